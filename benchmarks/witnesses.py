@@ -1,0 +1,76 @@
+"""Runs every consecutive pair of releases, and checks each witness with an independent validator."""
+
+from collections import Counter
+
+import jsonschema
+from corpus import consecutive_pairs, corpus_argument, release, servers, share, versions
+from referencing import Registry
+
+import mcpver
+
+
+def accepts(schema, value):
+    validator = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+    return validator(schema, registry=Registry()).is_valid(value)
+
+
+def holds(value, steps):
+    """Is there anything at this path, where `*` is any member?"""
+    if not steps:
+        return True
+    members = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    return any(steps[0] in ("*", str(key)) and holds(member, steps[1:]) for key, member in members)
+
+
+def is_true(finding, old_tool, new_tool):
+    """Does the witness show what its kind says?"""
+    witness = finding.witness
+    old, new = (tool[f"{witness.side}Schema"] for tool in (old_tool, new_tool))
+    if witness.kind == "rejected":
+        sender, receiver = (old, new) if witness.side == "input" else (new, old)
+        return accepts(sender, witness.value) and not accepts(receiver, witness.value)
+    steps = [step.replace("~1", "/").replace("~0", "~") for step in finding.path.split("/")[1:]]
+    return accepts(old, witness.value) and holds(witness.value, steps) == (witness.kind != "default")
+
+
+def main():
+    arguments = corpus_argument(__doc__)
+    counts = Counter()
+    for server in servers(arguments.corpus):
+        for version in versions(server):
+            counts["releases"] += 1
+            counts["noisy"] += bool(
+                mcpver.compare(release(server, version), release(server, version)).findings
+            )
+    for server, *pair in consecutive_pairs(arguments.corpus):
+        old, new = (release(server, version) for version in pair)
+        comparison = mcpver.compare(old, new)
+        before, after = ({tool["name"]: tool for tool in contract.tools} for contract in (old, new))
+        successors = {rename.old: rename.new for rename in comparison.renames}
+        counts["pairs"] += 1
+        for finding in comparison.findings:
+            is_break = finding.side is not None and finding.level == "breaking"
+            counts.update({"breaks": is_break, "undecided": finding.rule == "undecided"})
+            true = finding.witness and is_true(
+                finding, before[finding.name], after[successors.get(finding.name, finding.name)]
+            )
+            counts.update(
+                {
+                    "witnesses": bool(finding.witness),
+                    "proven": bool(is_break and true),
+                    "false": true is False,
+                }
+            )
+            if arguments.verbose and (true is False or (is_break and not true)):
+                print(server.name, *pair, finding.name, finding.message, finding.witness)
+    print("pairs compared:                   ", counts["pairs"])
+    print("releases that differ from themselves:", share(counts["noisy"], counts["releases"]))
+    print("schema breaks with a witness:     ", share(counts["proven"], counts["breaks"]))
+    print("false witnesses:                  ", share(counts["false"], counts["witnesses"]))
+    print("undecided findings:               ", counts["undecided"])
+
+
+if __name__ == "__main__":
+    main()

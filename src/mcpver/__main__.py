@@ -1,0 +1,3 @@
+from mcpver.cli.main import run
+
+run()

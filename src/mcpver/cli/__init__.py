@@ -1,0 +1,1 @@
+"""Parses arguments, calls one workflow, sets the exit code."""

@@ -1,0 +1,1 @@
+"""Two contracts become findings. Pure."""

@@ -1,0 +1,161 @@
+"""Compares the things that are called by name: tools, and prompts read as tools with string arguments."""
+
+from collections.abc import Iterator, Sequence
+
+from mcpver import limits
+from mcpver.comparison.hints import compare_execution, compare_hints
+from mcpver.comparison.inventory import Inventory, changed
+from mcpver.comparison.schemas import SchemaVerdict, check_schema, compare_schemas
+from mcpver.comparison.subject import Subject
+from mcpver.comparison.successors import Successor, find_successors
+from mcpver.comparison.wording import text_findings
+from mcpver.model.contract import Kind
+from mcpver.model.finding import Finding, Rename
+from mcpver.model.json_value import Json, JsonObject, as_object, as_text, show
+from mcpver.schema.change import pointer
+
+_COMPARED = ("name", "description", "inputSchema", "outputSchema", "annotations", "execution")
+
+
+def prompt_as_tool(prompt: Json) -> Json:
+    if not isinstance(prompt, dict):
+        return prompt
+    listed = prompt.get("arguments") if isinstance(prompt.get("arguments"), list) else []
+    arguments = {as_text(argument.get("name")): argument for argument in map(as_object, listed or [])}
+    properties = {
+        name: {
+            "type": "string",
+            **{key: argument[key] for key in ("description", "title") if as_text(argument.get(key))},
+        }
+        for name, argument in arguments.items()
+    }
+    required = sorted(name for name, argument in arguments.items() if argument.get("required") is True)
+    schema = {"type": "object", "properties": properties, "required": required}
+    return {**{key: value for key, value in prompt.items() if key != "arguments"}, "inputSchema": schema}
+
+
+def compare_callables(
+    kind: Kind, inventory: Inventory, open_enums: Sequence[str]
+) -> Iterator[Finding | Rename]:
+    successors = find_successors(inventory.gone, inventory.fresh, inventory.kept) if inventory.gone else {}
+    present = {tool["name"]: tool for tool in (*inventory.fresh, *(new for _, new in inventory.kept))}
+    fresh_names = {tool["name"] for tool in inventory.fresh}
+    for old in inventory.gone:
+        subject = Subject(kind, old["name"])
+        if successor := successors.get(old["name"]):
+            yield from _succeeded(subject, old, present[successor.name], successor, open_enums)
+        else:
+            yield subject.finding(f"{kind}-removed", f"{kind} removed")
+    for name in sorted(fresh_names - {successor.name for successor in successors.values()}):
+        yield from _added(Subject(kind, name), present[name])
+    for old, new in changed(inventory):
+        subject = Subject(kind, old["name"])
+        verdict = _compare(subject, old, new, open_enums)
+        yield from verdict.findings
+        if verdict.renamed:
+            yield Rename(
+                kind=kind,
+                old=subject.name,
+                new=subject.name,
+                confidence=verdict.confidence,
+                params=verdict.renamed,
+            )
+
+
+def _added(subject: Subject, tool: JsonObject) -> Iterator[Finding]:
+    yield subject.finding(f"{subject.kind}-added", f"{subject.kind} added")
+    yield from check_schema(subject._replace(side="input"), tool.get("inputSchema"))
+    if tool.get("outputSchema") is not None:
+        yield from check_schema(subject._replace(side="output"), tool["outputSchema"])
+    yield from _new_refusals(subject, None, tool)
+
+
+def _succeeded(
+    subject: Subject, old: JsonObject, new: JsonObject, successor: Successor, open_enums: Sequence[str]
+) -> Iterator[Finding | Rename]:
+    constants = dict([successor.selector]) if successor.selector else {}
+    merged = successor.merge and subject.kind == "tool"
+    message = f"probably {'merged into' if merged else 'renamed to'} {successor.name}"
+    for parameter, value in constants.items():
+        message += f" with {parameter} = {show(value)}"
+        new = {**new, "inputSchema": _without_parameter(new["inputSchema"], parameter)}
+    yield subject.finding("tool-merged" if merged else f"{subject.kind}-renamed", message, new=successor.name)
+    verdict = _compare(subject, old, new, open_enums)
+    # The successor of a merge speaks for several tools. Its other parameters and its prose are no news.
+    yield from (finding for finding in verdict.findings if not merged or _hurts_merged_caller(finding))
+    yield Rename(
+        kind=subject.kind,
+        old=subject.name,
+        new=successor.name,
+        confidence=successor.confidence,
+        merge=successor.merge,
+        params=verdict.renamed,
+        constants=constants,
+    )
+
+
+def _hurts_merged_caller(finding: Finding) -> bool:
+    return finding.bump == "major" and not finding.word_diff
+
+
+def _without_parameter(schema: JsonObject, name: str) -> JsonObject:
+    """The schema as an old caller meets it, once the selecting argument is supplied for it."""
+    result = {
+        **schema,
+        "properties": {key: node for key, node in schema["properties"].items() if key != name},
+    }
+    if isinstance(schema.get("required"), list):
+        result["required"] = [key for key in schema["required"] if key != name]
+    return result
+
+
+def _compare(subject: Subject, old: JsonObject, new: JsonObject, open_enums: Sequence[str]) -> SchemaVerdict:
+    verdict = compare_schemas(subject._replace(side="input"), old.get("inputSchema"), new.get("inputSchema"))
+    refusals = _new_refusals(subject, old, new)
+    # An array that lost its `items` is one change, and the refusal is what matters about it.
+    echoes = {path for finding in refusals for path in (finding.path, finding.path + "/*")}
+    findings = [
+        *text_findings(
+            subject, "description", as_text(old.get("description")), as_text(new.get("description"))
+        ),
+        *(
+            finding
+            for finding in verdict.findings
+            if finding.level != "compatible" or finding.path not in echoes
+        ),
+        *refusals,
+        *_compare_outputs(
+            subject._replace(side="output"), old.get("outputSchema"), new.get("outputSchema"), open_enums
+        ),
+        *compare_hints(subject, old, new),
+        *compare_execution(subject, old, new),
+        *subject.metadata(old, new, *_COMPARED),
+    ]
+    return verdict._replace(findings=findings)
+
+
+def _compare_outputs(subject: Subject, old: Json, new: Json, open_enums: Sequence[str]) -> list[Finding]:
+    if old is None and new is not None:
+        return check_schema(subject, new) or [
+            subject.finding("output-schema-added", "output schema added", new=new)
+        ]
+    if new is None and old is not None:
+        return [subject.finding("output-schema-removed", "output schema removed", old=old)]
+    return compare_schemas(subject, old, new, open_enums).findings
+
+
+def _new_refusals(subject: Subject, old: JsonObject | None, new: JsonObject) -> list[Finding]:
+    """A client that already refused the tool for the same reason has nothing left to lose."""
+    refusals = list(limits.refusals(new)) if subject.kind == "tool" else []
+    broken_before = {refusal.limit for refusal in limits.refusals(old)} if old and refusals else set()
+    return [
+        subject.finding(
+            "client-refuses",
+            refusal.reason,
+            place=".".join(refusal.path).replace(".*", "[]"),
+            path=pointer(refusal.path),
+            new=refusal.limit,
+        )
+        for refusal in refusals
+        if refusal.limit not in broken_before
+    ]

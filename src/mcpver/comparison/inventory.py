@@ -1,0 +1,60 @@
+"""Sorts the entries of one list into those that went, came and stayed."""
+
+from typing import NamedTuple
+
+from mcpver.comparison.subject import Subject
+from mcpver.model.contract import Section
+from mcpver.model.finding import Finding
+from mcpver.model.json_value import Json, JsonObject, encode, same, show
+
+
+class Inventory(NamedTuple):
+    gone: list[JsonObject]
+    fresh: list[JsonObject]
+    # (old, new), whether or not they differ.
+    kept: list[tuple[JsonObject, JsonObject]]
+    # Entries that newly have no name, or share one.
+    findings: list[Finding]
+
+
+def take_inventory(section: Section, old: tuple[Json, ...], new: tuple[Json, ...]) -> Inventory:
+    before, after = _by_name(section, old), _by_name(section, new)
+    inventory = Inventory([], [], [], [])
+    known = set(map(encode, before.pop("", [])))
+    for entry in after.pop("", []):
+        if encode(entry) not in known:
+            message = f"an entry has no {section.identity}: {show(entry)}"
+            inventory.findings.append(
+                Subject(section.kind, "").finding("definition-invalid", message, new=entry)
+            )
+    inventory.gone.extend(entries[0] for name, entries in before.items() if name not in after)
+    for name, entries in after.items():
+        earlier = before.get(name, [])
+        if len(entries) > max(len(earlier), 1):
+            message = f"listed {len(entries)} times, with different definitions"
+            inventory.findings.append(
+                Subject(section.kind, name).finding("definition-invalid", message, new=entries)
+            )
+        if not earlier:
+            inventory.fresh.append(entries[0])
+        elif len(earlier) == len(entries) == 1:
+            inventory.kept.append((earlier[0], entries[0]))
+        else:
+            # A client may have used any of the namesakes, so each old one needs a counterpart.
+            old_forms, new_forms = set(map(encode, earlier)), set(map(encode, entries))
+            counterpart = next((entry for entry in entries if encode(entry) not in old_forms), entries[0])
+            inventory.kept.extend((e, e if encode(e) in new_forms else counterpart) for e in earlier)
+    return inventory
+
+
+def changed(inventory: Inventory) -> list[tuple[JsonObject, JsonObject]]:
+    return [(old, new) for old, new in inventory.kept if not same(old, new)]
+
+
+def _by_name(section: Section, entries: tuple[Json, ...]) -> dict[str, list[Json]]:
+    grouped: dict[str, list[Json]] = {}
+    for entry in entries:
+        grouped.setdefault(section.name_of(entry), []).append(entry)
+    return {
+        name: group if len(group) == 1 else list(section.in_order(group)) for name, group in grouped.items()
+    }

@@ -1,0 +1,128 @@
+"""Splits a description into tokens, each marked with the part that it plays in the meaning."""
+
+import re
+import unicodedata
+from typing import Literal, NamedTuple, TypeAlias
+
+from mcpver.comparison.lexicon import NEGATIONS, NUMBER_WORDS, SHORT_UNITS, UNIT_SYMBOLS, UNITS
+
+Role: TypeAlias = Literal["word", "number", "unit", "negation", "identifier", "stop"]
+
+_TOKEN = re.compile(
+    r"""(?P<url>https?://[^\s<>"'`)\]]*[^\s<>"'`)\].,;:])
+    |(?<!\w)["'`\u2018\u201c](?P<quoted>[^\s"'`\u2019\u201d]{1,80})["'`\u2019\u201d](?!\w)
+    |(?P<number>(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*)
+    |(?P<word>(?:(?<![\w-])--?(?=[A-Za-z]))?[A-Za-z_]\w{0,200}(?:\.[A-Za-z_]\w+|['\u2019][a-z]{1,2}\b)*|[^\W\d]+)
+    |(?P<stop>[.!?;](?!\S)|\n)
+    |(?P<other>[<>!]=|\S)""",
+    re.VERBOSE,
+)
+_CODE_LIKE = re.compile(r"\w_|_\w|^[a-z]{2,}[A-Z]|\w\w\.\w|[A-Za-z]\d|^-")
+_DATE_PART = re.compile("YYYY|YY|MM|DD|HH|SS")
+# What follows "e.g." up to the end of its bracket or sentence.
+_EXAMPLE = re.compile(
+    r"\b(?:e\.g\.?|for example|examples?:|such as)(?:[^.)\n]|\.(?=\S)){0,400}", re.IGNORECASE
+)
+_OMISSIONS = ("omitted", "absent", "unset", "unspecified")
+_OPERATORS = {"<": "<", ">": ">", "<=": "<=", ">=": ">=", "≤": "<=", "≥": ">=", "!=": "!="}
+_CONTRACTIONS = {
+    "cannot": "can",
+    "can't": "can",
+    "won't": "will",
+    "dont": "do",
+    "doesnt": "does",
+    "cant": "can",
+}
+_NOT_A_UNIT_AFTER = {"second": ("the", "a", "its"), "token": ("access", "api", "auth", "bearer", "page")}
+
+
+class Token(NamedTuple):
+    role: Role
+    # Equal for two spellings of one thing, such as "ms" and "milliseconds".
+    key: str
+    text: str
+    in_example: bool = False
+
+    @property
+    def is_code(self) -> bool:
+        return bool(_CODE_LIKE.search(self.text))
+
+
+def tokenise(text: str) -> list[Token]:
+    """Punctuation is left out, except where it ends a sentence or compares."""
+    tokens: list[Token] = []
+    text = unicodedata.normalize("NFC", text)
+    position = 0
+    for example in _EXAMPLE.finditer(text):
+        _scan(text[position : example.start()], tokens)
+        first = len(tokens)
+        _scan(example[0], tokens)
+        tokens[first:] = [token._replace(in_example=True) for token in tokens[first:]]
+        position = example.end()
+    _scan(text[position:], tokens)
+    return tokens
+
+
+def _scan(text: str, tokens: list[Token]) -> None:
+    for match in _TOKEN.finditer(text):
+        kind = match.lastgroup or ""
+        piece = match[kind]
+        if kind == "word":
+            tokens += _word(piece, tokens[-1] if tokens else None)
+        elif kind == "number" or (kind == "quoted" and piece.isdigit()):
+            # "1." at the start of a line numbers a list.
+            is_bullet = (not tokens or tokens[-1].text == "\n") and text.startswith((". ", ") "), match.end())
+            tokens.append(Token("word" if is_bullet else "number", _number(piece), piece))
+        elif kind == "stop":
+            tokens.append(Token("stop", ".", piece))
+        elif kind == "other":
+            tokens += _symbol(piece, text[match.end() : match.end() + 2])
+        else:
+            tokens.append(Token("identifier", piece, piece))
+
+
+def _number(piece: str) -> str:
+    digits = piece.replace(",", "")
+    return (
+        digits.rstrip("0").removesuffix(".") if digits.count(".") == 1 and digits.endswith(".0") else digits
+    )
+
+
+def _symbol(piece: str, following: str) -> list[Token]:
+    if piece in UNIT_SYMBOLS:
+        return [Token("unit", UNIT_SYMBOLS[piece], piece)]
+    if piece in _OPERATORS and following.strip()[:1].isdigit():
+        return [Token("number", _OPERATORS[piece], piece)]
+    # An invisible character or a pictograph is content: it must never pass as punctuation.
+    is_punctuation = (piece.isascii() and piece.isprintable()) or unicodedata.category(piece).startswith("P")
+    return [] if is_punctuation else [Token("word", piece, piece)]
+
+
+def _word(piece: str, previous: Token | None) -> list[Token]:
+    lower = piece.lower().replace("\u2019", "'")
+    if len(piece) > 1 and piece[0] >= "\u3040":
+        return [token for char in piece for token in _word(char, None)]
+    if lower in _CONTRACTIONS or lower.endswith("n't"):
+        verb = _CONTRACTIONS.get(lower, lower[:-3])
+        return [Token("word", verb, verb), Token("negation", "not", piece)]
+    if lower in _OMISSIONS:
+        return [Token("negation", "not", piece), Token("word", "provided", "")]
+    if unit := _unit(piece, lower, previous):
+        return [Token("unit", unit, piece)]
+    if _DATE_PART.fullmatch(piece) or _CODE_LIKE.search(piece):
+        return [Token("identifier", piece, piece)]
+    if lower in NEGATIONS or lower == "non":
+        return [Token("negation", "not", piece)]
+    if lower in NUMBER_WORDS:
+        # "One" is a pronoun too often to raise an alarm by leaving.
+        return [Token("word" if lower == "one" else "number", NUMBER_WORDS[lower], piece)]
+    return [Token("word", lower.replace("'", ""), piece)]
+
+
+def _unit(piece: str, lower: str, previous: Token | None) -> str | None:
+    measures = previous is not None and (previous.role == "number" or previous.key in ("in", "per", "°"))
+    if piece in UNIT_SYMBOLS or (measures and piece in SHORT_UNITS):
+        return UNIT_SYMBOLS.get(piece) or SHORT_UNITS[piece]
+    if piece == "MM" or (previous is not None and previous.key in _NOT_A_UNIT_AFTER.get(lower, ())):
+        return None
+    return UNITS.get(lower) or (UNITS.get(lower[:-1]) if lower.endswith("s") else None)

@@ -1,0 +1,211 @@
+"""Tells a typo from an addition from a change of meaning, by lexical rules.
+
+Embeddings cannot: "does" and "does not" lie closer together than a word and its misspelling.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, pairwise, product
+from typing import NamedTuple
+
+from mcpver.comparison.alignment import differences, word_diff
+from mcpver.comparison.lexicon import FILLER, PROMISES, REAL_WORDS
+from mcpver.comparison.subject import Subject
+from mcpver.comparison.terms import opposed, stem, term
+from mcpver.comparison.tokens import Token, tokenise
+from mcpver.model.finding import Finding
+from mcpver.model.json_value import show
+
+# A text that keeps less of its content words than this is rewritten.
+_KEPT_SHARE = 0.5
+# In a longer edit, two opposites are more likely a coincidence than a reversal.
+_SHORT_EDIT = 4
+_MEDIUM_EDIT = 10
+# Nouns in their own right: they measure something only when one takes another's place.
+_COUNTED_THINGS = frozenset({"line", "word", "token", "character", "bit", "fraction"})
+
+
+class Verdict(NamedTuple):
+    rule: str
+    phrase: str
+
+
+class _Edit(NamedTuple):
+    old: list[Token]
+    new: list[Token]
+    # Does the same sentence go on, unchanged, after the edit?
+    mid_sentence: bool
+
+
+def text_findings(
+    subject: Subject, label: str, old: str, new: str, *, path: str = "", place: str = ""
+) -> list[Finding]:
+    """`label` names the text in the message."""
+    if old == new:
+        return []
+    rule, phrase = judge(old, new, of_parameter=subject.side is not None)
+    shown = word_diff(old, new) if rule != "metadata-changed" else ()
+    return [
+        subject.finding(rule, f"{label} {phrase}", path=path, place=place, old=old, new=new, word_diff=shown)
+    ]
+
+
+def judge(old: str, new: str, *, of_parameter: bool = False) -> Verdict:
+    if old.split() == new.split():
+        return Verdict("metadata-changed", "changed in whitespace only")
+    if not old.strip():
+        return Verdict("metadata-changed", "added")
+    if not new.strip():
+        return Verdict("text-edited" if of_parameter else "text-rewritten", "deleted")
+    before, after = tokenise(old), tokenise(new)
+    doubled = {a.key for a, b in pairwise(before) if a.key == b.key and a.role == "word"}
+    edits = [edit for edit in _edits(before, after) if not _is_respelling(edit, doubled)]
+    if not edits:
+        return Verdict("text-corrected", "changed in spelling, case or punctuation")
+    shift = next(_shifts(edits, before, after), None)
+    rewritten = _kept_share(edits, before, after) < _KEPT_SHARE
+    if shift and not (rewritten and len(before) > 12):
+        return Verdict("meaning-changed", f"changed meaning ({shift})")
+    if rewritten:
+        return Verdict("text-rewritten", "rewritten")
+    return Verdict("text-edited", "reworded" if any(edit.old for edit in edits) else "extended")
+
+
+def _edits(before: list[Token], after: list[Token]) -> Iterator[_Edit]:
+    old = [token for token in before if token.role != "stop"]
+    positions = [index for index, token in enumerate(after) if token.role != "stop"]
+    new = [after[index] for index in positions]
+    for a, b, c, d in differences([token.key for token in old], [token.key for token in new]):
+        yield _Edit(old[a:b], new[c:d], 0 < d < len(new) and positions[d] == positions[d - 1] + 1)
+
+
+def _is_respelling(edit: _Edit, doubled: set[str]) -> bool:
+    old, new = edit.old, edit.new
+    if len(old) == len(new):
+        return all(map(_is_typo, old, new))
+    if not new:
+        return len(old) == 1 and old[0].key in doubled
+    # "e-mail" and "email", "white space" and "whitespace".
+    is_prose = all(token.role in ("word", "unit") for token in old + new)
+    return is_prose and "".join(t.text for t in old).lower() == "".join(t.text for t in new).lower()
+
+
+def _is_typo(old: Token, new: Token) -> bool:
+    a, b = old.text.lower(), new.text.lower()
+    if {a, b} == {"a", "an"} or old.key == new.key:
+        return True
+    if old.role == new.role != "word" or {"number", "negation"} & {old.role, new.role}:
+        return False
+    if a == b:
+        return True
+    if "identifier" in (old.role, new.role) or old.text.isupper() or not (a + b).isalpha():
+        return False
+    if stem(a) == stem(b) or opposed([a], [b]) or {a.removesuffix("s"), b.removesuffix("s")} <= REAL_WORDS:
+        return False
+    if sorted(a) == sorted(b) and _distance(a, b) == 1:
+        return True
+    shortest = min(len(a), len(b))
+    allowed = 2 if shortest >= 8 else 1 if shortest >= 4 or (len(a) != len(b) and shortest == 3) else 0
+    return a[0] == b[0] and abs(len(a) - len(b)) <= allowed and shortest < 40 and _distance(a, b) <= allowed
+
+
+def _distance(a: str, b: str) -> int:
+    """Edits between two words, where swapping neighbours is one."""
+    rows = [list(range(len(b) + 1))]
+    for i, left in enumerate(a, 1):
+        row = [i]
+        for j, right in enumerate(b, 1):
+            cost = min(row[-1] + 1, rows[-1][j] + 1, rows[-1][j - 1] + (left != right))
+            swapped = i > 1 and j > 1 and left == b[j - 2] and right == a[i - 2]
+            row.append(min(cost, rows[-2][j - 2] + 1) if swapped else cost)
+        rows.append(row)
+    return rows[-1][-1]
+
+
+def _shifts(edits: list[_Edit], before: list[Token], after: list[Token]) -> Iterator[str]:
+    """Evidence that the meaning changed, the most telling first."""
+    removed = [token for edit in edits for token in edit.old]
+    added = [token for edit in edits for token in edit.new]
+    lost, gained = Counter(t.key for t in removed), Counter(t.key for t in added)
+    # Where nothing came or went, words changed places: harmless in a list, not in "from A to B".
+    swapped = lost == gained and _outside_lists(before) != _outside_lists(after)
+    lost, gained = (lost, gained) if swapped else (lost - gained, gained - lost)
+    for edit in edits:
+        old_keys, new_keys = {t.key for t in edit.old}, {t.key for t in edit.new}
+        went = [token for token in edit.old if token.key in lost and token.key not in new_keys]
+        came = [token for token in edit.new if token.key in gained and token.key not in old_keys]
+        if pair := _replacement(went, came, max(len(edit.old), len(edit.new))):
+            yield _became(pair)
+    yield from _negation_shifts(edits, balance=lost["not"] - gained["not"])
+    old_stems, new_stems = ({stem(token.key) for token in tokens} for tokens in (before, after))
+    gone = [token for token in removed if stem(token.key) not in new_stems and token.key not in FILLER]
+    fresh = [token for token in added if stem(token.key) not in old_stems and token.key not in FILLER]
+    if pair := _replacement(gone, fresh, _MEDIUM_EDIT if max(len(gone), len(fresh)) <= _SHORT_EDIT else 100):
+        yield _became(pair)
+    remaining = " ".join(token.text for token in after).lower()
+    for token in gone[:1000]:
+        if token.role == "identifier" and not token.is_code and token.key.lower() in remaining:
+            continue  # It only lost its quotes.
+        is_fact = token.role in ("unit", "number", "identifier") and token.key not in _COUNTED_THINGS
+        if (is_fact and not token.in_example) or token.key in PROMISES:
+            yield f"{show(token.text, 40)} removed"
+
+
+def _became(pair: tuple[str, str]) -> str:
+    return f"{show(pair[0], 30)} became {show(pair[1], 30)}"
+
+
+def _outside_lists(tokens: list[Token]) -> list[str]:
+    """The keys in order, but for each list of like things, which is sorted."""
+    items = (token for token in tokens if token.role != "stop" and token.key not in ("and", "or"))
+    runs = groupby(items, key=lambda token: token.role if token.role in ("identifier", "word") else token.key)
+    keys = ([token.key for token in run] for _, run in runs)
+    return [key for run in keys for key in (run if FILLER.intersection(run) else sorted(run))]
+
+
+def _replacement(went: list[Token], came: list[Token], length: int) -> tuple[str, str] | None:
+    """A token that carries weight, and the one that took its place in an edit of `length` tokens."""
+    if length > _MEDIUM_EDIT:
+        return None
+    if length > _SHORT_EDIT:
+        return opposed(*([t.key for t in tokens if t.key not in FILLER] for tokens in (went, came)))
+    for old, new in product(went, came):
+        numbers = old.key.isdigit() and new.key.isdigit()
+        acronyms = length == 1 and all(_is_acronym(token.text) for token in (old, new))
+        if old.role == new.role != "word" or numbers or acronyms:
+            return old.text, new.text
+    return opposed((token.key for token in went), (token.key for token in came))
+
+
+def _is_acronym(text: str) -> bool:
+    return text.isupper() and 2 < len(text) < 6 and text.lower() not in FILLER | REAL_WORDS
+
+
+def _negation_shifts(edits: list[_Edit], balance: int) -> Iterator[str]:
+    """`balance` is how many negations the whole text lost."""
+    for edit in edits:
+        lost, gained = ([token for token in tokens if token.role == "negation"] for tokens in edit[:2])
+        if len(lost) > len(gained) and (len(edit.old) <= 3 or balance > 0):
+            yield f"{show(lost[0].text)} removed"
+        # A negation inside a whole new clause is an addition; one that lands on old words reverses them.
+        if len(gained) > len(lost):
+            since = edit.new[-1::-1].index(gained[-1])
+            lands = (
+                edit.mid_sentence
+                and since <= 2
+                and all(t.role != "identifier" for t in edit.new[-since - 1 :])
+            )
+            if lands or len(edit.new) <= (_SHORT_EDIT if edit.old else 1):
+                yield f"{show(gained[-1].text)} added"
+
+
+def _kept_share(edits: list[_Edit], before: list[Token], after: list[Token]) -> float:
+    def content(tokens: list[Token]) -> set[str]:
+        return {
+            term(token.key.lower()) for token in tokens if token.role != "stop" and token.key not in FILLER
+        }
+
+    old = content(before)
+    lost = content([token for edit in edits for token in edit.old]) - content(after)
+    # One word for another is a light edit even in a text of two.
+    return 1 - len(lost) / len(old) if old and (len(lost) > 1 or lost == old) else 1

@@ -1,0 +1,85 @@
+"""The result of a comparison."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from mcpver.model.contract import Kind
+from mcpver.model.json_value import Json, JsonObject
+
+Level: TypeAlias = Literal["breaking", "review", "compatible"]
+Bump: TypeAlias = Literal["none", "patch", "minor", "major"]
+Side: TypeAlias = Literal["input", "output"]
+WitnessKind: TypeAlias = Literal["rejected", "ignored", "missing", "default"]
+FailOn: TypeAlias = Literal["breaking", "review", "never"]
+WordDiff: TypeAlias = tuple[tuple[Literal["same", "removed", "added"], str], ...]
+
+LEVELS: tuple[Level, ...] = ("breaking", "review", "compatible")
+BUMPS: tuple[Bump, ...] = ("none", "patch", "minor", "major")
+UNDECIDED = "undecided"
+
+
+class Witness(Struct, frozen=True):
+    """A whole argument object, or a whole structured result, checked against both schemas."""
+
+    side: Side
+    kind: WitnessKind
+    value: Json
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    rule: str
+    level: Level
+    bump: Bump
+    kind: Kind
+    name: str
+    path: str
+    message: str
+    fingerprint: str
+    side: Side | None = None
+    # The path as people write it. Where there is one, the message starts with it.
+    place: str = ""
+    witness: Witness | None = None
+    word_diff: WordDiff = ()
+
+
+class Rename(Struct, frozen=True, kw_only=True):
+    """A successor. `old` equals `new` where only parameters were renamed."""
+
+    kind: Kind
+    old: str
+    new: str
+    confidence: float
+    merge: bool = False
+    declared: bool = False
+    params: dict[str, str] = {}
+    # The arguments that select the old behaviour on the successor.
+    constants: JsonObject = {}
+
+
+class Size(Struct, frozen=True):
+    """Estimated tokens of the whole tool list, and of each tool whose size changed."""
+
+    old_tokens: int
+    new_tokens: int
+    tools: dict[str, tuple[int, int]]
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    findings: tuple[Finding, ...]
+    renames: tuple[Rename, ...]
+    size: Size
+    notes: tuple[str, ...] = ()
+
+    @property
+    def bump(self) -> Bump:
+        """The smallest version bump that covers every finding."""
+        return BUMPS[max((BUMPS.index(finding.bump) for finding in self.findings), default=0)]
+
+    def fails(self, fail_on: FailOn = "breaking") -> bool:
+        """Is there something to act on? What is undecided fails as a break does."""
+        if fail_on == "never":
+            return False
+        return any(
+            finding.level in ("breaking", fail_on) or finding.rule == UNDECIDED for finding in self.findings
+        )

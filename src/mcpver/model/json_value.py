@@ -1,0 +1,91 @@
+"""JSON values as JSON defines them: `true` is not `1`, `1e2` is `100`, key order means nothing."""
+
+import gc
+import json
+from typing import Any, TypeAlias
+
+import msgspec
+
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Any]
+
+MAX_BYTES = 64 * 1024 * 1024
+MAX_NESTING = 200
+TOO_LARGE = f"more than the limit of {MAX_BYTES // 2**20} MiB"
+
+_sorted_encoder = msgspec.json.Encoder(order="sorted")
+
+
+class TooDeepError(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"JSON nested deeper than the limit of {MAX_NESTING} levels")
+
+
+def parse(data: bytes | str) -> Json:
+    """Decode JSON, or raise ValueError."""
+    try:
+        try:
+            value = msgspec.json.decode(data)
+        except (msgspec.MsgspecError, UnicodeError):
+            # Real servers send lone surrogates and NaN, which only the standard parser takes.
+            value = json.loads(data)
+    except RecursionError:
+        raise TooDeepError from None
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        # The members of every list and object on this level, gathered at C speed.
+        level = gc.get_referents(*level)
+        if not level:
+            return value
+    raise TooDeepError
+
+
+def encode(value: Json) -> bytes:
+    """Compact JSON with sorted keys. Equal bytes prove equal values."""
+    try:
+        return _sorted_encoder.encode(value)
+    except UnicodeError:
+        return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def plain(value: Json) -> Json:
+    """The same value with whole floats written as integers."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return value
+
+
+def same(left: Json, right: Json) -> bool:
+    return encode(left) == encode(right) or (left == right and encode(plain(left)) == encode(plain(right)))
+
+
+def is_empty(value: Json) -> bool:
+    """Null, "", [] and {} say nothing; false and 0 do."""
+    return value is None or value in ("", [], {})
+
+
+def as_object(value: Json) -> JsonObject:
+    return value if isinstance(value, dict) else {}
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def show(value: Json, width: int = 60) -> str:
+    """A value as it reads inside a message."""
+    return shorten(json.dumps(value, ensure_ascii=False), width)
+
+
+def listing(items: list[str], most: int = 6) -> str:
+    if len(items) > most + 1:
+        return f"{', '.join(items[:most])} and {len(items) - most} more"
+    return ", ".join(items)

@@ -1,0 +1,1 @@
+"""Renderers that every command shares. Pure."""

@@ -1,0 +1,49 @@
+"""The report for programs. Its keys are public interface."""
+
+import json
+
+from mcpver.model.finding import Comparison, Finding, Rename
+from mcpver.model.json_value import Json, JsonObject
+
+FORMAT = 1
+
+
+def to_json(value: Json) -> str:
+    # ASCII only, which keeps every control and direction character escaped.
+    return json.dumps(value, indent=2) + "\n"
+
+
+def render_json(comparison: Comparison) -> str:
+    size = comparison.size
+    return to_json(
+        {
+            "format": FORMAT,
+            "bump": comparison.bump,
+            "findings": [_finding(finding) for finding in comparison.findings],
+            "renames": [_rename(rename) for rename in comparison.renames],
+            "tokens": {
+                "old": size.old_tokens,
+                "new": size.new_tokens,
+                "tools": {name: {"old": old, "new": new} for name, (old, new) in size.tools.items()},
+            },
+            "notes": comparison.notes,
+        }
+    )
+
+
+def _finding(finding: Finding) -> JsonObject:
+    keys = ("rule", "level", "bump", "kind", "name", "path", "message", "fingerprint")
+    row: JsonObject = {key: getattr(finding, key) for key in keys}
+    if finding.side:
+        row["side"] = finding.side
+    if witness := finding.witness:
+        row["witness"] = {"side": witness.side, "kind": witness.kind, "value": witness.value}
+    if finding.word_diff:
+        row["word_diff"] = [{"op": operation, "text": text} for operation, text in finding.word_diff]
+    return row
+
+
+def _rename(rename: Rename) -> JsonObject:
+    row: JsonObject = {"kind": rename.kind, "from": rename.old, "to": rename.new}
+    row |= {key: getattr(rename, key) for key in ("merge", "declared", "confidence", "params")}
+    return {**row, "set": rename.constants} if rename.constants else row

@@ -1,0 +1,123 @@
+"""What the formats for people have in common: one entry for each cause, most serious first."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Level, Size, WordDiff
+from mcpver.model.json_value import Json, shorten
+from mcpver.model.rules import RULES
+
+_CONTEXT_WORDS = 3
+_RULE_ORDER = {rule: index for index, rule in enumerate(RULES)}
+_WITNESS_LABELS = {
+    ("input", "rejected"): "now fails",
+    ("input", "ignored"): "used to work",
+    ("input", "default"): "now behaves differently",
+    ("output", "rejected"): "old callers reject",
+    ("output", "missing"): "used to return",
+}
+
+
+class Entry(NamedTuple):
+    """The same change, wherever it occurs."""
+
+    findings: list[Finding]
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def place(self) -> str:
+        """The place that all its findings share, if they do."""
+        return self.first.place if all(f.place == self.first.place for f in self.findings) else ""
+
+    @property
+    def detail(self) -> str:
+        return _detail(self.first)
+
+    @property
+    def subjects(self) -> list[str]:
+        """Each tool, with its own places where those differ."""
+        shared = self.place
+        places: dict[str, list[str]] = {}
+        for finding in self.findings:
+            places.setdefault(subject_of(finding), []).extend(
+                [finding.place] if finding.place != shared else []
+            )
+        return [f"{name} ({', '.join(own)})" if own else name for name, own in places.items()]
+
+    @property
+    def proof(self) -> tuple[str, str] | None:
+        """A label and a call or result: one that fails if there is any, and of those the shortest."""
+        proven = [(finding, finding.witness) for finding in self.findings if finding.witness]
+        if not proven:
+            return None
+        finding, witness = min(proven, key=lambda pair: (pair[1].kind != "rejected", len(str(pair[1].value))))
+        whose = f"{subject_of(finding)} " if len(self.findings) > 1 else ""
+        return _WITNESS_LABELS[witness.side, witness.kind], whose + json.dumps(
+            _abridged(witness.value), ensure_ascii=False
+        )
+
+
+def subject_of(finding: Finding) -> str:
+    if finding.kind == "server":
+        return "server"
+    name = finding.name or "(no name)"
+    return name if finding.kind == "tool" else f"{finding.kind} {name}"
+
+
+def _detail(finding: Finding) -> str:
+    return finding.message.removeprefix(f"{finding.place}: ")
+
+
+def entries(findings: Iterable[Finding]) -> dict[Level, list[Entry]]:
+    grouped: dict[tuple[object, ...], list[Finding]] = {}
+    for finding in findings:
+        edits = tuple(piece for piece in finding.word_diff if piece[0] != "same")
+        # Each break keeps its own witness, so breaks at different places stay apart.
+        place = finding.place if finding.level == "breaking" else ""
+        grouped.setdefault((finding.rule, place, _detail(finding), edits), []).append(finding)
+    ordered = sorted(
+        grouped.values(), key=lambda g: (-BUMPS.index(g[0].bump), _RULE_ORDER[g[0].rule], -len(g))
+    )
+    by_level = {level: [Entry(group) for group in ordered if group[0].level == level] for level in LEVELS}
+    return {level: found for level, found in by_level.items() if found}
+
+
+def headline(comparison: Comparison, by_level: dict[Level, list[Entry]]) -> str:
+    if not by_level:
+        return "No changes: no bump needed"
+    words = {"breaking": "breaking", "review": "to review", "compatible": "compatible"}
+    counts = ", ".join(f"{len(found)} {words[level]}" for level, found in by_level.items())
+    return f"Needs a {comparison.bump} bump: {counts}"
+
+
+def size_line(size: Size) -> str:
+    change = size.new_tokens - size.old_tokens
+    share = f", {change / size.old_tokens:+.0%}" if size.old_tokens else ""
+    return f"Tool list: about {size.old_tokens:,} → {size.new_tokens:,} tokens ({change:+,}{share})"
+
+
+def _abridged(value: Json) -> Json:
+    """A long string or list is cut, and says so. The JSON report has it whole."""
+    if isinstance(value, str) and len(value) > 80:
+        return f"{value[:20]}… ({len(value):,} characters)"
+    if isinstance(value, list):
+        shown = value if len(value) <= 12 else [*value[:3], f"… ({len(value):,} items)"]
+        return [_abridged(item) for item in shown]
+    return {key: _abridged(item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def marked_up(
+    diff: WordDiff, marks: dict[str, str], escape: Callable[[str], str], longest: int
+) -> Iterator[tuple[str, str]]:
+    """The edits between their `marks`, with a few unchanged words around each, as (operation, text)."""
+    for index, (operation, text) in enumerate(diff):
+        space, words = " " * text.startswith(" "), text.split()
+        if operation == "same" and len(words) > _CONTEXT_WORDS * (1 + (0 < index < len(diff) - 1)) + 1:
+            head = words[:_CONTEXT_WORDS] if index > 0 else []
+            tail = words[-_CONTEXT_WORDS:] if index < len(diff) - 1 else []
+            words = [*head, "…", *tail]
+        yield operation, space + marks[operation].format(escape(shorten(" ".join(words), longest)))

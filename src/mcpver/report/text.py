@@ -1,0 +1,122 @@
+"""The report for a terminal."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcpver.model.finding import Comparison
+from mcpver.model.json_value import listing
+from mcpver.report.escaping import printable
+from mcpver.report.outline import Entry, entries, headline, marked_up, size_line
+
+_STYLES = {
+    "breaking": "1;31",
+    "review": "1;33",
+    "compatible": "1;32",
+    "name": "1",
+    "quiet": "2",
+    "removed": "31",
+    "added": "32",
+}
+_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
+_BREAKS_AFTER_SPACE = re.compile(r"(?<= )")
+
+_UNLIMITED = 10**9
+_NAMES_SHOWN = 8
+_EDIT_WIDTH = 200
+
+Span = tuple[str, str]
+
+
+class Layout(NamedTuple):
+    width: int = 110
+    colour: bool = False
+    verbose: bool = False
+
+
+def render_text(comparison: Comparison, old: str, new: str, layout: Layout) -> str:
+    by_level = entries(comparison.findings)
+    lines = [
+        *_wrap([("quiet", f"{old} → {new}")], 0, layout),
+        *_wrap([(next(iter(by_level), "compatible"), headline(comparison, by_level))], 0, layout),
+    ]
+    for level, found in by_level.items():
+        lines += ["", *_wrap([(level, level.capitalize())], 0, layout)]
+        minor = [
+            entry
+            for entry in found
+            if level == "compatible" and entry.first.bump == "patch" and not layout.verbose
+        ]
+        folded = minor if len(minor) > 3 else []
+        for entry in found[: len(found) - len(folded)]:
+            lines += _entry(entry, layout)
+        if folded:
+            counts = Counter(entry.first.rule for entry in folded)
+            summary = ", ".join(f"{count} {rule}" for rule, count in counts.items())
+            lines += _wrap([("quiet", f"Patch level: {summary} (--verbose lists them)")], 2, layout)
+    footer = [*comparison.notes, *[size_line(comparison.size)] * bool(by_level)]
+    if by_level.keys() - {"compatible"}:
+        footer.append("mcpver explain RULE gives the reason and the remedy for a [rule].")
+    lines += [""] * bool(footer) + [line for text in footer for line in _wrap([("quiet", text)], 0, layout)]
+    return "\n".join(lines) + "\n"
+
+
+def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
+    first, subjects = entry.first, entry.subjects
+    change = f"{entry.place}: {entry.detail}" if entry.place else entry.detail
+    if len(subjects) == 1:
+        spans = [("name", f"{subjects[0]}{'' if entry.place else ':'} "), ("", f"{change} ")]
+    else:
+        # Whoever has a script or a rule for a tool must be able to find its name among the breaks.
+        most = (
+            _UNLIMITED
+            if layout.verbose or first.level == "breaking"
+            else _NAMES_SHOWN
+            if first.bump != "patch"
+            else 2
+        )
+        spans = [
+            ("", f"{change}, in " if entry.place else f"{change}: "),
+            ("name", f"{listing(subjects, most)} "),
+        ]
+    if first.level != "compatible" or layout.verbose:
+        spans.append(("quiet", f"[{first.rule}] "))
+    edits = list(marked_up(first.word_diff, _MARKS, str, _UNLIMITED if layout.verbose else _EDIT_WIDTH))
+    if edits and first.bump == "major":
+        yield from _wrap(spans, 2, layout)
+        yield from _wrap(edits, 6, layout)
+    else:
+        yield from _wrap(spans + edits, 2, layout)
+    if (proof := entry.proof) and (first.level == "breaking" or layout.verbose):
+        # Left on one line, so that it can be copied.
+        yield from _wrap([("quiet", f"{proof[0]}: "), ("", proof[1])], 6, layout._replace(width=_UNLIMITED))
+
+
+def _wrap(spans: list[Span], indent: int, layout: Layout) -> Iterator[str]:
+    """Escapes, wraps and colours. Every line of the report passes through here."""
+    rows: list[list[Span]] = [[]]
+    column = indent
+    for style, text in spans:
+        for word in filter(None, _BREAKS_AFTER_SPACE.split(text)):
+            word = printable(word) if not word.isprintable() or "::" in word or "##" in word else word
+            if (
+                column + len(word.rstrip()) > layout.width
+                and rows[-1]
+                and rows[-1][-1][1].endswith(" ")
+                and word != " "
+            ):
+                rows.append([])
+                column = min(indent + 2, 6)
+            if rows[-1] and rows[-1][-1][0] == style:
+                rows[-1][-1] = (style, rows[-1][-1][1] + word)
+            else:
+                rows[-1].append((style, word))
+            column += len(word)
+    for number, row in enumerate(filter(None, rows)):
+        row[-1] = (row[-1][0], row[-1][1].rstrip())
+        painted = (
+            f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if layout.colour and style in _STYLES else text
+            for style, text in row
+        )
+        yield " " * (min(indent + 2, 6) if number else indent) + "".join(painted).rstrip()

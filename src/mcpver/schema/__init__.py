@@ -1,0 +1,1 @@
+"""What changed between two JSON Schemas, for a caller. Knows nothing of MCP."""

@@ -1,0 +1,65 @@
+"""Which JSON Schema dialect a document is in, and how its keywords read in 2020-12."""
+
+from mcpver.model.json_value import JsonObject, as_text, encode
+from mcpver.schema import engine
+from mcpver.schema.engine import Dialect
+from mcpver.schema.keywords import ASSERTIONS
+
+_SINCE_2020 = {"prefixItems"}
+_SINCE_2019 = _SINCE_2020 | {"dependentRequired", "dependentSchemas", "maxContains", "minContains"}
+_SINCE_2019 |= {"unevaluatedItems", "unevaluatedProperties"}
+_SINCE_7 = _SINCE_2019 | {"if", "then", "else"}
+_UNKNOWN_TO: dict[Dialect, set[str]] = {
+    "2019-09": _SINCE_2020,
+    "draft-07": _SINCE_2019,
+    "draft-06": _SINCE_7,
+    "draft-04": _SINCE_7 | {"const", "contains", "propertyNames"},
+}
+
+
+def dialect_of(schema: JsonObject) -> Dialect:
+    declared = as_text(schema.get("$schema"))
+    for dialect in engine.DIALECT_URIS:
+        if dialect in declared:
+            return dialect
+    # 2020-12 is the default, but generators write older keywords without saying so.
+    guesses: tuple[Dialect, ...] = ("2020-12", "draft-07", "draft-04")
+    if b'"dependencies":{' in encode(schema) and _uses_dependencies(schema):
+        guesses = ("draft-07", "2020-12")
+    return next((guess for guess in guesses if engine.is_well_formed(schema, guess)), "2020-12")
+
+
+def _uses_dependencies(schema: object) -> bool:
+    """Is `dependencies` a keyword here, and not only the name of a property?"""
+    if isinstance(schema, list):
+        return any(map(_uses_dependencies, schema))
+    if not isinstance(schema, dict):
+        return False
+    return "dependencies" in schema or any(
+        _uses_dependencies(list(value.values()) if key == "properties" and isinstance(value, dict) else value)
+        for key, value in schema.items()
+    )
+
+
+def upgrade(raw: JsonObject, dialect: Dialect) -> JsonObject:
+    """One schema object, not its children, respelled in 2020-12."""
+    if dialect == "2020-12":
+        return raw
+    inert = _UNKNOWN_TO[dialect]
+    if dialect != "2019-09" and "$ref" in raw:
+        inert = inert | ASSERTIONS
+    node = {f"{key} (ignored)" if key in inert else key: value for key, value in raw.items()}
+    additional_items = node.pop("additionalItems", None)
+    if isinstance(node.get("items"), list):
+        node["prefixItems"] = node.pop("items")
+        if additional_items is not None:
+            node["items"] = additional_items
+    if dialect != "2019-09" and isinstance(node.get("dependencies"), dict):
+        for name, dependency in node.pop("dependencies").items():
+            keyword = "dependentRequired" if isinstance(dependency, list) else "dependentSchemas"
+            node.setdefault(keyword, {})[name] = dependency
+    if dialect == "draft-04":
+        for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+            if node.pop(flag, False) is True and bound in node:
+                node[flag] = node.pop(bound)
+    return node

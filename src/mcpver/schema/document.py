@@ -1,0 +1,66 @@
+"""One schema, normalised, with the means to test values against it and its parts."""
+
+import json
+import re
+from functools import cached_property
+
+from mcpver.model.json_value import Json, JsonObject, encode
+from mcpver.schema import engine
+from mcpver.schema.dialects import dialect_of
+from mcpver.schema.engine import Accepts
+from mcpver.schema.keywords import REF_PREFIX, Node, bare
+from mcpver.schema.normalise import Normaliser
+from mcpver.schema.shape import Shape, Shapes
+
+_REFERENCE = re.compile(b'"\\$ref":"' + re.escape(REF_PREFIX.encode()) + rb'(\w+)"')
+
+
+def references_in(encoded: bytes) -> list[str]:
+    return [name.decode() for name in _REFERENCE.findall(encoded)]
+
+
+class Document:
+    """Raises BeyondLimitsError for a schema that is too deep to analyse."""
+
+    def __init__(self, raw: JsonObject | bool) -> None:
+        if isinstance(raw, bool):
+            raw = {} if raw else {"enum": []}
+        if b"\\ud" in encode(raw):
+            # The engine takes only well-formed Unicode.
+            raw = json.loads(json.dumps(raw, ensure_ascii=False).encode(errors="replace"))
+        self.raw: JsonObject = raw
+        self.dialect = dialect_of(self.raw)
+        normal = Normaliser(self.raw, self.dialect)
+        self.root = normal.root
+        self.definitions = normal.definitions
+        self.flaws = list(dict.fromkeys(normal.flaws))
+        self._shapes = Shapes(self.definitions, self.standalone)
+        self._validators: dict[bytes, Accepts | None] = {}
+
+    @cached_property
+    def original(self) -> Accepts | None:
+        """Tests a whole value against the schema as its author wrote it, where that is possible."""
+        return None if self.flaws else engine.validator(self.raw, self.dialect)
+
+    def shape(self, node: Node) -> Shape:
+        return self._shapes.of(node)
+
+    def accepts(self, node: Node, value: Json) -> bool:
+        key = encode(node)
+        if key not in self._validators:
+            self._validators[key] = engine.validator(self.standalone(node))
+        test = self._validators[key]
+        return test is not None and test(value)
+
+    def standalone(self, node: Node, extra: dict[str, Node] | None = None) -> Node:
+        """The node's assertions as a schema of their own, with just the definitions that they reach."""
+        result = bare(node)
+        known = {**self.definitions, **extra} if extra else self.definitions
+        reached: dict[str, Node] = {}
+        waiting = references_in(encode(result)) if known else []
+        while waiting:
+            name = waiting.pop()
+            if name in known and name not in reached:
+                reached[name] = bare(known[name])
+                waiting += references_in(encode(reached[name]))
+        return {**result, "$defs": reached} if reached else result

@@ -1,0 +1,165 @@
+"""Compares what the walk cannot take apart: scalars, enums, unmatched variants and conditions."""
+
+from mcpver.model.json_value import Json, encode, listing, show
+from mcpver.schema import engine
+from mcpver.schema.change import Effect
+from mcpver.schema.describe import describe, enum_values, keyword_phrases
+from mcpver.schema.keywords import NOTES, Node, any_of, bare, family, types_of
+from mcpver.schema.ledger import Ledger
+from mcpver.schema.normalise import SAFE_BOUNDS
+from mcpver.schema.notes import compare_buried_text, compare_notes
+from mcpver.schema.pairing import structured, variant_label
+from mcpver.schema.shape import Shape
+from mcpver.schema.witness import Place
+
+
+def compare_leaves(
+    ledger: Ledger,
+    place: Place,
+    nodes: tuple[Node, Node],
+    shapes: tuple[Shape, Shape],
+    rests: tuple[list[Node], list[Node]],
+) -> None:
+    """Each argument is (old, new); `rests` are the branches that found no pair."""
+    old_rest, new_rest = rests
+    _compare_variant_notes(ledger, place, old_rest, new_rest)
+    if encode([ledger.old.standalone(b) for b in old_rest]) == encode(
+        [ledger.new.standalone(b) for b in new_rest]
+    ):
+        return
+    sent, received = ledger.roles(old_rest, new_rest)
+    sender_node, receiver_node = ledger.roles(*nodes)
+    old, new = any_of(old_rest), any_of(new_rest)
+    formats_differ = _compare_formats(ledger, place, sent, received)
+    verdict = ledger.forward(place, any_of(sent), receiver_node)
+    if verdict.holds is not True:
+        effect = _mitigation(ledger, place, shapes, sent, receiver_node)
+        ledger.add_refusal(place, verdict, _describe(ledger, shapes, rests), old, new, effect)
+    elif not formats_differ and (
+        _unpromised_formats(received, sent)
+        or ledger.backward(sender_node, any_of(received)).holds is not True
+    ):
+        ledger.add_relaxation(place, _describe(ledger, shapes, rests), old, new)
+
+
+def compare_conditions(
+    ledger: Ledger, place: Place, type_name: str, branches: tuple[Node, Node], conditions: tuple[Node, Node]
+) -> None:
+    """Compares the keywords of paired branches that concern the whole, such as `maxItems` or `if`."""
+    old, new = conditions
+    if not old and not new:
+        return
+    compare_buried_text(ledger, place, old, new)
+    if encode(ledger.old.standalone(old)) == encode(ledger.new.standalone(new)):
+        return
+    sender, receiver = ({**branch, "type": [type_name]} for branch in ledger.roles(*branches))
+    promised, asked = ledger.roles(old, new)
+    detail = "; ".join(keyword_phrases(old, new))
+    verdict = ledger.forward(place, sender, asked)
+    if verdict.holds is not True:
+        ledger.add_refusal(place, verdict, detail, old, new)
+    elif ledger.backward(promised, receiver).holds is not True:
+        ledger.add_relaxation(place, detail, old, new)
+
+
+def restore_safe_bounds(node: Node, shape: Shape, other: Shape) -> Node:
+    """A safe-integer bound is generator noise, unless it stands against a bound that someone chose."""
+    opposed = {
+        keyword: bound
+        for keyword, bound in shape.notes.get(SAFE_BOUNDS, {}).items()
+        if any(keyword in branch for branch in other.branches)
+    }
+    return {**node, **opposed} if opposed else node
+
+
+def _describe(ledger: Ledger, shapes: tuple[Shape, Shape], rests: tuple[list[Node], list[Node]]) -> str:
+    whole = [structured(shape.branches, "object") for shape in shapes]
+    if all(whole) and max(map(len, whole)) > 1:
+        phrases = [
+            f"variant{'s' * (len(variants) > 1)} {listing([variant_label(document, branch) for branch in variants], 3)} {verb}"
+            for document, rest, verb in zip(
+                (ledger.old, ledger.new), rests, ("removed", "added"), strict=True
+            )
+            if (variants := structured(rest, "object"))
+        ]
+        if phrases:
+            return "; ".join(phrases)
+    # A paired branch is described where it is compared; here only its type counts.
+    old, new = (
+        rest
+        + [
+            {"type": [name]}
+            for name in ("object", "array")
+            if structured(shape.branches, name) and not structured(rest, name)
+        ]
+        for shape, rest in zip(shapes, rests, strict=True)
+    )
+    return describe(old, new)
+
+
+def _mitigation(
+    ledger: Ledger, place: Place, shapes: tuple[Shape, Shape], sent: list[Node], receiver: Node
+) -> Effect:
+    """Two kinds of refusal have a rule of their own."""
+    if ledger.is_input and all(shape.notes.get("default", ...) is None for shape in shapes):
+        not_null = {"allOf": [any_of(sent), {"not": {"type": ["null"]}}]}
+        if ledger.forward(place, not_null, receiver).holds:
+            return Effect.NULL_DROPPED
+    if not ledger.is_input and all(enum_values(shape.branches) for shape in shapes):
+        old_types, new_types = (
+            {family(name) for b in shape.branches for name in types_of(b)} for shape in shapes
+        )
+        if new_types <= old_types:
+            return Effect.NEW_ENUM_VALUE
+    return Effect.REFUSED
+
+
+def _compare_formats(ledger: Ledger, place: Place, sent: list[Node], received: list[Node]) -> bool:
+    """There is no witness for this: validators may ignore `format`, so none can be said to fail."""
+    if not _unpromised_formats(sent, received):
+        return False
+    old, new = (
+        sorted({b["format"] for b in branches if "format" in b}) for branches in ledger.roles(sent, received)
+    )
+    before, after = (" or ".join(map(show, names)) for names in (old, new))
+    if old and new:
+        detail = f"format changed from {before} to {after}"
+    else:
+        detail = f"format {after} added" if new else f"format {before} removed"
+    ledger.add(Effect.FORMAT, place, detail, old, new)
+    return True
+
+
+def _unpromised_formats(sent: list[Node], received: list[Node]) -> bool:
+    for type_name in ("string", "number"):
+        asked = {
+            b.get("format") for b in received if type_name in map(family, types_of(b)) and "enum" not in b
+        }
+        if not asked or None in asked:
+            continue
+        for branch in sent:
+            if type_name in map(family, types_of(branch)) and branch.get("format") not in asked:
+                values = branch.get("enum")
+                if values is None or not all(_is_spared(value, asked, received) for value in values):
+                    return True
+    return False
+
+
+def _is_spared(value: Json, formats: set[Json], received: list[Node]) -> bool:
+    options = [{"format": name} for name in formats] + [{"enum": b["enum"]} for b in received if "enum" in b]
+    accepts = engine.validator({"anyOf": options}, formats=True)
+    return accepts is not None and accepts(value)
+
+
+def _compare_variant_notes(ledger: Ledger, place: Place, old: list[Node], new: list[Node]) -> None:
+    if any(NOTES in branch for branch in old + new) and min(len(old), len(new)) > 1:
+        before, after = (
+            {_variant_key(branch): branch.get(NOTES, {}) for branch in side} for side in (old, new)
+        )
+        for key in before:
+            if key in after:
+                compare_notes(ledger, place, before[key], after[key])
+
+
+def _variant_key(branch: Node) -> bytes:
+    return encode(bare(branch).get("enum") or [types_of(branch), branch.get("format")])

@@ -1,0 +1,1 @@
+"""A SOURCE becomes a contract."""

@@ -1,0 +1,110 @@
+"""Captures the contract of a running server."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from msgspec import structs
+
+from mcpver.model.contract import Contract
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import shorten, show
+from mcpver.sources.secrets import Secrets
+from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, Settings
+from mcpver.sources.spec import Source
+from mcpver.wire.channel import Channel
+from mcpver.wire.handshake import Handshake
+from mcpver.wire.listing import read_contract
+from mcpver.wire.session import Session
+from mcpver.wire.stdio import StdioChannel
+
+_LOG_LINES = 15
+_LINE_WIDTH = 400
+
+Connect = Callable[[], Channel]
+
+
+@contextmanager
+def started(source: Source, settings: Settings) -> Iterator[Callable[[], Contract]]:
+    """Starts the server, and gives the function that reads it. On the way out the server is gone."""
+    is_package = source.kind in ("npm", "pypi")
+    timeout = settings.timeout or (PATIENT_TIMEOUT if is_package or settings.oauth else DEFAULT_TIMEOUT)
+    environment = {**os.environ, **settings.env}
+    label = source.label
+    session: Session | None = None
+
+    def explained(error: McpverError) -> McpverError:
+        # Masked before it is cut, so that no cut can split a secret.
+        mask = Secrets(source, settings, environment).mask_log
+        log = error.log or (session.channel.log() if session else "")
+        lines = [
+            *mask(log).strip().splitlines()[-_LOG_LINES:],
+            *map(mask, session.channel.warnings() if session else ()),
+        ]
+        tail = "\n".join(shorten(line, _LINE_WIDTH) for line in lines)
+        return McpverError(f"{label}: {shorten(mask(error.message), 2 * _LINE_WIDTH)}", tail)
+
+    with ExitStack() as stack:
+        try:
+            if source.kind == "url":
+                connect, sse = _over_http(source.target, settings)
+            else:
+                connect, sse = _over_stdio(source, settings, environment, timeout, stack), None
+            opened = session = Session(connect, timeout)
+            stack.push(lambda failure, *_: opened.channel.close(gently=failure is None))
+            handshake = Handshake(opened, sse)
+        except McpverError as error:
+            raise explained(error) from None
+
+        def read() -> Contract:
+            secrets = Secrets(source, settings, environment)
+            try:
+                return _masked(read_contract(opened, handshake.finish()), secrets, label)
+            except McpverError as error:
+                raise explained(error) from None
+
+        yield read
+
+
+def _over_stdio(
+    source: Source, settings: Settings, environment: Mapping[str, str], timeout: float, stack: ExitStack
+) -> Connect:
+    if source.kind == "cmd":
+        return partial(StdioChannel, [source.target, *source.arguments], environment)
+    from mcpver.sources.packages import package_command, package_environment
+
+    restricted = package_environment(source, settings.env)
+    return partial(
+        StdioChannel, stack.enter_context(package_command(source, restricted, timeout)), restricted
+    )
+
+
+def _over_http(url: str, settings: Settings) -> tuple[Connect, Connect]:
+    from mcpver.wire.http import SseChannel, StreamableChannel
+    from mcpver.wire.oauth import oauth_for
+
+    for name, value in settings.headers.items():
+        # The HTTP library would refuse these too, but with the value in its message.
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise McpverError("a header's name is not valid; write headers as 'Name: value'")
+        if not (value.isascii() and value.isprintable()) or value != value.strip():
+            raise McpverError(
+                f"the value of the header {show(name)} has a character that HTTP does not allow"
+            )
+    auth = oauth_for(url, os.environ) if settings.oauth else None
+    return partial(StreamableChannel, url, settings.headers, auth), partial(
+        SseChannel, url, settings.headers, auth
+    )
+
+
+def _masked(contract: Contract, secrets: Secrets, label: str) -> Contract:
+    fields = structs.asdict(contract)
+    warnings = list(fields.pop("warnings"))
+    masked = secrets.mask(fields)
+    if masked is not fields:
+        warnings.append("the server repeats a credential in its definitions; it is redacted")
+    return Contract(
+        **masked, warnings=tuple(f"{label}: {shorten(secrets.mask_log(w), _LINE_WIDTH)}" for w in warnings)
+    )

@@ -1,0 +1,112 @@
+"""Turns an npm or PyPI package into a command. That is other people's code, so it sees few variables."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mcpver.model.errors import McpverError
+from mcpver.sources.secrets import is_secret_name
+from mcpver.sources.spec import Source
+from mcpver.wire.process import Child
+
+_SYSTEM = frozenset(
+    [
+        "PATH",
+        "HOME",
+        "USER",
+        "LOGNAME",
+        "LANG",
+        "LC_ALL",
+        "LC_CTYPE",
+        "TMPDIR",
+        "TEMP",
+        "TMP",
+        "XDG_CACHE_HOME",
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "NO_PROXY",
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+        "REQUESTS_CA_BUNDLE",
+        "NODE_EXTRA_CA_CERTS",
+        "APPDATA",
+        "COMSPEC",
+        "LOCALAPPDATA",
+        "PATHEXT",
+        "PROGRAMFILES",
+        "SYSTEMDRIVE",
+        "SYSTEMROOT",
+        "USERPROFILE",
+        "WINDIR",
+    ]
+)
+_MANAGER_PREFIXES = {"npm": ("NPM_CONFIG_",), "pypi": ("PIP_", "UV_")}
+_NO_TELEMETRY = {"DO_NOT_TRACK": "1", "FASTMCP_CHECK_FOR_UPDATES": "off"}
+
+# Runs in the package's environment. A package's command need not have the package's name.
+_LAUNCHER = """\
+import sys
+from importlib.metadata import distribution
+name = sys.argv.pop(1)
+scripts = [e for e in distribution(name).entry_points if e.group == "console_scripts"]
+chosen = [e for e in scripts if e.name.replace("_", "-") == name.lower().replace("_", "-")]
+chosen = chosen or [e for e in scripts if "mcp" in e.name or len(scripts) == 1]
+if len(chosen) != 1:
+    sys.exit("%s has the commands %s: run the right one with cmd:" % (name, [e.name for e in scripts]))
+sys.argv[0] = chosen[0].name
+sys.exit(chosen[0].load()())
+"""
+
+
+def package_environment(source: Source, given: Mapping[str, str]) -> dict[str, str]:
+    needed = {
+        name: value
+        for name, value in os.environ.items()
+        if name.upper() in _SYSTEM
+        or (name.upper().startswith(_MANAGER_PREFIXES[source.kind]) and not is_secret_name(name))
+    }
+    return {**needed, **_NO_TELEMETRY, **given}
+
+
+@contextmanager
+def package_command(source: Source, environment: Mapping[str, str], timeout: float) -> Iterator[list[str]]:
+    if source.kind == "npm":
+        if not shutil.which("npx", path=environment.get("PATH")):
+            raise McpverError("npm: sources need npx; install Node.js")
+        yield ["npx", "--yes", source.target, *source.arguments]
+        return
+    # Isolated, so that a file in the working folder cannot stand in for the package.
+    launch = ["-P", "-c", _LAUNCHER, re.split(r"[^\w.-]", source.target)[0], *source.arguments]
+    if shutil.which("uvx", path=environment.get("PATH")):
+        yield ["uvx", "--quiet", "--python", ">=3.11", "--from", source.target, "python", *launch]
+        return
+    with TemporaryDirectory(prefix="mcpver-", ignore_cleanup_errors=True) as folder:
+        python = str(Path(folder, "Scripts" if os.name == "nt" else "bin", "python"))
+        _install([sys.executable, "-m", "venv", folder], environment, timeout)
+        _install(
+            [python, "-P", "-m", "pip", "install", "--quiet", "--no-compile", source.target],
+            environment,
+            timeout,
+        )
+        yield [python, *launch]
+
+
+def _install(command: list[str], environment: Mapping[str, str], timeout: float) -> None:
+    child = Child(command, environment)
+    with closing(child.stdin), closing(child.stdout):
+        try:
+            finished = child.exited.wait(timeout)
+        finally:
+            child.end(gently=False)
+    if not finished:
+        raise McpverError(f"the package did not install within {timeout:g} s; raise --timeout", child.log())
+    if child.exit_code:
+        raise McpverError("the package did not install; check its name and version", child.log())

@@ -1,0 +1,95 @@
+"""Keeps the credentials that a server was given out of what it says back."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from mcpver.model.json_value import Json, encode
+from mcpver.sources.settings import Settings
+from mcpver.sources.spec import Source
+
+REDACTED = "[redacted]"
+# Shorter values, and plain words, also occur by chance: masking those would falsify the contract.
+_MIN_LENGTH = 8
+_MIN_LENGTH_IN_LOGS = 4
+_SECRET_NAME = re.compile(
+    r"(token|secret|passw(or)?d|passphrase|credentials?|key|auth|authorization|cookie|(^|[_-])(pat|pass))([_-]?\d*$|[_-](value|id)$)",
+    re.I,
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.=+-]{16,}")
+_CREDENTIAL_IN_LOG = re.compile(r"(?i)(?<=bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)")
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+class Secrets:
+    def __init__(self, source: Source, settings: Settings, environment: Mapping[str, str]) -> None:
+        certain = set(_credentials(source, settings, environment))
+        given = {*settings.env.values(), *settings.headers.values()}
+        in_contracts = {value for value in certain if len(value) >= _MIN_LENGTH and not _is_plain_word(value)}
+        self._in_contracts = sorted(
+            in_contracts | set(filter(_LOOKS_RANDOM.fullmatch, given)), key=len, reverse=True
+        )
+        in_logs = {part.strip() for value in certain | given for part in (value, *value.splitlines())}
+        self._in_logs = sorted(
+            (value for value in in_logs if len(value) >= _MIN_LENGTH_IN_LOGS), key=len, reverse=True
+        )
+
+    def mask_log(self, text: str) -> str:
+        return _CREDENTIAL_IN_LOG.sub(REDACTED, _replace(text, self._in_logs))
+
+    def mask(self, value: Json) -> Json:
+        """Returns the very same object where there is nothing to mask."""
+        if not self._in_contracts:
+            return value
+        encoded = encode(value)
+        spellings = (
+            json.dumps(s, ensure_ascii=only)[1:-1] for s in self._in_contracts for only in (True, False)
+        )
+        return (
+            self._masked(value)
+            if any(text.encode(errors="replace") in encoded for text in set(spellings))
+            else value
+        )
+
+    def _masked(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {self._masked(key): self._masked(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._masked, value))
+        return _replace(value, self._in_contracts) if isinstance(value, str) else value
+
+
+def _replace(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, REDACTED)
+    return text
+
+
+def _is_plain_word(value: str) -> bool:
+    """Such as the password `postgres` or `password` of a test database."""
+    return value.isalpha() and value.islower() and len(value) <= 10
+
+
+def _credentials(source: Source, settings: Settings, environment: Mapping[str, str]) -> Iterator[str]:
+    words = [source.target, *source.arguments]
+    named = [*environment.items(), *settings.headers.items()]
+    named += [(flag, value) for flag, value in zip(words, words[1:], strict=False) if flag.startswith("-")]
+    named += [(word.partition("=")[0], word.partition("=")[2]) for word in source.arguments]
+    if source.kind == "url":
+        parts = urlsplit(source.target)
+        query = parse_qsl(parts.query)
+        named += query
+        yield from filter(_LOOKS_RANDOM.fullmatch, [*parts.path.split("/"), *(value for _, value in query)])
+    for name, value in named:
+        if is_secret_name(name):
+            yield value
+            # The token of "Bearer TOKEN".
+            yield value.rpartition(" ")[2]
+    for value in (*words, *(value for _, value in named)):
+        for password in _URL_PASSWORD.findall(value):
+            yield from (password, unquote(password))

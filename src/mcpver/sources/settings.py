@@ -1,0 +1,19 @@
+"""How to reach a source."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+DEFAULT_TIMEOUT = 30
+# A package must first be installed, and a person must first sign in.
+PATIENT_TIMEOUT = 300
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    timeout: float | None = None
+    env: Mapping[str, str] = {}
+    headers: Mapping[str, str] = {}
+    oauth: bool = False
+    # The mcpver.toml whose `contracts/` folder holds the releases. Default: the nearest one upward.
+    config: Path | None = None

@@ -1,0 +1,88 @@
+"""Reads a SOURCE as the user wrote it."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+from urllib.parse import urlsplit
+
+from mcpver.model.errors import McpverError
+
+SourceLike: TypeAlias = str | os.PathLike[str] | Sequence[str]
+SourceKind: TypeAlias = Literal["file", "url", "cmd", "npm", "pypi", "release", "git"]
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class Source(NamedTuple):
+    kind: SourceKind
+    # A path, URL, program, package, version or REF:PATH.
+    target: str
+    arguments: tuple[str, ...] = ()
+
+    @property
+    def is_live(self) -> bool:
+        return self.kind in ("url", "cmd", "npm", "pypi")
+
+    @property
+    def origin(self) -> str:
+        """Scheme, host and port of a URL."""
+        try:
+            parts = urlsplit(self.target)
+            port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+        except ValueError:
+            parts, port = urlsplit(""), ""
+        if not parts.hostname:
+            raise McpverError("the URL has no valid host and port; write it as https://HOST[:PORT]/PATH")
+        return f"{parts.scheme}://{f'[{parts.hostname}]' if ':' in parts.hostname else parts.hostname}{port}"
+
+    @property
+    def label(self) -> str:
+        """Fit for a report. Arguments, and the path and query of a URL, may hold secrets."""
+        if self.kind == "url":
+            return self.origin
+        if self.kind == "cmd":
+            scripts = [
+                word
+                for word in self.arguments[:3]
+                if re.fullmatch(r"[\w./\\-]+\.(py|[cm]?[jt]s|jar|sh)", word)
+            ]
+            return " ".join([f"cmd:{os.path.basename(self.target)}", *scripts[:1]])
+        return self.target if self.kind == "file" else f"{self.kind}:{self.target}"
+
+
+def parse_source(source: SourceLike) -> Source:
+    """A path object is a file, and a list of words is a command."""
+    if isinstance(source, os.PathLike):
+        return Source("file", os.fspath(source))
+    if not isinstance(source, str):
+        return _program("cmd", list(source))
+    if re.match(r"https?://", source, re.IGNORECASE):
+        return Source("url", source)
+    prefix, colon, rest = source.partition(":")
+    match prefix if colon else None:
+        case "cmd" | "npm" | "pypi" as kind:
+            return _program(kind, _split(rest))
+        case "release" | "git" as kind:
+            return Source(kind, rest)
+    return Source("file", source)
+
+
+def _program(kind: SourceKind, words: list[str]) -> Source:
+    if not words or not words[0] or words[0].startswith("-"):
+        example = {"npm": "npm:PACKAGE@VERSION", "pypi": "pypi:PACKAGE==VERSION"}.get(
+            kind, "cmd:python server.py"
+        )
+        raise McpverError(f"the {kind}: source names nothing to run; write it as {example}")
+    return Source(kind, words[0], tuple(words[1:]))
+
+
+def _split(line: str) -> list[str]:
+    # On Windows a backslash separates folders, and escapes nothing.
+    try:
+        return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
+    except ValueError as error:
+        raise McpverError(
+            f"the command line cannot be split into words ({error}); check its quotes"
+        ) from None

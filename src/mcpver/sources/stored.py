@@ -1,0 +1,68 @@
+"""Sources that are already JSON: a file, a recorded release, or a file in git."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from mcpver.model.contract import Contract
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, listing, show
+from mcpver.sources.spec import Source
+from mcpver.store import snapshots
+from mcpver.store.files import read_bounded
+
+_VERSION = re.compile(r"\w[\w.+!-]*")
+
+
+def read_stored(source: Source, config: Path | None) -> Contract:
+    if source.kind == "git":
+        return snapshots.load(_from_git(source.target), source.label)
+    path = _release_path(source.target, config) if source.kind == "release" else Path(source.target)
+    if not path.exists() and path.suffix != ".json":
+        raise McpverError(
+            f"there is no such file; a server is written as a URL, cmd:COMMAND, npm:PACKAGE or pypi:PACKAGE (got {show(source.target.partition(' ')[0].partition('?')[0])})"
+        )
+    if path.suffix in (".py", ".js", ".mjs", ".ts"):
+        runner = "python" if path.suffix == ".py" else "node"
+        raise McpverError(f"{path} is a program, not a contract; to run it, write 'cmd:{runner} {path}'")
+    return snapshots.load(read_bounded(path), str(path))
+
+
+def _release_path(version: str, config: Path | None) -> Path:
+    if not _VERSION.fullmatch(version):
+        raise McpverError(f"{show(version)} is not a version; write it as release:1.2.0")
+    here = Path.cwd()
+    project = (
+        config.parent
+        if config
+        else next((d for d in (here, *here.parents) if (d / "mcpver.toml").is_file()), here)
+    )
+    path = project / "contracts" / f"{version}.json"
+    if not path.is_file():
+        recorded = listing(sorted(file.stem for file in path.parent.glob("*.json")), 10) or "none"
+        raise McpverError(f"{path.parent} has no release {version} (recorded: {recorded})")
+    return path
+
+
+def _from_git(target: str) -> bytes:
+    revision, _, path = target.partition(":")
+    if not revision or not path or revision.startswith("-"):
+        raise McpverError(
+            f"git:{target} is incomplete; write it as git:REF:PATH, such as git:main:tools.json"
+        )
+    if int(_git("-s", target)) > MAX_BYTES:
+        raise McpverError(f"cannot use git:{target}: it holds {TOO_LARGE}")
+    return _git("blob", target)
+
+
+def _git(question: str, target: str) -> bytes:
+    try:
+        result = subprocess.run(
+            ["git", "cat-file", question, target], capture_output=True, stdin=subprocess.DEVNULL
+        )
+    except OSError as error:
+        raise McpverError(f"cannot run git: {error.strerror}; install it to read git: sources") from None
+    if result.returncode:
+        remedy = "PATH starts at the top of the repository, or here with ./"
+        raise McpverError(f"git cannot read {target}; {remedy}", result.stderr.decode(errors="replace"))
+    return result.stdout

@@ -1,0 +1,1 @@
+"""JSON-RPC over each transport, in both protocol eras."""

@@ -1,0 +1,97 @@
+"""Reads a server's four lists, whole or not at all. Calls no tool."""
+
+from mcpver.model.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import Json, as_object, encode, show
+from mcpver.wire.handshake import CLIENT_CAPABILITIES, Greeting
+from mcpver.wire.session import METHOD_NOT_FOUND, Session, describe_error
+
+MAX_PAGES = 20_000
+_MAX_READINGS = 3
+_UNDECLARED_PATIENCE_SECONDS = 3
+
+
+def read_contract(session: Session, greeting: Greeting) -> Contract:
+    lists: dict[Section, tuple[Json, ...]] = {}
+    warnings: list[str] = []
+    stale = list(SECTIONS)
+    # Servers add tools as they finish starting, and say so.
+    for _ in range(_MAX_READINGS):
+        session.notified.clear()
+        for section in stale:
+            lists[section] = section.in_order(_read_list(session, greeting, section, warnings))
+        stale = [s for s in SECTIONS if f"notifications/{s.capability}/list_changed" in session.notified]
+    return Contract(
+        tools=lists[TOOLS],
+        prompts=lists[PROMPTS],
+        resources=lists[RESOURCES],
+        resource_templates=lists[TEMPLATES],
+        instructions=greeting.instructions,
+        capabilities=greeting.capabilities,
+        server_info=greeting.server_info,
+        protocol_version=greeting.protocol_version,
+        client_capabilities=CLIENT_CAPABILITIES,
+        warnings=(*session.channel.warnings(), *dict.fromkeys(warnings), *_namesakes(lists)),
+    )
+
+
+def _read_list(session: Session, greeting: Greeting, section: Section, warnings: list[str]) -> list[Json]:
+    declared = greeting.capabilities.get(section.capability) not in (None, False)
+    # Tools are asked for regardless: hand-written servers forget to declare them.
+    if not declared and section is not TOOLS:
+        return []
+    request = session.send(section.method)
+    has_other_use = any(s.capability in greeting.capabilities for s in SECTIONS)
+    if not declared and has_other_use and not session.wait(request, patience=_UNDECLARED_PATIENCE_SECONDS):
+        return []
+    reply = session.reply(request)
+    code = as_object(reply.get("error")).get("code")
+    if not declared and "error" in reply and has_other_use:
+        return []
+    if code == METHOD_NOT_FOUND and section is not TOOLS:
+        if section is not TEMPLATES:
+            warnings.append(f"the server declares {section.capability}, but does not know {section.method}")
+        return []
+
+    entries: list[Json] = []
+    cursors: set[bytes] = set()
+    while True:
+        result = reply.get("result")
+        if not isinstance(result, dict):
+            raise McpverError(
+                f"{section.method} failed ({describe_error(reply)}); the contract would be incomplete"
+            )
+        page = result.get(section.key, ...)
+        # Go writes an empty list as null. For tools that is too much like a failure to be believed.
+        if not isinstance(page, list) and (page is not None or section is TOOLS):
+            raise McpverError(f'the reply to {section.method} has no "{section.key}" list; fix the server')
+        entries += page or []
+        # An empty string is a real cursor.
+        cursor = result.get("nextCursor")
+        if cursor is None:
+            return entries
+        if encode(cursor) in cursors:
+            raise McpverError(
+                f"{section.method} repeats the cursor {show(cursor)}, so it never ends; fix the server's pagination"
+            )
+        cursors.add(encode(cursor))
+        if len(cursors) >= MAX_PAGES:
+            raise McpverError(
+                f"{section.method} has more than the limit of {MAX_PAGES:,} pages; fix the server's pagination"
+            )
+        reply = session.request(section.method, {"cursor": cursor})
+
+
+def _namesakes(lists: dict[Section, tuple[Json, ...]]) -> list[str]:
+    warnings = []
+    for section, entries in lists.items():
+        names = [section.name_of(entry) for entry in entries]
+        repeated = dict.fromkeys(
+            name for name, following in zip(names, names[1:], strict=False) if name == following
+        )
+        warnings += [
+            f"the server lists the {section.kind} {show(name)} twice, with different definitions"
+            for name in repeated
+            if name
+        ]
+    return warnings

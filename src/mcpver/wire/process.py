@@ -1,0 +1,86 @@
+"""A child process, with its descendants, that is sure to end."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from mcpver.model.errors import McpverError
+
+_GRACE_SECONDS = 1.0
+_KEPT_STDERR_BYTES = 16_384
+
+
+class Child:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        # On Windows only a full path finds `npx.cmd`.
+        program = shutil.which(command[0], path=environment.get("PATH")) if sys.platform == "win32" else None
+        try:
+            self._process = subprocess.Popen(
+                [program or command[0], *command[1:]],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=environment,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise McpverError(
+                f"cannot run {command[0]}: {error.strerror}; check the command and PATH"
+            ) from None
+        assert self._process.stdin
+        assert self._process.stdout
+        self.stdin, self.stdout = self._process.stdin, self._process.stdout
+        self.exited = threading.Event()
+        self._stderr = b""
+        self._ended = False
+        self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
+        self._stderr_reader.start()
+        threading.Thread(target=self._wait, daemon=True).start()
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.returncode
+
+    def log(self) -> str:
+        if self.exited.is_set():
+            self._stderr_reader.join(0.2)
+        kept = self._stderr
+        if len(kept) == _KEPT_STDERR_BYTES:
+            # The cut may have split a secret, which would then escape redaction.
+            kept = kept[1024:]
+        return kept.decode(errors="replace")
+
+    def end(self, *, gently: bool) -> None:
+        """Wait, terminate, kill. Signals go to the whole group: a launcher's exit says nothing of its children."""
+        if self._ended:
+            return
+        try:
+            if not (gently and self.exited.wait(_GRACE_SECONDS)):
+                self._signal(force=False)
+                self.exited.wait(_GRACE_SECONDS)
+        finally:
+            self._signal(force=True)
+            self._ended = True
+        self.exited.wait(_GRACE_SECONDS)
+
+    def _signal(self, *, force: bool) -> None:
+        with suppress(OSError):
+            if sys.platform == "win32":
+                subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._process.pid)], capture_output=True)
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL if force else signal.SIGTERM)
+
+    def _wait(self) -> None:
+        self._process.wait()
+        self.exited.set()
+
+    def _read_stderr(self) -> None:
+        assert self._process.stderr
+        with self._process.stderr as stream:
+            while chunk := os.read(stream.fileno(), 65_536):
+                self._stderr = (self._stderr + chunk)[-_KEPT_STDERR_BYTES:]

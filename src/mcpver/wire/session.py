@@ -1,0 +1,110 @@
+"""Requests and replies over a channel, under one deadline."""
+
+import itertools
+import time
+from collections.abc import Callable
+from queue import Empty
+
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import JsonObject, as_object, as_text
+from mcpver.wire.channel import HTTP_STATUS, Channel, ChannelLostError
+
+METHOD_NOT_FOUND = -32601
+PROBE = "server/discover"
+
+
+class SilenceError(McpverError):
+    """The deadline passed."""
+
+
+def describe_error(reply: JsonObject) -> str:
+    error = as_object(reply.get("error"))
+    codes = [
+        f"{label} {error[key]}" for key, label in ((HTTP_STATUS, "HTTP"), ("code", "error")) if key in error
+    ]
+    return (
+        ": ".join(filter(None, (", ".join(codes), as_text(error.get("message"))))) or "a reply with no result"
+    )
+
+
+class Session:
+    def __init__(self, connect: Callable[[], Channel], timeout: float) -> None:
+        self.timeout = timeout
+        self.deadline = time.monotonic() + timeout
+        # Sent with every request in the modern era.
+        self.meta: JsonObject = {}
+        # The notifications that have arrived, by method.
+        self.notified: set[str] = set()
+        self._connect = connect
+        self._ids = itertools.count(1)
+        self._pending: dict[int, str] = {}
+        self._replies: dict[int, JsonObject] = {}
+        self.channel = connect()
+
+    def reconnect(self, connect: Callable[[], Channel] | None = None) -> None:
+        self.channel.close(gently=False)
+        self._pending.clear()
+        self.channel = (connect or self._connect)()
+
+    def send(self, method: str, params: JsonObject | None = None) -> int:
+        request_id = next(self._ids)
+        self._pending[request_id] = method
+        params = {**(params or {}), **({"_meta": self.meta} if self.meta else {})}
+        self.channel.send({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+        return request_id
+
+    def notify(self, method: str) -> None:
+        self.channel.send({"jsonrpc": "2.0", "method": method})
+
+    def request(self, method: str, params: JsonObject | None = None) -> JsonObject:
+        """The whole reply, be it a result or an error."""
+        return self.reply(self.send(method, params))
+
+    def reply(self, request_id: int) -> JsonObject:
+        self.wait(request_id)
+        return self._replies.pop(request_id)
+
+    def is_answered(self, request_id: int) -> bool:
+        return request_id in self._replies
+
+    def wait(self, *request_ids: int, patience: float | None = None) -> bool:
+        """Until one of the requests is answered. False if `patience` seconds pass first."""
+        until = self.deadline if patience is None else min(self.deadline, time.monotonic() + patience)
+        while not any(map(self.is_answered, request_ids)):
+            method = self._pending[request_ids[-1]]
+            remaining = until - time.monotonic()
+            if remaining <= 0 and until < self.deadline:
+                return False
+            if remaining <= 0:
+                raise SilenceError(
+                    f"timed out after {self.timeout:g} s, waiting for the server to answer {method}; "
+                    "if it is only slow, raise --timeout"
+                )
+            try:
+                arrival = self.channel.inbox.get(timeout=remaining)
+            except Empty:
+                continue
+            if isinstance(arrival, ChannelLostError):
+                raise ChannelLostError(f"{arrival.message} before it answered {method}; check that it runs")
+            if isinstance(arrival, McpverError):
+                raise arrival
+            self._receive(arrival)
+        return True
+
+    def _receive(self, message: JsonObject) -> None:
+        method, request_id = message.get("method"), message.get("id")
+        if method is None:
+            if request_id is None and "error" in message:
+                # Some servers reject a method that they do not know without reading its id.
+                request_id = next((key for key, pending in self._pending.items() if pending == PROBE), None)
+            if isinstance(request_id, int) and request_id in self._pending:
+                del self._pending[request_id]
+                self._replies[request_id] = message
+        elif request_id is not None:
+            # A legacy server may wait for its own request to be answered before it answers ours.
+            refusal = {"error": {"code": METHOD_NOT_FOUND, "message": "mcpver only reads lists"}}
+            self.channel.send(
+                {"jsonrpc": "2.0", "id": request_id, **({"result": {}} if method == "ping" else refusal)}
+            )
+        elif as_text(method).endswith("/list_changed"):
+            self.notified.add(method)

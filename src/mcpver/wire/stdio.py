@@ -1,0 +1,97 @@
+"""Newline-delimited JSON-RPC with a child process."""
+
+import json
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from queue import SimpleQueue
+
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, JsonObject, parse
+from mcpver.wire.channel import Channel, ChannelLostError
+from mcpver.wire.process import Child
+
+_LAST_WORDS_SECONDS = 0.5
+
+
+class StdioChannel(Channel):
+    shares_one_stream = True
+
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        super().__init__()
+        self._child = Child(command, environment)
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._stray_lines = 0
+        self._first_stray_line = ""
+        for task in (self._write, self._read, self._watch):
+            threading.Thread(target=task, daemon=True).start()
+
+    def send(self, message: JsonObject) -> None:
+        self._outbox.put(json.dumps(message).encode() + b"\n")
+
+    def close(self, *, gently: bool = True) -> None:
+        self._outbox.put(None)
+        self._child.end(gently=gently)
+
+    def log(self) -> str:
+        return self._child.log()
+
+    def warnings(self) -> list[str]:
+        if not self._stray_lines:
+            return []
+        count = f"{self._stray_lines} line{'s' * (self._stray_lines > 1)}"
+        return [
+            f"the server wrote {count} to stdout that is not JSON-RPC, which breaks strict clients: {self._first_stray_line}"
+        ]
+
+    def _write(self) -> None:
+        # In a thread, because a server that never reads would block the write for good.
+        with suppress(OSError), self._child.stdin as stream:
+            while data := self._outbox.get():
+                stream.write(data)
+                stream.flush()
+
+    def _read(self) -> None:
+        try:
+            with self._child.stdout as stream:
+                while line := stream.readline(MAX_BYTES + 1):
+                    if len(line) > MAX_BYTES:
+                        raise McpverError(f"the server sent a line of {TOO_LARGE}")
+                    self._count(len(line))
+                    self._receive(line.strip())
+        except McpverError as error:
+            self.inbox.put(error)
+            return
+        self._child.exited.wait(_LAST_WORDS_SECONDS)
+        self.inbox.put(self._loss())
+
+    def _watch(self) -> None:
+        """A server can die while something that it started keeps its stdout open."""
+        self._child.exited.wait()
+        if self._child.exit_code:
+            time.sleep(_LAST_WORDS_SECONDS)
+            self.inbox.put(self._loss())
+
+    def _loss(self) -> ChannelLostError:
+        code = self._child.exit_code
+        if code is None:
+            return ChannelLostError("the server closed its stdout")
+        return ChannelLostError(
+            f"the server {f'was killed by signal {-code}' if code < 0 else f'exited with code {code}'}"
+        )
+
+    def _receive(self, line: bytes) -> None:
+        # A banner without a newline ends up in front of the first message.
+        start = 0 if line.startswith(b"[{") else line.find(b'{"') if not line.startswith(b"{") else 0
+        delivered = False
+        if start >= 0:
+            try:
+                delivered = bool(self._deliver(parse(line[start:])))
+            except ValueError as error:
+                if start == 0 and b'"jsonrpc"' in line and (b'"result"' in line or b'"error"' in line):
+                    raise McpverError(f"the server sent a reply that cannot be read: {error}") from None
+        if line and (start or not delivered):
+            self._stray_lines += 1
+            stray = line[:start] if delivered else line
+            self._first_stray_line = self._first_stray_line or stray[:4096].decode(errors="replace")

@@ -1,0 +1,1 @@
+"""One short function a command; also the Python API."""

@@ -1,0 +1,58 @@
+"""Capture contracts, and compare them."""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+
+from mcpver.model.contract import Contract
+from mcpver.model.finding import Comparison
+from mcpver.sources.opening import open_source, read_source
+from mcpver.sources.settings import Settings
+from mcpver.sources.spec import Source, SourceLike, parse_source
+from mcpver.store import snapshots
+from mcpver.store.files import write_atomically
+
+
+def capture(
+    source: SourceLike,
+    *,
+    timeout: float | None = None,
+    env: Mapping[str, str] | None = None,
+    headers: Mapping[str, str] | None = None,
+    oauth: bool = False,
+) -> Contract:
+    """Read the contract of a SOURCE, a path, or a command given as a list. Calls no tool.
+
+    Raises McpverError where the contract cannot be read whole.
+    """
+    settings = Settings(timeout=timeout, env=env or {}, headers=headers or {}, oauth=oauth)
+    return read_source(parse_source(source), settings)
+
+
+def compare(
+    old: Contract | SourceLike, new: Contract | SourceLike, *, open_enums: Sequence[str] = ()
+) -> Comparison:
+    """Say what a caller of `old` meets in `new`.
+
+    `open_enums` are `tool/path` globs for output enums whose callers expect new values.
+    """
+    from mcpver.comparison.contracts import compare_contracts
+
+    before, after = (side if isinstance(side, Contract) else capture(side) for side in (old, new))
+    return compare_contracts(before, after, open_enums)
+
+
+def save(contract: Contract, path: Path) -> None:
+    write_atomically(path, snapshots.dump(contract))
+
+
+def read_both(
+    old: Source, old_settings: Settings, new: Source, new_settings: Settings
+) -> tuple[Contract, Contract]:
+    """Two servers run one after the other, because two versions may want the same port or lock."""
+    before = read_source(old, old_settings) if old.is_live else None
+    with open_source(new, new_settings) as read:
+        # The time that a server takes to start pays for these.
+        before = before or read_source(old, old_settings)
+        import_module("mcpver.comparison.contracts")
+        return before, read()
