@@ -143,7 +143,9 @@ def _selected(offers: list[_Offer], weights: Weights, renames: dict[str, Success
         outranked = rename is not None and rename.name != new_name and rename.confidence > -negated_fit
         if old_name not in selected and (new_name, parameter, value) not in taken and not outranked:
             taken.add((new_name, parameter, value))
-            selected[old_name] = Successor(new_name, round(-negated_fit, 2), selector=(parameter, value))
+            selected[old_name] = Successor(
+                new_name, round(-negated_fit * (1 if on_topic else 0.8), 2), selector=(parameter, value)
+            )
             if not on_topic and (rename is None or rename.name != new_name):
                 doubtful.add(old_name)
     # Several old tools that each find their value in one enum vouch for one another.

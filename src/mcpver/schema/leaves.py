@@ -4,6 +4,7 @@ from mcpver.model.json_value import Json, encode, listing, show
 from mcpver.schema import engine
 from mcpver.schema.change import Effect
 from mcpver.schema.describe import describe, enum_values, keyword_phrases
+from mcpver.schema.equivalence import equivalent
 from mcpver.schema.keywords import NOTES, Node, any_of, bare, family, types_of
 from mcpver.schema.ledger import Ledger
 from mcpver.schema.normalise import SAFE_BOUNDS
@@ -23,13 +24,11 @@ def compare_leaves(
     """Each argument is (old, new); `rests` are the branches that found no pair."""
     old_rest, new_rest = rests
     _compare_variant_notes(ledger, place, old_rest, new_rest)
-    if encode([ledger.old.standalone(b) for b in old_rest]) == encode(
-        [ledger.new.standalone(b) for b in new_rest]
-    ):
+    old, new = any_of(old_rest), any_of(new_rest)
+    if not (old_rest or new_rest) or equivalent(ledger.old, old, ledger.new, new):
         return
     sent, received = ledger.roles(old_rest, new_rest)
     sender_node, receiver_node = ledger.roles(*nodes)
-    old, new = any_of(old_rest), any_of(new_rest)
     formats_differ = _compare_formats(ledger, place, sent, received)
     verdict = ledger.forward(place, any_of(sent), receiver_node)
     if verdict.holds is not True:
@@ -50,7 +49,7 @@ def compare_conditions(
     if not old and not new:
         return
     compare_buried_text(ledger, place, old, new)
-    if encode(ledger.old.standalone(old)) == encode(ledger.new.standalone(new)):
+    if equivalent(ledger.old, old, ledger.new, new):
         return
     sender, receiver = ({**branch, "type": [type_name]} for branch in ledger.roles(*branches))
     promised, asked = ledger.roles(old, new)

@@ -23,7 +23,7 @@ class ObjectPair:
         self._after = declared(ledger.new, new)
         self._noun = "parameter" if ledger.is_input else "field"
 
-    def compare(self, match: MatchProperties, elsewhere: tuple[set[str], set[str]]) -> None:
+    def compare(self, match: MatchProperties, elsewhere: tuple[frozenset[str], frozenset[str]]) -> None:
         """`elsewhere` has the names that the (old, new) union declares in variants that could stand in."""
         gone = [name for name in self._before if name not in self._after and name not in elsewhere[1]]
         fresh = [name for name in self._after if name not in self._before and name not in elsewhere[0]]

@@ -10,16 +10,27 @@ from collections import Counter
 from mcpver.model.finding import Side
 from mcpver.model.json_value import encode
 from mcpver.schema.change import EACH_ITEM, REFUSALS, Change, Effect
-from mcpver.schema.describe import describe
+from mcpver.schema.describe import keyword_phrases
 from mcpver.schema.document import Document, references_in
-from mcpver.schema.keywords import ANYTHING, ARGUMENTS, BY_TYPE, IN_PLACE, NOTES, NOTHING, Node, bare, without
+from mcpver.schema.equivalence import equivalent
+from mcpver.schema.keywords import (
+    ANYTHING,
+    ARGUMENTS,
+    BY_TYPE,
+    IN_PLACE,
+    NOTES,
+    NOTHING,
+    Node,
+    bare,
+    types_of,
+    without,
+)
 from mcpver.schema.leaves import compare_conditions, compare_leaves, restore_safe_bounds
 from mcpver.schema.ledger import Ledger, MatchProperties
 from mcpver.schema.normalise import MAX_DEPTH
 from mcpver.schema.notes import compare_notes
 from mcpver.schema.objects import ObjectPair
-from mcpver.schema.pairing import Pair, pair_up, remainder, stand_ins
-from mcpver.schema.reading import is_free_form
+from mcpver.schema.pairing import Pair, pair_up, remainder
 from mcpver.schema.shape import Shape
 from mcpver.schema.witness import Place
 
@@ -27,13 +38,15 @@ from mcpver.schema.witness import Place
 _MAX_VISITS = 32
 _WALKED = {"additionalProperties", "items", "patternProperties", "prefixItems", "properties", "required"}
 _CONDITIONS = {name: (BY_TYPE[name] | IN_PLACE) - _WALKED for name in ("object", "array")}
-_EXPLAINS_A_REFUSAL = REFUSALS | {
+_NOT_COMPOSITIONAL = ("anyOf", "oneOf", "patternProperties", "unevaluatedItems", "unevaluatedProperties")
+_ABOUT_NOTES = {Effect.ANNOTATION, Effect.DEFAULT, Effect.DESCRIPTION}
+_DOUBTS = REFUSALS | {Effect.UNDECIDED}
+_EXPLAINS_A_REFUSAL = _DOUBTS | {
     Effect.CLOSED,
     Effect.NULL_DROPPED,
     Effect.REMOVED,
     Effect.RENAMED,
     Effect.REQUIRED_WITH_DEFAULT,
-    Effect.UNDECIDED,
 }
 
 
@@ -91,33 +104,21 @@ class _Walker:
 
         start, cuts = len(ledger.changes), self._cuts
         sent, received = (shape.branches for shape in ledger.roles(*shapes))
-        pairs = [
-            pair for pair in pair_up(ledger.sender, ledger.receiver, sent, received) if self._has_parts(pair)
-        ]
+        pairs = pair_up(ledger, sent, received)
         for pair in pairs:
-            self._compare_pair(place, pair, sent, received)
+            self._compare_pair(place, pair, in_union=min(len(sent), len(received)) > 1)
         rests = ledger.roles(
             remainder(sent, [(pair.type_name, pair.sender) for pair in pairs]),
             remainder(received, [(pair.type_name, pair.receiver) for pair in pairs]),
         )
         compare_leaves(ledger, place, (old, new), shapes, rests)
-        self._arbitrate(place, old, new, shapes, pairs, start, was_cut=self._cuts > cuts)
+        if _needs_last_word(ledger, shapes, pairs, ledger.changes[start:]):
+            self._arbitrate(place, old, new, start, was_cut=self._cuts > cuts)
 
-    def _has_parts(self, pair: Pair) -> bool:
-        """An input that turns from a free-form map into a record, or back, is one change, not one a property."""
-        if pair.type_name == "array" or not self._ledger.is_input:
-            return True
-        was_free = is_free_form(self._ledger.old, pair.sender)
-        is_free = is_free_form(self._ledger.new, pair.receiver)
-        return was_free == is_free or (
-            is_free
-            and ("properties" in pair.receiver or pair.receiver.get("additionalProperties") == NOTHING)
-        )
-
-    def _compare_pair(self, place: Place, pair: Pair, sent: list[Node], received: list[Node]) -> None:
+    def _compare_pair(self, place: Place, pair: Pair, *, in_union: bool) -> None:
         ledger = self._ledger
         old, new = ledger.roles(pair.sender, pair.receiver)
-        if min(len(sent), len(received)) > 1:
+        if in_union:
             compare_notes(ledger, place, old.get(NOTES, {}), new.get(NOTES, {}))
         key = b""
         if ledger.old.definitions or ledger.new.definitions:
@@ -130,7 +131,7 @@ class _Walker:
                 return
         self._open_pairs.add(key)
         if pair.type_name == "object":
-            elsewhere = ledger.roles(*stand_ins(ledger.sender, ledger.receiver, pair, sent, received))
+            elsewhere = ledger.roles(pair.sent_elsewhere, pair.received_elsewhere)
             ObjectPair(ledger, place, old, new, self._walk).compare(self._match, elsewhere)
         else:
             old, new = _with_length_limit(old), _with_length_limit(new)
@@ -152,52 +153,28 @@ class _Walker:
             )
             self._walk(place.into(old, new, index if positions else EACH_ITEM), before, after)
 
-    def _arbitrate(
-        self,
-        place: Place,
-        old: Node,
-        new: Node,
-        shapes: tuple[Shape, Shape],
-        pairs: list[Pair],
-        start: int,
-        *,
-        was_cut: bool,
-    ) -> None:
-        """Lets the engine confirm, or complete, what the walk found under a node that is not plain."""
+    def _arbitrate(self, place: Place, old: Node, new: Node, start: int, *, was_cut: bool) -> None:
+        """Lets the engine confirm, or complete, what the walk has found since `start`."""
         ledger = self._ledger
         found = ledger.changes[start:]
         effects = {change.effect for change in found}
-        sender, receiver = ledger.roles(*shapes)
-        branches = [branch for pair in pairs for branch in pair[1:]]
-        inexact = not (sender.exact and receiver.exact) or any(
-            "patternProperties" in branch for branch in branches
-        )
-        has_choices = (
-            len(pairs) > 1
-            or len(receiver.branches) > len(sender.branches)
-            or sum("object" in b.get("type", ["object"]) or "array" in b["type"] for b in receiver.branches)
-            > 1
-        )
-        has_conditions = any(not _CONDITIONS[pair.type_name].isdisjoint(pair.sender) for pair in pairs)
-        may_overstate = (
-            effects & (REFUSALS | {Effect.UNDECIDED}) and pairs and (has_choices or has_conditions)
-        )
-        if not (inexact or may_overstate or (pairs and has_choices and _drops_names(pairs))):
-            return
-        if encode(ledger.old.standalone(old)) == encode(ledger.new.standalone(new)):
+        if equivalent(ledger.old, old, ledger.new, new):
+            ledger.changes[start:] = [change for change in found if change.effect in _ABOUT_NOTES]
             return
         verdict = ledger.forward(place, *ledger.roles(old, new))
-        detail = describe(shapes[0].branches, shapes[1].branches) if not pairs else ""
+        detail = "; ".join(keyword_phrases(*(_combinators(node) for node in (old, new))))
         if verdict.holds:
-            ledger.changes[start:] = [
-                c for c in found if c.effect not in REFUSALS and c.effect is not Effect.UNDECIDED
-            ]
-            kept = {change.effect for change in ledger.changes[start:]}
-            if (
-                not kept & {Effect.RELAXED, Effect.ADDED, Effect.REMOVED}
-                and ledger.backward(*ledger.roles(old, new)).holds is False
-            ):
+            ledger.changes[start:] = [change for change in found if change.effect not in _DOUBTS]
+            if effects <= _DOUBTS | _ABOUT_NOTES and ledger.backward(*ledger.roles(old, new)).holds is False:
                 ledger.add_relaxation(place, detail, old, new)
+        elif verdict.holds is None and effects & REFUSALS:
+            ledger.changes[start:] = [
+                change._replace(effect=Effect.UNDECIDED)
+                if change.effect in REFUSALS and not change.witness
+                else change
+                for change in found
+            ]
+        # An added output field is compatible even where the old object was closed, which the engine cannot know.
         elif not effects & _EXPLAINS_A_REFUSAL and (ledger.is_input or Effect.ADDED not in effects):
             ledger.add_refusal(place, verdict, detail, old, new)
             if was_cut:
@@ -205,11 +182,30 @@ class _Walker:
                 self._echoes.append(ledger.changes.pop())
 
 
-def _drops_names(pairs: list[Pair]) -> bool:
-    """Does a sender's variant have properties that only other variants of the receiver declare?"""
-    return any(
-        not {*pair.sender.get("properties", ())} <= {*pair.receiver.get("properties", ())} for pair in pairs
-    )
+def _needs_last_word(
+    ledger: Ledger, shapes: tuple[Shape, Shape], pairs: list[Pair], found: list[Change]
+) -> bool:
+    if not (shapes[0].exact and shapes[1].exact) or any(map(_escapes_the_walk, pairs)):
+        return True
+    if not pairs or not any(change.effect in _DOUBTS for change in found):
+        return False
+    # Another variant may take what one refuses, and a condition may rule it out.
+    received = ledger.roles(*shapes)[1].branches
+    has_choices = sum(not {"object", "array"}.isdisjoint(types_of(branch)) for branch in received) > 1
+    return has_choices or any(not _CONDITIONS[pair.type_name].isdisjoint(pair.sender) for pair in pairs)
+
+
+def _escapes_the_walk(pair: Pair) -> bool:
+    """Is there a property whose two schemas the walk did not set side by side?"""
+    sent, received = (set(branch.get("properties", ())) for branch in (pair.sender, pair.receiver))
+    patterns = [set(branch.get("patternProperties", ())) for branch in (pair.sender, pair.receiver)]
+    if patterns[0] != patterns[1] or (patterns[0] and sent != received):
+        return True
+    return bool((sent - received) & pair.received_elsewhere or (received - sent) & pair.sent_elsewhere)
+
+
+def _combinators(node: Node) -> Node:
+    return {keyword: value for keyword, value in node.items() if keyword in _NOT_COMPOSITIONAL}
 
 
 def _with_length_limit(branch: Node) -> Node:
