@@ -5,7 +5,9 @@ import sys
 
 with open(sys.argv[1], encoding="utf-8") as file:
     TOOLS = file.read()
-GREETING = '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"bench","version":"1"}}'
+GREETING = (
+    '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"bench","version":"1"}}'
+)
 RESULTS = {"initialize": GREETING, "tools/list": TOOLS}
 
 for line in sys.stdin:

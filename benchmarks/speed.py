@@ -13,7 +13,11 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-PACKAGES = {"mcpver": str(HERE.parent), "mcpdrift": "mujin-mcpdrift==0.1.0", "mcp-contract": "mcp-contract==0.6.0"}
+PACKAGES = {
+    "mcpver": str(HERE.parent),
+    "mcpdrift": "mujin-mcpdrift==0.1.0",
+    "mcp-contract": "mcp-contract==0.6.0",
+}
 ROUNDS = 21
 VERBS = ["get", "list", "create", "update", "delete", "search", "export", "archive"]
 SYLLABLES = ["ba", "co", "di", "fu", "ga", "lo", "mi", "nu", "pa", "ro", "ta", "vi", "zo", "ke"]
@@ -28,10 +32,18 @@ def make_tools(count):
         verb, (noun, owner, trait) = chance.choice(VERBS), chance.sample(nouns, 3)
         properties = {
             f"{noun}_id": {"type": "string", "description": f"The identifier of the {noun}."},
-            "limit": {"type": "integer", "minimum": 1, "maximum": 100 + number, "description": "Results per page."},
+            "limit": {
+                "type": "integer",
+                "minimum": 1,
+                "maximum": 100 + number,
+                "description": "Results per page.",
+            },
             "order": {"type": "string", "enum": ["asc", "desc", trait], "default": "asc"},
             "tags": {"type": "array", "items": {"type": "string"}, "description": f"Tags of the {owner}."},
-            "filter": {"type": "object", "properties": {trait: {"type": "boolean"}, "since": {"type": "string"}}},
+            "filter": {
+                "type": "object",
+                "properties": {trait: {"type": "boolean"}, "since": {"type": "string"}},
+            },
         }
         tools.append(
             {
@@ -84,7 +96,9 @@ def install(root):
     for name, requirement in PACKAGES.items():
         if not (root / name).exists():
             subprocess.run([sys.executable, "-m", "venv", root / name], check=True)
-        subprocess.run([root / name / "bin/pip", "install", "--quiet", requirement], check=True, capture_output=True)
+        subprocess.run(
+            [root / name / "bin/pip", "install", "--quiet", requirement], check=True, capture_output=True
+        )
     return {name: root / name / "bin" / name for name in PACKAGES}
 
 
@@ -107,9 +121,14 @@ def prepare(programs, folder, count, change, names):
 def race(programs, folder, count):
     checks = prepare(programs, folder, count, change_a_tenth, PACKAGES)
     # Only mcpver's verdict is asserted: a rival that misses the break is timed all the same.
-    codes = {name: subprocess.run(check, cwd=folder, capture_output=True).returncode for name, check in checks.items()}
+    codes = {
+        name: subprocess.run(check, cwd=folder, capture_output=True).returncode
+        for name, check in checks.items()
+    }
     assert codes["mcpver"] == 1 and set(codes.values()) <= {0, 1}, codes  # noqa: PT018
-    rounds = [{name: run(check, folder, codes[name])[0] for name, check in checks.items()} for _ in range(ROUNDS)]
+    rounds = [
+        {name: run(check, folder, codes[name])[0] for name, check in checks.items()} for _ in range(ROUNDS)
+    ]
     median = {name: statistics.median(timings[name] for timings in rounds) for name in checks}
     print(
         f"{count:,} tools: {', '.join(f'{name} {seconds * 1000:.0f} ms' for name, seconds in median.items())};",
@@ -120,12 +139,17 @@ def race(programs, folder, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--envs", type=Path, default=HERE.parent / ".envs/benchmarks", help="where to install")
+    parser.add_argument(
+        "--envs", type=Path, default=HERE.parent / ".envs/benchmarks", help="where to install"
+    )
     programs = install(parser.parse_args().envs.resolve())
     for count in (10, 1_000):
         with tempfile.TemporaryDirectory() as folder:
             race(programs, Path(folder), count)
-    for count, change, label in ((10_000, change_a_tenth, "a tenth changed"), (1_000, rename_all, "all renamed")):
+    for count, change, label in (
+        (10_000, change_a_tenth, "a tenth changed"),
+        (1_000, rename_all, "all renamed"),
+    ):
         with tempfile.TemporaryDirectory() as folder:
             check = prepare(programs, Path(folder), count, change, ["mcpver"])["mcpver"]
             seconds, megabytes = run(check, folder, expected=1)

@@ -16,7 +16,9 @@ class Parcel(BaseModel):
 
 
 @server.tool(annotations=READS)
-def get_parcel(id: Annotated[str, Field(description="The parcel's tracking number, e.g. 'PX-1042'.")]) -> Parcel:
+def get_parcel(
+    id: Annotated[str, Field(description="The parcel's tracking number, e.g. 'PX-1042'.")],
+) -> Parcel:
     """Show where a parcel is now."""
     return Parcel(id=id, status="sent")
 
@@ -28,7 +30,9 @@ def find_parcels(sender_id: str, limit: Annotated[int, Field(ge=1, le=100)] = 20
 
 
 @server.tool()
-def insure_parcel(parcel_id: str, value: Annotated[int, Field(description="The insured value, in dollars.")]) -> str:
+def insure_parcel(
+    parcel_id: str, value: Annotated[int, Field(description="The insured value, in dollars.")]
+) -> str:
     """Insure a parcel against loss."""
     return f"{parcel_id} is insured for ${value}"
 

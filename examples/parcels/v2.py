@@ -16,19 +16,25 @@ class Parcel(BaseModel):
 
 
 @server.tool(annotations=READS)
-def track_parcel(parcel_id: Annotated[str, Field(description="The parcel's tracking number, e.g. 'PX-1042'.")]) -> Parcel:
+def track_parcel(
+    parcel_id: Annotated[str, Field(description="The parcel's tracking number, e.g. 'PX-1042'.")],
+) -> Parcel:
     """Show where a parcel is now."""
     return Parcel(id=parcel_id, status="sent")
 
 
 @server.tool(annotations=READS)
-def find_parcels(sender_id: str, limit: Annotated[int, Field(ge=1, le=50)] = 20, offset: int = 0) -> list[str]:
+def find_parcels(
+    sender_id: str, limit: Annotated[int, Field(ge=1, le=50)] = 20, offset: int = 0
+) -> list[str]:
     """List the tracking numbers of a sender's parcels, newest first."""
     return [f"PX-{number}" for number in range(1042, 1045)][offset : offset + limit]
 
 
 @server.tool()
-def insure_parcel(parcel_id: str, value: Annotated[int, Field(description="The insured value, in cents.")]) -> str:
+def insure_parcel(
+    parcel_id: str, value: Annotated[int, Field(description="The insured value, in cents.")]
+) -> str:
     """Insure a parcel against loss."""
     return f"{parcel_id} is insured for ${value / 100:.2f}"
 

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, show
 
 _MAX_NAME = 64
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]+")
 _PROPERTY_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
-_HOLDS_SCHEMAS = frozenset(
-    {"additionalProperties", "allOf", "anyOf", "contains", "else", "if", "items", "not", "oneOf", "then"}
-)
+_HOLDS_MEMBERS = frozenset({"additionalProperties", "items"})
+_HOLDS_SCHEMAS = _HOLDS_MEMBERS | {"allOf", "anyOf", "contains", "else", "if", "not", "oneOf", "then"}
 
 
-class Refusal(NamedTuple):
+class Refusal(Struct, frozen=True):
     limit: str
     # Property names from the root, with `*` for array items.
     path: tuple[str, ...]
@@ -35,7 +35,7 @@ def refusals(tool: JsonObject) -> Iterator[Refusal]:
                 f"the Claude API refuses the parameter name {show(name)} (up to 64 letters, digits, _ . -)"
             )
             yield Refusal("property-name", (name,), reason)
-    yield from _node_refusals(schema, ())
+    yield from _node_refusals(schema)
 
 
 def _name_refusals(name: str) -> Iterator[Refusal]:
@@ -47,21 +47,19 @@ def _name_refusals(name: str) -> Iterator[Refusal]:
         yield Refusal("name-length", (), f"the OpenAI API refuses a name of more than {_MAX_NAME} characters")
 
 
-def _node_refusals(node: Json, path: tuple[str, ...]) -> Iterator[Refusal]:
+def _node_refusals(root: JsonObject) -> Iterator[Refusal]:
     """VS Code checks the schema as it is written, without following `$ref`."""
-    if isinstance(node, list):
-        for member in node:
-            yield from _node_refusals(member, path)
-    if not isinstance(node, dict):
-        return
-    if node.get("type") == "array" and node.get("items") in (None, False):
-        yield Refusal("array-items", path, "VS Code refuses an array without items")
-    for keyword, value in node.items():
-        if keyword in _HOLDS_SCHEMAS:
-            step = ("*",) if keyword in ("items", "additionalProperties") else ()
-            yield from _node_refusals(value, (*path, *step))
-        elif keyword in ("properties", "patternProperties"):
-            for name, child in as_object(value).items():
-                yield from _node_refusals(child, (*path, name))
-        elif keyword in ("exclusiveMinimum", "exclusiveMaximum") and isinstance(value, bool):
-            yield Refusal("draft-04-bound", path, f"VS Code refuses a boolean {keyword}")
+    waiting: list[tuple[Json, tuple[str, ...]]] = [(root, ())]
+    for node, path in waiting:
+        if isinstance(node, list):
+            waiting += [(member, path) for member in node]
+        elif isinstance(node, dict):
+            if node.get("type") == "array" and node.get("items") in (None, False):
+                yield Refusal("array-items", path, "VS Code refuses an array without items")
+            for keyword, value in node.items():
+                if keyword in _HOLDS_SCHEMAS:
+                    waiting.append((value, (*path, "*") if keyword in _HOLDS_MEMBERS else path))
+                elif keyword in ("properties", "patternProperties"):
+                    waiting += [(child, (*path, name)) for name, child in as_object(value).items()]
+                elif isinstance(value, bool) and keyword in ("exclusiveMinimum", "exclusiveMaximum"):
+                    yield Refusal("draft-04-bound", path, f"VS Code refuses a boolean {keyword}")

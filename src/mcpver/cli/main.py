@@ -1,12 +1,27 @@
-"""The entry point: turns every way of ending into the right exit code."""
+"""The entry point: picks the command, and turns every way of ending into the right exit code."""
 
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
+from importlib import import_module
 from typing import NoReturn
 
+from mcpver.cli.output import complain
+from mcpver.cli.parser import Parser
+from mcpver.model.errors import McpverError
+from mcpver.model.release import __version__
+
 EXIT_COULD_NOT_CHECK = 2
+
+# Each is a module of this package, with `configure(parser)` and `run(arguments)`. Only the one that is
+# asked for is imported.
+COMMANDS = {
+    "snapshot": "Capture the contract of a server. Calls no tool.",
+    "diff": "Say what a caller of OLD meets in NEW, with proof.",
+    "explain": "Give the reason, remedy and example of a rule, or list the rules.",
+}
 
 
 def run() -> NoReturn:
@@ -16,36 +31,58 @@ def run() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
-    code = _dispatch()
-    gc.freeze()
-    sys.exit(code)
+    _import_msgspec_lightly()
+    code = main(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+    # Every file and server is closed by now, and taking the interpreter apart only costs time.
+    os._exit(code)
 
 
-def _dispatch() -> int:
-    import click
+def _import_msgspec_lightly() -> None:
+    """msgspec takes typing_extensions where it finds it, for old Pythons. That is a tenth of a short run."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        import_module("msgspec")
+        del sys.modules["typing_extensions"]
 
-    from mcpver.cli.commands import cli
-    from mcpver.cli.output import complain
-    from mcpver.model.errors import McpverError
 
+def main(words: list[str]) -> int:
     try:
-        return int(cli.main(prog_name="mcpver", standalone_mode=False) or 0)
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-    except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "mcpver"
-        complain(McpverError(f"{' '.join(error.format_message().split()).rstrip('.')}; see {command} --help"))
-    except click.Abort:
-        return 128 + signal.SIGINT
+        return _dispatch(words)
     except McpverError as error:
         complain(error)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     except Exception as error:
         # Python's own exit code for a crash is 1, which here would mean "findings".
         if os.environ.get("MCPVER_TRACEBACK"):
             raise
         complain(
-            McpverError(
-                f"mcpver failed with {type(error).__name__}; this is a bug, and MCPVER_TRACEBACK=1 shows where"
-            )
+            McpverError(f"mcpver has a bug ({type(error).__name__}); set MCPVER_TRACEBACK=1 to see where")
         )
     return EXIT_COULD_NOT_CHECK
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] not in COMMANDS:
+        overview = _overview()
+        overview.parse_args(words)
+        overview.print_help(sys.stderr)
+        return EXIT_COULD_NOT_CHECK
+    name, *rest = words
+    command = import_module(f"mcpver.cli.{name}")
+    parser = Parser(f"mcpver {name}", COMMANDS[name])
+    command.configure(parser)
+    code: int = command.run(parser.parse_with_command(rest))
+    return code
+
+
+def _overview() -> Parser:
+    parser = Parser("mcpver", "Let an MCP server change without silently breaking its users.")
+    parser.epilog = "Exit 0: nothing to act on. Exit 1: findings. Exit 2: could not check."
+    parser.add_argument("--version", action="version", version=f"mcpver {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary, description=summary)
+    return parser

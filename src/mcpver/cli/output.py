@@ -1,29 +1,30 @@
 """Reports go to stdout; everything else goes to stderr."""
 
 import sys
-
-import click
+from collections.abc import Iterable
+from contextlib import suppress
 
 from mcpver.model.errors import McpverError
 from mcpver.report.escaping import printable
 
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "markdown", "json"]),
-    default="text",
-    show_default=True,
-)
-
 
 def emit(report: str) -> None:
-    # UTF-8 whatever the locale, so that a redirected report is the same on every machine.
-    sys.stdout.buffer.write(report.encode())
-    sys.stdout.buffer.flush()
+    # A reader that has seen enough, such as `head`, does not change the verdict.
+    try:
+        with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            # UTF-8 whatever the locale, so that a redirected report is the same on every machine.
+            stream.write(report.encode())
+    except OSError as error:
+        raise McpverError(f"cannot write to stdout: {error.strerror}") from None
 
 
 def tell(text: str) -> None:
-    click.echo(printable(text), err=True)
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in dict.fromkeys(warnings):
+        tell(f"warning: {warning}")
 
 
 def progress(text: str) -> None:

@@ -2,71 +2,80 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
 
-import click
-
+from mcpver.cli.output import progress
+from mcpver.cli.parser import Parser
 from mcpver.model.errors import McpverError
 from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, Settings
+from mcpver.sources.spec import Source, parse_source
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+HEADER = "'NAME: VALUE'"
 
-SOURCES = """\
-\b
-A SOURCE is one of:
+_SOURCES = """\
+a SOURCE is one of:
   FILE                          a snapshot, a tools/list result, or an array of tools
   https://HOST/PATH             Streamable HTTP or HTTP+SSE
-  'cmd:COMMAND LINE'            a stdio server
-  'npm:PACKAGE@VERSION [ARGS]'  'pypi:PACKAGE==VERSION [ARGS]'
+  'cmd:COMMAND LINE'            a stdio server; the last SOURCE may also be -- COMMAND ARGS
+  'npm:PACKAGE@VERSION [ARGS]'  a package; it gets few variables besides --env
+  'pypi:PACKAGE==VERSION [ARGS]'
   release:VERSION               contracts/VERSION.json
   git:REF:PATH                  a file in git"""
+_VARIABLE = r"\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]*)\b"
+_MAX_TIMEOUT = 86_400
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]*)\b")
 
-
-def source_options(command: Command) -> Command:
-    options = (
-        click.option(
-            "--timeout",
-            type=click.FloatRange(0, 86_400, min_open=True),
-            metavar="SECONDS",
-            help=f"For each live source. Default: {DEFAULT_TIMEOUT}, or {PATIENT_TIMEOUT} for a package or with --oauth.",
-        ),
-        click.option(
-            "--env", multiple=True, metavar="NAME[=VALUE]", help="Set, or pass on, a variable for the server."
-        ),
-        click.option(
-            "--header",
-            multiple=True,
-            metavar="'NAME: VALUE'",
-            help="Send a header. ${NAME} is read from the environment.",
-        ),
-        click.option("--bearer-env", metavar="NAME", help="Send this variable's value as a bearer token."),
-        click.option("--oauth", is_flag=True, help="Sign in with OAuth. Needs the oauth extra."),
-        click.option(
-            "--config",
-            type=click.Path(exists=True, dir_okay=False, path_type=Path),
-            help="The mcpver.toml for release: sources. Default: the nearest one upward.",
-        ),
+def add_source_options(parser: Parser, example: str) -> None:
+    parser.epilog = f"{_SOURCES}\n\nexample:\n  {example}"
+    add = parser.add_argument
+    patience = (
+        f"for each server; default: {DEFAULT_TIMEOUT}, or {PATIENT_TIMEOUT} for a package or with --oauth"
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def settings_from(flags: dict[str, Any], more_headers: Sequence[str] = ()) -> Settings:
-    headers = (
-        {"authorization": f"Bearer {_variable(flags['bearer_env'], '--bearer-env').strip()}"}
-        if flags["bearer_env"]
-        else {}
+    add("--timeout", type=_seconds, metavar="SECONDS", help=patience)
+    add("--env", action="append", default=[], metavar="NAME[=VALUE]", help="set, or pass on, a variable")
+    add("--header", action="append", default=[], metavar=HEADER, help="${NAME} is read from the environment")
+    add("--bearer-env", metavar="NAME", help="send this variable's value as a bearer token")
+    add("--oauth", action="store_true", help="sign in with OAuth; needs the oauth extra")
+    add(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="the mcpver.toml for release: sources; default: the nearest",
     )
-    headers.update(map(_header, (*flags["header"], *more_headers)))
-    env = dict(map(_assignment, flags["env"]))
+
+
+def last_source(written: str | None, arguments: Namespace) -> Source:
+    if written and arguments.command:
+        raise McpverError("there is one source too many; give either a SOURCE or -- COMMAND ARGS")
+    if not written and not arguments.command:
+        raise McpverError(
+            "a SOURCE is missing; give a file, a URL, npm:PACKAGE, pypi:PACKAGE or -- COMMAND ARGS"
+        )
+    return parse_source(written or arguments.command)
+
+
+def settings_from(arguments: Namespace, more_headers: Sequence[str] = ()) -> Settings:
+    headers = {}
+    if arguments.bearer_env:
+        headers["authorization"] = f"Bearer {_variable(arguments.bearer_env, '--bearer-env').strip()}"
+    headers.update(map(_header, (*arguments.header, *more_headers)))
+    env = dict(map(_assignment, arguments.env))
     return Settings(
-        timeout=flags["timeout"], env=env, headers=headers, oauth=flags["oauth"], config=flags["config"]
+        timeout=arguments.timeout, env=env, headers=headers, oauth=arguments.oauth, config=arguments.config
     )
+
+
+def announce(*sources: Source) -> None:
+    if slow := [source.label for source in sources if source.kind in ("npm", "pypi")]:
+        progress(f"Installing and starting {' and '.join(slow)}")
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+", text) or not 0 < float(text) <= _MAX_TIMEOUT:
+        raise ArgumentTypeError(f"give a number of seconds, above 0 and up to {_MAX_TIMEOUT}")
+    return float(text)
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -80,7 +89,7 @@ def _header(text: str) -> tuple[str, str]:
     match = re.fullmatch(r"\s*([^\s:=]+)\s*[:=](.*)", text, re.DOTALL)
     if not match:
         raise McpverError("a header has no name; write it as 'Name: value'")
-    value = _VARIABLE.sub(lambda found: _variable(found[1] or found[2], "a header"), match[2])
+    value = re.sub(_VARIABLE, lambda found: _variable(found[1] or found[2], "a header"), match[2])
     return match[1].lower(), value.strip()
 
 

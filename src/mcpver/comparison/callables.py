@@ -1,18 +1,23 @@
 """Compares the things that are called by name: tools, and prompts read as tools with string arguments."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from mcpver import limits
 from mcpver.comparison.hints import compare_execution, compare_hints
-from mcpver.comparison.inventory import Inventory, changed
+from mcpver.comparison.inventory import Inventory
 from mcpver.comparison.schemas import SchemaVerdict, check_schema, compare_schemas
 from mcpver.comparison.subject import Subject
-from mcpver.comparison.successors import Successor, find_successors
 from mcpver.comparison.wording import text_findings
 from mcpver.model.contract import Kind
 from mcpver.model.finding import Finding, Rename
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, show
 from mcpver.schema.change import pointer
+
+if TYPE_CHECKING:
+    from mcpver.comparison.successors import Successor
 
 _COMPARED = ("name", "description", "inputSchema", "outputSchema", "annotations", "execution")
 
@@ -37,7 +42,11 @@ def prompt_as_tool(prompt: Json) -> Json:
 def compare_callables(
     kind: Kind, inventory: Inventory, open_enums: Sequence[str]
 ) -> Iterator[Finding | Rename]:
-    successors = find_successors(inventory.gone, inventory.fresh, inventory.kept) if inventory.gone else {}
+    successors: dict[str, Successor] = {}
+    if inventory.gone:
+        from mcpver.comparison.successors import find_successors
+
+        successors = find_successors(inventory.gone, inventory.fresh, inventory.kept)
     present = {tool["name"]: tool for tool in (*inventory.fresh, *(new for _, new in inventory.kept))}
     fresh_names = {tool["name"] for tool in inventory.fresh}
     for old in inventory.gone:
@@ -48,7 +57,7 @@ def compare_callables(
             yield subject.finding(f"{kind}-removed", f"{kind} removed")
     for name in sorted(fresh_names - {successor.name for successor in successors.values()}):
         yield from _added(Subject(kind, name), present[name])
-    for old, new in changed(inventory):
+    for old, new in inventory.changed:
         subject = Subject(kind, old["name"])
         verdict = _compare(subject, old, new, open_enums)
         yield from verdict.findings
@@ -64,14 +73,14 @@ def compare_callables(
 
 def _added(subject: Subject, tool: JsonObject) -> Iterator[Finding]:
     yield subject.finding(f"{subject.kind}-added", f"{subject.kind} added")
-    yield from check_schema(subject._replace(side="input"), tool.get("inputSchema"))
+    yield from check_schema(replace(subject, side="input"), tool.get("inputSchema"))
     if tool.get("outputSchema") is not None:
-        yield from check_schema(subject._replace(side="output"), tool["outputSchema"])
+        yield from check_schema(replace(subject, side="output"), tool["outputSchema"])
     yield from _new_refusals(subject, None, tool)
 
 
 def _succeeded(
-    subject: Subject, old: JsonObject, new: JsonObject, successor: Successor, open_enums: Sequence[str]
+    subject: Subject, old: JsonObject, new: JsonObject, successor: "Successor", open_enums: Sequence[str]
 ) -> Iterator[Finding | Rename]:
     constants = dict([successor.selector]) if successor.selector else {}
     merged = successor.merge and subject.kind == "tool"
@@ -110,7 +119,7 @@ def _without_parameter(schema: JsonObject, name: str) -> JsonObject:
 
 
 def _compare(subject: Subject, old: JsonObject, new: JsonObject, open_enums: Sequence[str]) -> SchemaVerdict:
-    verdict = compare_schemas(subject._replace(side="input"), old.get("inputSchema"), new.get("inputSchema"))
+    verdict = compare_schemas(replace(subject, side="input"), old.get("inputSchema"), new.get("inputSchema"))
     refusals = _new_refusals(subject, old, new)
     # An array that lost its `items` is one change, and the refusal is what matters about it.
     echoes = {path for finding in refusals for path in (finding.path, finding.path + "/*")}
@@ -125,13 +134,13 @@ def _compare(subject: Subject, old: JsonObject, new: JsonObject, open_enums: Seq
         ),
         *refusals,
         *_compare_outputs(
-            subject._replace(side="output"), old.get("outputSchema"), new.get("outputSchema"), open_enums
+            replace(subject, side="output"), old.get("outputSchema"), new.get("outputSchema"), open_enums
         ),
         *compare_hints(subject, old, new),
         *compare_execution(subject, old, new),
         *subject.metadata(old, new, *_COMPARED),
     ]
-    return verdict._replace(findings=findings)
+    return replace(verdict, findings=findings)
 
 
 def _compare_outputs(subject: Subject, old: Json, new: Json, open_enums: Sequence[str]) -> list[Finding]:

@@ -1,14 +1,14 @@
 """Compares two whole contracts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from mcpver.comparison.callables import compare_callables, prompt_as_tool
-from mcpver.comparison.inventory import take_inventory
+from mcpver.comparison.inventory import Inventory, take_inventory
 from mcpver.comparison.resources import compare_resources
 from mcpver.comparison.server import compare_server
 from mcpver.model.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section
 from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Rename, Size
-from mcpver.model.json_value import as_object, encode, show
+from mcpver.model.json_value import Json, as_object, encode, show
 
 _BYTES_PER_TOKEN = 4
 # What a client puts in front of the model. Icons and `_meta` can be large, and stay behind.
@@ -16,7 +16,14 @@ _SHOWN_TO_MODEL = ("name", "description", "inputSchema")
 
 
 def compare_contracts(old: Contract, new: Contract, open_enums: Sequence[str] = ()) -> Comparison:
-    results = [result for section in SECTIONS for result in _compare_section(section, old, new, open_enums)]
+    inventories = {section: found for section in SECTIONS if (found := _inventory(section, old, new))}
+    results: list[Finding | Rename] = []
+    for section, inventory in inventories.items():
+        results += inventory.findings
+        if section in (TOOLS, PROMPTS):
+            results += compare_callables(section.kind, inventory, open_enums)
+        else:
+            results += compare_resources(section, inventory, new.resource_templates or ())
     unique = {r.fingerprint: r for r in (*results, *compare_server(old, new)) if isinstance(r, Finding)}
     findings = sorted(
         unique.values(),
@@ -35,23 +42,21 @@ def compare_contracts(old: Contract, new: Contract, open_enums: Sequence[str] = 
         (r for r in results if isinstance(r, Rename)), key=lambda r: (r.kind != "tool", r.kind, r.old)
     )
     notes = (*_uncompared(old, new), *_drift(old, new, findings))
-    return Comparison(findings=tuple(findings), renames=tuple(renames), size=_size(old, new), notes=notes)
+    return Comparison(
+        findings=tuple(findings),
+        renames=tuple(renames),
+        size=_size(old, inventories[TOOLS]),
+        notes=notes,
+    )
 
 
-def _compare_section(
-    section: Section, old: Contract, new: Contract, open_enums: Sequence[str]
-) -> Iterator[Finding | Rename]:
+def _inventory(section: Section, old: Contract, new: Contract) -> Inventory | None:
     before, after = old.definitions(section), new.definitions(section)
     if before is None or after is None:
-        return
+        return None
     if section is PROMPTS:
         before, after = tuple(map(prompt_as_tool, before)), tuple(map(prompt_as_tool, after))
-    inventory = take_inventory(section, before, after)
-    yield from inventory.findings
-    if section in (TOOLS, PROMPTS):
-        yield from compare_callables(section.kind, inventory, open_enums)
-    else:
-        yield from compare_resources(section, inventory, new.resource_templates or ())
+    return take_inventory(section, before, after)
 
 
 def _uncompared(old: Contract, new: Contract) -> Iterator[str]:
@@ -68,18 +73,14 @@ def _drift(old: Contract, new: Contract, findings: list[Finding]) -> Iterator[st
         yield f"The contract changed without a version change (both say {show(before)}): suspect a dependency."
 
 
-def _size(old: Contract, new: Contract) -> Size:
-    before, after = _tokens(old), _tokens(new)
-    sizes = {name: (before.get(name, 0), after.get(name, 0)) for name in sorted(before.keys() | after.keys())}
-    return Size(
-        sum(before.values()),
-        sum(after.values()),
-        {name: pair for name, pair in sizes.items() if pair[0] != pair[1]},
-    )
+def _size(old: Contract, tools: Inventory) -> Size:
+    pairs = [*tools.changed, *((tool, None) for tool in tools.gone), *((None, tool) for tool in tools.fresh)]
+    sizes = {TOOLS.name_of(a or b): (_tokens([a]), _tokens([b])) for a, b in pairs}
+    changed = {name: sizes[name] for name in sorted(sizes) if sizes[name][0] != sizes[name][1]}
+    total = _tokens(old.tools)
+    return Size(total, max(total + sum(after - before for before, after in changed.values()), 0), changed)
 
 
-def _tokens(contract: Contract) -> dict[str, int]:
-    return {
-        TOOLS.name_of(tool): -(-len(encode([*map(as_object(tool).get, _SHOWN_TO_MODEL)])) // _BYTES_PER_TOKEN)
-        for tool in contract.tools
-    }
+def _tokens(tools: Iterable[Json]) -> int:
+    shown = [tool.get(key) for tool in tools if isinstance(tool, dict) for key in _SHOWN_TO_MODEL]
+    return round(len(encode(shown, sort=False)) / _BYTES_PER_TOKEN) if shown else 0

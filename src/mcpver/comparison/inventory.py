@@ -1,6 +1,6 @@
 """Sorts the entries of one list into those that went, came and stayed."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from mcpver.comparison.subject import Subject
 from mcpver.model.contract import Section
@@ -8,18 +8,19 @@ from mcpver.model.finding import Finding
 from mcpver.model.json_value import Json, JsonObject, encode, same, show
 
 
-class Inventory(NamedTuple):
+class Inventory(Struct, frozen=True):
     gone: list[JsonObject]
     fresh: list[JsonObject]
-    # (old, new), whether or not they differ.
+    # (old, new) for the entries in both versions, and for those of them that differ.
     kept: list[tuple[JsonObject, JsonObject]]
+    changed: list[tuple[JsonObject, JsonObject]]
     # Entries that newly have no name, or share one.
     findings: list[Finding]
 
 
 def take_inventory(section: Section, old: tuple[Json, ...], new: tuple[Json, ...]) -> Inventory:
-    before, after = _by_name(section, old), _by_name(section, new)
-    inventory = Inventory([], [], [], [])
+    before, after = section.by_name(old), section.by_name(new)
+    inventory = Inventory([], [], [], [], [])
     known = set(map(encode, before.pop("", [])))
     for entry in after.pop("", []):
         if encode(entry) not in known:
@@ -44,17 +45,5 @@ def take_inventory(section: Section, old: tuple[Json, ...], new: tuple[Json, ...
             old_forms, new_forms = set(map(encode, earlier)), set(map(encode, entries))
             counterpart = next((entry for entry in entries if encode(entry) not in old_forms), entries[0])
             inventory.kept.extend((e, e if encode(e) in new_forms else counterpart) for e in earlier)
+    inventory.changed.extend((old, new) for old, new in inventory.kept if not same(old, new))
     return inventory
-
-
-def changed(inventory: Inventory) -> list[tuple[JsonObject, JsonObject]]:
-    return [(old, new) for old, new in inventory.kept if not same(old, new)]
-
-
-def _by_name(section: Section, entries: tuple[Json, ...]) -> dict[str, list[Json]]:
-    grouped: dict[str, list[Json]] = {}
-    for entry in entries:
-        grouped.setdefault(section.name_of(entry), []).append(entry)
-    return {
-        name: group if len(group) == 1 else list(section.in_order(group)) for name, group in grouped.items()
-    }

@@ -10,103 +10,109 @@ def _spellings(text: str) -> dict[str, str]:
     return {word: group[0] for group in map(str.split, text.split(",")) for word in group}
 
 
-FILLER = _words(
-    """a an the this that these those it its of to in on at by for from with as and or is are be been was were
-    will would can may you your we our i their them they which who whose what when where how if then than so do
-    does has have had into about also there here please use used using tool given specified specific provided
-    e g eg etc via such s t""",
-)
+FILLER = _words("""
+    a an the this that these those it its of to in on at by for from with as and or is are be been was
+    were will would can may you your we our i their them they which who whose what when where how if
+    then than so do does has have had into about also there here please use used using tool given
+    specified specific provided e g eg etc via such s t
+""")
 
-NEGATIONS = _words(
-    """not no never none neither without except unless nothing
-    nicht kein keine nie ohne pas jamais sans não nunca sem 不 没 无 未 非 勿""",
-)
+NEGATIONS = _words("""
+    not no never none neither without except unless nothing nicht kein keine nie ohne pas jamais sans
+    não nunca sem 不 没 无 未 非 勿
+""")
 
-NUMBER_WORDS = _spellings(
-    """0 zero, 1 one, 2 two, 3 three, 4 four, 5 five, 6 six, 7 seven, 8 eight, 9 nine, 10 ten, 11 eleven,
+NUMBER_WORDS = _spellings("""
+    0 zero, 1 one, 2 two, 3 three, 4 four, 5 five, 6 six, 7 seven, 8 eight, 9 nine, 10 ten, 11 eleven,
     12 twelve, 15 fifteen, 20 twenty, 30 thirty, 40 forty, 50 fifty, 60 sixty, 90 ninety, 100 hundred,
-    1000 thousand, 1000000 million, 1000000000 billion"""
-)
+    1000 thousand, 1000000 million, 1000000000 billion
+""")
 
 # Case tells these apart: Mb is not MB.
-UNIT_SYMBOLS = _spellings(
-    """kilobyte kB KB kb, kibibyte KiB kib, megabyte MB mb, mebibyte MiB mib, gigabyte GB gb, gibibyte GiB gib,
-    terabyte TB, tebibyte TiB, kilobit Kb kbit, megabit Mb Mbit, gigabit Gb Gbit, kbps, Mbps, MBps, Gbps, GBps,
-    milliwatt mW, megawatt MW, kilowatt kW, kWh, MWh, Wh, Hz, kHz, MHz, GHz, percent %, dollar $, euro €,
-    pound £, yen ¥"""
-)
+UNIT_SYMBOLS = _spellings("""
+    kilobyte kB KB kb, kibibyte KiB kib, megabyte MB mb, mebibyte MiB mib, gigabyte GB gb, gibibyte GiB
+    gib, terabyte TB, tebibyte TiB, kilobit Kb kbit, megabit Mb Mbit, gigabit Gb Gbit, kbps, Mbps, MBps,
+    Gbps, GBps, milliwatt mW, megawatt MW, kilowatt kW, kWh, MWh, Wh, Hz, kHz, MHz, GHz, percent %,
+    dollar $, euro €, pound £, yen ¥
+""")
 # These are units only after a number or "in".
 SHORT_UNITS = _spellings(
     "second s, minute min, hour h, day d, meter m, gram g, liter l L, byte B, celsius C, fahrenheit F, kelvin K"
 )
-UNITS = _spellings(
-    """nanosecond ns, microsecond µs μs usec, millisecond ms msec millis, second sec, minute mins, hour hr, day,
-    week, month, year, hourly, daily, weekly, monthly, yearly annually, bit, byte, kilobyte, kibibyte, megabyte,
-    mebibyte, gigabyte, gibibyte, terabyte, character char, token, word, line, pixel px, dollar usd, cent,
-    euro eur, pound gbp lb, penny pence, yen jpy, cad, aud, chf, cny, inr, btc bitcoin, satoshi, eth ether, wei,
-    gwei, percent percentage, fraction ratio, bps, millimeter millimetre mm, centimeter centimetre cm,
-    meter metre, kilometer kilometre km, inch inches, foot feet ft, yard, mile, mph, kph kmh, knot,
-    milligram mg, gram, kilogram kg kilo, tonne ton, ounce oz, liter litre, milliliter millilitre ml, gallon,
-    celsius centigrade, fahrenheit, kelvin, degree, radian, utc gmt, millicore, watt, volt"""
-)
+UNITS = _spellings("""
+    nanosecond ns, microsecond µs μs usec, millisecond ms msec millis, second sec, minute mins, hour hr,
+    day, week, month, year, hourly, daily, weekly, monthly, yearly annually, bit, byte, kilobyte,
+    kibibyte, megabyte, mebibyte, gigabyte, gibibyte, terabyte, character char, token, word, line, pixel
+    px, dollar usd, cent, euro eur, pound gbp lb, penny pence, yen jpy, cad, aud, chf, cny, inr, btc
+    bitcoin, satoshi, eth ether, wei, gwei, percent percentage, fraction ratio, bps, millimeter
+    millimetre mm, centimeter centimetre cm, meter metre, kilometer kilometre km, inch inches, foot feet
+    ft, yard, mile, mph, kph kmh, knot, milligram mg, gram, kilogram kg kilo, tonne ton, ounce oz, liter
+    litre, milliliter millilitre ml, gallon, celsius centigrade, fahrenheit, kelvin, degree, radian, utc
+    gmt, millicore, watt, volt
+""")
 
 # One word of a group in place of another changes the meaning. "/" joins words that agree.
 _ALTERNATIVES = """
     ascending/asc descending/desc, inclusive exclusive, include/including exclude/excluding/omit/skip,
-    minimum/min/least/lowest maximum/max/most/highest, first last, before/earlier after/later, start/begin end/stop,
-    newest/latest/newer/recent oldest/earliest/older, true false, enable disable, on off, required/mandatory optional,
-    absolute relative, sensitive insensitive, public private, local remote, local utc, all/every any/some,
-    always sometimes, allow/permit/accept/approve deny/block/forbid/reject/refuse, open close, up down,
-    upload download, import export, encode decode, encrypt decrypt, increase decrease, increment decrement,
-    above/over/more/greater/higher/larger below/under/less/fewer/lower/smaller, left right, top bottom,
-    forward/next back/backward/previous, source destination, input output, sender recipient/receiver,
-    synchronous/sync asynchronous/async, soft hard, permanent/permanently temporary/temporarily, internal external,
-    append overwrite/replace, append prepend, merge overwrite/replace, prefix suffix, uppercase lowercase,
-    show/visible hide/hidden, success/successful/succeed failure/fail, gross net, credit debit, buy sell,
-    deposit withdraw, charge refund, push pull, send receive, inbound/incoming outbound/outgoing, parent child,
-    largest smallest, longest shortest, exact/exactly partial/fuzzy/approximate, full partial, shallow deep,
-    live/production test/sandbox/staging, draft published, must may, and or, horizontal vertical, width height,
-    latitude longitude, row column, attach detach, grant revoke, pause resume, login logout, single multiple,
-    read/get/list/fetch/retrieve/view/search/find write/create/add/update/edit/modify delete/remove/erase/destroy,
-    create/add update/edit/modify, archive/trash/keep/preserve/retain delete/remove/erase/destroy/discard, copy move,
-    json xml csv yaml html markdown pdf plaintext, png jpeg/jpg gif webp svg, hex/hexadecimal base64 binary,
-    glob regex/regexp, unix/epoch iso/rfc, date timestamp/datetime, comma space/whitespace semicolon newline tab,
-    created/creation updated/modified/modification, http https, sum average/mean median, free paid"""
+    minimum/min/least/lowest maximum/max/most/highest, first last, before/earlier after/later,
+    start/begin end/stop, newest/latest/newer/recent oldest/earliest/older, true false, enable disable,
+    on off, required/mandatory optional, absolute relative, sensitive insensitive, public private, local
+    remote, local utc, all/every any/some, always sometimes, allow/permit/accept/approve
+    deny/block/forbid/reject/refuse, open close, up down, upload download, import export, encode decode,
+    encrypt decrypt, increase decrease, increment decrement, above/over/more/greater/higher/larger
+    below/under/less/fewer/lower/smaller, left right, top bottom, forward/next back/backward/previous,
+    source destination, input output, sender recipient/receiver, synchronous/sync asynchronous/async,
+    soft hard, permanent/permanently temporary/temporarily, internal external, append overwrite/replace,
+    append prepend, merge overwrite/replace, prefix suffix, uppercase lowercase, show/visible
+    hide/hidden, success/successful/succeed failure/fail, gross net, credit debit, buy sell, deposit
+    withdraw, charge refund, push pull, send receive, inbound/incoming outbound/outgoing, parent child,
+    largest smallest, longest shortest, exact/exactly partial/fuzzy/approximate, full partial, shallow
+    deep, live/production test/sandbox/staging, draft published, must may, and or, horizontal vertical,
+    width height, latitude longitude, row column, attach detach, grant revoke, pause resume, login
+    logout, single multiple, read/get/list/fetch/retrieve/view/search/find
+    write/create/add/update/edit/modify delete/remove/erase/destroy, create/add update/edit/modify,
+    archive/trash/keep/preserve/retain delete/remove/erase/destroy/discard, copy move, json xml csv yaml
+    html markdown pdf plaintext, png jpeg/jpg gif webp svg, hex/hexadecimal base64 binary, glob
+    regex/regexp, unix/epoch iso/rfc, date timestamp/datetime, comma space/whitespace semicolon newline
+    tab, created/creation updated/modified/modification, http https, sum average/mean median, free paid
+    """
 ALTERNATIVES = [[side.split("/") for side in group.split()] for group in _ALTERNATIVES.split(",")]
 NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "dis", "de")
 
 # Words that carry a promise, so that their mere removal changes the meaning.
-PROMISES = _words(
-    """ascending descending inclusive exclusive insensitive sensitive absolute relative recursive recursively
-    permanently irreversible irreversibly idempotent only""",
-)
+PROMISES = _words("""
+    ascending descending inclusive exclusive insensitive sensitive absolute relative recursive
+    recursively permanently irreversible irreversibly idempotent only
+""")
 
 # Common words that are one slip of the finger from another: swapping them is no spelling fix.
-REAL_WORDS = _words(
-    """file fill fire fine find five line link list last lost lint live like load lead read real head host post
-    port part past path patch match batch watch cost case cast cash cache code core copy data date rate gate
-    form from fork sort short shot show slow flow text test next task tank talk team term time tile title type
-    user used uses name game same save safe sale page pace place plan play price prize print point pull poll
-    pool push role rule roll root room tool state stage store story score scope share shape size side site
-    send sent seed sell cell call mail main mode node note move more mark mask lock look log tag tab table
-    label unit until value valve word work world write white draft drift commit comment content context
-    contact contract project product object subject event even order older owner other folder filter format
-    board card cart chart chat class close clone count mount edit exit item bill book body bank rank range
-    week weak weight height year zone none done trace track trial trail stack stock block clock check string""",
-)
+REAL_WORDS = _words("""
+    file fill fire fine find five line link list last lost lint live like load lead read real head host
+    post port part past path patch match batch watch cost case cast cash cache code core copy data date
+    rate gate form from fork sort short shot show slow flow text test next task tank talk team term time
+    tile title type user used uses name game same save safe sale page pace place plan play price prize
+    print point pull poll pool push role rule roll root room tool state stage store story score scope
+    share shape size side site send sent seed sell cell call mail main mode node note move more mark
+    mask lock look log tag tab table label unit until value valve word work world write white draft
+    drift commit comment content context contact contract project product object subject event even
+    order older owner other folder filter format board card cart chart chat class close clone count
+    mount edit exit item bill book body bank rank range week weak weight height year zone none done
+    trace track trial trail stack stock block clock check string
+""")
 
 # For matching names and descriptions only; the wording rules never treat these as equal.
-SYNONYMS = _spellings(
-    """get fetch retrieve read show view obtain return, search find lookup query, create add new make insert,
-    update edit modify change set, delete remove destroy erase rm del drop, list ls enumerate, run execute exec,
-    repository repo, document documentation doc, directory dir folder, message msg, configuration config setting,
-    information info detail, identifier id, number num, database db, image img picture photo, navigate go goto,
-    argument arg, parameter param, maximum max, minimum min, organization organisation org, customer client,
-    destination dest dst, source src, url uri link, environment env, statistic stat, calculate compute calc"""
-)
+SYNONYMS = _spellings("""
+    get fetch retrieve read show view obtain return, search find lookup query, create add new make
+    insert, update edit modify change set, delete remove destroy erase rm del drop, list ls enumerate,
+    run execute exec, repository repo, document documentation doc, directory dir folder, message msg,
+    configuration config setting, information info detail, identifier id, number num, database db, image
+    img picture photo, navigate go goto, argument arg, parameter param, maximum max, minimum min,
+    organization organisation org, customer client, destination dest dst, source src, url uri link,
+    environment env, statistic stat, calculate compute calc
+""")
 
 # What a tool does, by the verb in its name. Tools of two classes are siblings, not versions of one tool.
-ACTIONS = _spellings(
-    """get list search describe count download inspect check, create, update rename, delete clear purge,
-    run trigger start, cancel stop abort kill, send publish post"""
-)
+ACTIONS = _spellings("""
+    get list search describe count download inspect check, create, update rename, delete clear purge,
+    run trigger start, cancel stop abort kill, send publish post
+""")

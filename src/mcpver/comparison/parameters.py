@@ -1,7 +1,8 @@
 """Guesses which property that came is the new name of one that went."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.comparison.assignment import best_pairs, plausible_pairs
 from mcpver.comparison.lexicon import REAL_WORDS
@@ -11,7 +12,7 @@ from mcpver.schema.ledger import Property
 _THRESHOLD = 0.5
 
 
-class _Profile(NamedTuple):
+class _Profile(Struct, frozen=True):
     source: Property
     spelling: str
     name: frozenset[str]

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 from functools import cache, cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.comparison.lexicon import ACTIONS
 from mcpver.comparison.terms import Rarity, name_terms, term, terms, words
@@ -103,7 +104,7 @@ def _description(schema: Json) -> str:
     return as_text(as_object(schema).get("description"))
 
 
-class Vectors(NamedTuple):
+class Vectors(Struct, frozen=True):
     name: dict[str, float]
     subject: dict[str, float]
     text: dict[str, float]

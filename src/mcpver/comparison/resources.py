@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from mcpver.comparison.inventory import Inventory, changed
+from mcpver.comparison.inventory import Inventory
 from mcpver.comparison.subject import Subject
 from mcpver.model.contract import RESOURCES, TEMPLATES, Section
 from mcpver.model.finding import Finding, Rename
@@ -40,7 +40,7 @@ def compare_resources(
             yield subject.finding("resource-removed", f"{section.kind} removed")
     for uri in fresh:
         yield Subject(section.kind, uri).finding("resource-added", f"{section.kind} added")
-    for old, new in changed(inventory):
+    for old, new in inventory.changed:
         yield from _compare(Subject(section.kind, section.name_of(old)), section, old, new)
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.comparison.parameters import match_properties
 from mcpver.comparison.subject import Subject
@@ -34,10 +36,10 @@ _RULES = {
 _DESCRIBES_A_VALUE = frozenset({"type", "properties", "$ref", "allOf", "anyOf", "oneOf", "enum", "const"})
 
 
-class SchemaVerdict(NamedTuple):
+class SchemaVerdict(Struct, frozen=True):
     findings: list[Finding]
     # Old parameter path to new, and the confidence of the weakest guess.
-    renamed: dict[str, str] = {}  # noqa: RUF012
+    renamed: dict[str, str] = {}
     confidence: float = 1
 
 
@@ -134,8 +136,8 @@ def _flaw_finding(subject: Subject, flaws: list[Flaw]) -> Finding:
 def _doubted(change: Change, flaw: Flaw) -> Change:
     if change.effect is Effect.REQUIRED and "required" not in flaw.reason:
         return change
-    return change._replace(
-        effect=Effect.UNDECIDED, detail=f"{change.detail} (in the old schema, {flaw.reason})"
+    return replace(
+        change, effect=Effect.UNDECIDED, detail=f"{change.detail} (in the old schema, {flaw.reason})"
     )
 
 

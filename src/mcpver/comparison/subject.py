@@ -1,7 +1,8 @@
 """Makes the findings about one tool, prompt, resource or server."""
 
-import hashlib
-from typing import NamedTuple
+from _blake2 import blake2b  # What hashlib gives, without loading OpenSSL.
+
+from msgspec import Struct
 
 from mcpver.model.contract import Kind
 from mcpver.model.finding import Finding, Side, Witness, WordDiff
@@ -9,7 +10,7 @@ from mcpver.model.json_value import Json, JsonObject, encode, is_empty, listing,
 from mcpver.model.rules import RULES
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True):
     kind: Kind
     name: str
     side: Side | None = None
@@ -38,7 +39,7 @@ class Subject(NamedTuple):
             path=path,
             place=place,
             message=f"{place}: {message}" if place else message,
-            fingerprint=hashlib.blake2b(change, digest_size=16).hexdigest(),
+            fingerprint=blake2b(change, digest_size=16).hexdigest(),
             witness=witness,
             word_diff=word_diff,
         )
@@ -47,6 +48,8 @@ class Subject(NamedTuple):
         self, old: JsonObject, new: JsonObject, *compared_elsewhere: str, prefix: str = ""
     ) -> list[Finding]:
         """One finding for the fields that no call depends on."""
+        if all(key in compared_elsewhere for key in (*old, *new)):
+            return []
         before, after = (
             {
                 key: value

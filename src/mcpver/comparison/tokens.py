@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.comparison.lexicon import NEGATIONS, NUMBER_WORDS, SHORT_UNITS, UNIT_SYMBOLS, UNITS
 
@@ -18,7 +21,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _CODE_LIKE = re.compile(r"\w_|_\w|^[a-z]{2,}[A-Z]|\w\w\.\w|[A-Za-z]\d|^-")
-_DATE_PART = re.compile("YYYY|YY|MM|DD|HH|SS")
+_DATE_PARTS = ("YYYY", "YY", "MM", "DD", "HH", "SS")
 # What follows "e.g." up to the end of its bracket or sentence.
 _EXAMPLE = re.compile(
     r"\b(?:e\.g\.?|for example|examples?:|such as)(?:[^.)\n]|\.(?=\S)){0,400}", re.IGNORECASE
@@ -36,7 +39,7 @@ _CONTRACTIONS = {
 _NOT_A_UNIT_AFTER = {"second": ("the", "a", "its"), "token": ("access", "api", "auth", "bearer", "page")}
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True):
     role: Role
     # Equal for two spellings of one thing, such as "ms" and "milliseconds".
     key: str
@@ -57,7 +60,7 @@ def tokenise(text: str) -> list[Token]:
         _scan(text[position : example.start()], tokens)
         first = len(tokens)
         _scan(example[0], tokens)
-        tokens[first:] = [token._replace(in_example=True) for token in tokens[first:]]
+        tokens[first:] = [replace(token, in_example=True) for token in tokens[first:]]
         position = example.end()
     _scan(text[position:], tokens)
     return tokens
@@ -109,7 +112,7 @@ def _word(piece: str, previous: Token | None) -> list[Token]:
         return [Token("negation", "not", piece), Token("word", "provided", "")]
     if unit := _unit(piece, lower, previous):
         return [Token("unit", unit, piece)]
-    if _DATE_PART.fullmatch(piece) or _CODE_LIKE.search(piece):
+    if not (piece.isalpha() and piece[1:].islower()) and (piece in _DATE_PARTS or _CODE_LIKE.search(piece)):
         return [Token("identifier", piece, piece)]
     if lower in NEGATIONS or lower == "non":
         return [Token("negation", "not", piece)]

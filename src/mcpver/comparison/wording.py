@@ -5,6 +5,7 @@ Embeddings cannot: "does" and "does not" lie closer together than a word and its
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
@@ -50,6 +51,7 @@ def text_findings(
     ]
 
 
+@lru_cache(maxsize=256)  # One edit often recurs in many tools.
 def judge(old: str, new: str, *, of_parameter: bool = False) -> Verdict:
     if old.split() == new.split():
         return Verdict("metadata-changed", "changed in whitespace only")

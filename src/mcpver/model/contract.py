@@ -1,15 +1,16 @@
 """What a server offers, as it said it."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode
+from mcpver.model.json_value import Json, JsonObject, encode
 
 Kind: TypeAlias = Literal["tool", "prompt", "resource", "template", "server"]
 
 
-class Section(NamedTuple):
+class Section(Struct, frozen=True):
     """One of the four lists that a server publishes."""
 
     kind: Kind
@@ -19,12 +20,23 @@ class Section(NamedTuple):
     capability: str
 
     def name_of(self, definition: Json) -> str:
-        return as_text(as_object(definition).get(self.identity))
+        name = definition.get(self.identity) if isinstance(definition, dict) else None
+        return name if isinstance(name, str) else ""
 
-    def in_order(self, definitions: list[Json]) -> tuple[Json, ...]:
-        """Sorted by name, without the exact repeats that overlapping pages cause."""
-        unique = {(self.name_of(entry), encode(entry)): entry for entry in definitions}
-        return tuple(unique[key] for key in sorted(unique))
+    def by_name(self, definitions: Iterable[Json]) -> dict[str, list[Json]]:
+        """Without the exact repeats that overlapping pages cause. Namesakes that differ all stay."""
+        groups: dict[str, list[Json]] = {}
+        for entry in definitions:
+            groups.setdefault(self.name_of(entry), []).append(entry)
+        for name, group in groups.items():
+            if len(group) > 1:
+                forms = {encode(entry): entry for entry in group}
+                groups[name] = [forms[form] for form in sorted(forms)]
+        return groups
+
+    def in_order(self, definitions: Iterable[Json]) -> tuple[Json, ...]:
+        groups = self.by_name(definitions)
+        return tuple(entry for name in sorted(groups) for entry in groups[name])
 
 
 TOOLS = Section("tool", "tools", "name", "tools/list", "tools")

@@ -13,7 +13,7 @@ MAX_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
 TOO_LARGE = f"more than the limit of {MAX_BYTES // 2**20} MiB"
 
-_sorted_encoder = msgspec.json.Encoder(order="sorted")
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 class TooDeepError(ValueError):
@@ -40,10 +40,10 @@ def parse(data: bytes | str) -> Json:
     raise TooDeepError
 
 
-def encode(value: Json) -> bytes:
+def encode(value: Json, *, sort: bool = True) -> bytes:
     """Compact JSON with sorted keys. Equal bytes prove equal values."""
     try:
-        return _sorted_encoder.encode(value)
+        return _encode_sorted(value) if sort else msgspec.json.encode(value)
     except UnicodeError:
         return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
 

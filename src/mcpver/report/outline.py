@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Level, Size, WordDiff
 from mcpver.model.json_value import Json, shorten
@@ -19,7 +20,7 @@ _WITNESS_LABELS = {
 }
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     """The same change, wherever it occurs."""
 
     findings: list[Finding]

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.model.finding import Comparison
 from mcpver.model.json_value import listing
@@ -29,7 +31,7 @@ _EDIT_WIDTH = 200
 Span = tuple[str, str]
 
 
-class Layout(NamedTuple):
+class Layout(Struct, frozen=True):
     width: int = 110
     colour: bool = False
     verbose: bool = False
@@ -90,7 +92,7 @@ def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
         yield from _wrap(spans + edits, 2, layout)
     if (proof := entry.proof) and (first.level == "breaking" or layout.verbose):
         # Left on one line, so that it can be copied.
-        yield from _wrap([("quiet", f"{proof[0]}: "), ("", proof[1])], 6, layout._replace(width=_UNLIMITED))
+        yield from _wrap([("quiet", f"{proof[0]}: "), ("", proof[1])], 6, replace(layout, width=_UNLIMITED))
 
 
 def _wrap(spans: list[Span], indent: int, layout: Layout) -> Iterator[str]:

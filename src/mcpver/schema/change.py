@@ -1,7 +1,9 @@
 """One difference between two schemas, and where it is."""
 
 from enum import Enum, auto
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from mcpver.model.finding import Witness
 from mcpver.model.json_value import Json
@@ -37,7 +39,7 @@ class Effect(Enum):
 REFUSALS = frozenset({Effect.REFUSED, Effect.NEW_ENUM_VALUE, Effect.REQUIRED})
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     effect: Effect
     path: Path
     detail: str = ""

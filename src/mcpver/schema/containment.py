@@ -37,7 +37,9 @@ class Containment:
     def _decide(self) -> bool | None:
         branches = self._sender.document.shape(self._sender.node).branches
         if all("enum" in branch for branch in branches):
-            return not any(self._refused(value for branch in branches for value in branch["enum"]))
+            values = (value for branch in branches for value in branch["enum"])
+            if engine.validator(self._sent) and engine.validator(self._received):
+                return not any(self._refused(values))
         verdict = engine.covers(self._received, self._sent)
         if verdict is not None:
             return verdict
@@ -76,7 +78,10 @@ class Containment:
         yield from Sampler(document).values(document.root, self._name)
 
     def _refused(self, values: Iterator[Json]) -> Iterator[list[Json]]:
-        is_sent = engine.validator(self._sent)
         is_received = engine.validator(self._received)
-        if is_sent and is_received:
-            yield from ([value] for value in values if is_sent(value) and not is_received(value))
+        refused = (value for value in values if is_received and not is_received(value))
+        is_sent = None
+        for value in refused:
+            is_sent = is_sent or engine.validator(self._sent)
+            if is_sent and is_sent(value):
+                yield [value]

@@ -1,6 +1,6 @@
 """Which JSON Schema dialect a document is in, and how its keywords read in 2020-12."""
 
-from mcpver.model.json_value import JsonObject, as_text, encode
+from mcpver.model.json_value import JsonObject, as_text
 from mcpver.schema import engine
 from mcpver.schema.engine import Dialect
 from mcpver.schema.keywords import ASSERTIONS
@@ -17,14 +17,14 @@ _UNKNOWN_TO: dict[Dialect, set[str]] = {
 }
 
 
-def dialect_of(schema: JsonObject) -> Dialect:
+def dialect_of(schema: JsonObject, encoded: bytes) -> Dialect:
     declared = as_text(schema.get("$schema"))
     for dialect in engine.DIALECT_URIS:
         if dialect in declared:
             return dialect
     # 2020-12 is the default, but generators write older keywords without saying so.
     guesses: tuple[Dialect, ...] = ("2020-12", "draft-07", "draft-04")
-    if b'"dependencies":{' in encode(schema) and _uses_dependencies(schema):
+    if b'"dependencies":{' in encoded and _uses_dependencies(schema):
         guesses = ("draft-07", "2020-12")
     return next((guess for guess in guesses if engine.is_well_formed(schema, guess)), "2020-12")
 

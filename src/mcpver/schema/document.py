@@ -8,10 +8,11 @@ from mcpver.model.json_value import Json, JsonObject, encode
 from mcpver.schema import engine
 from mcpver.schema.dialects import dialect_of
 from mcpver.schema.engine import Accepts
-from mcpver.schema.keywords import REF_PREFIX, Node, bare
+from mcpver.schema.keywords import ALL_TYPES, NOTES, REF_PREFIX, Node, bare, family, type_of
 from mcpver.schema.normalise import Normaliser
 from mcpver.schema.shape import Shape, Shapes
 
+_TYPE_ONLY = frozenset({"type", NOTES})
 _REFERENCE = re.compile(b'"\\$ref":"' + re.escape(REF_PREFIX.encode()) + rb'(\w+)"')
 
 
@@ -25,11 +26,12 @@ class Document:
     def __init__(self, raw: JsonObject | bool) -> None:
         if isinstance(raw, bool):
             raw = {} if raw else {"enum": []}
-        if b"\\ud" in encode(raw):
+        encoded = encode(raw, sort=False)
+        if b"\\ud" in encoded:
             # The engine takes only well-formed Unicode.
             raw = json.loads(json.dumps(raw, ensure_ascii=False).encode(errors="replace"))
         self.raw: JsonObject = raw
-        self.dialect = dialect_of(self.raw)
+        self.dialect = dialect_of(self.raw, encoded)
         normal = Normaliser(self.raw, self.dialect)
         self.root = normal.root
         self.definitions = normal.definitions
@@ -46,6 +48,9 @@ class Document:
         return self._shapes.of(node)
 
     def accepts(self, node: Node, value: Json) -> bool:
+        if node.keys() <= _TYPE_ONLY:
+            allowed = node.get("type", ALL_TYPES)
+            return type_of(value) in allowed or family(type_of(value)) in allowed
         key = encode(node)
         if key not in self._validators:
             self._validators[key] = engine.validator(self.standalone(node))

@@ -26,6 +26,7 @@ HOLDS_ONE = frozenset(
 )
 HOLDS_LIST = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
 HOLDS_MAP = frozenset({"dependentSchemas", "patternProperties", "properties"})
+_HOLDS_ANY = HOLDS_ONE | HOLDS_LIST | HOLDS_MAP
 # These apply to the value itself, not to a part of it.
 IN_PLACE = frozenset({"allOf", "anyOf", "dependentSchemas", "else", "if", "not", "oneOf", "then"})
 
@@ -68,11 +69,13 @@ def map_children(keyword: str, value: Json, change: Callable[[Json], Json]) -> J
 
 def bare(node: Node) -> Node:
     """The assertions alone, in one spelling."""
-    return {
-        keyword: sorted(value, key=encode) if keyword == "enum" else map_children(keyword, value, bare)
-        for keyword, value in node.items()
-        if keyword != NOTES
-    }
+    result = {}
+    for keyword, value in node.items():
+        if keyword in _HOLDS_ANY:
+            result[keyword] = map_children(keyword, value, bare)
+        elif keyword != NOTES:
+            result[keyword] = sorted(value, key=encode) if keyword == "enum" else value
+    return result
 
 
 def without(node: Node, *keywords: str) -> Node:

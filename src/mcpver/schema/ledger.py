@@ -1,7 +1,9 @@
 """What one walk over two schemas has found so far, and the means to judge and prove a leaf."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
+
+from msgspec import Struct
 
 from mcpver.model.finding import Side, Witness
 from mcpver.model.json_value import Json
@@ -14,7 +16,7 @@ from mcpver.schema.witness import Place, Prover
 T = TypeVar("T")
 
 
-class Property(NamedTuple):
+class Property(Struct, frozen=True):
     """What a rename guess may know of a property."""
 
     name: str

@@ -39,6 +39,9 @@ _SPECIFICATION_DEFAULTS: dict[str, Json] = {
     **dict.fromkeys(("deprecated", "readOnly", "uniqueItems", "writeOnly"), False),
     "required": [],
 }
+_NEEDS_CARE = _SAYS_NOTHING.union(
+    _SPECIFICATION_DEFAULTS, _SAFE, HOLDS_ONE, HOLDS_LIST, HOLDS_MAP, ["pattern"]
+)
 # Regular expression dialects disagree on much, but not on these.
 _BROKEN_EVERYWHERE = ("missing ), unterminated", "unbalanced", "unterminated character", "nothing to repeat")
 
@@ -96,17 +99,22 @@ class Normaliser:
         for keyword, value in upgrade(raw, self._dialect).items():
             if self._checks_keywords and not self._is_sound(keyword, value, location, depth):
                 continue
-            if keyword in _REFERENCES:
+            if keyword == "type":
+                node[keyword] = [value] if isinstance(value, str) else sorted(value)
+            elif keyword not in _NEEDS_CARE:
+                (node if keyword in ASSERTIONS else notes)[keyword] = (
+                    value if isinstance(value, str) else plain(value)
+                )
+            elif keyword in _REFERENCES:
                 self._add_reference(node, keyword, value, location, in_place)
             elif keyword in _SAYS_NOTHING or _SPECIFICATION_DEFAULTS.get(keyword, ...) == value:
                 continue
-            elif keyword not in ASSERTIONS:
-                notes[keyword] = plain(value)
             elif keyword in _SAFE and value == _SAFE[keyword]:
                 notes.setdefault(SAFE_BOUNDS, {})[keyword] = _SAFE[keyword]
             elif self._has_readable_patterns(keyword, value, location):
                 owner = in_place if keyword in IN_PLACE else []
-                node[keyword] = self._value(keyword, value, (*location, keyword), depth + 1, owner)
+                normal = self._value(keyword, value, (*location, keyword), depth + 1, owner)
+                (node if keyword in ASSERTIONS else notes)[keyword] = normal
         if "const" in node:
             constant = [node.pop("const")]
             allowed = set(map(encode, node.get("enum", constant)))
@@ -122,9 +130,7 @@ class Normaliser:
             return self._node(value, at, depth, in_place)
         if keyword in HOLDS_LIST:
             return [self._node(child, (*at, str(i)), depth, in_place) for i, child in enumerate(value)]
-        if keyword in ("type", "required"):
-            return [value] if isinstance(value, str) else sorted(value)
-        return plain(value)
+        return sorted(value) if keyword == "required" else plain(value)
 
     def _is_sound(self, keyword: str, value: Json, location: Location, depth: int) -> bool:
         """Checks one keyword of a malformed schema, leaving its subschemas to their own turn."""

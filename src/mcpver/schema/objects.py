@@ -45,7 +45,10 @@ class ObjectPair:
                 self._added(name)
         new_properties = self._new.get("properties", {})
         for name, node in self._old.get("properties", {}).items():
-            if name in new_properties:
+            # Most properties are unchanged, unless a definition that they refer to is not.
+            if name in new_properties and (
+                self._ledger.old.definitions or encode(node) != encode(new_properties[name])
+            ):
                 self._walk(self._at(name), node, new_properties[name])
         self._compare_required({*gone, *fresh})
         self._compare_extras()

@@ -1,6 +1,6 @@
 """Decides which object and array branches of two shapes are the same thing, to be compared part by part."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from mcpver.model.json_value import encode, show
 from mcpver.schema.describe import enum_values
@@ -11,7 +11,7 @@ from mcpver.schema.ledger import Ledger
 from mcpver.schema.reading import is_free_form
 
 
-class Pair(NamedTuple):
+class Pair(Struct, frozen=True):
     type_name: str
     sender: Node
     receiver: Node
@@ -108,7 +108,7 @@ def variant_label(document: Document, branch: Node) -> str:
     return "{" + (", ".join(list(branch.get("properties", ()))[:5]) or "any properties") + "}"
 
 
-class _Variant(NamedTuple):
+class _Variant(Struct, frozen=True):
     branch: Node
     features: frozenset[str]
     # The properties that list their values. Two variants that disagree on one are never the same.

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from itertools import combinations
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.model.json_value import JsonObject, encode
 from mcpver.schema import engine
@@ -31,7 +33,7 @@ _GROUPS = (
 )
 
 
-class Shape(NamedTuple):
+class Shape(Struct, frozen=True):
     """A value fits when it fits one of `branches`. Unless `exact`, they allow more than the node does."""
 
     branches: list[Node]
@@ -204,6 +206,6 @@ def property_of(branch: Node, name: str) -> Node:
 def _evaluate_rest(shape: Shape, keyword: str, rest: Node) -> Shape:
     """Reads `unevaluatedProperties` as `additionalProperties` (and likewise for items) where they agree."""
     if len(shape.branches) == 1 and (IN_PLACE | {"contains"}).isdisjoint(shape.branches[0]):
-        return shape._replace(branches=[{keyword: rest, **shape.branches[0]}])
+        return replace(shape, branches=[{keyword: rest, **shape.branches[0]}])
     opened = {} if rest == NOTHING else {keyword: ANYTHING}
     return Shape([{**opened, **branch} for branch in shape.branches], shape.notes, exact=False)

@@ -7,6 +7,8 @@ moved to another variant), the engine has the last word on the whole node.
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from mcpver.model.finding import Side
 from mcpver.model.json_value import encode
 from mcpver.schema.change import EACH_ITEM, REFUSALS, Change, Effect
@@ -169,7 +171,7 @@ class _Walker:
                 ledger.add_relaxation(place, detail, old, new)
         elif verdict.holds is None and effects & REFUSALS:
             ledger.changes[start:] = [
-                change._replace(effect=Effect.UNDECIDED)
+                replace(change, effect=Effect.UNDECIDED)
                 if change.effect in REFUSALS and not change.witness
                 else change
                 for change in found

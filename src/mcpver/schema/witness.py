@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.model.finding import Side, Witness, WitnessKind
 from mcpver.model.json_value import Json
@@ -15,7 +16,7 @@ _VALUES = 8
 _WRAPPINGS = 24
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """Where the walk stands, in the old schema and in the new one, and the branches that led there."""
 
     old_path: Path = ()
@@ -72,7 +73,7 @@ class Prover:
         """An old call that leaves the property at `place` to its default."""
         if not place.old_path or not isinstance(name := place.old_path[-1], str):
             return None
-        parent = Place(*(part[:-1] for part in place))  # type: ignore[arg-type]
+        parent = Place(place.old_path[:-1], place.new_path[:-1], place.old_trail[:-1], place.new_trail[:-1])
         objects = self._samplers[self._old].objects(place.old_trail[-1], {})
         for whole in self._wholes(self._old, parent, (value for value in objects if name not in value)):
             return self._checked("default", whole)

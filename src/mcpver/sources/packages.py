@@ -14,39 +14,10 @@ from mcpver.sources.secrets import is_secret_name
 from mcpver.sources.spec import Source
 from mcpver.wire.process import Child
 
-_SYSTEM = frozenset(
-    [
-        "PATH",
-        "HOME",
-        "USER",
-        "LOGNAME",
-        "LANG",
-        "LC_ALL",
-        "LC_CTYPE",
-        "TMPDIR",
-        "TEMP",
-        "TMP",
-        "XDG_CACHE_HOME",
-        "XDG_CONFIG_HOME",
-        "XDG_DATA_HOME",
-        "HTTP_PROXY",
-        "HTTPS_PROXY",
-        "ALL_PROXY",
-        "NO_PROXY",
-        "SSL_CERT_FILE",
-        "SSL_CERT_DIR",
-        "REQUESTS_CA_BUNDLE",
-        "NODE_EXTRA_CA_CERTS",
-        "APPDATA",
-        "COMSPEC",
-        "LOCALAPPDATA",
-        "PATHEXT",
-        "PROGRAMFILES",
-        "SYSTEMDRIVE",
-        "SYSTEMROOT",
-        "USERPROFILE",
-        "WINDIR",
-    ]
+_SYSTEM = re.compile(
+    "PATH|HOME|USER|LOGNAME|LANG|LC_ALL|LC_CTYPE|TMPDIR|TEMP|TMP|XDG_(CACHE|CONFIG|DATA)_HOME"
+    "|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    "|(LOCAL)?APPDATA|COMSPEC|PATHEXT|PROGRAMFILES|SYSTEM(DRIVE|ROOT)|USERPROFILE|WINDIR"
 )
 _MANAGER_PREFIXES = {"npm": ("NPM_CONFIG_",), "pypi": ("PIP_", "UV_")}
 _NO_TELEMETRY = {"DO_NOT_TRACK": "1", "FASTMCP_CHECK_FOR_UPDATES": "off"}
@@ -70,7 +41,7 @@ def package_environment(source: Source, given: Mapping[str, str]) -> dict[str, s
     needed = {
         name: value
         for name, value in os.environ.items()
-        if name.upper() in _SYSTEM
+        if _SYSTEM.fullmatch(name.upper())
         or (name.upper().startswith(_MANAGER_PREFIXES[source.kind]) and not is_secret_name(name))
     }
     return {**needed, **_NO_TELEMETRY, **given}

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from mcpver.model.json_value import Json, encode
@@ -46,7 +47,7 @@ class Secrets:
         """Returns the very same object where there is nothing to mask."""
         if not self._in_contracts:
             return value
-        encoded = encode(value)
+        encoded = encode(value, sort=False)
         spellings = (
             json.dumps(s, ensure_ascii=only)[1:-1] for s in self._in_contracts for only in (True, False)
         )
@@ -78,7 +79,7 @@ def _is_plain_word(value: str) -> bool:
 def _credentials(source: Source, settings: Settings, environment: Mapping[str, str]) -> Iterator[str]:
     words = [source.target, *source.arguments]
     named = [*environment.items(), *settings.headers.items()]
-    named += [(flag, value) for flag, value in zip(words, words[1:], strict=False) if flag.startswith("-")]
+    named += [(flag, value) for flag, value in pairwise(words) if flag.startswith("-")]
     named += [(word.partition("=")[0], word.partition("=")[2]) for word in source.arguments]
     if source.kind == "url":
         parts = urlsplit(source.target)

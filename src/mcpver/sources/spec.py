@@ -4,8 +4,10 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from mcpver.model.errors import McpverError
 
@@ -15,7 +17,7 @@ SourceKind: TypeAlias = Literal["file", "url", "cmd", "npm", "pypi", "release", 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
-class Source(NamedTuple):
+class Source(Struct, frozen=True):
     kind: SourceKind
     # A path, URL, program, package, version or REF:PATH.
     target: str

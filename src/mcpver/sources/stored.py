@@ -19,8 +19,10 @@ def read_stored(source: Source, config: Path | None) -> Contract:
         return snapshots.load(_from_git(source.target), source.label)
     path = _release_path(source.target, config) if source.kind == "release" else Path(source.target)
     if not path.exists() and path.suffix != ".json":
+        # What follows a space or a "?" may be the secret of a command or a URL.
+        start = show(re.split(r"[ ?]", source.target)[0])
         raise McpverError(
-            f"there is no such file; a server is written as a URL, cmd:COMMAND, npm:PACKAGE or pypi:PACKAGE (got {show(source.target.partition(' ')[0].partition('?')[0])})"
+            f"there is no file {start}; a server is written as a URL, or with cmd:, npm: or pypi:"
         )
     if path.suffix in (".py", ".js", ".mjs", ".ts"):
         runner = "python" if path.suffix == ".py" else "node"

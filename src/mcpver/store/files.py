@@ -1,7 +1,6 @@
 """Bounded reads and atomic writes."""
 
 import os
-import shutil
 from pathlib import Path
 
 from mcpver.model.errors import McpverError
@@ -37,7 +36,7 @@ def write_atomically(path: Path, data: bytes) -> None:
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
-                shutil.copymode(target, draft)
+                draft.chmod(target.stat().st_mode)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

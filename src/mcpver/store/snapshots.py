@@ -27,8 +27,7 @@ def dump(contract: Contract) -> bytes:
         "capabilities": contract.capabilities,
         "instructions": contract.instructions,
         **{
-            s.key: None if (found := contract.definitions(s)) is None else s.in_order(list(found))
-            for s in SECTIONS
+            s.key: None if (found := contract.definitions(s)) is None else s.in_order(found) for s in SECTIONS
         },
     }
     ordered = {key: _sorted_keys(value) for key, value in document.items() if value is not None}
@@ -56,7 +55,7 @@ def load(data: bytes, origin: str) -> Contract:
 
 
 def _decode(data: bytes) -> Json:
-    if not data.strip():
+    if not data or data.isspace():
         raise ValueError(f"it is empty; {_EXPECTED}")
     try:
         return parse(data)

@@ -32,6 +32,9 @@ class Channel(ABC):
     def close(self, *, gently: bool = True) -> None:
         """Releases everything, in bounded time. It may be called again."""
 
+    def hang_up(self) -> None:  # noqa: B027
+        """Says that nothing more will be sent, so that the server can start to shut down."""
+
     def log(self) -> str:
         """The end of what the server wrote to stderr."""
         return ""

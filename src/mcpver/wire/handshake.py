@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, listing, show
@@ -28,7 +29,7 @@ _PROBE_PATIENCE_SECONDS = 1.5
 _LAST_CHANCE_SECONDS = 5
 
 
-class Greeting(NamedTuple):
+class Greeting(Struct, frozen=True):
     protocol_version: str
     server_info: JsonObject
     capabilities: JsonObject

@@ -1,5 +1,7 @@
 """Reads a server's four lists, whole or not at all. Calls no tool."""
 
+from collections import Counter
+
 from mcpver.model.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import Json, as_object, encode, show
@@ -21,6 +23,7 @@ def read_contract(session: Session, greeting: Greeting) -> Contract:
         for section in stale:
             lists[section] = section.in_order(_read_list(session, greeting, section, warnings))
         stale = [s for s in SECTIONS if f"notifications/{s.capability}/list_changed" in session.notified]
+    session.channel.hang_up()
     return Contract(
         tools=lists[TOOLS],
         prompts=lists[PROMPTS],
@@ -83,15 +86,9 @@ def _read_list(session: Session, greeting: Greeting, section: Section, warnings:
 
 
 def _namesakes(lists: dict[Section, tuple[Json, ...]]) -> list[str]:
-    warnings = []
-    for section, entries in lists.items():
-        names = [section.name_of(entry) for entry in entries]
-        repeated = dict.fromkeys(
-            name for name, following in zip(names, names[1:], strict=False) if name == following
-        )
-        warnings += [
-            f"the server lists the {section.kind} {show(name)} twice, with different definitions"
-            for name in repeated
-            if name
-        ]
-    return warnings
+    return [
+        f"the server lists the {section.kind} {show(name)} twice, with different definitions"
+        for section, entries in lists.items()
+        for name, count in Counter(map(section.name_of, entries)).items()
+        if name and count > 1
+    ]

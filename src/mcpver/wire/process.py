@@ -1,7 +1,6 @@
 """A child process, with its descendants, that is sure to end."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,11 +16,15 @@ _KEPT_STDERR_BYTES = 16_384
 
 class Child:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
-        # On Windows only a full path finds `npx.cmd`.
-        program = shutil.which(command[0], path=environment.get("PATH")) if sys.platform == "win32" else None
+        program = command[0]
+        if sys.platform == "win32":
+            import shutil
+
+            # Only a full path finds `npx.cmd`.
+            program = shutil.which(program, path=environment.get("PATH")) or program
         try:
             self._process = subprocess.Popen(
-                [program or command[0], *command[1:]],
+                [program, *command[1:]],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -30,8 +30,11 @@ class StdioChannel(Channel):
     def send(self, message: JsonObject) -> None:
         self._outbox.put(json.dumps(message).encode() + b"\n")
 
-    def close(self, *, gently: bool = True) -> None:
+    def hang_up(self) -> None:
         self._outbox.put(None)
+
+    def close(self, *, gently: bool = True) -> None:
+        self.hang_up()
         self._child.end(gently=gently)
 
     def log(self) -> str:

@@ -1,7 +1,6 @@
 """Capture contracts, and compare them."""
 
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 
 from mcpver.model.contract import Contract
@@ -46,13 +45,16 @@ def save(contract: Contract, path: Path) -> None:
     write_atomically(path, snapshots.dump(contract))
 
 
-def read_both(
-    old: Source, old_settings: Settings, new: Source, new_settings: Settings
-) -> tuple[Contract, Contract]:
-    """Two servers run one after the other, because two versions may want the same port or lock."""
+def diff(
+    old: Source, old_settings: Settings, new: Source, new_settings: Settings, open_enums: Sequence[str]
+) -> tuple[Comparison, tuple[str, ...]]:
+    """The comparison, and the warnings of both captures."""
+    # Two servers run one after the other, because two versions may want the same port or lock.
     before = read_source(old, old_settings) if old.is_live else None
     with open_source(new, new_settings) as read:
-        # The time that a server takes to start pays for these.
+        # The time that a server takes to start, and to stop, pays for the work in between.
         before = before or read_source(old, old_settings)
-        import_module("mcpver.comparison.contracts")
-        return before, read()
+        from mcpver.comparison.contracts import compare_contracts
+
+        after = read()
+        return compare_contracts(before, after, open_enums), before.warnings + after.warnings

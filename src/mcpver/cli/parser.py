@@ -1,0 +1,38 @@
+"""argparse, with one-line errors and `-- COMMAND ARGS`."""
+
+import argparse
+from functools import partial
+from typing import NoReturn
+
+from mcpver.model.errors import McpverError
+
+# A fixed width also spares argparse from importing what it needs to ask the terminal.
+_FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=32)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str) -> None:
+        super().__init__(prog, description=description, formatter_class=_FORMATTER, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise McpverError(f"{message}; see {self.prog} --help")
+
+    def add_format(self) -> None:
+        self.add_argument(
+            "--format", choices=("text", "markdown", "json"), default="text", help="default: text"
+        )
+
+    def parse_with_command(self, words: list[str]) -> argparse.Namespace:
+        """The words after `--` are a server's command line, and become `command`."""
+        split = words.index("--") if "--" in words else len(words)
+        arguments, unknown = self.parse_known_intermixed_args(words[:split])
+        if unknown:
+            # A stray word may be half of an unquoted header, so only a flag is repeated.
+            flag = next((word.partition("=")[0] for word in unknown if word.startswith("--")), None)
+            self.error(
+                f"there is no option {flag}"
+                if flag
+                else "too many arguments; put a SOURCE with spaces in quotes"
+            )
+        arguments.command = words[split + 1 :]
+        return arguments
