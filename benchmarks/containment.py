@@ -3,8 +3,7 @@
 import json
 from collections import Counter
 
-from corpus import corpus_argument, share
-from witnesses import is_true
+from corpus import corpus_argument, is_true, share
 
 import mcpver
 

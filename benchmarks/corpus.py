@@ -2,10 +2,18 @@
 
 import argparse
 import json
+import sys
 from itertools import pairwise
 from pathlib import Path
 
 import mcpver
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+from support.build import is_true_witness
+
+
+def is_true(finding, old_tool, new_tool):
+    return is_true_witness(finding, *(tool[f"{finding.witness.side}Schema"] for tool in (old_tool, new_tool)))
 
 
 def corpus_argument(description):

@@ -2,37 +2,9 @@
 
 from collections import Counter
 
-import jsonschema
-from corpus import consecutive_pairs, corpus_argument, release, servers, share, versions
-from referencing import Registry
+from corpus import consecutive_pairs, corpus_argument, is_true, release, servers, share, versions
 
 import mcpver
-
-
-def accepts(schema, value):
-    validator = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
-    return validator(schema, registry=Registry()).is_valid(value)
-
-
-def holds(value, steps):
-    """Is there anything at this path, where `*` is any member?"""
-    if not steps:
-        return True
-    members = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    return any(steps[0] in ("*", str(key)) and holds(member, steps[1:]) for key, member in members)
-
-
-def is_true(finding, old_tool, new_tool):
-    """Does the witness show what its kind says?"""
-    witness = finding.witness
-    old, new = (tool[f"{witness.side}Schema"] for tool in (old_tool, new_tool))
-    if witness.kind == "rejected":
-        sender, receiver = (old, new) if witness.side == "input" else (new, old)
-        return accepts(sender, witness.value) and not accepts(receiver, witness.value)
-    steps = [step.replace("~1", "/").replace("~0", "~") for step in finding.path.split("/")[1:]]
-    return accepts(old, witness.value) and holds(witness.value, steps) == (witness.kind != "default")
 
 
 def main():

@@ -2,6 +2,8 @@
 
 import copy
 
+from support.build import accepts
+
 NAMES = ["a", "b", "c", "d"]
 SCALARS = [
     None,
@@ -203,7 +205,10 @@ def guess_value(chance, schema, root, depth=0):
         return chance.choice(schema.get("enum") or [schema["const"]])
     if "properties" not in schema:
         if members := schema.get("anyOf") or schema.get("oneOf"):
-            return guess(chance.choice(members))
+            # A value that fits only another variant would hold properties which that one does not declare.
+            member = chance.choice(members)
+            value = guess(member)
+            return value if accepts({**member, "$defs": root["$defs"]}, value) else None
         if "allOf" in schema:
             parts = [guess(member) for member in schema["allOf"]]
             return (

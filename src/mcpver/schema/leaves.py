@@ -75,11 +75,11 @@ def _describe(ledger: Ledger, shapes: tuple[Shape, Shape], rests: tuple[list[Nod
     whole = [structured(shape.branches, "object") for shape in shapes]
     if all(whole) and max(map(len, whole)) > 1:
         phrases = [
-            f"variant{'s' * (len(variants) > 1)} {listing([variant_label(document, branch) for branch in variants], 3)} {verb}"
+            f"variant{'s' * (len(labels) > 1)} {listing(labels, 3)} {verb}"
             for document, rest, verb in zip(
                 (ledger.old, ledger.new), rests, ("removed", "added"), strict=True
             )
-            if (variants := structured(rest, "object"))
+            if (labels := [variant_label(document, branch) for branch in structured(rest, "object")])
         ]
         if phrases:
             return "; ".join(phrases)

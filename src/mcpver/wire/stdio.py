@@ -45,7 +45,7 @@ class StdioChannel(Channel):
             return []
         count = f"{self._stray_lines} line{'s' * (self._stray_lines > 1)}"
         return [
-            f"the server wrote {count} to stdout that is not JSON-RPC, which breaks strict clients: {self._first_stray_line}"
+            f"stdout has {count} of text that is not JSON-RPC, which breaks strict clients: {self._first_stray_line}"
         ]
 
     def _write(self) -> None:

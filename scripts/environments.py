@@ -1,0 +1,61 @@
+"""Sets up the environments that the demo and the tests run in. Needs only Python, and Node for the tests."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+MAIN = ROOT / ".venv"
+EXTRA = ROOT / ".envs"
+
+
+def program(environment, name):
+    return str(environment / ("Scripts" if os.name == "nt" else "bin") / name)
+
+
+def run(*command, **options):
+    code = subprocess.run(command, **{"cwd": ROOT, **options}).returncode
+    if code:
+        sys.exit(code)
+
+
+def once(folder, inputs, install):
+    """Installs unless the same inputs were installed before."""
+    stamp = folder / f".installed-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}"
+    if not stamp.exists():
+        print(f"Setting up {folder.relative_to(ROOT)}", file=sys.stderr, flush=True)
+        install()
+        stamp.touch()
+
+
+def python_environment(folder, *requirements):
+    def install():
+        run(sys.executable, "-m", "venv", folder)
+        run(program(folder, "python"), "-m", "pip", "install", "--quiet", *requirements)
+
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("mcpver needs Python 3.11 or newer")
+    once(
+        folder,
+        [requirements, *((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))],
+        install,
+    )
+
+
+def main_environment(extra):
+    python_environment(MAIN, "--constraint", "constraints.txt", "--editable", f".[{extra}]")
+
+
+def node_environment():
+    folder, manifest = EXTRA / "node", ROOT / "tests/servers/package.json"
+
+    def install():
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(manifest, folder)
+        npm = shutil.which("npm") or sys.exit("The tests need Node.js, and npm is not on PATH")
+        run(npm, "install", "--silent", "--ignore-scripts", "--no-package-lock", cwd=folder)
+
+    once(folder, manifest.read_bytes(), install)

@@ -1,0 +1,96 @@
+"""A typo, an addition, or a change of meaning."""
+
+import random
+
+import pytest
+from support.build import compare_tools, tool
+
+from mcpver.comparison.alignment import word_diff
+
+CASES = {
+    "meaning-changed": [
+        ("The price in dollars.", "The price in cents."),
+        ("This does follow links.", "This does not follow links."),
+        ("It doesn't send a receipt.", "It does send a receipt."),
+        ("Never overwrites a file.", "Overwrites a file."),
+        ("Size limit in kB.", "Size limit in KiB."),
+        ("Size limit in MB.", "Size limit in Mb."),
+        ("Wait up to 30s.", "Wait up to 30ms."),
+        ("Timeout for the request in seconds.", "Timeout for the request."),
+        ("Returns up to 100 rows.", "Returns up to 10 rows."),
+        ("Waits 1.5 seconds.", "Waits 15 seconds."),
+        ("Use -1 for no limit.", "Use 1 for no limit."),
+        ("Must be < 10.", "Must be <= 10."),
+        ("Pages start at zero.", "Pages start at one."),
+        ("Rows in ascending order.", "Rows in descending order."),
+        ("The end date, inclusive.", "The end date, exclusive."),
+        ("Lists the archived boards.", "Lists the unarchived boards."),
+        ("Encrypt the file.", "Decrypt the file."),
+        ("A time in UTC.", "A time in local time."),
+        ("A date as DD/MM/YYYY.", "A date as MM/DD/YYYY."),
+        ("Call get_token first.", "Call get_tokens first."),
+        ("Pass the userId.", "Pass the userID."),
+        ("Use 'open' or 'closed'.", "Use 'OPEN' or 'closed'."),
+        ("Copies from source to destination.", "Copies from destination to source."),
+        ("Matches all of the tags.", "Matches any of the tags."),
+        ("删除文件。", "不删除文件。"),
+    ],
+    "text-rewritten": [
+        ("Find the parcels that a customer sent.", "Search shipments by route or depot."),
+        ("Find parcels.", ""),
+    ],
+    "text-edited": [
+        ("Find parcels.", "Find parcels. Does not include returns, and gives at most 50."),
+        ("Delete a file.", "Delete a file, but not its backups."),
+        ("The timeout.", "The timeout in seconds."),
+        ("Get the status of a parcel.", "Fetch the status of a parcel."),
+        ("Count each file in the folder.", "Count each fire in the folder."),
+        ("One of 'red', 'green' or 'blue'.", "One of 'blue', 'red' or 'green'."),
+        ("A kind, e.g. 'Pod', 'Job'.", "A kind, e.g. 'Pod'."),
+        ("Uses the home depot if not provided.", "Uses the home depot when omitted."),
+        ("Find parcels.", "Find parcels.\u200b\U000e0041"),
+    ],
+    "text-corrected": [
+        ("Recieve teh mesage", "Receive the message."),
+        ("find parcels", "Find parcels."),
+        ("Send an e-mail to to the sender.", "Send an email to the sender."),
+        ("Gives 1,000 rows in 5 ms.", "Gives 1000 rows in 5 milliseconds."),
+        ("It does not retry.", "It doesn't retry."),
+        ("The colour of a label.", "The color of a label."),
+        ("Wait 5 secnods.", "Wait 5 seconds."),
+        ("Pass the user_id.", "Pass the `user_id`."),
+    ],
+    "metadata-changed": [("Find\n    parcels. ", "Find parcels."), ("", "Find parcels.")],
+}
+
+
+@pytest.mark.parametrize(
+    ("rule", "old", "new"), [(rule, *pair) for rule, pairs in CASES.items() for pair in pairs]
+)
+def test_descriptions(rule, old, new):
+    [finding] = compare_tools([tool("t", old)], [tool("t", new)]).findings
+    assert finding.rule == rule, finding.message
+
+
+def test_one_word_in_a_long_text_is_found_and_named():
+    old = "Lists the orders of a shop. " * 300 + "Amounts are in dollars. " + "Sorted by date. " * 300
+    [finding] = compare_tools([tool("t", old)], [tool("t", old.replace("dollars", "cents"))]).findings
+    assert finding.message == 'description changed meaning ("dollars" became "cents")'
+    assert [piece for piece in finding.word_diff if piece[0] != "same"] == [
+        ("removed", " dollars"),
+        ("added", " cents"),
+    ]
+
+
+def test_a_word_diff_holds_both_texts():
+    chance = random.Random(0)
+    for _ in range(300):
+        old, new = (
+            " ".join(chance.choices(["a", "to", "parcel,", "(b)", "x.y", "end."], k=chance.randint(0, 12)))
+            for _ in "on"
+        )
+        pieces = word_diff(old, new)
+        assert "".join(text for operation, text in pieces if operation != "removed") == new
+        assert "".join(text for operation, text in pieces if operation != "added").replace(
+            " ", ""
+        ) == old.replace(" ", "")
