@@ -82,6 +82,15 @@ def test_a_removed_resource_that_a_template_may_match(template, matches):
 
 
 @pytest.mark.parametrize(
+    ("narrow", "wide"),
+    [("a://{id}", "a://{id}{?fields}"), ("a://{path}", "a://{+path}"), ("a://b{?x}", "a://b{?y,x}")],
+)
+def test_a_template_may_be_widened_but_not_narrowed(narrow, wide):
+    old, new = ({"resource_templates": ({"uriTemplate": uri, "name": "a"},)} for uri in (narrow, wide))
+    assert (compare(old, new).bump, compare(new, old).bump) == ("minor", "major")
+
+
+@pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
         ({"tools": {"listChanged": True}}, {"tools": {}}, ["metadata-changed"]),

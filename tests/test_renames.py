@@ -79,7 +79,7 @@ def test_a_merge_keeps_the_constant_and_only_the_real_breaks():
 
 def test_a_merge_into_a_tool_that_was_already_there():
     def manage(*actions):
-        return tool("manage_alarm", "Manage an alarm.", record("action", action={"enum": actions}))
+        return tool("manage_alarm", "Manage an alarm.", record("action", action={"enum": list(actions)}))
 
     old = [manage("mute", "test"), tool("delete_alarm", "Delete an alarm.")]
     assert successors(old, [manage("mute", "test", "delete")]) == {
@@ -125,14 +125,22 @@ def test_a_large_server_with_every_tool_renamed():
         (("pageSize", INTEGER), ("page_size", INTEGER), True),
         (("q", STRING), ("query", STRING), True),
         (("repo", STRING), ("repository", STRING), True),
-        (("limit", about("Maximum number of results", INTEGER)), ("top", about("Maximum number of results to return", INTEGER)), True),
+        (
+            ("limit", about("Maximum number of results", INTEGER)),
+            ("top", about("Maximum number of results to return", INTEGER)),
+            True,
+        ),
         (("order", {"enum": ["asc", "desc"]}), ("direction", {"enum": ["asc", "desc"]}), True),
         (("verbose", BOOLEAN), ("limit", INTEGER), False),
         (("colour", about("Colour of the box")), ("locale", about("Language for messages")), False),
-        (("min_price", about("Minimum price", INTEGER)), ("max_price", about("Maximum price", INTEGER)), False),
+        (
+            ("min_price", about("Minimum price", INTEGER)),
+            ("max_price", about("Maximum price", INTEGER)),
+            False,
+        ),
         (("user_id", about("The ID of the user")), ("team_id", about("The ID of the team")), False),
     ],
-)  # fmt: skip
+)
 def test_optional_parameters(old, new, renamed):
     found = rules(schema_findings(record(**dict([old])), record(**dict([new]))))
     assert ("parameter-renamed" in found, "parameter-removed" in found) == (renamed, not renamed)

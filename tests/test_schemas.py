@@ -1,5 +1,7 @@
 """Verdicts on schemas, with their messages and witnesses. `schema_findings` checks every witness."""
 
+import uuid
+
 import pytest
 from support.build import (
     BOOLEAN,
@@ -44,11 +46,19 @@ NARROWINGS = [
     (count(minimum=0), count(minimum=1), "x: minimum raised from 0 to 1"),
     (INTEGER, count(multipleOf=5), "x: multipleOf 5 added"),
     ({**NUMBER, "minimum": 1}, count(minimum=1), "x: type changed from number to integer"),
-    ({**NUMBER, "minimum": 0}, {**NUMBER, "exclusiveMinimum": 0}, "x: exclusiveMinimum 0 added; minimum 0 removed"),
+    (
+        {**NUMBER, "minimum": 0},
+        {**NUMBER, "exclusiveMinimum": 0},
+        "x: exclusiveMinimum 0 added; minimum 0 removed",
+    ),
     (count(maximum=2**63 - 1), count(maximum=SAFE), f"x: maximum lowered from {2**63 - 1} to {SAFE}"),
     (text(maxLength=500), text(maxLength=200), "x: maxLength lowered from 500 to 200"),
     (STRING, text(minLength=1), "x: minLength 1 added"),
-    (text(pattern="^[a-zA-Z]+$"), text(pattern="^[a-z]+$"), 'x: pattern changed from "^[a-zA-Z]+$" to "^[a-z]+$"'),
+    (
+        text(pattern="^[a-zA-Z]+$"),
+        text(pattern="^[a-z]+$"),
+        'x: pattern changed from "^[a-zA-Z]+$" to "^[a-z]+$"',
+    ),
     (text(pattern=r"^PX-\d{4,6}$"), text(pattern=r"^PX-\d{4,6}$", maxLength=8), "x: maxLength 8 added"),
     (STRING, {"enum": ["a", "b"]}, 'x: now limited to "a", "b"'),
     ({"enum": ["a", "b", "c"]}, {"enum": ["a", "c"]}, 'x: value "b" removed'),
@@ -60,19 +70,48 @@ NARROWINGS = [
     (array(STRING, maxItems=100), array(STRING, maxItems=20), "x: maxItems lowered from 100 to 20"),
     (array(STRING), array(STRING, uniqueItems=True), "x: uniqueItems added"),
     (array(NUMBER), array(INTEGER), "x[]: type changed from number to integer"),
-    (array(record(n=count(maximum=9))), array(record(n=count(maximum=5))), "x[].n: maximum lowered from 9 to 5"),
-    (array(NULL, prefixItems=[STRING, NUMBER]), array(NULL, prefixItems=[STRING, INTEGER]), "x[1]: type changed from number to integer"),
+    (
+        array(record(n=count(maximum=9))),
+        array(record(n=count(maximum=5))),
+        "x[].n: maximum lowered from 9 to 5",
+    ),
+    (
+        array(NULL, prefixItems=[STRING, NUMBER]),
+        array(NULL, prefixItems=[STRING, INTEGER]),
+        "x[1]: type changed from number to integer",
+    ),
     (mapping(NUMBER), mapping(INTEGER), "x.*: type changed from number to integer"),
     ({"type": "object"}, mapping(STRING), "x.*: type changed from any to string"),
-    (mapping(STRING), {**mapping(STRING), "propertyNames": {"maxLength": 3}}, "x: propertyNames added"),
-    ({**record(a=STRING), "additionalProperties": True}, closed(a=STRING), "x: extra properties are now refused"),
-    (record(a=STRING, b=STRING), {**record(a=STRING, b=STRING), "dependentRequired": {"a": ["b"]}}, "x: dependentRequired (a needs b) added"),
-    (record(a=STRING, b=STRING), {**record(a=STRING, b=STRING), "anyOf": [{"required": ["a"]}, {"required": ["b"]}]}, "x: anyOf (needs a or b) added"),
+    (mapping(STRING), {**mapping(STRING), "propertyNames": {"maxLength": 3}}, "x: keys: maxLength 3 added"),
+    (text(format="email"), text(format="email", maxLength=20), "x: maxLength 20 added"),
+    (
+        {**record(a=STRING), "additionalProperties": True},
+        closed(a=STRING),
+        "x: extra properties are now refused",
+    ),
+    (
+        record(a=STRING, b=STRING),
+        {**record(a=STRING, b=STRING), "dependentRequired": {"a": ["b"]}},
+        "x: dependentRequired (a needs b) added",
+    ),
+    (
+        record(a=STRING, b=STRING),
+        {**record(a=STRING, b=STRING), "anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
+        "x: anyOf (needs a or b) added",
+    ),
     ({"oneOf": [CARD, BANK]}, {"oneOf": [CARD]}, 'x: variant kind = "bank" removed'),
     ({"anyOf": [NUMBER, INTEGER]}, {"oneOf": [NUMBER, INTEGER]}, None),
-    ({"allOf": [record(a=NUMBER), record(b=STRING)]}, {"allOf": [record(a=INTEGER), record(b=STRING)]}, "x.a: type changed from number to integer"),
-    (record(a=BOOLEAN, b=STRING), {**record(a=BOOLEAN, b=STRING), "if": {"required": ["a"]}, "then": {"required": ["b"]}}, "x: if added; then added"),
-]  # fmt: skip
+    (
+        {"allOf": [record(a=NUMBER), record(b=STRING)]},
+        {"allOf": [record(a=INTEGER), record(b=STRING)]},
+        "x.a: type changed from number to integer",
+    ),
+    (
+        record(a=BOOLEAN, b=STRING),
+        {**record(a=BOOLEAN, b=STRING), "if": {"required": ["a"]}, "then": {"required": ["b"]}},
+        "x: if added; then added",
+    ),
+]
 
 
 @pytest.mark.parametrize(("wide", "narrow", "message"), NARROWINGS)
@@ -96,6 +135,7 @@ def test_inputs_and_outputs_mirror_each_other(wide, narrow, message):
         (count(exclusiveMaximum=10), count(maximum=9)),
         (text(pattern=r"^\d+$"), text(pattern="^[0-9]+$")),
         (STRING, text(minLength=0, deprecated=False)),
+        (mapping(STRING), {"type": "object", "patternProperties": {"^(.*)$": STRING}}),
         (array(STRING), array(STRING, minItems=0, uniqueItems=False)),
         (record(a=STRING), {**record(a=STRING), "additionalProperties": True}),
         (record("a", a=STRING, b=STRING), {"allOf": [record("a", a=STRING), record(b=STRING)]}),
@@ -121,10 +161,32 @@ def test_another_spelling_is_no_change(old, new, side):
         (closed(a=STRING, b=INTEGER), closed(a=STRING), "parameter-removed", "rejected"),
         (record(a=STRING), {"type": "object"}, "parameter-removed", "ignored"),
         (record(x=record(a=STRING, b=INTEGER)), record(x=record(a=STRING)), "parameter-removed", "ignored"),
-        (record(x={"anyOf": [record(a=STRING), record(b=STRING)]}), record(x=record(a=STRING)), "parameter-removed", "ignored"),
+        (
+            record(x={"anyOf": [record(a=STRING), record(b=STRING)]}),
+            record(x=record(a=STRING)),
+            "parameter-removed",
+            "ignored",
+        ),
         (record(x={"type": "object"}), record(x=record(a=STRING, b=STRING)), "input-narrowed", "rejected"),
         (record(x=record(a=STRING)), record(x={"type": "object"}), "input-widened", None),
         (record(x={"oneOf": [CARD]}), record(x={"oneOf": [CARD, BANK]}), "input-widened", None),
+        (record(x=mapping(STRING)), record(x=record(a=STRING)), "parameter-removed", "ignored"),
+        (record(x=record(a=STRING)), record(x=mapping(STRING)), "input-widened", None),
+        (record(x=record(a=STRING)), record(x={"anyOf": [record(a=STRING), CARD]}), "input-widened", None),
+        (
+            record(x=text(description="A.")),
+            record(x={"anyOf": [text(description="A."), INTEGER]}),
+            "input-widened",
+            None,
+        ),
+        (record(x=text(nullable=True)), record(x=STRING), "input-narrowed", None),
+        (record(x=text(nullable=True, default=None)), record(x=text(default=None)), "null-dropped", None),
+        (
+            record(x=text(contentEncoding="base64")),
+            record(x=text(contentEncoding="base32")),
+            "format-changed",
+            None,
+        ),
         (record(x={"const": 1}), record(x={"const": True}), "input-narrowed", "rejected"),
         (record("a", a=INTEGER), record(a=count(default=5)), "input-widened", None),
         (record(a=STRING), record(a=text(format="email")), "format-changed", None),
@@ -132,9 +194,14 @@ def test_another_spelling_is_no_change(old, new, side):
         (record(a=INTEGER), record(a=count(minimum=-SAFE, maximum=SAFE)), "metadata-changed", None),
         (record(a=STRING), record(a=text(title="A", examples=["x"])), "metadata-changed", None),
         (record(a=text(description="In kB.")), record(a=STRING), "text-edited", None),
-        (record(a={"type": ["number", "null"], "default": None}), record(a=count(default=None)), "input-narrowed", "rejected"),
+        (
+            record(a={"type": ["number", "null"], "default": None}),
+            record(a=count(default=None)),
+            "input-narrowed",
+            "rejected",
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_callers_reading_of_an_input(old, new, rule, kind):
     [finding] = [
         finding
@@ -168,6 +235,8 @@ def test_the_callers_reading_of_an_input(old, new, rule, kind):
         ),
         (record(a=count(default=1)), record(a=count(default=2)), "metadata-changed", None),
         (closed(a=STRING), record(a=STRING), "metadata-changed", None),
+        (record(a=STRING), record(a=text(nullable=True)), "output-widened", None),
+        (record(a=STRING), {"anyOf": [record(a=STRING), record("b", b=STRING)]}, "output-field-added", None),
     ],
 )
 def test_the_callers_reading_of_an_output(old, new, rule, kind):
@@ -303,3 +372,53 @@ def test_prose_under_a_condition_is_compared():
         for zone in ("UTC", "local time")
     )
     assert rules(at_x(old, new)) == ["meaning-changed"]
+
+
+def messages(findings):
+    return [finding.message for finding in findings]
+
+
+def test_a_default_under_a_condition_is_compared():
+    old, new = (
+        {
+            **record(a=STRING, n=INTEGER),
+            "if": {"required": ["a"]},
+            "then": {"properties": {"n": {"default": n}}},
+        }
+        for n in (1, 2)
+    )
+    assert messages(at_x(old, new)) == ["x.n: default changed from 1 to 2"]
+
+
+def test_an_object_split_by_its_tag_loses_what_each_variant_leaves_out():
+    flat = record("kind", kind={"enum": ["card", "bank"]}, iban=STRING)
+    union = {
+        "oneOf": [record("kind", kind={"const": "card"}), record("kind", kind={"const": "bank"}, iban=STRING)]
+    }
+    assert messages(at_x(flat, union)) == ['x.iban: parameter removed (variant kind = "card")']
+    assert rules(at_x(union, flat)) == ["parameter-added"]
+    assert {finding.level for finding in at_x(flat, union, "output")} == {"compatible"}
+
+
+def test_a_new_variant_does_not_hide_a_lost_value():
+    old, new = {"anyOf": [{"enum": ["a", "b"]}, CARD]}, {"anyOf": [{"enum": ["a"]}, CARD, BANK]}
+    assert messages(at_x(old, new)) == ['x: value "b" removed; variant kind = "bank" added']
+
+
+def test_a_change_in_a_recursive_union_is_reported_once():
+    def expression(literal):
+        inner = {"$ref": "#/$defs/e"}
+        variants = [
+            record("op", op={"const": "add"}, a=inner, b=inner),
+            record("op", op={"const": "n"}, n=literal),
+        ]
+        return {**record(e=inner), "$defs": {"e": {"oneOf": variants}}}
+
+    assert messages(schema_findings(expression(NUMBER), expression(INTEGER))) == [
+        'e.n: type changed from number to integer (variant op = "n")'
+    ]
+
+
+def test_a_witness_keeps_to_the_old_format_where_it_can():
+    [finding] = at_x(text(format="uuid"), text(format="uuid", pattern="^[0-9a-f-]+$"))
+    assert uuid.UUID(finding.witness.value["x"])

@@ -48,7 +48,7 @@ UNITS = _spellings("""
     millimetre mm, centimeter centimetre cm, meter metre, kilometer kilometre km, inch inches, foot feet
     ft, yard, mile, mph, kph kmh, knot, milligram mg, gram, kilogram kg kilo, tonne ton, ounce oz, liter
     litre, milliliter millilitre ml, gallon, celsius centigrade, fahrenheit, kelvin, degree, radian, utc
-    gmt, millicore, watt, volt
+    gmt, millicore, watt, volt, 元, 角, 分, 秒
 """)
 
 # One word of a group in place of another changes the meaning. "/" joins words that agree.
@@ -74,9 +74,15 @@ _ALTERNATIVES = """
     archive/trash/keep/preserve/retain delete/remove/erase/destroy/discard, copy move, json xml csv yaml
     html markdown pdf plaintext, png jpeg/jpg gif webp svg, hex/hexadecimal base64 binary, glob
     regex/regexp, unix/epoch iso/rfc, date timestamp/datetime, comma space/whitespace semicolon newline
-    tab, created/creation updated/modified/modification, http https, sum average/mean median, free paid
+    tab, created/creation updated/modified/modification, http https, sum average/mean median, free paid,
+    preserve/keep/respect/follow/honor/honour ignore/skip/strip/drop, provided/specified/given/supplied/present/set
+    omitted, monday tuesday wednesday thursday friday saturday sunday, ceil/ceiling floor round truncate, whole/entire
+    partial, same different, own other, with except, direct/immediate recursive/nested, immediately
+    later/eventually/queued, raw rendered/formatted/parsed, ipv4 ipv6, tcp udp, md5 sha, strict lenient/loose
     """
 ALTERNATIVES = [[side.split("/") for side in group.split()] for group in _ALTERNATIVES.split(",")]
+# What stands on either side of one of these cannot change places.
+DIRECTIONS = _words("to from into onto before after than over per then by overrides replaces")
 NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "dis", "de")
 
 # Words that carry a promise, so that their mere removal changes the meaning.

@@ -22,6 +22,9 @@ def compare_resources(
     same_uris = _unique_pairs(inventory, section, lambda entry: _form(section.name_of(entry)))
     same_names = _unique_pairs(inventory, section, lambda entry: as_text(entry.get("name")))
     patterns = [TEMPLATES.name_of(template) for template in templates] if section is RESOURCES else []
+    by_path: dict[str, list[str]] = {}
+    for template_uri in fresh if section is TEMPLATES else ():
+        by_path.setdefault(_stem(template_uri), []).append(template_uri)
     for old in inventory.gone:
         uri = section.name_of(old)
         subject = Subject(section.kind, uri)
@@ -29,6 +32,9 @@ def compare_resources(
             yield subject.finding(
                 "resource-templated", f"no longer listed, but matched by {template}", new=template
             )
+        elif wider := next((t for t in by_path.get(_stem(uri), ()) if t in fresh and _widens(t, uri)), None):
+            yield subject.finding("resource-templated", f"widened to {wider}", new=wider)
+            yield from _compare(subject, section, old, fresh[wider])
         elif (successor := same_uris.get(uri)) in fresh and section is TEMPLATES:
             yield subject.finding("resource-changed", f"variables renamed: now {successor}", new=successor)
             yield from _compare(subject, section, old, fresh.pop(successor))
@@ -75,6 +81,22 @@ def _form(template: str) -> str:
         )
 
     return _EXPRESSION.sub(anonymous, template)
+
+
+def _stem(template: str) -> str:
+    return _path_and_query(template)[0].replace("{+", "{")
+
+
+def _widens(new: str, old: str) -> bool:
+    """Of two templates with one stem: does the new one only add query variables, or allow slashes?"""
+    (old_path, old_query), (new_path, new_query) = _path_and_query(old), _path_and_query(new)
+    reserved = [set(re.findall(r"\{\+[^{}]*", path)) for path in (old_path, new_path)]
+    return reserved[0] <= reserved[1] and old_query <= new_query
+
+
+def _path_and_query(template: str) -> tuple[str, set[str]]:
+    queries = [names for operator, names in _EXPRESSION.findall(template) if operator in ("?", "&")]
+    return re.sub(r"\{[?&][^{}]*\}", "", template), {name for names in queries for name in names.split(",")}
 
 
 def expands_to(template: str, uri: str) -> bool:

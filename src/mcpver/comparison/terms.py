@@ -85,7 +85,7 @@ def opposed(gone: Iterable[str], fresh: Iterable[str]) -> tuple[str, str] | None
             if sides and side not in sides:
                 return word, next(iter(sides.values()))
         for prefix in NEGATING_PREFIXES:
-            for other in (prefix + root, root.removeprefix(prefix)):
+            for other in (stem(prefix + word), stem(word.removeprefix(prefix))):
                 if other != root and other in arrivals and min(len(other), len(root)) >= 3:
                     return word, arrivals[other]
     return None

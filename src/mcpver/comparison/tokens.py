@@ -11,12 +11,19 @@ from mcpver.comparison.lexicon import NEGATIONS, NUMBER_WORDS, SHORT_UNITS, UNIT
 
 Role: TypeAlias = Literal["word", "number", "unit", "negation", "identifier", "stop"]
 
+_DATE_PART = "(?:YYYY|YY|MM|DD|HH|SS|yyyy|yy|mm|dd|hh|ss)"
 _TOKEN = re.compile(
     r"""(?P<url>https?://[^\s<>"'`)\]]*[^\s<>"'`)\].,;:])
     |(?<!\w)["'`\u2018\u201c](?P<quoted>[^\s"'`\u2019\u201d]{1,80})["'`\u2019\u201d](?!\w)
+    |(?P<layout>"""
+    + rf"{_DATE_PART}(?:[-/.:T]?{_DATE_PART}){{1,6}}Z?\b"
+    + r""")
+    |(?P<date>\d{1,4}[-/]\d\d[-/]\d{2,4}\b)
+    |(?<![^\s(])(?P<literal>(?:\.\.?|~)?(?:/[\w.{}-]*[\w}])+|[\#@][A-Za-z][\w-]*)
     |(?P<number>(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*)
     |(?P<word>(?:(?<![\w-])--?(?=[A-Za-z]))?[A-Za-z_]\w{0,200}(?:\.[A-Za-z_]\w+|['\u2019][a-z]{1,2}\b)*|[^\W\d]+)
     |(?P<stop>[.!?;](?!\S)|\n)
+    |(?<=\w[ ])(?P<sign>[<>=!]=|[<>*\#@^~|+])(?=[ .,]|$)
     |(?P<other>[<>!]=|\S)""",
     re.VERBOSE,
 )
@@ -27,7 +34,8 @@ _EXAMPLE = re.compile(
     r"\b(?:e\.g\.?|for example|examples?:|such as)(?:[^.)\n]|\.(?=\S)){0,400}", re.IGNORECASE
 )
 _OMISSIONS = ("omitted", "absent", "unset", "unspecified")
-_OPERATORS = {"<": "<", ">": ">", "<=": "<=", ">=": ">=", "≤": "<=", "≥": ">=", "!=": "!="}
+_GIVEN = ("provided", "specified", "given", "supplied", "passed", "set", "present")
+_OPERATORS = {"<": "<", ">": ">", "<=": "<=", ">=": ">=", "≤": "<=", "≥": ">=", "!=": "!=", "==": "=="}
 _CONTRACTIONS = {
     "cannot": "can",
     "can't": "can",
@@ -71,7 +79,13 @@ def _scan(text: str, tokens: list[Token]) -> None:
         kind = match.lastgroup or ""
         piece = match[kind]
         if kind == "word":
-            tokens += _word(piece, tokens[-1] if tokens else None)
+            _add_word(piece, tokens)
+        elif kind == "layout":
+            # Case means nothing in a date. In a time, HH and hh are two clocks.
+            key = "".join(char if char == "h" else char.upper() for char in piece)
+            tokens.append(Token("identifier", key, piece))
+        elif kind == "sign":
+            tokens.append(Token("number" if piece in _OPERATORS else "identifier", piece, piece))
         elif kind == "number" or (kind == "quoted" and piece.isdigit()):
             # "1." at the start of a line numbers a list.
             is_bullet = (not tokens or tokens[-1].text == "\n") and text.startswith((". ", ") "), match.end())
@@ -84,6 +98,17 @@ def _scan(text: str, tokens: list[Token]) -> None:
             tokens.append(Token("identifier", piece, piece))
 
 
+def _add_word(piece: str, tokens: list[Token]) -> None:
+    """Some pairs of words say one thing."""
+    lower, previous = piece.lower(), tokens[-1] if tokens else None
+    if previous and previous.text.lower() == "not" and lower in _GIVEN:
+        tokens[-1] = Token("word", _OMISSIONS[0], f"{previous.text} {piece}")
+    elif lower == "not" and [token.key for token in tokens[-2:]] == ["whether", "or"]:
+        tokens.pop()
+    elif not (previous and previous.role == "word" and previous.key == lower and lower.isascii()):
+        tokens += _word(piece, previous)
+
+
 def _number(piece: str) -> str:
     digits = piece.replace(",", "")
     return (
@@ -94,7 +119,7 @@ def _number(piece: str) -> str:
 def _symbol(piece: str, following: str) -> list[Token]:
     if piece in UNIT_SYMBOLS:
         return [Token("unit", UNIT_SYMBOLS[piece], piece)]
-    if piece in _OPERATORS and following.strip()[:1].isdigit():
+    if piece in _OPERATORS and (following.strip()[:1].isdigit() or piece not in "<>"):
         return [Token("number", _OPERATORS[piece], piece)]
     # An invisible character or a pictograph is content: it must never pass as punctuation.
     is_punctuation = (piece.isascii() and piece.isprintable()) or unicodedata.category(piece).startswith("P")
@@ -109,7 +134,7 @@ def _word(piece: str, previous: Token | None) -> list[Token]:
         verb = _CONTRACTIONS.get(lower, lower[:-3])
         return [Token("word", verb, verb), Token("negation", "not", piece)]
     if lower in _OMISSIONS:
-        return [Token("negation", "not", piece), Token("word", "provided", "")]
+        return [Token("word", _OMISSIONS[0], piece)]
     if unit := _unit(piece, lower, previous):
         return [Token("unit", unit, piece)]
     if not (piece.isalpha() and piece[1:].islower()) and (piece in _DATE_PARTS or _CODE_LIKE.search(piece)):

@@ -6,11 +6,12 @@ Embeddings cannot: "does" and "does not" lie closer together than a word and its
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby, pairwise, product
+from itertools import groupby, product
 from typing import NamedTuple
 
 from mcpver.comparison.alignment import differences, word_diff
-from mcpver.comparison.lexicon import FILLER, PROMISES, REAL_WORDS
+from mcpver.comparison.lexicon import DIRECTIONS, FILLER, PROMISES, REAL_WORDS
+from mcpver.comparison.spelling import is_respelling
 from mcpver.comparison.subject import Subject
 from mcpver.comparison.terms import opposed, stem, term
 from mcpver.comparison.tokens import Token, tokenise
@@ -22,6 +23,7 @@ _KEPT_SHARE = 0.5
 # In a longer edit, two opposites are more likely a coincidence than a reversal.
 _SHORT_EDIT = 4
 _MEDIUM_EDIT = 10
+_JOINS = frozenset({"and", "or"})
 # Nouns in their own right: they measure something only when one takes another's place.
 _COUNTED_THINGS = frozenset({"line", "word", "token", "character", "bit", "fraction"})
 
@@ -60,8 +62,7 @@ def judge(old: str, new: str, *, of_parameter: bool = False) -> Verdict:
     if not new.strip():
         return Verdict("text-edited" if of_parameter else "text-rewritten", "deleted")
     before, after = tokenise(old), tokenise(new)
-    doubled = {a.key for a, b in pairwise(before) if a.key == b.key and a.role == "word"}
-    edits = [edit for edit in _edits(before, after) if not _is_respelling(edit, doubled)]
+    edits = [edit for edit in _edits(before, after) if not is_respelling(edit.old, edit.new)]
     if not edits:
         return Verdict("text-corrected", "changed in spelling, case or punctuation")
     shift = next(_shifts(edits, before, after), None)
@@ -81,57 +82,13 @@ def _edits(before: list[Token], after: list[Token]) -> Iterator[_Edit]:
         yield _Edit(old[a:b], new[c:d], 0 < d < len(new) and positions[d] == positions[d - 1] + 1)
 
 
-def _is_respelling(edit: _Edit, doubled: set[str]) -> bool:
-    old, new = edit.old, edit.new
-    if len(old) == len(new):
-        return all(map(_is_typo, old, new))
-    if not new:
-        return len(old) == 1 and old[0].key in doubled
-    # "e-mail" and "email", "white space" and "whitespace".
-    is_prose = all(token.role in ("word", "unit") for token in old + new)
-    return is_prose and "".join(t.text for t in old).lower() == "".join(t.text for t in new).lower()
-
-
-def _is_typo(old: Token, new: Token) -> bool:
-    a, b = old.text.lower(), new.text.lower()
-    if {a, b} == {"a", "an"} or old.key == new.key:
-        return True
-    if old.role == new.role != "word" or {"number", "negation"} & {old.role, new.role}:
-        return False
-    if a == b:
-        return True
-    if "identifier" in (old.role, new.role) or old.text.isupper() or not (a + b).isalpha():
-        return False
-    if stem(a) == stem(b) or opposed([a], [b]) or {a.removesuffix("s"), b.removesuffix("s")} <= REAL_WORDS:
-        return False
-    if sorted(a) == sorted(b) and _distance(a, b) == 1:
-        return True
-    shortest = min(len(a), len(b))
-    allowed = 2 if shortest >= 8 else 1 if shortest >= 4 or (len(a) != len(b) and shortest == 3) else 0
-    return a[0] == b[0] and abs(len(a) - len(b)) <= allowed and shortest < 40 and _distance(a, b) <= allowed
-
-
-def _distance(a: str, b: str) -> int:
-    """Edits between two words, where swapping neighbours is one."""
-    rows = [list(range(len(b) + 1))]
-    for i, left in enumerate(a, 1):
-        row = [i]
-        for j, right in enumerate(b, 1):
-            cost = min(row[-1] + 1, rows[-1][j] + 1, rows[-1][j - 1] + (left != right))
-            swapped = i > 1 and j > 1 and left == b[j - 2] and right == a[i - 2]
-            row.append(min(cost, rows[-2][j - 2] + 1) if swapped else cost)
-        rows.append(row)
-    return rows[-1][-1]
-
-
 def _shifts(edits: list[_Edit], before: list[Token], after: list[Token]) -> Iterator[str]:
     """Evidence that the meaning changed, the most telling first."""
     removed = [token for edit in edits for token in edit.old]
     added = [token for edit in edits for token in edit.new]
     lost, gained = Counter(t.key for t in removed), Counter(t.key for t in added)
-    # Where nothing came or went, words changed places: harmless in a list, not in "from A to B".
-    swapped = lost == gained and _outside_lists(before) != _outside_lists(after)
-    lost, gained = (lost, gained) if swapped else (lost - gained, gained - lost)
+    lost, gained = lost - gained, gained - lost
+    yield from _swaps(before, after)
     for edit in edits:
         old_keys, new_keys = {t.key for t in edit.old}, {t.key for t in edit.new}
         went = [token for token in edit.old if token.key in lost and token.key not in new_keys]
@@ -157,12 +114,31 @@ def _became(pair: tuple[str, str]) -> str:
     return f"{show(pair[0], 30)} became {show(pair[1], 30)}"
 
 
-def _outside_lists(tokens: list[Token]) -> list[str]:
-    """The keys in order, but for each list of like things, which is sorted."""
-    items = (token for token in tokens if token.role != "stop" and token.key not in ("and", "or"))
-    runs = groupby(items, key=lambda token: token.role if token.role in ("identifier", "word") else token.key)
-    keys = ([token.key for token in run] for _, run in runs)
-    return [key for run in keys for key in (run if FILLER.intersection(run) else sorted(run))]
+def _swaps(before: list[Token], after: list[Token]) -> Iterator[str]:
+    """Two words of a sentence that changed places: harmless in a list, not in "from A to B"."""
+    old_sentences, new_sentences = _sentences(before), _sentences(after)
+    for words, old in old_sentences.items():
+        new = new_sentences.get(words, old)
+        moved = [index for index in range(len(old)) if old[index].key != new[index].key]
+        if len(moved) == 2 and _order_matters(old[moved[0] : moved[1] + 1]):
+            yield f"{show(old[moved[0]].text, 30)} and {show(old[moved[1]].text, 30)} changed places"
+
+
+def _order_matters(stretch: list[Token]) -> bool:
+    first, *between, last = stretch
+    keys = {token.key for token in between}
+    if keys & DIRECTIONS:
+        return True
+    if first.role == last.role != "word":
+        return any(token.role != first.role and token.key not in _JOINS for token in between)
+    is_choice = bool(keys & _JOINS) and len(between) < 3
+    return not is_choice and bool(opposed([first.key], [last.key]))
+
+
+def _sentences(tokens: list[Token]) -> dict[tuple[str, ...], list[Token]]:
+    """By their words, in any order."""
+    runs = (list(run) for is_stop, run in groupby(tokens, lambda token: token.role == "stop") if not is_stop)
+    return {tuple(sorted(token.key for token in run)): run for run in runs}
 
 
 def _replacement(went: list[Token], came: list[Token], length: int) -> tuple[str, str] | None:
@@ -174,7 +150,8 @@ def _replacement(went: list[Token], came: list[Token], length: int) -> tuple[str
     for old, new in product(went, came):
         numbers = old.key.isdigit() and new.key.isdigit()
         acronyms = length == 1 and all(_is_acronym(token.text) for token in (old, new))
-        if old.role == new.role != "word" or numbers or acronyms:
+        signs = not any(char.isalnum() for char in old.text + new.text) and "word" not in (old.role, new.role)
+        if old.role == new.role != "word" or numbers or acronyms or signs:
             return old.text, new.text
     return opposed((token.key for token in went), (token.key for token in came))
 
@@ -185,6 +162,12 @@ def _is_acronym(text: str) -> bool:
 
 def _negation_shifts(edits: list[_Edit], balance: int) -> Iterator[str]:
     """`balance` is how many negations the whole text lost."""
+    spellings = [
+        [t.text.lower() for side in sides for t in side if t.role == "negation"]
+        for sides in ([e.old for e in edits], [e.new for e in edits])
+    ]
+    if sorted(spellings) == [["no"], ["not"]]:
+        return  # "No user is found" says what "the user is not found" says.
     for edit in edits:
         lost, gained = ([token for token in tokens if token.role == "negation"] for tokens in edit[:2])
         if len(lost) > len(gained) and (len(edit.old) <= 3 or balance > 0):

@@ -10,7 +10,9 @@ FORMAT = 1
 
 def to_json(value: Json) -> str:
     # ASCII only, which keeps every control and direction character escaped.
-    return json.dumps(value, indent=2) + "\n"
+    text = json.dumps(value, indent=2)
+    # A CI runner obeys "##[" anywhere in a log.
+    return text.replace("##", "#\\u0023") + "\n"
 
 
 def render_json(comparison: Comparison) -> str:

@@ -73,7 +73,7 @@ def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
         # Whoever has a script or a rule for a tool must be able to find its name among the breaks.
         most = (
             _UNLIMITED
-            if layout.verbose or first.level == "breaking"
+            if layout.verbose or (first.level == "breaking" and first.kind in ("tool", "prompt"))
             else _NAMES_SHOWN
             if first.bump != "patch"
             else 2

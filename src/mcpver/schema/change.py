@@ -22,6 +22,7 @@ class Effect(Enum):
     NEW_ENUM_VALUE = auto()  # The same, and only because the sender's enum has more values.
     REQUIRED = auto()  # The receiver requires a property that the sender may omit.
     FORMAT = auto()  # The receiver names a format that the sender does not promise.
+    NULL_REFUSED = auto()  # The sender is marked `nullable`, and the receiver is not.
     RELAXED = auto()  # The receiver takes more than is sent.
     CLOSED = auto()  # The receiver refuses extra properties, on which the sender was silent.
     NULL_DROPPED = auto()  # The receiver refuses null, which is still its default.
@@ -49,6 +50,8 @@ class Change(Struct, frozen=True):
     # For a rename: the new path, and how sure the guess is.
     successor: Path = ()
     confidence: float = 1.0
+    # Where it concerns only some variants of a union: their labels.
+    variants: tuple[str, ...] = ()
 
 
 def pointer(path: Path) -> str:

@@ -31,19 +31,20 @@ def describe(old: list[Node], new: list[Node]) -> str:
 
 def keyword_phrases(old: Node, new: Node) -> list[str]:
     old, new = bare(old), bare(new)
+    if bool(old.get("properties")) != bool(new.get("properties")):
+        names = listing(list(new.get("properties", ())))
+        return [
+            f"no longer a map: it declares {names}" if names else "now a map, with no declared properties"
+        ]
     phrases = []
     for keyword in sorted((old.keys() | new.keys()) - _NOT_WORTH_NAMING):
         before, after = old.get(keyword), new.get(keyword)
         if encode(before) == encode(after):
             continue
-        if keyword == "properties":
-            phrases.append(
-                "properties changed"
-                if before and after
-                else "now declares properties"
-                if after
-                else "now free-form"
-            )
+        if keyword == "propertyNames" and (inner := describe(*map(_as_names, (before, after)))):
+            phrases.append(f"keys: {inner}")
+        elif keyword in ("anyOf", "oneOf") and before and after and not _short(keyword, after):
+            phrases.append(f"the alternatives of {keyword} changed")
         elif before is None or after is None:
             value = _short(keyword, after if before is None else before)
             phrases.append(" ".join(filter(None, (keyword, value, "added" if before is None else "removed"))))
@@ -54,6 +55,10 @@ def keyword_phrases(old: Node, new: Node) -> list[str]:
         else:
             phrases.append(f"{keyword} changed")
     return phrases
+
+
+def _as_names(node: Node | None) -> list[Node]:
+    return [{"type": ["string"], **(node or {})}]
 
 
 def _short(keyword: str, value: Json) -> str:

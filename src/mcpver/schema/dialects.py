@@ -1,9 +1,12 @@
 """Which JSON Schema dialect a document is in, and how its keywords read in 2020-12."""
 
-from mcpver.model.json_value import JsonObject, as_text
+from mcpver.model.json_value import JsonObject, as_object, as_text
 from mcpver.schema import engine
 from mcpver.schema.engine import Dialect
 from mcpver.schema.keywords import ASSERTIONS
+
+# Marks a keyword that asserts nothing in the dialect of its document.
+IGNORED = " (ignored)"
 
 _SINCE_2020 = {"prefixItems"}
 _SINCE_2019 = _SINCE_2020 | {"dependentRequired", "dependentSchemas", "maxContains", "minContains"}
@@ -26,7 +29,9 @@ def dialect_of(schema: JsonObject, encoded: bytes) -> Dialect:
     guesses: tuple[Dialect, ...] = ("2020-12", "draft-07", "draft-04")
     if b'"dependencies":{' in encoded and _uses_dependencies(schema):
         guesses = ("draft-07", "2020-12")
-    return next((guess for guess in guesses if engine.is_well_formed(schema, guess)), "2020-12")
+    # An older dialect would pass over `$defs`, and so seem to fit whatever is wrong there.
+    whole = {"allOf": [schema, *as_object(schema["$defs"]).values()]} if "$defs" in schema else schema
+    return next((guess for guess in guesses if engine.is_well_formed(whole, guess)), "2020-12")
 
 
 def _uses_dependencies(schema: object) -> bool:
@@ -48,7 +53,7 @@ def upgrade(raw: JsonObject, dialect: Dialect) -> JsonObject:
     inert = _UNKNOWN_TO[dialect]
     if dialect != "2019-09" and "$ref" in raw:
         inert = inert | ASSERTIONS
-    node = {f"{key} (ignored)" if key in inert else key: value for key, value in raw.items()}
+    node = {key + IGNORED if key in inert else key: value for key, value in raw.items()}
     additional_items = node.pop("additionalItems", None)
     if isinstance(node.get("items"), list):
         node["prefixItems"] = node.pop("items")

@@ -1,23 +1,17 @@
 """One schema, normalised, with the means to test values against it and its parts."""
 
 import json
-import re
 from functools import cached_property
 
 from mcpver.model.json_value import Json, JsonObject, encode
 from mcpver.schema import engine
 from mcpver.schema.dialects import dialect_of
 from mcpver.schema.engine import Accepts
-from mcpver.schema.keywords import ALL_TYPES, NOTES, REF_PREFIX, Node, bare, family, type_of
+from mcpver.schema.keywords import ALL_TYPES, NOTES, Node, bare, family, references_in, type_of
 from mcpver.schema.normalise import Normaliser
 from mcpver.schema.shape import Shape, Shapes
 
 _TYPE_ONLY = frozenset({"type", NOTES})
-_REFERENCE = re.compile(b'"\\$ref":"' + re.escape(REF_PREFIX.encode()) + rb'(\w+)"')
-
-
-def references_in(encoded: bytes) -> list[str]:
-    return [name.decode() for name in _REFERENCE.findall(encoded)]
 
 
 class Document:

@@ -4,6 +4,7 @@ A node is always an object in the 2020-12 dialect: `true` is `{}`, `false` is `N
 `enum`, `type` is a list, and whatever asserts nothing sits under `NOTES`.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
@@ -45,6 +46,14 @@ BY_TYPE = {
     ),
 }
 ASSERTIONS = IN_PLACE.union({"const", "enum", "type"}, *BY_TYPE.values())
+
+
+_REFERENCE = re.compile(b'"\\$ref":"' + re.escape(REF_PREFIX.encode()) + rb'(\w+)"')
+
+
+def references_in(encoded: bytes) -> list[str]:
+    """The name of the definition behind each `$ref` of an encoded node."""
+    return [name.decode() for name in _REFERENCE.findall(encoded)]
 
 
 def children(keyword: str, value: Json) -> Iterator[Json]:

@@ -2,15 +2,16 @@
 
 from mcpver.model.json_value import Json, encode, listing, show
 from mcpver.schema import engine
-from mcpver.schema.change import Effect
+from mcpver.schema.change import EACH_EXTRA, Effect
 from mcpver.schema.describe import describe, enum_values, keyword_phrases
 from mcpver.schema.equivalence import equivalent
 from mcpver.schema.keywords import NOTES, Node, any_of, bare, family, types_of
 from mcpver.schema.ledger import Ledger
 from mcpver.schema.normalise import SAFE_BOUNDS
-from mcpver.schema.notes import compare_buried_text, compare_notes
-from mcpver.schema.pairing import structured, variant_label
+from mcpver.schema.notes import compare_buried_notes, compare_notes
+from mcpver.schema.reading import declared
 from mcpver.schema.shape import Shape
+from mcpver.schema.variants import structured, undeclared, variant_label
 from mcpver.schema.witness import Place
 
 
@@ -29,13 +30,15 @@ def compare_leaves(
         return
     sent, received = ledger.roles(old_rest, new_rest)
     sender_node, receiver_node = ledger.roles(*nodes)
+    all_sent, all_received = (shape.branches for shape in ledger.roles(*shapes))
     formats_differ = _compare_formats(ledger, place, sent, received)
     verdict = ledger.forward(place, any_of(sent), receiver_node)
     if verdict.holds is not True:
         effect = _mitigation(ledger, place, shapes, sent, receiver_node)
         ledger.add_refusal(place, verdict, _describe(ledger, shapes, rests), old, new, effect)
-    elif not formats_differ and (
+    elif not (formats_differ or _report_undeclared(ledger, place, sent, all_received)) and (
         _unpromised_formats(received, sent)
+        or any(undeclared(ledger.receiver, received, ledger.sender, all_sent))
         or ledger.backward(sender_node, any_of(received)).holds is not True
     ):
         ledger.add_relaxation(place, _describe(ledger, shapes, rests), old, new)
@@ -48,7 +51,7 @@ def compare_conditions(
     old, new = conditions
     if not old and not new:
         return
-    compare_buried_text(ledger, place, old, new)
+    compare_buried_notes(ledger, place, old, new)
     if equivalent(ledger.old, old, ledger.new, new):
         return
     sender, receiver = ({**branch, "type": [type_name]} for branch in ledger.roles(*branches))
@@ -63,12 +66,26 @@ def compare_conditions(
 
 def restore_safe_bounds(node: Node, shape: Shape, other: Shape) -> Node:
     """A safe-integer bound is generator noise, unless it stands against a bound that someone chose."""
-    opposed = {
-        keyword: bound
-        for keyword, bound in shape.notes.get(SAFE_BOUNDS, {}).items()
-        if any(keyword in branch for branch in other.branches)
-    }
+    bounds = shape.notes.get(SAFE_BOUNDS, {})
+    opposed = {key: bounds[key] for key in bounds if any(key in branch for branch in other.branches)}
     return {**node, **opposed} if opposed else node
+
+
+def _report_undeclared(ledger: Ledger, place: Place, sent: list[Node], received: list[Node]) -> bool:
+    """An open object accepts any name, and still knows only those that it declares."""
+    strangers = list(undeclared(ledger.sender, sent, ledger.receiver, received))
+    for branch, name, node in strangers:
+        at = place.into(branch, branch, EACH_EXTRA if name is None else name)
+        value = ledger.sender.standalone(node)
+        if not ledger.is_input:
+            ledger.add(Effect.ADDED, at, "field added", None, value)
+            continue
+        names = [key for other in received for key in declared(ledger.receiver, other)]
+        detail = (
+            f"no longer a map: it declares only {listing(names)}" if name is None else "parameter removed"
+        )
+        ledger.add(Effect.REMOVED, at, detail, value, None, ledger.prover.dropped(at, node))
+    return bool(strangers)
 
 
 def _describe(ledger: Ledger, shapes: tuple[Shape, Shape], rests: tuple[list[Node], list[Node]]) -> str:
@@ -82,7 +99,8 @@ def _describe(ledger: Ledger, shapes: tuple[Shape, Shape], rests: tuple[list[Nod
             if (labels := [variant_label(document, branch) for branch in structured(rest, "object")])
         ]
         if phrases:
-            return "; ".join(phrases)
+            others = ([b for b in rest if not structured([b], "object")] for rest in rests)
+            return "; ".join(filter(None, (describe(*others), *phrases)))
     # A paired branch is described where it is compared; here only its type counts.
     old, new = (
         rest

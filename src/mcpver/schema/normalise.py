@@ -42,6 +42,8 @@ _SPECIFICATION_DEFAULTS: dict[str, Json] = {
 _NEEDS_CARE = _SAYS_NOTHING.union(
     _SPECIFICATION_DEFAULTS, _SAFE, HOLDS_ONE, HOLDS_LIST, HOLDS_MAP, ["pattern"]
 )
+# How generators spell a map with `patternProperties`.
+_ANY_NAME = frozenset({"", ".*", "^.*$", "^(.*)$"})
 # Regular expression dialects disagree on much, but not on these.
 _BROKEN_EVERYWHERE = ("missing ), unterminated", "unbalanced", "unterminated character", "nothing to repeat")
 
@@ -119,6 +121,9 @@ class Normaliser:
             constant = [node.pop("const")]
             allowed = set(map(encode, node.get("enum", constant)))
             node["enum"] = constant if encode(constant[0]) in allowed else []
+        patterns = node.get("patternProperties", {})
+        if len(patterns) == 1 and _ANY_NAME.issuperset(patterns) and not node.get("properties"):
+            [node["additionalProperties"]] = node.pop("patternProperties").values()
         if notes:
             node[NOTES] = notes
         return node
@@ -142,6 +147,7 @@ class Normaliser:
         elif (keyword in HOLDS_MAP or keyword in _DEFINITIONS) and isinstance(value, dict):
             outline = {}
             if keyword in _DEFINITIONS:
+                # Clients check a definition that nothing refers to as well.
                 for name, definition in value.items():
                     self._node(definition, (*location, keyword, name), depth + 1, [])
         dialect = "2020-12" if keyword in ASSERTIONS else self._dialect

@@ -1,13 +1,48 @@
 """Compares the keywords that assert nothing: descriptions, defaults and the rest."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
-from mcpver.model.json_value import JsonObject, as_text, encode, listing, same
-from mcpver.schema.change import Effect
+from mcpver.model.json_value import JsonObject, as_text, encode, listing, same, show
+from mcpver.schema.change import Change, Effect, Step
+from mcpver.schema.dialects import IGNORED
 from mcpver.schema.document import Document
-from mcpver.schema.keywords import NOTES, REF_PREFIX, Node, children
+from mcpver.schema.keywords import HOLDS_MAP, NOTES, REF_PREFIX, Node, bare, children, types_of, without
 from mcpver.schema.ledger import Ledger
+from mcpver.schema.shape import Shape
 from mcpver.schema.witness import Place
+
+# Like `format`, these say how a string is to be read.
+_NAME_AN_ENCODING = ("contentEncoding", "contentMediaType")
+# Steps of (keyword, member).
+_Location: TypeAlias = tuple[tuple[str, Step], ...]
+
+
+def compare_shape_notes(ledger: Ledger, place: Place, old: Shape, new: Shape) -> None:
+    before, after = _own_notes(old, new), _own_notes(new, old)
+    sender, receiver = ledger.roles(before, after)
+    # OpenAPI's word for null. Validators disagree on it, so there is no witness, but senders act on it.
+    if sender.get("nullable") is True and receiver.get("nullable") is not True:
+        branches = ledger.roles(old, new)[1].branches
+        if not any("null" in types_of(branch) for branch in branches):
+            stays_default = (
+                ledger.is_input and before.get("default", ...) is after.get("default", ...) is None
+            )
+            detail = "no longer nullable" if ledger.is_input else "now nullable"
+            effect = Effect.NULL_DROPPED if stays_default else Effect.NULL_REFUSED
+            ledger.add(effect, place, detail, before.get("nullable"), after.get("nullable"))
+            before, after = without(before, "nullable"), without(after, "nullable")
+    compare_notes(ledger, place, before, after)
+
+
+def _own_notes(shape: Shape, other: Shape) -> JsonObject:
+    """A schema that is wrapped in a union, or unwrapped, takes its prose and its default along."""
+    notes = dict(shape.notes)
+    for key in other.notes.keys() - notes.keys():
+        inner = [branch[NOTES][key] for branch in shape.branches if key in branch.get(NOTES, ())]
+        if inner:
+            notes[key] = other.notes[key] if other.notes[key] in inner else inner[0]
+    return notes
 
 
 def compare_notes(ledger: Ledger, place: Place, old: JsonObject, new: JsonObject) -> None:
@@ -18,6 +53,14 @@ def compare_notes(ledger: Ledger, place: Place, old: JsonObject, new: JsonObject
         for key in sorted(old.keys() | new.keys())
         if key not in old or key not in new or not same(old[key], new[key])
     ]
+    if ledger.old.dialect != ledger.new.dialect:
+        # A keyword that the new dialect wakes up, or puts to sleep, is compared as an assertion.
+        changed = [key for key in changed if not key.endswith(IGNORED)]
+    for key in _NAME_AN_ENCODING:
+        if key in changed and key in old and key in new:
+            changed.remove(key)
+            detail = f"{key} changed from {show(old[key])} to {show(new[key])}"
+            ledger.add(Effect.FORMAT, place, detail, {key: old[key]}, {key: new[key]})
     if "description" in changed:
         changed.remove("description")
         compare_text(ledger, place, as_text(old.get("description")), as_text(new.get("description")))
@@ -41,21 +84,41 @@ def compare_text(ledger: Ledger, place: Place, old: str, new: str) -> None:
         ledger.add(Effect.DESCRIPTION, place, "", old, new)
 
 
-def compare_buried_text(ledger: Ledger, place: Place, old: Node, new: Node) -> None:
-    """A model also reads descriptions under keywords that the walk does not enter, such as `then`."""
+def compare_buried_notes(ledger: Ledger, place: Place, old: Node, new: Node) -> None:
+    """Descriptions and defaults also count under keywords that the walk does not enter, such as `then`."""
+    before, after = (
+        dict(_buried(document, node, (), set())) for document, node in ((ledger.old, old), (ledger.new, new))
+    )
     texts = (
-        "\n".join(sorted(_descriptions(document, node, set())))
-        for document, node in ((ledger.old, old), (ledger.new, new))
+        "\n".join(sorted(filter(None, (notes.get("description") for notes in side.values()))))
+        for side in (before, after)
     )
     compare_text(ledger, place, *texts)
+    for location in before:
+        defaults = [
+            {"default": notes["default"]}
+            for notes in (before[location], after.get(location, {}))
+            if "default" in notes
+        ]
+        if ledger.is_input and len(defaults) == 2 and not same(*defaults):
+            names = (name for keyword, name in location if keyword == "properties")
+            ledger.changes.append(
+                Change(Effect.DEFAULT, (*place.old_path, *names), "", defaults[0], defaults[1])
+            )
 
 
-def _descriptions(document: Document, node: Node, seen: set[str]) -> Iterator[str]:
-    if text := node.get(NOTES, {}).get("description"):
-        yield text
+def _buried(
+    document: Document, node: Node, location: _Location, seen: set[str]
+) -> Iterator[tuple[_Location, JsonObject]]:
+    if NOTES in node:
+        yield location, node[NOTES]
     if "$ref" in node and node["$ref"] not in seen:
         seen.add(node["$ref"])
-        yield from _descriptions(document, document.definitions[node["$ref"].removeprefix(REF_PREFIX)], seen)
+        target = document.definitions[node["$ref"].removeprefix(REF_PREFIX)]
+        yield from _buried(document, target, (*location, ("$ref", 0)), seen)
     for keyword, value in node.items():
-        for child in children(keyword, value):
-            yield from _descriptions(document, child, seen)
+        members = value.items() if keyword in HOLDS_MAP else enumerate(children(keyword, value))
+        for name, child in members:
+            # Which `then` this is depends on its `if`, and not on its position in a list.
+            step = encode(bare(child["if"])).decode() if keyword == "allOf" and "if" in child else name
+            yield from _buried(document, child, (*location, (keyword, step)), seen)

@@ -15,6 +15,7 @@ _MAX_MEMBERS = 5_000
 _MAX_BYTES = 200_000
 # Bounds the search: a schema can describe values that are astronomically large, or none at all.
 _GUESS_BUDGET = 20_000
+_BYTES_PER_GUESS = 200
 
 
 class Sampler:
@@ -31,13 +32,16 @@ class Sampler:
             if self._guesses_left <= 0:
                 return
             key = encode(value)
-            if key not in seen and len(key) < _MAX_BYTES and self.fits(node, value):
+            if key not in seen and self.fits(node, value):
                 seen.add(key)
                 yield value
 
     def fits(self, node: Node, value: Json) -> bool:
-        self._guesses_left -= 1
-        return self._guesses_left >= 0 and self._document.accepts(node, value)
+        if self._guesses_left <= 0:
+            return False
+        size = len(encode(value, sort=False))
+        self._guesses_left -= 1 + size // _BYTES_PER_GUESS
+        return size < _MAX_BYTES and self._document.accepts(node, value)
 
     def objects(self, branch: Node, given: JsonObject) -> Iterator[JsonObject]:
         """Objects that hold `given`: the smallest, then fuller ones for conditions such as "a or b"."""
@@ -125,6 +129,9 @@ class Sampler:
             yield from self.objects(branch, {})
             for member in [*declared(self._document, branch), *islice(self.extra_names(branch), 3)]:
                 for value in self._some(self._member(branch, member), member, 30)[1:]:
+                    yield from islice(self.objects(branch, {member: value}), 1)
+            for member in islice(self.extra_names(branch), 3, 30 if "propertyNames" in branch else 3):
+                for value in self._some(self._member(branch, member), member, 1):
                     yield from islice(self.objects(branch, {member: value}), 1)
 
     def _member(self, branch: Node, name: str) -> Node:

@@ -25,6 +25,14 @@ _BY_FORMAT = {
     "url": "https://example.com",
     "uuid": "3f2b8c1e-5d4a-4e6f-9a7b-1c2d3e4f5a6b",
 }
+_UNUSUAL_BY_FORMAT = {
+    "date-time": ("2025-01-15T09:30:00+02:00", "2025-01-15T09:30:00.250Z", "2025-01-15t09:30:00z"),
+    "email": ("first.last+tag@mail.example.org", "a@b.io", "o'neil=x@example.com"),
+    "hostname": ("localhost", "a-1.example.org"),
+    "time": ("09:30:00+02:00",),
+    "uri": ("http://example.org/docs/page?q=1#top", "file:///notes.txt", "urn:a:b"),
+    "uuid": ("3F2B8C1E-5D4A-4E6F-9A7B-1C2D3E4F5A6B", "12345678-1234-0234-0234-123456789012"),
+}
 _BY_NAME = {
     **_BY_FORMAT,
     **dict.fromkeys(("path", "paths", "file", "files", "filename"), "docs/notes.txt"),
@@ -66,8 +74,9 @@ def strings(branch: Node, name: str, description: str) -> Iterator[str]:
     if shortest > patterns.MAX_LENGTH:
         return
     lifelike = [match[2] for match in _QUOTED_EXAMPLE.finditer(description)]
-    if branch.get("format") in _BY_FORMAT:
-        lifelike.append(_BY_FORMAT[branch["format"]])
+    if (format_name := branch.get("format")) in _BY_FORMAT:
+        # First, because a server that checks formats never took anything else.
+        yield from (_BY_FORMAT[format_name], *_UNUSUAL_BY_FORMAT.get(format_name, ()))
     last_word = _LAST_WORD.search(name[-40:])
     topic = last_word[1].lower() if last_word else ""
     if topic == "path" and _NAMES_A_FOLDER.search(f"{name} {description[:100]}"):
@@ -80,6 +89,9 @@ def strings(branch: Node, name: str, description: str) -> Iterator[str]:
             yield from patterns.matches(part["pattern"], shortest)
     for text in _ODD_STRINGS:
         yield text.ljust(shortest, text[-1:] or "x")
+    for part in (branch, *branch.get("allOf", ())):
+        if part.get("maxLength", patterns.MAX_LENGTH) < patterns.MAX_LENGTH:
+            yield "x" * part["maxLength"]
 
 
 def numbers(branch: Node) -> Iterator[int | float]:

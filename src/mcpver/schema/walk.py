@@ -13,7 +13,7 @@ from mcpver.model.finding import Side
 from mcpver.model.json_value import encode
 from mcpver.schema.change import EACH_ITEM, REFUSALS, Change, Effect
 from mcpver.schema.describe import keyword_phrases
-from mcpver.schema.document import Document, references_in
+from mcpver.schema.document import Document
 from mcpver.schema.equivalence import equivalent
 from mcpver.schema.keywords import (
     ANYTHING,
@@ -24,16 +24,18 @@ from mcpver.schema.keywords import (
     NOTHING,
     Node,
     bare,
+    references_in,
     types_of,
     without,
 )
 from mcpver.schema.leaves import compare_conditions, compare_leaves, restore_safe_bounds
 from mcpver.schema.ledger import Ledger, MatchProperties
-from mcpver.schema.normalise import MAX_DEPTH
-from mcpver.schema.notes import compare_notes
+from mcpver.schema.normalise import MAX_DEPTH, SAFE_BOUNDS
+from mcpver.schema.notes import compare_notes, compare_shape_notes
 from mcpver.schema.objects import ObjectPair
 from mcpver.schema.pairing import Pair, pair_up, remainder
 from mcpver.schema.shape import Shape
+from mcpver.schema.variants import split_by_tag, variant_label
 from mcpver.schema.witness import Place
 
 # A shared definition is reported at each place that uses it, but those can be exponentially many.
@@ -81,7 +83,7 @@ class _Walker:
             changes += self._echoes[:1]
         unique: dict[tuple[object, ...], Change] = {}
         for change in changes:
-            key = (change.effect, change.path, change.detail or encode([change.old, change.new]))
+            key = _identity(change)
             if key not in unique or (change.witness and not unique[key].witness):
                 unique[key] = change
         return list(unique.values())
@@ -100,15 +102,32 @@ class _Walker:
             )
             return
         before, after = ledger.old.shape(old), ledger.new.shape(new)
-        compare_notes(ledger, place, before.notes, after.notes)
-        old, new = restore_safe_bounds(old, before, after), restore_safe_bounds(new, after, before)
-        shapes = ledger.old.shape(old), ledger.new.shape(new)
+        restored = restore_safe_bounds(old, before, after), restore_safe_bounds(new, after, before)
+        if restored != (old, new):
+            before, after = (replace(s, notes=without(s.notes, SAFE_BOUNDS)) for s in (before, after))
+        compare_shape_notes(ledger, place, before, after)
+        # A union that holds itself would repeat each of its changes on every level.
+        is_union = ledger.old.definitions and len(before.branches) > 1
+        key = encode([before.branches, after.branches]) if is_union else b""
+        if key and key in self._open_pairs:
+            self._cuts += 1
+            return
+        self._open_pairs.add(key)
+        self._compare_assertions(place, *restored)
+        self._open_pairs.discard(key)
 
+    def _compare_assertions(self, place: Place, old: Node, new: Node) -> None:
+        ledger = self._ledger
+        before, after = ledger.old.shape(old), ledger.new.shape(new)
+        shapes = (
+            # An old result stays whole: a field that one new variant has is not lost to its readers.
+            split_by_tag(ledger.old, before, ledger.new, after) if ledger.is_input else before,
+            split_by_tag(ledger.new, after, ledger.old, before),
+        )
         start, cuts = len(ledger.changes), self._cuts
         sent, received = (shape.branches for shape in ledger.roles(*shapes))
         pairs = pair_up(ledger, sent, received)
-        for pair in pairs:
-            self._compare_pair(place, pair, in_union=min(len(sent), len(received)) > 1)
+        self._compare_pairs(place, pairs, in_union=min(len(sent), len(received)) > 1)
         rests = ledger.roles(
             remainder(sent, [(pair.type_name, pair.sender) for pair in pairs]),
             remainder(received, [(pair.type_name, pair.receiver) for pair in pairs]),
@@ -116,6 +135,24 @@ class _Walker:
         compare_leaves(ledger, place, (old, new), shapes, rests)
         if _needs_last_word(ledger, shapes, pairs, ledger.changes[start:]):
             self._arbitrate(place, old, new, start, was_cut=self._cuts > cuts)
+
+    def _compare_pairs(self, place: Place, pairs: list[Pair], *, in_union: bool) -> None:
+        """A change that only some variants of a union have is marked with their labels."""
+        changes = self._ledger.changes
+        start = len(changes)
+        variants = [pair for pair in pairs if pair.type_name == "object"]
+        holders: dict[tuple[object, ...], dict[str, None]] = {}
+        for pair in pairs:
+            first = len(changes)
+            self._compare_pair(place, pair, in_union=in_union)
+            if len(variants) > 1 and pair.type_name == "object":
+                for change in changes[first:]:
+                    label = variant_label(self._ledger.sender, pair.sender)
+                    holders.setdefault(_identity(change), {})[label] = None
+        for index in range(start, len(changes) if holders else start):
+            labels = tuple(holders.get(_identity(changes[index]), ()))
+            if len(labels) < len(variants) and not changes[index].variants:
+                changes[index] = replace(changes[index], variants=labels)
 
     def _compare_pair(self, place: Place, pair: Pair, *, in_union: bool) -> None:
         ledger = self._ledger
@@ -182,6 +219,10 @@ class _Walker:
             if was_cut:
                 # Perhaps only the echo of a change that is reported where the recursion began.
                 self._echoes.append(ledger.changes.pop())
+
+
+def _identity(change: Change) -> tuple[object, ...]:
+    return change.effect, change.path, change.detail or encode([change.old, change.new])
 
 
 def _needs_last_word(

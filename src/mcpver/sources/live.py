@@ -35,9 +35,12 @@ def started(source: Source, settings: Settings) -> Iterator[Callable[[], Contrac
     label = source.label
     session: Session | None = None
 
+    def secrets() -> Secrets:
+        return Secrets(source, settings, environment, tuple(session.channel.credentials) if session else ())
+
     def explained(error: McpverError) -> McpverError:
         # Masked before it is cut, so that no cut can split a secret.
-        mask = Secrets(source, settings, environment).mask_log
+        mask = secrets().mask_log
         log = error.log or (session.channel.log() if session else "")
         lines = [
             *mask(log).strip().splitlines()[-_LOG_LINES:],
@@ -59,9 +62,8 @@ def started(source: Source, settings: Settings) -> Iterator[Callable[[], Contrac
             raise explained(error) from None
 
         def read() -> Contract:
-            secrets = Secrets(source, settings, environment)
             try:
-                return _masked(read_contract(opened, handshake.finish()), secrets, label)
+                return _masked(read_contract(opened, handshake.finish()), secrets(), label)
             except McpverError as error:
                 raise explained(error) from None
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -28,8 +28,11 @@ def is_secret_name(name: str) -> bool:
 
 
 class Secrets:
-    def __init__(self, source: Source, settings: Settings, environment: Mapping[str, str]) -> None:
-        certain = set(_credentials(source, settings, environment))
+    def __init__(
+        self, source: Source, settings: Settings, environment: Mapping[str, str], sent: Iterable[str] = ()
+    ) -> None:
+        """`sent` has the Authorization values that reached the server."""
+        certain = {*_credentials(source, settings, environment), *(v.rpartition(" ")[2] for v in sent)}
         given = {*settings.env.values(), *settings.headers.values()}
         in_contracts = {value for value in certain if len(value) >= _MIN_LENGTH and not _is_plain_word(value)}
         self._in_contracts = sorted(

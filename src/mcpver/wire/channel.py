@@ -22,6 +22,8 @@ class Channel(ABC):
     def __init__(self) -> None:
         self.inbox: SimpleQueue[JsonObject | McpverError] = SimpleQueue()
         self.protocol_version: str | None = None
+        # The Authorization values that were sent. A sign-in obtains them, so no setting has them.
+        self.credentials: set[str] = set()
         self._received_bytes = 0
 
     @abstractmethod

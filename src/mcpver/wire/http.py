@@ -74,7 +74,8 @@ class _HttpChannel(Channel):
                 cause = str(error) or type(error).__name__
                 self.inbox.put(ChannelLostError(f"the connection to {_origin(self._url)} failed ({cause})"))
             except Exception as error:  # Such as an OAuth failure. Unreported, it would look like a hang.
-                self.inbox.put(McpverError(f"the request to {_origin(self._url)} failed: {error}"))
+                cause = str(error.__cause__ if isinstance(error.__cause__, McpverError) else error)
+                self.inbox.put(McpverError(f"the request to {_origin(self._url)} failed: {cause}"))
 
         asyncio.run_coroutine_threadsafe(reporting_failure(), self._loop)
 
@@ -104,6 +105,7 @@ class _HttpChannel(Channel):
             headers = {**headers, "Content-Type": "application/json"}
         for _ in range(_MAX_REDIRECTS + 1):
             async with self._client.stream(method, url, headers=headers, content=body) as response:
+                self.credentials.update(response.request.headers.get_list("Authorization"))
                 if response.status_code in (401, 403):
                     raise McpverError(
                         f"{_origin(url)} refused access (HTTP {response.status_code}); "

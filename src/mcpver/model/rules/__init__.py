@@ -1,0 +1,33 @@
+"""Every verdict that mcpver can give. `explain`, the rule reference and a test derive from these."""
+
+from typing import NamedTuple
+
+from mcpver.model.finding import UNDECIDED, Bump, Level
+from mcpver.model.json_value import Json, JsonObject
+from mcpver.model.rules.breaking import BREAKING
+from mcpver.model.rules.compatible import COMPATIBLE
+from mcpver.model.rules.review import REVIEW
+
+
+class Rule(NamedTuple):
+    """`before` and `after` are contracts whose comparison gives this rule and no other."""
+
+    id: str
+    level: Level
+    bump: Bump
+    reason: str
+    remedy: str
+    before: JsonObject
+    after: JsonObject
+
+
+_NOTHING_TO_DO = "Nothing to do."
+
+RULES: dict[str, Rule] = {
+    rule.id: rule
+    for rule in (
+        *(Rule(row[0], "breaking", "major", *row[1:]) for row in BREAKING),
+        *(Rule(row[0], "review", *row[1:]) for row in REVIEW),
+        *(Rule(row[0], "compatible", row[1], row[2], _NOTHING_TO_DO, *row[3:]) for row in COMPATIBLE),
+    )
+}
