@@ -111,3 +111,18 @@ def test_a_wide_object_is_localised():
 def test_a_lone_surrogate_is_no_obstacle():
     old, new = (record(x={**kind, "description": "\ud800"}) for kind in (NUMBER, INTEGER))
     assert rules(schema_findings(old, new)) == ["input-narrowed"]
+
+
+def test_a_schema_whose_smallest_value_is_enormous_still_fails_the_diff():
+    old, new = NUMBER, INTEGER
+    for _ in range(6):
+        old, new = ({"type": "array", "minItems": 30, "items": items} for items in (old, new))
+    assert rules(schema_findings(record(x=old), record(x=new))) == ["undecided"]
+
+
+def test_many_choices_that_must_all_hold_are_not_multiplied_out():
+    old, new = (
+        {"allOf": [{"anyOf": [{"required": [f"a{i}"]}, {"required": [f"b{i}"]}]} for i in range(count)]}
+        for count in (20, 21)
+    )
+    assert rules(schema_findings(record(x=old), record(x=new))) == ["undecided"]

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from support.build import STRING, record, rules, tool
-from support.running import ROOT, assert_refused, cli, write
+from support.running import MCPVER, ROOT, assert_refused, cli, write
 
 import mcpver
 
@@ -42,6 +42,8 @@ def test_each_form_of_a_tool_list_reads_the_same(data, tmp_path):
         (b'{"tools": {"lint": "ruff"}}', 'no "tools" list'),
         (b'{"tools": ["ruff", "mypy"]}', "has a name"),
         (b'{"tools": [{"name": "a", "input_schema": {}}]}', "input_schema"),
+        (b'{"name": "agent", "tools": [], "model": "x"}', "no MCP field"),
+        (b'{"tools": [{"name": "hammer", "price": 3}]}', "no MCP field"),
         (b'{"tools": [], "prompts": 3}', "not a list"),
         (b'{"tools": [], "nextCursor": ""}', "one page"),
         (b'{"jsonrpc": "2.0", "id": 1, "error": {"code": -32603}}', "holds an error"),
@@ -115,3 +117,21 @@ def test_a_file_in_git(tmp_path):
     assert "a: tool removed" in cli("diff", "git:HEAD:tools.json", "tools.json", cwd=tmp_path).stdout
     assert_refused(cli("snapshot", "git:HEAD:other.json", cwd=tmp_path), "git cannot read")
     assert_refused(cli("snapshot", "git:--batch:x", cwd=tmp_path), "git:REF:PATH")
+
+
+def test_a_snapshot_to_a_redirected_stdout_keeps_what_the_file_held(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as stream:
+        command = [*MCPVER, "snapshot", write(tmp_path / "a.json", TOOLS), "-o", "/dev/stdout"]
+        subprocess.run(command, stdout=stream, check=True)
+    assert log.read_text().startswith("earlier\n{")
+
+
+@pytest.mark.parametrize("redirection", [">&-", "2>&- >&-"])
+def test_a_closed_stream_is_never_taken_for_findings(redirection, tmp_path):
+    path = write(tmp_path / "a.json", TOOLS)
+    result = subprocess.run(
+        ["sh", "-c", f'"$@" {redirection}', "sh", *MCPVER, "diff", path, path], capture_output=True
+    )
+    assert (result.returncode, b"Traceback" in result.stderr) == (2, False)

@@ -109,7 +109,7 @@ NARROWINGS = [
     (
         record(a=BOOLEAN, b=STRING),
         {**record(a=BOOLEAN, b=STRING), "if": {"required": ["a"]}, "then": {"required": ["b"]}},
-        "x: if added; then added",
+        "x: when a is given, b now required",
     ),
 ]
 
@@ -422,3 +422,23 @@ def test_a_change_in_a_recursive_union_is_reported_once():
 def test_a_witness_keeps_to_the_old_format_where_it_can():
     [finding] = at_x(text(format="uuid"), text(format="uuid", pattern="^[0-9a-f-]+$"))
     assert uuid.UUID(finding.witness.value["x"])
+
+
+def test_a_value_that_only_an_unrelated_open_variant_accepts_is_not_passed():
+    old, new = ({"anyOf": [record(a=kind), record(b=STRING)]} for kind in (NUMBER, INTEGER))
+    assert rules(at_x(old, new)) == ["undecided"]
+
+
+def cases(count, **limits):
+    def case(name):
+        then = {"properties": {name: text(maxLength=limits.get(name, 9))}, "required": [name]}
+        return {"if": {"properties": {"action": {"const": name}}}, "then": then}
+
+    return {**record("action", action=STRING), "allOf": [case(f"a{number}") for number in range(count)]}
+
+
+def test_one_of_many_conditional_cases_is_judged_and_named():
+    [finding] = at_x(cases(40), cases(40, a7=5))
+    assert finding.message == 'x: when action = "a7", a7: maxLength lowered from 9 to 5'
+    assert finding.witness.value == {"x": {"action": "a7", "a7": "example"}}
+    assert rules(at_x(cases(40, a7=5), cases(40))) == ["input-widened"]

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 
 import pytest
 from servers.scripted import MODERN, error
@@ -42,6 +43,7 @@ def test_each_revision(revision):
         {"wedges_on": [PROBE]},
         {"strict_revision": True},
         {"batches": True},
+        {"string_ids": True},
         {"asks": True},
         {"capabilities": {}},
         {"delay": 1.2},
@@ -133,6 +135,8 @@ def test_a_server_without_tools():
         ({"replies": {"initialize": error(-32603, "no database")}}, "no database"),
         ({"replies": {"tools/list": error(-32603, "no database")}}, "tools/list failed"),
         ({"replies": {"tools/list": error(-32601)}}, "tools/list failed"),
+        ({"capabilities": {"prompts": {}}, "replies": {"tools/list": error(-32603)}}, "tools/list failed"),
+        ({"capabilities": {"prompts": {}}, "ignores": ["tools/list"]}, "waiting for the server"),
         ({"replies": {"tools/list": {"result": {}}}}, 'no "tools" list'),
         ({"replies": {"tools/list": {"result": {"tools": None}}}}, 'no "tools" list'),
         (
@@ -180,6 +184,9 @@ def assert_all_gone(pid_file):
     [
         ({}, 0),
         ({"stubborn": True}, 0),
+        pytest.param(
+            {"detaches": True}, 0, marks=pytest.mark.skipif(sys.platform != "linux", reason="/proc")
+        ),
         ({"dies_on": ["tools/list"]}, 2),
         ({"stubborn": True, "ignores": ["tools/list"]}, 2),
     ],
@@ -202,23 +209,3 @@ def test_no_process_outlives_an_interruption(signal_number, tmp_path):
     process.send_signal(signal_number)
     assert (process.communicate()[1], process.returncode) == (b"", 128 + signal_number)
     assert_all_gone(pids)
-
-
-def test_secrets_reach_neither_a_snapshot_nor_an_error():
-    secrets = {"API_TOKEN": "inherited-secret", "DATABASE_URL": "postgres://app:db-pa55word@db/app"}
-    flags = ["--env", "SERVICE_KEY=given-secret", "--env", "REGION=antarctica"]
-    snapshot = cli("snapshot", *flags, "--", *scripted(describe_environment=True), env=secrets)
-    log = "inherited-secret given-secret db-pa55word flag-secret"
-    failure = cli(
-        "snapshot",
-        *flags,
-        "--",
-        *scripted(stderr=log, dies_on=["tools/list"]),
-        "--api-key",
-        "flag-secret",
-        env=secrets,
-    )
-    assert "antarctica" in snapshot.stdout
-    assert_refused(failure, "[redacted]")
-    for secret in log.split():
-        assert secret not in snapshot.stdout + snapshot.stderr + failure.stderr

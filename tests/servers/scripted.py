@@ -68,7 +68,10 @@ def send(message):
 def serve(script):
     if "child" in script:
         sleeper = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(60)"
-        pids = [os.getpid(), subprocess.Popen([sys.executable, "-c", sleeper], stdin=subprocess.DEVNULL).pid]
+        child = subprocess.Popen(
+            [sys.executable, "-c", sleeper], stdin=subprocess.DEVNULL, start_new_session="detaches" in script
+        )
+        pids = [os.getpid(), child.pid]
         with open(script["child"], "a") as file:
             print(*pids, file=file)
     if script.get("stubborn"):
@@ -90,6 +93,8 @@ def serve(script):
             send({"jsonrpc": "2.0", "id": request["id"], "method": "roots/list"})
             assert "error" in json.loads(next(sys.stdin))
         reply = {"jsonrpc": "2.0", "id": request["id"], **answer(script, request)}
+        if "string_ids" in script:
+            reply["id"] = str(reply["id"])
         if method == "tools/list" and "late_tools" in script:
             script["tools"] = script.pop("late_tools")
             send({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})

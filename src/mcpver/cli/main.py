@@ -28,13 +28,14 @@ def run() -> NoReturn:
     # A run builds millions of JSON objects and hardly a cycle, so frequent collection only costs time.
     gc.set_threshold(200_000, 50, 50)
     # Servers run in a process group of their own. An exception is what ends them when we are told to end.
-    for name in ("SIGTERM", "SIGHUP"):
+    for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
     _import_msgspec_lightly()
     code = main(sys.argv[1:])
-    with suppress(OSError):
-        sys.stdout.flush()
+    if sys.stdout:
+        with suppress(OSError):
+            sys.stdout.flush()
     # Every file and server is closed by now, and taking the interpreter apart only costs time.
     os._exit(code)
 
@@ -67,7 +68,10 @@ def main(words: list[str]) -> int:
 def _dispatch(words: list[str]) -> int:
     if not words or words[0] not in COMMANDS:
         overview = _overview()
-        overview.parse_args(words)
+        # Only the first word: the next may be the value of a misplaced --header.
+        if words and words[0].startswith("-") and words[0] not in ("-h", "--help", "--version"):
+            overview.error("the command comes first, and its options after it")
+        overview.parse_args(words[:1])
         overview.print_help(sys.stderr)
         return EXIT_COULD_NOT_CHECK
     name, *rest = words

@@ -9,6 +9,8 @@ from mcpver.report.escaping import printable
 
 
 def emit(report: str) -> None:
+    if not sys.stdout:
+        raise McpverError("cannot write to stdout: it is closed")
     # A reader that has seen enough, such as `head`, does not change the verdict.
     try:
         with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as stream:
@@ -19,7 +21,10 @@ def emit(report: str) -> None:
 
 
 def tell(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    # Losing a diagnostic must not change the exit code.
+    if sys.stderr:
+        with suppress(OSError):
+            print(printable(text), file=sys.stderr, flush=True)
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -28,7 +33,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def progress(text: str) -> None:
-    if sys.stderr.isatty():
+    if sys.stderr and sys.stderr.isatty():
         tell(text)
 
 

@@ -7,6 +7,7 @@ from mcpver.cli.output import emit, tell, warn
 from mcpver.cli.parser import Parser
 from mcpver.cli.source_options import add_source_options, announce, last_source, settings_from
 from mcpver.model.contract import SECTIONS
+from mcpver.model.errors import McpverError
 from mcpver.sources.opening import read_source
 from mcpver.store import snapshots
 from mcpver.workflows.contracts import save
@@ -21,6 +22,8 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> int:
     source = last_source(arguments.source, arguments)
+    if arguments.output.endswith("/"):
+        raise McpverError(f"{arguments.output} is a folder; give -o the name of a file")
     announce(source)
     contract = read_source(source, settings_from(arguments))
     warn(contract.warnings)

@@ -39,6 +39,14 @@ def add_source_options(parser: Parser, example: str) -> None:
     add("--bearer-env", metavar="NAME", help="send this variable's value as a bearer token")
     add("--oauth", action="store_true", help="sign in with OAuth; needs the oauth extra")
     add(
+        "--with",
+        action="append",
+        default=[],
+        dest="requirements",
+        metavar="REQUIREMENT",
+        help="install beside a pypi: package, as in 'mcp<2'",
+    )
+    add(
         "--config",
         type=Path,
         metavar="FILE",
@@ -63,7 +71,12 @@ def settings_from(arguments: Namespace, more_headers: Sequence[str] = ()) -> Set
     headers.update(map(_header, (*arguments.header, *more_headers)))
     env = dict(map(_assignment, arguments.env))
     return Settings(
-        timeout=arguments.timeout, env=env, headers=headers, oauth=arguments.oauth, config=arguments.config
+        timeout=arguments.timeout,
+        env=env,
+        headers=headers,
+        oauth=arguments.oauth,
+        requirements=tuple(arguments.requirements),
+        config=arguments.config,
     )
 
 
@@ -82,7 +95,7 @@ def _assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name:
         raise McpverError("--env needs a name; write it as NAME=VALUE, or NAME to pass a variable on")
-    return name, value if equals else _variable(name, "--env")
+    return name, value if equals or os.environ.get(name) == "" else _variable(name, "--env")
 
 
 def _header(text: str) -> tuple[str, str]:

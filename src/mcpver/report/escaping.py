@@ -1,6 +1,9 @@
 """Keeps untrusted text as text."""
 
+import json
 import re
+
+from mcpver.model.json_value import Json
 
 # A CI runner obeys these anywhere in a log, or at the start of a line.
 _RUNNER_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#(?:vso|teamcity)?\[)")
@@ -16,6 +19,14 @@ def printable(text: str) -> str:
             char if char.isprintable() else char.encode("unicode_escape").decode() for char in text
         )
     return _RUNNER_COMMAND.sub(lambda match: f"{match[0]}\\", text)
+
+
+def harmless_json(value: Json, indent: int | None = None) -> str:
+    """Valid JSON that `printable` has no need to change. An indented document is all ASCII."""
+    text = json.dumps(value, indent=indent, ensure_ascii=indent is not None)
+    if indent is None and not text.isprintable():
+        text = json.dumps(value)
+    return text.replace("##", "#\\u0023")
 
 
 def markdown_text(text: str) -> str:

@@ -1,18 +1,14 @@
 """The report for programs. Its keys are public interface."""
 
-import json
-
 from mcpver.model.finding import Comparison, Finding, Rename
 from mcpver.model.json_value import Json, JsonObject
+from mcpver.report.escaping import harmless_json
 
 FORMAT = 1
 
 
 def to_json(value: Json) -> str:
-    # ASCII only, which keeps every control and direction character escaped.
-    text = json.dumps(value, indent=2)
-    # A CI runner obeys "##[" anywhere in a log.
-    return text.replace("##", "#\\u0023") + "\n"
+    return harmless_json(value, indent=2) + "\n"
 
 
 def render_json(comparison: Comparison) -> str:

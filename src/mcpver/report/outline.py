@@ -1,6 +1,5 @@
 """What the formats for people have in common: one entry for each cause, most serious first."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
@@ -8,8 +7,11 @@ from msgspec import Struct
 from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Level, Size, WordDiff
 from mcpver.model.json_value import Json, shorten
 from mcpver.model.rules import RULES
+from mcpver.report.escaping import harmless_json
 
 _CONTEXT_WORDS = 3
+_LONGEST_NAME = 200
+_LONGEST_DETAIL = 1_000
 _RULE_ORDER = {rule: index for index, rule in enumerate(RULES)}
 _WITNESS_LABELS = {
     ("input", "rejected"): "now fails",
@@ -32,11 +34,15 @@ class Entry(Struct, frozen=True):
     @property
     def place(self) -> str:
         """The place that all its findings share, if they do."""
-        return self.first.place if all(f.place == self.first.place for f in self.findings) else ""
+        return (
+            shorten(self.first.place, _LONGEST_NAME)
+            if all(f.place == self.first.place for f in self.findings)
+            else ""
+        )
 
     @property
     def detail(self) -> str:
-        return _detail(self.first)
+        return shorten(_detail(self.first), _LONGEST_DETAIL)
 
     @property
     def subjects(self) -> list[str]:
@@ -44,9 +50,8 @@ class Entry(Struct, frozen=True):
         shared = self.place
         places: dict[str, list[str]] = {}
         for finding in self.findings:
-            places.setdefault(subject_of(finding), []).extend(
-                [finding.place] if finding.place != shared else []
-            )
+            place = shorten(finding.place, _LONGEST_NAME)
+            places.setdefault(subject_of(finding), []).extend([place] if place != shared else [])
         return [f"{name} ({', '.join(own)})" if own else name for name, own in places.items()]
 
     @property
@@ -57,15 +62,13 @@ class Entry(Struct, frozen=True):
             return None
         finding, witness = min(proven, key=lambda pair: (pair[1].kind != "rejected", len(str(pair[1].value))))
         whose = f"{subject_of(finding)} " if len(self.findings) > 1 else ""
-        return _WITNESS_LABELS[witness.side, witness.kind], whose + json.dumps(
-            _abridged(witness.value), ensure_ascii=False
-        )
+        return _WITNESS_LABELS[witness.side, witness.kind], whose + harmless_json(_abridged(witness.value))
 
 
 def subject_of(finding: Finding) -> str:
     if finding.kind == "server":
         return "server"
-    name = finding.name or "(no name)"
+    name = shorten(finding.name, _LONGEST_NAME) or "(no name)"
     return name if finding.kind == "tool" else f"{finding.kind} {name}"
 
 
@@ -108,7 +111,9 @@ def _abridged(value: Json) -> Json:
     if isinstance(value, list):
         shown = value if len(value) <= 12 else [*value[:3], f"… ({len(value):,} items)"]
         return [_abridged(item) for item in shown]
-    return {key: _abridged(item) for key, item in value.items()} if isinstance(value, dict) else value
+    return (
+        {_abridged(key): _abridged(item) for key, item in value.items()} if isinstance(value, dict) else value
+    )
 
 
 def marked_up(

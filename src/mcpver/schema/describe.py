@@ -3,6 +3,7 @@
 from mcpver.model.json_value import Json, encode, listing, show
 from mcpver.schema.keywords import (
     ALL_TYPES,
+    ANYTHING,
     ARGUMENTS,
     BY_TYPE,
     IN_PLACE,
@@ -11,6 +12,7 @@ from mcpver.schema.keywords import (
     bare,
     family,
     types_of,
+    without,
 )
 
 _NOT_WORTH_NAMING = frozenset({"enum", "type", ARGUMENTS, NOTES})
@@ -55,6 +57,39 @@ def keyword_phrases(old: Node, new: Node) -> list[str]:
         else:
             phrases.append(f"{keyword} changed")
     return phrases
+
+
+def describe_condition(old: Node, new: Node) -> str:
+    """As `keyword_phrases`, but an `if` that stayed names the case in which its `then` changed."""
+    cases = [_case_label(part["if"]) for part in (old, new) if "if" in part]
+    same_case = len(set(cases)) == 1 and all(part.keys() >= {"if"} or not part for part in (old, new))
+    if not same_case or not cases[0] or encode(old.get("else")) != encode(new.get("else")):
+        return "; ".join(keyword_phrases(old, new))
+    before, after = old.get("then", ANYTHING), new.get("then", ANYTHING)
+    phrases = keyword_phrases(*(without(part, "if", "then", "else") for part in (old, new)))
+    inner = keyword_phrases(*(without(node, "properties", "required") for node in (before, after)))
+    for verb, ours, theirs in (("now required", after, before), ("no longer required", before, after)):
+        if names := [name for name in ours.get("required", ()) if name not in theirs.get("required", ())]:
+            inner.append(f"{listing(names)} {verb}")
+    properties = before.get("properties", {}), after.get("properties", {})
+    for name in {**properties[0], **properties[1]}:
+        nodes = [side.get(name, ANYTHING) for side in properties]
+        if encode(nodes[0]) != encode(nodes[1]):
+            inner.append(f"{name}: {describe([nodes[0]], [nodes[1]]) or 'changed'}")
+    return "; ".join([*phrases, f"when {cases[0]}, {listing(inner, 3)}"] if inner else phrases)
+
+
+def _case_label(condition: Node) -> str:
+    """Empty for a condition that has no short name."""
+    if not condition.keys() <= {"properties", "required", "type", NOTES}:
+        return ""
+    properties = condition.get("properties", {})
+    if not all(node.get("enum") for node in properties.values()):
+        return ""
+    tests = [f"{name} = {' or '.join(map(show, node['enum']))}" for name, node in properties.items()]
+    return " and ".join(
+        tests + [f"{name} is given" for name in condition.get("required", ()) if name not in properties]
+    )
 
 
 def _as_names(node: Node | None) -> list[Node]:

@@ -21,10 +21,11 @@ class Document:
         if isinstance(raw, bool):
             raw = {} if raw else {"enum": []}
         encoded = encode(raw, sort=False)
+        self.raw: JsonObject = raw
         if b"\\ud" in encoded:
             # The engine takes only well-formed Unicode.
-            raw = json.loads(json.dumps(raw, ensure_ascii=False).encode(errors="replace"))
-        self.raw: JsonObject = raw
+            self.raw = json.loads(json.dumps(raw, ensure_ascii=False).encode(errors="replace"))
+        self._is_altered = self.raw is not raw and self.raw != raw
         self.dialect = dialect_of(self.raw, encoded)
         normal = Normaliser(self.raw, self.dialect)
         self.root = normal.root
@@ -36,7 +37,7 @@ class Document:
     @cached_property
     def original(self) -> Accepts | None:
         """Tests a whole value against the schema as its author wrote it, where that is possible."""
-        return None if self.flaws else engine.validator(self.raw, self.dialect)
+        return None if self.flaws or self._is_altered else engine.validator(self.raw, self.dialect)
 
     def shape(self, node: Node) -> Shape:
         return self._shapes.of(node)

@@ -1,15 +1,13 @@
 """The only module that talks to jsonschema-rs. Nothing here touches the network."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
-from graphlib import CycleError, TopologicalSorter
 from typing import Literal, TypeAlias
 
 import jsonschema_rs
 
-from mcpver.model.json_value import Json, JsonObject, encode
-from mcpver.schema.keywords import references_in
+from mcpver.model.json_value import Json, JsonObject
+from mcpver.schema.cost import is_tractable
 
 Dialect: TypeAlias = Literal["draft-04", "draft-06", "draft-07", "2019-09", "2020-12"]
 Accepts: TypeAlias = Callable[[Json], bool]
@@ -22,8 +20,6 @@ DIALECT_URIS: dict[Dialect, str] = {
     "2020-12": "https://json-schema.org/draft/2020-12/schema",
 }
 
-# The engine writes shared definitions out, which can double its time and memory with each level.
-_MAX_UNFOLDED = 20_000
 # Each of the library's errors is one of these.
 _ENGINE_ERRORS = (ValueError, jsonschema_rs.ReferencingError)
 
@@ -70,22 +66,8 @@ def difference(kept: JsonObject, taken: JsonObject) -> Json:
 
 
 def _canonical(schema: JsonObject) -> jsonschema_rs.CanonicalSchema:
-    if "$defs" in schema and _unfolded_size(schema["$defs"]) > _MAX_UNFOLDED:
-        raise ValueError("too many paths through its definitions")
+    if not is_tractable(schema):
+        raise ValueError("too costly for the engine")
     return jsonschema_rs.canonicalize(
         schema, draft=jsonschema_rs.Draft202012, validate_formats=False, offline=True
     )
-
-
-def _unfolded_size(definitions: JsonObject) -> int:
-    """The most references that one definition holds once written out. Recursive ones are never unfolded."""
-    targets = {name: references_in(encode(node)) for name, node in definitions.items()}
-    order = TopologicalSorter(targets)
-    with suppress(CycleError):
-        order.prepare()
-    sizes: dict[str, int] = {}
-    while ready := order.get_ready():
-        for name in ready:
-            sizes[name] = 1 + sum(sizes[target] for target in targets.get(name, ()))
-        order.done(*ready)
-    return max(sizes.values(), default=0)

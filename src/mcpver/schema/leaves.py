@@ -3,12 +3,12 @@
 from mcpver.model.json_value import Json, encode, listing, show
 from mcpver.schema import engine
 from mcpver.schema.change import EACH_EXTRA, Effect
-from mcpver.schema.describe import describe, enum_values, keyword_phrases
+from mcpver.schema.describe import describe, enum_values
 from mcpver.schema.equivalence import equivalent
 from mcpver.schema.keywords import NOTES, Node, any_of, bare, family, types_of
 from mcpver.schema.ledger import Ledger
 from mcpver.schema.normalise import SAFE_BOUNDS
-from mcpver.schema.notes import compare_buried_notes, compare_notes
+from mcpver.schema.notes import compare_notes
 from mcpver.schema.reading import declared
 from mcpver.schema.shape import Shape
 from mcpver.schema.variants import structured, undeclared, variant_label
@@ -42,26 +42,6 @@ def compare_leaves(
         or ledger.backward(sender_node, any_of(received)).holds is not True
     ):
         ledger.add_relaxation(place, _describe(ledger, shapes, rests), old, new)
-
-
-def compare_conditions(
-    ledger: Ledger, place: Place, type_name: str, branches: tuple[Node, Node], conditions: tuple[Node, Node]
-) -> None:
-    """Compares the keywords of paired branches that concern the whole, such as `maxItems` or `if`."""
-    old, new = conditions
-    if not old and not new:
-        return
-    compare_buried_notes(ledger, place, old, new)
-    if equivalent(ledger.old, old, ledger.new, new):
-        return
-    sender, receiver = ({**branch, "type": [type_name]} for branch in ledger.roles(*branches))
-    promised, asked = ledger.roles(old, new)
-    detail = "; ".join(keyword_phrases(old, new))
-    verdict = ledger.forward(place, sender, asked)
-    if verdict.holds is not True:
-        ledger.add_refusal(place, verdict, detail, old, new)
-    elif ledger.backward(promised, receiver).holds is not True:
-        ledger.add_relaxation(place, detail, old, new)
 
 
 def restore_safe_bounds(node: Node, shape: Shape, other: Shape) -> Node:

@@ -11,6 +11,7 @@ from mcpver.schema.change import Change, Effect
 from mcpver.schema.containment import Containment, Part
 from mcpver.schema.document import Document
 from mcpver.schema.keywords import Node
+from mcpver.schema.reading import as_sent
 from mcpver.schema.witness import Place, Prover
 
 T = TypeVar("T")
@@ -56,6 +57,13 @@ class Ledger:
 
     def forward(self, place: Place, sent: Node, received: Node) -> Containment:
         return Containment(Part(self.sender, sent), Part(self.receiver, received), place.name)
+
+    def only_tolerates(self, place: Place, sent: Node, received: Node) -> bool:
+        """Is some call accepted only by an open variant that does not declare what the call holds?"""
+        if not self.is_input or len(self.receiver.shape(received).branches) < 2:
+            return False
+        closed = Document(as_sent(self.receiver, received))
+        return Containment(Part(self.sender, sent), Part(closed, closed.root), place.name).holds is False
 
     def backward(self, sent: Node, received: Node) -> Containment:
         """Would the sender's schema accept everything that the receiver's describes?"""

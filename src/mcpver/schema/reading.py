@@ -31,6 +31,18 @@ def declared(document: Document, branch: Node) -> dict[str, Node]:
     return properties
 
 
+def mentioned(document: Document, branch: Node) -> list[str]:
+    """Names that the branch may require, which a sender must therefore be able to send."""
+    names = list(branch.get("required", ()))
+    for trigger, dependents in branch.get("dependentRequired", {}).items():
+        names += [trigger, *dependents]
+    for keyword in sorted(IN_PLACE.intersection(branch) - {"not"}):
+        for child in children(keyword, branch[keyword]):
+            for option in document.shape(child).branches:
+                names += mentioned(document, option)
+    return names
+
+
 def is_free_form(document: Document, branch: Node) -> bool:
     return ARGUMENTS not in branch and not declared(document, branch)
 
@@ -91,18 +103,7 @@ class _Closer:
             closed["prefixItems"] = [self.close(child) for child in branch["prefixItems"]]
         silent = "additionalProperties" not in branch and "object" in types_of(branch)
         if silent and "enum" not in branch and not is_free_form(self._document, branch):
-            names = [*declared(self._document, branch), *self.mentioned(branch)]
+            names = [*declared(self._document, branch), *mentioned(self._document, branch)]
             closed["properties"] = {**dict.fromkeys(names, ANYTHING), **closed.get("properties", {})}
             closed["additionalProperties"] = NOTHING
         return closed
-
-    def mentioned(self, branch: Node) -> list[str]:
-        """Names that the branch may require, which a sender must therefore be able to send."""
-        names = list(branch.get("required", ()))
-        for trigger, dependents in branch.get("dependentRequired", {}).items():
-            names += [trigger, *dependents]
-        for keyword in sorted(IN_PLACE.intersection(branch) - {"not"}):
-            for child in children(keyword, branch[keyword]):
-                for option in self._document.shape(child).branches:
-                    names += self.mentioned(option)
-        return names

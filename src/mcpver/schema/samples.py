@@ -16,6 +16,7 @@ _MAX_BYTES = 200_000
 # Bounds the search: a schema can describe values that are astronomically large, or none at all.
 _GUESS_BUDGET = 20_000
 _BYTES_PER_GUESS = 200
+_MEMBERS_PER_GUESS = 20
 
 
 class Sampler:
@@ -82,6 +83,8 @@ class Sampler:
             if "contains" in branch:
                 tails.append(self._some({"allOf": [rest, branch["contains"]]}, name, 1))
             for tail in tails:
+                if count * len(encode(tail[:1])) > _MAX_BYTES:
+                    continue
                 items = [head[0] for head in heads] + list(islice(cycle(tail), count))
                 if len(items) == length:
                     yield [given.get(index, item) for index, item in enumerate(items)]
@@ -145,6 +148,9 @@ class Sampler:
 
     def _complete(self, branch: Node, given: JsonObject, more: list[str]) -> JsonObject | None:
         names = [*branch.get("required", ()), *given, *more]
+        self._guesses_left -= len(names) // _MEMBERS_PER_GUESS
+        if self._guesses_left <= 0:
+            return None
         for name in names:
             names += [
                 other for other in branch.get("dependentRequired", {}).get(name, ()) if other not in names

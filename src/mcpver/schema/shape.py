@@ -76,7 +76,7 @@ class Shapes:
         options = [self.of(member) for member in members]
         declared = {name for branch in beside.branches for name in branch.get("properties", ())}
         offered = {name for option in options for b in option.branches for name in b.get("properties", ())}
-        if declared and not offered:
+        if not offered and (declared or all(member.keys() == {"required"} for member in members)):
             # "Give one of a and b" is a condition on a single object, not a choice of objects.
             return Shape([{keyword: members}], {})
         exact = all(option.exact for option in options) and (keyword == "anyOf" or self._disjoint(options))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from mcpver.model.finding import Side
 from mcpver.model.json_value import encode
 from mcpver.schema.change import EACH_ITEM, REFUSALS, Change, Effect
+from mcpver.schema.conditions import compare_conditions
 from mcpver.schema.describe import keyword_phrases
 from mcpver.schema.document import Document
 from mcpver.schema.equivalence import equivalent
@@ -28,7 +29,7 @@ from mcpver.schema.keywords import (
     types_of,
     without,
 )
-from mcpver.schema.leaves import compare_conditions, compare_leaves, restore_safe_bounds
+from mcpver.schema.leaves import compare_leaves, restore_safe_bounds
 from mcpver.schema.ledger import Ledger, MatchProperties
 from mcpver.schema.normalise import MAX_DEPTH, SAFE_BOUNDS
 from mcpver.schema.notes import compare_notes, compare_shape_notes
@@ -202,23 +203,28 @@ class _Walker:
             return
         verdict = ledger.forward(place, *ledger.roles(old, new))
         detail = "; ".join(keyword_phrases(*(_combinators(node) for node in (old, new))))
-        if verdict.holds:
+        if verdict.holds and effects & _DOUBTS and ledger.only_tolerates(place, *ledger.roles(old, new)):
+            ledger.changes[start:] = map(_doubted, found)
+        elif verdict.holds:
             ledger.changes[start:] = [change for change in found if change.effect not in _DOUBTS]
             if effects <= _DOUBTS | _ABOUT_NOTES and ledger.backward(*ledger.roles(old, new)).holds is False:
                 ledger.add_relaxation(place, detail, old, new)
         elif verdict.holds is None and effects & REFUSALS:
-            ledger.changes[start:] = [
-                replace(change, effect=Effect.UNDECIDED)
-                if change.effect in REFUSALS and not change.witness
-                else change
-                for change in found
-            ]
+            ledger.changes[start:] = map(_doubted, found)
         # An added output field is compatible even where the old object was closed, which the engine cannot know.
         elif not effects & _EXPLAINS_A_REFUSAL and (ledger.is_input or Effect.ADDED not in effects):
             ledger.add_refusal(place, verdict, detail, old, new)
             if was_cut:
                 # Perhaps only the echo of a change that is reported where the recursion began.
                 self._echoes.append(ledger.changes.pop())
+
+
+def _doubted(change: Change) -> Change:
+    return (
+        replace(change, effect=Effect.UNDECIDED)
+        if change.effect in REFUSALS and not change.witness
+        else change
+    )
 
 
 def _identity(change: Change) -> tuple[object, ...]:

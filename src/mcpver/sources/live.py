@@ -47,7 +47,10 @@ def started(source: Source, settings: Settings) -> Iterator[Callable[[], Contrac
             *map(mask, session.channel.warnings() if session else ()),
         ]
         tail = "\n".join(shorten(line, _LINE_WIDTH) for line in lines)
-        return McpverError(f"{label}: {shorten(mask(error.message), 2 * _LINE_WIDTH)}", tail)
+        message = shorten(mask(error.message), 2 * _LINE_WIDTH)
+        if source.kind == "pypi" and "Traceback" in log:
+            message += ". If a newer dependency broke it, pin that, as in --with 'mcp<2'"
+        return McpverError(f"{label}: {message}", tail)
 
     with ExitStack() as stack:
         try:
@@ -79,7 +82,9 @@ def _over_stdio(
 
     restricted = package_environment(source, settings.env)
     return partial(
-        StdioChannel, stack.enter_context(package_command(source, restricted, timeout)), restricted
+        StdioChannel,
+        stack.enter_context(package_command(source, restricted, timeout, settings.requirements)),
+        restricted,
     )
 
 

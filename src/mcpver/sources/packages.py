@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -48,7 +48,9 @@ def package_environment(source: Source, given: Mapping[str, str]) -> dict[str, s
 
 
 @contextmanager
-def package_command(source: Source, environment: Mapping[str, str], timeout: float) -> Iterator[list[str]]:
+def package_command(
+    source: Source, environment: Mapping[str, str], timeout: float, requirements: Sequence[str]
+) -> Iterator[list[str]]:
     if source.kind == "npm":
         if not shutil.which("npx", path=environment.get("PATH")):
             raise McpverError("npm: sources need npx; install Node.js")
@@ -57,13 +59,25 @@ def package_command(source: Source, environment: Mapping[str, str], timeout: flo
     # Isolated, so that a file in the working folder cannot stand in for the package.
     launch = ["-P", "-c", _LAUNCHER, re.split(r"[^\w.-]", source.target)[0], *source.arguments]
     if shutil.which("uvx", path=environment.get("PATH")):
-        yield ["uvx", "--quiet", "--python", ">=3.11", "--from", source.target, "python", *launch]
+        beside = [f"--with={requirement}" for requirement in requirements]
+        yield ["uvx", "--quiet", "--python", ">=3.11", *beside, "--from", source.target, "python", *launch]
         return
     with TemporaryDirectory(prefix="mcpver-", ignore_cleanup_errors=True) as folder:
         python = str(Path(folder, "Scripts" if os.name == "nt" else "bin", "python"))
         _install([sys.executable, "-m", "venv", folder], environment, timeout)
         _install(
-            [python, "-P", "-m", "pip", "install", "--quiet", "--no-compile", source.target],
+            [
+                python,
+                "-P",
+                "-m",
+                "pip",
+                "install",
+                "--quiet",
+                "--no-compile",
+                "--",
+                source.target,
+                *requirements,
+            ],
             environment,
             timeout,
         )

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote
 
 from mcpver.model.json_value import Json, encode
 from mcpver.sources.settings import Settings
@@ -15,16 +15,26 @@ REDACTED = "[redacted]"
 _MIN_LENGTH = 8
 _MIN_LENGTH_IN_LOGS = 4
 _SECRET_NAME = re.compile(
-    r"(token|secret|passw(or)?d|passphrase|credentials?|key|auth|authorization|cookie|(^|[_-])(pat|pass))([_-]?\d*$|[_-](value|id)$)",
+    r"(token|secret|passw(or)?d|passphrase|credentials?|key|auth|authorization|cookie|(^|[_-])(pat|pass)|[_-]pwd)"
+    r"([_-]?\d*$|[_-](value|id)$)",
     re.I,
 )
+_OTHER_KIND_OF_KEY = re.compile(
+    r"(cache|foreign|group|issue|partition|primary|project|public|sort|space|team)[_-]?key$", re.I
+)
+# A setting inside a value: a header, a connection string, a query or JSON.
+_SETTING = re.compile(
+    r"""(?<![\w-])([\w-]++)["']?\s*+[:=]\s*+["']?(?=((?:\w+ (?!\S*[:=]\S))?[^\s"',;&}]++))"""
+)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-_LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.=+-]{16,}")
+_TOKEN_LIKE = re.compile(r"[\w.+-]{16,}=*")
+# A long mixed run, or a UUID. A name such as "model-3-5-20241022" has neither.
+_RANDOM_RUN = re.compile(r"[A-Za-z\d]{16,}|[\da-f]{8}-[\da-f-]{27}")
 _CREDENTIAL_IN_LOG = re.compile(r"(?i)(?<=bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)")
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+    return bool(_SECRET_NAME.search(name)) and not _OTHER_KIND_OF_KEY.search(name)
 
 
 class Secrets:
@@ -35,9 +45,7 @@ class Secrets:
         certain = {*_credentials(source, settings, environment), *(v.rpartition(" ")[2] for v in sent)}
         given = {*settings.env.values(), *settings.headers.values()}
         in_contracts = {value for value in certain if len(value) >= _MIN_LENGTH and not _is_plain_word(value)}
-        self._in_contracts = sorted(
-            in_contracts | set(filter(_LOOKS_RANDOM.fullmatch, given)), key=len, reverse=True
-        )
+        self._in_contracts = sorted(in_contracts, key=len, reverse=True)
         in_logs = {part.strip() for value in certain | given for part in (value, *value.splitlines())}
         self._in_logs = sorted(
             (value for value in in_logs if len(value) >= _MIN_LENGTH_IN_LOGS), key=len, reverse=True
@@ -74,9 +82,13 @@ def _replace(text: str, secrets: list[str]) -> str:
     return text
 
 
+def _looks_random(text: str) -> bool:
+    return any(not run.isalpha() and not run.isdigit() for run in _RANDOM_RUN.findall(text))
+
+
 def _is_plain_word(value: str) -> bool:
     """Such as the password `postgres` or `password` of a test database."""
-    return value.isalpha() and value.islower() and len(value) <= 10
+    return value.isalpha() and (value.islower() or value.isupper()) and len(value) <= 10
 
 
 def _credentials(source: Source, settings: Settings, environment: Mapping[str, str]) -> Iterator[str]:
@@ -84,16 +96,15 @@ def _credentials(source: Source, settings: Settings, environment: Mapping[str, s
     named = [*environment.items(), *settings.headers.items()]
     named += [(flag, value) for flag, value in pairwise(words) if flag.startswith("-")]
     named += [(word.partition("=")[0], word.partition("=")[2]) for word in source.arguments]
-    if source.kind == "url":
-        parts = urlsplit(source.target)
-        query = parse_qsl(parts.query)
-        named += query
-        yield from filter(_LOOKS_RANDOM.fullmatch, [*parts.path.split("/"), *(value for _, value in query)])
+    for text in (*words[source.kind != "url" :], *settings.env.values(), *settings.headers.values()):
+        for spelling in {text, unquote(text)}:
+            named += _SETTING.findall(spelling)
+            yield from filter(_looks_random, _TOKEN_LIKE.findall(spelling))
     for name, value in named:
         if is_secret_name(name):
             yield value
             # The token of "Bearer TOKEN".
-            yield value.rpartition(" ")[2]
+            yield from (word for word in value.split(" ") if word.lower() not in ("basic", "bearer", "token"))
     for value in (*words, *(value for _, value in named)):
         for password in _URL_PASSWORD.findall(value):
             yield from (password, unquote(password))

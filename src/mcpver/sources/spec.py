@@ -77,6 +77,11 @@ def _program(kind: SourceKind, words: list[str]) -> Source:
             kind, "cmd:python server.py"
         )
         raise McpverError(f"the {kind}: source names nothing to run; write it as {example}")
+    # Neither slip is repeated in the error, because either may hold a secret.
+    if kind == "cmd" and re.match(r"\w+=", words[0]):
+        raise McpverError("the command starts with NAME=VALUE, but no shell runs it; pass that with --env")
+    if kind == "cmd" and " " in words[0] and not os.path.exists(words[0]):
+        raise McpverError("no program has that name with spaces; give the command as separate words")
     return Source(kind, words[0], tuple(words[1:]))
 
 

@@ -18,12 +18,15 @@ def read_stored(source: Source, config: Path | None) -> Contract:
     if source.kind == "git":
         return snapshots.load(_from_git(source.target), source.label)
     path = _release_path(source.target, config) if source.kind == "release" else Path(source.target)
-    if not path.exists() and path.suffix != ".json":
-        # What follows a space or a "?" may be the secret of a command or a URL.
-        start = show(re.split(r"[ ?]", source.target)[0])
-        raise McpverError(
-            f"there is no file {start}; a server is written as a URL, or with cmd:, npm: or pypi:"
-        )
+    if source.kind == "file" and not path.exists():
+        # A command or a URL that lacks its prefix may hold a secret, so only its start is repeated.
+        is_server = path.suffix != ".json" or re.search(r" -|://|[?=]", source.target)
+        if is_server:
+            start = re.split(r"[ ?=]|(?<=\w\w):|(?<=\w\.\w\w)/|(?<=\.\w{3})/", source.target)[0]
+            shown = show(start if start == source.target else f"{start}…")
+            raise McpverError(
+                f"there is no file {shown}; a server is written as http(s)://…, or with cmd:, npm: or pypi:"
+            )
     if path.suffix in (".py", ".js", ".mjs", ".ts"):
         runner = "python" if path.suffix == ".py" else "node"
         raise McpverError(f"{path} is a program, not a contract; to run it, write 'cmd:{runner} {path}'")
@@ -33,6 +36,8 @@ def read_stored(source: Source, config: Path | None) -> Contract:
 def _release_path(version: str, config: Path | None) -> Path:
     if not _VERSION.fullmatch(version):
         raise McpverError(f"{show(version)} is not a version; write it as release:1.2.0")
+    if config and not config.is_file():
+        raise McpverError(f"there is no file {config}; check --config")
     here = Path.cwd()
     project = (
         config.parent

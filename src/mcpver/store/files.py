@@ -6,6 +6,9 @@ from pathlib import Path
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import MAX_BYTES, TOO_LARGE
 
+# These may lead to an ordinary file, which a shell has opened and others write to.
+_OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
+
 
 def read_bounded(path: Path) -> bytes:
     try:
@@ -23,11 +26,12 @@ def write_atomically(path: Path, data: bytes) -> None:
     if len(data) > MAX_BYTES:
         raise McpverError(f"cannot write {path}: it would hold {TOO_LARGE}, and could not be read back")
     try:
-        if path.exists() and not path.is_file():
+        if (path.exists() and not path.is_file()) or str(path).startswith(_OPEN_STREAMS):
             # A device or a pipe must be written to, not replaced.
-            path.write_bytes(data)
+            with path.open("ab") as stream:
+                stream.write(data)
             return
-        target = path.resolve()
+        target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{os.urandom(6).hex()}.mcpver.tmp")
         try:

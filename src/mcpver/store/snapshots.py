@@ -12,6 +12,11 @@ FORMAT = 1
 _BEYOND_TOOLS = frozenset(
     {"format", "serverInfo", "capabilities", "instructions", *(s.key for s in SECTIONS[1:])}
 )
+_FROM_A_SERVER = frozenset({"serverInfo", "protocolVersion"})
+_OF_A_LIST = _BEYOND_TOOLS | {"tools", "_meta", "cacheScope", "nextCursor", "resultType", "ttlMs"}
+_OF_A_TOOL = frozenset(
+    {"_meta", "annotations", "description", "execution", "icons", "name", "outputSchema", "title"}
+)
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[}\]])', re.DOTALL)
 _EXPECTED = "give a snapshot, a tools/list result, or an array of tools"
@@ -93,7 +98,7 @@ def _contract(document: Json) -> Contract:
             "it is one page of a longer list (it has a nextCursor); take a snapshot of the server"
         )
     if not isinstance(version, int):
-        _check_foreign_tools(document["tools"])
+        _check_foreign_tools(document)
     # A snapshot says what it does not know by leaving it out. In any other file that has more than
     # tools, what is left out is not there, unless the capabilities say that it is.
     complete = not isinstance(version, int) and not _BEYOND_TOOLS.isdisjoint(document)
@@ -111,8 +116,9 @@ def _contract(document: Json) -> Contract:
     )
 
 
-def _check_foreign_tools(tools: list[Json]) -> None:
+def _check_foreign_tools(document: JsonObject) -> None:
     """Refuses lists that only look like MCP tools: comparing them would pass whatever changed."""
+    tools = document["tools"]
     if any(TOOLS.name_of(tool) and "inputSchema" in tool for tool in tools):
         return
     if tools and not any(map(TOOLS.name_of, tools)):
@@ -122,6 +128,12 @@ def _check_foreign_tools(tools: list[Json]) -> None:
             raise ValueError(
                 f'its tools have "{key}" where MCP has "inputSchema"; save them as the server sent them'
             )
+    foreign = document.keys() - _OF_A_LIST if _FROM_A_SERVER.isdisjoint(document) else set()
+    foreign |= {key for tool in tools for key in as_object(tool)} - _OF_A_TOOL
+    if foreign:
+        raise ValueError(
+            f"no tool in it has an inputSchema, and {show(min(foreign))} is no MCP field; {_EXPECTED}"
+        )
 
 
 def _entries(document: JsonObject, section: Section, complete: bool) -> tuple[Json, ...] | None:

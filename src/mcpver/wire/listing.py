@@ -10,7 +10,6 @@ from mcpver.wire.session import METHOD_NOT_FOUND, Session, describe_error
 
 MAX_PAGES = 20_000
 _MAX_READINGS = 3
-_UNDECLARED_PATIENCE_SECONDS = 3
 
 
 def read_contract(session: Session, greeting: Greeting) -> Contract:
@@ -43,13 +42,10 @@ def _read_list(session: Session, greeting: Greeting, section: Section, warnings:
     # Tools are asked for regardless: hand-written servers forget to declare them.
     if not declared and section is not TOOLS:
         return []
-    request = session.send(section.method)
-    has_other_use = any(s.capability in greeting.capabilities for s in SECTIONS)
-    if not declared and has_other_use and not session.wait(request, patience=_UNDECLARED_PATIENCE_SECONDS):
-        return []
-    reply = session.reply(request)
+    reply = session.request(section.method)
     code = as_object(reply.get("error")).get("code")
-    if not declared and "error" in reply and has_other_use:
+    has_other_use = any(s.capability in greeting.capabilities for s in SECTIONS)
+    if code == METHOD_NOT_FOUND and not declared and has_other_use:
         return []
     if code == METHOD_NOT_FOUND and section is not TOOLS:
         if section is not TEMPLATES:

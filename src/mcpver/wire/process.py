@@ -41,6 +41,7 @@ class Child:
         self.exited = threading.Event()
         self._stderr = b""
         self._ended = False
+        self._groups = {self._process.pid}
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
         self._stderr_reader.start()
         threading.Thread(target=self._wait, daemon=True).start()
@@ -58,6 +59,17 @@ class Child:
             kept = kept[1024:]
         return kept.decode(errors="replace")
 
+    def note_descendants(self) -> None:
+        """One that left the process group can be found only while its parent lives, and only on Linux."""
+        waiting = [] if self.exited.is_set() else [self._process.pid]
+        while waiting:
+            pid = waiting.pop()
+            with suppress(OSError):
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children") as listed:
+                        waiting += map(int, listed.read().split())
+                self._groups.add(os.getpgid(pid))
+
     def end(self, *, gently: bool) -> None:
         """Wait, terminate, kill. Signals go to the whole group: a launcher's exit says nothing of its children."""
         if self._ended:
@@ -72,11 +84,12 @@ class Child:
         self.exited.wait(_GRACE_SECONDS)
 
     def _signal(self, *, force: bool) -> None:
-        with suppress(OSError):
-            if sys.platform == "win32":
-                subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._process.pid)], capture_output=True)
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL if force else signal.SIGTERM)
+        for group in self._groups:
+            with suppress(OSError):
+                if sys.platform == "win32":
+                    subprocess.run(["taskkill", "/T", "/F", "/PID", str(group)], capture_output=True)
+                else:
+                    os.killpg(group, signal.SIGKILL if force else signal.SIGTERM)
 
     def _wait(self) -> None:
         self._process.wait()

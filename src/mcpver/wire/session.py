@@ -97,6 +97,9 @@ class Session:
             if request_id is None and "error" in message:
                 # Some servers reject a method that they do not know without reading its id.
                 request_id = next((key for key, pending in self._pending.items() if pending == PROBE), None)
+            if isinstance(request_id, str):
+                # Others echo a number as a string.
+                request_id = next((key for key in self._pending if str(key) == request_id), None)
             if isinstance(request_id, int) and request_id in self._pending:
                 del self._pending[request_id]
                 self._replies[request_id] = message

@@ -31,6 +31,7 @@ class StdioChannel(Channel):
         self._outbox.put(json.dumps(message).encode() + b"\n")
 
     def hang_up(self) -> None:
+        self._child.note_descendants()
         self._outbox.put(None)
 
     def close(self, *, gently: bool = True) -> None:

@@ -19,12 +19,15 @@ def capture(
     env: Mapping[str, str] | None = None,
     headers: Mapping[str, str] | None = None,
     oauth: bool = False,
+    requirements: Sequence[str] = (),
 ) -> Contract:
     """Read the contract of a SOURCE, a path, or a command given as a list. Calls no tool.
 
     Raises McpverError where the contract cannot be read whole.
     """
-    settings = Settings(timeout=timeout, env=env or {}, headers=headers or {}, oauth=oauth)
+    settings = Settings(
+        timeout=timeout, env=env or {}, headers=headers or {}, oauth=oauth, requirements=tuple(requirements)
+    )
     return read_source(parse_source(source), settings)
 
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from mcpver.model.finding import UNDECIDED, Bump, Level
-from mcpver.model.json_value import Json, JsonObject
+from mcpver.model.finding import Bump, Level
+from mcpver.model.json_value import JsonObject
 from mcpver.model.rules.breaking import BREAKING
 from mcpver.model.rules.compatible import COMPATIBLE
 from mcpver.model.rules.review import REVIEW
