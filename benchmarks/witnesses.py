@@ -5,6 +5,12 @@ from collections import Counter
 from corpus import consecutive_pairs, corpus_argument, is_true, release, servers, share, versions
 
 import mcpver
+from mcpver.comparison.callables import prompt_as_tool
+
+
+def callables(contract):
+    prompts = {("prompt", prompt["name"]): prompt_as_tool(prompt) for prompt in contract.prompts or ()}
+    return {("tool", tool["name"]): tool for tool in contract.tools} | prompts
 
 
 def main():
@@ -19,15 +25,14 @@ def main():
     for server, *pair in consecutive_pairs(arguments.corpus):
         old, new = (release(server, version) for version in pair)
         comparison = mcpver.compare(old, new)
-        before, after = ({tool["name"]: tool for tool in contract.tools} for contract in (old, new))
-        successors = {rename.old: rename.new for rename in comparison.renames}
+        before, after = callables(old), callables(new)
+        successors = {(rename.kind, rename.old): (rename.kind, rename.new) for rename in comparison.renames}
         counts["pairs"] += 1
         for finding in comparison.findings:
             is_break = finding.side is not None and finding.level == "breaking"
             counts.update({"breaks": is_break, "undecided": finding.rule == "undecided"})
-            true = finding.witness and is_true(
-                finding, before[finding.name], after[successors.get(finding.name, finding.name)]
-            )
+            key = (finding.kind, finding.name)
+            true = finding.witness and is_true(finding, before[key], after[successors.get(key, key)])
             counts.update(
                 {
                     "witnesses": bool(finding.witness),

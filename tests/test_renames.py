@@ -52,6 +52,12 @@ def test_name_description_and_parameters_may_all_change():
             ("enable_alerts", "Enable the alerts of an account."),
             ("disable_alerts", "Disable the alerts of an account."),
         ),
+        (
+            ("get_cpu_usage", "Get the current CPU usage of a host."),
+            ("get_disk_usage", "Get the current disk usage of a host."),
+        ),
+        (("get_issue", "Get an issue."), ("get_issue_comments", "Get the comments of an issue.")),
+        (("archive_channel", "Archive a channel."), ("rename_channel", "Rename a channel.")),
         (("send_email", "Send an email."), ("get_weather", "Get the weather forecast.")),
     ],
 )
@@ -96,6 +102,31 @@ def test_a_merge_with_no_enum():
     assert successors(old, [new]) == {entry["name"]: ("get_user", True, {}) for entry in old}
 
 
+def test_a_tool_that_stayed_learns_what_another_did():
+    old = [tool("print_label_pdf", "Print a label as PDF.", record("parcel_id", parcel_id=STRING))]
+    grown = {**NEIGHBOURS[1], "inputSchema": record("parcel_id", parcel_id=STRING, as_pdf=BOOLEAN)}
+    [rename] = compare_tools([*NEIGHBOURS, *old], [NEIGHBOURS[0], grown]).renames
+    assert (rename.old, rename.new, rename.merge) == ("print_label_pdf", "print_label", True)
+
+
+def test_a_noun_that_changes_across_a_family():
+    def family(noun, *verbs):
+        parameters = {"create": "owner title colour", "update": "title icon archived", "delete": f"{noun}_id"}
+        return [
+            tool(
+                f"{verb}_{noun}",
+                f"{verb} a {noun}.",
+                record(**dict.fromkeys(parameters[verb].split(), STRING)),
+            )
+            for verb in verbs
+        ]
+
+    verbs = ("create", "update", "delete")
+    found = successors(family("board", *verbs), family("space", *verbs))
+    assert found == {f"{verb}_board": (f"{verb}_space", False, {}) for verb in verbs}
+    assert successors(family("board", "create", "delete"), family("space", "create", "delete")) == {}
+
+
 def test_a_deprecated_tool_names_its_successor():
     old = tool("quote", "Deprecated: use print_label instead.")
     assert successors([old], []) == {"quote": ("print_label", False, {})}
@@ -131,6 +162,8 @@ def test_a_large_server_with_every_tool_renamed():
             True,
         ),
         (("order", {"enum": ["asc", "desc"]}), ("direction", {"enum": ["asc", "desc"]}), True),
+        (("per_page", INTEGER), ("page_size", INTEGER), True),
+        (("include_comments", BOOLEAN), ("include_attachments", BOOLEAN), False),
         (("verbose", BOOLEAN), ("limit", INTEGER), False),
         (("colour", about("Colour of the box")), ("locale", about("Language for messages")), False),
         (

@@ -109,16 +109,27 @@ REAL_WORDS = _words("""
 # For matching names and descriptions only; the wording rules never treat these as equal.
 SYNONYMS = _spellings("""
     get fetch retrieve read show view obtain return, search find lookup query, create add new make
-    insert, update edit modify change set, delete remove destroy erase rm del drop, list ls enumerate,
+    insert, update edit modify change set patch, delete remove destroy erase rm del drop, list ls enumerate,
     run execute exec, repository repo, document documentation doc, directory dir folder, message msg,
     configuration config setting, information info detail, identifier id, number num, database db, image
     img picture photo, navigate go goto, argument arg, parameter param, maximum max, minimum min,
     organization organisation org, customer client, destination dest dst, source src, url uri link,
-    environment env, statistic stat, calculate compute calc
+    environment env, statistic stat, calculate compute calc, screenshot screencap, application app, transaction txn
 """)
+
+# Whole parameter names, without their separators, that mean the same.
+PARAMETER_SYNONYMS = _spellings("""
+    limit maxresults maxitems maxcount numresults count top topk first pagesize perpage, offset skip startat
+    startindex, cursor pagetoken nexttoken nextcursor startcursor after, since startdate fromdate starttime,
+    until enddate todate endtime, query search searchterm keyword keywords term, text body content message,
+    sort sortby orderby, order direction sortorder
+""")
+ABBREVIATIONS = {"pr": ("pull", "request"), "mr": ("merge", "request")}
+# These say that a tool does several things, and nothing of its subject.
+UMBRELLAS = _words("manage manager management handle handler operation op action tool control write")
 
 # What a tool does, by the verb in its name. Tools of two classes are siblings, not versions of one tool.
 ACTIONS = _spellings("""
     get list search describe count download inspect check, create, update rename, delete clear purge,
-    run trigger start, cancel stop abort kill, send publish post
+    run trigger start, cancel stop abort kill, send publish post, archive, move, install, approve, assign
 """)

@@ -1,7 +1,8 @@
 """How much a tool that came looks like one that went, from 0 to 1."""
 
+from mcpver.comparison.lexicon import UMBRELLAS
 from mcpver.comparison.profile import Profile, Weights, action_of, verbs_of
-from mcpver.comparison.terms import coverage, name_terms, opposed, overlap, words
+from mcpver.comparison.terms import coverage, name_terms, opposed, overlap, term, words
 
 # A guess is never certain.
 SUREST = 0.99
@@ -13,6 +14,9 @@ def rename_likeness(old: Profile, new: Profile, weights: Weights, *, distinctive
         return SUREST
     ours, theirs = weights.of(old), weights.of(new)
     subject = overlap(ours.subject, theirs.subject)
+    if not old.subject:
+        # A bare verb, such as `query`, leaves its subject to the description.
+        subject = max(subject, 0.6 * coverage(theirs.subject, old.text_terms))
     name = 0.75 * subject + 0.25 * _verb_agreement(old, new)
     if _differ_in_number(old, new):
         name *= 0.7
@@ -27,12 +31,8 @@ def rename_likeness(old: Profile, new: Profile, weights: Weights, *, distinctive
     score = 0.35 * name + 0.4 * text + 0.25 * parameters
     if old.description == new.description and len(old.text_terms) > 1 and distinctive_text:
         return min(0.8 + 0.2 * score, SUREST)
-    ours_alone, theirs_alone = (
-        set(old.name_words) - set(new.name_words),
-        set(new.name_words) - set(old.name_words),
-    )
-    if (old.action and new.action and old.action != new.action) or opposed(ours_alone, theirs_alone):
-        score *= 0.45
+    if _differ_in_action(old, new):
+        score *= 0.4
     if (old.read_only is True and new.read_only is False) or (
         old.read_only is False and new.read_only is True
     ):
@@ -41,7 +41,26 @@ def rename_likeness(old: Profile, new: Profile, weights: Weights, *, distinctive
         score *= 0.8
     # A word of one name that the other tool never mentions suggests another subject.
     strangers = _has_stranger(old, new) + _has_stranger(new, old)
-    return min(score * (1, 0.85, 0.55)[strangers], SUREST)
+    if strangers and (_is_about_a_part(old, new) or _is_about_a_part(new, old)):
+        strangers = 2
+    return min(score * (1, 0.85, 0.42)[strangers], SUREST)
+
+
+def _is_about_a_part(whole: Profile, part: Profile) -> bool:
+    """`get_issue_comments` beside `get_issue`."""
+    extra = part.name_words[len(whole.name_words) :]
+    return (
+        part.name_words[: -len(extra)] == whole.name_words
+        and extra[-1].endswith("s")
+        and term(extra[-1]) not in whole.vocabulary
+    )
+
+
+def _differ_in_action(old: Profile, new: Profile) -> bool:
+    ours, theirs = set(old.name_words), set(new.name_words)
+    return bool(
+        (old.action and new.action and old.action != new.action) or opposed(ours - theirs, theirs - ours)
+    )
 
 
 def _verb_agreement(old: Profile, new: Profile) -> float:
@@ -69,6 +88,8 @@ def selector_fit(old: Profile, new: Profile, value: str, weights: Weights) -> fl
     same_action = old.action is not None and old.action == action
     if (old.name_terms.isdisjoint(chosen) and not same_action) or (action and old.action and not same_action):
         return 0
+    if not action and old.action and new.action and old.action != new.action:
+        return 0
     spelled = new.name_terms.union(chosen)
     if (
         not old.subject <= spelled | new.vocabulary
@@ -89,10 +110,21 @@ def selector_fit(old: Profile, new: Profile, value: str, weights: Weights) -> fl
 
 def is_on_topic(old: Profile, new: Profile, value: str) -> bool:
     """`browser_close` is not `browser_tabs` with "close": it never spoke of tabs."""
-    return len(new.subject - old.vocabulary) * 2 < max(len(new.subject), 1) or words(value) == old.name_words
+    subject = new.subject.difference(map(term, UMBRELLAS))
+    return len(subject - old.vocabulary) * 2 < max(len(subject), 1) or words(value) == old.name_words
 
 
-def is_special_case(old: Profile, new: Profile) -> bool:
-    """`get_user_by_email` beside a new `get_user` that takes all its parameters: a merge with no enum."""
-    general = bool(new.subject) and new.subject <= old.name_terms and new.action in (old.action, None)
-    return general and bool(old.parameters) and old.parameters <= new.parameters
+def takes_its_arguments(old: Profile, new: Profile) -> bool:
+    return len(old.parameters - new.parameters) <= 2 + len(old.parameters & new.parameters)
+
+
+def is_special_case(old: Profile, new: Profile, known: frozenset[str] = frozenset()) -> bool:
+    """A merge with no enum: `get_user_by_email` beside a `get_user` that has learnt to take an email.
+
+    `known` is the vocabulary that a tool had already, if it is not new.
+    """
+    if not (new.subject and new.subject <= old.name_terms and new.action in (old.action, None)):
+        return False
+    speciality = old.subject - new.subject
+    takes_its_parameters = not known and bool(old.parameters) and old.parameters <= new.parameters
+    return takes_its_parameters or (bool(speciality) and speciality <= new.parameter_terms - known)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from mcpver.comparison.assignment import best_pairs, plausible_pairs
-from mcpver.comparison.lexicon import REAL_WORDS
+from mcpver.comparison.lexicon import PARAMETER_SYNONYMS, REAL_WORDS
 from mcpver.comparison.terms import dice, name_terms, opposed, terms, words
 from mcpver.schema.ledger import Property
 
@@ -66,6 +66,10 @@ def _likeness(old: _Profile, new: _Profile, alone: bool, alone_required: bool) -
 
 
 def _name_likeness(old: _Profile, new: _Profile) -> float:
+    if old.spelling in PARAMETER_SYNONYMS and PARAMETER_SYNONYMS[old.spelling] == PARAMETER_SYNONYMS.get(
+        new.spelling
+    ):
+        return 0.75
     shared = sum(any(_abbreviates(a, b) for b in new.name) for a in old.name)
     shorter, longer = sorted((len(old.name), len(new.name)))
     if any(

@@ -116,8 +116,8 @@ class Weights:
     """Term vectors, weighted by how rare each term is on this server."""
 
     def __init__(self, olds: list[Profile], news: list[Profile], kept: list[JsonObject]) -> None:
-        background = [Profile(tool) for tool in kept[:_MAX_BACKGROUND]]
-        versions = (olds + background, news + background)
+        self.background = [Profile(tool) for tool in kept[:_MAX_BACKGROUND]]
+        versions = (olds + self.background, news + self.background)
         self.names = Rarity(*([p.name_terms for p in version] for version in versions))
         self._texts = Rarity(*([p.text_terms | p.name_terms for p in version] for version in versions))
         self._parameters = Rarity(*([p.parameters for p in version] for version in versions))

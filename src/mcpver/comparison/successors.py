@@ -2,11 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcpver.comparison.assignment import best_pairs, plausible_pairs
-from mcpver.comparison.likeness import is_on_topic, is_special_case, rename_likeness, selector_fit
+from mcpver.comparison.clues import cross_referenced, same_substitution
+from mcpver.comparison.likeness import (
+    is_on_topic,
+    is_special_case,
+    rename_likeness,
+    selector_fit,
+    takes_its_arguments,
+)
 from mcpver.comparison.profile import Profile, Weights
 from mcpver.comparison.terms import name_terms
 from mcpver.model.json_value import JsonObject, as_text
@@ -16,13 +23,13 @@ _SPECIAL_CASE_THRESHOLD = 0.35
 _SELECTOR_THRESHOLD = 0.6
 _ANNOUNCED = 0.95
 _CROSS_REFERENCED = 0.8
+_BY_SUBSTITUTION = 0.5
+_ABSORBED = 0.5
 _RETIRING = re.compile(r"deprecated|obsolete|superseded|renamed to|will be removed", re.IGNORECASE)
 _POINTER = re.compile(
     r"(?:\buse|replaced by|superseded by|in favou?r of|renamed to)\s+(?:the\s+)?[`'\"]?([\w.-]*\w)",
     re.IGNORECASE,
 )
-# Only a compound name is told from prose.
-_COMPOUND_NAME = re.compile(r"\b[^\W_]++(?:[_-]++[^\W_]++)+|\b[a-z]++[A-Z]\w*")
 
 
 class Successor(NamedTuple):
@@ -55,7 +62,9 @@ def find_successors(
     heirs = Counter(successor.name for successor in found.values())
     return {
         name: successor._replace(
-            merge=heirs[successor.name] > 1 or bool(successor.selector and successor.name in survivors)
+            merge=successor.merge
+            or heirs[successor.name] > 1
+            or bool(successor.selector and successor.name in survivors)
         )
         for name, successor in found.items()
     }
@@ -71,8 +80,11 @@ def _guess(
         (i, j): rename_likeness(olds[i], news[j], weights, distinctive_text=uses[olds[i].description] == 1)
         for i, j in pairs
     }
+
+    for pair in same_substitution(olds, news, weights.background, pairs):
+        scores[pair] = max(scores[pair], _BY_SUBSTITUTION + scores[pair] / 4)
     likely = [(olds[i], news[j]) for i, j, _ in best_pairs(scores, _RENAME_THRESHOLD)]
-    for pair in _cross_referenced(olds, news, edited + likely):
+    for pair in cross_referenced(olds, news, edited + likely):
         scores[pair] = max(scores.get(pair, 0), _CROSS_REFERENCED)
     found = {
         olds[i].name: Successor(news[j].name, score) for i, j, score in best_pairs(scores, _RENAME_THRESHOLD)
@@ -85,12 +97,13 @@ def _guess(
     found |= _selected(offers, weights, found)
 
     for (i, j), score in sorted(scores.items(), key=lambda item: -item[1]):
-        if (
-            olds[i].name not in found
-            and score >= _SPECIAL_CASE_THRESHOLD
-            and is_special_case(olds[i], news[j])
-        ):
-            found[olds[i].name] = Successor(news[j].name, round(score, 2))
+        if score >= _SPECIAL_CASE_THRESHOLD and is_special_case(olds[i], news[j]):
+            found.setdefault(olds[i].name, Successor(news[j].name, round(score, 2)))
+    grown = [(before, after) for before, after in edited if after.parameters - before.parameters]
+    for i, j in plausible_pairs(features, [_features(after) for _, after in grown]):
+        before, after = grown[j]
+        if is_special_case(olds[i], after, before.vocabulary):
+            found.setdefault(olds[i].name, Successor(after.name, _ABSORBED, merge=True))
     return found
 
 
@@ -112,22 +125,17 @@ def _announced(gone: list[JsonObject], present: set[str]) -> Iterator[tuple[str,
                 yield tool["name"], Successor(named.pop(), _ANNOUNCED)
 
 
-def _cross_referenced(
-    olds: list[Profile], news: list[Profile], others: Iterable[tuple[Profile, Profile]]
-) -> Iterator[tuple[int, int]]:
-    """Another tool's description said "call X first", and now says "call Y first"."""
-    went, came = ({profile.name: index for index, profile in enumerate(side)} for side in (olds, news))
-    for before, after in others:
-        dropped = (went.keys() & _COMPOUND_NAME.findall(before.description)) - {before.name}
-        gained = (came.keys() & _COMPOUND_NAME.findall(after.description)) - {after.name}
-        if len(dropped) == len(gained) == 1:
-            yield went[dropped.pop()], came[gained.pop()]
-
-
 def _selected(offers: list[_Offer], weights: Weights, renames: dict[str, Successor]) -> dict[str, Successor]:
     """Gives each old tool the value that names it best, and each value to one old tool."""
     ranked = [
-        (-fit, old.name, new.name, parameter, value, is_on_topic(old, new, value))
+        (
+            -fit,
+            old.name,
+            new.name,
+            parameter,
+            value,
+            is_on_topic(old, new, value) and takes_its_arguments(old, new),
+        )
         for old, new, known in offers
         for parameter, values in new.selectors.items()
         if parameter not in old.properties

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 
-from mcpver.comparison.lexicon import ALTERNATIVES, FILLER, NEGATING_PREFIXES, SYNONYMS
+from mcpver.comparison.lexicon import ABBREVIATIONS, ALTERNATIVES, FILLER, NEGATING_PREFIXES, SYNONYMS
 
 _CAMEL_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(r"[a-z]+|\d+|[^\W\d_a-z]+")
@@ -52,7 +52,8 @@ def term(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    return [term(word) for word in words(text) if word not in FILLER]
+    found = [term(word) for word in words(text) if word not in FILLER]
+    return [part for word in found for part in ABBREVIATIONS.get(word, (word,))]
 
 
 def name_terms(name: str) -> list[str]:

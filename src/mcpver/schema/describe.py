@@ -20,7 +20,11 @@ _NOT_WORTH_NAMING = frozenset({"enum", "type", ARGUMENTS, NOTES})
 
 def describe(old: list[Node], new: list[Node]) -> str:
     """Empty where the difference has no short name."""
-    phrases = _types(old, new) + _values(old, new)
+    values = _values(old, new)
+    if [ANYTHING] in (old, new) and _types(old, new):
+        # Against "anything", every detail of the other side would count as a difference.
+        return "; ".join(values or _types(old, new))
+    phrases = _types(old, new) + values
     for type_name in BY_TYPE:
         before, after = _of_family(old, type_name), _of_family(new, type_name)
         if len(before) == len(after) == 1 and "enum" not in before[0] | after[0]:

@@ -79,7 +79,9 @@ def _describe(ledger: Ledger, shapes: tuple[Shape, Shape], rests: tuple[list[Nod
             if (labels := [variant_label(document, branch) for branch in structured(rest, "object")])
         ]
         if phrases:
-            others = ([b for b in rest if not structured([b], "object")] for rest in rests)
+            others = [[b for b in rest if not structured([b], "object")] for rest in rests]
+            if not all(others):
+                others = [[*side, {"type": ["object"]}] for side in others]
             return "; ".join(filter(None, (describe(*others), *phrases)))
     # A paired branch is described where it is compared; here only its type counts.
     old, new = (
