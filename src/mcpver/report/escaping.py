@@ -3,8 +3,6 @@
 import json
 import re
 
-from mcpver.model.json_value import Json
-
 # A CI runner obeys these anywhere in a log, or at the start of a line.
 _RUNNER_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#(?:vso|teamcity)?\[)")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>&|~#!$]|(?<![^\W_])_|_(?![^\W_])")
@@ -21,7 +19,7 @@ def printable(text: str) -> str:
     return _RUNNER_COMMAND.sub(lambda match: f"{match[0]}\\", text)
 
 
-def harmless_json(value: Json, indent: int | None = None) -> str:
+def harmless_json(value: object, indent: int | None = None) -> str:
     """Valid JSON that `printable` has no need to change. An indented document is all ASCII."""
     text = json.dumps(value, indent=indent, ensure_ascii=indent is not None)
     if indent is None and not text.isprintable():
