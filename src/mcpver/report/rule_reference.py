@@ -14,7 +14,7 @@ _WIDTH = 100
 _INTRODUCTION = """\
 # Rules
 
-<!-- Written by `mcpver explain --format markdown`. Edit src/mcpver/model/rules.py instead. -->
+<!-- Written by `mcpver explain --format markdown`. Edit src/mcpver/model/rules instead. -->
 
 Each finding has a rule, and the rule fixes its level and bump. `breaking`: a working caller fails, or
 gets something else. `review`: only a person can tell. `compatible`: neither. Each example is a pair of
