@@ -1,10 +1,9 @@
 """Verdicts on schemas, with their messages and witnesses. `schema_findings` checks every witness."""
 
-import uuid
-
 import pytest
 from support.build import (
-    BOOLEAN,
+    BANK,
+    CARD,
     DRAFT_4,
     DRAFT_7,
     DRAFT_2020,
@@ -13,32 +12,17 @@ from support.build import (
     NUMBER,
     STRING,
     array,
+    at_x,
     closed,
+    count,
+    mapping,
     record,
     rules,
     schema_findings,
+    text,
 )
 
 SAFE = 2**53 - 1
-CARD = record("kind", "number", kind={"const": "card"}, number=STRING)
-BANK = record("kind", "iban", kind={"const": "bank"}, iban=STRING)
-
-
-def at_x(old, new, side="input", **options):
-    return schema_findings(record(x=old), record(x=new), side, **options)
-
-
-def text(**keywords):
-    return {**STRING, **keywords}
-
-
-def count(**keywords):
-    return {**INTEGER, **keywords}
-
-
-def mapping(values):
-    return {"type": "object", "additionalProperties": values}
-
 
 # (wide, narrow, the message when an input goes from wide to narrow)
 NARROWINGS = [
@@ -106,11 +90,6 @@ NARROWINGS = [
         {"allOf": [record(a=INTEGER), record(b=STRING)]},
         "x.a: type changed from number to integer",
     ),
-    (
-        record(a=BOOLEAN, b=STRING),
-        {**record(a=BOOLEAN, b=STRING), "if": {"required": ["a"]}, "then": {"required": ["b"]}},
-        "x: when a is given, b now required",
-    ),
 ]
 
 
@@ -135,6 +114,8 @@ def test_inputs_and_outputs_mirror_each_other(wide, narrow, message):
         (count(exclusiveMaximum=10), count(maximum=9)),
         (text(pattern=r"^\d+$"), text(pattern="^[0-9]+$")),
         (STRING, text(minLength=0, deprecated=False)),
+        (closed(a=STRING), {**record(a=STRING), "additionalProperties": {"not": {}}}),
+        (record("k", k={"enum": ["a", "b"]}), {"anyOf": [record("k", k={"const": k}) for k in "ab"]}),
         (mapping(STRING), {"type": "object", "patternProperties": {"^(.*)$": STRING}}),
         (array(STRING), array(STRING, minItems=0, uniqueItems=False)),
         (record(a=STRING), {**record(a=STRING), "additionalProperties": True}),
@@ -358,87 +339,3 @@ def test_a_keyword_beside_a_reference_wakes_up_in_the_new_dialect():
     schema = {**record(x={"$ref": "#/definitions/n", "maximum": 5}), "definitions": {"n": INTEGER}}
     findings = schema_findings({**schema, "$schema": DRAFT_7}, {**schema, "$schema": DRAFT_2020})
     assert rules(findings) == ["dialect-changed", "input-narrowed"]
-
-
-def test_a_value_that_moves_to_another_variant_is_still_accepted():
-    old = record("n", n=count(minimum=0, maximum=9))
-    new = {"anyOf": [record("n", n=count(minimum=0, maximum=4)), record("n", n=count(minimum=5, maximum=9))]}
-    assert {finding.level for finding in at_x(old, new)} <= {"compatible"}
-
-
-def test_prose_under_a_condition_is_compared():
-    old, new = (
-        {**STRING, "anyOf": [text(format="date", description=f"In {zone}."), text(format="time")]}
-        for zone in ("UTC", "local time")
-    )
-    assert rules(at_x(old, new)) == ["meaning-changed"]
-
-
-def messages(findings):
-    return [finding.message for finding in findings]
-
-
-def test_a_default_under_a_condition_is_compared():
-    old, new = (
-        {
-            **record(a=STRING, n=INTEGER),
-            "if": {"required": ["a"]},
-            "then": {"properties": {"n": {"default": n}}},
-        }
-        for n in (1, 2)
-    )
-    assert messages(at_x(old, new)) == ["x.n: default changed from 1 to 2"]
-
-
-def test_an_object_split_by_its_tag_loses_what_each_variant_leaves_out():
-    flat = record("kind", kind={"enum": ["card", "bank"]}, iban=STRING)
-    union = {
-        "oneOf": [record("kind", kind={"const": "card"}), record("kind", kind={"const": "bank"}, iban=STRING)]
-    }
-    assert messages(at_x(flat, union)) == ['x.iban: parameter removed (variant kind = "card")']
-    assert rules(at_x(union, flat)) == ["parameter-added"]
-    assert {finding.level for finding in at_x(flat, union, "output")} == {"compatible"}
-
-
-def test_a_new_variant_does_not_hide_a_lost_value():
-    old, new = {"anyOf": [{"enum": ["a", "b"]}, CARD]}, {"anyOf": [{"enum": ["a"]}, CARD, BANK]}
-    assert messages(at_x(old, new)) == ['x: value "b" removed; variant kind = "bank" added']
-
-
-def test_a_change_in_a_recursive_union_is_reported_once():
-    def expression(literal):
-        inner = {"$ref": "#/$defs/e"}
-        variants = [
-            record("op", op={"const": "add"}, a=inner, b=inner),
-            record("op", op={"const": "n"}, n=literal),
-        ]
-        return {**record(e=inner), "$defs": {"e": {"oneOf": variants}}}
-
-    assert messages(schema_findings(expression(NUMBER), expression(INTEGER))) == [
-        'e.n: type changed from number to integer (variant op = "n")'
-    ]
-
-
-def test_a_witness_keeps_to_the_old_format_where_it_can():
-    [finding] = at_x(text(format="uuid"), text(format="uuid", pattern="^[0-9a-f-]+$"))
-    assert uuid.UUID(finding.witness.value["x"])
-
-
-def test_a_value_that_only_an_unrelated_open_variant_accepts_is_not_passed():
-    old, new = ({"anyOf": [record(a=kind), record(b=STRING)]} for kind in (NUMBER, INTEGER))
-    assert rules(at_x(old, new)) == ["undecided"]
-
-
-def cases(count, **limits):
-    def case(name):
-        then = {"properties": {name: text(maxLength=limits.get(name, 9))}, "required": [name]}
-        return {"if": {"properties": {"action": {"const": name}}}, "then": then}
-
-    return {**record("action", action=STRING), "allOf": [case(f"a{number}") for number in range(count)]}
-
-
-def test_one_of_many_conditional_cases_is_judged_and_named():
-    [finding] = at_x(cases(40), cases(40, a7=5))
-    assert finding.message == 'x: when action = "a7", a7: maxLength lowered from 9 to 5'
-    assert finding.witness.value == {"x": {"action": "a7", "a7": "example"}}
-    assert rules(at_x(cases(40, a7=5), cases(40))) == ["input-widened"]

@@ -35,6 +35,9 @@ CASES = {
         ("Matches all of the tags.", "Matches any of the tags."),
         ("删除文件。", "不删除文件。"),
         ("金额单位为元。", "金额单位为分。"),
+        ("The branch (default: master).", "The branch (default: main)."),
+        ("Sort by: created, updated, comments", "Sort by: created, updated"),
+        ("The name of the project.", "The ID of the project."),
         ("Converts dollars to cents.", "Converts cents to dollars."),
         ("Converts Markdown to HTML. Slow.", "Converts HTML to Markdown. Rather slow."),
         ("A point as latitude, longitude.", "A point as longitude, latitude."),
@@ -57,6 +60,7 @@ CASES = {
     "text-rewritten": [
         ("Find the parcels that a customer sent.", "Search shipments by route or depot."),
         ("Find parcels.", ""),
+        ("Search the web", "Query the internal knowledge base for matching documents"),
     ],
     "text-edited": [
         ("Find parcels.", "Find parcels. Does not include returns, and gives at most 50."),

@@ -83,3 +83,23 @@ def is_true_witness(finding, old, new):
 
 def assert_true_witness(finding, old, new):
     assert is_true_witness(finding, old, new), (finding, old, new)
+
+
+CARD = record("kind", "number", kind={"const": "card"}, number=STRING)
+BANK = record("kind", "iban", kind={"const": "bank"}, iban=STRING)
+
+
+def at_x(old, new, side="input", **options):
+    return schema_findings(record(x=old), record(x=new), side, **options)
+
+
+def text(**keywords):
+    return {**STRING, **keywords}
+
+
+def count(**keywords):
+    return {**INTEGER, **keywords}
+
+
+def mapping(values):
+    return {"type": "object", "additionalProperties": values}

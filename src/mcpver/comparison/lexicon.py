@@ -78,7 +78,8 @@ _ALTERNATIVES = """
     preserve/keep/respect/follow/honor/honour ignore/skip/strip/drop, provided/specified/given/supplied/present/set
     omitted, monday tuesday wednesday thursday friday saturday sunday, ceil/ceiling floor round truncate, whole/entire
     partial, same different, own other, with except, direct/immediate recursive/nested, immediately
-    later/eventually/queued, raw rendered/formatted/parsed, ipv4 ipv6, tcp udp, md5 sha, strict lenient/loose
+    later/eventually/queued, raw rendered/formatted/parsed, ipv4 ipv6, tcp udp, md5 sha,
+    name id/identifier email username slug, strict lenient/loose
     """
 ALTERNATIVES = [[side.split("/") for side in group.split()] for group in _ALTERNATIVES.split(",")]
 # What stands on either side of one of these cannot change places.

@@ -10,7 +10,7 @@ from mcpver.comparison.parameters import match_properties
 from mcpver.comparison.subject import Subject
 from mcpver.comparison.wording import text_findings
 from mcpver.model.finding import UNDECIDED, Finding
-from mcpver.model.json_value import Json, encode, is_empty, listing, show
+from mcpver.model.json_value import Json, encode, is_empty, show
 from mcpver.schema.change import REFUSALS, Change, Effect, dotted, pointer
 from mcpver.schema.document import Document
 from mcpver.schema.normalise import BeyondLimitsError, Flaw
@@ -168,8 +168,8 @@ def _findings(subject: Subject, change: Change, open_enums: Sequence[str]) -> li
         rule, detail = _RULES[change.effect][is_output], change.detail or "description changed"
     if change.effect is Effect.NEW_ENUM_VALUE and _is_open(subject.name + path, open_enums):
         rule = "open-enum-extended"
-    if change.variants:
-        detail += f" (variant {listing(list(change.variants), 2)})"
+    if change.scope:
+        detail += f" ({change.scope})"
     if rule == UNDECIDED:
         detail += "; undecided whether that breaks callers"
     witness = None if rule in ("metadata-changed", "open-enum-extended", "default-edited") else change.witness

@@ -33,6 +33,10 @@ _DATE_PARTS = ("YYYY", "YY", "MM", "DD", "HH", "SS")
 _EXAMPLE = re.compile(
     r"\b(?:e\.g\.?|for example|examples?:|such as)(?:[^.)\n]|\.(?=\S)){0,400}", re.IGNORECASE
 )
+# Values that stand without quotes: a default, or a list of single words after a colon.
+_VALUES = re.compile(
+    r"[Dd]efaults?(?::| is| to) (\w++)(?=[.,;)\n]|$)|: (\w++(?:, (?:or |and )?\w++){2,50})(?=[.)\n]|$)"
+)
 _OMISSIONS = ("omitted", "absent", "unset", "unspecified")
 _GIVEN = ("provided", "specified", "given", "supplied", "passed", "set", "present")
 _OPERATORS = {"<": "<", ">": ">", "<=": "<=", ">=": ">=", "≤": "<=", "≥": ">=", "!=": "!=", "==": "=="}
@@ -75,11 +79,14 @@ def tokenise(text: str) -> list[Token]:
 
 
 def _scan(text: str, tokens: list[Token]) -> None:
+    values = {i for match in _VALUES.finditer(text) for i in range(*match.span(match.lastindex or 0))}
     for match in _TOKEN.finditer(text):
         kind = match.lastgroup or ""
         piece = match[kind]
         if kind == "word":
             _add_word(piece, tokens)
+            if match.start() in values and tokens[-1].role == "word" and piece not in ("and", "or"):
+                tokens[-1] = replace(tokens[-1], role="identifier")
         elif kind == "layout":
             # Case means nothing in a date. In a time, HH and hh are two clocks.
             key = "".join(char if char == "h" else char.upper() for char in piece)

@@ -18,8 +18,8 @@ from mcpver.comparison.tokens import Token, tokenise
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import show
 
-# A text that keeps less of its content words than this is rewritten.
-_KEPT_SHARE = 0.5
+# A text that loses more of its content words than this is rewritten.
+_LOST_SHARE = 0.5
 # In a longer edit, two opposites are more likely a coincidence than a reversal.
 _SHORT_EDIT = 4
 _MEDIUM_EDIT = 10
@@ -66,7 +66,7 @@ def judge(old: str, new: str, *, of_parameter: bool = False) -> Verdict:
     if not edits:
         return Verdict("text-corrected", "changed in spelling, case or punctuation")
     shift = next(_shifts(edits, before, after), None)
-    rewritten = _kept_share(edits, before, after) < _KEPT_SHARE
+    rewritten = _is_rewritten(edits, before, after)
     if shift and not (rewritten and len(before) > 12):
         return Verdict("meaning-changed", f"changed meaning ({shift})")
     if rewritten:
@@ -184,7 +184,7 @@ def _negation_shifts(edits: list[_Edit], balance: int) -> Iterator[str]:
                 yield f"{show(gained[-1].text)} added"
 
 
-def _kept_share(edits: list[_Edit], before: list[Token], after: list[Token]) -> float:
+def _is_rewritten(edits: list[_Edit], before: list[Token], after: list[Token]) -> bool:
     def content(tokens: list[Token]) -> set[str]:
         return {
             term(token.key.lower()) for token in tokens if token.role != "stop" and token.key not in FILLER
@@ -192,5 +192,7 @@ def _kept_share(edits: list[_Edit], before: list[Token], after: list[Token]) -> 
 
     old = content(before)
     lost = content([token for edit in edits for token in edit.old]) - content(after)
+    if old and len(lost) >= len(old) * _LOST_SHARE and len(content(after) - old) > 3:
+        return True
     # One word for another is a light edit even in a text of two.
-    return 1 - len(lost) / len(old) if old and (len(lost) > 1 or lost == old) else 1
+    return len(lost) > len(old) * _LOST_SHARE and (len(lost) > 1 or lost == old)

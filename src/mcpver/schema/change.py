@@ -50,8 +50,8 @@ class Change(Struct, frozen=True):
     # For a rename: the new path, and how sure the guess is.
     successor: Path = ()
     confidence: float = 1.0
-    # Where it concerns only some variants of a union: their labels.
-    variants: tuple[str, ...] = ()
+    # Names the variants of a union, or the case of a condition, where it concerns only those.
+    scope: str = ""
 
 
 def pointer(path: Path) -> str:

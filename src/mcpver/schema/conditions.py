@@ -6,9 +6,10 @@ from mcpver.model.json_value import encode
 from mcpver.schema.describe import describe_condition
 from mcpver.schema.document import Document
 from mcpver.schema.equivalence import equivalent
+from mcpver.schema.formats import compare_formats
 from mcpver.schema.keywords import ANYTHING, Node, without
 from mcpver.schema.ledger import Ledger
-from mcpver.schema.notes import compare_buried_notes
+from mcpver.schema.notes import compare_buried_text
 from mcpver.schema.reading import declared, mentioned
 from mcpver.schema.witness import Place
 
@@ -20,9 +21,16 @@ def compare_conditions(
     old, new = conditions
     if not old and not new:
         return
-    compare_buried_notes(ledger, place, old, new)
+    compare_buried_text(ledger, place, old, new)
     if equivalent(ledger.old, old, ledger.new, new):
         return
+    for keyword, label in (("propertyNames", "keys"), ("contains", "contains")):
+        before, after = (
+            ledger.old.shape(old.get(keyword, ANYTHING)),
+            ledger.new.shape(new.get(keyword, ANYTHING)),
+        )
+        ours, theirs = ledger.roles(before.branches, after.branches)
+        compare_formats(ledger, place, ours, theirs, f"{label}: ")
     sender, receiver = ({**branch, "type": [type_name]} for branch in ledger.roles(*branches))
     promised, asked = ledger.roles(_parts(ledger.old, old), _parts(ledger.new, new))
     start = len(ledger.changes)

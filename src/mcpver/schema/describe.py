@@ -65,7 +65,7 @@ def keyword_phrases(old: Node, new: Node) -> list[str]:
 
 def describe_condition(old: Node, new: Node) -> str:
     """As `keyword_phrases`, but an `if` that stayed names the case in which its `then` changed."""
-    cases = [_case_label(part["if"]) for part in (old, new) if "if" in part]
+    cases = [case_label(part["if"]) for part in (old, new) if "if" in part]
     same_case = len(set(cases)) == 1 and all(part.keys() >= {"if"} or not part for part in (old, new))
     if not same_case or not cases[0] or encode(old.get("else")) != encode(new.get("else")):
         return "; ".join(keyword_phrases(old, new))
@@ -83,7 +83,7 @@ def describe_condition(old: Node, new: Node) -> str:
     return "; ".join([*phrases, f"when {cases[0]}, {listing(inner, 3)}"] if inner else phrases)
 
 
-def _case_label(condition: Node) -> str:
+def case_label(condition: Node) -> str:
     """Empty for a condition that has no short name."""
     if not condition.keys() <= {"properties", "required", "type", NOTES}:
         return ""

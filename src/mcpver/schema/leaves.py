@@ -1,11 +1,11 @@
 """Compares what the walk cannot take apart: scalars, enums, unmatched variants and conditions."""
 
-from mcpver.model.json_value import Json, encode, listing, show
-from mcpver.schema import engine
+from mcpver.model.json_value import encode, listing
 from mcpver.schema.change import EACH_EXTRA, Effect
 from mcpver.schema.describe import describe, enum_values
 from mcpver.schema.equivalence import equivalent
-from mcpver.schema.keywords import NOTES, Node, any_of, bare, family, types_of
+from mcpver.schema.formats import compare_formats, unpromised_formats
+from mcpver.schema.keywords import NOTES, Node, any_of, bare, family, types_of, without
 from mcpver.schema.ledger import Ledger
 from mcpver.schema.normalise import SAFE_BOUNDS
 from mcpver.schema.notes import compare_notes
@@ -31,13 +31,15 @@ def compare_leaves(
     sent, received = ledger.roles(old_rest, new_rest)
     sender_node, receiver_node = ledger.roles(*nodes)
     all_sent, all_received = (shape.branches for shape in ledger.roles(*shapes))
-    formats_differ = _compare_formats(ledger, place, sent, received)
+    formats_differ = compare_formats(ledger, place, sent, received)
     verdict = ledger.forward(place, any_of(sent), receiver_node)
     if verdict.holds is not True:
         effect = _mitigation(ledger, place, shapes, sent, receiver_node)
+        if formats_differ:
+            rests = [without(b, "format") for b in old_rest], [without(b, "format") for b in new_rest]
         ledger.add_refusal(place, verdict, _describe(ledger, shapes, rests), old, new, effect)
     elif not (formats_differ or _report_undeclared(ledger, place, sent, all_received)) and (
-        _unpromised_formats(received, sent)
+        unpromised_formats(received, sent)
         or any(undeclared(ledger.receiver, received, ledger.sender, all_sent))
         or ledger.backward(sender_node, any_of(received)).holds is not True
     ):
@@ -111,43 +113,6 @@ def _mitigation(
         if new_types <= old_types:
             return Effect.NEW_ENUM_VALUE
     return Effect.REFUSED
-
-
-def _compare_formats(ledger: Ledger, place: Place, sent: list[Node], received: list[Node]) -> bool:
-    """There is no witness for this: validators may ignore `format`, so none can be said to fail."""
-    if not _unpromised_formats(sent, received):
-        return False
-    old, new = (
-        sorted({b["format"] for b in branches if "format" in b}) for branches in ledger.roles(sent, received)
-    )
-    before, after = (" or ".join(map(show, names)) for names in (old, new))
-    if old and new:
-        detail = f"format changed from {before} to {after}"
-    else:
-        detail = f"format {after} added" if new else f"format {before} removed"
-    ledger.add(Effect.FORMAT, place, detail, old, new)
-    return True
-
-
-def _unpromised_formats(sent: list[Node], received: list[Node]) -> bool:
-    for type_name in ("string", "number"):
-        asked = {
-            b.get("format") for b in received if type_name in map(family, types_of(b)) and "enum" not in b
-        }
-        if not asked or None in asked:
-            continue
-        for branch in sent:
-            if type_name in map(family, types_of(branch)) and branch.get("format") not in asked:
-                values = branch.get("enum")
-                if values is None or not all(_is_spared(value, asked, received) for value in values):
-                    return True
-    return False
-
-
-def _is_spared(value: Json, formats: set[Json], received: list[Node]) -> bool:
-    options = [{"format": name} for name in formats] + [{"enum": b["enum"]} for b in received if "enum" in b]
-    accepts = engine.validator({"anyOf": options}, formats=True)
-    return accepts is not None and accepts(value)
 
 
 def _compare_variant_notes(ledger: Ledger, place: Place, old: list[Node], new: list[Node]) -> None:

@@ -36,7 +36,7 @@ _SAYS_NOTHING = frozenset(
 )
 _SPECIFICATION_DEFAULTS: dict[str, Json] = {
     **dict.fromkeys(("minItems", "minLength", "minProperties"), 0),
-    **dict.fromkeys(("deprecated", "readOnly", "uniqueItems", "writeOnly"), False),
+    **dict.fromkeys(("deprecated", "nullable", "readOnly", "uniqueItems", "writeOnly"), False),
     "required": [],
 }
 _NEEDS_CARE = _SAYS_NOTHING.union(
@@ -121,6 +121,8 @@ class Normaliser:
             constant = [node.pop("const")]
             allowed = set(map(encode, node.get("enum", constant)))
             node["enum"] = constant if encode(constant[0]) in allowed else []
+        if node.get("not") == ANYTHING:
+            node = dict(NOTHING)
         patterns = node.get("patternProperties", {})
         if len(patterns) == 1 and _ANY_NAME.issuperset(patterns) and not node.get("properties"):
             [node["additionalProperties"]] = node.pop("patternProperties").values()

@@ -1,21 +1,18 @@
 """Compares the keywords that assert nothing: descriptions, defaults and the rest."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
 from mcpver.model.json_value import JsonObject, as_text, encode, listing, same, show
-from mcpver.schema.change import Change, Effect, Step
+from mcpver.schema.change import Effect
 from mcpver.schema.dialects import IGNORED
 from mcpver.schema.document import Document
-from mcpver.schema.keywords import HOLDS_MAP, NOTES, REF_PREFIX, Node, bare, children, types_of, without
+from mcpver.schema.keywords import NOTES, REF_PREFIX, Node, children, types_of, without
 from mcpver.schema.ledger import Ledger
-from mcpver.schema.shape import Shape
+from mcpver.schema.shape import BESIDE, Shape
 from mcpver.schema.witness import Place
 
 # Like `format`, these say how a string is to be read.
 _NAME_AN_ENCODING = ("contentEncoding", "contentMediaType")
-# Steps of (keyword, member).
-_Location: TypeAlias = tuple[tuple[str, Step], ...]
 
 
 def compare_shape_notes(ledger: Ledger, place: Place, old: Shape, new: Shape) -> None:
@@ -80,45 +77,30 @@ def compare_notes(ledger: Ledger, place: Place, old: JsonObject, new: JsonObject
 
 
 def compare_text(ledger: Ledger, place: Place, old: str, new: str) -> None:
+    # Where a definition is written out in place, its own description goes, and that of its use stays.
+    if new and old.startswith(new + BESIDE):
+        old, new = old.removeprefix(new + BESIDE), ""
+    elif old and new.startswith(old + BESIDE):
+        old, new = "", new.removeprefix(old + BESIDE)
     if old != new:
         ledger.add(Effect.DESCRIPTION, place, "", old, new)
 
 
-def compare_buried_notes(ledger: Ledger, place: Place, old: Node, new: Node) -> None:
-    """Descriptions and defaults also count under keywords that the walk does not enter, such as `then`."""
-    before, after = (
-        dict(_buried(document, node, (), set())) for document, node in ((ledger.old, old), (ledger.new, new))
-    )
+def compare_buried_text(ledger: Ledger, place: Place, old: Node, new: Node) -> None:
+    """A model also reads descriptions under keywords that the walk does not enter, such as `contains`."""
     texts = (
-        "\n".join(sorted(filter(None, (notes.get("description") for notes in side.values()))))
-        for side in (before, after)
+        "\n".join(sorted(_descriptions(document, node, set())))
+        for document, node in ((ledger.old, old), (ledger.new, new))
     )
     compare_text(ledger, place, *texts)
-    for location in before:
-        defaults = [
-            {"default": notes["default"]}
-            for notes in (before[location], after.get(location, {}))
-            if "default" in notes
-        ]
-        if ledger.is_input and len(defaults) == 2 and not same(*defaults):
-            names = (name for keyword, name in location if keyword == "properties")
-            ledger.changes.append(
-                Change(Effect.DEFAULT, (*place.old_path, *names), "", defaults[0], defaults[1])
-            )
 
 
-def _buried(
-    document: Document, node: Node, location: _Location, seen: set[str]
-) -> Iterator[tuple[_Location, JsonObject]]:
-    if NOTES in node:
-        yield location, node[NOTES]
+def _descriptions(document: Document, node: Node, seen: set[str]) -> Iterator[str]:
+    if text := node.get(NOTES, {}).get("description"):
+        yield text
     if "$ref" in node and node["$ref"] not in seen:
         seen.add(node["$ref"])
-        target = document.definitions[node["$ref"].removeprefix(REF_PREFIX)]
-        yield from _buried(document, target, (*location, ("$ref", 0)), seen)
+        yield from _descriptions(document, document.definitions[node["$ref"].removeprefix(REF_PREFIX)], seen)
     for keyword, value in node.items():
-        members = value.items() if keyword in HOLDS_MAP else enumerate(children(keyword, value))
-        for name, child in members:
-            # Which `then` this is depends on its `if`, and not on its position in a list.
-            step = encode(bare(child["if"])).decode() if keyword == "allOf" and "if" in child else name
-            yield from _buried(document, child, (*location, (keyword, step)), seen)
+        for child in children(keyword, value):
+            yield from _descriptions(document, child, seen)

@@ -92,6 +92,7 @@ def strings(branch: Node, name: str, description: str) -> Iterator[str]:
     for part in (branch, *branch.get("allOf", ())):
         if part.get("maxLength", patterns.MAX_LENGTH) < patterns.MAX_LENGTH:
             yield "x" * part["maxLength"]
+            yield _BY_FORMAT.get(format_name or "", "").rjust(part["maxLength"], "x")
 
 
 def numbers(branch: Node) -> Iterator[int | float]:
@@ -110,4 +111,4 @@ def numbers(branch: Node) -> Iterator[int | float]:
         yield from (anchor + 0.5, anchor - 0.5)
     if len(bounds) > 1:
         yield plain((bounds[0] + bounds[-1]) / 2)
-    yield from (0.25, 10, 1000, -1000)
+    yield from (0.25, 0.0625, 10, 1000, -1000)

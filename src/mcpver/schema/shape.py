@@ -21,6 +21,8 @@ from mcpver.schema.keywords import (
     without,
 )
 
+# Joins two descriptions of one value. It is whitespace that no author writes.
+BESIDE = "\n\x1e"
 # Unions multiply when they meet. Past this they stay whole, for the engine to judge.
 _MAX_PRODUCT = 64
 _MAX_OVERLAP_CHECKS = 64
@@ -124,7 +126,7 @@ def _join_notes(outer: JsonObject, inner: JsonObject) -> JsonObject:
     # A model reads both the description beside a `$ref` and the one behind it.
     texts = [text for text in (outer.get("description"), inner.get("description")) if text]
     if len(texts) == 2 and texts[0] != texts[1]:
-        notes["description"] = "\n".join(texts)
+        notes["description"] = BESIDE.join(texts)
     return notes
 
 

@@ -45,10 +45,17 @@ def undeclared(
             yield branch, None, extras
 
 
-def split_by_tag(document: Document, shape: Shape, other: Document, variants: Shape) -> Shape:
-    """One object whose enum tells the other side's variants apart, as one branch for each of those."""
+def split_by_tag(
+    document: Document, shape: Shape, other: Document, variants: Shape, *, lossless: bool = False
+) -> Shape:
+    """One object whose enum tells the other side's variants apart, as one branch for each of those.
+
+    With `lossless`, only where each variant declares all of the object's properties.
+    """
     ours, theirs = structured(shape.branches, "object"), structured(variants.branches, "object")
     if len(ours) != 1 or len(theirs) < 2:
+        return shape
+    if lossless and any(ours[0].get("properties", {}).keys() - b.get("properties", ()) for b in theirs):
         return shape
     [flat], tags = ours, [Variant.of(other, branch).tags for branch in theirs]
     for name, values in Variant.of(document, flat).tags.items():
@@ -111,7 +118,7 @@ class Variant(Struct, frozen=True):
         return self.features, encode({name: sorted(values) for name, values in self.tags.items()})
 
     def likeness(self, other: "Variant") -> float:
-        if self._conflicts_with(other):
+        if self.conflicts_with(other):
             return 0
         shared_tags = len(self.tags.keys() & other.tags.keys())
         return shared_tags + len(self.features & other.features) / max(len(self.features | other.features), 1)
@@ -120,13 +127,13 @@ class Variant(Struct, frozen=True):
         names, others = (set(variant.branch.get("properties", ())) for variant in (self, other))
         is_open = "additionalProperties" not in other.branch and bool(others)
         satisfied = set(other.branch.get("required", ())) <= set(self.branch.get("required", ()))
-        return is_open and satisfied and not names <= others and not self._conflicts_with(other)
+        return is_open and satisfied and not names <= others and not self.conflicts_with(other)
 
     def names_in(self, variants: list["Variant"], but: "Variant") -> frozenset[str]:
-        alike = (variant for variant in variants if variant is not but and not self._conflicts_with(variant))
+        alike = (variant for variant in variants if variant is not but and not self.conflicts_with(variant))
         return frozenset(name for variant in alike for name in variant.branch.get("properties", ()))
 
-    def _conflicts_with(self, other: "Variant") -> bool:
+    def conflicts_with(self, other: "Variant") -> bool:
         return any(
             self.tags[name].isdisjoint(other.tags[name]) for name in self.tags.keys() & other.tags.keys()
         )

@@ -10,7 +10,8 @@ from collections import Counter
 from msgspec.structs import replace
 
 from mcpver.model.finding import Side
-from mcpver.model.json_value import encode
+from mcpver.model.json_value import encode, listing
+from mcpver.schema.cases import shared_cases
 from mcpver.schema.change import EACH_ITEM, REFUSALS, Change, Effect
 from mcpver.schema.conditions import compare_conditions
 from mcpver.schema.describe import keyword_phrases
@@ -121,8 +122,8 @@ class _Walker:
         ledger = self._ledger
         before, after = ledger.old.shape(old), ledger.new.shape(new)
         shapes = (
-            # An old result stays whole: a field that one new variant has is not lost to its readers.
-            split_by_tag(ledger.old, before, ledger.new, after) if ledger.is_input else before,
+            # A field of a result that one new variant has is not lost to its readers.
+            split_by_tag(ledger.old, before, ledger.new, after, lossless=not ledger.is_input),
             split_by_tag(ledger.new, after, ledger.old, before),
         )
         start, cuts = len(ledger.changes), self._cuts
@@ -151,9 +152,9 @@ class _Walker:
                     label = variant_label(self._ledger.sender, pair.sender)
                     holders.setdefault(_identity(change), {})[label] = None
         for index in range(start, len(changes) if holders else start):
-            labels = tuple(holders.get(_identity(changes[index]), ()))
-            if len(labels) < len(variants) and not changes[index].variants:
-                changes[index] = replace(changes[index], variants=labels)
+            labels = list(holders.get(_identity(changes[index]), ()))
+            if 0 < len(labels) < len(variants) and not changes[index].scope:
+                changes[index] = replace(changes[index], scope=f"variant {listing(labels, 2)}")
 
     def _compare_pair(self, place: Place, pair: Pair, *, in_union: bool) -> None:
         ledger = self._ledger
@@ -176,11 +177,26 @@ class _Walker:
         else:
             old, new = _with_length_limit(old), _with_length_limit(new)
             self._compare_items(place, old, new)
+        remaining = old, new
+        if pair.type_name == "object" and not IN_PLACE.isdisjoint(new):
+            remaining = self._compare_cases(place, old, new)
         old_conditions, new_conditions = (
-            {k: v for k, v in b.items() if k in _CONDITIONS[pair.type_name]} for b in (old, new)
+            {k: v for k, v in b.items() if k in _CONDITIONS[pair.type_name]} for b in remaining
         )
         compare_conditions(ledger, place, pair.type_name, (old, new), (old_conditions, new_conditions))
         self._open_pairs.discard(key)
+
+    def _compare_cases(self, place: Place, old: Node, new: Node) -> tuple[Node, Node]:
+        """Gives the branches without the cases that it has compared."""
+        changes = self._ledger.changes
+        cases, old, new = shared_cases(self._ledger.old, old, self._ledger.new, new)
+        for case in cases:
+            start = len(changes)
+            self._walk(place, case.old, case.new)
+            changes[start:] = [
+                replace(change, scope=change.scope or case.label) for change in changes[start:]
+            ]
+        return old, new
 
     def _compare_items(self, place: Place, old: Node, new: Node) -> None:
         prefixes = [branch.get("prefixItems", []) for branch in (old, new)]
