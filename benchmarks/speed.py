@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle, islice, permutations
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -18,7 +19,7 @@ PACKAGES = {
     "mcpdrift": "mujin-mcpdrift==0.1.0",
     "mcp-contract": "mcp-contract==0.6.0",
 }
-ROUNDS = 21
+ROUNDS = 30
 VERBS = ["get", "list", "create", "update", "delete", "search", "export", "archive"]
 SYLLABLES = ["ba", "co", "di", "fu", "ga", "lo", "mi", "nu", "pa", "ro", "ta", "vi", "zo", "ke"]
 
@@ -126,9 +127,9 @@ def race(programs, folder, count):
         for name, check in checks.items()
     }
     assert codes["mcpver"] == 1 and set(codes.values()) <= {0, 1}, codes  # noqa: PT018
-    rounds = [
-        {name: run(check, folder, codes[name])[0] for name, check in checks.items()} for _ in range(ROUNDS)
-    ]
+    # Whichever runs after the heaviest program starts with cold caches, so they take turns.
+    orders = islice(cycle(permutations(checks)), ROUNDS)
+    rounds = [{name: run(checks[name], folder, codes[name])[0] for name in order} for order in orders]
     median = {name: statistics.median(timings[name] for timings in rounds) for name in checks}
     print(
         f"{count:,} tools: {', '.join(f'{name} {seconds * 1000:.0f} ms' for name, seconds in median.items())};",

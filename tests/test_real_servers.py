@@ -119,7 +119,10 @@ def test_a_pypi_package(installer, tmp_path):
     ]
     if installer == "uvx":
         folders.insert(0, str(Path(sys.executable).parent))
-    source = "pypi:mcp-server-time==2026.10.19 --local-timezone Asia/Tokyo"
-    result = cli("snapshot", source, cwd=tmp_path, env={"PATH": os.pathsep.join(folders)})
+    # This release cannot start on the SDK that it resolves to today.
+    source = "pypi:mcp-server-time==2025.9.25 --local-timezone Asia/Tokyo"
+    result = cli(
+        "snapshot", source, "--with", "mcp==1.30.0", cwd=tmp_path, env={"PATH": os.pathsep.join(folders)}
+    )
     assert result.returncode == 0, result.stderr
     assert "Use 'Asia/Tokyo' as local timezone" in result.stdout

@@ -15,6 +15,7 @@ from mcpver.cli.source_options import (
     last_source,
     settings_from,
 )
+from mcpver.cli.start_up import import_engine
 from mcpver.model.errors import McpverError
 from mcpver.model.finding import Comparison
 from mcpver.sources.spec import parse_source
@@ -57,6 +58,7 @@ def run(arguments: Namespace) -> int:
             "the two URLs have different origins, and a header may go to only one; use --old-header and --new-header"
         )
     announce(old, new)
+    import_engine()
     old_settings, new_settings = (
         settings_from(arguments, own) for own in (arguments.old_header, arguments.new_header)
     )

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from mcpver.cli.output import complain
 from mcpver.cli.parser import Parser
+from mcpver.cli.start_up import import_msgspec
 from mcpver.model.errors import McpverError
 from mcpver.model.release import __version__
 
@@ -31,21 +32,13 @@ def run() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
-    _import_msgspec_lightly()
+    import_msgspec()
     code = main(sys.argv[1:])
     if sys.stdout:
         with suppress(OSError):
             sys.stdout.flush()
     # Every file and server is closed by now, and taking the interpreter apart only costs time.
     os._exit(code)
-
-
-def _import_msgspec_lightly() -> None:
-    """msgspec takes typing_extensions where it finds it, for old Pythons. That is a tenth of a short run."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        import_module("msgspec")
-        del sys.modules["typing_extensions"]
 
 
 def main(words: list[str]) -> int:
