@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from mcpver.model.release import __version__
+from mcpver.model.about import __version__
 
 if TYPE_CHECKING:
     from mcpver.model.contract import Contract

@@ -1,13 +1,10 @@
 """mcpver diff"""
 
-import os
-import sys
 from argparse import Namespace
 
-from msgspec.structs import replace
-
-from mcpver.cli.output import emit, warn
+from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.reports import add_fail_on, add_report_options, locate_in, show_report
 from mcpver.cli.source_options import (
     HEADER,
     add_source_options,
@@ -17,11 +14,8 @@ from mcpver.cli.source_options import (
 )
 from mcpver.cli.start_up import import_engine
 from mcpver.model.errors import McpverError
-from mcpver.model.finding import Comparison
 from mcpver.sources.spec import parse_source
 from mcpver.workflows.contracts import diff
-
-_NARROWEST = 60
 
 
 def configure(parser: Parser) -> None:
@@ -29,14 +23,8 @@ def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("old", metavar="OLD", help="the SOURCE that callers know")
     add("new", metavar="NEW", nargs="?", help="the SOURCE that they are about to meet")
-    parser.add_format()
-    levels = ("breaking", "review", "never")
-    add(
-        "--fail-on",
-        choices=levels,
-        default="breaking",
-        help="what exits 1; default: breaking, which includes undecided",
-    )
+    add_report_options(parser)
+    add_fail_on(parser, "breaking")
     add(
         "--open-enum",
         action="append",
@@ -44,7 +32,7 @@ def configure(parser: Parser) -> None:
         metavar="TOOL/PATH",
         help="a glob for output enums that may grow",
     )
-    add("-v", "--verbose", action="store_true", help="show every name, witness and edited word")
+
     add_source_options(parser, "mcpver diff v1.json 'cmd:python server.py'")
     add("--old-header", action="append", default=[], metavar=HEADER, help="as --header, for OLD alone")
     add("--new-header", action="append", default=[], metavar=HEADER, help="as --header, for NEW alone")
@@ -64,25 +52,8 @@ def run(arguments: Namespace) -> int:
     )
     comparison, warnings = diff(old, old_settings, new, new_settings, arguments.open_enum)
     warn(warnings)
-    emit(_render(comparison, old.label, new.label, arguments))
-    return int(comparison.fails(arguments.fail_on))
+    from mcpver.report.report import diff_report
 
-
-def _render(comparison: Comparison, old: str, new: str, arguments: Namespace) -> str:
-    if arguments.format == "json":
-        from mcpver.report.json_report import render_json
-
-        return render_json(comparison)
-    if arguments.format == "markdown":
-        from mcpver.report.markdown import render_markdown
-
-        return render_markdown(comparison, old, new)
-    from mcpver.report.text import Layout, render_text
-
-    layout = Layout(verbose=arguments.verbose)
-    if sys.stdout.isatty():
-        colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        layout = replace(
-            layout, width=max(os.get_terminal_size().columns or layout.width, _NARROWEST), colour=colour
-        )
-    return render_text(comparison, old, new, layout)
+    return show_report(
+        diff_report(comparison, old.label, new.label, arguments.fail_on, locate_in(new)), arguments
+    )

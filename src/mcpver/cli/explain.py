@@ -12,7 +12,7 @@ from mcpver.report.rule_reference import rules_as_json, rules_as_markdown, rules
 
 def configure(parser: Parser) -> None:
     parser.add_argument("rule", nargs="?", metavar="RULE", help="the id in a report's brackets")
-    parser.add_format()
+    parser.add_format("text", "markdown", "json")
     parser.epilog = "example:\n  mcpver explain input-narrowed"
 
 

@@ -11,8 +11,8 @@ from typing import NoReturn
 from mcpver.cli.output import complain
 from mcpver.cli.parser import Parser
 from mcpver.cli.start_up import import_msgspec
+from mcpver.model.about import __version__
 from mcpver.model.errors import McpverError
-from mcpver.model.release import __version__
 
 EXIT_COULD_NOT_CHECK = 2
 
@@ -21,6 +21,18 @@ EXIT_COULD_NOT_CHECK = 2
 COMMANDS = {
     "snapshot": "Capture the contract of a server. Calls no tool.",
     "diff": "Say what a caller of OLD meets in NEW, with proof.",
+    "init": "Write mcpver.toml, and record the first release.",
+    "check": "The gate for CI: the server against its last release.",
+    "approve": "Sign changes off.",
+    "rename": "Declare that a tool, prompt or parameter has a new name.",
+    "deprecate": "Declare that a tool will end.",
+    "retire": "End a deprecated tool or an old name.",
+    "release": "Record the contract as a release.",
+    "notes": "Write the changelog and the migration note.",
+    "manifest": "Write the versions and migrations in portable form.",
+    "history": "Show how each tool changed over releases.",
+    "notify": "Post the notes to the integrators' webhooks.",
+    "lint": "Find designs that break easily, and what clients refuse.",
     "explain": "Give the reason, remedy and example of a rule, or list the rules.",
 }
 

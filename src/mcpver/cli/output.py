@@ -20,6 +20,10 @@ def emit(report: str) -> None:
         raise McpverError(f"cannot write to stdout: {error.strerror}") from None
 
 
+def say(*lines: str) -> None:
+    emit("".join(f"{printable(line)}\n" for line in lines))
+
+
 def tell(text: str) -> None:
     # Losing a diagnostic must not change the exit code.
     if sys.stderr:

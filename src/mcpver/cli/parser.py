@@ -17,10 +17,8 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise McpverError(f"{message}; see {self.prog} --help")
 
-    def add_format(self) -> None:
-        self.add_argument(
-            "--format", choices=("text", "markdown", "json"), default="text", help="default: text"
-        )
+    def add_format(self, *formats: str) -> None:
+        self.add_argument("--format", choices=formats, default=formats[0], help=f"default: {formats[0]}")
 
     def parse_with_command(self, words: list[str]) -> argparse.Namespace:
         """The words after `--` are a server's command line, and become `command`."""

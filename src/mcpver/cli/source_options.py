@@ -29,7 +29,11 @@ _MAX_TIMEOUT = 86_400
 
 def add_source_options(parser: Parser, example: str) -> None:
     parser.epilog = f"{_SOURCES}\n\nexample:\n  {example}"
-    add = parser.add_argument
+    add_access_options(parser)
+
+
+def add_access_options(parser: Parser) -> None:
+    add = parser.add_argument_group("where the server is, and how to reach it").add_argument
     patience = (
         f"for each server; default: {DEFAULT_TIMEOUT}, or {PATIENT_TIMEOUT} for a package or with --oauth"
     )
@@ -50,7 +54,7 @@ def add_source_options(parser: Parser, example: str) -> None:
         "--config",
         type=Path,
         metavar="FILE",
-        help="the mcpver.toml for release: sources; default: the nearest",
+        help="the project's mcpver.toml; default: the nearest upward",
     )
 
 
@@ -98,12 +102,18 @@ def _assignment(text: str) -> tuple[str, str]:
     return name, value if equals or os.environ.get(name) == "" else _variable(name, "--env")
 
 
-def _header(text: str) -> tuple[str, str]:
+def split_header(text: str) -> tuple[str, str]:
     match = re.fullmatch(r"\s*([^\s:=]+)\s*[:=](.*)", text, re.DOTALL)
     if not match:
         raise McpverError("a header has no name; write it as 'Name: value'")
-    value = re.sub(_VARIABLE, lambda found: _variable(found[1] or found[2], "a header"), match[2])
-    return match[1].lower(), value.strip()
+    return match[1], match[2].strip()
+
+
+def _header(text: str) -> tuple[str, str]:
+    name, value = split_header(text)
+    return name.lower(), re.sub(
+        _VARIABLE, lambda found: _variable(found[1] or found[2], "a header"), value
+    ).strip()
 
 
 def _variable(name: str, user: str) -> str:

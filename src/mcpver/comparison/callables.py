@@ -1,23 +1,21 @@
 """Compares the things that are called by name: tools, and prompts read as tools with string arguments."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Container, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from mcpver import limits
+from mcpver.comparison.declared import settle_successors
 from mcpver.comparison.hints import compare_execution, compare_hints
 from mcpver.comparison.inventory import Inventory
 from mcpver.comparison.schemas import SchemaVerdict, check_schema, compare_schemas
 from mcpver.comparison.subject import Subject
 from mcpver.comparison.wording import text_findings
-from mcpver.model.contract import Kind
+from mcpver.model.contract import Contract, Kind
 from mcpver.model.finding import Finding, Rename
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, show
+from mcpver.model.migration import Migrations, Router
 from mcpver.schema.change import pointer
-
-if TYPE_CHECKING:
-    from mcpver.comparison.successors import Successor
 
 _COMPARED = ("name", "description", "inputSchema", "outputSchema", "annotations", "execution")
 
@@ -39,27 +37,29 @@ def prompt_as_tool(prompt: Json) -> Json:
     return {**{key: value for key, value in prompt.items() if key != "arguments"}, "inputSchema": schema}
 
 
-def compare_callables(
-    kind: Kind, inventory: Inventory, open_enums: Sequence[str]
-) -> Iterator[Finding | Rename]:
-    successors: dict[str, Successor] = {}
-    if inventory.gone:
-        from mcpver.comparison.successors import find_successors
+def definitions_of(contract: Contract, kind: str) -> dict[str, JsonObject]:
+    """By name, with prompts in the form of tools."""
+    found = contract.callables(kind)
+    return found if kind == "tool" else {name: prompt_as_tool(prompt) for name, prompt in found.items()}
 
-        successors = find_successors(inventory.gone, inventory.fresh, inventory.kept)
+
+def compare_callables(
+    kind: Kind, inventory: Inventory, open_enums: Sequence[str], migrations: Migrations
+) -> Iterator[Finding | Rename]:
     present = {tool["name"]: tool for tool in (*inventory.fresh, *(new for _, new in inventory.kept))}
-    fresh_names = {tool["name"] for tool in inventory.fresh}
+    router = Router(migrations, kind, present)
+    successors = settle_successors(kind, inventory, migrations, router)
     for old in inventory.gone:
         subject = Subject(kind, old["name"])
         if successor := successors.get(old["name"]):
-            yield from _succeeded(subject, old, present[successor.name], successor, open_enums)
+            yield from _succeeded(subject, old, present[successor.new], successor, open_enums)
         else:
             yield subject.finding(f"{kind}-removed", f"{kind} removed")
-    for name in sorted(fresh_names - {successor.name for successor in successors.values()}):
+    for name in sorted({tool["name"] for tool in inventory.fresh} - {s.new for s in successors.values()}):
         yield from _added(Subject(kind, name), present[name])
     for old, new in inventory.changed:
         subject = Subject(kind, old["name"])
-        verdict = _compare(subject, old, new, open_enums)
+        verdict = _compare(subject, old, new, open_enums, router.route(subject.name).params)
         yield from verdict.findings
         if verdict.renamed:
             yield Rename(
@@ -67,7 +67,9 @@ def compare_callables(
                 old=subject.name,
                 new=subject.name,
                 confidence=verdict.confidence,
+                declared=not verdict.guessed,
                 params=verdict.renamed,
+                guessed_params=verdict.guessed,
             )
 
 
@@ -80,46 +82,48 @@ def _added(subject: Subject, tool: JsonObject) -> Iterator[Finding]:
 
 
 def _succeeded(
-    subject: Subject, old: JsonObject, new: JsonObject, successor: "Successor", open_enums: Sequence[str]
+    subject: Subject, old: JsonObject, new: JsonObject, successor: Rename, open_enums: Sequence[str]
 ) -> Iterator[Finding | Rename]:
-    constants = dict([successor.selector]) if successor.selector else {}
     merged = successor.merge and subject.kind == "tool"
-    message = f"probably {'merged into' if merged else 'renamed to'} {successor.name}"
-    for parameter, value in constants.items():
-        message += f" with {parameter} = {show(value)}"
-        new = {**new, "inputSchema": _without_parameter(new["inputSchema"], parameter)}
-    yield subject.finding("tool-merged" if merged else f"{subject.kind}-renamed", message, new=successor.name)
-    verdict = _compare(subject, old, new, open_enums)
+    message = (
+        f"{'probably ' * (not successor.declared)}{'merged into' if merged else 'renamed to'} {successor.new}"
+    )
+    if successor.constants:
+        message += " with " + ", ".join(
+            f"{name} = {show(value)}" for name, value in successor.constants.items()
+        )
+        new = {
+            **new,
+            "inputSchema": _without_parameters(as_object(new.get("inputSchema")), successor.constants),
+        }
+    finding = subject.finding(
+        "tool-merged" if merged else f"{subject.kind}-renamed", message, new=successor.new
+    )
+    yield replace(finding, signed_off="migration") if successor.declared else finding
+    verdict = _compare(subject, old, new, open_enums, successor.params)
     # The successor of a merge speaks for several tools. Its other parameters and its prose are no news.
     yield from (finding for finding in verdict.findings if not merged or _hurts_merged_caller(finding))
-    yield Rename(
-        kind=subject.kind,
-        old=subject.name,
-        new=successor.name,
-        confidence=successor.confidence,
-        merge=successor.merge,
-        params=verdict.renamed,
-        constants=constants,
-    )
+    yield replace(successor, params=verdict.renamed, guessed_params=verdict.guessed)
 
 
 def _hurts_merged_caller(finding: Finding) -> bool:
     return finding.bump == "major" and not finding.word_diff
 
 
-def _without_parameter(schema: JsonObject, name: str) -> JsonObject:
-    """The schema as an old caller meets it, once the selecting argument is supplied for it."""
-    result = {
-        **schema,
-        "properties": {key: node for key, node in schema["properties"].items() if key != name},
-    }
+def _without_parameters(schema: JsonObject, names: Container[str]) -> JsonObject:
+    """The schema as an old caller meets it, once the selecting arguments are supplied for it."""
+    properties = as_object(schema.get("properties"))
+    result = {**schema, "properties": {key: node for key, node in properties.items() if key not in names}}
     if isinstance(schema.get("required"), list):
-        result["required"] = [key for key in schema["required"] if key != name]
+        result["required"] = [key for key in schema["required"] if as_text(key) not in names]
     return result
 
 
-def _compare(subject: Subject, old: JsonObject, new: JsonObject, open_enums: Sequence[str]) -> SchemaVerdict:
-    verdict = compare_schemas(replace(subject, side="input"), old.get("inputSchema"), new.get("inputSchema"))
+def _compare(
+    subject: Subject, old: JsonObject, new: JsonObject, open_enums: Sequence[str], declared: dict[str, str]
+) -> SchemaVerdict:
+    inputs = old.get("inputSchema"), new.get("inputSchema")
+    verdict = compare_schemas(replace(subject, side="input"), *inputs, declared=declared)
     refusals = _new_refusals(subject, old, new)
     # An array that lost its `items` is one change, and the refusal is what matters about it.
     echoes = {path for finding in refusals for path in (finding.path, finding.path + "/*")}

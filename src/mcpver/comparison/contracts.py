@@ -9,19 +9,22 @@ from mcpver.comparison.server import compare_server
 from mcpver.model.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section
 from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Rename, Size
 from mcpver.model.json_value import Json, as_object, encode, show
+from mcpver.model.migration import Migrations
 
 _BYTES_PER_TOKEN = 4
 # What a client puts in front of the model. Icons and `_meta` can be large, and stay behind.
 _SHOWN_TO_MODEL = ("name", "description", "inputSchema")
 
 
-def compare_contracts(old: Contract, new: Contract, open_enums: Sequence[str] = ()) -> Comparison:
+def compare_contracts(
+    old: Contract, new: Contract, open_enums: Sequence[str] = (), migrations: Migrations | None = None
+) -> Comparison:
     inventories = {section: found for section in SECTIONS if (found := _inventory(section, old, new))}
     results: list[Finding | Rename] = []
     for section, inventory in inventories.items():
         results += inventory.findings
         if section in (TOOLS, PROMPTS):
-            results += compare_callables(section.kind, inventory, open_enums)
+            results += compare_callables(section.kind, inventory, open_enums, migrations or Migrations())
         else:
             results += compare_resources(section, inventory, new.resource_templates or ())
     unique = {r.fingerprint: r for r in (*results, *compare_server(old, new)) if isinstance(r, Finding)}
@@ -75,12 +78,12 @@ def _drift(old: Contract, new: Contract, findings: list[Finding]) -> Iterator[st
 
 def _size(old: Contract, tools: Inventory) -> Size:
     pairs = [*tools.changed, *((tool, None) for tool in tools.gone), *((None, tool) for tool in tools.fresh)]
-    sizes = {TOOLS.name_of(a or b): (_tokens([a]), _tokens([b])) for a, b in pairs}
+    sizes = {TOOLS.name_of(a or b): (estimate_tokens([a]), estimate_tokens([b])) for a, b in pairs}
     changed = {name: sizes[name] for name in sorted(sizes) if sizes[name][0] != sizes[name][1]}
-    total = _tokens(old.tools)
+    total = estimate_tokens(old.tools)
     return Size(total, max(total + sum(after - before for before, after in changed.values()), 0), changed)
 
 
-def _tokens(tools: Iterable[Json]) -> int:
+def estimate_tokens(tools: Iterable[Json]) -> int:
     shown = [tool.get(key) for tool in tools if isinstance(tool, dict) for key in _SHOWN_TO_MODEL]
     return round(len(encode(shown, sort=False)) / _BYTES_PER_TOKEN) if shown else 0

@@ -1,12 +1,13 @@
 """Guesses which property that came is the new name of one that went."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from mcpver.comparison.assignment import best_pairs, plausible_pairs
 from mcpver.comparison.lexicon import PARAMETER_SYNONYMS, REAL_WORDS
 from mcpver.comparison.terms import dice, name_terms, opposed, terms, words
+from mcpver.schema.change import Path, dotted
 from mcpver.schema.ledger import Property
 
 _THRESHOLD = 0.5
@@ -24,7 +25,23 @@ class _Profile(Struct, frozen=True):
         return cls(source, "".join(words(source.name)), name, frozenset(terms(source.description)))
 
 
-def match_properties(gone: Sequence[Property], fresh: Sequence[Property]) -> list[tuple[str, str, float]]:
+def match_properties(
+    declared: Mapping[str, str], path: Path, gone: Sequence[Property], fresh: Sequence[Property]
+) -> list[tuple[str, str, float]]:
+    """`declared` has old paths and new ones. What it settles is certain, and the rest is guessed."""
+    settled: dict[str, str] = {}
+    for old in gone if declared else ():
+        wanted = declared.get(dotted((*path, old.name)))
+        # Under a parent that was renamed too, only the last step can be compared.
+        steps = (wanted, wanted.rpartition(".")[2]) if wanted and (path or "." in old.name) else (wanted,)
+        if found := next((p.name for p in fresh if p.name in steps), None):
+            settled[old.name] = found
+    gone = [p for p in gone if dotted((*path, p.name)) not in declared] if declared else gone
+    fresh = [p for p in fresh if p.name not in settled.values()]
+    return [(old, new, 1) for old, new in settled.items()] + _guess(gone, fresh)
+
+
+def _guess(gone: Sequence[Property], fresh: Sequence[Property]) -> list[tuple[str, str, float]]:
     olds, news = [_Profile.of(p) for p in gone], [_Profile.of(p) for p in fresh]
     alone = len(olds) == len(news) == 1
     alone_required = sum(p.required for p in gone) == sum(p.required for p in fresh) == 1

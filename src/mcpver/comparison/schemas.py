@@ -1,7 +1,8 @@
 """Gives a verdict on each change to an input or output schema."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -42,10 +43,17 @@ class SchemaVerdict(Struct, frozen=True):
     # Old parameter path to new, and the confidence of the weakest guess.
     renamed: dict[str, str] = {}
     confidence: float = 1
+    guessed: tuple[str, ...] = ()
 
 
-def compare_schemas(subject: Subject, old: Json, new: Json, open_enums: Sequence[str] = ()) -> SchemaVerdict:
-    """`subject.side` says whether these describe arguments or results."""
+def compare_schemas(
+    subject: Subject,
+    old: Json,
+    new: Json,
+    open_enums: Sequence[str] = (),
+    declared: Mapping[str, str] | None = None,
+) -> SchemaVerdict:
+    """`subject.side` says whether these describe arguments or results. `declared` renames parameters."""
     if encode(old) == encode(new):
         return SchemaVerdict([])
     if finding := _compare_roots(subject, old, new):
@@ -54,7 +62,9 @@ def compare_schemas(subject: Subject, old: Json, new: Json, open_enums: Sequence
         before, after = Document(old), Document(new)
         if new_flaws := _flaws_beyond(after, before):
             return SchemaVerdict([_flaw_finding(subject, new_flaws)])
-        changes = changes_between(before, after, subject.side or "input", match_properties)
+        changes = changes_between(
+            before, after, subject.side or "input", partial(match_properties, declared or {})
+        )
     except (BeyondLimitsError, RecursionError) as error:
         reason = error if isinstance(error, BeyondLimitsError) else "its references chain too deep"
         message = f"{subject.side} schema changed, and cannot be analysed: {reason}"
@@ -80,7 +90,8 @@ def compare_schemas(subject: Subject, old: Json, new: Json, open_enums: Sequence
         findings += _findings(subject, change, open_enums)
     renames = [change for change in changes if change.effect is Effect.RENAMED and subject.side == "input"]
     renamed = {dotted(change.path): dotted(change.successor) for change in renames}
-    return SchemaVerdict(findings, renamed, min((change.confidence for change in renames), default=1))
+    guesses = {dotted(change.path): change.confidence for change in renames if change.confidence < 1}
+    return SchemaVerdict(findings, renamed, min(guesses.values(), default=1), tuple(guesses))
 
 
 def check_schema(subject: Subject, schema: Json) -> list[Finding]:
@@ -166,16 +177,18 @@ def _findings(subject: Subject, change: Change, open_enums: Sequence[str]) -> li
         rule, detail = _judge_default(change.old, change.new)
     else:
         rule, detail = _RULES[change.effect][is_output], change.detail or "description changed"
-    if change.effect is Effect.NEW_ENUM_VALUE and _is_open(subject.name + path, open_enums):
+    if change.effect is Effect.NEW_ENUM_VALUE and is_open_enum(subject.name + path, open_enums):
         rule = "open-enum-extended"
     if change.scope:
         detail += f" ({change.scope})"
     if rule == UNDECIDED:
         detail += "; undecided whether that breaks callers"
     witness = None if rule in ("metadata-changed", "open-enum-extended", "default-edited") else change.witness
-    return [
-        subject.finding(rule, detail, path=path, place=place, old=change.old, new=change.new, witness=witness)
-    ]
+    finding = subject.finding(
+        rule, detail, path=path, place=place, old=change.old, new=change.new, witness=witness
+    )
+    is_declared = change.effect is Effect.RENAMED and change.confidence == 1
+    return [replace(finding, signed_off="migration") if is_declared else finding]
 
 
 def _judge_default(old: dict[str, Json], new: dict[str, Json]) -> tuple[str, str]:
@@ -198,6 +211,6 @@ def _judge_default(old: dict[str, Json], new: dict[str, Json]) -> tuple[str, str
     return "default-changed", detail
 
 
-def _is_open(place: str, globs: Sequence[str]) -> bool:
+def is_open_enum(place: str, globs: Sequence[str]) -> bool:
     """The `*` that stands for array items in a path may be left out of a glob."""
     return any(fnmatchcase(spelling, glob) for glob in globs for spelling in (place, place.replace("/*", "")))

@@ -1,11 +1,12 @@
 """What a server offers, as it said it."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from mcpver.model.json_value import Json, JsonObject, encode
+from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode
 
 Kind: TypeAlias = Literal["tool", "prompt", "resource", "template", "server"]
 
@@ -62,8 +63,28 @@ class Contract(Struct, frozen=True, kw_only=True):
     server_info: JsonObject | None = None
     protocol_version: str | None = None
     client_capabilities: JsonObject | None = None
+    # How long a client may keep the lists. Not compared, and stored only with a release.
+    ttl_ms: int = 0
     # What was odd about the capture. For people only: not stored, not compared.
     warnings: tuple[str, ...] = ()
+
+    @property
+    def likely_key(self) -> str:
+        """The name that a user would give this server in a client: "playwright" for "@playwright/mcp"."""
+        name = as_text(as_object(self.server_info).get("name"))[:200].lower()
+        parts = [part for part in re.findall(r"[a-z0-9]+", name) if part not in ("mcp", "server", "servers")]
+        return "-".join(parts)[:64] or "server"
+
+    @property
+    def name(self) -> str:
+        """What it calls itself, where that is fit for a URI and a rule."""
+        name = as_text(as_object(self.server_info).get("name"))
+        return name if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII) else self.likely_key
+
+    def callables(self, kind: str) -> dict[str, JsonObject]:
+        """The tools, or the prompts, that have a name."""
+        entries = self.tools if kind == "tool" else self.prompts or ()
+        return {name: entry for entry in entries if (name := TOOLS.name_of(entry))}
 
     def definitions(self, section: Section) -> tuple[Json, ...] | None:
         return (self.tools, self.prompts, self.resources, self.resource_templates)[SECTIONS.index(section)]

@@ -1,5 +1,7 @@
 """The one exception that mcpver raises on purpose."""
 
+from collections.abc import Iterable
+
 
 class McpverError(Exception):
     """Could not check. `message` is one line with the cause and the remedy.
@@ -14,3 +16,10 @@ class McpverError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.log}" if self.log else self.message
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A clause to end a message with, or nothing."""
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean {close}?" for close in get_close_matches(word[:200], list(known), 1))

@@ -12,6 +12,7 @@ Bump: TypeAlias = Literal["none", "patch", "minor", "major"]
 Side: TypeAlias = Literal["input", "output"]
 WitnessKind: TypeAlias = Literal["rejected", "ignored", "missing", "default"]
 FailOn: TypeAlias = Literal["breaking", "review", "never"]
+SignOff: TypeAlias = Literal["migration", "approval"]
 WordDiff: TypeAlias = tuple[tuple[Literal["same", "removed", "added"], str], ...]
 
 LEVELS: tuple[Level, ...] = ("breaking", "review", "compatible")
@@ -41,6 +42,28 @@ class Finding(Struct, frozen=True, kw_only=True):
     place: str = ""
     witness: Witness | None = None
     word_diff: WordDiff = ()
+    signed_off: SignOff | None = None
+    # What to do about it: a command, or words that may end in one.
+    remedy: str = ""
+    # The migration that it concerns, by its key.
+    migration: tuple[str, ...] = ()
+
+    @property
+    def is_problem(self) -> bool:
+        """It is no change to the contract, but a fault that no sign-off mends."""
+        return self.level == "breaking" and self.bump == "none"
+
+    def fails(self, fail_on: FailOn) -> bool:
+        return fail_on != "never" and (self.level in ("breaking", fail_on) or self.rule == UNDECIDED)
+
+    @property
+    def blocks(self) -> bool:
+        """Does it keep a release from shipping?"""
+        return self.level != "compatible" and not self.signed_off
+
+
+def approve_command(fingerprint: str) -> str:
+    return f"mcpver approve {fingerprint[:10]} --reason '...'"
 
 
 class Rename(Struct, frozen=True, kw_only=True):
@@ -55,6 +78,8 @@ class Rename(Struct, frozen=True, kw_only=True):
     params: dict[str, str] = {}
     # The arguments that select the old behaviour on the successor.
     constants: JsonObject = {}
+    # Those of `params` that are guesses, although the rest is declared.
+    guessed_params: tuple[str, ...] = ()
 
 
 class Size(Struct, frozen=True):
@@ -78,8 +103,4 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
     def fails(self, fail_on: FailOn = "breaking") -> bool:
         """Is there something to act on? What is undecided fails as a break does."""
-        if fail_on == "never":
-            return False
-        return any(
-            finding.level in ("breaking", fail_on) or finding.rule == UNDECIDED for finding in self.findings
-        )
+        return any(finding.fails(fail_on) for finding in self.findings)

@@ -48,6 +48,18 @@ def encode(value: Json, *, sort: bool = True) -> bytes:
         return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
 
 
+def json_file(value: Json) -> bytes:
+    """JSON as mcpver stores it, so that it diffs well."""
+    # A lone surrogate has no UTF-8 form, and its backslash escape happens to be its JSON form.
+    return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+
+
+def sorted_keys(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: sorted_keys(value[key]) for key in sorted(value)}
+    return [sorted_keys(item) for item in value] if isinstance(value, list | tuple) else value
+
+
 def plain(value: Json) -> Json:
     """The same value with whole floats written as integers."""
     if isinstance(value, float) and value.is_integer():
@@ -74,6 +86,11 @@ def as_object(value: Json) -> JsonObject:
 
 def as_text(value: Json) -> str:
     return value if isinstance(value, str) else ""
+
+
+def as_count(value: Json) -> int:
+    """Zero for whatever is not a number that a double holds exactly."""
+    return int(value) if isinstance(value, int | float) and 0 < value < 2**53 else 0
 
 
 def shorten(text: str, width: int) -> str:

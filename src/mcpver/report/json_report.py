@@ -1,8 +1,9 @@
 """The report for programs. Its keys are public interface."""
 
-from mcpver.model.finding import Comparison, Finding, Rename
+from mcpver.model.finding import Finding, Rename
 from mcpver.model.json_value import Json, JsonObject
 from mcpver.report.escaping import harmless_json
+from mcpver.report.report import Report
 
 FORMAT = 1
 
@@ -11,13 +12,13 @@ def to_json(value: Json) -> str:
     return harmless_json(value, indent=2) + "\n"
 
 
-def render_json(comparison: Comparison) -> str:
-    size = comparison.size
+def render_json(report: Report) -> str:
+    comparison, size = report.comparison, report.comparison.size
     return to_json(
         {
             "format": FORMAT,
             "bump": comparison.bump,
-            "findings": [_finding(finding) for finding in comparison.findings],
+            "findings": [finding_as_json(finding) for finding in comparison.findings],
             "renames": [_rename(rename) for rename in comparison.renames],
             "tokens": {
                 "old": size.old_tokens,
@@ -25,11 +26,12 @@ def render_json(comparison: Comparison) -> str:
                 "tools": {name: {"old": old, "new": new} for name, (old, new) in size.tools.items()},
             },
             "notes": comparison.notes,
+            **report.extra,
         }
     )
 
 
-def _finding(finding: Finding) -> JsonObject:
+def finding_as_json(finding: Finding) -> JsonObject:
     keys = ("rule", "level", "bump", "kind", "name", "path", "message", "fingerprint")
     row: JsonObject = {key: getattr(finding, key) for key in keys}
     if finding.side:
@@ -38,6 +40,10 @@ def _finding(finding: Finding) -> JsonObject:
         row["witness"] = {"side": witness.side, "kind": witness.kind, "value": witness.value}
     if finding.word_diff:
         row["word_diff"] = [{"op": operation, "text": text} for operation, text in finding.word_diff]
+    if finding.signed_off:
+        row["signed_off"] = finding.signed_off
+    if finding.remedy:
+        row["remedy"] = finding.remedy
     return row
 
 

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from mcpver.model.finding import Comparison
 from mcpver.report.escaping import markdown_code, markdown_text
-from mcpver.report.outline import Entry, entries, headline, marked_up, size_line
+from mcpver.report.outline import Entry, marked_up
+from mcpver.report.report import Report
 
 _EDIT_WIDTH = 2_000
 _MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
 
 
-def render_markdown(comparison: Comparison, old: str, new: str) -> str:
-    by_level = entries(comparison.findings)
-    lines = [f"## {headline(comparison, by_level)}", "", f"{markdown_code(old)} → {markdown_code(new)}"]
-    for level, found in by_level.items():
-        lines += ["", f"### {level.capitalize()}", ""]
-        for entry in found:
+def render_markdown(report: Report) -> str:
+    lines = [f"## {markdown_text(report.headline)}", "", " → ".join(map(markdown_code, report.sources))]
+    for section in report.sections:
+        lines += ["", f"### {section.title}", ""]
+        for entry in section.entries:
             lines += _entry(entry)
-    for text in (*comparison.notes, *[size_line(comparison.size)] * bool(by_level)):
-        lines += ["", markdown_text(text)]
+    for text in report.footer:
+        words, colon, command = text.partition(": mcpver ")
+        lines += ["", markdown_text(words) + (f": {markdown_code(f'mcpver {command}')}" if colon else "")]
     return "\n".join(lines) + "\n"
 
 
@@ -26,9 +26,12 @@ def _entry(entry: Entry) -> Iterator[str]:
     first = entry.first
     subjects = ", ".join(map(markdown_code, entry.subjects))
     place = f"{markdown_code(entry.place)}: " if entry.place else ""
-    yield f"- {subjects}: {place}{markdown_text(entry.detail)} (`{first.rule}`, {first.bump})"
+    bump = f", {first.bump}" if first.bump != "none" else ""
+    yield f"- {subjects}: {place}{markdown_text(entry.detail)} (`{first.rule}`{bump})"
     if proof := entry.proof:
         yield f"  - {proof[0].capitalize()}: {markdown_code(proof[1])}"
     if first.word_diff:
         edits = marked_up(first.word_diff, _MARKS, markdown_text, _EDIT_WIDTH)
         yield f"  - Text: {''.join(text for _, text in edits)}"
+    if entry.remedy:
+        yield f"  - To resolve: {markdown_code(entry.remedy)}"

@@ -1,13 +1,17 @@
 """What the formats for people have in common: one entry for each cause, most serious first."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+from operator import xor
 
 from msgspec import Struct
 
-from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Level, Size, WordDiff
+from mcpver.model.finding import BUMPS, LEVELS, Finding, Size, WordDiff, approve_command
 from mcpver.model.json_value import Json, shorten
 from mcpver.model.rules import RULES
 from mcpver.report.escaping import harmless_json
+
+PLAIN_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 
 _CONTEXT_WORDS = 3
 _LONGEST_NAME = 200
@@ -45,6 +49,25 @@ class Entry(Struct, frozen=True):
         return shorten(_detail(self.first), _LONGEST_DETAIL)
 
     @property
+    def change(self) -> str:
+        return f"{self.place}: {self.detail}" if self.place else self.detail
+
+    @property
+    def fingerprint(self) -> str:
+        """Stands for exactly these findings, so that one sign-off covers them."""
+        combined = reduce(xor, (int(finding.fingerprint, 16) for finding in self.findings))
+        return f"{combined:032x}"
+
+    @property
+    def remedy(self) -> str:
+        return self.first.remedy.replace(
+            approve_command(self.first.fingerprint), approve_command(self.fingerprint)
+        )
+
+    def edits(self, longest: int) -> str:
+        return "".join(text for _, text in marked_up(self.first.word_diff, PLAIN_MARKS, str, longest))
+
+    @property
     def subjects(self) -> list[str]:
         """Each tool, with its own places where those differ."""
         shared = self.place
@@ -76,26 +99,24 @@ def _detail(finding: Finding) -> str:
     return finding.message.removeprefix(f"{finding.place}: ")
 
 
-def entries(findings: Iterable[Finding]) -> dict[Level, list[Entry]]:
+def group(findings: Iterable[Finding]) -> list[Entry]:
     grouped: dict[tuple[object, ...], list[Finding]] = {}
     for finding in findings:
         edits = tuple(piece for piece in finding.word_diff if piece[0] != "same")
-        # Each break keeps its own witness, so breaks at different places stay apart.
+        # Each break keeps its own witness, so breaks at different places stay apart. So do remedies.
         place = finding.place if finding.level == "breaking" else ""
-        grouped.setdefault((finding.rule, place, _detail(finding), edits), []).append(finding)
-    ordered = sorted(
-        grouped.values(), key=lambda g: (-BUMPS.index(g[0].bump), _RULE_ORDER[g[0].rule], -len(g))
-    )
-    by_level = {level: [Entry(group) for group in ordered if group[0].level == level] for level in LEVELS}
-    return {level: found for level, found in by_level.items() if found}
+        remedy = finding.remedy if finding.bump == "none" else ""
+        grouped.setdefault((finding.rule, place, _detail(finding), edits, remedy), []).append(finding)
 
+    def rank(found: list[Finding]) -> tuple[int, ...]:
+        return (
+            LEVELS.index(found[0].level),
+            -BUMPS.index(found[0].bump),
+            _RULE_ORDER[found[0].rule],
+            -len(found),
+        )
 
-def headline(comparison: Comparison, by_level: dict[Level, list[Entry]]) -> str:
-    if not by_level:
-        return "No changes: no bump needed"
-    words = {"breaking": "breaking", "review": "to review", "compatible": "compatible"}
-    counts = ", ".join(f"{len(found)} {words[level]}" for level, found in by_level.items())
-    return f"Needs a {comparison.bump} bump: {counts}"
+    return [Entry(found) for found in sorted(grouped.values(), key=rank)]
 
 
 def size_line(size: Size) -> str:

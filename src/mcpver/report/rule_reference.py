@@ -22,6 +22,12 @@ files that `mcpver diff` takes.
 """
 
 
+_OTHER_COMMANDS = {
+    "check": "In these examples `before` is the last release, and the other keys are those of `mcpver.toml`.",
+    "lint": "In these examples `before` has the finding, and `after` has not.",
+}
+
+
 def rules_as_text(rules: Sequence[Rule]) -> str:
     if len(rules) > 1:
         rows = (
@@ -31,7 +37,8 @@ def rules_as_text(rules: Sequence[Rule]) -> str:
         return "\n".join(rows) + "\n\nmcpver explain RULE gives the remedy and an example.\n"
     rule = rules[0]
     paragraphs = (
-        f"{rule.id}: {rule.level}, needs a {rule.bump} bump",
+        f"{rule.id}: {rule.level}, "
+        + (f"needs a {rule.bump} bump" if rule.bump != "none" else f"from mcpver {rule.command}"),
         textwrap.fill(rule.reason, _WIDTH),
         textwrap.fill(f"Remedy: {rule.remedy}", _WIDTH),
         f"Before: {_example(rule.before)}\nAfter:  {_example(rule.after)}",
@@ -44,7 +51,13 @@ def rules_as_markdown(rules: Sequence[Rule]) -> str:
         return _section(rules[0])
     parts = [_INTRODUCTION]
     for level in LEVELS:
-        parts += [f"## {level.capitalize()}\n", *(_section(rule) for rule in rules if rule.level == level)]
+        chosen = [rule for rule in rules if (rule.command, rule.level) == ("diff", level)]
+        parts += [f"## {level.capitalize()}\n", *map(_section, chosen)]
+    for command, introduction in _OTHER_COMMANDS.items():
+        parts += [
+            f"## {command.capitalize()}\n\n{introduction}\n",
+            *(_section(r) for r in rules if r.command == command),
+        ]
     return "\n".join(parts)
 
 
@@ -53,9 +66,11 @@ def rules_as_json(rules: Sequence[Rule]) -> str:
 
 
 def _section(rule: Rule) -> str:
-    remedy = f" **Remedy:** {markdown_text(rule.remedy)}" if rule.level != "compatible" else ""
+    has_remedy = rule.level != "compatible" or rule.command == "lint"
+    remedy = f" **Remedy:** {markdown_text(rule.remedy)}" if has_remedy else ""
+    weight = [rule.level] * (rule.command != "diff") + [rule.bump] * (rule.bump != "none")
     example = f"```text\nbefore: {_example(rule.before)}\nafter:  {_example(rule.after)}\n```"
-    return f"### {rule.id}\n\n{rule.bump.capitalize()}. {markdown_text(rule.reason)}{remedy}\n\n{example}\n"
+    return f"### {rule.id}\n\n{', '.join(weight).capitalize()}. {markdown_text(rule.reason)}{remedy}\n\n{example}\n"
 
 
 def _example(contract: JsonObject) -> str:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.model.finding import Comparison
 from mcpver.model.json_value import listing
 from mcpver.report.escaping import printable
-from mcpver.report.outline import Entry, entries, headline, marked_up, size_line
+from mcpver.report.outline import PLAIN_MARKS, Entry, marked_up
+from mcpver.report.report import EXPLAIN, Report
 
 _STYLES = {
     "breaking": "1;31",
@@ -21,7 +21,6 @@ _STYLES = {
     "removed": "31",
     "added": "32",
 }
-_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 _BREAKS_AFTER_SPACE = re.compile(r"(?<= )")
 
 _UNLIMITED = 10**9
@@ -37,18 +36,18 @@ class Layout(Struct, frozen=True):
     verbose: bool = False
 
 
-def render_text(comparison: Comparison, old: str, new: str, layout: Layout) -> str:
-    by_level = entries(comparison.findings)
+def render_text(report: Report, layout: Layout) -> str:
     lines = [
-        *_wrap([("quiet", f"{old} → {new}")], 0, layout),
-        *_wrap([(next(iter(by_level), "compatible"), headline(comparison, by_level))], 0, layout),
+        *_wrap([("quiet", " → ".join(report.sources))], 0, layout),
+        *_wrap([(report.tone, report.headline)], 0, layout),
     ]
-    for level, found in by_level.items():
-        lines += ["", *_wrap([(level, level.capitalize())], 0, layout)]
+    for section in report.sections:
+        lines += ["", *_wrap([(section.tone, section.title)], 0, layout)]
+        found = section.entries
         minor = [
-            entry
-            for entry in found
-            if level == "compatible" and entry.first.bump == "patch" and not layout.verbose
+            e
+            for e in found
+            if (e.first.level, e.first.bump) == ("compatible", "patch") and not layout.verbose
         ]
         folded = minor if len(minor) > 3 else []
         for entry in found[: len(found) - len(folded)]:
@@ -57,16 +56,19 @@ def render_text(comparison: Comparison, old: str, new: str, layout: Layout) -> s
             counts = Counter(entry.first.rule for entry in folded)
             summary = ", ".join(f"{count} {rule}" for rule, count in counts.items())
             lines += _wrap([("quiet", f"Patch level: {summary} (--verbose lists them)")], 2, layout)
-    footer = [*comparison.notes, *[size_line(comparison.size)] * bool(by_level)]
-    if by_level.keys() - {"compatible"}:
-        footer.append("mcpver explain RULE gives the reason and the remedy for a [rule].")
-    lines += [""] * bool(footer) + [line for text in footer for line in _wrap([("quiet", text)], 0, layout)]
+    footer = [*report.footer, *[EXPLAIN] * (report.tone != "compatible")]
+    if footer:
+        lines.append("")
+    for text in footer:
+        # A command is left on one line, so that it can be copied.
+        lines += _wrap(
+            [("quiet", text)], 0, replace(layout, width=_UNLIMITED) if ": mcpver " in text else layout
+        )
     return "\n".join(lines) + "\n"
 
 
 def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
-    first, subjects = entry.first, entry.subjects
-    change = f"{entry.place}: {entry.detail}" if entry.place else entry.detail
+    first, subjects, change = entry.first, entry.subjects, entry.change
     if len(subjects) == 1:
         spans = [("name", f"{subjects[0]}{'' if entry.place else ':'} "), ("", f"{change} ")]
     else:
@@ -82,17 +84,20 @@ def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
             ("", f"{change}, in " if entry.place else f"{change}: "),
             ("name", f"{listing(subjects, most)} "),
         ]
-    if first.level != "compatible" or layout.verbose:
+    if first.level != "compatible" or first.bump == "none" or layout.verbose:
         spans.append(("quiet", f"[{first.rule}] "))
-    edits = list(marked_up(first.word_diff, _MARKS, str, _UNLIMITED if layout.verbose else _EDIT_WIDTH))
+    edits = list(marked_up(first.word_diff, PLAIN_MARKS, str, _UNLIMITED if layout.verbose else _EDIT_WIDTH))
     if edits and first.bump == "major":
         yield from _wrap(spans, 2, layout)
         yield from _wrap(edits, 6, layout)
     else:
         yield from _wrap(spans + edits, 2, layout)
-    if (proof := entry.proof) and (first.level == "breaking" or layout.verbose):
-        # Left on one line, so that it can be copied.
-        yield from _wrap([("quiet", f"{proof[0]}: "), ("", proof[1])], 6, replace(layout, width=_UNLIMITED))
+    # These are left on one line, so that they can be copied.
+    unwrapped = replace(layout, width=_UNLIMITED)
+    if (proof := entry.proof) and ((first.level == "breaking" and first.blocks) or layout.verbose):
+        yield from _wrap([("quiet", f"{proof[0]}: "), ("", proof[1])], 6, unwrapped)
+    if entry.remedy:
+        yield from _wrap([("quiet", "to resolve: "), ("", entry.remedy)], 6, unwrapped)
 
 
 def _wrap(spans: list[Span], indent: int, layout: Layout) -> Iterator[str]:

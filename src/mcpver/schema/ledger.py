@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from mcpver.model.finding import Side, Witness
 from mcpver.model.json_value import Json
-from mcpver.schema.change import Change, Effect
+from mcpver.schema.change import Change, Effect, Path
 from mcpver.schema.containment import Containment, Part
 from mcpver.schema.document import Document
 from mcpver.schema.keywords import Node
@@ -28,8 +28,10 @@ class Property(Struct, frozen=True):
     members: frozenset[bytes]
 
 
-# Takes the properties that went and those that came; gives (old name, new name, confidence).
-MatchProperties: TypeAlias = Callable[[Sequence[Property], Sequence[Property]], list[tuple[str, str, float]]]
+# Takes an object's old path, the properties that went and those that came; gives (old name, new name, confidence).
+MatchProperties: TypeAlias = Callable[
+    [Path, Sequence[Property], Sequence[Property]], list[tuple[str, str, float]]
+]
 
 
 class Ledger:

@@ -31,6 +31,7 @@ class ObjectPair:
         successors = {}
         if gone and fresh:
             guesses = match(
+                self._place.old_path,
                 [_profile(self._ledger.old, self._old, name, self._before[name]) for name in gone],
                 [_profile(self._ledger.new, self._new, name, self._after[name]) for name in fresh],
             )
@@ -71,7 +72,7 @@ class ObjectPair:
     def _renamed(self, name: str, new_name: str, confidence: float) -> None:
         ledger, place = self._ledger, self._at(name, new_name)
         witness = ledger.prover.dropped(place, self._before[name])
-        detail = f"probably renamed to {new_name}"
+        detail = f"{'probably ' * (confidence < 1)}renamed to {new_name}"
         if (
             ledger.is_input
             and name not in self._old.get("required", ())

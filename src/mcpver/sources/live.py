@@ -77,7 +77,7 @@ def _over_stdio(
     source: Source, settings: Settings, environment: Mapping[str, str], timeout: float, stack: ExitStack
 ) -> Connect:
     if source.kind == "cmd":
-        return partial(StdioChannel, [source.target, *source.arguments], environment)
+        return partial(StdioChannel, [source.target, *source.arguments], environment, settings.folder)
     from mcpver.sources.packages import package_command, package_environment
 
     restricted = package_environment(source, settings.env)
@@ -85,6 +85,7 @@ def _over_stdio(
         StdioChannel,
         stack.enter_context(package_command(source, restricted, timeout, settings.requirements)),
         restricted,
+        settings.folder,
     )
 
 

@@ -37,6 +37,18 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not _OTHER_KIND_OF_KEY.search(name)
 
 
+def may_be_secret(name: str, value: str) -> bool:
+    return bool(next(_credentials(Source("cmd", ""), Settings(env={name: value}), {name: value}), None))
+
+
+def spells_a_credential(source: Source) -> bool:
+    """A random word in a command is more often a path or a digest, so there only a telling name counts."""
+    found = _credentials(source, Settings(), {}, random_words=source.kind == "url")
+    return source.is_live and any(
+        len(value) >= _MIN_LENGTH and not _is_plain_word(value) and "$" not in value for value in found
+    )
+
+
 class Secrets:
     def __init__(
         self, source: Source, settings: Settings, environment: Mapping[str, str], sent: Iterable[str] = ()
@@ -91,7 +103,9 @@ def _is_plain_word(value: str) -> bool:
     return value.isalpha() and (value.islower() or value.isupper()) and len(value) <= 10
 
 
-def _credentials(source: Source, settings: Settings, environment: Mapping[str, str]) -> Iterator[str]:
+def _credentials(
+    source: Source, settings: Settings, environment: Mapping[str, str], *, random_words: bool = True
+) -> Iterator[str]:
     words = [source.target, *source.arguments]
     named = [*environment.items(), *settings.headers.items()]
     named += [(flag, value) for flag, value in pairwise(words) if flag.startswith("-")]
@@ -99,7 +113,7 @@ def _credentials(source: Source, settings: Settings, environment: Mapping[str, s
     for text in (*words[source.kind != "url" :], *settings.env.values(), *settings.headers.values()):
         for spelling in {text, unquote(text)}:
             named += _SETTING.findall(spelling)
-            yield from filter(_looks_random, _TOKEN_LIKE.findall(spelling))
+            yield from filter(_looks_random, _TOKEN_LIKE.findall(spelling) if random_words else ())
     for name, value in named:
         if is_secret_name(name):
             yield value

@@ -15,6 +15,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     env: Mapping[str, str] = {}
     headers: Mapping[str, str] = {}
     oauth: bool = False
+    # Where a server runs. Default: here.
+    folder: Path | None = None
     # Installed beside a PyPI package, to pin what it leaves open.
     requirements: tuple[str, ...] = ()
     # The mcpver.toml whose `contracts/` folder holds the releases. Default: the nearest one upward.

@@ -4,12 +4,15 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from mcpver.model.errors import McpverError
+
+if TYPE_CHECKING:
+    from mcpver.model.version import Version
 
 SourceLike: TypeAlias = str | os.PathLike[str] | Sequence[str]
 SourceKind: TypeAlias = Literal["file", "url", "cmd", "npm", "pypi", "release", "git"]
@@ -38,6 +41,15 @@ class Source(Struct, frozen=True):
         if not parts.hostname:
             raise McpverError("the URL has no valid host and port; write it as https://HOST[:PORT]/PATH")
         return f"{parts.scheme}://{f'[{parts.hostname}]' if ':' in parts.hostname else parts.hostname}{port}"
+
+    @property
+    def version(self) -> "Version | None":
+        """The one in the name of a package, or of a file."""
+        from mcpver.model.version import Version
+
+        if self.kind not in ("file", "npm", "pypi"):
+            return None
+        return Version.find(re.split(r"@|==|[/\\]", self.target.removesuffix(".json"))[-1])
 
     @property
     def label(self) -> str:

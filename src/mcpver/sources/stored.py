@@ -9,7 +9,7 @@ from mcpver.model.errors import McpverError
 from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, listing, show
 from mcpver.sources.spec import Source
 from mcpver.store import snapshots
-from mcpver.store.files import read_bounded
+from mcpver.store.files import nearest, read_bounded
 
 _VERSION = re.compile(r"\w[\w.+!-]*")
 
@@ -38,12 +38,8 @@ def _release_path(version: str, config: Path | None) -> Path:
         raise McpverError(f"{show(version)} is not a version; write it as release:1.2.0")
     if config and not config.is_file():
         raise McpverError(f"there is no file {config}; check --config")
-    here = Path.cwd()
-    project = (
-        config.parent
-        if config
-        else next((d for d in (here, *here.parents) if (d / "mcpver.toml").is_file()), here)
-    )
+    config = config or nearest("mcpver.toml")
+    project = config.parent if config else Path()
     path = project / "contracts" / f"{version}.json"
     if not path.is_file():
         recorded = listing(sorted(file.stem for file in path.parent.glob("*.json")), 10) or "none"

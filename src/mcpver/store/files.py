@@ -1,6 +1,8 @@
 """Bounded reads and atomic writes."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from mcpver.model.errors import McpverError
@@ -46,3 +48,38 @@ def write_atomically(path: Path, data: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise McpverError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_together(changes: Mapping[Path, bytes | None]) -> None:
+    """Writes, or for None deletes, all of the files. If that is cut short, each is put back as it was."""
+    originals = {path: read_bounded(path) if path.is_file() else None for path in changes}
+    new_folders = {folder for path in changes for folder in path.parents if not folder.exists()}
+    touched = []
+    try:
+        for path, data in changes.items():
+            touched.append(path)
+            _put(path, data)
+    except BaseException:
+        for path in touched:
+            with suppress(McpverError):
+                _put(path, originals[path])
+        for folder in sorted(new_folders, reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _put(path: Path, data: bytes | None) -> None:
+    if data is not None:
+        write_atomically(path, data)
+        return
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise McpverError(f"cannot delete {path}: {error.strerror}") from None
+
+
+def nearest(name: str) -> Path | None:
+    """The file of this name here, or in the closest folder above, by a path that starts here."""
+    depths = range(len(Path.cwd().parents) + 1)
+    return next((path for depth in depths if (path := Path(*[".."] * depth, name)).is_file()), None)

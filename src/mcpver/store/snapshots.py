@@ -5,7 +5,18 @@ import re
 
 from mcpver.model.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import Json, JsonObject, TooDeepError, as_object, as_text, parse, show
+from mcpver.model.json_value import (
+    Json,
+    JsonObject,
+    TooDeepError,
+    as_count,
+    as_object,
+    as_text,
+    json_file,
+    parse,
+    show,
+    sorted_keys,
+)
 
 FORMAT = 1
 
@@ -22,10 +33,12 @@ _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[}\]])', re
 _EXPECTED = "give a snapshot, a tools/list result, or an array of tools"
 
 
-def dump(contract: Contract) -> bytes:
-    """The same server always gives the same bytes, however it orders its lists and keys."""
+def dump(contract: Contract, about: JsonObject | None = None) -> bytes:
+    """The same server always gives the same bytes, however it orders its lists and keys.
+
+    `about` goes at the top, as it is.
+    """
     document = {
-        "format": FORMAT,
         "serverInfo": contract.server_info,
         "protocolVersion": contract.protocol_version,
         "clientCapabilities": contract.client_capabilities,
@@ -35,21 +48,19 @@ def dump(contract: Contract) -> bytes:
             s.key: None if (found := contract.definitions(s)) is None else s.in_order(found) for s in SECTIONS
         },
     }
-    ordered = {key: _sorted_keys(value) for key, value in document.items() if value is not None}
-    # A lone surrogate has no UTF-8 form, and its backslash escape happens to be its JSON form.
-    return (json.dumps(ordered, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
-
-
-def _sorted_keys(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _sorted_keys(value[key]) for key in sorted(value)}
-    return [_sorted_keys(item) for item in value] if isinstance(value, list | tuple) else value
+    ordered = {key: sorted_keys(value) for key, value in document.items() if value is not None}
+    return json_file({"format": FORMAT, **(about or {}), **ordered})
 
 
 def load(data: bytes, origin: str) -> Contract:
     """`origin` names the file in errors."""
+    return load_with_document(data, origin)[0]
+
+
+def load_with_document(data: bytes, origin: str) -> tuple[Contract, JsonObject]:
     try:
-        return _contract(_decode(data))
+        document = _decode(data)
+        return _contract(document), as_object(document)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise McpverError(f"{origin} is not JSON ({error.msg} at {place}): {_EXPECTED}") from None
@@ -113,6 +124,7 @@ def _contract(document: Json) -> Contract:
         server_info=_optional_object(document, "serverInfo"),
         protocol_version=as_text(document.get("protocolVersion")) or None,
         client_capabilities=_optional_object(document, "clientCapabilities"),
+        ttl_ms=as_count(document.get("ttlMs")),
     )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from mcpver.model.about import __version__
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, listing, show
-from mcpver.model.release import __version__
 from mcpver.wire.channel import HTTP_STATUS, Channel, ChannelLostError
 from mcpver.wire.session import PROBE, Session, SilenceError, describe_error
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import httpx2
 
+from mcpver.model.about import __version__
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, JsonObject, TooDeepError, as_object, parse
-from mcpver.model.release import __version__
 from mcpver.wire.channel import HTTP_STATUS, Channel, ChannelLostError
 
 _MAX_REDIRECTS = 5

@@ -4,7 +4,7 @@ from collections import Counter
 
 from mcpver.model.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import Json, as_object, encode, show
+from mcpver.model.json_value import Json, as_count, as_object, encode, show
 from mcpver.wire.handshake import CLIENT_CAPABILITIES, Greeting
 from mcpver.wire.session import METHOD_NOT_FOUND, Session, describe_error
 
@@ -15,12 +15,13 @@ _MAX_READINGS = 3
 def read_contract(session: Session, greeting: Greeting) -> Contract:
     lists: dict[Section, tuple[Json, ...]] = {}
     warnings: list[str] = []
+    lifetimes = [0]
     stale = list(SECTIONS)
     # Servers add tools as they finish starting, and say so.
     for _ in range(_MAX_READINGS):
         session.notified.clear()
         for section in stale:
-            lists[section] = section.in_order(_read_list(session, greeting, section, warnings))
+            lists[section] = section.in_order(_read_list(session, greeting, section, warnings, lifetimes))
         stale = [s for s in SECTIONS if f"notifications/{s.capability}/list_changed" in session.notified]
     session.channel.hang_up()
     return Contract(
@@ -33,11 +34,14 @@ def read_contract(session: Session, greeting: Greeting) -> Contract:
         server_info=greeting.server_info,
         protocol_version=greeting.protocol_version,
         client_capabilities=CLIENT_CAPABILITIES,
+        ttl_ms=max(lifetimes),
         warnings=(*session.channel.warnings(), *dict.fromkeys(warnings), *_namesakes(lists)),
     )
 
 
-def _read_list(session: Session, greeting: Greeting, section: Section, warnings: list[str]) -> list[Json]:
+def _read_list(
+    session: Session, greeting: Greeting, section: Section, warnings: list[str], lifetimes: list[int]
+) -> list[Json]:
     declared = greeting.capabilities.get(section.capability) not in (None, False)
     # Tools are asked for regardless: hand-written servers forget to declare them.
     if not declared and section is not TOOLS:
@@ -65,6 +69,8 @@ def _read_list(session: Session, greeting: Greeting, section: Section, warnings:
         if not isinstance(page, list) and (page is not None or section is TOOLS):
             raise McpverError(f'the reply to {section.method} has no "{section.key}" list; fix the server')
         entries += page or []
+        if section in (TOOLS, PROMPTS):
+            lifetimes.append(as_count(result.get("ttlMs")))
         # An empty string is a real cursor.
         cursor = result.get("nextCursor")
         if cursor is None:

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from mcpver.model.errors import McpverError
 
@@ -15,7 +16,9 @@ _KEPT_STDERR_BYTES = 16_384
 
 
 class Child:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None = None
+    ) -> None:
         program = command[0]
         if sys.platform == "win32":
             import shutil
@@ -29,6 +32,7 @@ class Child:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment,
+                cwd=folder,
                 start_new_session=True,
             )
         except OSError as error:

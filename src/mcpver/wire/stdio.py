@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 
 from mcpver.model.errors import McpverError
@@ -18,9 +19,9 @@ _LAST_WORDS_SECONDS = 0.5
 class StdioChannel(Channel):
     shares_one_stream = True
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None) -> None:
         super().__init__()
-        self._child = Child(command, environment)
+        self._child = Child(command, environment, folder)
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._stray_lines = 0
         self._first_stray_line = ""

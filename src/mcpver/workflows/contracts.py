@@ -1,15 +1,12 @@
 """Capture contracts, and compare them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from mcpver.model.contract import Contract
 from mcpver.model.finding import Comparison
 from mcpver.sources.opening import open_source, read_source
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source, SourceLike, parse_source
-from mcpver.store import snapshots
-from mcpver.store.files import write_atomically
 
 
 def capture(
@@ -42,10 +39,6 @@ def compare(
 
     before, after = (side if isinstance(side, Contract) else capture(side) for side in (old, new))
     return compare_contracts(before, after, open_enums)
-
-
-def save(contract: Contract, path: Path) -> None:
-    write_atomically(path, snapshots.dump(contract))
 
 
 def diff(

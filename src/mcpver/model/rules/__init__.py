@@ -6,11 +6,13 @@ from mcpver.model.finding import Bump, Level
 from mcpver.model.json_value import JsonObject
 from mcpver.model.rules.breaking import BREAKING
 from mcpver.model.rules.compatible import COMPATIBLE
+from mcpver.model.rules.gate import GATE
+from mcpver.model.rules.lint import LINT
 from mcpver.model.rules.review import REVIEW
 
 
 class Rule(NamedTuple):
-    """`before` and `after` are contracts whose comparison gives this rule and no other."""
+    """For `diff` and `check`, going from `before` to `after` gives this rule. `lint` finds it only in `before`."""
 
     id: str
     level: Level
@@ -19,6 +21,7 @@ class Rule(NamedTuple):
     remedy: str
     before: JsonObject
     after: JsonObject
+    command: str = "diff"
 
 
 _NOTHING_TO_DO = "Nothing to do."
@@ -29,5 +32,7 @@ RULES: dict[str, Rule] = {
         *(Rule(row[0], "breaking", "major", *row[1:]) for row in BREAKING),
         *(Rule(row[0], "review", *row[1:]) for row in REVIEW),
         *(Rule(row[0], "compatible", row[1], row[2], _NOTHING_TO_DO, *row[3:]) for row in COMPATIBLE),
+        *(Rule(*row, "check") for row in GATE),
+        *(Rule(row[0], row[1], "none", *row[2:], "lint") for row in LINT),
     )
 }

@@ -1,0 +1,59 @@
+"""mcpver init"""
+
+import re
+from argparse import Namespace
+
+from mcpver.cli.output import say
+from mcpver.cli.parser import Parser
+from mcpver.cli.source_options import add_source_options, announce, last_source, settings_from, split_header
+from mcpver.model.config import Server
+from mcpver.model.version import Version
+from mcpver.sources.secrets import may_be_secret
+from mcpver.workflows.release import init
+
+
+def configure(parser: Parser) -> None:
+    parser.usage = "%(prog)s [OPTIONS] (SOURCE | -- COMMAND ARGS)"
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="the server, as it was last released")
+    parser.add_argument("--version", metavar="V", help="its version; default: what the project declares")
+    parser.add_argument("--name", help="default: what the server calls itself")
+    add_source_options(parser, "mcpver init -- python server.py")
+
+
+def run(arguments: Namespace) -> int:
+    source, settings = last_source(arguments.source, arguments), settings_from(arguments)
+    announce(source)
+    access = _access(arguments)
+    outcome = init(source, settings, access, Version.parse(arguments.version) if arguments.version else None)
+    assert outcome.release
+    config, release = outcome.files
+    tools = len(outcome.release.contract.tools)
+    variables = sorted(
+        {
+            name
+            for text in (*access.env.values(), *access.headers.values())
+            for name in re.findall(r"\$\{(\w+)\}", text)
+        }
+    )
+    say(
+        f"Wrote {config}, and {release} with {tools} tool{'s' * (tools != 1)}.",
+        *outcome.notes,
+        *[f"It holds no secrets, and reads {', '.join(variables)} from the environment."] * bool(variables),
+        "Commit both, and run this in CI: mcpver check" + (f" --config {config}" if arguments.config else ""),
+    )
+    return 0
+
+
+def _access(arguments: Namespace) -> Server:
+    """The flags as mcpver.toml keeps them: with a variable in place of whatever may be secret."""
+    env = {}
+    for name, equals, value in (text.partition("=") for text in arguments.env):
+        env[name] = value if equals and not may_be_secret(name, value) else f"${{{name}}}"
+    headers = {"Authorization": f"Bearer ${{{arguments.bearer_env}}}"} if arguments.bearer_env else {}
+    for name, value in map(split_header, arguments.header):
+        value = re.sub(r"\$([A-Z_][A-Z0-9_]*)\b", r"${\1}", value)
+        is_literal_secret = "${" not in value and may_be_secret(name, value)
+        headers[name] = f"${{{re.sub(r'[^A-Z0-9]', '_', name.upper())}}}" if is_literal_secret else value
+    return Server(
+        name=arguments.name or "", env=env, headers=headers, oauth=arguments.oauth, timeout=arguments.timeout
+    )

@@ -1,0 +1,52 @@
+"""mcpver notes"""
+
+from argparse import Namespace
+
+from mcpver.cli.parser import Parser
+from mcpver.cli.project_options import add_pair_options, add_project_options, open_project, step_of_pair
+from mcpver.cli.reports import add_output, put
+from mcpver.report.json_report import to_json
+from mcpver.report.notes import Notes, notes_on
+from mcpver.report.notes_formats import notes_as_json, notes_as_markdown
+from mcpver.sources.spec import parse_source
+from mcpver.workflows.steps import latest_stamp, recorded_steps, unreleased_step
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument(
+        "version", nargs="?", metavar="VERSION", help="default: what is unreleased, or else the last release"
+    )
+    parser.add_argument("--all", action="store_true", help="every release, newest first")
+    parser.add_format("markdown", "text", "json")
+    add_output(parser)
+    add_pair_options(parser)
+    add_project_options(
+        parser, "mcpver notes --from npm:@playwright/mcp@0.0.56 --to npm:@playwright/mcp@0.0.75"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    found = _notes(arguments)
+    if arguments.format == "json":
+        put(
+            to_json(list(map(notes_as_json, found)) if arguments.all else notes_as_json(found[0])),
+            arguments.output,
+        )
+    else:
+        put("\n".join(map(notes_as_markdown, found)), arguments.output)
+    return 0
+
+
+def _notes(arguments: Namespace) -> list[Notes]:
+    if step := step_of_pair(arguments):
+        old, new = parse_source(arguments.old), parse_source(arguments.new or arguments.command)
+        # The label of a command or a URL leaves out what may be secret, and so cannot be run.
+        labels = (old.label, new.label) if {old.kind, new.kind}.isdisjoint({"cmd", "url"}) else None
+        return [notes_on(step, arguments.name or step.new.contract.likely_key, labels)]
+    project = open_project(arguments)
+    if not (arguments.all or arguments.version) and project.has_server and (step := unreleased_step(project)):
+        steps = [step]
+    else:
+        last = latest_stamp(project, arguments.version)
+        steps = list(recorded_steps(project, project.lineage.in_order() if arguments.all else [last]))
+    return [notes_on(step, project.config.server.name, project.published(step)) for step in reversed(steps)]

@@ -1,0 +1,83 @@
+"""The flags that project commands share."""
+
+from argparse import ArgumentTypeError, Namespace
+from datetime import date
+from typing import TYPE_CHECKING
+
+from mcpver.cli.parser import Parser
+from mcpver.cli.source_options import add_access_options, settings_from
+from mcpver.model.errors import McpverError
+from mcpver.sources.spec import parse_source
+from mcpver.workflows.project import Options, Project
+
+if TYPE_CHECKING:
+    from mcpver.model.migration import Migration
+    from mcpver.model.release import Step
+
+
+def add_project_options(parser: Parser, example: str) -> None:
+    parser.epilog = f"example:\n  {example}"
+    parser.add_argument(
+        "--baseline", metavar="VERSION", help="the release to build on, for a hotfix; default: the last"
+    )
+    parser.add_argument("--source", metavar="SOURCE", help="read this in place of the configured server")
+    add_access_options(parser)
+
+
+def open_project(arguments: Namespace) -> Project:
+    if arguments.source and arguments.command:
+        raise McpverError("there is one source too many; give either a SOURCE or -- COMMAND ARGS")
+    other = arguments.source or arguments.command
+    return Project(
+        Options(settings_from(arguments), arguments.baseline, parse_source(other) if other else None)
+    )
+
+
+def add_pair_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--from", dest="old", metavar="OLD", help="with --to: two SOURCEs, in place of a project")
+    add("--to", dest="new", metavar="NEW")
+    add("--name", help="with --from: the server's name; default: what it calls itself")
+
+
+def step_of_pair(arguments: Namespace) -> "Step | None":
+    """None where no pair was given."""
+    from mcpver.workflows.steps import steps_of_sources
+
+    new = arguments.new or arguments.command
+    if not arguments.old and not arguments.new:
+        return None
+    if not (arguments.old and new):
+        raise McpverError("--from and --to go together; give both, or neither in a project")
+    return steps_of_sources([parse_source(arguments.old), parse_source(new)], settings_from(arguments))[-1]
+
+
+def add_sunset(parser: Parser) -> None:
+    parser.add_argument(
+        "--sunset", type=_date, metavar="DATE", help="default: the first of a month that meets the policy"
+    )
+    parser.add_argument("--since", metavar="VERSION", help="for a change that is older than the history")
+
+
+def summary_of(entry: "Migration") -> str:
+    from mcpver.model.migration import Deprecation, NameChange, target_of
+
+    if isinstance(entry, Deprecation):
+        text = f"{entry.tool} is deprecated" + (f" for {entry.replacement}" if entry.replacement else "")
+    else:
+        text = f"{target_of(entry)} → {entry.new}"
+    details = (
+        [f"{name} → {new}" for name, new in entry.params.items()] if isinstance(entry, NameChange) else []
+    )
+    if isinstance(entry, NameChange):
+        details += [*(f"{name} = {value!r}" for name, value in entry.constants.items()), f"mode {entry.mode}"]
+    return f"  {text} ({', '.join([*details, f'sunset {entry.sunset}'])})"
+
+
+def _date(text: str) -> date:
+    from mcpver.model.dates import parse_date
+
+    try:
+        return parse_date(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None

@@ -1,0 +1,53 @@
+"""mcpver release"""
+
+from argparse import Namespace
+
+from msgspec.structs import replace
+
+from mcpver.cli.output import say, warn
+from mcpver.cli.parser import Parser
+from mcpver.cli.project_options import add_project_options, open_project
+from mcpver.cli.reports import add_report_options, show_report
+from mcpver.model.version import Version
+from mcpver.workflows.check import flags_of, report_on
+from mcpver.workflows.release import release
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument(
+        "version",
+        nargs="?",
+        metavar="VERSION",
+        help="default: what the project declares, or else the smallest that will do",
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="say what would be recorded, and write nothing"
+    )
+    add_report_options(parser)
+    add_project_options(parser, "mcpver release 2.0.0")
+
+
+def run(arguments: Namespace) -> int:
+    project = open_project(arguments)
+    outcome = release(
+        project, Version.parse(arguments.version) if arguments.version else None, dry_run=arguments.dry_run
+    )
+    warn(project.warnings)
+    if outcome.verdict is None:
+        say(f"{'Would write' if arguments.dry_run else 'Wrote'} {outcome.files[0]}, the first release.")
+        return 0
+    report = report_on(project, outcome.verdict)
+    report = replace(
+        report, extra={**report.extra, "released": bool(outcome.release) and not arguments.dry_run}
+    )
+    if outcome.release:
+        version, files = outcome.release.stamp.version, " and ".join(map(str, outcome.files))
+        after = f"Commit that, then tell users: mcpver notes {version}{flags_of(project)}"
+        footer = (f"Would write {files}.",) if arguments.dry_run else (f"Wrote {files}.", after)
+        headline = f"{'Would release' if arguments.dry_run else 'Released'} {version}"
+        report = replace(
+            report, headline=headline, footer=(*report.comparison.notes, *outcome.notes, *footer)
+        )
+    elif not report.failing:
+        report = replace(report, headline=f"Nothing to release: no changes since {outcome.verdict.baseline}")
+    return show_report(report, arguments)

@@ -1,0 +1,90 @@
+"""The flags that choose a report's format, and its output."""
+
+import os
+import sys
+from argparse import ArgumentTypeError, Namespace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcpver.cli.output import emit
+from mcpver.cli.parser import Parser
+from mcpver.model.errors import McpverError
+from mcpver.store.files import write_atomically
+
+if TYPE_CHECKING:
+    from mcpver.report.report import Locate, Report
+    from mcpver.sources.spec import Source
+
+# Each format's module in mcpver.report, which has render_FORMAT.
+_MODULES = {"markdown": "markdown", "json": "json_report", "sarif": "ci", "junit": "ci", "github": "ci"}
+FORMATS = ("text", *_MODULES)
+_NARROWEST = 60
+
+
+def add_report_options(parser: Parser) -> None:
+    parser.add_format(*FORMATS)
+    add = parser.add_argument
+    add(
+        "--write",
+        action="append",
+        default=[],
+        type=_target,
+        metavar="FORMAT=FILE",
+        help="also write a report here",
+    )
+    add("-v", "--verbose", action="store_true", help="show every name, witness and edited word")
+
+
+def add_fail_on(parser: Parser, default: str) -> None:
+    help_text = f"what exits 1; default: {default}. Undecided counts as breaking"
+    parser.add_argument("--fail-on", choices=("breaking", "review", "never"), default=default, help=help_text)
+
+
+def show_report(report: "Report", arguments: Namespace) -> int:
+    """Gives the exit code."""
+    for name, path in arguments.write:
+        write_atomically(path, _render(report, name, arguments.verbose, on_terminal=False).encode())
+    emit(
+        _render(
+            report, arguments.format, arguments.verbose, on_terminal=bool(sys.stdout and sys.stdout.isatty())
+        )
+    )
+    return int(bool(report.failing))
+
+
+def locate_in(source: "Source") -> "Locate | None":
+    return (lambda _finding: (Path(source.target).as_posix(), 1)) if source.kind == "file" else None
+
+
+def add_output(parser: Parser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", default="-", help="default: stdout")
+
+
+def put(text: str, output: str) -> None:
+    if output.endswith("/"):
+        raise McpverError(f"{output} is a folder; give -o the name of a file")
+    if output == "-":
+        emit(text)
+    else:
+        write_atomically(Path(output), text.encode())
+
+
+def _render(report: "Report", name: str, verbose: bool, *, on_terminal: bool) -> str:
+    if name != "text":
+        text: str = getattr(import_module(f"mcpver.report.{_MODULES[name]}"), f"render_{name}")(report)
+        return text
+    from mcpver.report.text import Layout, render_text
+
+    if not on_terminal:
+        return render_text(report, Layout(verbose=verbose))
+    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    width = max(os.get_terminal_size().columns or Layout().width, _NARROWEST)
+    return render_text(report, Layout(width, colour, verbose))
+
+
+def _target(text: str) -> tuple[str, Path]:
+    name, _, path = text.partition("=")
+    if name not in FORMATS or not path:
+        raise ArgumentTypeError(f"write it as FORMAT=FILE, with one of {', '.join(FORMATS)}")
+    return name, Path(path)

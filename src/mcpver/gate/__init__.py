@@ -1,0 +1,1 @@
+"""May this be released, and as what? Pure."""

@@ -1,0 +1,50 @@
+"""The step from one release to the next, as the notes and the history tell it."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from msgspec.structs import replace
+
+from mcpver.gate.changes import changes_since, with_approvals
+from mcpver.model.finding import Comparison, Rename, Size
+from mcpver.model.migration import Migration, Migrations, Mode, NameChange, ParameterChange
+from mcpver.model.release import Release, Step
+
+
+def step_between(old: Release | None, new: Release, open_enums: Sequence[str] = ()) -> Step:
+    if old is None:
+        return Step(None, new, Comparison(findings=(), renames=(), size=Size(0, 0, {})))
+    comparison = changes_since(old, new.contract, new.record.migrations, open_enums)
+    return Step(
+        old, new, replace(comparison, findings=with_approvals(comparison.findings, new.record.approvals))
+    )
+
+
+def as_migrations(renames: Sequence[Rename], mode: Mode, sunset: date | None) -> list[Migration]:
+    """Declarations for what a comparison guessed."""
+    entries: dict[tuple[str, ...], Migration] = {}
+    for rename in renames:
+        if rename.kind != "tool" and rename.kind != "prompt":
+            continue
+        found: list[Migration]
+        if rename.old != rename.new and not rename.declared:
+            found = [
+                NameChange(
+                    rename.old, rename.new, mode, rename.kind, rename.params, rename.constants, sunset=sunset
+                )
+            ]
+        else:
+            found = [
+                ParameterChange(rename.new, old, rename.params[old], rename.kind, sunset=sunset)
+                for old in rename.guessed_params
+            ]
+        entries |= {entry.key: entry for entry in found}
+    return list(entries.values())
+
+
+def with_guesses_accepted(step: Step, mode: Mode) -> Step:
+    record = step.new.record
+    entries = [*record.migrations.entries(), *as_migrations(step.comparison.renames, mode, None)]
+    return step_between(
+        step.old, replace(step.new, record=replace(record, migrations=Migrations.of(entries)))
+    )

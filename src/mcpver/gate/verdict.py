@@ -1,0 +1,110 @@
+"""The gate's answer."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcpver.gate.case import Case, in_force
+from mcpver.gate.changes import changes_since, with_approvals
+from mcpver.gate.fit import misfits
+from mcpver.gate.sunsets import sunset_problems
+from mcpver.gate.versions import is_calendar, moved, propose, version_problem
+from mcpver.model.finding import Comparison, Finding, approve_command
+from mcpver.model.json_value import listing
+from mcpver.model.migration import Migrations
+from mcpver.model.release import Approval
+from mcpver.model.version import Version
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    # Its findings are the changes, and the problems with how they are declared.
+    comparison: Comparison
+    migrations: Migrations
+    baseline: str
+    # What this is meant to ship as, if that is said; and the least that it could.
+    version: Version | None
+    proposed: Version
+    # The sign-offs that apply.
+    approvals: tuple[Approval, ...]
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.comparison.findings if finding.blocks]
+
+
+def judge(case: Case, version: Version | None = None) -> Verdict:
+    """`version` overrides the declared one."""
+    migrations = in_force(case.config.migrations, case.baseline.record.migrations, case.contract)
+    comparison = changes_since(case.baseline, case.contract, migrations, case.config.policy.open_enums)
+    findings = [
+        *_deletions_unsigned(case, comparison),
+        *misfits(case, migrations),
+        *sunset_problems(case, migrations),
+    ]
+    offered = (*case.approvals, *(a for a in case.baseline.record.approvals if a.waiver))
+    comparison = replace(comparison, findings=with_approvals(findings, offered))
+    version = version or moved(case)
+    problem = version_problem(case, version, comparison.bump)
+    findings = [*map(_with_remedy, comparison.findings), *filter(None, [problem])]
+    approved = {finding.fingerprint for finding in findings if finding.signed_off == "approval"}
+    return Verdict(
+        comparison=replace(
+            comparison,
+            findings=tuple(findings),
+            notes=(*comparison.notes, *_remarks(case, comparison, migrations, version)),
+        ),
+        migrations=migrations,
+        baseline=case.baseline.stamp.version,
+        version=version,
+        proposed=propose(case, comparison.bump),
+        approvals=tuple({a.fingerprint: a for a in offered if a.fingerprint in approved}.values()),
+    )
+
+
+def _deletions_unsigned(case: Case, comparison: Comparison) -> Iterator[Finding]:
+    """`retired = true` is a decision. An entry that vanished from mcpver.toml may be an accident."""
+    declared = {entry.key for entry in case.config.entries()}
+    deleted = {key for key, entry in case.released.items() if key not in declared and not entry.retired}
+    for finding in comparison.findings:
+        if finding.migration in deleted and finding.signed_off:
+            yield replace(
+                finding,
+                signed_off=None,
+                message=finding.message.replace(" retired", " was deleted from mcpver.toml"),
+            )
+        elif finding.rule == "tool-removed" and ("deprecate", "tool", finding.name, "") in deleted:
+            yield replace(finding, signed_off=None)
+        else:
+            yield finding
+
+
+def _with_remedy(finding: Finding) -> Finding:
+    if not finding.blocks:
+        return finding
+    if finding.is_problem:
+        if finding.rule in ("ended-early", "name-reused"):
+            return replace(
+                finding, remedy=f"{finding.remedy}, or: {approve_command(finding.fingerprint)} --waive"
+            )
+        return finding
+    is_a_guess = finding.rule in ("tool-renamed", "tool-merged", "prompt-renamed", "parameter-renamed")
+    return replace(
+        finding, remedy="mcpver rename --detected" if is_a_guess else approve_command(finding.fingerprint)
+    )
+
+
+def _remarks(
+    case: Case, comparison: Comparison, migrations: Migrations, version: Version | None
+) -> Iterator[str]:
+    warned = {entry.tool for entry in case.baseline.record.migrations.deprecate}
+    warned |= {entry.tool for entry in migrations.deprecate if entry.since}
+    if sudden := [f.name for f in comparison.findings if f.rule == "tool-removed" and f.name not in warned]:
+        yield f"Removed, but never deprecated: {listing(sudden, 20)}. mcpver deprecate gives users time to move."
+    last = case.baseline.stamp.version
+    if case.declared and not version and comparison.bump != "none":
+        yield f"The contract changed under an unchanged version ({case.declared.text})."
+    if case.declared and not version and case.lineage.find(case.declared.text) != case.baseline.stamp:
+        yield f"{case.config.server.version_from} says {case.declared.text}, and the last release is {last}. On a hotfix branch, pass --baseline."
+    if comparison.bump == "major" and is_calendar(case):
+        yield "A calendar version cannot signal a break, so say it in the release notes: mcpver notes"

@@ -1,0 +1,66 @@
+"""Is the version large enough for what changed, and which one would be?"""
+
+from msgspec.structs import replace
+
+from mcpver.comparison.subject import Subject
+from mcpver.gate.case import Case
+from mcpver.model.finding import BUMPS, Bump, Finding
+from mcpver.model.version import Version
+
+
+def is_calendar(case: Case) -> bool:
+    return case.config.policy.calendar_versions or Version.parse(case.baseline.stamp.version).is_calendar
+
+
+def moved(case: Case) -> Version | None:
+    """The declared version, unless it is still that of the baseline or of a release before it."""
+    recorded = case.declared and case.lineage.find(case.declared.text)
+    return None if recorded and recorded in case.lineage.up_to(case.baseline.stamp) else case.declared
+
+
+def propose(case: Case, bump: Bump) -> Version:
+    today = case.now.date() if is_calendar(case) else None
+    version = Version.parse(case.baseline.stamp.version).next(bump, today)
+    while case.lineage.find(version.text):
+        version = version.next(bump, today)
+    return version
+
+
+def version_problem(case: Case, version: Version | None, bump: Bump) -> Finding | None:
+    """`version` is None where it has not moved."""
+    last = Version.parse(case.baseline.stamp.version)
+    proposed = propose(case, bump).text
+    source = case.config.server.version_from
+    remedy = f"mcpver release {proposed}"
+    if source:
+        place = (
+            "with a git tag"
+            if source.startswith("git-tag")
+            else "in the server"
+            if source == "server"
+            else f"in {source}"
+        )
+        remedy = f"set the version to {proposed} {place}; when it ships: {remedy}"
+    if version is None:
+        if bump == "none" or not case.config.policy.require_bump:
+            return None
+        message = (
+            f"the version is still {last.text}, and policy.require_bump wants the {bump} bump in this change"
+        )
+    elif version.precedes(last):
+        message = f"{version.text} is lower than the last release, {last.text}"
+        if earlier := [
+            s for s in case.lineage.up_to(case.baseline.stamp) if Version.parse(s.version).precedes(version)
+        ]:
+            remedy = f"for a hotfix, add --baseline {earlier[-1].version}; otherwise {remedy}"
+    elif case.lineage.find(version.text):
+        message = f"{version.text} is released already"
+    elif not is_calendar(case) and BUMPS.index(version.announces(last)) < BUMPS.index(bump):
+        message = f"{last.text} to {version.text} is too small a step for a {bump} change"
+    else:
+        return None
+    subject = Subject("server", case.config.server.name)
+    finding = subject.finding(
+        "version-too-small", message, old=last.text, new=[version and version.text, bump]
+    )
+    return replace(finding, remedy=remedy)

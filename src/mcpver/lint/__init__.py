@@ -1,0 +1,1 @@
+"""Designs that break easily, found in one contract. Pure."""

@@ -1,0 +1,128 @@
+"""Runs every lint rule on one contract."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcpver.comparison.contracts import estimate_tokens
+from mcpver.comparison.inventory import take_inventory
+from mcpver.comparison.schemas import check_schema
+from mcpver.comparison.subject import Subject
+from mcpver.lint.boundary import allow_rules, find_boundary
+from mcpver.lint.clients import DEFAULT_CLIENTS, PROFILES
+from mcpver.lint.design import rigid_outputs, unstated_defaults
+from mcpver.lint.lifecycle import stale_references, vague_deprecations, versioned_twins
+from mcpver.model.config import Lint
+from mcpver.model.contract import TOOLS, Contract
+from mcpver.model.errors import McpverError, did_you_mean
+from mcpver.model.finding import Comparison, Finding, Size
+from mcpver.model.json_value import JsonObject, as_object, listing, show
+from mcpver.model.migration import Migrations
+from mcpver.model.rules import RULES
+
+# About a tenth of a large context window.
+DEFAULT_TOKEN_BUDGET = 25_000
+
+
+class Linted(Struct, frozen=True):
+    comparison: Comparison
+    # By client, the smallest allow rules that select exactly the read-only tools.
+    allow_rules: dict[str, list[str]]
+
+
+def lint_contract(
+    contract: Contract,
+    server: str,
+    settings: Lint,
+    open_enums: Sequence[str] = (),
+    migrations: Migrations | None = None,
+    former: Collection[str] = (),
+) -> Linted:
+    """`server` is the name that users give it in their clients. `former` has tool names that it once had."""
+    _check_names(settings.disable, RULES, "rule", "; mcpver explain lists them")
+    _check_names(settings.clients, PROFILES, "client", f"; choose among {', '.join(PROFILES)}")
+    migrations = migrations or Migrations()
+    tools = contract.callables("tool")
+    deprecations = {entry.tool: entry for entry in migrations.deprecate}
+    boundary = find_boundary(tools)
+    findings = [
+        *take_inventory(TOOLS, (), contract.tools).findings,
+        *(finding for name, tool in tools.items() for finding in _of_one_tool(name, tool, open_enums)),
+        *_client_limits(contract, server, settings.clients or DEFAULT_CLIENTS),
+        *stale_references(contract, {*former, *(entry.old for entry in migrations.rename)}),
+        *vague_deprecations(tools, deprecations),
+        *versioned_twins(tools, deprecations),
+        *_token_budget(tools, server, settings.token_budget or DEFAULT_TOKEN_BUDGET),
+        *(
+            Subject("tool", name).finding("permission-boundary", f"{problem}; consider {proposal}")
+            for name, (problem, proposal) in boundary.obstacles.items()
+        ),
+    ]
+    kept = {f.fingerprint: replace(f, bump="none") for f in findings if f.rule not in settings.disable}
+    is_wanted = "permission-boundary" not in settings.disable
+    notes = ["No tool is marked read-only, so users cannot allow the reads alone; set readOnlyHint."]
+    is_unmarked = bool(tools) and not any(
+        "readOnlyHint" in as_object(tool.get("annotations")) for tool in tools.values()
+    )
+    size = estimate_tokens(contract.tools)
+    return Linted(
+        Comparison(
+            findings=tuple(kept.values()),
+            renames=(),
+            size=Size(size, size, {}),
+            notes=tuple(notes * (is_wanted and is_unmarked)),
+        ),
+        allow_rules(server, boundary.globs if is_wanted else []),
+    )
+
+
+def _check_names(names: Sequence[str], known: Collection[str], noun: str, advice: str) -> None:
+    for name in names:
+        if name not in known:
+            raise McpverError(f"there is no {noun} {show(name)}{did_you_mean(name, known) or advice}")
+
+
+def _of_one_tool(name: str, tool: JsonObject, open_enums: Sequence[str]) -> Iterator[Finding]:
+    yield from check_schema(Subject("tool", name, "input"), tool.get("inputSchema"))
+    if tool.get("outputSchema") is not None:
+        yield from check_schema(Subject("tool", name, "output"), tool["outputSchema"])
+    yield from unstated_defaults(name, tool)
+    yield from rigid_outputs(name, tool, open_enums)
+
+
+def _client_limits(contract: Contract, server: str, clients: Sequence[str]) -> Iterator[Finding]:
+    tools = contract.callables("tool")
+    breaches: dict[tuple[Subject, bool, str], list[str]] = {}
+    for client in dict.fromkeys(clients):
+        check, most_tools, most_bytes = PROFILES[client]
+        found = [
+            (Subject("tool", name), *breach) for name, tool in tools.items() for breach in check(tool, server)
+        ]
+        if most_tools and len(tools) > most_tools:
+            found.append(
+                (
+                    Subject("server", server),
+                    False,
+                    f"a request may have {most_tools} tools, and this has {len(tools)}",
+                )
+            )
+        if most_bytes and len((contract.instructions or "").encode(errors="replace")) > most_bytes:
+            found.append((Subject("server", server), False, f"instructions are cut at {most_bytes:,} bytes"))
+        for key in found:
+            breaches.setdefault(key, []).append(client)
+    for (subject, refuses, message), affected in breaches.items():
+        yield subject.finding(
+            "client-limit" if refuses else "client-risk",
+            f"{message} (client: {', '.join(affected)})",
+            new=message,
+        )
+
+
+def _token_budget(tools: dict[str, JsonObject], server: str, budget: int) -> Iterator[Finding]:
+    total = estimate_tokens(tools.values())
+    if total > budget:
+        sizes = sorted(((estimate_tokens([tool]), name) for name, tool in tools.items()), reverse=True)
+        largest = listing([f"{name} ({size:,})" for size, name in sizes[:3]])
+        message = f"the tool list is about {total:,} tokens, over the budget of {budget:,}; the largest are {largest}"
+        yield Subject("server", server).finding("token-budget", message, new=budget)

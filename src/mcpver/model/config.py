@@ -1,0 +1,84 @@
+"""What people decided: the contents of mcpver.toml."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+from mcpver.model.migration import Migrations
+
+FORMAT = 1
+FILE_NAME = "mcpver.toml"
+
+_Days: TypeAlias = Annotated[int, Meta(ge=0, le=36_500)]
+
+
+class _Table(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class Server(_Table, frozen=True):
+    """How to reach the server: one of `command`, `url` and `source`."""
+
+    name: Annotated[str, Meta(min_length=1)]
+    command: tuple[str, ...] = ()
+    url: str | None = None
+    source: str | None = None
+    env: dict[str, str] = {}
+    headers: dict[str, str] = {}
+    oauth: bool = False
+    timeout: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    version_from: str | None = None
+    # The copy of the manifest that ships with the server.
+    manifest: str | None = None
+    # The SOURCE by which users get it, with {version} in it. The notes put it in the audit command.
+    published: str | None = None
+
+
+class Policy(_Table, frozen=True):
+    """What the gate demands."""
+
+    require_bump: bool = False
+    min_deprecation_days: _Days = 90
+    open_enums: tuple[str, ...] = ()
+    # Only for years of two digits: a longer one is recognised.
+    calendar_versions: bool = False
+
+
+class Lint(_Table, frozen=True):
+    """What `mcpver lint` looks for."""
+
+    disable: tuple[str, ...] = ()
+    clients: tuple[str, ...] = ()
+    token_budget: Annotated[int, Meta(gt=0)] | None = None
+
+
+class Webhook(_Table, frozen=True):
+    """An integrator to notify. A key that ends in `_env` names an environment variable."""
+
+    name: Annotated[str, Meta(min_length=1)]
+    url: str | None = None
+    url_env: str | None = None
+    secret_env: str | None = None
+    format: Literal["json", "slack"] = "json"
+
+
+class Surface(_Table, frozen=True):
+    """One customer's names for the same tools."""
+
+    tools: dict[str, str] = {}
+    params: dict[str, dict[str, str]] = {}
+
+
+class Config(Migrations, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """mcpver.toml"""
+
+    server: Server
+    format: int = FORMAT
+    policy: Policy = Policy()
+    lint: Lint = Lint()
+    webhook: tuple[Webhook, ...] = ()
+    surface: dict[str, Surface] = {}
+
+    @property
+    def migrations(self) -> Migrations:
+        return Migrations.of(list(self.entries()))

@@ -1,0 +1,47 @@
+"""How a runtime marks, in `_meta`, what it did to a server's lists; and the lists without that."""
+
+from msgspec.structs import replace
+
+from mcpver.model.contract import Contract
+from mcpver.model.json_value import Json, as_object
+
+# With this variable set, a server that mcpver starts leaves its migrations off.
+BARE = "MCPVER_BARE"
+PREFIX = "mcpver/"
+# True on an entry that the server itself does not list. Under `experimental`, the capabilities that it lacks.
+ADDED = f"{PREFIX}added"
+# The fields of an entry as the server gave them, with null for one that it did not have.
+ORIGINAL = f"{PREFIX}original"
+
+
+def bare(contract: Contract) -> Contract:
+    capabilities = contract.capabilities
+    experimental = as_object(as_object(capabilities).get("experimental"))
+    if capabilities and ADDED in experimental:
+        own = {**capabilities, "experimental": _unmarked(experimental)}
+        capabilities = {
+            name: value for name, value in own.items() if name not in as_object(experimental[ADDED])
+        }
+    return replace(
+        contract,
+        tools=_own(contract.tools),
+        prompts=contract.prompts and _own(contract.prompts),
+        resources=contract.resources and _own(contract.resources),
+        capabilities=capabilities,
+    )
+
+
+def _own(entries: tuple[Json, ...]) -> tuple[Json, ...]:
+    own = []
+    for entry in entries:
+        meta = as_object(as_object(entry).get("_meta"))
+        if meta == _unmarked(meta):
+            own.append(entry)
+        elif not meta.get(ADDED):
+            original = {**as_object(meta.get(ORIGINAL)), "_meta": _unmarked(meta) or None}
+            own.append({k: v for k, v in (entry | original).items() if v is not None or k not in original})
+    return tuple(own)
+
+
+def _unmarked(fields: dict[str, Json]) -> dict[str, Json]:
+    return {key: value for key, value in fields.items() if not key.startswith(PREFIX)}

@@ -1,0 +1,208 @@
+"""What to tell users about a release: a migration note, and a changelog by tool."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from datetime import date
+
+from msgspec import Struct
+
+from mcpver.model.finding import Bump, Comparison, Finding
+from mcpver.model.json_value import show
+from mcpver.model.migration import Deprecation, Migration, NameChange
+from mcpver.model.release import UNRELEASED, Step
+from mcpver.report.outline import Entry, group, subject_of
+
+_MEANWHILE = {
+    "forward": "forwarded",
+    "listed": "listed and forwarded",
+    "error": "gets an error that names the new tool",
+}
+# The same change on more tools than this is told once.
+_WIDESPREAD = 3
+_TOLD_IN_THE_TABLE = frozenset({"tool-removed", "prompt-removed"})
+
+
+class Move(Struct, frozen=True, kw_only=True):
+    """One row of the old-to-new table."""
+
+    kind: str
+    old: str
+    new: str | None
+    # For a parameter: its tool.
+    tool: str | None = None
+    arguments: str = ""
+    # What a call by the old name gets.
+    meanwhile: str
+    sunset: date | None = None
+    guessed: bool = False
+
+
+class Change(Struct, frozen=True):
+    text: str
+    breaking: bool
+    edits: str
+    reason: str
+
+
+class Notes(Struct, frozen=True, kw_only=True):
+    server: str
+    version: str
+    previous: str | None
+    date: date | None
+    bump: Bump
+    moves: tuple[Move, ...]
+    # Empty where no tool's name stops working, now or at a sunset.
+    warning: str
+    rules: tuple[tuple[str, str, str], ...]
+    commands: tuple[str, ...]
+    changes: dict[str, list[Change]]
+
+
+def notes_on(step: Step, server: str, sources: tuple[str, str] | None = None) -> Notes:
+    """`sources` are the old and new SOURCE by which a user reaches the server, where they are known."""
+    moves = tuple(_moves(step))
+    names = sorted({move.old for move in moves if move.kind == "tool" and not move.tool})
+    stamp = step.new.stamp
+    return Notes(
+        server=server,
+        version="Unreleased" if stamp.version == UNRELEASED else stamp.version,
+        previous=step.old.stamp.version if step.old else None,
+        date=stamp.date.date() if stamp.date else None,
+        bump=step.comparison.bump,
+        moves=moves,
+        warning=_warning(step.comparison) if names else "",
+        rules=_rules(server, names[0]) if names else (),
+        commands=_commands(server, names, sources) if names else (),
+        changes=_changes(step),
+    )
+
+
+def _moves(step: Step) -> Iterator[Move]:
+    comparison = step.comparison
+    entries: dict[tuple[str, ...], Migration] = {
+        entry.key: entry for entry in step.new.record.migrations.entries()
+    }
+    for rename in comparison.renames:
+        if rename.old != rename.new:
+            entry = entries.get(("rename", rename.kind, rename.old, ""))
+            arguments = [f"{name} = {show(value)}" for name, value in rename.constants.items()]
+            arguments += [f"{old} → {new}" for old, new in rename.params.items()]
+            meanwhile = (
+                _MEANWHILE["error" if entry.retired else entry.mode]
+                if isinstance(entry, NameChange)
+                else "fails"
+            )
+            yield Move(
+                kind=rename.kind,
+                old=rename.old,
+                new=rename.new,
+                arguments=", ".join(arguments),
+                meanwhile=meanwhile.replace("tool", rename.kind),
+                sunset=entry.sunset if entry else None,
+                guessed=not rename.declared,
+            )
+        for old, new in rename.params.items() if rename.old == rename.new else ():
+            entry = entries.get(("rename_param", rename.kind, rename.old, old))
+            yield Move(
+                kind=rename.kind,
+                tool=rename.old,
+                old=old,
+                new=new,
+                meanwhile="accepted" if entry and not entry.retired else "fails, or is ignored",
+                sunset=entry.sunset if entry else None,
+                guessed=old in rename.guessed_params,
+            )
+    for finding in comparison.findings:
+        entry = entries.get(finding.migration or ("deprecate", finding.kind, finding.name, ""))
+        if finding.rule in _TOLD_IN_THE_TABLE or (entry and finding.rule.startswith("migration-")):
+            yield _ending(finding, entry)
+
+
+def _ending(finding: Finding, entry: Migration | None) -> Move:
+    """A removal, or a migration that begins, changes or ends while the server stays as it is."""
+    is_served = entry is not None and not entry.retired and finding.rule not in _TOLD_IN_THE_TABLE
+    served = (
+        _MEANWHILE[entry.mode]
+        if isinstance(entry, NameChange)
+        else "accepted"
+        if finding.place
+        else "served, and deprecated"
+    )
+    return Move(
+        kind=finding.kind,
+        tool=finding.name if finding.place else None,
+        old=finding.place or finding.name,
+        new=entry.replacement if isinstance(entry, Deprecation) else entry.new if entry else None,
+        meanwhile=served if is_served else "fails",
+        sunset=entry.sunset if entry else None,
+    )
+
+
+def _warning(comparison: Comparison) -> str:
+    text = (
+        "A deny rule on an old name stops matching without a word, and the tool then runs under whatever else "
+        "allows it. An alias does not prevent this. Add the new name to each deny rule, ask rule and hook, and "
+        "keep the old one too. An allow rule on an old name stops matching as well, so unattended runs stall."
+    )
+    if any(rename.merge for rename in comparison.renames):
+        text += " A rule on a merged tool covers everything that it does, so choose its rule afresh."
+    return text
+
+
+def _rules(server: str, example: str) -> tuple[tuple[str, str, str], ...]:
+    """(rule, does it survive a rename, what it costs), in Claude Code's spelling."""
+    return (
+        (f"mcp__{server}__{example}", "no", "it must be kept up by hand"),
+        (f"mcp__{server}__get_*", "only if the prefix stays", "any new tool with that prefix falls under it"),
+        (
+            f"mcp__{server}__*",
+            "yes",
+            "as a deny it blocks every tool; as an allow it admits every future one",
+        ),
+    )
+
+
+def _commands(server: str, names: list[str], sources: tuple[str, str] | None) -> tuple[str, str]:
+    old, new = sources or ("OLD_SERVER", "NEW_SERVER")
+    pattern = "|".join(re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", name) for name in names)
+    return (
+        shlex.join(["mcpver", "audit", "--server", server, "--from", old, "--to", new]),
+        # Not -w: in a rule the name follows an underscore.
+        shlex.join(
+            [
+                "grep",
+                "-rnE",
+                "--exclude-dir=.git",
+                "--exclude-dir=node_modules",
+                "-e",
+                f"({pattern})([^[:alnum:]_-]|$)",
+                ".",
+            ]
+        ),
+    )
+
+
+def _changes(step: Step) -> dict[str, list[Change]]:
+    reasons = {approval.fingerprint: approval.reason for approval in step.new.record.approvals}
+    changes: dict[str, list[Change]] = {}
+    widespread = []
+    for entry in group(step.comparison.findings):
+        tools = {subject_of(finding) for finding in entry.findings}
+        if len(tools) > _WIDESPREAD and entry.first.level != "breaking" and entry.first.rule != "tool-added":
+            widespread.append(_change(entry, reasons, f" ({', '.join(entry.subjects)})"))
+            continue
+        for finding in entry.findings:
+            changes.setdefault(subject_of(finding), []).append(_change(Entry([finding]), reasons))
+    ordered = sorted(changes, key=lambda name: (not changes[name][0].breaking, name))
+    return {name: changes[name] for name in ordered} | ({"Several tools": widespread} if widespread else {})
+
+
+def _change(entry: Entry, reasons: dict[str, str], more: str = "") -> Change:
+    first = entry.first
+    return Change(
+        entry.change + more,
+        first.bump == "major",
+        entry.edits(300) if first.bump == "major" else "",
+        reasons.get(first.fingerprint, ""),
+    )

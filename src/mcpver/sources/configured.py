@@ -1,0 +1,76 @@
+"""The server that mcpver.toml describes, and the description of a SOURCE for it."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from mcpver.model.config import Server
+from mcpver.model.errors import McpverError
+from mcpver.model.marks import BARE
+from mcpver.sources.settings import Settings
+from mcpver.sources.spec import Source, parse_source
+
+
+def configured_source(server: Server, folder: Path) -> Source:
+    if not (written := server.command or server.url or server.source):
+        raise McpverError(
+            "mcpver.toml does not say how to reach the server; set server.command or server.url"
+        )
+    source = parse_source(_expand(written) if isinstance(written, str) else list(map(_expand, written)))
+    return replace(source, target=str(folder / source.target)) if source.kind == "file" else source
+
+
+def configured_settings(
+    server: Server, config: Path, given: Settings, *, with_credentials: bool = True
+) -> Settings:
+    """What the command line gives wins. The server runs bare, in the folder of `config`."""
+    env = (
+        {name: _expand(value) for name, value in server.env.items() if name not in given.env}
+        if with_credentials
+        else {}
+    )
+    headers = {name.lower(): value for name, value in server.headers.items()} if with_credentials else {}
+    return replace(
+        given,
+        timeout=given.timeout or server.timeout,
+        env={**env, **given.env, BARE: "1"},
+        headers={
+            **{name: _expand(v) for name, v in headers.items() if name not in given.headers},
+            **given.headers,
+        },
+        oauth=given.oauth or (server.oauth and with_credentials),
+        folder=config.parent if with_credentials else None,
+        config=config,
+    )
+
+
+def described(source: Source, name: str, folder: Path) -> Server:
+    """Refuses a credential, because the file is to be committed."""
+    from mcpver.sources.secrets import spells_a_credential
+
+    if spells_a_credential(source):
+        raise McpverError(
+            "the source holds what looks like a credential, and mcpver.toml gets committed; "
+            "put it in a variable, and write '${NAME}' in its place, in single quotes"
+        )
+    words = (source.target, *source.arguments)
+    match source.kind:
+        case "cmd":
+            return Server(name=name, command=words)
+        case "url":
+            return Server(name=name, url=source.target)
+        case "file":
+            return Server(name=name, source=Path(os.path.relpath(source.target, folder)).as_posix())
+    return Server(name=name, source=f"{source.kind}:{shlex.join(words)}")
+
+
+def _expand(text: str) -> str:
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise McpverError(f"mcpver.toml names the variable {match[1]}, which is not set; export it first")
+        return os.environ[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", value, text)

@@ -1,0 +1,94 @@
+"""Writes mcpver.toml, keeping whatever people wrote in it."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import msgspec
+import tomlkit
+from tomlkit.items import AoT, Item, Table
+
+from mcpver.model.config import FORMAT, Server
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import Json, JsonObject
+from mcpver.model.migration import Migration
+from mcpver.store.config import ConfigFile, parse_config
+
+_TEMPLATE = """\
+# What was decided about this server's contract. contracts/ holds what shipped. Commit both.
+# Paths, and the server's working directory, are relative to this file.
+format = {format}
+
+[server]
+{server}
+# manifest = "manifest.json"  # a copy that ships with the server; check fails when it is stale
+
+[policy]
+# The days between the release that announces a deprecation, or a rename, and its sunset.
+min_deprecation_days = 90
+# Demand the version bump in the same change, not only at release.
+require_bump = false
+# Output enums whose callers expect new values, as "tool/path" globs.
+open_enums = []
+
+# mcpver rename, deprecate and retire write their entries below.
+"""
+_NO_VERSION_FILE = '# version_from = "pyproject.toml"  # or package.json, Cargo.toml, git-tag, server\n'
+
+
+def first_config(server: Server) -> str:
+    table = _lines(msgspec.to_builtins(server)) + ("" if server.version_from else _NO_VERSION_FILE)
+    return _TEMPLATE.format(format=FORMAT, server=table.rstrip("\n"))
+
+
+def with_migrations(file: ConfigFile, entries: Sequence[Migration]) -> ConfigFile:
+    """Each entry replaces the one with its key, or else is added at the end."""
+    text = file.text.replace("\r\n", "\n").removesuffix("\n") + "\n"
+    document, added = tomlkit.parse(text), ""
+    for entry in entries:
+        table, fields = entry.key[0], _fields(entry)
+        known = getattr(file.config, table)
+        index = next((i for i, other in enumerate(known) if other.key == entry.key), None)
+        written: Json = document.get(table)
+        if index is not None:
+            before = _fields(known[index])
+            _update(written[index], {key: value for key, value in fields.items() if before.get(key) != value})
+        elif written is None or isinstance(written, AoT):
+            # As text: tomlkit would put it between a later table and the comment above that.
+            added += f"\n[[{table}]]\n{_lines(fields)}"
+        else:
+            written.append(_value(fields))
+    text = document.as_string() + added
+    edited = parse_config(
+        file.path, text.replace("\n", "\r\n") if "\r\n" in file.text else text, file.encoding
+    )
+    if any(entry not in edited.config.entries() for entry in entries):
+        raise McpverError(f"cannot edit {file.path} in the form that it has; make the change by hand")
+    return edited
+
+
+def _update(table: Json, fields: JsonObject) -> None:
+    for key, value in fields.items():
+        if key in table or not isinstance(table, Table):
+            table[key] = _value(value)
+        else:
+            # After the last value. tomlkit would put it after the comment that belongs to the next table.
+            items = (item for name, item in table.value.body if name and not isinstance(item, Table))
+            list(items)[-1].trivia.trail += _lines({key: value})
+
+
+def _fields(entry: Migration) -> JsonObject:
+    fields: JsonObject = msgspec.to_builtins(entry, builtin_types=[date])
+    return fields
+
+
+def _lines(fields: JsonObject) -> str:
+    return "".join(f"{key} = {_value(value).as_string()}\n" for key, value in fields.items())
+
+
+def _value(value: Json) -> Item:
+    if not isinstance(value, dict):
+        item: Item = tomlkit.item(list(value) if isinstance(value, tuple) else value)
+        return item
+    table = tomlkit.inline_table()
+    table.update({key: _value(member) for key, member in value.items()})
+    return table

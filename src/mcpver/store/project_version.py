@@ -1,0 +1,75 @@
+"""Reads the version that a project declares for itself."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import Json, as_object, as_text, parse, show
+from mcpver.model.version import Version
+from mcpver.store.files import read_bounded
+from mcpver.store.git import ask_git
+
+GIT_TAG = "git-tag"
+_FILES = ("pyproject.toml", "package.json", "Cargo.toml", "VERSION")
+_TOML_KEYS = ("project.version", "tool.poetry.version", "package.version", "workspace.package.version")
+_ASSIGNMENT = r"""(?im)\b_*version_*(?:\s*:\s*\w+)?\s*:?=\s*["']([^"'\n]+)["']"""
+
+
+def read_version(folder: Path, source: str) -> Version | None:
+    """`source` is a file, or git-tag with perhaps a :PREFIX. None where there is no tag yet."""
+    if source.partition(":")[0] == GIT_TAG:
+        prefix = source.partition(":")[2]
+        patterns = [f"--match={prefix}{start}[0-9]*" for start in ("", "v")]
+        tag = ask_git(folder, "describe", "--tags", "--abbrev=0", *patterns)
+        return Version.find(tag.removeprefix(prefix))
+    path = folder / source
+    text = _version_in(path)
+    if version := Version.find(text):
+        return version
+    problem = f"{show(text)} in {path} is not a version" if text else f"{path} states no version"
+    raise McpverError(f"{problem}; point server.version_from at the file that does, or at git-tag")
+
+
+def find_version_source(folder: Path) -> str | None:
+    """The nearest file that states a version, within the repository; failing that, its tags."""
+    top = ask_git(folder, "rev-parse", "--show-cdup")
+    for depth in range(top.count("..") + 1):
+        for name in (f"{'../' * depth}{file}" for file in _FILES):
+            if (folder / name).is_file():
+                if Version.find(_version_in(folder / name)):
+                    return name
+                hatch = name.endswith(".toml") and _at(_read(folder / name), "tool.hatch.version.path")
+                if hatch and (folder / "/".join([*[".."] * depth, hatch])).is_file():
+                    return f"{'../' * depth}{hatch}"
+    return GIT_TAG if read_version(folder, GIT_TAG) else None
+
+
+def _version_in(path: Path) -> str:
+    content = _read(path)
+    if isinstance(content, str):
+        assigned = re.search(_ASSIGNMENT, content)
+        return assigned[1] if assigned else content.strip() if len(content.split()) == 1 else ""
+    return next(filter(None, (_at(content, key) for key in ("version", *_TOML_KEYS))), "")
+
+
+def _read(path: Path) -> Json:
+    data = read_bounded(path)
+    try:
+        text = data.decode(json.detect_encoding(data))
+        return (
+            tomllib.loads(text)
+            if path.suffix == ".toml"
+            else as_object(parse(text))
+            if path.suffix == ".json"
+            else text
+        )
+    except ValueError as error:
+        raise McpverError(f"cannot read the version from {path}: {error}") from None
+
+
+def _at(document: Json, key: str) -> str:
+    for step in key.split("."):
+        document = as_object(document).get(step)
+    return as_text(document)

@@ -1,0 +1,22 @@
+"""The gate as a test, for pytest or any other runner."""
+
+from pathlib import Path
+
+from mcpver.report.text import Layout, render_text
+from mcpver.sources.settings import Settings
+from mcpver.workflows.check import check, report_on
+from mcpver.workflows.project import Options, Project
+
+__all__ = ["assert_releasable"]
+
+
+def assert_releasable(config: str | Path | None = None, *, baseline: str | None = None) -> None:
+    """Fails, with the report, where `mcpver check` exits 1. Raises McpverError where it exits 2.
+
+    `config` is an mcpver.toml or its folder; by default, the nearest one above the working directory.
+    """
+    __tracebackhide__ = True
+    project = Project(Options(Settings(config=Path(config) if config else None), baseline))
+    verdict = check(project)
+    if verdict.blocking:
+        raise AssertionError(render_text(report_on(project, verdict), Layout()))

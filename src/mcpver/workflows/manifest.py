@@ -1,0 +1,72 @@
+"""The manifest of a project, or of two sources."""
+
+import shlex
+from collections.abc import Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from mcpver.comparison.subject import Subject
+from mcpver.gate.case import Case
+from mcpver.gate.record import first_record, manifest_of, next_record
+from mcpver.gate.verdict import Verdict, judge
+from mcpver.model.contract import Contract
+from mcpver.model.errors import McpverError
+from mcpver.model.finding import Finding
+from mcpver.model.json_value import json_file, parse, same
+from mcpver.model.manifest import Manifest
+from mcpver.model.release import UNRELEASED, Step
+from mcpver.store.files import read_bounded
+from mcpver.workflows.project import Project, now
+
+
+def encoded(manifest: Manifest) -> bytes:
+    return json_file(msgspec.to_builtins(manifest))
+
+
+def project_manifest(project: Project) -> Manifest:
+    """Of the server as it is now. Where none is configured, of the last release."""
+    config, baseline = project.config, project.baseline
+    if baseline and project.has_server:
+        with project.case() as case:
+            return drafted(case, judge(case))
+    if baseline:
+        case = Case(
+            config=config, lineage=project.lineage, baseline=baseline, contract=baseline.contract, now=now()
+        )
+        return drafted(case, judge(case))
+    contract = project.capture() if project.has_server else Contract(tools=())
+    declared = project.declared_version(contract)
+    version = declared.text if declared else UNRELEASED
+    record = first_record(contract, version, config.migrations)
+    return manifest_of(config.server.name, [version] if declared else [], version, record, config.surface)
+
+
+def drafted(case: Case, verdict: Verdict) -> Manifest:
+    """What a release would give. Until the version moves, what is new is `unreleased`."""
+    releases = [stamp.version for stamp in case.lineage.up_to(case.baseline.stamp)]
+    releases += [verdict.version.text] if verdict.version else []
+    since = verdict.version.text if verdict.version else UNRELEASED
+    record = next_record(case.baseline, case.contract, verdict.comparison, verdict.migrations, since)
+    return manifest_of(case.config.server.name, releases, releases[-1], record, case.config.surface)
+
+
+def staleness(project: Project, case: Case, verdict: Verdict) -> Iterator[Finding]:
+    path = project.manifest_path
+    assert path
+    try:
+        # By value, so that a formatter, or git's line ends, make no copy stale.
+        is_current = same(parse(read_bounded(path)), parse(encoded(drafted(case, verdict))))
+    except (McpverError, ValueError):
+        is_current = False
+    if not is_current:
+        message = f"{path} {'is out of date' if path.exists() else 'is missing'}"
+        finding = Subject("server", case.config.server.name).finding("manifest-stale", message)
+        yield replace(finding, remedy=f"mcpver manifest -o {shlex.quote(str(path))}")
+
+
+def manifest_between(name: str, step: Step) -> Manifest:
+    assert step.old
+    old, new = step.old, step.new
+    record = next_record(old, new.contract, step.comparison, new.record.migrations, new.stamp.version)
+    return manifest_of(name, [old.stamp.version, new.stamp.version], new.stamp.version, record, {})

@@ -1,0 +1,109 @@
+"""rename, deprecate and retire: each edits mcpver.toml."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from msgspec.structs import replace
+
+from mcpver.gate.steps import as_migrations
+from mcpver.gate.sunsets import default_sunset, why_not_yet
+from mcpver.model.errors import McpverError, did_you_mean
+from mcpver.model.migration import (
+    CallableKind,
+    Deprecation,
+    Migration,
+    Mode,
+    NameChange,
+    ParameterChange,
+    target_of,
+)
+from mcpver.store.config_edits import with_migrations
+from mcpver.store.files import write_atomically
+from mcpver.workflows.check import check
+from mcpver.workflows.project import Project, now
+
+
+def existing(project: Project, key: tuple[str, ...]) -> Migration | None:
+    return next((entry for entry in project.config.entries() if entry.key == key), None)
+
+
+def declare(project: Project, entry: Migration) -> Migration:
+    """Adds the entry. Where it is there already, what this one leaves out stays as it was."""
+    old = existing(project, entry.key)
+    if not isinstance(entry, Deprecation) and entry.old == entry.new:
+        raise McpverError(f"{entry.old} cannot be renamed to itself; for a parameter, use --param TOOL")
+    if old is None:
+        _check_known(project, entry)
+    elif isinstance(entry, NameChange) and isinstance(old, NameChange):
+        entry = replace(entry, params=old.params | entry.params, constants=old.constants | entry.constants)
+    elif isinstance(entry, Deprecation) and isinstance(old, Deprecation):
+        entry = replace(entry, replacement=entry.replacement or old.replacement)
+    if old:
+        entry = replace(
+            entry, sunset=entry.sunset or old.sunset, since=entry.since or old.since, retired=old.retired
+        )
+    entry = replace(entry, sunset=entry.sunset or _usual_sunset(project))
+    _write(project, [entry])
+    return entry
+
+
+def accept_detected(
+    project: Project, only: str | None, mode: Callable[[], Mode], sunset: date | None
+) -> list[Migration]:
+    """`mode` is asked only if a tool or prompt was renamed."""
+    renames = [rename for rename in check(project).comparison.renames if only in (None, rename.old)]
+    needs_mode = any(r.old != r.new and not r.declared and r.kind in ("tool", "prompt") for r in renames)
+    entries = as_migrations(renames, mode() if needs_mode else "error", sunset or _usual_sunset(project))
+    # An entry that is there and does not fit is for a person to correct.
+    entries = [entry for entry in entries if not existing(project, entry.key)]
+    if entries:
+        _write(project, entries)
+    return entries
+
+
+def retire(
+    project: Project, target: str, kind: CallableKind, *, force: bool
+) -> tuple[list[Migration], str | None]:
+    """Gives the entries that it retired, or else the reason why it is too early."""
+    entries = [
+        entry for entry in project.config.entries() if (target_of(entry), entry.key[1]) == (target, kind)
+    ]
+    if not entries:
+        hint = (
+            did_you_mean(target, map(target_of, project.config.entries()))
+            or "; declare one with mcpver deprecate or mcpver rename"
+        )
+        raise McpverError(f"{project.file.path} has no migration for {target}{hint}")
+    released = (
+        {entry.key: entry for entry in project.baseline.record.migrations.entries()}
+        if project.baseline
+        else {}
+    )
+    for entry in entries:
+        reason = why_not_yet(entry, released.get(entry.key), project.lineage, project.baseline_stamp, now())
+        if reason and not (force or entry.retired):
+            return [], reason
+    entries = [replace(entry, retired=True) for entry in entries]
+    _write(project, entries)
+    return entries, None
+
+
+def _usual_sunset(project: Project) -> date:
+    return default_sunset(now().date(), project.config.policy.min_deprecation_days)
+
+
+def _check_known(project: Project, entry: Migration) -> None:
+    """Catches a misspelt name without starting the server."""
+    _, kind, name, _ = entry.key
+    if project.baseline is None or entry.since or isinstance(entry, ParameterChange):
+        return
+    known = {*project.baseline.contract.callables(kind), *project.baseline.record.removed.get(kind, ())}
+    known |= {other.new for other in project.config.rename}
+    if name not in known:
+        hint = did_you_mean(name, known) or "; if it is older than the history, pass --since VERSION"
+        raise McpverError(f"no release has a {kind} {name}{hint}")
+
+
+def _write(project: Project, entries: Sequence[Migration]) -> None:
+    edited = with_migrations(project.file, entries)
+    write_atomically(edited.path, edited.text.encode(edited.encoding))

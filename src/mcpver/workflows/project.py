@@ -1,0 +1,162 @@
+"""A project on disk: its mcpver.toml, its history and its server."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from mcpver.model.contract import Contract
+from mcpver.model.errors import McpverError
+from mcpver.model.finding import Finding
+from mcpver.model.json_value import as_object, as_text
+from mcpver.model.marks import bare
+from mcpver.model.release import UNRELEASED, Lineage, Release, Stamp, Step
+from mcpver.model.version import Version
+from mcpver.sources.configured import configured_settings, configured_source
+from mcpver.sources.opening import open_source
+from mcpver.sources.settings import Settings
+from mcpver.sources.spec import Source
+from mcpver.store.config import read_config
+from mcpver.store.releases import Contracts
+
+if TYPE_CHECKING:
+    from mcpver.gate.case import Case
+
+
+class Options(Struct, frozen=True):
+    """What every project command takes. `settings.config` is the mcpver.toml."""
+
+    settings: Settings = Settings()
+    baseline: str | None = None
+    # Stands in for the configured server.
+    source: Source | None = None
+
+
+def now() -> datetime:
+    written = os.environ.get("MCPVER_NOW")
+    try:
+        moment = datetime.fromisoformat(written) if written else datetime.now(UTC)
+    except ValueError:
+        raise McpverError("MCPVER_NOW is not a time; write it as 2027-06-01 or 2027-06-01T12:00") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC, microsecond=0).astimezone(UTC)
+
+
+class Project:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.file = read_config(options.settings.config)
+        self.config = self.file.config
+        self.folder = self.file.path.parent
+        self.contracts = Contracts(self.folder)
+        self.warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return self.contracts.lineage()
+
+    @cached_property
+    def baseline_stamp(self) -> Stamp | None:
+        return self.lineage.named(self.options.baseline) if self.options.baseline else self.lineage.head()
+
+    @cached_property
+    def baseline(self) -> Release | None:
+        return self.contracts.read(self.baseline_stamp) if self.baseline_stamp else None
+
+    @cached_property
+    def main_line_head(self) -> Stamp | None:
+        """Where the baseline is not the end of the main line, that end."""
+        try:
+            head = self.lineage.head()
+        except McpverError:
+            if not self.options.baseline:
+                raise
+            return None
+        return None if head == self.baseline_stamp else head
+
+    @property
+    def manifest_path(self) -> Path | None:
+        return self.folder / self.config.server.manifest if self.config.server.manifest else None
+
+    @property
+    def has_server(self) -> bool:
+        server = self.config.server
+        return bool(self.options.source or server.command or server.url or server.source)
+
+    @contextmanager
+    def serving(self) -> Iterator[Callable[[], Contract]]:
+        """Starts the server, and gives the function that reads its bare contract."""
+        server, other = self.config.server, self.options.source
+        source = other or configured_source(server, self.folder)
+        # What was configured for one server must not reach another.
+        settings = configured_settings(
+            server, self.file.path, self.options.settings, with_credentials=not other
+        )
+        with open_source(source, settings) as read:
+
+            def read_bare() -> Contract:
+                contract = read()
+                self.warnings = contract.warnings
+                return bare(contract) if source.kind == "url" else contract
+
+            yield read_bare
+
+    def capture(self) -> Contract:
+        with self.serving() as read:
+            return read()
+
+    @contextmanager
+    def case(self) -> Iterator["Case"]:
+        """The time that the server takes to start, and to stop, pays for reading the history and judging."""
+        with self.serving() as read:
+            if self.baseline is None:
+                raise McpverError(
+                    f"{self.contracts.folder} has no release; record the first with mcpver release VERSION"
+                )
+            from mcpver.gate.case import Case, as_of_hotfix
+
+            head = self.main_line_head
+            config = (
+                as_of_hotfix(self.config, self.baseline, self.contracts.read(head)) if head else self.config
+            )
+            approvals = tuple(self.contracts.approvals().values())
+            import mcpver.gate.verdict  # noqa: F401
+
+            contract = read()
+            yield Case(
+                config=config,
+                lineage=self.lineage,
+                baseline=self.baseline,
+                contract=contract,
+                now=now(),
+                approvals=approvals,
+                declared=self.declared_version(contract),
+            )
+
+    def locate(self, finding: Finding) -> tuple[str, int]:
+        return self.file.path.as_posix(), self.file.line_of_migration(finding.migration)
+
+    def published(self, step: Step) -> tuple[str, str] | None:
+        """The SOURCEs by which users get the two releases."""
+        pattern = self.config.server.published
+        if not (pattern and step.old) or step.new.stamp.version == UNRELEASED:
+            return None
+        return pattern.replace("{version}", step.old.stamp.version), pattern.replace(
+            "{version}", step.new.stamp.version
+        )
+
+    def declared_version(self, contract: Contract) -> Version | None:
+        source = self.config.server.version_from
+        if source == "server":
+            if version := Version.find(as_text(as_object(contract.server_info).get("version"))):
+                return version
+            raise McpverError("the server reports no version; set one, or change server.version_from")
+        if not source:
+            return None
+        from mcpver.store.project_version import read_version
+
+        return read_version(self.folder, source)

@@ -1,0 +1,144 @@
+"""init and release."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcpver.gate.record import first_record, manifest_of, next_record
+from mcpver.gate.verdict import Verdict, judge
+from mcpver.model.config import FILE_NAME, Server
+from mcpver.model.contract import Contract
+from mcpver.model.errors import McpverError
+from mcpver.model.marks import bare
+from mcpver.model.migration import Migrations
+from mcpver.model.release import Record, Release, Stamp
+from mcpver.model.version import Version
+from mcpver.sources.configured import configured_settings, configured_source, described
+from mcpver.sources.opening import read_source
+from mcpver.sources.settings import Settings
+from mcpver.sources.spec import Source
+from mcpver.store.config import parse_config
+from mcpver.store.config_edits import first_config
+from mcpver.store.files import write_together
+from mcpver.store.project_version import find_version_source, read_version
+from mcpver.store.releases import Contracts
+from mcpver.workflows.manifest import encoded
+from mcpver.workflows.project import Project, now
+
+_FIRST_VERSION = "0.1.0"
+
+
+class Outcome(Struct, frozen=True):
+    """`release` is None where nothing was recorded."""
+
+    verdict: Verdict | None
+    release: Release | None
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def init(source: Source, given: Settings, access: Server, version: Version | None) -> Outcome:
+    """`access` has the name, if one was given, and the variables and headers to write down."""
+    path = given.config or Path(FILE_NAME)
+    path = path / FILE_NAME if path.is_dir() else path
+    folder, contracts = path.parent, Contracts(path.parent)
+    if path.exists():
+        raise McpverError(
+            f"{path} exists already; run mcpver check, or give another server its own folder with --config"
+        )
+    if contracts.lineage().stamps:
+        raise McpverError(f"{contracts.folder} holds releases already; give each server a folder of its own")
+    if not folder.is_dir():
+        raise McpverError(f"there is no folder {folder}; the server is run from there")
+    where = described(source, access.name, folder)
+    version_from = find_version_source(folder) if source.kind in ("cmd", "url", "file") else None
+    declared = read_version(folder, version_from) if version_from else None
+    server = replace(access, command=where.command, url=where.url, source=where.source)
+    contract = bare(read_source(configured_source(server, folder), configured_settings(server, path, given)))
+
+    notes = []
+    if version and declared and version.identity != declared.identity:
+        notes.append(
+            f"{version_from} says {declared.text}, so it is not followed; set server.version_from when they agree."
+        )
+        version_from = None
+    version = version or declared or source.version
+    if not version:
+        notes.append(
+            f"No version was found, so this is {_FIRST_VERSION}. To start elsewhere, delete both and pass --version."
+        )
+    name = access.name or (contract.name if contract.name != "server" else folder.resolve().name)
+    text = parse_config(path, first_config(replace(server, name=name, version_from=version_from))).text
+    first = version.text if version else _FIRST_VERSION
+    release = _stamped(contract, first, None, first_record(contract, first, Migrations()))
+    files = {path: text.encode(), **contracts.file_of(release)}
+    write_together(files)
+    return Outcome(None, release, tuple(files), (*notes, *contract.warnings))
+
+
+def release(project: Project, version: Version | None, *, dry_run: bool = False) -> Outcome:
+    if version and (existing := project.lineage.find(version.text)):
+        raise McpverError(
+            f"{existing.version} is released already, and is never overwritten; choose a later version"
+        )
+    if project.baseline_stamp is None:
+        return _first_release(project, version, dry_run=dry_run)
+    with project.case() as case:
+        verdict = judge(case, version)
+    source = project.config.server.version_from or ""
+    if verdict.version is None and verdict.comparison.bump != "none":
+        # Where the version lives in the project, the release must not run ahead of it unasked.
+        policy = replace(case.config.policy, require_bump=True)
+        leads = not source or source.startswith("git-tag")
+        verdict = (
+            judge(case, verdict.proposed)
+            if leads
+            else judge(replace(case, config=replace(case.config, policy=policy)))
+        )
+    if verdict.blocking or verdict.version is None:
+        return Outcome(verdict, None)
+    text = verdict.version.text
+    record = next_record(
+        case.baseline, case.contract, verdict.comparison, verdict.migrations, text, verdict.approvals
+    )
+    is_hotfix = project.main_line_head is not None
+    shipped = _stamped(case.contract, text, case.baseline.stamp.version, record, hotfix=is_hotfix)
+    # What no longer matches a change is spent too, unless the main line may still need it.
+    spent = [
+        path for path, a in project.contracts.approvals().items() if not is_hotfix or a in verdict.approvals
+    ]
+    differs = case.declared and case.declared.identity != verdict.version.identity
+    notes = (f"{source} does not say {text} yet; make it agree before you publish.",) if differs else ()
+    return Outcome(verdict, shipped, _record(project, shipped, spent, dry_run=dry_run), notes)
+
+
+def _first_release(project: Project, version: Version | None, *, dry_run: bool) -> Outcome:
+    contract = project.capture()
+    version = version or project.declared_version(contract)
+    if version is None:
+        raise McpverError("the first release needs a version; run mcpver release VERSION")
+    shipped = _stamped(
+        contract, version.text, None, first_record(contract, version.text, project.config.migrations)
+    )
+    return Outcome(None, shipped, _record(project, shipped, [], dry_run=dry_run))
+
+
+def _stamped(
+    contract: Contract, version: str, predecessor: str | None, record: Record, *, hotfix: bool = False
+) -> Release:
+    stamp = Stamp(version=version, predecessor=predecessor, date=now(), hotfix=hotfix, ttl_ms=contract.ttl_ms)
+    return Release(stamp, contract, record)
+
+
+def _record(project: Project, shipped: Release, spent: list[Path], *, dry_run: bool) -> tuple[Path, ...]:
+    files = project.contracts.file_of(shipped)
+    if project.manifest_path:
+        config, version = project.config, shipped.stamp.version
+        line = [stamp.version for stamp in project.lineage.up_to(shipped.stamp)]
+        files[project.manifest_path] = encoded(
+            manifest_of(config.server.name, line, version, shipped.record, config.surface)
+        )
+    if not dry_run:
+        write_together(files | dict.fromkeys(spent))
+    return tuple(files)

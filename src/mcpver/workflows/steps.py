@@ -1,0 +1,68 @@
+"""The steps that the notes and the history tell of: a project's releases, or any sources in order."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from mcpver.gate.steps import step_between
+from mcpver.gate.verdict import judge
+from mcpver.model.errors import McpverError
+from mcpver.model.release import UNRELEASED, Record, Release, Stamp, Step
+from mcpver.sources.opening import read_source
+from mcpver.sources.settings import Settings
+from mcpver.sources.spec import Source
+from mcpver.workflows.project import Options, Project
+
+
+def recorded_steps(project: Project, stamps: Sequence[Stamp]) -> Iterator[Step]:
+    last: Release | None = None
+    for stamp in stamps:
+        before = project.lineage.stamps.get(stamp.predecessor or "")
+        old = last if last and last.stamp == before else project.contracts.read(before) if before else None
+        last = project.contracts.read(stamp)
+        yield step_between(old, last, project.config.policy.open_enums)
+
+
+def latest_stamp(project: Project, version: str | None) -> Stamp:
+    stamp = project.lineage.named(version) if version else project.baseline_stamp
+    if stamp is None:
+        raise McpverError(
+            f"{project.contracts.folder} has no release; record one with mcpver release VERSION"
+        )
+    return stamp
+
+
+def unreleased_step(project: Project) -> Step | None:
+    """None where the server is as it was released."""
+    with project.case() as case:
+        verdict = judge(case)
+    changes = tuple(finding for finding in verdict.comparison.findings if not finding.is_problem)
+    stamp = Stamp(
+        version=verdict.version.text if verdict.version else UNRELEASED, predecessor=verdict.baseline
+    )
+    draft = Release(stamp, case.contract, Record(migrations=verdict.migrations, approvals=verdict.approvals))
+    return (
+        Step(case.baseline, draft, replace(verdict.comparison, findings=changes, notes=()))
+        if changes
+        else None
+    )
+
+
+def steps_of_sources(sources: Sequence[Source], settings: Settings) -> list[Step]:
+    """A `release:` brings its declared migrations. Between other sources, renames are guesses."""
+    if len({source.origin for source in sources if source.kind == "url"}) > 1 and settings.headers:
+        raise McpverError(
+            "the URLs have different origins, and a header may go to only one; take snapshots first"
+        )
+    releases = [_as_release(source, settings) for source in sources]
+    return [step_between(None, releases[0]), *(step_between(old, new) for old, new in pairwise(releases))]
+
+
+def _as_release(source: Source, settings: Settings) -> Release:
+    if source.kind == "release":
+        project = Project(Options(settings))
+        return project.contracts.read(project.lineage.named(source.target))
+    return Release(
+        Stamp(version=source.version.text if source.version else source.label), read_source(source, settings)
+    )
