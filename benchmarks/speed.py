@@ -93,14 +93,14 @@ def run(command, folder, expected):
     return elapsed, usage.ru_maxrss / 1024
 
 
-def install(root):
-    for name, requirement in PACKAGES.items():
+def install(root, names=PACKAGES):
+    for name in names:
         if not (root / name).exists():
             subprocess.run([sys.executable, "-m", "venv", root / name], check=True)
         subprocess.run(
-            [root / name / "bin/pip", "install", "--quiet", requirement], check=True, capture_output=True
+            [root / name / "bin/pip", "install", "--quiet", PACKAGES[name]], check=True, capture_output=True
         )
-    return {name: root / name / "bin" / name for name in PACKAGES}
+    return {name: root / name / "bin" / name for name in names}
 
 
 def prepare(programs, folder, count, change, names):

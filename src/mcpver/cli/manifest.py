@@ -31,11 +31,7 @@ def run(arguments: Namespace) -> int:
         if guesses := [
             r.old for r in step.comparison.renames if r.kind in ("tool", "prompt") and not r.declared
         ]:
-            warn(
-                [
-                    f"left out the guessed renames of {listing(guesses)}; check them with mcpver diff, then pass --accept"
-                ]
-            )
+            warn([f"left out the guessed renames of {listing(guesses)}; see mcpver diff, then pass --accept"])
         manifest = manifest_between(arguments.name or step.new.contract.name, step)
     elif arguments.accept:
         raise McpverError("--accept goes with --from and --to; in a project, run mcpver rename --detected")

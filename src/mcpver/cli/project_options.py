@@ -54,7 +54,10 @@ def step_of_pair(arguments: Namespace) -> "Step | None":
 
 def add_sunset(parser: Parser) -> None:
     parser.add_argument(
-        "--sunset", type=_date, metavar="DATE", help="default: the first of a month that meets the policy"
+        "--sunset",
+        type=date_argument,
+        metavar="DATE",
+        help="default: the first of a month that meets the policy",
     )
     parser.add_argument("--since", metavar="VERSION", help="for a change that is older than the history")
 
@@ -74,7 +77,7 @@ def summary_of(entry: "Migration") -> str:
     return f"  {text} ({', '.join([*details, f'sunset {entry.sunset}'])})"
 
 
-def _date(text: str) -> date:
+def date_argument(text: str) -> date:
     from mcpver.model.dates import parse_date
 
     try:

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from mcpver.cli.output import say, warn
 from mcpver.cli.parser import Parser
-from mcpver.cli.project_options import add_project_options, open_project
+from mcpver.cli.project_options import add_project_options, date_argument, open_project
 from mcpver.cli.reports import add_report_options, show_report
+from mcpver.model.errors import McpverError
 from mcpver.model.version import Version
 from mcpver.workflows.check import flags_of, report_on
 from mcpver.workflows.release import release
@@ -23,14 +24,25 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="say what would be recorded, and write nothing"
     )
+    parser.add_argument(
+        "--shipped",
+        type=date_argument,
+        metavar="DATE",
+        help="import a past release, which the gate cannot refuse any more",
+    )
     add_report_options(parser)
     add_project_options(parser, "mcpver release 2.0.0")
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.shipped and not arguments.version:
+        raise McpverError("--shipped needs the VERSION that it shipped as")
     project = open_project(arguments)
     outcome = release(
-        project, Version.parse(arguments.version) if arguments.version else None, dry_run=arguments.dry_run
+        project,
+        Version.parse(arguments.version) if arguments.version else None,
+        dry_run=arguments.dry_run,
+        shipped_on=arguments.shipped,
     )
     warn(project.warnings)
     if outcome.verdict is None:
@@ -46,7 +58,10 @@ def run(arguments: Namespace) -> int:
         footer = (f"Would write {files}.",) if arguments.dry_run else (f"Wrote {files}.", after)
         headline = f"{'Would release' if arguments.dry_run else 'Released'} {version}"
         report = replace(
-            report, headline=headline, footer=(*report.comparison.notes, *outcome.notes, *footer)
+            report,
+            headline=headline,
+            failing=frozenset(),
+            footer=(*report.comparison.notes, *outcome.notes, *footer),
         )
     elif not report.failing:
         report = replace(report, headline=f"Nothing to release: no changes since {outcome.verdict.baseline}")

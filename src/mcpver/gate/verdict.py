@@ -33,8 +33,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
         return [finding for finding in self.comparison.findings if finding.blocks]
 
 
-def judge(case: Case, version: Version | None = None) -> Verdict:
-    """`version` overrides the declared one."""
+def judge(case: Case, version: Version | None = None, *, ships: bool = False) -> Verdict:
+    """`version` overrides the declared one. `ships`: it is about to be recorded, so it needs a new version."""
     migrations = in_force(case.config.migrations, case.baseline.record.migrations, case.contract)
     comparison = changes_since(case.baseline, case.contract, migrations, case.config.policy.open_enums)
     findings = [
@@ -45,7 +45,7 @@ def judge(case: Case, version: Version | None = None) -> Verdict:
     offered = (*case.approvals, *(a for a in case.baseline.record.approvals if a.waiver))
     comparison = replace(comparison, findings=with_approvals(findings, offered))
     version = version or moved(case)
-    problem = version_problem(case, version, comparison.bump)
+    problem = version_problem(case, version, comparison.bump, ships=ships)
     findings = [*map(_with_remedy, comparison.findings), *filter(None, [problem])]
     approved = {finding.fingerprint for finding in findings if finding.signed_off == "approval"}
     return Verdict(
@@ -105,6 +105,7 @@ def _remarks(
     if case.declared and not version and comparison.bump != "none":
         yield f"The contract changed under an unchanged version ({case.declared.text})."
     if case.declared and not version and case.lineage.find(case.declared.text) != case.baseline.stamp:
-        yield f"{case.config.server.version_from} says {case.declared.text}, and the last release is {last}. On a hotfix branch, pass --baseline."
+        said = f"{case.config.server.version_from} says {case.declared.text}"
+        yield f"{said}, and the last release is {last}. On a hotfix branch, pass --baseline."
     if comparison.bump == "major" and is_calendar(case):
         yield "A calendar version cannot signal a break, so say it in the release notes: mcpver notes"

@@ -26,8 +26,8 @@ def propose(case: Case, bump: Bump) -> Version:
     return version
 
 
-def version_problem(case: Case, version: Version | None, bump: Bump) -> Finding | None:
-    """`version` is None where it has not moved."""
+def version_problem(case: Case, version: Version | None, bump: Bump, *, ships: bool) -> Finding | None:
+    """`version` is None where it has not moved. `ships`: this is the release itself."""
     last = Version.parse(case.baseline.stamp.version)
     proposed = propose(case, bump).text
     source = case.config.server.version_from
@@ -42,11 +42,9 @@ def version_problem(case: Case, version: Version | None, bump: Bump) -> Finding 
         )
         remedy = f"set the version to {proposed} {place}; when it ships: {remedy}"
     if version is None:
-        if bump == "none" or not case.config.policy.require_bump:
+        if bump == "none" or not (ships or case.config.policy.require_bump):
             return None
-        message = (
-            f"the version is still {last.text}, and policy.require_bump wants the {bump} bump in this change"
-        )
+        message = f"the version is still {last.text}, and this is a {bump} change"
     elif version.precedes(last):
         message = f"{version.text} is lower than the last release, {last.text}"
         if earlier := [

@@ -24,7 +24,7 @@ class Boundary(NamedTuple):
     """Either the globs, or for each tool that is in the way a name that would not be."""
 
     globs: list[str]
-    obstacles: dict[str, tuple[str, str]]
+    obstacles: dict[str, str]
 
 
 def allow_rules(server: str, globs: list[str]) -> dict[str, list[str]]:
@@ -47,25 +47,26 @@ def find_boundary(tools: dict[str, JsonObject]) -> Boundary:
     common = _common_prefix(list(tools))
     separator = Counter(mark for name in tools for mark in re.findall("[_-]", name)).most_common(1)
     style = separator[0][0] if separator else ""
-    globs, obstacles = set(), {}
+    globs: set[str] = set()
+    obstacles: dict[str, str] = {}
     for name in readers:
         prefixes = _prefixes(name)
         if clean := next((prefix for prefix in prefixes if prefix not in spoiled), None):
             globs.add(f"{clean}*")
-        elif len(_pieces(name)) == 1:
+        elif not prefixes or (prefixes == [common] and _reads(_pieces(name)[-1])):
+            # A bare verb has no family to share a prefix with.
             globs.add(name)
         elif _reads(_pieces(prefixes[-1])[-1]):
-            for writer in spoiled[prefixes[-1]]:
-                problem = f"is not marked read-only, and falls under {prefixes[-1]}*"
-                obstacles[writer] = problem, _as_writer(writer, prefixes[-1], style)
+            obstacles |= {
+                writer: _as_writer(writer, prefixes[-1], style) for writer in spoiled.pop(prefixes[-1])
+            }
         else:
-            obstacles[name] = "is read-only, and no prefix sets it apart", _as_reader(name, common, style)
+            obstacles[name] = _as_reader(name, common, style)
     taken = set(tools)
-    for name, (problem, proposal) in obstacles.items():
+    for name, proposal in obstacles.items():
         # A proposal must not be the name of another tool.
-        free = proposal if proposal not in taken else _joined([*words(proposal), *words(name)[-1:]], style)
-        obstacles[name] = problem, free
-        taken.add(free)
+        obstacles[name] = proposal if proposal not in taken else _joined([*words(proposal), "info"], style)
+        taken.add(obstacles[name])
     needed = [
         g
         for g in sorted(globs)

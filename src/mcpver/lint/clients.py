@@ -10,9 +10,7 @@ from mcpver.schema.keywords import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
 
 
 class Breach(NamedTuple):
-    """`refuses`: its vendor says so. Otherwise it cuts or drops something, or its users report failures."""
-
-    refuses: bool
+    rule: str
     message: str
 
 
@@ -50,28 +48,30 @@ _BOUNDS = (
 
 def _mcp(tool: JsonObject, _server: str) -> Iterator[Breach]:
     if not re.fullmatch(r"[A-Za-z0-9_.-]{1,128}", tool["name"]):
-        yield Breach(False, "a name should be up to 128 letters, digits, _, - and .")
+        yield Breach("client-risk", "a name should be up to 128 letters, digits, _, - and .")
 
 
 def _anthropic(tool: JsonObject, server: str) -> Iterator[Breach]:
     yield from _firm(tool, "name-characters", "root-combinator", "property-name")
     if len(tool["name"]) > 128:
-        yield Breach(True, "a name may have 128 characters")
+        yield Breach("client-limit", "a name may have 128 characters")
     else:
         yield from _prefixed(f"mcp__{server}__", tool, 64)
     if len(_description(tool).encode(errors="replace")) > 2048:
-        yield Breach(False, "Claude Code cuts a description at 2 KB")
+        yield Breach("client-risk", "Claude Code cuts a description at 2 KB")
 
 
 def _openai(tool: JsonObject, _server: str) -> Iterator[Breach]:
     yield from _firm(tool, "name-characters", "name-length")
     if len(_description(tool)) > 1024:
-        yield Breach(False, "Azure has refused a description of more than 1,024 characters")
+        yield Breach("client-dated", "Azure has refused a description of more than 1,024 characters")
 
 
 def _gemini(tool: JsonObject, server: str) -> Iterator[Breach]:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}", tool["name"]):
-        yield Breach(True, "a name starts with a letter or _, and has up to 128 letters, digits, _ . : -")
+        yield Breach(
+            "client-limit", "a name starts with a letter or _, and has up to 128 letters, digits, _ . : -"
+        )
     yield from _prefixed(f"mcp_{server}_", tool, 63)
     schema = _schema(tool)
     if any(
@@ -79,7 +79,7 @@ def _gemini(tool: JsonObject, server: str) -> Iterator[Breach]:
         for node, _ in _nodes(schema)
         if node is not schema
     ):
-        yield Breach(False, "only description and default may stand beside a $ref")
+        yield Breach("client-risk", "only description and default may stand beside a $ref")
 
 
 def _vscode(tool: JsonObject, server: str) -> Iterator[Breach]:
@@ -87,7 +87,7 @@ def _vscode(tool: JsonObject, server: str) -> Iterator[Breach]:
     yield from _prefixed(f"mcp_{server[:13]}_", tool, 64)
     schema = _schema(tool)
     if dropped := [key for key in ("oneOf", "anyOf", "allOf", "not", "if") if key in schema]:
-        yield Breach(False, f"{dropped[0]} at the root of a schema is silently removed")
+        yield Breach("client-risk", f"{dropped[0]} at the root of a schema is silently removed")
 
 
 def _cursor(tool: JsonObject, server: str) -> Iterator[Breach]:
@@ -108,13 +108,15 @@ def _anthropic_strict(tool: JsonObject, _server: str) -> Iterator[Breach]:
             n.get("format", "date") not in _ANTHROPIC_FORMATS
         ),
     }
-    yield from (Breach(True, message) for message, is_faulty in faults.items() if any(map(is_faulty, nodes)))
+    yield from (
+        Breach("client-limit", message) for message, is_faulty in faults.items() if any(map(is_faulty, nodes))
+    )
     if _is_recursive(_schema(tool)):
-        yield Breach(True, "a schema may not be recursive")
+        yield Breach("client-limit", "a schema may not be recursive")
     if sum(len(_optional(node)) for node in nodes) > 24:
-        yield Breach(True, "a request may have 24 optional parameters in all")
+        yield Breach("client-limit", "a request may have 24 optional parameters in all")
     if sum("anyOf" in node or isinstance(node.get("type"), list) for node in nodes) > 16:
-        yield Breach(True, "a request may have 16 parameters of union type in all")
+        yield Breach("client-limit", "a request may have 16 parameters of union type in all")
 
 
 def _openai_strict(tool: JsonObject, _server: str) -> Iterator[Breach]:
@@ -136,7 +138,7 @@ def _openai_strict(tool: JsonObject, _server: str) -> Iterator[Breach]:
         ),
         "names and enum values may have 120,000 characters": sum(map(len, names)) + sum(lengths) > 120_000,
     }
-    yield from (Breach(True, message) for message, is_faulty in faults.items() if is_faulty)
+    yield from (Breach("client-limit", message) for message, is_faulty in faults.items() if is_faulty)
 
 
 def _gemini_parameters(tool: JsonObject, _server: str) -> Iterator[Breach]:
@@ -145,7 +147,8 @@ def _gemini_parameters(tool: JsonObject, _server: str) -> Iterator[Breach]:
     names = (name for node in nodes for name in as_object(node.get("properties")))
     if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name) for name in names):
         yield Breach(
-            True, "a property name starts with a letter or _, and has up to 64 letters, digits and _"
+            "client-limit",
+            "a property name starts with a letter or _, and has up to 64 letters, digits and _",
         )
 
 
@@ -168,24 +171,26 @@ def _firm(tool: JsonObject, *names: str) -> Iterator[Breach]:
     for refusal in limits.refusals(tool):
         if refusal.limit in names:
             yield Breach(
-                True,
+                "client-limit",
                 refusal.reason + (f" ({'.'.join(refusal.path)})" if refusal.limit == "array-items" else ""),
             )
 
 
 def _prefixed(prefix: str, tool: JsonObject, most: int) -> Iterator[Breach]:
     if len(prefix + tool["name"]) > most:
-        yield Breach(False, f"with the prefix {prefix} a name fails, or is cut, above {most} characters")
+        yield Breach(
+            "client-risk", f"with the prefix {prefix} a name fails, or is cut, above {most} characters"
+        )
 
 
 def _keywords(nodes: list[JsonObject], *keywords: str) -> Iterator[Breach]:
     if used := [keyword for keyword in keywords if any(keyword in node for node in nodes)]:
-        yield Breach(True, f"a schema may not use {', '.join(used)}")
+        yield Breach("client-limit", f"a schema may not use {', '.join(used)}")
 
 
 def _open_objects(nodes: list[JsonObject]) -> Iterator[Breach]:
     if any(node.get("type") == "object" and node.get("additionalProperties") is not False for node in nodes):
-        yield Breach(True, "every object needs additionalProperties: false")
+        yield Breach("client-limit", "every object needs additionalProperties: false")
 
 
 def _is_recursive(schema: JsonObject) -> bool:

@@ -54,10 +54,7 @@ def lint_contract(
         *vague_deprecations(tools, deprecations),
         *versioned_twins(tools, deprecations),
         *_token_budget(tools, server, settings.token_budget or DEFAULT_TOKEN_BUDGET),
-        *(
-            Subject("tool", name).finding("permission-boundary", f"{problem}; consider {proposal}")
-            for name, (problem, proposal) in boundary.obstacles.items()
-        ),
+        *_obstacles(boundary.obstacles, server),
     ]
     kept = {f.fingerprint: replace(f, bump="none") for f in findings if f.rule not in settings.disable}
     is_wanted = "permission-boundary" not in settings.disable
@@ -93,7 +90,7 @@ def _of_one_tool(name: str, tool: JsonObject, open_enums: Sequence[str]) -> Iter
 
 def _client_limits(contract: Contract, server: str, clients: Sequence[str]) -> Iterator[Finding]:
     tools = contract.callables("tool")
-    breaches: dict[tuple[Subject, bool, str], list[str]] = {}
+    breaches: dict[tuple[Subject, str, str], list[str]] = {}
     for client in dict.fromkeys(clients):
         check, most_tools, most_bytes = PROFILES[client]
         found = [
@@ -103,20 +100,29 @@ def _client_limits(contract: Contract, server: str, clients: Sequence[str]) -> I
             found.append(
                 (
                     Subject("server", server),
-                    False,
+                    "client-risk",
                     f"a request may have {most_tools} tools, and this has {len(tools)}",
                 )
             )
         if most_bytes and len((contract.instructions or "").encode(errors="replace")) > most_bytes:
-            found.append((Subject("server", server), False, f"instructions are cut at {most_bytes:,} bytes"))
+            found.append(
+                (Subject("server", server), "client-risk", f"instructions are cut at {most_bytes:,} bytes")
+            )
         for key in found:
             breaches.setdefault(key, []).append(client)
-    for (subject, refuses, message), affected in breaches.items():
+    for (subject, rule, message), affected in breaches.items():
         yield subject.finding(
-            "client-limit" if refuses else "client-risk",
+            rule,
             f"{message} (client: {', '.join(affected)})",
             new=message,
         )
+
+
+def _obstacles(proposals: dict[str, str], server: str) -> Iterator[Finding]:
+    if proposals:
+        names = ", ".join(f"{name} → {proposal}" for name, proposal in proposals.items())
+        message = f"no prefixes select exactly the read-only tools; these names would: {names}"
+        yield Subject("server", server).finding("permission-boundary", message, new=sorted(proposals))
 
 
 def _token_budget(tools: dict[str, JsonObject], server: str, budget: int) -> Iterator[Finding]:

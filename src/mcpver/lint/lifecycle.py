@@ -17,7 +17,8 @@ _MAX_TEXT = 20_000
 _NAME = r"[A-Za-z][A-Za-z\d]*+(?:[_-][A-Za-z\d]++)*+"
 _QUOTE = "[`'\"]?"
 _MENTION = re.compile(
-    rf"(?<![\w./-])(?:(?P<verb>(?i:call|calling|use|using|see|run|from|by|via|with|prefer)) (?:the )?)?{_QUOTE}(?P<name>{_NAME})(?![/*]|\.\w){_QUOTE}(?P<noun> tool\b)?"
+    rf"(?<![\w./-])(?:(?P<verb>(?i:call|calling|use|using|see|run|from|by|via|with|prefer)) (?:the )?)?"
+    rf"{_QUOTE}(?P<name>{_NAME})(?![/*_]|\.\w){_QUOTE}(?P<noun> tool\b)?"
 )
 _DEPRECATED = re.compile(
     r"(?:^|[.\n\[(*]\s*|\b(?:tool|this) (?:is|has been) (?:now )?)\W{0,4}(?:deprecated|obsolete)\b",
@@ -56,7 +57,11 @@ def stale_references(contract: Contract, former: Collection[str]) -> Iterator[Fi
             if name in former:
                 looks_like_one = is_compound or bool(match["noun"])
             else:
-                is_kin = is_compound and (words(name)[0] in first_words or action_of(name_terms(name)[:1]))
+                is_kin = (
+                    is_compound
+                    and not name.isupper()
+                    and (words(name)[0] in first_words or action_of(name_terms(name)[:1]))
+                )
                 is_spelt_alike = "_" in name or (
                     "-" in separators and "-" in name and match[0][-1] in "`'\"l"
                 )

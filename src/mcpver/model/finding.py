@@ -63,7 +63,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 
 
 def approve_command(fingerprint: str) -> str:
-    return f"mcpver approve {fingerprint[:10]} --reason '...'"
+    return f"mcpver approve {fingerprint[:10]} --reason WHY"
 
 
 class Rename(Struct, frozen=True, kw_only=True):

@@ -46,7 +46,7 @@ def gate_report(
     needs = f"needs a {comparison.bump} bump" if comparison.bump != "none" else f"no changes since {baseline}"
     footer = [*comparison.notes, *[size_line(comparison.size)] * bool(comparison.size.tools)]
     if to_sign > 1:
-        footer.append(f"To sign off all of them: mcpver approve --all --reason '...'{flags}")
+        footer.append(f"To sign off all of them: mcpver approve --all --reason WHY{flags}")
     elif not blocks and (version or comparison.bump != "none"):
         footer.append(f"When it ships, record it: mcpver release {version or proposed}{flags}")
     return Report(

@@ -41,8 +41,8 @@ class Move(Struct, frozen=True, kw_only=True):
 class Change(Struct, frozen=True):
     text: str
     breaking: bool
-    edits: str
-    reason: str
+    edits: str = ""
+    reason: str = ""
 
 
 class Notes(Struct, frozen=True, kw_only=True):
@@ -199,10 +199,6 @@ def _changes(step: Step) -> dict[str, list[Change]]:
 
 
 def _change(entry: Entry, reasons: dict[str, str], more: str = "") -> Change:
-    first = entry.first
-    return Change(
-        entry.change + more,
-        first.bump == "major",
-        entry.edits(300) if first.bump == "major" else "",
-        reasons.get(first.fingerprint, ""),
-    )
+    if entry.first.bump != "major":
+        return Change(entry.change + more, breaking=False)
+    return Change(entry.change + more, True, entry.edits(300), reasons.get(entry.first.fingerprint, ""))

@@ -106,7 +106,9 @@ def group(findings: Iterable[Finding]) -> list[Entry]:
         # Each break keeps its own witness, so breaks at different places stay apart. So do remedies.
         place = finding.place if finding.level == "breaking" else ""
         remedy = finding.remedy if finding.bump == "none" else ""
-        grouped.setdefault((finding.rule, place, _detail(finding), edits, remedy), []).append(finding)
+        grouped.setdefault((finding.rule, finding.bump, place, _detail(finding), edits, remedy), []).append(
+            finding
+        )
 
     def rank(found: list[Finding]) -> tuple[int, ...]:
         return (

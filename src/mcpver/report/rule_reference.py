@@ -1,6 +1,7 @@
 """`explain`, and the rule reference, both from the rule records."""
 
 import json
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -14,7 +15,7 @@ _WIDTH = 100
 _INTRODUCTION = """\
 # Rules
 
-<!-- Written by `mcpver explain --format markdown`. Edit src/mcpver/model/rules instead. -->
+<!-- Written by scripts/generate.py. Edit src/mcpver/model/rules instead. -->
 
 Each finding has a rule, and the rule fixes its level and bump. `breaking`: a working caller fails, or
 gets something else. `review`: only a person can tell. `compatible`: neither. Each example is a pair of
@@ -74,4 +75,5 @@ def _section(rule: Rule) -> str:
 
 
 def _example(contract: JsonObject) -> str:
-    return json.dumps(contract)
+    # An example of a text that is too long need not be shown whole.
+    return re.sub(r'(?<=": ")([^"]{60})[^"]{100,}', r"\1…", json.dumps(contract))

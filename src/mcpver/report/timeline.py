@@ -109,9 +109,8 @@ def timeline_as_text(timeline: Timeline) -> str:
         lines += ["", name]
         for version, cell in _events(timeline, name):
             for index, line in enumerate(cell.lines()):
-                lines.append(
-                    f"  {version * (not index):<{width}}  {cell.level if not index and cell.findings else '':<10}  {line}"
-                )
+                label, level = ("", "") if index else (version, cell.level * bool(cell.findings))
+                lines.append(f"  {label:<{width}}  {level:<10}  {line}")
     return "\n".join(map(printable, lines)) + "\n"
 
 

@@ -38,7 +38,7 @@ main, aside { overflow: auto; } aside { padding: 1rem; border-left: 1px solid va
 table { border-collapse: separate; border-spacing: 0; }
 thead th { position: sticky; top: 0; z-index: 2; padding: .4rem .45rem; border-bottom: 1px solid var(--line); }
 th { background: var(--page); white-space: nowrap; } thead small { display: block; font-size: 11px; }
-tbody th { position: sticky; left: 0; z-index: 1; padding: 0 1rem; max-width: 40vw; overflow: hidden;
+tbody th { position: sticky; left: 0; z-index: 1; padding: 0 1rem; max-width: min(40vw, 19rem); overflow: hidden;
   text-overflow: ellipsis; text-align: left; font: 13px ui-monospace, monospace; }
 tbody tr:hover th { text-decoration: underline; } td { height: 1.7rem; padding: 0; text-align: center; }
 td.listed { background: linear-gradient(var(--line), var(--line)) center / 100% 3px no-repeat; }
@@ -53,11 +53,13 @@ li p { margin: .3rem 0 0; } code { font-size: 12px; } del { color: var(--breakin
 """
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src '{style_hash}'; script-src '{script_hash}'">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src '{style_hash}'; script-src '{script_hash}'">
 <title>History of {server}</title><style>{style}</style></head>
 <body><header><h1>History of {server}</h1>
 <p><span class="mark breaking">2</span> breaking &nbsp; <span class="mark review">2</span> to review &nbsp;
-<span class="mark compatible">2</span> compatible. A number counts the changes; + is added, \u00d7 removed, → renamed or merged.</p>
+<span class="mark compatible">2</span> compatible.
+A number counts the changes; + is added, \u00d7 removed, → renamed or merged.</p>
 <form hidden><input type="search" placeholder="Filter by name" aria-label="Filter by name">
 <label><input type="checkbox"> only with breaks</label></form></header>
 <main><table><thead><tr><th scope="col">Tool</th>{columns}</tr></thead><tbody>
@@ -74,7 +76,7 @@ def timeline_as_html(timeline: Timeline) -> str:
     numbers = {name: number for number, name in enumerate(timeline.rows)}
     rows, panels = [], []
     for name, cells in timeline.rows.items():
-        row = f'<tr><th scope="row">{_text(name)}</th>'
+        row = f'<tr><th scope="row" title="{_text(name)}">{_text(name)}</th>'
         for index, column in enumerate(timeline.columns):
             cell = cells.get(index, Cell())
             row += '<td class="listed">' if cell.listed else "<td>"
@@ -106,10 +108,8 @@ def _heading(column: Column) -> str:
     kind = (
         f"hotfix of {column.predecessor}" if column.hotfix else column.bump if column.predecessor else "first"
     )
-    details = "".join(
-        f"<small>{_text(str(part))}</small>" for part in (kind, f"{column.tools} tools", column.date) if part
-    )
-    return f'<th scope="col">{_text(column.version)}{details}</th>'
+    details = "".join(f"<small>{_text(part)}</small>" for part in (kind, f"{column.tools} tools"))
+    return f'<th scope="col" title="{column.date or ""}">{_text(column.version)}{details}</th>'
 
 
 def _panel(cell: Cell, numbers: dict[str, int], column: int) -> Iterator[str]:
@@ -126,7 +126,8 @@ def _panel(cell: Cell, numbers: dict[str, int], column: int) -> Iterator[str]:
 def _item(finding: Finding) -> str:
     entry = Entry([finding])
     signed = f", signed off by {finding.signed_off}" if finding.signed_off else ""
-    text = f'<li><b class="{finding.level}">{finding.level}</b> {_text(entry.change)} <small>{finding.rule}, {finding.bump}{signed}</small>'
+    text = f'<li><b class="{finding.level}">{finding.level}</b> {_text(entry.change)} '
+    text += f"<small>{finding.rule}, {finding.bump}{signed}</small>"
     if finding.word_diff:
         text += f"<p>{''.join(piece for _, piece in marked_up(finding.word_diff, _MARKS, _text, 2_000))}</p>"
     if proof := entry.proof:

@@ -18,17 +18,16 @@ _TEMPLATE = """\
 # Paths, and the server's working directory, are relative to this file.
 format = {format}
 
+# The days between the release that announces a deprecation, or a rename, and its sunset.
+# policy.min_deprecation_days = 90
+# Demand the version bump in the same change, not only at release.
+# policy.require_bump = true
+# Output enums whose callers expect new values, as tool/path globs.
+# policy.open_enums = ["get_parcel/status"]
+
 [server]
 {server}
 # manifest = "manifest.json"  # a copy that ships with the server; check fails when it is stale
-
-[policy]
-# The days between the release that announces a deprecation, or a rename, and its sunset.
-min_deprecation_days = 90
-# Demand the version bump in the same change, not only at release.
-require_bump = false
-# Output enums whose callers expect new values, as "tool/path" globs.
-open_enums = []
 
 # mcpver rename, deprecate and retire write their entries below.
 """

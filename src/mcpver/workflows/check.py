@@ -14,7 +14,6 @@ from mcpver.model.errors import McpverError
 from mcpver.model.finding import Bump, Finding
 from mcpver.model.json_value import listing, shorten, show
 from mcpver.model.release import Approval
-from mcpver.model.version import Version
 from mcpver.store.files import write_together
 from mcpver.workflows.project import Project, now
 
@@ -25,11 +24,11 @@ if TYPE_CHECKING:
 _SHORTEST_PREFIX = 4
 
 
-def check(project: Project, version: Version | None = None) -> "Verdict":
+def check(project: Project) -> "Verdict":
     with project.case() as case:
         from mcpver.gate.verdict import judge
 
-        verdict = judge(case, version)
+        verdict = judge(case)
     if project.manifest_path:
         from mcpver.workflows.manifest import staleness
 

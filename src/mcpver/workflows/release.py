@@ -1,5 +1,6 @@
 """init and release."""
 
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 
 from msgspec import Struct
@@ -77,7 +78,10 @@ def init(source: Source, given: Settings, access: Server, version: Version | Non
     return Outcome(None, release, tuple(files), (*notes, *contract.warnings))
 
 
-def release(project: Project, version: Version | None, *, dry_run: bool = False) -> Outcome:
+def release(
+    project: Project, version: Version | None, *, dry_run: bool = False, shipped_on: date | None = None
+) -> Outcome:
+    """With `shipped_on` it is history already, and is recorded whatever the gate says."""
     if version and (existing := project.lineage.find(version.text)):
         raise McpverError(
             f"{existing.version} is released already, and is never overwritten; choose a later version"
@@ -89,14 +93,9 @@ def release(project: Project, version: Version | None, *, dry_run: bool = False)
     source = project.config.server.version_from or ""
     if verdict.version is None and verdict.comparison.bump != "none":
         # Where the version lives in the project, the release must not run ahead of it unasked.
-        policy = replace(case.config.policy, require_bump=True)
         leads = not source or source.startswith("git-tag")
-        verdict = (
-            judge(case, verdict.proposed)
-            if leads
-            else judge(replace(case, config=replace(case.config, policy=policy)))
-        )
-    if verdict.blocking or verdict.version is None:
+        verdict = judge(case, verdict.proposed if leads else None, ships=True)
+    if verdict.version is None or (verdict.blocking and not shipped_on):
         return Outcome(verdict, None)
     text = verdict.version.text
     record = next_record(
@@ -104,6 +103,10 @@ def release(project: Project, version: Version | None, *, dry_run: bool = False)
     )
     is_hotfix = project.main_line_head is not None
     shipped = _stamped(case.contract, text, case.baseline.stamp.version, record, hotfix=is_hotfix)
+    if shipped_on:
+        shipped = replace(
+            shipped, stamp=replace(shipped.stamp, date=datetime.combine(shipped_on, time(), UTC))
+        )
     # What no longer matches a change is spent too, unless the main line may still need it.
     spent = [
         path for path, a in project.contracts.approvals().items() if not is_hotfix or a in verdict.approvals

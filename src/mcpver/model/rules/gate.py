@@ -61,7 +61,7 @@ GATE: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
         "name-reused",
         "breaking",
         "none",
-        "The server lists a name that a rename gave up. Old callers, and old permission rules, would reach another tool.",
+        "The server lists a name that a rename gave up. Old callers and old rules would reach another tool.",
         "Choose a name that was never used.",
         {**_RENAMED, **tools("track_parcel", "get_parcel")},
         {**_RENAMED, **tools("track_parcel", "get_parcel")},

@@ -62,6 +62,14 @@ LINT: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
         {**tools(), "lint": {"token_budget": 15}},
     ),
     (
+        "client-dated",
+        "compatible",
+        "A model API refused this in 2025. Whether it still does is not known.",
+        "Keep within the limit if your users are on that API.",
+        tools(description="Finds parcels. " * 70),
+        tools(description="Finds parcels."),
+    ),
+    (
         "default-unstated",
         "compatible",
         "A switch, choice or limit is optional, and says nothing of its default. No diff can see that default change.",
@@ -96,7 +104,8 @@ LINT: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
     (
         "permission-boundary",
         "compatible",
-        "Users allow tools by name. Where no prefix sets the read-only tools apart, they must list each one, and a rename undoes it.",
+        "Users allow tools by name. Where no prefix sets the read-only tools apart, "
+        "they must list each one, and a rename undoes it.",
         "Start the names of read-only tools, and of no others, with verbs such as get_ and list_.",
         _both(tools("get_parcel", **_READS), tools("get_or_create_label")),
         _both(tools("get_parcel", **_READS), tools("create_label")),

@@ -1,0 +1,68 @@
+name: mcpver
+description: Gate an MCP server's release. Writes the job summary, and keeps one pull-request comment a server current.
+branding:
+  icon: git-pull-request
+  color: red
+inputs:
+  config:
+    description: The server's mcpver.toml.
+    default: mcpver.toml
+  baseline:
+    description: The release to compare with, on a hotfix branch. By default the last.
+    default: ""
+  sarif:
+    description: Also write the findings to this file, as SARIF.
+    default: ""
+  comment:
+    description: Whether to comment on a pull request. That needs the pull-requests write permission.
+    default: "true"
+  token:
+    description: The token to comment with. The server never sees it.
+    default: ${{ github.token }}
+  python:
+    description: The Python, 3.11 or newer, to install mcpver with. The server's own is left alone.
+    default: python3
+runs:
+  using: composite
+  steps:
+    - name: Install mcpver
+      shell: bash
+      env:
+        PYTHON: ${{ inputs.python }}
+      # Not put on PATH, where its python would stand in for the server's.
+      run: |
+        if [ ! -x "$RUNNER_TEMP/mcpver/bin/mcpver" ]; then
+          "$PYTHON" -m venv "$RUNNER_TEMP/mcpver"
+          "$RUNNER_TEMP/mcpver/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+        fi
+    - name: Check the server
+      id: check
+      shell: bash
+      env:
+        MCPVER_CONFIG: ${{ inputs.config }}
+        MCPVER_BASELINE: ${{ inputs.baseline }}
+        MCPVER_SARIF: ${{ inputs.sarif }}
+      run: |
+        report="$RUNNER_TEMP/mcpver-report.md"
+        flags=(--config "$MCPVER_CONFIG" --format github --write "markdown=$report")
+        if [ -n "$MCPVER_BASELINE" ]; then flags+=(--baseline "$MCPVER_BASELINE"); fi
+        if [ -n "$MCPVER_SARIF" ]; then flags+=(--write "sarif=$MCPVER_SARIF"); fi
+        printf '## mcpver could not check\n\nThe job log has the cause.\n' >"$report"
+        code=0
+        "$RUNNER_TEMP/mcpver/bin/mcpver" check "${flags[@]}" || code=$?
+        cat "$report" >>"$GITHUB_STEP_SUMMARY"
+        echo "code=$code" >>"$GITHUB_OUTPUT"
+    - name: Comment on the pull request
+      if: inputs.comment == 'true' && github.event.pull_request.number
+      shell: bash
+      env:
+        MCPVER_CONFIG: ${{ inputs.config }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        TOKEN: ${{ inputs.token }}
+      run: |
+        "$RUNNER_TEMP/mcpver/bin/python" -P "$GITHUB_ACTION_PATH/action/comment.py" "$RUNNER_TEMP/mcpver-report.md"
+    - name: Give the verdict
+      shell: bash
+      env:
+        CODE: ${{ steps.check.outputs.code }}
+      run: exit "$CODE"

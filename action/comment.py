@@ -1,0 +1,60 @@
+"""Keeps one pull-request comment a server current. It never changes the verdict of the job."""
+
+import os
+import sys
+from hashlib import sha256
+from pathlib import Path
+
+import httpx2
+
+# GitHub refuses a comment of more than 65,536 characters.
+LONGEST = 60_000
+
+
+def own_comment(api, pull_request, marker):
+    """Anyone can write the marker, so the author counts too."""
+    me = api.get(f"{os.environ['GITHUB_API_URL']}/user")
+    # A workflow's token is no user, and writes as a bot.
+    login = me.json()["login"] if me.is_success else None
+    for page in range(1, 101):
+        listed = api.get(f"issues/{pull_request}/comments", params={"per_page": 100, "page": page})
+        comments = listed.raise_for_status().json()
+        for comment in comments:
+            is_mine = comment["user"]["login"] == login if login else comment["user"]["type"] == "Bot"
+            if is_mine and comment["body"].startswith(marker):
+                return comment
+        if len(comments) < 100:
+            break
+    return None
+
+
+def main():
+    report, pull_request = Path(sys.argv[1]).read_text(encoding="utf-8"), os.environ["PULL_REQUEST"]
+    config = os.path.normpath(os.environ["MCPVER_CONFIG"])
+    marker = f"<!-- mcpver {sha256(config.encode()).hexdigest()[:12]} -->\n"
+    if len(report) > LONGEST:
+        report = report[:LONGEST].rpartition("\n")[0] + "\n\nThe job summary has the rest.\n"
+    api = httpx2.Client(
+        base_url=f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/",
+        headers={"Authorization": f"Bearer {os.environ['TOKEN']}", "Accept": "application/vnd.github+json"},
+        timeout=30,
+    )
+    try:
+        comment, body = own_comment(api, pull_request, marker), {"body": marker + report}
+        if comment and comment["body"] != body["body"]:
+            api.patch(f"issues/comments/{comment['id']}", json=body).raise_for_status()
+        elif not comment and not report.startswith("## Passes: no changes"):
+            api.post(f"issues/{pull_request}/comments", json=body).raise_for_status()
+    except httpx2.HTTPError as error:
+        cause = (
+            f"HTTP {error.response.status_code}"
+            if isinstance(error, httpx2.HTTPStatusError)
+            else type(error).__name__
+        )
+        print(
+            f"::warning::mcpver could not comment ({cause}). That needs pull-requests: write, which a fork lacks."
+        )
+
+
+if __name__ == "__main__":
+    main()

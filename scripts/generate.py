@@ -1,0 +1,29 @@
+"""Writes the files that derive from the source. Run it with the Python of .venv; a test fails until you do."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from mcpver.model.config import Config
+from mcpver.model.manifest import Manifest
+from mcpver.model.rules import RULES
+from mcpver.report.rule_reference import rules_as_markdown
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def json_schema(kind):
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(kind)}
+    return json.dumps(schema, indent=2) + "\n"
+
+
+FILES = {
+    ROOT / "docs/rules.md": rules_as_markdown(list(RULES.values())),
+    ROOT / "schemas/manifest.schema.json": json_schema(Manifest),
+    ROOT / "schemas/mcpver-toml.schema.json": json_schema(Config),
+}
+
+if __name__ == "__main__":
+    for path, text in FILES.items():
+        path.write_text(text, encoding="utf-8")
