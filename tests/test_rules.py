@@ -1,16 +1,25 @@
 """Each rule's own example gives that rule, and `explain` shows it."""
 
 import json
+import runpy
 
 import pytest
+import tomlkit
 from support.build import rules
+from support.project import Project
 from support.running import ROOT, assert_refused, cli, write
 
 import mcpver
 from mcpver.model.rules import RULES
 
 
-@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+def each_rule_of(command):
+    return pytest.mark.parametrize(
+        "rule", [r for r in RULES.values() if r.command == command], ids=lambda rule: rule.id
+    )
+
+
+@each_rule_of("diff")
 def test_the_example_gives_its_rule_alone(rule, tmp_path):
     before, after = write(tmp_path / "before.json", rule.before), write(tmp_path / "after.json", rule.after)
     open_enums = ["find_parcels/status"] * (rule.id == "open-enum-extended")
@@ -28,7 +37,32 @@ def test_explain():
     assert_refused(cli("explain", "input-narowed"), "did you mean input-narrowed?")
 
 
-def test_the_rule_reference_is_current():
-    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == cli(
-        "explain", "--format", "markdown"
-    ).stdout
+def arranged(folder, example):
+    """A project whose server and mcpver.toml are the example's."""
+    project = Project(folder)
+    project.serve(*example["tools"])
+    tables = {key: value for key, value in example.items() if key not in ("tools", "version")}
+    tables["server"] = {"name": "parcels", "source": "tools.json", **tables.get("server", {})}
+    project.config.write_text(tomlkit.dumps(tables))
+    return project
+
+
+@each_rule_of("check")
+def test_the_example_of_a_gate_rule(rule, tmp_path):
+    arranged(tmp_path, rule.before).ok("release", "1.0.0")
+    words = ["release", rule.after["version"]] if "version" in rule.after else ["check"]
+    findings = arranged(tmp_path, rule.after).json(*words)["findings"]
+    assert (rule.id, rule.level, rule.bump) in [(f["rule"], f["level"], f["bump"]) for f in findings]
+
+
+@each_rule_of("lint")
+def test_the_example_of_a_lint_rule(rule, tmp_path):
+    before, after = (
+        arranged(tmp_path, example).json("lint")["findings"] for example in (rule.before, rule.after)
+    )
+    assert ({finding["rule"] for finding in before}, after) == ({rule.id}, [])
+
+
+def test_the_generated_files_are_current():
+    for path, text in runpy.run_path(str(ROOT / "scripts/generate.py"))["FILES"].items():
+        assert path.read_text(encoding="utf-8") == text, "run scripts/generate.py"

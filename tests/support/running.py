@@ -103,7 +103,7 @@ class Exchange(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.server.respond(self)
 
-    do_GET = do_POST = do_DELETE = handle_any  # noqa: N815
+    do_GET = do_PATCH = do_POST = do_DELETE = handle_any  # noqa: N815
 
     def log_message(self, *_):
         pass

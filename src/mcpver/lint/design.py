@@ -41,7 +41,7 @@ def unstated_defaults(name: str, tool: JsonObject) -> Iterator[Finding]:
             continue
         is_a_setting = (
             _types(shape) == {"boolean"}
-            or enum_values(shape.branches)
+            or len(enum_values(shape.branches)) > 1
             or _SETTINGS.intersection(words(parameter))
         )
         if (

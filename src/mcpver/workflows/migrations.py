@@ -100,8 +100,8 @@ def _check_known(project: Project, entry: Migration) -> None:
     known = {*project.baseline.contract.callables(kind), *project.baseline.record.removed.get(kind, ())}
     known |= {other.new for other in project.config.rename}
     if name not in known:
-        hint = did_you_mean(name, known) or "; if it is older than the history, pass --since VERSION"
-        raise McpverError(f"no release has a {kind} {name}{hint}")
+        older = "for a name that is older than the history, pass --since VERSION"
+        raise McpverError(f"no release has a {kind} {name} ({older}){did_you_mean(name, known)}")
 
 
 def _write(project: Project, entries: Sequence[Migration]) -> None:

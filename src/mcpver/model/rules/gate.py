@@ -9,7 +9,7 @@ from mcpver.model.rules.examples import tools
 
 
 def _aliased(**fields: Json) -> JsonObject:
-    rename = {"from": "get_parcel", "to": "track_parcel", "mode": "forward", "sunset": "2099-01-01", **fields}
+    rename = {"from": "get_parcel", "to": "track_parcel", "mode": "forward", **fields}
     return {**tools("track_parcel"), "rename": [rename]}
 
 
@@ -17,8 +17,8 @@ def _deprecated(**fields: Json) -> JsonObject:
     return {**tools("quote"), "deprecate": [{"tool": "quote", **fields}]}
 
 
-_ALIASED = _aliased()
-_RENAMED = _aliased(mode="error", sunset=None)
+_ALIASED = _aliased(sunset="2099-01-01")
+_RENAMED = _aliased(mode="error")
 
 GATE: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
     (
@@ -28,7 +28,7 @@ GATE: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
         "An old name that a released migration kept working, or explained, no longer does.",
         "End it with mcpver retire once its sunset has come, in a major release.",
         _RENAMED,
-        _aliased(mode="error", sunset=None, retired=True),
+        _aliased(mode="error", retired=True),
     ),
     (
         "migration-changed",
@@ -100,7 +100,7 @@ GATE: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
         "A deprecated tool or an alias ends before the sunset that users were given, or while clients may cache it.",
         "Keep it until then. In an emergency, waive this with mcpver approve --waive.",
         _ALIASED,
-        _aliased(retired=True),
+        _aliased(sunset="2099-01-01", retired=True),
     ),
     (
         "version-too-small",

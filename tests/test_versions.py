@@ -1,0 +1,103 @@
+"""Version numbers: where they are found, and how far they must move."""
+
+import pytest
+from support.project import BOOK, GET, Project
+from support.running import assert_refused
+
+from mcpver.model.version import Version
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "size"),
+    [
+        ("1.4.2", "2.0.0", "major"),
+        ("1.4.2", "1.10.0", "minor"),
+        ("1.4.2", "v1.4.3", "patch"),
+        ("1.4", "1.4.0", "none"),
+        ("1.4.2", "1.4.2.post1", "patch"),
+        ("0.4.2", "0.5.0", "major"),
+        ("0.4.2", "0.4.3", "minor"),
+        ("0.0.56", "0.0.57", "minor"),
+        ("1.4.2", "2.0.0rc1", "major"),
+        ("2.0.0-rc.1", "2.0.0", "major"),
+        ("1.5.0b1", "1.5.0b2", "minor"),
+    ],
+)
+def test_what_a_step_announces(old, new, size):
+    assert Version.parse(new).announces(Version.parse(old)) == size
+
+
+@pytest.mark.parametrize(
+    ("old", "expected"),
+    [("1.4.2", "1.4.3 1.5.0 2.0.0"), ("0.4.2", "0.4.3 0.4.3 0.5.0"), ("1.5.0-rc.1", "1.5.0 1.5.0 2.0.0")],
+)
+def test_the_next_version(old, expected):
+    assert [Version.parse(old).next(bump).text for bump in ("patch", "minor", "major")] == expected.split()
+
+
+@pytest.mark.parametrize(
+    "text", ["", "latest", "../1.0.0", "1.0.0/x", "1.0.0\\x", "1.0.0 beta", "\u0661.0", "1." + "a" * 200]
+)
+def test_what_is_no_version(text):
+    assert Version.find(text) is None
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": '[project]\nversion = "VERSION"'},
+        {"pyproject.toml": '\ufeff[tool.poetry]\r\nversion = "VERSION"'},
+        {"pyproject.toml": '[tool.hatch.version]\npath = "about.py"', "about.py": '__version__ = "VERSION"'},
+        {"pyproject.toml": "[tool.ruff]", "package.json": '{"version": "VERSION"}'},
+        {"Cargo.toml": '[package]\nversion = "VERSION"'},
+    ],
+    ids=["pep621", "poetry", "hatch", "npm", "cargo"],
+)
+def test_init_finds_the_version_and_check_follows_it(tmp_path, files):
+    def declare(version):
+        for name, text in files.items():
+            (tmp_path / name).write_bytes(text.replace("VERSION", version).encode())
+
+    project = Project(tmp_path)
+    project.serve(GET)
+    declare("1.4.2")
+    project.ok("init", "tools.json")
+    project.serve(GET, BOOK)
+    project.set("policy.require_bump = true")
+    for version, blocked in (("1.4.2", True), ("1.4.3", True), ("1.4.1", True), ("1.5.0", False)):
+        declare(version)
+        assert project.blocked_by() == ["version-too-small"] * blocked
+
+
+def test_versions_from_git_tags(tmp_path):
+    project = Project(tmp_path)
+    project.serve(GET)
+    project.git("init")
+    project.commit()
+    project.git("tag", "v1.4.2")
+    project.ok("init", "tools.json")
+    project.serve(GET, BOOK)
+    project.commit()
+    project.git("tag", "v1.4.3")
+    assert project.blocked_by() == ["version-too-small"]
+    project.git("tag", "-d", "v1.4.3")
+    assert ("Released 1.5.0" in project.ok("release"), project.blocked_by()) == (True, [])
+
+
+def test_a_calendar_version_is_accepted_and_cannot_signal_a_break(tmp_path):
+    project = Project.started(tmp_path, GET, BOOK, version="2026.12.1")
+    project.serve(GET)
+    project.ok("approve", "--all", "--reason", "Unused")
+    output = project.ok("release")
+    assert ("Released 2027.1.1" in output, "cannot signal a break" in output) == (True, True)
+
+
+def test_a_dry_run_and_an_empty_release_write_nothing(tmp_path):
+    project = Project.started(tmp_path, GET)
+    assert "Nothing to release" in project.ok("release")
+    project.serve(GET, BOOK)
+    before = project.files()
+    assert "Would release 1.1.0" in project.ok("release", "--dry-run")
+    for words in (["release", "../1.1.0"], ["check", "--baseline", "../mcpver"], ["notes", "/etc/passwd"]):
+        assert_refused(project.run(*words), "is not a version")
+    assert project.files() == before
