@@ -213,3 +213,22 @@ def test_a_project_in_format_1_opens_whole(tmp_path):
     assert json.loads(project.ok("manifest")) == json.loads((tmp_path / "manifest.json").read_text())
     assert project.json("notify")["deliveries"][0]["state"] == "sent before"
     assert "Why: Billing moved" in project.ok("notes", "2.0.0")
+
+
+def test_entries_between_other_tables_are_edited_where_they_stand(tmp_path):
+    project = aliased(tmp_path)
+    project.edit('params = {id = "parcel_id"}\n', "")
+    project.add(
+        '[rename.params]\nid = "parcel_id"\n\n# About lint.\n[lint]\ndisable = [\n  "output-flat",\n]'
+    )
+    project.ok("rename", "quote", "price", "--sunset", "2028-01-01")
+    before = project.config.read_text()
+    project.ok("rename", "get_parcel", "track_parcel", "--sunset", "2029-01-01")
+    assert project.config.read_text() == before.replace(SUNSET, "2029-01-01")
+
+
+def test_another_programs_manifest_is_left_alone(tmp_path):
+    project = Project.started(tmp_path, GET)
+    (tmp_path / "manifest.json").write_text('{"manifest_version": "0.3"}')
+    project.set('server.manifest = "manifest.json"')
+    assert_refused(project.run("release", "1.0.1"), "left alone")

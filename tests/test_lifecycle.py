@@ -97,7 +97,7 @@ def test_the_example_server_from_1_0_to_3_0(tmp_path):
     }
     assert [(r["since"], r["retired"]) for r in manifest["migrations"]["rename"]] == [("2.0.0", True)] * 3
     assert manifest["definitions"]["tool"].keys() == {"cancel_label", "get_parcel", "print_label"}
-    assert "| `get_parcel` | `track_parcel` | fails |" in project.ok("notes", "3.0.0")
+    assert "| `get_parcel` | `track_parcel` |  | gets an error" in project.ok("notes", "3.0.0")
 
 
 def test_two_servers_in_one_repository_and_a_hotfix(tmp_path):
@@ -161,8 +161,41 @@ def test_branches_that_sign_off_and_hotfix_on_their_own_merge_cleanly(tmp_path):
 def test_order_is_recorded_and_not_read_from_the_numbers(tmp_path):
     project = Project.started(tmp_path, GET, version="2025.9.25")
     project.serve(GET, QUOTE)
-    project.ok("release", "0.6.2", "--shipped", "2026-01-05")
+    project.ok("release", "0.6.2", "--shipped", "2026-01-05", "--baseline", "2025.9.25")
     assert (project.json("check")["baseline"], project.recorded("0.6.2")["date"]) == (
         "0.6.2",
         "2026-01-05T00:00:00Z",
     )
+
+
+def test_a_hotfix_cannot_pass_for_an_update_and_spares_the_main_lines_sign_offs(tmp_path):
+    project = aliased(tmp_path)
+    reworded = {**QUOTE, "description": "Price a delivery, in cents."}
+    project.serve(TRACK, reworded)
+    project.ok("approve", "--all", "--reason", "Billing moved")
+    project.serve(GET, reworded)
+    assert project.blocked_by("release", "2.0.1", "--baseline", "1.0.0") == ["version-too-small"]
+    project.ok("approve", "--all", "--reason", "It always was", "--bump", "patch", "--baseline", "1.0.0")
+    assert "Released 1.0.1" in project.ok("release", "--baseline", "1.0.0")
+    project.serve(TRACK, reworded)
+    assert (project.blocked_by(), project.json("check")["bump"]) == ([], "major")
+
+
+def test_a_stable_release_tells_what_its_pre_releases_changed(tmp_path):
+    project = Project.started(tmp_path, GET)
+    project.serve(TRACK)
+    project.ok("rename", "--detected", "--mode", "forward", "--sunset", SUNSET)
+    project.ok("release", "2.0.0-rc.1")
+    project.today = "2027-05-01"
+    assert project.blocked_by("release", "2.0.0") == ["sunset-too-soon"]
+    project.ok("rename", "get_parcel", "track_parcel", "--sunset", "2027-09-01")
+    project.ok("release", "2.0.0")
+    notes = project.json("notes")
+    assert (notes["previous"], [move["sunset"] for move in notes["moves"]]) == ("1.0.0", ["2027-09-01"])
+
+
+def test_what_a_source_does_not_record_stays_in_the_release(tmp_path):
+    project = Project.started(tmp_path, GET, prompts=[{"name": "p"}])
+    project.serve(GET, BOOK)
+    project.ok("release")
+    assert project.recorded("1.1.0")["prompts"] == [{"name": "p"}]

@@ -28,8 +28,9 @@ def marked(readers, writers=""):
         tool("find", schema=record(query=STRING, limit={**INTEGER, "description": "Defaults to 20."})),
         tool("find", schema=record("dry_run", dry_run=BOOLEAN)),
         tool("update_issue", schema=record(state={"enum": ["open", "closed"]})),
-        tool("get_a", "Use get_id for this, set MAX_GET_SIZE, or call os_stat.", record(get_id=STRING)),
+        tool("get_a", "Use get_id for this, set MAX_GET_SIZE, or use read_only mode.", record(get_id=STRING)),
         tool("get_a", "Lists deprecated packages."),
+        tool("get_a", "Deprecated APIs are listed by this tool."),
         tool("get_a", outputSchema=record(result=record(rows=array(STRING)))),
     ],
 )
@@ -79,6 +80,8 @@ def test_the_smallest_allow_rules(readers, writers, globs):
     ("readers", "writers", "proposals"),
     [
         ("get_user get_user_name", "get_or_create_user", {"get_or_create_user": "create_user"}),
+        ("delete_preview", "create_job", {"delete_preview": "get_delete_preview"}),
+        ("get_a", "Get_b", {"Get_b": "run_get_b"}),
         ("issue_read", "issue_write", {"issue_read": "get_issue"}),
         ("list_jobs", "list_and_purge_jobs", {"list_and_purge_jobs": "purge_jobs"}),
     ],
@@ -127,3 +130,26 @@ def test_broken_definitions_are_findings(tmp_path):
         "definition-invalid",
         "schema-invalid",
     }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "You must call 'resolve-id' first.",
+        "Use the `track_parcel` tool.",
+        "Prefer this over assign_to_issue.",
+    ],
+)
+def test_a_reference_to_a_tool_that_is_not_there(text):
+    assert rules(lint(tool("query-docs", text)).comparison) == ["stale-reference"]
+
+
+def test_versions_of_a_protocol_are_no_twins():
+    assert rules(lint(*map(tool, ["get_ip_v4", "get_ip_v6", "v1_quote", "v2_quote"])).comparison) == [
+        "versioned-twin"
+    ]
+
+
+def test_a_name_never_becomes_a_glob_and_is_spelt_as_the_client_does():
+    assert lint(*marked("*", "delete_all")).allow_rules == {}
+    assert lint(*marked("get.a", "set.a")).allow_rules["Claude Code"] == ["mcp__shop__get_*"]

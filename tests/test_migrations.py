@@ -243,3 +243,30 @@ def test_on_a_terminal_rename_asks_for_the_mode(tmp_path):
         [*MCPVER, "rename", "get_parcel", "x"], cwd=tmp_path, stdin=terminal, capture_output=True, check=True
     )
     assert 'mode = "listed"' in project.config.read_text()
+
+
+def test_a_backdated_deprecation_signs_nothing_off(tmp_path):
+    project = Project.started(tmp_path, GET, BOOK)
+    project.serve(GET)
+    project.add('[[deprecate]]\ntool = "book"\nsince = "0.9.0"\nsunset = 2026-01-01\nretired = true')
+    assert project.blocked_by() == ["tool-removed"]
+    project.ok("approve", "--all", "--reason", "Announced on the mailing list")
+    project.ok("release")
+    project.serve(GET, BOOK)
+    assert project.blocked_by() == ["name-reused"]
+
+
+def test_detected_parameters_join_the_declared_rename(tmp_path):
+    project = Project.started(tmp_path, GET)
+    project.serve(TRACK)
+    project.ok("rename", "get_parcel", "track_parcel", "--mode", "forward")
+    project.ok("rename", "--detected")
+    assert ("rename_param" in project.config.read_text(), project.blocked_by()) == (False, [])
+
+
+def test_a_customers_names_do_not_change_unnoticed(tmp_path):
+    project = Project.started(tmp_path, GET)
+    project.add('[surface.acme]\ntools = { get_parcel = "acme_get" }')
+    project.ok("release", "1.1.0")
+    project.edit("acme_get", "acme_fetch")
+    assert project.blocked_by() == ["migration-changed"]

@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from support.build import STRING, record, tool
 from support.project import BOOK, GET, QUOTE, SUNSET, TRACK, Project, aliased
-from support.running import ROOT, cli, write
+from support.running import ROOT, assert_refused, cli, write
 
 HOSTILE = "</script><img src=x onerror=alert(1)>|`\n# [a](http://e.com) \x1b[2J $(id) '"
 
@@ -134,3 +134,41 @@ def test_hostile_text_stays_text_in_markdown(hostile_pair, command):
     assert "onerror" in text
     assert {tag for tag, _ in page.tags}.isdisjoint({"img", "a", "script"})
     assert all(line.isprintable() for line in text.split("\n"))
+
+
+def test_the_grep_finds_a_dotted_name_as_clients_spell_it(tmp_path):
+    old, new = (
+        write(tmp_path / f"{name}.json", [tool(f"files.{name}", "Delete a file.")])
+        for name in ("delete", "remove")
+    )
+    notes = json.loads(cli("notes", "--from", old, "--to", new, "--format", "json").stdout)
+    folder = write(tmp_path / "user/settings.json", {"deny": ["mcp__shop__files_delete"]}).parent
+    assert subprocess.run(notes["commands"][1], shell=True, cwd=folder, capture_output=True).returncode == 0
+
+
+def test_a_retired_name_points_to_the_end_of_its_chain(tmp_path):
+    project = aliased(tmp_path)
+    project.today = SUNSET
+    project.ok("retire", "get_parcel")
+    project.serve({**TRACK, "name": "where_is"}, QUOTE)
+    project.ok("rename", "track_parcel", "where_is")
+    assert {move["old"]: move["new"] for move in project.json("notes")["moves"]} == dict.fromkeys(
+        ("get_parcel", "track_parcel"), "where_is"
+    )
+
+
+def test_a_guess_that_could_not_be_forwarded_is_accepted_as_an_error(pair):
+    write(
+        pair[1],
+        [{**TRACK, "inputSchema": record("parcel_id", "depot", parcel_id=STRING, depot=STRING)}, QUOTE],
+    )
+    result = cli("manifest", "--from", pair[0], "--to", pair[1], "--accept", "--mode", "forward")
+    assert (
+        json.loads(result.stdout)["migrations"]["rename"][0]["mode"],
+        "requires depot" in result.stderr,
+    ) == ("error", True)
+
+
+@pytest.mark.parametrize("target", ["mcpver.toml", "contracts/1.0.0.json"])
+def test_no_output_overwrites_the_record(tmp_path, target):
+    assert_refused(Project.started(tmp_path, GET).run("manifest", "-o", target), "never overwritten")

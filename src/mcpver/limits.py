@@ -21,6 +21,11 @@ class Refusal(Struct, frozen=True):
     reason: str
 
 
+def in_a_rule(name: str) -> str:
+    """A server's or tool's name as Claude Code, VS Code and OpenCode spell it in a permission rule."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
 def refusals(tool: JsonObject) -> Iterator[Refusal]:
     yield from _name_refusals(as_text(tool.get("name")))
     schema = as_object(tool.get("inputSchema"))

@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
         disable=tuple(arguments.disable), clients=tuple(arguments.client), token_budget=arguments.token_budget
     )
     source = last_source(arguments.source, arguments) if arguments.source or arguments.command else None
-    if source and not arguments.config:
+    if source and source.kind != "release" and not arguments.config:
         announce(source)
         contract = read_source(source, settings_from(arguments))
         linted = lint_contract(contract, arguments.server or contract.likely_key, given)

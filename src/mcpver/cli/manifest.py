@@ -4,13 +4,17 @@ from argparse import Namespace
 
 from mcpver.cli.output import tell, warn
 from mcpver.cli.parser import Parser
-from mcpver.cli.project_options import add_pair_options, add_project_options, open_project, step_of_pair
+from mcpver.cli.project_options import add_pair_options, add_project_options, open_project, pair_of
 from mcpver.cli.reports import add_output, put
+from mcpver.cli.source_options import settings_from
 from mcpver.gate.steps import with_guesses_accepted
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import listing
+from mcpver.model.manifest import Manifest
 from mcpver.model.migration import MODES
-from mcpver.workflows.manifest import encoded, manifest_between, project_manifest
+from mcpver.sources.spec import Source
+from mcpver.workflows.manifest import encoded, manifest_between, project_manifest, recorded_manifest
+from mcpver.workflows.steps import project_of, steps_of_sources
 
 
 def configure(parser: Parser) -> None:
@@ -25,14 +29,8 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if step := step_of_pair(arguments):
-        if arguments.accept:
-            step = with_guesses_accepted(step, arguments.mode)
-        if guesses := [
-            r.old for r in step.comparison.renames if r.kind in ("tool", "prompt") and not r.declared
-        ]:
-            warn([f"left out the guessed renames of {listing(guesses)}; see mcpver diff, then pass --accept"])
-        manifest = manifest_between(arguments.name or step.new.contract.name, step)
+    if pair := pair_of(arguments):
+        manifest = _of_pair(pair, arguments)
     elif arguments.accept:
         raise McpverError("--accept goes with --from and --to; in a project, run mcpver rename --detected")
     else:
@@ -41,3 +39,19 @@ def run(arguments: Namespace) -> int:
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
     return 0
+
+
+def _of_pair(pair: tuple[Source, Source], arguments: Namespace) -> Manifest:
+    settings = settings_from(arguments)
+    step = steps_of_sources(pair, settings)[-1]
+    owner = project_of(pair[1], settings)
+    if owner and pair[0].kind == "release" and not arguments.accept:
+        return recorded_manifest(owner, step.new)
+    if arguments.accept:
+        step, unfit = with_guesses_accepted(step, arguments.mode)
+        warn(f"{problem.name} cannot be forwarded, and gets an error: {problem.message}" for problem in unfit)
+    if guesses := [r.old for r in step.comparison.renames if r.kind in ("tool", "prompt") and not r.declared]:
+        warn([f"left out the guessed renames of {listing(guesses)}; see mcpver diff, then pass --accept"])
+    return manifest_between(
+        arguments.name or (owner.config.server.name if owner else step.new.contract.name), step
+    )

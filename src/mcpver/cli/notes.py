@@ -3,13 +3,20 @@
 from argparse import Namespace
 
 from mcpver.cli.parser import Parser
-from mcpver.cli.project_options import add_pair_options, add_project_options, open_project, step_of_pair
+from mcpver.cli.project_options import add_pair_options, add_project_options, open_project, pair_of
 from mcpver.cli.reports import add_output, put
+from mcpver.cli.source_options import settings_from
 from mcpver.report.json_report import to_json
 from mcpver.report.notes import Notes, notes_on
 from mcpver.report.notes_formats import notes_as_json, notes_as_markdown
-from mcpver.sources.spec import parse_source
-from mcpver.workflows.steps import latest_stamp, recorded_steps, unreleased_step
+from mcpver.workflows.steps import (
+    for_stable_users,
+    latest_stamp,
+    project_of,
+    recorded_steps,
+    steps_of_sources,
+    unreleased_step,
+)
 
 
 def configure(parser: Parser) -> None:
@@ -38,15 +45,23 @@ def run(arguments: Namespace) -> int:
 
 
 def _notes(arguments: Namespace) -> list[Notes]:
-    if step := step_of_pair(arguments):
-        old, new = parse_source(arguments.old), parse_source(arguments.new or arguments.command)
+    if pair := pair_of(arguments):
+        old, new = pair
+        between, owner = (
+            steps_of_sources(pair, settings_from(arguments))[-1],
+            project_of(new, settings_from(arguments)),
+        )
         # The label of a command or a URL leaves out what may be secret, and so cannot be run.
-        labels = (old.label, new.label) if {old.kind, new.kind}.isdisjoint({"cmd", "url"}) else None
-        return [notes_on(step, arguments.name or step.new.contract.likely_key, labels)]
+        labels = (
+            (old.label, new.label) if {old.kind, new.kind}.isdisjoint({"cmd", "url", "release"}) else None
+        )
+        name = arguments.name or (owner.config.server.name if owner else between.new.contract.likely_key)
+        return [notes_on(between, name, owner.published(between) if owner else labels)]
     project = open_project(arguments)
     if not (arguments.all or arguments.version) and project.has_server and (step := unreleased_step(project)):
         steps = [step]
     else:
         last = latest_stamp(project, arguments.version)
         steps = list(recorded_steps(project, project.lineage.in_order() if arguments.all else [last]))
-    return [notes_on(step, project.config.server.name, project.published(step)) for step in reversed(steps)]
+    steps = [for_stable_users(project, step) for step in reversed(steps)]
+    return [notes_on(step, project.config.server.name, project.published(step)) for step in steps]

@@ -12,7 +12,7 @@ from mcpver.report.json_report import to_json
 from mcpver.report.notes import notes_on
 from mcpver.report.notes_formats import notes_as_markdown
 from mcpver.workflows.notify import notify
-from mcpver.workflows.steps import latest_stamp, recorded_steps
+from mcpver.workflows.steps import for_stable_users, latest_stamp, recorded_steps
 
 
 def configure(parser: Parser) -> None:
@@ -25,6 +25,7 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     project = open_project(arguments)
     [step] = recorded_steps(project, [latest_stamp(project, arguments.version)])
+    step = for_stable_users(project, step)
     notes = notes_on(step, project.config.server.name, project.published(step))
     deliveries = list(notify(project, notes, send=arguments.send))
     if arguments.format == "json":

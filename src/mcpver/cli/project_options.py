@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 from mcpver.cli.parser import Parser
 from mcpver.cli.source_options import add_access_options, settings_from
 from mcpver.model.errors import McpverError
-from mcpver.sources.spec import parse_source
+from mcpver.sources.spec import Source, parse_source
 from mcpver.workflows.project import Options, Project
 
 if TYPE_CHECKING:
     from mcpver.model.migration import Migration
-    from mcpver.model.release import Step
 
 
 def add_project_options(parser: Parser, example: str) -> None:
@@ -40,16 +39,12 @@ def add_pair_options(parser: Parser) -> None:
     add("--name", help="with --from: the server's name; default: what it calls itself")
 
 
-def step_of_pair(arguments: Namespace) -> "Step | None":
-    """None where no pair was given."""
-    from mcpver.workflows.steps import steps_of_sources
-
-    new = arguments.new or arguments.command
+def pair_of(arguments: Namespace) -> tuple[Source, Source] | None:
     if not arguments.old and not arguments.new:
         return None
-    if not (arguments.old and new):
+    if not (arguments.old and (arguments.new or arguments.command)):
         raise McpverError("--from and --to go together; give both, or neither in a project")
-    return steps_of_sources([parse_source(arguments.old), parse_source(new)], settings_from(arguments))[-1]
+    return parse_source(arguments.old), parse_source(arguments.new or arguments.command)
 
 
 def add_sunset(parser: Parser) -> None:

@@ -48,7 +48,11 @@ def run(arguments: Namespace) -> int:
     if outcome.verdict is None:
         say(f"{'Would write' if arguments.dry_run else 'Wrote'} {outcome.files[0]}, the first release.")
         return 0
-    report = report_on(project, outcome.verdict)
+    verdict = outcome.verdict
+    if arguments.shipped:
+        findings = tuple(replace(finding, remedy="") for finding in verdict.comparison.findings)
+        verdict = replace(verdict, comparison=replace(verdict.comparison, findings=findings))
+    report = report_on(project, verdict)
     report = replace(
         report, extra={**report.extra, "released": bool(outcome.release) and not arguments.dry_run}
     )
@@ -64,5 +68,7 @@ def run(arguments: Namespace) -> int:
             footer=(*report.comparison.notes, *outcome.notes, *footer),
         )
     elif not report.failing:
-        report = replace(report, headline=f"Nothing to release: no changes since {outcome.verdict.baseline}")
+        report = replace(
+            report, headline=f"Nothing to release: no bump is needed since {outcome.verdict.baseline}"
+        )
     return show_report(report, arguments)

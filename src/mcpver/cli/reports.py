@@ -13,6 +13,7 @@ from mcpver.model.errors import McpverError
 from mcpver.store.files import write_atomically
 
 if TYPE_CHECKING:
+    from mcpver.model.finding import Finding
     from mcpver.report.report import Locate, Report
     from mcpver.sources.spec import Source
 
@@ -44,7 +45,7 @@ def add_fail_on(parser: Parser, default: str) -> None:
 def show_report(report: "Report", arguments: Namespace) -> int:
     """Gives the exit code."""
     for name, path in arguments.write:
-        write_atomically(path, _render(report, name, arguments.verbose, on_terminal=False).encode())
+        put(_render(report, name, arguments.verbose, on_terminal=False), path)
     emit(
         _render(
             report, arguments.format, arguments.verbose, on_terminal=bool(sys.stdout and sys.stdout.isatty())
@@ -54,7 +55,18 @@ def show_report(report: "Report", arguments: Namespace) -> int:
 
 
 def locate_in(source: "Source") -> "Locate | None":
-    return (lambda _finding: (Path(source.target).as_posix(), 1)) if source.kind == "file" else None
+    """Findings are shown in the file that was read, or in the script that was run."""
+    words = [source.target] if source.kind == "file" else source.arguments[:3] if source.kind == "cmd" else []
+    path = next((Path(word) for word in words if os.path.isfile(word)), None)
+    if path is None:
+        return None
+
+    def locate(finding: "Finding") -> tuple[str, int]:
+        from mcpver.store.places import line_of_name, path_in_repository
+
+        return path_in_repository(path), line_of_name(path, finding.name)
+
+    return locate
 
 
 def add_output(parser: Parser) -> None:
@@ -64,8 +76,14 @@ def add_output(parser: Parser) -> None:
 def put(text: str, output: str) -> None:
     if output.endswith("/"):
         raise McpverError(f"{output} is a folder; give -o the name of a file")
+    path = Path(os.path.realpath(output))
+    is_release = path.parent.name == "contracts" and (path.parent.parent / "mcpver.toml").exists()
     if output == "-":
         emit(text)
+    elif path.exists() and (is_release or path.name == "mcpver.toml"):
+        raise McpverError(
+            f"{output} is part of a project's record, and is never overwritten; name another file"
+        )
     else:
         write_atomically(Path(output), text.encode())
 
@@ -83,8 +101,8 @@ def _render(report: "Report", name: str, verbose: bool, *, on_terminal: bool) ->
     return render_text(report, Layout(width, colour, verbose))
 
 
-def _target(text: str) -> tuple[str, Path]:
+def _target(text: str) -> tuple[str, str]:
     name, _, path = text.partition("=")
     if name not in FORMATS or not path:
         raise ArgumentTypeError(f"write it as FORMAT=FILE, with one of {', '.join(FORMATS)}")
-    return name, Path(path)
+    return name, path

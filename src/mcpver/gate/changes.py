@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from mcpver.comparison.callables import definitions_of
 from mcpver.comparison.contracts import compare_contracts
+from mcpver.comparison.subject import Subject
 from mcpver.gate.problem import about, noun
+from mcpver.model.config import Surface
 from mcpver.model.contract import Contract
 from mcpver.model.finding import Comparison, Finding
 from mcpver.model.json_value import as_object, same
@@ -21,11 +23,29 @@ def changes_since(
     comparison = compare_contracts(baseline.contract, contract, open_enums, migrations)
     if not any(migrations.entries()) and not any(baseline.record.migrations.entries()):
         return comparison
-    retired = {entry.tool: entry for entry in migrations.deprecate if entry.retired}
+    # A deprecation that no release announced explains nothing.
+    announced = {entry.tool for entry in baseline.record.migrations.deprecate}
+    retired = {
+        entry.tool: entry for entry in migrations.deprecate if entry.retired and entry.tool in announced
+    }
     routers = {kind: Router(migrations, kind, contract.callables(kind)) for kind in ("tool", "prompt")}
     findings = [_explained(finding, retired, routers, baseline.contract) for finding in comparison.findings]
     findings += _migration_changes(baseline, contract, migrations)
     return replace(comparison, findings=tuple(findings))
+
+
+def surface_changes(old: dict[str, Surface], new: dict[str, Surface]) -> Iterator[Finding]:
+    """A customer's names are that customer's contract."""
+    for customer, before in old.items():
+        after = new.get(customer, Surface())
+        tools = before.tools.keys() | before.params.keys()
+        for tool in sorted(tools):
+            names = [(side.tools.get(tool), side.params.get(tool, {})) for side in (before, after)]
+            if names[0] != names[1]:
+                message = f"its names on the surface {customer} changed"
+                yield Subject("tool", tool).finding(
+                    "migration-changed", message, old=[customer, names[0]], new=names[1]
+                )
 
 
 def with_approvals(findings: Iterable[Finding], approvals: Iterable[Approval]) -> tuple[Finding, ...]:
@@ -100,6 +120,10 @@ def _edits(old: Migration, new: Migration) -> Iterator[Finding]:
     if old.sunset and new.sunset and new.sunset < old.sunset:
         message = f"sunset brought forward from {old.sunset} to {new.sunset}"
         yield about(new, "migration-changed", message, detail=[str(old.sunset), str(new.sunset)])
+    elif old.sunset != new.sunset:
+        yield about(
+            new, "metadata-changed", f"sunset moved to {new.sunset or 'never'}", detail=str(new.sunset)
+        )
     if isinstance(old, Deprecation) or isinstance(new, Deprecation):
         return
     edits = {"to": (old.new, new.new)} if old.new != new.new else {}

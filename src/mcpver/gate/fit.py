@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from mcpver.comparison.callables import definitions_of, prompt_as_tool
 from mcpver.comparison.subject import Subject
-from mcpver.gate.case import Case
 from mcpver.gate.problem import about, edit_command, retire_command
+from mcpver.model.config import Surface
+from mcpver.model.contract import Contract
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import JsonObject, show
 from mcpver.model.migration import (
@@ -20,18 +21,22 @@ from mcpver.model.migration import (
     Route,
     Router,
 )
+from mcpver.model.release import Release
 from mcpver.schema.parameters import Parameters
 
 _MISFIT = "migration-misfit"
 _DELETE = "correct or delete its entry in mcpver.toml"
 
 
-def misfits(case: Case, migrations: Migrations) -> Iterator[Finding]:
+def misfits(baseline: Release, contract: Contract, migrations: Migrations) -> Iterator[Finding]:
     for kind in ("tool", "prompt"):
         if entries := [entry for entry in migrations.entries() if entry.key[1] == kind]:
-            yield from _Fitting(case, migrations, kind).check(entries)
-    served = case.contract.callables("tool") if case.config.surface else {}
-    for customer, surface in case.config.surface.items():
+            yield from _Fitting(baseline, contract, migrations, kind).check(entries)
+
+
+def unfit_surfaces(contract: Contract, surfaces: dict[str, Surface]) -> Iterator[Finding]:
+    served = contract.callables("tool") if surfaces else {}
+    for customer, surface in surfaces.items():
         for pair in surface.tools.items():
             if served.keys().isdisjoint(pair):
                 message = f"the surface {customer} pairs it with {pair[1]}, and the server has neither"
@@ -40,11 +45,11 @@ def misfits(case: Case, migrations: Migrations) -> Iterator[Finding]:
 
 
 class _Fitting:
-    def __init__(self, case: Case, migrations: Migrations, kind: str) -> None:
-        self._kind, self._released = kind, case.released
-        self._served = definitions_of(case.contract, kind)
-        self._last = definitions_of(case.baseline.contract, kind)
-        removed = case.baseline.record.removed.get(kind, {})
+    def __init__(self, baseline: Release, contract: Contract, migrations: Migrations, kind: str) -> None:
+        self._kind, self._released = kind, {entry.key for entry in baseline.record.migrations.entries()}
+        self._served = definitions_of(contract, kind)
+        self._last = definitions_of(baseline.contract, kind)
+        removed = baseline.record.removed.get(kind, {})
         self._former = {
             n: prompt_as_tool(d) if kind == "prompt" else d for n, d in removed.items()
         } | self._last
@@ -60,7 +65,15 @@ class _Fitting:
                 )
                 yield about(entry, "name-reused", message, f"give the {self._kind} another name")
             elif entry.retired:
-                continue
+                if (
+                    isinstance(entry, Deprecation)
+                    and entry.tool in self._served
+                    and entry.tool not in self._last
+                ):
+                    remedy = "give the tool another name, or if it is back for good, delete its [[deprecate]] entry"
+                    yield about(
+                        entry, "name-reused", "was retired, but the server lists a tool of that name", remedy
+                    )
             elif isinstance(entry, NameChange):
                 yield from self._rename(entry)
             elif isinstance(entry, ParameterChange):
@@ -76,9 +89,11 @@ class _Fitting:
             )
             return
         if route.target not in self._served:
+            if entry.mode == "error" and entry.key in self._released and route.target in self._former:
+                return  # Its calls failed before, and the removal of its successor is a finding of its own.
             close = _closest(route.target, self._served)
             remedy = (
-                retire_command(entry)
+                retire_command(entry, "--force")
                 if entry.key in self._released
                 else edit_command(entry, to=close or "NEW")
             )
@@ -133,7 +148,7 @@ class _Fitting:
     def _parameter(self, entry: ParameterChange) -> Iterator[Finding]:
         route = self._router.route(entry.tool)
         if route.target not in self._served:
-            remedy = retire_command(entry) if entry.key in self._released else _DELETE
+            remedy = retire_command(entry, "--force") if entry.key in self._released else _DELETE
             yield about(
                 entry, _MISFIT, f"is renamed on a {self._kind} that the server does not list", remedy, "tool"
             )

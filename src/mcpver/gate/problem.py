@@ -32,5 +32,7 @@ def edit_command(entry: Migration, *flags: str, to: str | None = None) -> str:
     return shlex.join(["mcpver", *words, *flags])
 
 
-def retire_command(entry: Migration) -> str:
-    return shlex.join(["mcpver", "retire", target_of(entry), *["--prompt"] * (entry.key[1] == "prompt")])
+def retire_command(entry: Migration, *flags: str) -> str:
+    return shlex.join(
+        ["mcpver", "retire", target_of(entry), *["--prompt"] * (entry.key[1] == "prompt"), *flags]
+    )

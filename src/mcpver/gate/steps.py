@@ -6,7 +6,8 @@ from datetime import date
 from msgspec.structs import replace
 
 from mcpver.gate.changes import changes_since, with_approvals
-from mcpver.model.finding import Comparison, Rename, Size
+from mcpver.gate.fit import misfits
+from mcpver.model.finding import Comparison, Finding, Rename, Size
 from mcpver.model.migration import Migration, Migrations, Mode, NameChange, ParameterChange
 from mcpver.model.release import Release, Step
 
@@ -42,9 +43,16 @@ def as_migrations(renames: Sequence[Rename], mode: Mode, sunset: date | None) ->
     return list(entries.values())
 
 
-def with_guesses_accepted(step: Step, mode: Mode) -> Step:
-    record = step.new.record
-    entries = [*record.migrations.entries(), *as_migrations(step.comparison.renames, mode, None)]
-    return step_between(
-        step.old, replace(step.new, record=replace(record, migrations=Migrations.of(entries)))
+def with_guesses_accepted(step: Step, mode: Mode) -> tuple[Step, list[Finding]]:
+    """Also gives why some could not be forwarded. Those are accepted in the mode `error`."""
+    assert step.old
+    guessed = as_migrations(step.comparison.renames, mode, None)
+    unfit = list(misfits(step.old, step.new.contract, Migrations.of(guessed))) if mode != "error" else []
+    failing = {problem.migration for problem in unfit}
+    guessed = [
+        replace(e, mode="error") if isinstance(e, NameChange) and e.key in failing else e for e in guessed
+    ]
+    record = replace(
+        step.new.record, migrations=Migrations.of([*step.new.record.migrations.entries(), *guessed])
     )
+    return step_between(step.old, replace(step.new, record=record)), unfit

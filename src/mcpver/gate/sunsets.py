@@ -66,8 +66,13 @@ def sunset_problems(case: Case, migrations: Migrations) -> Iterator[Finding]:
             runway = f"gives users {days} day{'s' * (days != 1)}" if days >= 0 else "has passed already"
             message = f"its sunset, {entry.sunset}, {runway}; policy.min_deprecation_days is {least}"
             yield about(entry, "sunset-too-soon", message, postpone, str(entry.sunset))
-        elif entry.sunset < today or (is_gone and old):
-            message = f"the sunset of its {noun(entry)} was {entry.sunset}"
+        elif (entry.sunset < today or (is_gone and old)) and not case.is_superseded:
+            other_way = (
+                "a later --sunset keeps it"
+                if _keeps_calls_working(entry)
+                else "in this mode the sunset may just be deleted"
+            )
+            message = f"the sunset of its {noun(entry)} was {entry.sunset} ({other_way})"
             yield about(entry, "sunset-passed", message, retire_command(entry), str(entry.sunset))
 
 
@@ -84,9 +89,13 @@ def _ends(entry: Migration, old: Migration | None, is_gone: bool) -> bool:
 
 def _start_of_runway(case: Case, entry: Migration, old: Migration | None) -> date | None:
     """None where the sunset was judged when it was released, or was announced before the history began."""
-    if old and old.sunset and entry.sunset and entry.sunset >= old.sunset:
+    last, first_told = Version.parse(case.baseline.stamp.version), Version.find((old and old.since) or "")
+    # Most users first hear of it with the stable release.
+    only_previewed = last.is_preview and first_told and first_told.numbers == last.numbers
+    if old and old.sunset and entry.sunset and entry.sunset >= old.sunset and not only_previewed:
         return None
-    if old or not _is_older_than(entry, case.baseline.stamp):
+    is_new = isinstance(entry, NameChange) and entry.old in case.baseline.contract.callables(entry.kind)
+    if old or is_new or not _is_older_than(entry, case.baseline.stamp):
         return case.now.date()
     first = case.lineage.find(entry.since or "")
     return first.date.date() if first and first.date else None

@@ -6,8 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.gate.case import Case, in_force
-from mcpver.gate.changes import changes_since, with_approvals
-from mcpver.gate.fit import misfits
+from mcpver.gate.changes import changes_since, surface_changes, with_approvals
+from mcpver.gate.fit import misfits, unfit_surfaces
 from mcpver.gate.sunsets import sunset_problems
 from mcpver.gate.versions import is_calendar, moved, propose, version_problem
 from mcpver.model.finding import Comparison, Finding, approve_command
@@ -39,10 +39,14 @@ def judge(case: Case, version: Version | None = None, *, ships: bool = False) ->
     comparison = changes_since(case.baseline, case.contract, migrations, case.config.policy.open_enums)
     findings = [
         *_deletions_unsigned(case, comparison),
-        *misfits(case, migrations),
+        *misfits(case.baseline, case.contract, migrations),
+        *surface_changes(case.baseline.record.surfaces, case.config.surface),
+        *unfit_surfaces(case.contract, case.config.surface),
         *sunset_problems(case, migrations),
     ]
-    offered = (*case.approvals, *(a for a in case.baseline.record.approvals if a.waiver))
+    # Of two sign-offs of one change the later counts, and before that the one made for this line of releases.
+    waiting = sorted(case.approvals, key=lambda a: (a.baseline == case.baseline.stamp.version, a.date))
+    offered = (*(a for a in case.baseline.record.approvals if a.waiver), *waiting)
     comparison = replace(comparison, findings=with_approvals(findings, offered))
     version = version or moved(case)
     problem = version_problem(case, version, comparison.bump, ships=ships)
@@ -98,9 +102,11 @@ def _remarks(
     case: Case, comparison: Comparison, migrations: Migrations, version: Version | None
 ) -> Iterator[str]:
     warned = {entry.tool for entry in case.baseline.record.migrations.deprecate}
-    warned |= {entry.tool for entry in migrations.deprecate if entry.since}
     if sudden := [f.name for f in comparison.findings if f.rule == "tool-removed" and f.name not in warned]:
         yield f"Removed, but never deprecated: {listing(sudden, 20)}. mcpver deprecate gives users time to move."
+    served = case.contract.callables("tool") if migrations.deprecate else {}
+    if lingering := [entry.tool for entry in migrations.deprecate if entry.retired and entry.tool in served]:
+        yield f"Retired, but the server still lists: {listing(lingering, 20)}."
     last = case.baseline.stamp.version
     if case.declared and not version and comparison.bump != "none":
         yield f"The contract changed under an unchanged version ({case.declared.text})."

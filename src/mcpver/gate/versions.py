@@ -26,12 +26,19 @@ def propose(case: Case, bump: Bump) -> Version:
     return version
 
 
+def _overtaken(case: Case, version: Version) -> str | None:
+    """A release that came after the baseline, and that this version would sort after."""
+    last, line = Version.parse(case.baseline.stamp.version), case.lineage.up_to(case.baseline.stamp)
+    others = (Version.parse(stamp.version) for stamp in case.lineage.stamps.values() if stamp not in line)
+    return next((other.text for other in others if last.precedes(other) and other.precedes(version)), None)
+
+
 def version_problem(case: Case, version: Version | None, bump: Bump, *, ships: bool) -> Finding | None:
     """`version` is None where it has not moved. `ships`: this is the release itself."""
     last = Version.parse(case.baseline.stamp.version)
-    proposed = propose(case, bump).text
+    proposed = propose(case, bump).text if bump != "none" else last.text
     source = case.config.server.version_from
-    remedy = f"mcpver release {proposed}"
+    remedy = f"mcpver release {propose(case, bump).text}"
     if source:
         place = (
             "with a git tag"
@@ -40,7 +47,7 @@ def version_problem(case: Case, version: Version | None, bump: Bump, *, ships: b
             if source == "server"
             else f"in {source}"
         )
-        remedy = f"set the version to {proposed} {place}; when it ships: {remedy}"
+        remedy = f"set the version to {proposed} {place}" + f"; when it ships: {remedy}" * (bump != "none")
     if version is None:
         if bump == "none" or not (ships or case.config.policy.require_bump):
             return None
@@ -53,6 +60,9 @@ def version_problem(case: Case, version: Version | None, bump: Bump, *, ships: b
             remedy = f"for a hotfix, add --baseline {earlier[-1].version}; otherwise {remedy}"
     elif case.lineage.find(version.text):
         message = f"{version.text} is released already"
+    elif case.is_superseded and not is_calendar(case) and (later := _overtaken(case, version)):
+        message = f"{version.text} would pass for an update of {later}, which it is not built on"
+        remedy = f"keep the hotfix to a change that fits a version below {later}"
     elif not is_calendar(case) and BUMPS.index(version.announces(last)) < BUMPS.index(bump):
         message = f"{last.text} to {version.text} is too small a step for a {bump} change"
     else:

@@ -7,17 +7,12 @@ from typing import NamedTuple
 
 from mcpver.comparison.profile import action_of
 from mcpver.comparison.terms import name_terms, words
+from mcpver.limits import in_a_rule
 from mcpver.model.json_value import JsonObject, as_object
 
 # A word of a name, with the separator after it.
 _PIECE = re.compile(r"(?:[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+|.)[\W_]*", re.DOTALL)
-# How each client that has globs spells a rule.
-_RULES = {
-    "Claude Code": "mcp__{server}__{glob}",
-    "Cursor": "{server}:{glob}",
-    "Kiro": "{server}/{glob}",
-    "OpenCode": "{server}_{glob}",
-}
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
 
 class Boundary(NamedTuple):
@@ -28,22 +23,25 @@ class Boundary(NamedTuple):
 
 
 def allow_rules(server: str, globs: list[str]) -> dict[str, list[str]]:
-    return {
-        client: [rule.format(server=server, glob=glob) for glob in globs]
-        for client, rule in _RULES.items()
-        if globs
+    """As each client that has globs spells them."""
+    spelt = [in_a_rule(glob.removesuffix("*")) + "*" * glob.endswith("*") for glob in globs]
+    rules = {
+        "Claude Code": [f"mcp__{in_a_rule(server)}__{glob}" for glob in spelt],
+        "Cursor": [f"{server}:{glob}" for glob in globs],
+        "Kiro": [f"{server}/{glob}" for glob in globs],
+        "OpenCode": [f"{in_a_rule(server)}_{glob}" for glob in spelt],
     }
+    return rules if globs else {}
 
 
 def find_boundary(tools: dict[str, JsonObject]) -> Boundary:
     readers = [
         name for name, tool in tools.items() if as_object(tool.get("annotations")).get("readOnlyHint") is True
     ]
-    writers = sorted(tools.keys() - set(readers))
     spoiled: dict[str, list[str]] = {}
-    for name in writers:
+    for name in sorted(tools.keys() - set(readers)):
         for end in range(1, min(len(name), 200) + 1):
-            spoiled.setdefault(name[:end], []).append(name)
+            spoiled.setdefault(_folded(name[:end]), []).append(name)
     common = _common_prefix(list(tools))
     separator = Counter(mark for name in tools for mark in re.findall("[_-]", name)).most_common(1)
     style = separator[0][0] if separator else ""
@@ -51,15 +49,18 @@ def find_boundary(tools: dict[str, JsonObject]) -> Boundary:
     obstacles: dict[str, str] = {}
     for name in readers:
         prefixes = _prefixes(name)
-        if clean := next((prefix for prefix in prefixes if prefix not in spoiled), None):
-            globs.add(f"{clean}*")
-        elif not prefixes or (prefixes == [common] and _reads(_pieces(name)[-1])):
-            # A bare verb has no family to share a prefix with.
-            globs.add(name)
+        clean = next((prefix for prefix in prefixes if _folded(prefix) not in spoiled), None)
+        # A bare verb has no family to share a prefix with.
+        is_bare = not prefixes or (prefixes == [common] and _reads(_pieces(name)[-1]))
+        has_a_double = _folded(name) in map(_folded, spoiled.get(_folded(name), ()))
+        if not _PLAIN_NAME.fullmatch(name) or has_a_double or (clean and _writes(_pieces(clean)[-1])):
+            # `delete_*` may select only a preview today, and is no rule to leave behind.
+            obstacles[name] = _as_reader(name, common, style)
+        elif clean or is_bare:
+            globs.add(f"{clean}*" if clean else name)
         elif _reads(_pieces(prefixes[-1])[-1]):
-            obstacles |= {
-                writer: _as_writer(writer, prefixes[-1], style) for writer in spoiled.pop(prefixes[-1])
-            }
+            intruders = (writer for writer in spoiled[_folded(prefixes[-1])] if writer not in obstacles)
+            obstacles |= {writer: _as_writer(writer, prefixes[-1], style) for writer in intruders}
         else:
             obstacles[name] = _as_reader(name, common, style)
     taken = set(tools)
@@ -77,6 +78,15 @@ def find_boundary(tools: dict[str, JsonObject]) -> Boundary:
 
 def _pieces(name: str) -> list[str]:
     return _PIECE.findall(name[:200])
+
+
+def _folded(name: str) -> str:
+    """Names that some client cannot tell apart are equal in this form."""
+    return in_a_rule(name).lower()
+
+
+def _writes(word: str) -> bool:
+    return action_of(name_terms(word)) not in (None, "get")
 
 
 def _reads(word: str) -> bool:
@@ -104,22 +114,11 @@ def _as_reader(name: str, common: str, style: str) -> str:
 
 
 def _as_writer(name: str, prefix: str, style: str) -> str:
-    front, rest = (
-        words(prefix)[:-1],
-        [word for word in words(name.removeprefix(prefix)) if word not in ("and", "or")],
-    )
-    return _joined(
-        [
-            *front,
-            *(
-                []
-                if action_of(name_terms("".join(rest[:1]))) not in (None, "get")
-                else ["run", words(prefix)[-1]]
-            ),
-            *rest,
-        ],
-        style,
-    )
+    *front, verb = words(prefix)
+    rest = [word for word in words(name[len(prefix) :]) if word not in ("and", "or")]
+    if not (rest and _writes(rest[0])):
+        return _joined([*front, "run", *words(name)[len(front) :]], style)
+    return _joined([*front, *rest, *[verb] * (len(rest) == 1)], style)
 
 
 def _joined(parts: list[str], style: str) -> str:

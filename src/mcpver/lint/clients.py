@@ -73,6 +73,8 @@ def _gemini(tool: JsonObject, server: str) -> Iterator[Breach]:
             "client-limit", "a name starts with a letter or _, and has up to 128 letters, digits, _ . : -"
         )
     yield from _prefixed(f"mcp_{server}_", tool, 63)
+    if "_" in server:
+        yield Breach("client-risk", "an underscore in the server's name can make policy rules fail silently")
     schema = _schema(tool)
     if any(
         "$ref" in node and node.keys() - {"$ref", "description", "default"}
@@ -88,6 +90,10 @@ def _vscode(tool: JsonObject, server: str) -> Iterator[Breach]:
     schema = _schema(tool)
     if dropped := [key for key in ("oneOf", "anyOf", "allOf", "not", "if") if key in schema]:
         yield Breach("client-risk", f"{dropped[0]} at the root of a schema is silently removed")
+    if any(as_text(name) not in as_object(schema.get("properties")) for name in _list(schema, "required")):
+        yield Breach("client-risk", "a required name that has no property is silently removed")
+    if any(len(_description(node)) > 1024 for node, _ in _nodes(schema)):
+        yield Breach("client-dated", "for GPT-4 models a description in a schema is cut at 1,024 characters")
 
 
 def _cursor(tool: JsonObject, server: str) -> Iterator[Breach]:

@@ -17,15 +17,28 @@ _MAX_TEXT = 20_000
 _NAME = r"[A-Za-z][A-Za-z\d]*+(?:[_-][A-Za-z\d]++)*+"
 _QUOTE = "[`'\"]?"
 _MENTION = re.compile(
-    rf"(?<![\w./-])(?:(?P<verb>(?i:call|calling|use|using|see|run|from|by|via|with|prefer)) (?:the )?)?"
-    rf"{_QUOTE}(?P<name>{_NAME})(?![/*_]|\.\w){_QUOTE}(?P<noun> tool\b)?"
+    r"(?<![\w./-])(?:(?P<verb>(?i:call|calling|use|using|see|run|from|by|via|with|prefer|over|or)) (?:the )?)?"
+    rf"(?P<quote>{_QUOTE})(?P<name>{_NAME})(?![/*_]|\.\w){_QUOTE}(?= (?P<noun>\w+)|)"
+)
+# After a name, these say that it is something else.
+_OTHER_NOUNS = frozenset(
+    {"action", "argument", "endpoint", "field", "flag", "format", "header", "key", "method", "mode", "option"}
+    | {"parameter", "property", "setting", "syntax", "type", "value", "variable"}
 )
 _DEPRECATED = re.compile(
-    r"(?:^|[.\n\[(*]\s*|\b(?:tool|this) (?:is|has been) (?:now )?)\W{0,4}(?:deprecated|obsolete)\b",
+    r"(?:^|[.\n\[(*]\s*|\b(?:tool|this) (?:is|has been) (?:now )?)\W{0,4}(?:deprecated|obsolete)"
+    r"(?=\s*(?:\W\W|[^\w\s]|$)|\s(?:and|as|in|please|since|tool|use)\b)",
     re.IGNORECASE,
 )
-_A_DATE_OR_VERSION = re.compile(r"\b20\d\d\b|\bv?\d+\.\d+|\b(?:v|version )\d")
-_VERSIONED = re.compile(r"(.+?)(?:[_-][vV]|V)(\d{1,4})")
+# A date after "since" is the start.
+_AN_END = re.compile(
+    r"(?<!since )(?<!as of )(?<![\w.-])(?:20\d\d\b|v?\d+\.\d+|(?:v|version )\d)", re.IGNORECASE
+)
+_VERSIONED = re.compile(
+    r"(?:[vV](?P<front>\d{1,4})[_-])?(?P<stem>.+?)(?:(?:[_-][vV]|V)(?P<back>\d{1,4}))?", re.DOTALL
+)
+# These have versions of their own.
+_PROTOCOLS = frozenset({"http", "ip", "oauth", "snmp", "tls", "uuid"})
 
 
 def stale_references(contract: Contract, former: Collection[str]) -> Iterator[Finding]:
@@ -47,38 +60,34 @@ def stale_references(contract: Contract, former: Collection[str]) -> Iterator[Fi
             }
         known |= set(re.findall(r'"([\w-]+)":', encode(tool.get("outputSchema")).decode()))
     for subject, path_text, place, text in texts:
-        stale = {}
-        for match in _MENTION.finditer(text[:_MAX_TEXT]):
-            name = match["name"]
-            if name in known or "renamed" in text or "formerly" in text:
-                continue
-            is_compound = len(words(name)) > 1
-            is_cited = bool(match["noun"] or (match["verb"] or "").lower().startswith(("call", "us")))
-            if name in former:
-                looks_like_one = is_compound or bool(match["noun"])
-            else:
-                is_kin = (
-                    is_compound
-                    and not name.isupper()
-                    and (words(name)[0] in first_words or action_of(name_terms(name)[:1]))
-                )
-                is_spelt_alike = "_" in name or (
-                    "-" in separators and "-" in name and match[0][-1] in "`'\"l"
-                )
-                looks_like_one = bool(
-                    is_kin
-                    and is_spelt_alike
-                    and (is_cited or (match["verb"] and words(name)[0] in first_words))
-                )
-            if looks_like_one:
-                stale[name] = subject.finding(
-                    "stale-reference",
-                    f"names the tool {name}, which is not listed",
-                    path=path_text,
-                    place=place,
-                    new=name,
-                )
-        yield from stale.values()
+        mentions = () if re.search("renamed|formerly", text) else _MENTION.finditer(text[:_MAX_TEXT])
+        stale = (
+            m["name"]
+            for m in mentions
+            if m["name"] not in known and _names_a_tool(m, former, first_words, separators)
+        )
+        for name in dict.fromkeys(stale):
+            message = f"names the tool {name}, which is not listed"
+            yield subject.finding("stale-reference", message, path=path_text, place=place, new=name)
+
+
+def _names_a_tool(
+    mention: re.Match[str], former: Collection[str], first_words: set[str], separators: set[str]
+) -> bool:
+    name, verb = mention["name"], (mention["verb"] or "").lower()
+    parts, is_called = words(name), verb.startswith("call") or mention["noun"] == "tool"
+    if name in former:
+        return len(parts) > 1 or is_called or bool(mention["quote"] and verb)
+    # In prose a hyphen is only a hyphen.
+    is_spelt_alike = "_" in name or ("-" in name and "-" in separators and bool(mention["quote"]))
+    if not is_spelt_alike or name.isupper() or mention["noun"] in _OTHER_NOUNS:
+        return False
+    is_kin = parts[0] in first_words
+    return (
+        is_called
+        or bool(verb and is_kin)
+        or (verb.startswith(("us", "over")) and bool(action_of(name_terms(name)[:1])))
+    )
 
 
 def vague_deprecations(tools: dict[str, JsonObject], declared: dict[str, Deprecation]) -> Iterator[Finding]:
@@ -88,7 +97,7 @@ def vague_deprecations(tools: dict[str, JsonObject], declared: dict[str, Depreca
             has_replacement = (entry and entry.replacement) or (tools.keys() - {name}) & set(
                 re.findall(_NAME, text)
             )
-            has_date = (entry and entry.sunset) or _A_DATE_OR_VERSION.search(text)
+            has_date = (entry and entry.sunset) or _AN_END.search(text)
             if lacking := [
                 word for word, has in (("replacement", has_replacement), ("date", has_date)) if not has
             ]:
@@ -108,7 +117,8 @@ def versioned_twins(tools: dict[str, JsonObject], declared: Collection[str]) -> 
     families: dict[str, list[tuple[int, str]]] = {}
     for name in tools:
         match = _VERSIONED.fullmatch(name)
-        families.setdefault(match[1] if match else name, []).append((int(match[2]) if match else -1, name))
+        if match and _PROTOCOLS.isdisjoint(words(match["stem"])[-1:]):
+            families.setdefault(match["stem"], []).append((int(match["back"] or match["front"] or -1), name))
     for *older, (_, newest) in map(sorted, families.values()):
         for _, name in older:
             if name not in declared and not is_called_deprecated(tools[name]):

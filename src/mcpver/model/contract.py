@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode
 
@@ -80,6 +81,15 @@ class Contract(Struct, frozen=True, kw_only=True):
         """What it calls itself, where that is fit for a URI and a rule."""
         name = as_text(as_object(self.server_info).get("name"))
         return name if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII) else self.likely_key
+
+    def completed_by(self, earlier: "Contract") -> "Contract":
+        """What this one does not record is taken to be as it was."""
+        return replace(
+            self,
+            **{
+                name: getattr(earlier, name) for name in self.__struct_fields__ if getattr(self, name) is None
+            },
+        )
 
     def callables(self, kind: str) -> dict[str, JsonObject]:
         """The tools, or the prompts, that have a name."""

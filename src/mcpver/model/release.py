@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from mcpver.model.config import Surface
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
 from mcpver.model.finding import Bump, Comparison
@@ -26,6 +27,8 @@ class Approval(Struct, frozen=True, kw_only=True, omit_defaults=True):
     date: datetime
     reason: str
     bump: Bump | None = None
+    # The release that the change was seen against.
+    baseline: str = ""
     # It lifts a rule of the gate, and stays in force for as long as that rule would fail.
     waiver: bool = False
 
@@ -54,6 +57,7 @@ class Record(Struct, frozen=True, kw_only=True, rename="camel"):
     migrations: Migrations = Migrations()
     approvals: tuple[Approval, ...] = ()
     tool_versions: dict[str, ToolVersion] = {}
+    surfaces: dict[str, Surface] = {}
     # By kind and name, the last definition of each tool and prompt that is no longer served.
     removed: dict[str, dict[str, JsonObject]] = {}
 

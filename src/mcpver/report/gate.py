@@ -43,7 +43,13 @@ def gate_report(
     blocks = ", ".join(
         f"{count} {words}" for count, words in ((to_mend, "to mend"), (to_sign, "to sign off")) if count
     )
-    needs = f"needs a {comparison.bump} bump" if comparison.bump != "none" else f"no changes since {baseline}"
+    needs = (
+        f"needs a {comparison.bump} bump"
+        if comparison.bump != "none"
+        else "needs no bump"
+        if any(f.signed_off for f in findings)
+        else f"no changes since {baseline}"
+    )
     footer = [*comparison.notes, *[size_line(comparison.size)] * bool(comparison.size.tools)]
     if to_sign > 1:
         footer.append(f"To sign off all of them: mcpver approve --all --reason WHY{flags}")

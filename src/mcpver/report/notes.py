@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from datetime import date
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from mcpver.limits import in_a_rule
 from mcpver.model.finding import Bump, Comparison, Finding
 from mcpver.model.json_value import show
-from mcpver.model.migration import Deprecation, Migration, NameChange
+from mcpver.model.migration import Deprecation, Migration, NameChange, Route, Router
 from mcpver.model.release import UNRELEASED, Step
 from mcpver.report.outline import Entry, group, subject_of
 
@@ -86,19 +88,12 @@ def _moves(step: Step) -> Iterator[Move]:
     for rename in comparison.renames:
         if rename.old != rename.new:
             entry = entries.get(("rename", rename.kind, rename.old, ""))
-            arguments = [f"{name} = {show(value)}" for name, value in rename.constants.items()]
-            arguments += [f"{old} → {new}" for old, new in rename.params.items()]
-            meanwhile = (
-                _MEANWHILE["error" if entry.retired else entry.mode]
-                if isinstance(entry, NameChange)
-                else "fails"
-            )
             yield Move(
                 kind=rename.kind,
                 old=rename.old,
                 new=rename.new,
-                arguments=", ".join(arguments),
-                meanwhile=meanwhile.replace("tool", rename.kind),
+                arguments=_arguments(Route(rename.new, rename.params, rename.constants)),
+                meanwhile=_meanwhile(entry) if isinstance(entry, NameChange) else "fails",
                 sunset=entry.sunset if entry else None,
                 guessed=not rename.declared,
             )
@@ -115,28 +110,48 @@ def _moves(step: Step) -> Iterator[Move]:
             )
     for finding in comparison.findings:
         entry = entries.get(finding.migration or ("deprecate", finding.kind, finding.name, ""))
-        if finding.rule in _TOLD_IN_THE_TABLE or (entry and finding.rule.startswith("migration-")):
-            yield _ending(finding, entry)
+        if finding.rule in _TOLD_IN_THE_TABLE or (entry and finding.migration):
+            router = Router(
+                step.new.record.migrations, finding.kind, step.new.contract.callables(finding.kind)
+            )
+            yield _ending(finding, entry, router)
 
 
-def _ending(finding: Finding, entry: Migration | None) -> Move:
+def _ending(finding: Finding, entry: Migration | None, router: Router) -> Move:
     """A removal, or a migration that begins, changes or ends while the server stays as it is."""
-    is_served = entry is not None and not entry.retired and finding.rule not in _TOLD_IN_THE_TABLE
-    served = (
-        _MEANWHILE[entry.mode]
-        if isinstance(entry, NameChange)
-        else "accepted"
-        if finding.place
-        else "served, and deprecated"
-    )
-    return Move(
+    row = Move(
         kind=finding.kind,
-        tool=finding.name if finding.place else None,
-        old=finding.place or finding.name,
-        new=entry.replacement if isinstance(entry, Deprecation) else entry.new if entry else None,
-        meanwhile=served if is_served else "fails",
+        old=finding.name,
+        new=None,
+        meanwhile="fails",
         sunset=entry.sunset if entry else None,
     )
+    route = router.route(finding.name)
+    if isinstance(entry, NameChange):
+        return replace(row, new=route.target, arguments=_arguments(route), meanwhile=_meanwhile(entry))
+    if isinstance(entry, Deprecation):
+        is_served = not entry.retired and finding.rule not in _TOLD_IN_THE_TABLE
+        instead = router.route(entry.replacement).target if entry.replacement else None
+        return replace(row, new=instead, meanwhile="served, and deprecated" if is_served else "fails")
+    if entry:
+        meanwhile = "fails, or is ignored" if entry.retired else "accepted"
+        return replace(
+            row,
+            tool=route.target,
+            old=entry.old,
+            new=route.params.get(entry.old, entry.new),
+            meanwhile=meanwhile,
+        )
+    return row
+
+
+def _arguments(route: Route) -> str:
+    fixed = [f"{name} = {show(value)}" for name, value in route.constants.items()]
+    return ", ".join(fixed + [f"{old} → {new}" for old, new in route.params.items()])
+
+
+def _meanwhile(entry: NameChange) -> str:
+    return _MEANWHILE["error" if entry.retired else entry.mode].replace("tool", entry.kind)
 
 
 def _warning(comparison: Comparison) -> str:
@@ -152,6 +167,7 @@ def _warning(comparison: Comparison) -> str:
 
 def _rules(server: str, example: str) -> tuple[tuple[str, str, str], ...]:
     """(rule, does it survive a rename, what it costs), in Claude Code's spelling."""
+    server, example = in_a_rule(server), in_a_rule(example)
     return (
         (f"mcp__{server}__{example}", "no", "it must be kept up by hand"),
         (f"mcp__{server}__get_*", "only if the prefix stays", "any new tool with that prefix falls under it"),
@@ -165,14 +181,15 @@ def _rules(server: str, example: str) -> tuple[tuple[str, str, str], ...]:
 
 def _commands(server: str, names: list[str], sources: tuple[str, str] | None) -> tuple[str, str]:
     old, new = sources or ("OLD_SERVER", "NEW_SERVER")
-    pattern = "|".join(re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", name) for name in names)
+    # Clients replace a dot, or anything odd, and one ignores case.
+    pattern = "|".join(re.sub(r"[^A-Za-z0-9_-]", ".", name) for name in names)
     return (
         shlex.join(["mcpver", "audit", "--server", server, "--from", old, "--to", new]),
         # Not -w: in a rule the name follows an underscore.
         shlex.join(
             [
                 "grep",
-                "-rnE",
+                "-rniE",
                 "--exclude-dir=.git",
                 "--exclude-dir=node_modules",
                 "-e",

@@ -10,6 +10,9 @@ from mcpver.report.notes import Move, Notes
 
 FORMAT = 1
 _HOW_TO_FIND = "To find the rules, with your own name for the server, and the SOURCE of each version:"
+_WITHOUT_MCPVER = (
+    "Without mcpver, run this in your project and in your client's settings folder. It cannot find a glob:"
+)
 # Slack refuses a section of more than 3,000 characters, and a message of more than 50.
 _SLACK_TEXT = 2_900
 _SLACK_BLOCKS = 45
@@ -41,7 +44,7 @@ def notes_as_markdown(notes: Notes) -> str:
             "",
             audit,
             "",
-            "Without mcpver, in your project and in your client's settings folder:",
+            _WITHOUT_MCPVER,
             "",
             grep,
         ]

@@ -31,9 +31,11 @@ _STYLE = """
 body { margin: 0; height: 100vh; display: grid; grid-template: auto minmax(0, 1fr) / minmax(0, 1fr) 27rem;
   font: 14px/1.45 system-ui, sans-serif; background: var(--page); color: var(--ink); }
 @media (max-width: 900px) { body { grid-template: auto minmax(0, 3fr) minmax(0, 2fr) / minmax(0, 1fr); } }
+body:not(:has(section:target)) { grid-template: auto minmax(0, 1fr) / minmax(0, 1fr); }
+body:not(:has(section:target)) aside { display: none; }
 header { grid-column: 1 / -1; padding: .8rem 1rem; border-bottom: 1px solid var(--line); }
 h1 { margin: 0; font-size: 1.25rem; } h2 { margin: 0 0 .5rem; font-size: 1rem; }
-header p { margin: .3rem 0; } small, header p, .quiet { color: var(--quiet); font-weight: normal; }
+header p { margin: .3rem 0; } small, header p { color: var(--quiet); font-weight: normal; }
 main, aside { overflow: auto; } aside { padding: 1rem; border-left: 1px solid var(--line); overflow-wrap: anywhere; }
 table { border-collapse: separate; border-spacing: 0; }
 thead th { position: sticky; top: 0; z-index: 2; padding: .4rem .45rem; border-bottom: 1px solid var(--line); }
@@ -47,7 +49,7 @@ td.listed { background: linear-gradient(var(--line), var(--line)) center / 100% 
 .breaking { color: var(--breaking); } .review { color: var(--review); } .compatible { color: var(--compatible); }
 .mark.breaking { background: var(--breaking); border-color: var(--breaking); color: var(--page); }
 .mark.review { border-radius: 2px; } .mark:focus { outline: 2px solid var(--ink); outline-offset: 1px; }
-section:not(:target), section:target ~ .quiet { display: none; } section { scroll-margin: 1rem; }
+section:not(:target) { display: none; } section { scroll-margin: 1rem; }
 ul { margin: 0; padding: 0; list-style: none; } li { padding: .5rem 0; border-top: 1px solid var(--line); }
 li p { margin: .3rem 0 0; } code { font-size: 12px; } del { color: var(--breaking); } ins { color: var(--compatible); }
 """
@@ -59,7 +61,8 @@ _PAGE = """<!doctype html>
 <body><header><h1>History of {server}</h1>
 <p><span class="mark breaking">2</span> breaking &nbsp; <span class="mark review">2</span> to review &nbsp;
 <span class="mark compatible">2</span> compatible.
-A number counts the changes; + is added, \u00d7 removed, → renamed or merged.</p>
+A number counts the changes; + is added, \u00d7 removed, → renamed or merged.
+Choose a mark to see the findings behind it.</p>
 <form hidden><input type="search" placeholder="Filter by name" aria-label="Filter by name">
 <label><input type="checkbox"> only with breaks</label></form></header>
 <main><table><thead><tr><th scope="col">Tool</th>{columns}</tr></thead><tbody>
@@ -67,7 +70,7 @@ A number counts the changes; + is added, \u00d7 removed, → renamed or merged.<
 </tbody></table></main>
 <aside aria-live="polite">
 {panels}
-<p class="quiet">Choose a mark to see the findings behind it.</p></aside>
+</aside>
 <script>{script}</script></body></html>
 """
 

@@ -1,11 +1,13 @@
 """Writes mcpver.toml, keeping whatever people wrote in it."""
 
+import re
+import tomllib
 from collections.abc import Sequence
 from datetime import date
 
 import msgspec
 import tomlkit
-from tomlkit.items import AoT, Item, Table
+from tomlkit.items import Item, Table
 
 from mcpver.model.config import FORMAT, Server
 from mcpver.model.errors import McpverError
@@ -27,7 +29,7 @@ format = {format}
 
 [server]
 {server}
-# manifest = "manifest.json"  # a copy that ships with the server; check fails when it is stale
+# manifest = "versions.json"  # a copy to ship with the server; check fails when it is stale
 
 # mcpver rename, deprecate and retire write their entries below.
 """
@@ -42,27 +44,38 @@ def first_config(server: Server) -> str:
 def with_migrations(file: ConfigFile, entries: Sequence[Migration]) -> ConfigFile:
     """Each entry replaces the one with its key, or else is added at the end."""
     text = file.text.replace("\r\n", "\n").removesuffix("\n") + "\n"
-    document, added = tomlkit.parse(text), ""
     for entry in entries:
         table, fields = entry.key[0], _fields(entry)
         known = getattr(file.config, table)
         index = next((i for i, other in enumerate(known) if other.key == entry.key), None)
-        written: Json = document.get(table)
         if index is not None:
             before = _fields(known[index])
-            _update(written[index], {key: value for key, value in fields.items() if before.get(key) != value})
-        elif written is None or isinstance(written, AoT):
-            # As text: tomlkit would put it between a later table and the comment above that.
-            added += f"\n[[{table}]]\n{_lines(fields)}"
-        else:
-            written.append(_value(fields))
-    text = document.as_string() + added
+            fields = {key: value for key, value in fields.items() if before.get(key) != value}
+        text = _edited(text, table, index, fields)
     edited = parse_config(
         file.path, text.replace("\n", "\r\n") if "\r\n" in file.text else text, file.encoding
     )
     if any(entry not in edited.config.entries() for entry in entries):
         raise McpverError(f"cannot edit {file.path} in the form that it has; make the change by hand")
     return edited
+
+
+def _edited(text: str, table: str, index: int | None, fields: JsonObject) -> str:
+    """tomlkit gets as little of the file as will do: it regroups repeated tables, away from their comments."""
+    starts = [match.start() for match in re.finditer(rf"(?m)^[ \t]*\[\[\s*{table}\s*\]\]", text)]
+    is_inline = not starts and table in tomllib.loads(text)
+    if index is None and not is_inline:
+        return f"{text}\n[[{table}]]\n{_lines(fields)}"
+    start = 0 if index is None or is_inline else starts[index]
+    header = re.compile(rf"(?m)^[ \t]*\[(?!\s*{table}\s*\.)[^\n,]*\][ \t]*(#.*)?$")
+    following = header.search(text, 0 if is_inline else text.index("\n", start))
+    end = following.start() if following else len(text)
+    part: Json = tomlkit.parse(text[start:end])
+    if index is None:
+        part[table].append(_value(fields))
+    else:
+        _update(part[table][index if is_inline else 0], fields)
+    return f"{text[:start]}{part.as_string()}{text[end:]}"
 
 
 def _update(table: Json, fields: JsonObject) -> None:

@@ -5,7 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from mcpver.model.errors import McpverError
+from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.json_value import Json, as_object, as_text, parse, show
 from mcpver.model.version import Version
 from mcpver.store.files import read_bounded
@@ -21,10 +21,20 @@ def read_version(folder: Path, source: str) -> Version | None:
     """`source` is a file, or git-tag with perhaps a :PREFIX. None where there is no tag yet."""
     if source.partition(":")[0] == GIT_TAG:
         prefix = source.partition(":")[2]
-        patterns = [f"--match={prefix}{start}[0-9]*" for start in ("", "v")]
-        tag = ask_git(folder, "describe", "--tags", "--abbrev=0", *patterns)
-        return Version.find(tag.removeprefix(prefix))
+        tags = (
+            tag.removeprefix(prefix)
+            for tag in ask_git(folder, "tag", "--merged").split()
+            if tag.startswith(prefix)
+        )
+        # The highest, because the nearest may be that of a hotfix that was merged back.
+        versions = filter(None, map(Version.find, (tag for tag in tags if "." in tag)))
+        return max(
+            versions, key=lambda v: (v.numbers, not v.is_preview, len(v.suffix), v.suffix), default=None
+        )
     path = folder / source
+    if not path.is_file():
+        hint = did_you_mean(source, (*_FILES, GIT_TAG, "server")) or "; name a file, git-tag or server"
+        raise McpverError(f"server.version_from names {path}, which is no file{hint}")
     text = _version_in(path)
     if version := Version.find(text):
         return version

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from pathlib import Path
 from typing import TypeVar
 
@@ -50,9 +51,9 @@ class Contracts:
         return {path: read_record(path, Approval, APPROVAL_FORMAT) for path in paths}
 
     def file_of_approval(self, approval: Approval) -> dict[Path, bytes | None]:
-        """One file for each change, so that two branches conflict only where both signed the same one."""
+        """Named after its contents too, so that no two branches ever write one file differently."""
         data = json_file({"format": APPROVAL_FORMAT, **msgspec.to_builtins(approval)})
-        return {self.folder / "approvals" / f"{approval.fingerprint}.json": data}
+        return {self.folder / "approvals" / f"{approval.fingerprint}-{zlib.crc32(data):08x}.json": data}
 
     def _stamp(self, version: str) -> Stamp:
         """Reads only the top of the file, so that a long history costs nothing."""

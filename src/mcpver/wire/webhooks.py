@@ -2,8 +2,10 @@
 
 import hmac
 import json
+import os
 import time
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from mcpver.model.about import __version__
@@ -27,14 +29,12 @@ def check_url(url: str) -> None:
 
 def signing_key(secret: str) -> bytes:
     """Standard Webhooks writes a key as whsec_ and base64. Any other text is the key itself."""
-    try:
-        return (
-            b64decode(secret.removeprefix("whsec_"), validate=True)
-            if secret.startswith("whsec_")
-            else secret.encode()
-        )
-    except ValueError:
-        raise McpverError("its secret starts with whsec_, but the rest is not base64") from None
+    if not secret.startswith("whsec_"):
+        return os.fsencode(secret)
+    with suppress(ValueError):
+        if key := b64decode(secret.removeprefix("whsec_"), validate=True):
+            return key
+    raise McpverError("its secret starts with whsec_, but the rest is no key in base64")
 
 
 def post(url: str, message: JsonObject, message_id: str, key: bytes | None, timeout: float | None) -> None:

@@ -71,15 +71,21 @@ def approve(
     waive: bool,
 ) -> list[Finding]:
     """Signs off the findings with these fingerprints, or for None all changes that wait. Gives what it signed."""
-    findings = check(project).comparison.findings
+    verdict = check(project)
+    findings = verdict.comparison.findings
     if prefixes is None:
-        chosen = [finding for finding in findings if finding.blocks and not finding.is_problem]
+        chosen = [f for f in findings if (f.blocks and not f.is_problem) or (bump and f.level == "review")]
     else:
         chosen = list({f.fingerprint: f for prefix in prefixes for f in _named(prefix, findings)}.values())
     for finding in chosen:
         _check_signable(finding, bump if prefixes else None, waive=waive)
     signer, moment = by or _signer(project), now()
-    files: dict[Path, bytes | None] = {}
+    again = {(finding.fingerprint, verdict.baseline) for finding in chosen}
+    files: dict[Path, bytes | None] = {
+        path: None
+        for path, a in project.contracts.approvals().items()
+        if (a.fingerprint, a.baseline) in again
+    }
     for finding in chosen:
         approval = Approval(
             fingerprint=finding.fingerprint,
@@ -90,6 +96,7 @@ def approve(
             date=moment,
             reason=reason,
             bump=bump if finding.level == "review" else None,
+            baseline=verdict.baseline,
             waiver=finding.is_problem,
         )
         files |= project.contracts.file_of_approval(approval)

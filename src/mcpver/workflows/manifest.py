@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -15,7 +16,8 @@ from mcpver.model.errors import McpverError
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import json_file, parse, same
 from mcpver.model.manifest import Manifest
-from mcpver.model.release import UNRELEASED, Step
+from mcpver.model.release import UNRELEASED, Release, Step
+from mcpver.model.version import Version
 from mcpver.store.files import read_bounded
 from mcpver.workflows.project import Project, now
 
@@ -51,9 +53,18 @@ def drafted(case: Case, verdict: Verdict) -> Manifest:
     return manifest_of(case.config.server.name, releases, releases[-1], record, case.config.surface)
 
 
+def check_replaceable(path: Path) -> None:
+    held = read_bounded(path) if path.is_file() else b""
+    if len(held.strip()) > len("{}") and not (b'"releases"' in held and b'"migrations"' in held):
+        raise McpverError(
+            f"{path} is no manifest of mcpver's, and is left alone; point server.manifest at another file"
+        )
+
+
 def staleness(project: Project, case: Case, verdict: Verdict) -> Iterator[Finding]:
     path = project.manifest_path
     assert path
+    check_replaceable(path)
     try:
         # By value, so that a formatter, or git's line ends, make no copy stale.
         is_current = same(parse(read_bounded(path)), parse(encoded(drafted(case, verdict))))
@@ -65,8 +76,18 @@ def staleness(project: Project, case: Case, verdict: Verdict) -> Iterator[Findin
         yield replace(finding, remedy=f"mcpver manifest -o {shlex.quote(str(path))}")
 
 
+def recorded_manifest(project: Project, release: Release) -> Manifest:
+    line = [stamp.version for stamp in project.lineage.up_to(release.stamp)]
+    return manifest_of(project.config.server.name, line, line[-1], release.record, project.config.surface)
+
+
 def manifest_between(name: str, step: Step) -> Manifest:
     assert step.old
-    old, new = step.old, step.new
-    record = next_record(old, new.contract, step.comparison, new.record.migrations, new.stamp.version)
-    return manifest_of(name, [old.stamp.version, new.stamp.version], new.stamp.version, record, {})
+    # A label that is no version may be a local path.
+    before, after = (
+        release.stamp.version if Version.find(release.stamp.version) else word
+        for release, word in ((step.old, "old"), (step.new, "new"))
+    )
+    old = replace(step.old, stamp=replace(step.old.stamp, version=before))
+    record = next_record(old, step.new.contract, step.comparison, step.new.record.migrations, after)
+    return manifest_of(name, [before, after], after, record, {})

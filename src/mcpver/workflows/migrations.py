@@ -42,7 +42,7 @@ def declare(project: Project, entry: Migration) -> Migration:
         entry = replace(
             entry, sunset=entry.sunset or old.sunset, since=entry.since or old.since, retired=old.retired
         )
-    entry = replace(entry, sunset=entry.sunset or _usual_sunset(project))
+    entry = entry if entry.sunset else _outliving(project, replace(entry, sunset=_usual_sunset(project)))
     _write(project, [entry])
     return entry
 
@@ -55,7 +55,14 @@ def accept_detected(
     needs_mode = any(r.old != r.new and not r.declared and r.kind in ("tool", "prompt") for r in renames)
     entries = as_migrations(renames, mode() if needs_mode else "error", sunset or _usual_sunset(project))
     # An entry that is there and does not fit is for a person to correct.
-    entries = [entry for entry in entries if not existing(project, entry.key)]
+    entries = [_outliving(project, entry) for entry in entries if not existing(project, entry.key)]
+    for rename in renames:
+        known = existing(project, ("rename", rename.kind, rename.old, ""))
+        if rename.guessed_params and isinstance(known, NameChange) and known.new == rename.new:
+            # They came with the new name, and last as long as its alias does.
+            keys = [("rename_param", rename.kind, rename.new, old) for old in rename.guessed_params]
+            params = known.params | {old: rename.params[old] for old in rename.guessed_params}
+            entries = [*(entry for entry in entries if entry.key not in keys), replace(known, params=params)]
     if entries:
         _write(project, entries)
     return entries
@@ -86,6 +93,12 @@ def retire(
     entries = [replace(entry, retired=True) for entry in entries]
     _write(project, entries)
     return entries, None
+
+
+def _outliving(project: Project, entry: Migration) -> Migration:
+    """The alias of a deprecated tool lasts as long as the tool was promised."""
+    promise = existing(project, ("deprecate", *entry.key[1:])) if isinstance(entry, NameChange) else None
+    return replace(entry, sunset=max(filter(None, (entry.sunset, (promise or entry).sunset)), default=None))
 
 
 def _usual_sunset(project: Project) -> date:

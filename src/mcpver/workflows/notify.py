@@ -42,6 +42,9 @@ def notify(project: Project, notes: Notes, *, send: bool) -> Iterator[Delivery]:
         )
     path = project.contracts.folder / "notified" / project.contracts.path_of(notes.version).name
     log = read_record(path, _Sent, _FORMAT) if path.exists() else _Sent()
+    if send:
+        # Better to find out now than after a message that could not be recorded.
+        write_atomically(path, json_file(msgspec.to_builtins(log)))
     for webhook in project.config.webhook:
         if webhook.name in log.sent:
             yield Delivery(webhook.name, "sent before", str(log.sent[webhook.name].date()))

@@ -135,10 +135,13 @@ class Project:
                 now=now(),
                 approvals=approvals,
                 declared=self.declared_version(contract),
+                is_superseded=head is not None,
             )
 
     def locate(self, finding: Finding) -> tuple[str, int]:
-        return self.file.path.as_posix(), self.file.line_of_migration(finding.migration)
+        from mcpver.store.places import path_in_repository
+
+        return path_in_repository(self.file.path), self.file.line_of_migration(finding.migration)
 
     def published(self, step: Step) -> tuple[str, str] | None:
         """The SOURCEs by which users get the two releases."""

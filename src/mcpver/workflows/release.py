@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.gate.record import first_record, manifest_of, next_record
+from mcpver.gate.record import first_record, next_record
 from mcpver.gate.verdict import Verdict, judge
 from mcpver.model.config import FILE_NAME, Server
 from mcpver.model.contract import Contract
@@ -24,7 +24,7 @@ from mcpver.store.config_edits import first_config
 from mcpver.store.files import write_together
 from mcpver.store.project_version import find_version_source, read_version
 from mcpver.store.releases import Contracts
-from mcpver.workflows.manifest import encoded
+from mcpver.workflows.manifest import check_replaceable, encoded, recorded_manifest
 from mcpver.workflows.project import Project, now
 
 _FIRST_VERSION = "0.1.0"
@@ -86,8 +86,15 @@ def release(
         raise McpverError(
             f"{existing.version} is released already, and is never overwritten; choose a later version"
         )
+    if shipped_on and shipped_on > now().date():
+        raise McpverError(f"{shipped_on} is still to come; --shipped is for a release of the past")
     if project.baseline_stamp is None:
         return _first_release(project, version, dry_run=dry_run)
+    last = project.baseline_stamp.version
+    if shipped_on and version and version.precedes(Version.parse(last)) and not project.options.baseline:
+        raise McpverError(
+            f"{version.text} is lower than {last}; name the release that it followed with --baseline"
+        )
     with project.case() as case:
         verdict = judge(case, version)
     source = project.config.server.version_from or ""
@@ -98,18 +105,21 @@ def release(
     if verdict.version is None or (verdict.blocking and not shipped_on):
         return Outcome(verdict, None)
     text = verdict.version.text
+    contract = case.contract.completed_by(case.baseline.contract)
     record = next_record(
-        case.baseline, case.contract, verdict.comparison, verdict.migrations, text, verdict.approvals
+        case.baseline, contract, verdict.comparison, verdict.migrations, text, verdict.approvals
     )
-    is_hotfix = project.main_line_head is not None
-    shipped = _stamped(case.contract, text, case.baseline.stamp.version, record, hotfix=is_hotfix)
+    record = replace(record, surfaces=project.config.surface)
+    shipped = _stamped(contract, text, last, record, hotfix=bool(project.options.baseline))
     if shipped_on:
         shipped = replace(
             shipped, stamp=replace(shipped.stamp, date=datetime.combine(shipped_on, time(), UTC))
         )
-    # What no longer matches a change is spent too, unless the main line may still need it.
+    # What no longer matches a change is spent too, but a hotfix leaves the main line's alone.
     spent = [
-        path for path, a in project.contracts.approvals().items() if not is_hotfix or a in verdict.approvals
+        path
+        for path, a in project.contracts.approvals().items()
+        if a.baseline == last or not case.is_superseded
     ]
     differs = case.declared and case.declared.identity != verdict.version.identity
     notes = (f"{source} does not say {text} yet; make it agree before you publish.",) if differs else ()
@@ -137,11 +147,8 @@ def _stamped(
 def _record(project: Project, shipped: Release, spent: list[Path], *, dry_run: bool) -> tuple[Path, ...]:
     files = project.contracts.file_of(shipped)
     if project.manifest_path:
-        config, version = project.config, shipped.stamp.version
-        line = [stamp.version for stamp in project.lineage.up_to(shipped.stamp)]
-        files[project.manifest_path] = encoded(
-            manifest_of(config.server.name, line, version, shipped.record, config.surface)
-        )
+        check_replaceable(project.manifest_path)
+        files[project.manifest_path] = encoded(recorded_manifest(project, shipped))
     if not dry_run:
         write_together(files | dict.fromkeys(spent))
     return tuple(files)

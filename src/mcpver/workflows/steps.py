@@ -1,7 +1,7 @@
 """The steps that the notes and the history tell of: a project's releases, or any sources in order."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from mcpver.gate.steps import step_between
 from mcpver.gate.verdict import judge
 from mcpver.model.errors import McpverError
 from mcpver.model.release import UNRELEASED, Record, Release, Stamp, Step
+from mcpver.model.version import Version
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
@@ -22,6 +23,24 @@ def recorded_steps(project: Project, stamps: Sequence[Stamp]) -> Iterator[Step]:
         old = last if last and last.stamp == before else project.contracts.read(before) if before else None
         last = project.contracts.read(stamp)
         yield step_between(old, last, project.config.policy.open_enums)
+
+
+def for_stable_users(project: Project, step: Step) -> Step:
+    """Users who skip pre-releases come to a stable release from the stable one before."""
+    version, line = (
+        Version.find(step.new.stamp.version),
+        project.lineage.up_to(step.old.stamp if step.old else None),
+    )
+    previews = list(takewhile(lambda stamp: Version.parse(stamp.version).is_preview, reversed(line)))
+    if not version or version.is_preview or len(previews) in (0, len(line)):
+        return step
+    earlier = tuple(
+        approval for stamp in previews for approval in project.contracts.read(stamp).record.approvals
+    )
+    new = replace(step.new, record=replace(step.new.record, approvals=earlier + step.new.record.approvals))
+    return step_between(
+        project.contracts.read(line[-len(previews) - 1]), new, project.config.policy.open_enums
+    )
 
 
 def latest_stamp(project: Project, version: str | None) -> Stamp:
@@ -56,12 +75,22 @@ def steps_of_sources(sources: Sequence[Source], settings: Settings) -> list[Step
             "the URLs have different origins, and a header may go to only one; take snapshots first"
         )
     releases = [_as_release(source, settings) for source in sources]
+    labels = [release.stamp.version for release in releases]
+    for index, release in enumerate(releases):
+        # Two commands, or two URLs, may differ only in what a label leaves out.
+        if labels.count(labels[index]) > 1:
+            releases[index] = replace(
+                release, stamp=replace(release.stamp, version=f"{labels[index]} ({index + 1})")
+            )
     return [step_between(None, releases[0]), *(step_between(old, new) for old, new in pairwise(releases))]
 
 
+def project_of(source: Source, settings: Settings) -> Project | None:
+    return Project(Options(settings)) if source.kind == "release" else None
+
+
 def _as_release(source: Source, settings: Settings) -> Release:
-    if source.kind == "release":
-        project = Project(Options(settings))
+    if project := project_of(source, settings):
         return project.contracts.read(project.lineage.named(source.target))
     return Release(
         Stamp(version=source.version.text if source.version else source.label), read_source(source, settings)
