@@ -21,8 +21,8 @@ class Case(Struct, frozen=True, kw_only=True):
     approvals: tuple[Approval, ...] = ()
     # What the project says that its version is.
     declared: Version | None = None
-    # The main line has gone on from the baseline, so this is a hotfix.
-    is_superseded: bool = False
+    # The baseline was chosen by hand.
+    is_hotfix: bool = False
 
     @property
     def released(self) -> dict[tuple[str, ...], Migration]:

@@ -66,7 +66,7 @@ def sunset_problems(case: Case, migrations: Migrations) -> Iterator[Finding]:
             runway = f"gives users {days} day{'s' * (days != 1)}" if days >= 0 else "has passed already"
             message = f"its sunset, {entry.sunset}, {runway}; policy.min_deprecation_days is {least}"
             yield about(entry, "sunset-too-soon", message, postpone, str(entry.sunset))
-        elif (entry.sunset < today or (is_gone and old)) and not case.is_superseded:
+        elif (entry.sunset < today or (is_gone and old)) and not case.is_hotfix:
             other_way = (
                 "a later --sunset keeps it"
                 if _keeps_calls_working(entry)

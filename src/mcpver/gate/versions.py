@@ -60,7 +60,7 @@ def version_problem(case: Case, version: Version | None, bump: Bump, *, ships: b
             remedy = f"for a hotfix, add --baseline {earlier[-1].version}; otherwise {remedy}"
     elif case.lineage.find(version.text):
         message = f"{version.text} is released already"
-    elif case.is_superseded and not is_calendar(case) and (later := _overtaken(case, version)):
+    elif case.is_hotfix and not is_calendar(case) and (later := _overtaken(case, version)):
         message = f"{version.text} would pass for an update of {later}, which it is not built on"
         remedy = f"keep the hotfix to a change that fits a version below {later}"
     elif not is_calendar(case) and BUMPS.index(version.announces(last)) < BUMPS.index(bump):

@@ -135,7 +135,7 @@ class Project:
                 now=now(),
                 approvals=approvals,
                 declared=self.declared_version(contract),
-                is_superseded=head is not None,
+                is_hotfix=bool(self.options.baseline),
             )
 
     def locate(self, finding: Finding) -> tuple[str, int]:

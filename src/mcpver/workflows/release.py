@@ -110,16 +110,14 @@ def release(
         case.baseline, contract, verdict.comparison, verdict.migrations, text, verdict.approvals
     )
     record = replace(record, surfaces=project.config.surface)
-    shipped = _stamped(contract, text, last, record, hotfix=bool(project.options.baseline))
+    shipped = _stamped(contract, text, last, record, hotfix=case.is_hotfix)
     if shipped_on:
         shipped = replace(
             shipped, stamp=replace(shipped.stamp, date=datetime.combine(shipped_on, time(), UTC))
         )
     # What no longer matches a change is spent too, but a hotfix leaves the main line's alone.
     spent = [
-        path
-        for path, a in project.contracts.approvals().items()
-        if a.baseline == last or not case.is_superseded
+        path for path, a in project.contracts.approvals().items() if a.baseline == last or not case.is_hotfix
     ]
     differs = case.declared and case.declared.identity != verdict.version.identity
     notes = (f"{source} does not say {text} yet; make it agree before you publish.",) if differs else ()
