@@ -13,7 +13,7 @@ from mcpver.comparison.wording import text_findings
 from mcpver.model.finding import UNDECIDED, Finding
 from mcpver.model.json_value import Json, encode, is_empty, show
 from mcpver.schema.change import REFUSALS, Change, Effect, dotted, pointer
-from mcpver.schema.document import Document
+from mcpver.schema.document import Document, bystanders
 from mcpver.schema.normalise import BeyondLimitsError, Flaw
 from mcpver.schema.walk import changes_between
 
@@ -59,7 +59,8 @@ def compare_schemas(
     if finding := _compare_roots(subject, old, new):
         return SchemaVerdict([finding])
     try:
-        before, after = Document(old), Document(new)
+        unchanged = bystanders(old, new) if subject.side == "input" else ()
+        before, after = Document(old, unchanged), Document(new, unchanged)
         if new_flaws := _flaws_beyond(after, before):
             return SchemaVerdict([_flaw_finding(subject, new_flaws)])
         changes = changes_between(

@@ -12,6 +12,8 @@ from mcpver.schema.normalise import BeyondLimitsError
 from mcpver.schema.reading import as_sent
 from mcpver.schema.samples import Sampler
 
+_BOUNDS = frozenset({"maximum", "minimum"})
+_QUICK_PROBES = 3
 _FIRST_PROBES = 12
 _MAX_PROBES = 600
 
@@ -40,6 +42,11 @@ class Containment:
             values = (value for branch in branches for value in branch["enum"])
             if engine.validator(self._sent) and engine.validator(self._received):
                 return not any(self._refused(values))
+        # A bound that moved is the commonest change, and trying the old bound settles it sooner than the engine.
+        if not _BOUNDS.isdisjoint(self._received) and next(
+            self._refused(islice(self._own_values(), _QUICK_PROBES)), None
+        ):
+            return False
         verdict = engine.covers(self._received, self._sent)
         if verdict is not None:
             return verdict
@@ -63,11 +70,14 @@ class Containment:
 
     def counterexamples(self) -> Iterator[list[Json]]:
         """Values that are sent and refused, each in a list of one because null is a value."""
-        own = Sampler(self._sender.document).values(self._sender.node, self._name)
+        own = self._own_values()
         # The sender's own examples and bounds read best, so they go first.
         yield from self._refused(islice(own, _FIRST_PROBES))
         yield from self._refused(islice(self._from_difference(), _MAX_PROBES))
         yield from self._refused(islice(own, _MAX_PROBES))
+
+    def _own_values(self) -> Iterator[Json]:
+        return Sampler(self._sender.document).values(self._sender.node, self._name)
 
     def _from_difference(self) -> Iterator[Json]:
         difference = engine.difference(self._sent, self._received)

@@ -1,9 +1,10 @@
 """One schema, normalised, with the means to test values against it and its parts."""
 
 import json
+from collections.abc import Container
 from functools import cached_property
 
-from mcpver.model.json_value import Json, JsonObject, encode
+from mcpver.model.json_value import Json, JsonObject, encode, same
 from mcpver.schema import engine
 from mcpver.schema.dialects import dialect_of
 from mcpver.schema.engine import Accepts
@@ -12,12 +13,43 @@ from mcpver.schema.normalise import Normaliser
 from mcpver.schema.shape import Shape, Shapes
 
 _TYPE_ONLY = frozenset({"type", NOTES})
+_OF_A_PLAIN_OBJECT = frozenset(
+    {"$schema", "additionalProperties", "description", "properties", "required", "title", "type"}
+)
+
+
+def bystanders(old: Json, new: Json) -> set[str]:
+    """The optional parameters that two plain argument objects have alike. No finding, and no witness, needs them."""
+    for schema in (old, new):
+        is_plain = (
+            isinstance(schema, dict)
+            and schema.keys() <= _OF_A_PLAIN_OBJECT
+            and isinstance(schema.get("properties"), dict)
+        )
+        if (
+            not is_plain
+            or schema.get("additionalProperties", False) is not False
+            or b'Ref"' in (text := encode(schema, sort=False))
+            or b'"$ref"' in text
+        ):
+            return set()
+    if old.get("$schema") != new.get("$schema") or not all(
+        isinstance(s.get("required", []), list) for s in (old, new)
+    ):
+        return set()
+    required, others = [*old.get("required", ()), *new.get("required", ())], new["properties"]
+    return {
+        name
+        for name, node in old["properties"].items()
+        if name in others and name not in required and same(node, others[name])
+    }
 
 
 class Document:
     """Raises BeyondLimitsError for a schema that is too deep to analyse."""
 
-    def __init__(self, raw: JsonObject | bool) -> None:
+    def __init__(self, raw: JsonObject | bool, leave_out: Container[str] = ()) -> None:
+        """`leave_out` names properties of the root that need no analysis. Values are still tested against them."""
         if isinstance(raw, bool):
             raw = {} if raw else {"enum": []}
         encoded = encode(raw, sort=False)
@@ -27,7 +59,11 @@ class Document:
             self.raw = json.loads(json.dumps(raw, ensure_ascii=False).encode(errors="replace"))
         self._is_altered = self.raw is not raw and self.raw != raw
         self.dialect = dialect_of(self.raw, encoded)
-        normal = Normaliser(self.raw, self.dialect)
+        analysed = self.raw
+        if leave_out:
+            kept = {name: node for name, node in analysed["properties"].items() if name not in leave_out}
+            analysed = {**analysed, "properties": kept}
+        normal = Normaliser(analysed, self.dialect)
         self.root = normal.root
         self.definitions = normal.definitions
         self.flaws = list(dict.fromkeys(normal.flaws))
