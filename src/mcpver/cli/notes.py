@@ -47,10 +47,8 @@ def run(arguments: Namespace) -> int:
 def _notes(arguments: Namespace) -> list[Notes]:
     if pair := pair_of(arguments):
         old, new = pair
-        between, owner = (
-            steps_of_sources(pair, settings_from(arguments))[-1],
-            project_of(new, settings_from(arguments)),
-        )
+        settings = settings_from(arguments)
+        between, owner = steps_of_sources(pair, settings)[-1], project_of(new, settings)
         # The label of a command or a URL leaves out what may be secret, and so cannot be run.
         labels = (
             (old.label, new.label) if {old.kind, new.kind}.isdisjoint({"cmd", "url", "release"}) else None

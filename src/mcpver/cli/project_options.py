@@ -5,7 +5,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from mcpver.cli.parser import Parser
-from mcpver.cli.source_options import add_access_options, settings_from
+from mcpver.cli.source_options import add_access_options, last_source, settings_from
 from mcpver.model.errors import McpverError
 from mcpver.sources.spec import Source, parse_source
 from mcpver.workflows.project import Options, Project
@@ -24,12 +24,8 @@ def add_project_options(parser: Parser, example: str) -> None:
 
 
 def open_project(arguments: Namespace) -> Project:
-    if arguments.source and arguments.command:
-        raise McpverError("there is one source too many; give either a SOURCE or -- COMMAND ARGS")
-    other = arguments.source or arguments.command
-    return Project(
-        Options(settings_from(arguments), arguments.baseline, parse_source(other) if other else None)
-    )
+    other = last_source(arguments.source, arguments) if arguments.source or arguments.command else None
+    return Project(Options(settings_from(arguments), arguments.baseline, other))
 
 
 def add_pair_options(parser: Parser) -> None:
@@ -64,10 +60,9 @@ def summary_of(entry: "Migration") -> str:
         text = f"{entry.tool} is deprecated" + (f" for {entry.replacement}" if entry.replacement else "")
     else:
         text = f"{target_of(entry)} → {entry.new}"
-    details = (
-        [f"{name} → {new}" for name, new in entry.params.items()] if isinstance(entry, NameChange) else []
-    )
+    details = []
     if isinstance(entry, NameChange):
+        details += [f"{name} → {new}" for name, new in entry.params.items()]
         details += [*(f"{name} = {value!r}" for name, value in entry.constants.items()), f"mode {entry.mode}"]
     return f"  {text} ({', '.join([*details, f'sunset {entry.sunset}'])})"
 

@@ -73,11 +73,15 @@ def compare_callables(
             )
 
 
-def _added(subject: Subject, tool: JsonObject) -> Iterator[Finding]:
-    yield subject.finding(f"{subject.kind}-added", f"{subject.kind} added")
+def check_schemas_of(subject: Subject, tool: JsonObject) -> Iterator[Finding]:
     yield from check_schema(replace(subject, side="input"), tool.get("inputSchema"))
     if tool.get("outputSchema") is not None:
         yield from check_schema(replace(subject, side="output"), tool["outputSchema"])
+
+
+def _added(subject: Subject, tool: JsonObject) -> Iterator[Finding]:
+    yield subject.finding(f"{subject.kind}-added", f"{subject.kind} added")
+    yield from check_schemas_of(subject, tool)
     yield from _new_refusals(subject, None, tool)
 
 

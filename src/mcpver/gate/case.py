@@ -26,7 +26,7 @@ class Case(Struct, frozen=True, kw_only=True):
 
     @property
     def released(self) -> dict[tuple[str, ...], Migration]:
-        return {entry.key: entry for entry in self.baseline.record.migrations.entries()}
+        return self.baseline.record.migrations.by_key()
 
 
 def in_force(declared: Migrations, released: Migrations, contract: Contract) -> Migrations:
@@ -34,7 +34,7 @@ def in_force(declared: Migrations, released: Migrations, contract: Contract) -> 
 
     One that was released and then deleted stays, as retired, for users who skip versions.
     """
-    earlier = {entry.key: entry for entry in released.entries()}
+    earlier = released.by_key()
     entries = [
         replace(entry, since=earlier.pop(entry.key).since) if entry.key in earlier else entry
         for entry in declared.entries()
@@ -50,7 +50,7 @@ def in_force(declared: Migrations, released: Migrations, contract: Contract) -> 
 
 def as_of_hotfix(config: Config, baseline: Release, head: Release) -> Config:
     """mcpver.toml without what the main line has released since the baseline."""
-    then, since = ({entry.key: entry for entry in r.record.migrations.entries()} for r in (baseline, head))
+    then, since = baseline.record.migrations.by_key(), head.record.migrations.by_key()
     entries = []
     for entry in config.entries():
         if entry.key not in since or replace(entry, since=since[entry.key].since) != since[entry.key]:

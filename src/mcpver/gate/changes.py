@@ -12,7 +12,7 @@ from mcpver.model.config import Surface
 from mcpver.model.contract import Contract
 from mcpver.model.finding import Comparison, Finding
 from mcpver.model.json_value import as_object, same
-from mcpver.model.migration import Deprecation, Migration, Migrations, NameChange, Router
+from mcpver.model.migration import Deprecation, Migration, Migrations, NameChange, Router, routers_for
 from mcpver.model.release import Approval, Release
 
 
@@ -28,7 +28,7 @@ def changes_since(
     retired = {
         entry.tool: entry for entry in migrations.deprecate if entry.retired and entry.tool in announced
     }
-    routers = {kind: Router(migrations, kind, contract.callables(kind)) for kind in ("tool", "prompt")}
+    routers = routers_for(migrations, contract)
     findings = [_explained(finding, retired, routers, baseline.contract) for finding in comparison.findings]
     findings += _migration_changes(baseline, contract, migrations)
     return replace(comparison, findings=tuple(findings))
@@ -84,7 +84,7 @@ def _explained(
 
 
 def _migration_changes(baseline: Release, contract: Contract, migrations: Migrations) -> Iterator[Finding]:
-    released = {entry.key: entry for entry in baseline.record.migrations.entries()}
+    released = baseline.record.migrations.by_key()
     before, after = (
         {kind: c.callables(kind) for kind in ("tool", "prompt")} for c in (baseline.contract, contract)
     )

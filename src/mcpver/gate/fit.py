@@ -46,7 +46,7 @@ def unfit_surfaces(contract: Contract, surfaces: dict[str, Surface]) -> Iterator
 
 class _Fitting:
     def __init__(self, baseline: Release, contract: Contract, migrations: Migrations, kind: str) -> None:
-        self._kind, self._released = kind, {entry.key for entry in baseline.record.migrations.entries()}
+        self._kind, self._released = kind, baseline.record.migrations.by_key()
         self._served = definitions_of(contract, kind)
         self._last = definitions_of(baseline.contract, kind)
         removed = baseline.record.removed.get(kind, {})

@@ -47,10 +47,13 @@ def sunset_problems(case: Case, migrations: Migrations) -> Iterator[Finding]:
     reachable |= {
         r.old for r in migrations.rename if r.kind == "tool" and r.mode != "error" and not r.retired
     }
+    kinds = {entry.kind for entry in migrations.rename}
+    last_served = {kind: case.baseline.contract.callables(kind) for kind in kinds}
     for entry in migrations.entries():
         old = released.get(entry.key)
         postpone = edit_command(entry, "--sunset", str(default_sunset(today, least)))
         is_gone = isinstance(entry, Deprecation) and entry.tool not in reachable
+        is_new = isinstance(entry, NameChange) and entry.old in last_served[entry.kind]
         if _ends(entry, old, is_gone) and (
             reason := why_not_yet(entry, old, case.lineage, case.baseline.stamp, case.now)
         ):
@@ -61,7 +64,7 @@ def sunset_problems(case: Case, migrations: Migrations) -> Iterator[Finding]:
         elif entry.sunset is None:
             if _keeps_calls_working(entry):
                 yield about(entry, "sunset-missing", f"its {noun(entry)} has no sunset", postpone)
-        elif (start := _start_of_runway(case, entry, old)) and (entry.sunset - start).days < least:
+        elif (start := _start_of_runway(case, entry, old, is_new)) and (entry.sunset - start).days < least:
             days = (entry.sunset - start).days
             runway = f"gives users {days} day{'s' * (days != 1)}" if days >= 0 else "has passed already"
             message = f"its sunset, {entry.sunset}, {runway}; policy.min_deprecation_days is {least}"
@@ -87,14 +90,13 @@ def _ends(entry: Migration, old: Migration | None, is_gone: bool) -> bool:
     return not old.retired and (entry.retired or is_gone or stops_forwarding)
 
 
-def _start_of_runway(case: Case, entry: Migration, old: Migration | None) -> date | None:
+def _start_of_runway(case: Case, entry: Migration, old: Migration | None, is_new: bool) -> date | None:
     """None where the sunset was judged when it was released, or was announced before the history began."""
     last, first_told = Version.parse(case.baseline.stamp.version), Version.find((old and old.since) or "")
     # Most users first hear of it with the stable release.
     only_previewed = last.is_preview and first_told and first_told.numbers == last.numbers
     if old and old.sunset and entry.sunset and entry.sunset >= old.sunset and not only_previewed:
         return None
-    is_new = isinstance(entry, NameChange) and entry.old in case.baseline.contract.callables(entry.kind)
     if old or is_new or not _is_older_than(entry, case.baseline.stamp):
         return case.now.date()
     first = case.lineage.find(entry.since or "")

@@ -9,7 +9,7 @@ from mcpver.gate.case import Case, in_force
 from mcpver.gate.changes import changes_since, surface_changes, with_approvals
 from mcpver.gate.fit import misfits, unfit_surfaces
 from mcpver.gate.sunsets import sunset_problems
-from mcpver.gate.versions import is_calendar, moved, propose, version_problem
+from mcpver.gate.versions import is_calendar, moved, propose, release_chooses, version_problem
 from mcpver.model.finding import Comparison, Finding, approve_command
 from mcpver.model.json_value import listing
 from mcpver.model.migration import Migrations
@@ -48,8 +48,10 @@ def judge(case: Case, version: Version | None = None, *, ships: bool = False) ->
     waiting = sorted(case.approvals, key=lambda a: (a.baseline == case.baseline.stamp.version, a.date))
     offered = (*(a for a in case.baseline.record.approvals if a.waiver), *waiting)
     comparison = replace(comparison, findings=with_approvals(findings, offered))
-    version = version or moved(case)
-    problem = version_problem(case, version, comparison.bump, ships=ships)
+    version, proposed = version or moved(case), propose(case, comparison.bump)
+    if ships and version is None and comparison.bump != "none" and release_chooses(case):
+        version = proposed
+    problem = version_problem(case, version, proposed, comparison.bump, ships=ships)
     findings = [*map(_with_remedy, comparison.findings), *filter(None, [problem])]
     approved = {finding.fingerprint for finding in findings if finding.signed_off == "approval"}
     return Verdict(
@@ -61,14 +63,14 @@ def judge(case: Case, version: Version | None = None, *, ships: bool = False) ->
         migrations=migrations,
         baseline=case.baseline.stamp.version,
         version=version,
-        proposed=propose(case, comparison.bump),
+        proposed=proposed,
         approvals=tuple({a.fingerprint: a for a in offered if a.fingerprint in approved}.values()),
     )
 
 
 def _deletions_unsigned(case: Case, comparison: Comparison) -> Iterator[Finding]:
     """`retired = true` is a decision. An entry that vanished from mcpver.toml may be an accident."""
-    declared = {entry.key for entry in case.config.entries()}
+    declared = case.config.by_key()
     deleted = {key for key, entry in case.released.items() if key not in declared and not entry.retired}
     for finding in comparison.findings:
         if finding.migration in deleted and finding.signed_off:

@@ -18,6 +18,12 @@ def moved(case: Case) -> Version | None:
     return None if recorded and recorded in case.lineage.up_to(case.baseline.stamp) else case.declared
 
 
+def release_chooses(case: Case) -> bool:
+    """Where the version lives in the project, the release must not run ahead of it unasked."""
+    source = case.config.server.version_from
+    return not source or source.startswith("git-tag")
+
+
 def propose(case: Case, bump: Bump) -> Version:
     today = case.now.date() if is_calendar(case) else None
     version = Version.parse(case.baseline.stamp.version).next(bump, today)
@@ -33,12 +39,14 @@ def _overtaken(case: Case, version: Version) -> str | None:
     return next((other.text for other in others if last.precedes(other) and other.precedes(version)), None)
 
 
-def version_problem(case: Case, version: Version | None, bump: Bump, *, ships: bool) -> Finding | None:
+def version_problem(
+    case: Case, version: Version | None, proposed: Version, bump: Bump, *, ships: bool
+) -> Finding | None:
     """`version` is None where it has not moved. `ships`: this is the release itself."""
     last = Version.parse(case.baseline.stamp.version)
-    proposed = propose(case, bump).text if bump != "none" else last.text
+    wanted = proposed if bump != "none" else last
     source = case.config.server.version_from
-    remedy = f"mcpver release {propose(case, bump).text}"
+    remedy = f"mcpver release {proposed.text}"
     if source:
         place = (
             "with a git tag"
@@ -47,7 +55,7 @@ def version_problem(case: Case, version: Version | None, bump: Bump, *, ships: b
             if source == "server"
             else f"in {source}"
         )
-        remedy = f"set the version to {proposed} {place}" + f"; when it ships: {remedy}" * (bump != "none")
+        remedy = f"set the version to {wanted.text} {place}" + f"; when it ships: {remedy}" * (bump != "none")
     if version is None:
         if bump == "none" or not (ships or case.config.policy.require_bump):
             return None

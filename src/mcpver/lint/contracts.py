@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from mcpver.comparison.callables import check_schemas_of
 from mcpver.comparison.contracts import estimate_tokens
 from mcpver.comparison.inventory import take_inventory
-from mcpver.comparison.schemas import check_schema
 from mcpver.comparison.subject import Subject
 from mcpver.lint.boundary import allow_rules, find_boundary
 from mcpver.lint.clients import DEFAULT_CLIENTS, PROFILES
@@ -81,9 +81,7 @@ def _check_names(names: Sequence[str], known: Collection[str], noun: str, advice
 
 
 def _of_one_tool(name: str, tool: JsonObject, open_enums: Sequence[str]) -> Iterator[Finding]:
-    yield from check_schema(Subject("tool", name, "input"), tool.get("inputSchema"))
-    if tool.get("outputSchema") is not None:
-        yield from check_schema(Subject("tool", name, "output"), tool["outputSchema"])
+    yield from check_schemas_of(Subject("tool", name), tool)
     yield from unstated_defaults(name, tool)
     yield from rigid_outputs(name, tool, open_enums)
 

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
+from mcpver.model.contract import Contract
 from mcpver.model.json_value import JsonObject
 
 Mode: TypeAlias = Literal["forward", "listed", "error"]
@@ -104,6 +105,9 @@ class Migrations(Struct, frozen=True, kw_only=True, omit_defaults=True):
         yield from self.rename_param
         yield from self.deprecate
 
+    def by_key(self) -> dict[tuple[str, ...], Migration]:
+        return {entry.key: entry for entry in self.entries()}
+
 
 class Router:
     """Follows chains of renames among the tools, or the prompts, that a server has."""
@@ -140,3 +144,7 @@ class Router:
             for _ in steps:
                 final[old] = steps.get(final[old], final[old])
         return final
+
+
+def routers_for(migrations: Migrations, contract: Contract) -> dict[str, Router]:
+    return {kind: Router(migrations, kind, contract.callables(kind)) for kind in ("tool", "prompt")}

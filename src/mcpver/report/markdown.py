@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from mcpver.report.escaping import markdown_code, markdown_text
-from mcpver.report.outline import Entry, marked_up
+from mcpver.report.outline import HTML_MARKS, Entry, marked_up
 from mcpver.report.report import Report
 
 _EDIT_WIDTH = 2_000
-_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
 
 
 def render_markdown(report: Report) -> str:
@@ -31,7 +30,7 @@ def _entry(entry: Entry) -> Iterator[str]:
     if proof := entry.proof:
         yield f"  - {proof[0].capitalize()}: {markdown_code(proof[1])}"
     if first.word_diff:
-        edits = marked_up(first.word_diff, _MARKS, markdown_text, _EDIT_WIDTH)
+        edits = marked_up(first.word_diff, HTML_MARKS, markdown_text, _EDIT_WIDTH)
         yield f"  - Text: {''.join(text for _, text in edits)}"
     if entry.remedy:
         yield f"  - To resolve: {markdown_code(entry.remedy)}"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from mcpver.limits import in_a_rule
 from mcpver.model.finding import Bump, Comparison, Finding
 from mcpver.model.json_value import show
-from mcpver.model.migration import Deprecation, Migration, NameChange, Route, Router
+from mcpver.model.migration import Deprecation, Migration, NameChange, Route, Router, routers_for
 from mcpver.model.release import UNRELEASED, Step
 from mcpver.report.outline import Entry, group, subject_of
 
@@ -82,9 +82,7 @@ def notes_on(step: Step, server: str, sources: tuple[str, str] | None = None) ->
 
 def _moves(step: Step) -> Iterator[Move]:
     comparison = step.comparison
-    entries: dict[tuple[str, ...], Migration] = {
-        entry.key: entry for entry in step.new.record.migrations.entries()
-    }
+    entries = step.new.record.migrations.by_key()
     for rename in comparison.renames:
         if rename.old != rename.new:
             entry = entries.get(("rename", rename.kind, rename.old, ""))
@@ -108,13 +106,11 @@ def _moves(step: Step) -> Iterator[Move]:
                 sunset=entry.sunset if entry else None,
                 guessed=old in rename.guessed_params,
             )
+    routers = routers_for(step.new.record.migrations, step.new.contract)
     for finding in comparison.findings:
         entry = entries.get(finding.migration or ("deprecate", finding.kind, finding.name, ""))
         if finding.rule in _TOLD_IN_THE_TABLE or (entry and finding.migration):
-            router = Router(
-                step.new.record.migrations, finding.kind, step.new.contract.callables(finding.kind)
-            )
-            yield _ending(finding, entry, router)
+            yield _ending(finding, entry, routers[finding.kind])
 
 
 def _ending(finding: Finding, entry: Migration | None, router: Router) -> Move:

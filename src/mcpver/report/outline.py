@@ -12,6 +12,7 @@ from mcpver.model.rules import RULES
 from mcpver.report.escaping import harmless_json
 
 PLAIN_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
+HTML_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
 
 _CONTEXT_WORDS = 3
 _LONGEST_NAME = 200

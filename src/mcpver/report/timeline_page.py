@@ -7,10 +7,9 @@ from hashlib import sha256
 
 from mcpver.model.finding import Finding
 from mcpver.report.escaping import printable
-from mcpver.report.outline import Entry, marked_up
+from mcpver.report.outline import HTML_MARKS, Entry, marked_up
 from mcpver.report.timeline import Cell, Column, Timeline
 
-_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
 _SIGNS = {"added": "+", "removed": "\u00d7", "renamed": "→", "merged": "→"}
 _SCRIPT = """
 const text = document.querySelector("[type=search]"), breaks = document.querySelector("[type=checkbox]");
@@ -132,7 +131,9 @@ def _item(finding: Finding) -> str:
     text = f'<li><b class="{finding.level}">{finding.level}</b> {_text(entry.change)} '
     text += f"<small>{finding.rule}, {finding.bump}{signed}</small>"
     if finding.word_diff:
-        text += f"<p>{''.join(piece for _, piece in marked_up(finding.word_diff, _MARKS, _text, 2_000))}</p>"
+        text += (
+            f"<p>{''.join(piece for _, piece in marked_up(finding.word_diff, HTML_MARKS, _text, 2_000))}</p>"
+        )
     if proof := entry.proof:
         text += f"<p><small>{proof[0]}:</small> <code>{_text(proof[1])}</code></p>"
     return f"{text}</li>"

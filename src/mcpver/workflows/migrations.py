@@ -81,11 +81,7 @@ def retire(
             or "; declare one with mcpver deprecate or mcpver rename"
         )
         raise McpverError(f"{project.file.path} has no migration for {target}{hint}")
-    released = (
-        {entry.key: entry for entry in project.baseline.record.migrations.entries()}
-        if project.baseline
-        else {}
-    )
+    released = project.baseline.record.migrations.by_key() if project.baseline else {}
     for entry in entries:
         reason = why_not_yet(entry, released.get(entry.key), project.lineage, project.baseline_stamp, now())
         if reason and not (force or entry.retired):

@@ -96,12 +96,7 @@ def release(
             f"{version.text} is lower than {last}; name the release that it followed with --baseline"
         )
     with project.case() as case:
-        verdict = judge(case, version)
-    source = project.config.server.version_from or ""
-    if verdict.version is None and verdict.comparison.bump != "none":
-        # Where the version lives in the project, the release must not run ahead of it unasked.
-        leads = not source or source.startswith("git-tag")
-        verdict = judge(case, verdict.proposed if leads else None, ships=True)
+        verdict = judge(case, version, ships=True)
     if verdict.version is None or (verdict.blocking and not shipped_on):
         return Outcome(verdict, None)
     text = verdict.version.text
@@ -119,6 +114,7 @@ def release(
     spent = [
         path for path, a in project.contracts.approvals().items() if a.baseline == last or not case.is_hotfix
     ]
+    source = project.config.server.version_from
     differs = case.declared and case.declared.identity != verdict.version.identity
     notes = (f"{source} does not say {text} yet; make it agree before you publish.",) if differs else ()
     return Outcome(verdict, shipped, _record(project, shipped, spent, dry_run=dry_run), notes)
