@@ -199,3 +199,15 @@ def test_what_a_source_does_not_record_stays_in_the_release(tmp_path):
     project.serve(GET, BOOK)
     project.ok("release")
     assert project.recorded("1.1.0")["prompts"] == [{"name": "p"}]
+
+
+def test_a_first_release_without_init_is_recorded_and_reported_like_any_other(tmp_path):
+    project = Project(tmp_path)
+    project.serve(GET)
+    project.config.write_text('[server]\nname = "parcels"\nsource = "tools.json"\n')
+    project.add('[surface.acme]\ntools = { get_parcel = "acme_get" }')
+    report = project.json("release", "1.0.0", "--shipped", "2026-01-05")
+    assert (report["released"], report["version"], report["baseline"]) == (True, "1.0.0", None)
+    assert project.recorded("1.0.0")["date"] == "2026-01-05T00:00:00Z"
+    project.edit("acme_get", "acme_fetch")
+    assert project.blocked_by() == ["migration-changed"]

@@ -270,3 +270,25 @@ def test_a_customers_names_do_not_change_unnoticed(tmp_path):
     project.ok("release", "1.1.0")
     project.edit("acme_get", "acme_fetch")
     assert project.blocked_by() == ["migration-changed"]
+
+
+def test_what_all_users_are_told_names_no_customer(tmp_path):
+    project = Project.started(tmp_path, GET)
+    project.add('[surface.acme]\ntools = { get_parcel = "acme_get" }')
+    project.ok("release", "1.1.0")
+    project.edit("acme_get", "acme_fetch")
+    project.serve(GET, QUOTE)
+    draft = project.ok("notes")
+    assert ("quote" in draft, "acme" in draft) == (True, False)
+    project.ok("approve", "--all", "--reason", "Agreed")
+    project.ok("release", "2.0.0")
+    assert "acme" not in str(project.recorded("2.0.0")["toolVersions"])
+
+
+def test_the_manifest_of_a_release_has_the_surfaces_that_it_shipped_with(tmp_path):
+    project = Project.started(tmp_path, GET)
+    project.add('[surface.acme]\ntools = { get_parcel = "acme_get" }')
+    project.ok("release", "1.1.0")
+    project.edit("acme_get", "acme_fetch")
+    manifest = project.ok("manifest", "--from", "release:1.0.0", "--to", "release:1.1.0")
+    assert ("acme_get" in manifest, "acme_fetch" in manifest) == (True, False)

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from msgspec.structs import replace
 
-from mcpver.cli.output import say, warn
+from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
 from mcpver.cli.project_options import add_project_options, date_argument, open_project
 from mcpver.cli.reports import add_report_options, show_report
@@ -45,10 +45,8 @@ def run(arguments: Namespace) -> int:
         shipped_on=arguments.shipped,
     )
     warn(project.warnings)
-    if outcome.verdict is None:
-        say(f"{'Would write' if arguments.dry_run else 'Wrote'} {outcome.files[0]}, the first release.")
-        return 0
     verdict = outcome.verdict
+    assert verdict
     if arguments.shipped:
         findings = tuple(replace(finding, remedy="") for finding in verdict.comparison.findings)
         verdict = replace(verdict, comparison=replace(verdict.comparison, findings=findings))
@@ -68,7 +66,5 @@ def run(arguments: Namespace) -> int:
             footer=(*report.comparison.notes, *outcome.notes, *footer),
         )
     elif not report.failing:
-        report = replace(
-            report, headline=f"Nothing to release: no bump is needed since {outcome.verdict.baseline}"
-        )
+        report = replace(report, headline=f"Nothing to release: no bump is needed since {verdict.baseline}")
     return show_report(report, arguments)

@@ -48,6 +48,11 @@ def surface_changes(old: dict[str, Surface], new: dict[str, Surface]) -> Iterato
                 )
 
 
+def is_for_one_customer(finding: Finding) -> bool:
+    """It names the customer, so it stays out of what all users are told."""
+    return finding.rule == "migration-changed" and not finding.migration
+
+
 def with_approvals(findings: Iterable[Finding], approvals: Iterable[Approval]) -> tuple[Finding, ...]:
     by_fingerprint = {approval.fingerprint: approval for approval in approvals}
 

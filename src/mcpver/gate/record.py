@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from mcpver.gate.changes import is_for_one_customer
 from mcpver.model.config import Surface
 from mcpver.model.contract import Contract
 from mcpver.model.finding import BUMPS, Comparison, Finding
@@ -59,7 +60,7 @@ def _tool_versions(
     )
     changes: dict[str, list[Finding]] = {}
     for finding in comparison.findings:
-        if finding.kind == "tool" and finding.bump != "none":
+        if finding.kind == "tool" and finding.bump != "none" and not is_for_one_customer(finding):
             changes.setdefault(finding.name, []).append(finding)
     origins = {r.new: r.old for r in comparison.renames if r.kind == "tool" and r.declared and not r.merge}
     versions = {}

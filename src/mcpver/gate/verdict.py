@@ -21,7 +21,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     # Its findings are the changes, and the problems with how they are declared.
     comparison: Comparison
     migrations: Migrations
-    baseline: str
+    # None for the first release.
+    baseline: str | None
     # What this is meant to ship as, if that is said; and the least that it could.
     version: Version | None
     proposed: Version

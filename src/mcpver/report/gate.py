@@ -15,14 +15,14 @@ def gate_report(
     comparison: Comparison,
     *,
     server: str,
-    baseline: str,
+    baseline: str | None,
     version: str | None,
     proposed: str,
     approvals: Sequence[Approval],
     flags: str,
     locate: Locate,
 ) -> Report:
-    """`flags` go at the end of each command that it suggests."""
+    """`flags` go at the end of each command that it suggests. The first release has no `baseline`."""
     findings = [_with_flags(finding, flags) for finding in comparison.findings]
     waiting = [finding for finding in findings if finding.blocks and not finding.is_problem]
     found = sections(
@@ -57,7 +57,7 @@ def gate_report(
         footer.append(f"When it ships, record it: mcpver release {version or proposed}{flags}")
     return Report(
         command="check",
-        sources=(f"{server} {baseline}", version or "now"),
+        sources=(f"{server} {baseline}", version or "now") if baseline else (server,),
         headline=f"Blocked: {blocks}; {needs}" if blocks else f"Passes: {needs}",
         comparison=replace(comparison, findings=tuple(findings)),
         sections=found,

@@ -96,7 +96,7 @@ def approve(
             date=moment,
             reason=reason,
             bump=bump if finding.level == "review" else None,
-            baseline=verdict.baseline,
+            baseline=verdict.baseline or "",
             waiver=finding.is_problem,
         )
         files |= project.contracts.file_of_approval(approval)

@@ -78,7 +78,7 @@ def staleness(project: Project, case: Case, verdict: Verdict) -> Iterator[Findin
 
 def recorded_manifest(project: Project, release: Release) -> Manifest:
     line = [stamp.version for stamp in project.lineage.up_to(release.stamp)]
-    return manifest_of(project.config.server.name, line, line[-1], release.record, project.config.surface)
+    return manifest_of(project.config.server.name, line, line[-1], release.record, release.record.surfaces)
 
 
 def manifest_between(name: str, step: Step) -> Manifest:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.gate.record import first_record, next_record
+from mcpver.gate.steps import step_between
 from mcpver.gate.verdict import Verdict, judge
 from mcpver.model.config import FILE_NAME, Server
 from mcpver.model.contract import Contract
@@ -89,7 +90,7 @@ def release(
     if shipped_on and shipped_on > now().date():
         raise McpverError(f"{shipped_on} is still to come; --shipped is for a release of the past")
     if project.baseline_stamp is None:
-        return _first_release(project, version, dry_run=dry_run)
+        return _first_release(project, version, shipped_on, dry_run=dry_run)
     last = project.baseline_stamp.version
     if shipped_on and version and version.precedes(Version.parse(last)) and not project.options.baseline:
         raise McpverError(
@@ -104,12 +105,7 @@ def release(
     record = next_record(
         case.baseline, contract, verdict.comparison, verdict.migrations, text, verdict.approvals
     )
-    record = replace(record, surfaces=project.config.surface)
-    shipped = _stamped(contract, text, last, record, hotfix=case.is_hotfix)
-    if shipped_on:
-        shipped = replace(
-            shipped, stamp=replace(shipped.stamp, date=datetime.combine(shipped_on, time(), UTC))
-        )
+    shipped = _as_shipped(project, _stamped(contract, text, last, record, hotfix=case.is_hotfix), shipped_on)
     # What no longer matches a change is spent too, but a hotfix leaves the main line's alone.
     spent = [
         path for path, a in project.contracts.approvals().items() if a.baseline == last or not case.is_hotfix
@@ -120,15 +116,24 @@ def release(
     return Outcome(verdict, shipped, _record(project, shipped, spent, dry_run=dry_run), notes)
 
 
-def _first_release(project: Project, version: Version | None, *, dry_run: bool) -> Outcome:
+def _first_release(
+    project: Project, version: Version | None, shipped_on: date | None, *, dry_run: bool
+) -> Outcome:
     contract = project.capture()
     version = version or project.declared_version(contract)
     if version is None:
         raise McpverError("the first release needs a version; run mcpver release VERSION")
-    shipped = _stamped(
-        contract, version.text, None, first_record(contract, version.text, project.config.migrations)
+    record = first_record(contract, version.text, project.config.migrations)
+    shipped = _as_shipped(project, _stamped(contract, version.text, None, record), shipped_on)
+    verdict = Verdict(
+        comparison=step_between(None, shipped).comparison,
+        migrations=record.migrations,
+        baseline=None,
+        version=version,
+        proposed=version,
+        approvals=(),
     )
-    return Outcome(None, shipped, _record(project, shipped, [], dry_run=dry_run))
+    return Outcome(verdict, shipped, _record(project, shipped, [], dry_run=dry_run))
 
 
 def _stamped(
@@ -136,6 +141,11 @@ def _stamped(
 ) -> Release:
     stamp = Stamp(version=version, predecessor=predecessor, date=now(), hotfix=hotfix, ttl_ms=contract.ttl_ms)
     return Release(stamp, contract, record)
+
+
+def _as_shipped(project: Project, draft: Release, day: date | None) -> Release:
+    stamp = replace(draft.stamp, date=datetime.combine(day, time(), UTC)) if day else draft.stamp
+    return Release(stamp, draft.contract, replace(draft.record, surfaces=project.config.surface))
 
 
 def _record(project: Project, shipped: Release, spent: list[Path], *, dry_run: bool) -> tuple[Path, ...]:

@@ -5,6 +5,7 @@ from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
+from mcpver.gate.changes import is_for_one_customer
 from mcpver.gate.steps import step_between
 from mcpver.gate.verdict import judge
 from mcpver.model.errors import McpverError
@@ -56,7 +57,7 @@ def unreleased_step(project: Project) -> Step | None:
     """None where the server is as it was released."""
     with project.case() as case:
         verdict = judge(case)
-    changes = tuple(finding for finding in verdict.comparison.findings if not finding.is_problem)
+    changes = tuple(f for f in verdict.comparison.findings if not (f.is_problem or is_for_one_customer(f)))
     stamp = Stamp(
         version=verdict.version.text if verdict.version else UNRELEASED, predecessor=verdict.baseline
     )
