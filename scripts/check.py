@@ -6,7 +6,7 @@ from environments import EXTRA, MAIN, main_environment, node_environment, progra
 
 main_environment("dev")
 # The two major versions of the SDK cannot share an environment.
-python_environment(EXTRA / "mcp1", "mcp==1.30.0")
+python_environment(EXTRA / "mcp1", "mcp==1.30.0", "--editable", ".")
 node_environment()
 
 run(program(MAIN, "ruff"), "check", ".")

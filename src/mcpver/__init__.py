@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mcpver.model.errors import McpverError
     from mcpver.model.finding import Comparison, Finding, Rename, Size, Witness
     from mcpver.workflows.contracts import capture, compare
+    from mcpver.workflows.install import install
 
 __all__ = [
     "Comparison",
@@ -22,6 +23,7 @@ __all__ = [
     "__version__",
     "capture",
     "compare",
+    "install",
 ]
 
 _HOMES = {
@@ -29,6 +31,7 @@ _HOMES = {
     "McpverError": "model.errors",
     **dict.fromkeys(("Comparison", "Finding", "Rename", "Size", "Witness"), "model.finding"),
     **dict.fromkeys(("capture", "compare"), "workflows.contracts"),
+    "install": "workflows.install",
 }
 
 if not TYPE_CHECKING:

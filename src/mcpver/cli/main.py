@@ -32,6 +32,8 @@ COMMANDS = {
     "manifest": "Write the versions and migrations in portable form.",
     "history": "Show how each tool changed over releases.",
     "notify": "Post the notes to the integrators' webhooks.",
+    "proxy": "Serve the migrations in front of any server, so that old callers keep working.",
+    "usage": "Show who still calls an old name, and what is safe to retire.",
     "lint": "Find designs that break easily, and what clients refuse.",
     "explain": "Give the reason, remedy and example of a rule, or list the rules.",
 }

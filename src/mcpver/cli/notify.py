@@ -4,34 +4,43 @@ from argparse import Namespace
 
 import msgspec
 
-from mcpver.cli.output import emit, say
+from mcpver.cli.output import emit, say, warn
 from mcpver.cli.parser import Parser
 from mcpver.cli.project_options import add_project_options, open_project
+from mcpver.cli.usage_options import add_usage_options, counts_from
 from mcpver.model.errors import McpverError
+from mcpver.model.json_value import JsonObject, listing
+from mcpver.report.escaping import printable
 from mcpver.report.json_report import to_json
 from mcpver.report.notes import notes_on
 from mcpver.report.notes_formats import notes_as_markdown
-from mcpver.workflows.notify import notify
+from mcpver.report.usage import reminder_as_text
+from mcpver.workflows.notify import Delivery, notify, remind, reminders, unreachable
+from mcpver.workflows.project import Project
 from mcpver.workflows.steps import for_stable_users, latest_stamp, recorded_steps
+from mcpver.workflows.usage import project_usage
 
 
 def configure(parser: Parser) -> None:
     parser.add_argument("version", nargs="?", metavar="VERSION", help="default: the last release")
     parser.add_argument("--send", action="store_true", help="without this it only previews")
+    parser.add_argument(
+        "--still-using",
+        action="store_true",
+        help="remind just those who still call an old name, of their own calls",
+    )
+    add_usage_options(parser)
     parser.add_format("text", "json")
     add_project_options(parser, "mcpver notify --send")
 
 
 def run(arguments: Namespace) -> int:
     project = open_project(arguments)
-    [step] = recorded_steps(project, [latest_stamp(project, arguments.version)])
-    step = for_stable_users(project, step)
-    notes = notes_on(step, project.config.server.name, project.published(step))
-    deliveries = list(notify(project, notes, send=arguments.send))
+    about, preview, deliveries = (_reminders if arguments.still_using else _release)(project, arguments)
     if arguments.format == "json":
-        emit(to_json({"format": 1, "version": notes.version, "deliveries": msgspec.to_builtins(deliveries)}))
+        emit(to_json({"format": 1, **about, "deliveries": msgspec.to_builtins(deliveries)}))
     else:
-        emit("" if arguments.send else f"{notes_as_markdown(notes)}\n")
+        emit("" if arguments.send else preview)
         say(*(f"{d.webhook}: {d.state}" + (f" ({d.detail})" if d.detail else "") for d in deliveries))
         if not arguments.send:
             say("Nothing was sent. To send it, add --send.")
@@ -42,3 +51,31 @@ def run(arguments: Namespace) -> int:
             f"{failed} of {len(deliveries)} webhooks failed; run it again to send only what is missing"
         )
     return 0
+
+
+def _release(project: Project, arguments: Namespace) -> tuple[JsonObject, str, list[Delivery]]:
+    [step] = recorded_steps(project, [latest_stamp(project, arguments.version)])
+    step = for_stable_users(project, step)
+    notes = notes_on(step, project.config.server.name, project.published(step))
+    deliveries = list(notify(project, notes, send=arguments.send))
+    return {"version": notes.version}, f"{notes_as_markdown(notes)}\n", deliveries
+
+
+def _reminders(project: Project, arguments: Namespace) -> tuple[JsonObject, str, list[Delivery]]:
+    if arguments.version:
+        raise McpverError("a reminder is about every old name that is still called; leave VERSION out")
+    report = project_usage(project, counts_from(arguments))
+    if not report.tools:
+        raise McpverError(
+            f"no calls were counted in {report.source}, so nobody can be picked; pass --usage-db or --prometheus"
+        )
+    messages, others = reminders(project, report), unreachable(project, report)
+    if others:
+        warn([f"no webhook has these callers of old names: {listing(others)}"])
+    preview = "".join(f"To {printable(name)}:\n{reminder_as_text(m)}\n\n" for name, m in messages.items())
+    deliveries = list(remind(project, messages, send=arguments.send))
+    return (
+        {"unreachable": others},
+        preview or "No integrator with a webhook still calls an old name.\n",
+        deliveries,
+    )

@@ -5,6 +5,7 @@ from argparse import Namespace
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
 from mcpver.cli.project_options import add_project_options, open_project
+from mcpver.cli.usage_options import add_usage_options, counts_from
 from mcpver.model.migration import Deprecation
 from mcpver.workflows.check import flags_of
 from mcpver.workflows.migrations import retire
@@ -14,17 +15,24 @@ def configure(parser: Parser) -> None:
     parser.add_argument("target", metavar="TOOL[.PARAM]", help="the old name")
     parser.add_argument("--prompt", action="store_true", help="it is a prompt, not a tool")
     parser.add_argument(
-        "--force", action="store_true", help="even if it is too early; check then wants a waiver"
+        "--force",
+        action="store_true",
+        help="even if it is still used, or too early; for the latter, check wants a waiver",
     )
+    add_usage_options(parser)
     add_project_options(parser, "mcpver retire get_parcel")
 
 
 def run(arguments: Namespace) -> int:
     project = open_project(arguments)
     entries, reason = retire(
-        project, arguments.target, "prompt" if arguments.prompt else "tool", force=arguments.force
+        project,
+        arguments.target,
+        "prompt" if arguments.prompt else "tool",
+        counts_from(arguments),
+        force=arguments.force,
     )
-    if reason:
+    if not entries:
         say(f"It is too early to retire {arguments.target}: {reason}. In an emergency, pass --force.")
         return 1
     removal = "Now remove the tool from the server. " * all(
@@ -32,6 +40,7 @@ def run(arguments: Namespace) -> int:
     )
     say(
         f"Retired {arguments.target} in {project.file.path}. That is a major change.",
+        *[f"Usage: {reason}."] * bool(reason),
         f"{removal}Next: mcpver check{flags_of(project)}",
     )
     return 0

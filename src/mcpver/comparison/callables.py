@@ -11,30 +11,13 @@ from mcpver.comparison.inventory import Inventory
 from mcpver.comparison.schemas import SchemaVerdict, check_schema, compare_schemas
 from mcpver.comparison.subject import Subject
 from mcpver.comparison.wording import text_findings
-from mcpver.model.contract import Contract, Kind
+from mcpver.model.contract import Contract, Kind, prompt_as_tool
 from mcpver.model.finding import Finding, Rename
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, show
 from mcpver.model.migration import Migrations, Router
 from mcpver.schema.change import pointer
 
 _COMPARED = ("name", "description", "inputSchema", "outputSchema", "annotations", "execution")
-
-
-def prompt_as_tool(prompt: Json) -> Json:
-    if not isinstance(prompt, dict):
-        return prompt
-    listed = prompt.get("arguments") if isinstance(prompt.get("arguments"), list) else []
-    arguments = {as_text(argument.get("name")): argument for argument in map(as_object, listed or [])}
-    properties = {
-        name: {
-            "type": "string",
-            **{key: argument[key] for key in ("description", "title") if as_text(argument.get(key))},
-        }
-        for name, argument in arguments.items()
-    }
-    required = sorted(name for name, argument in arguments.items() if argument.get("required") is True)
-    schema = {"type": "object", "properties": properties, "required": required}
-    return {**{key: value for key, value in prompt.items() if key != "arguments"}, "inputSchema": schema}
 
 
 def definitions_of(contract: Contract, kind: str) -> dict[str, JsonObject]:

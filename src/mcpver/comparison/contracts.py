@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from mcpver.comparison.callables import compare_callables, prompt_as_tool
+from mcpver.comparison.callables import compare_callables
 from mcpver.comparison.inventory import Inventory, take_inventory
 from mcpver.comparison.resources import compare_resources
 from mcpver.comparison.server import compare_server
-from mcpver.model.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section
+from mcpver.model.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section, prompt_as_tool
 from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Rename, Size
 from mcpver.model.json_value import Json, as_object, encode, show
 from mcpver.model.migration import Migrations

@@ -5,11 +5,11 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from mcpver.comparison.callables import definitions_of, prompt_as_tool
+from mcpver.comparison.callables import definitions_of
 from mcpver.comparison.subject import Subject
 from mcpver.gate.problem import about, edit_command, retire_command
 from mcpver.model.config import Surface
-from mcpver.model.contract import Contract
+from mcpver.model.contract import Contract, prompt_as_tool
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import JsonObject, show
 from mcpver.model.migration import (

@@ -8,6 +8,7 @@ from mcpver.model.migration import Migrations
 
 FORMAT = 1
 FILE_NAME = "mcpver.toml"
+MAX_QUIET_DAYS = 3_650
 
 _Days: TypeAlias = Annotated[int, Meta(ge=0, le=36_500)]
 
@@ -60,10 +61,23 @@ class Webhook(_Table, frozen=True):
     url_env: str | None = None
     secret_env: str | None = None
     format: Literal["json", "slack"] = "json"
+    # The labels of its calls in the usage data. Default: its name.
+    callers: tuple[str, ...] = ()
+
+
+class Usage(_Table, frozen=True):
+    """Where calls are counted, and how callers are told apart."""
+
+    db: str | None = None
+    prometheus: str | None = None
+    # How long an old name must have gone unused.
+    quiet_days: Annotated[int, Meta(ge=1, le=MAX_QUIET_DAYS)] = 30
+    caller_header: str | None = None
+    caller_key_env: str | None = None
 
 
 class Surface(_Table, frozen=True):
-    """One customer's names for the same tools."""
+    """One customer's names for the same tools. The keys are the server's names."""
 
     tools: dict[str, str] = {}
     params: dict[str, dict[str, str]] = {}
@@ -76,6 +90,7 @@ class Config(Migrations, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: int = FORMAT
     policy: Policy = Policy()
     lint: Lint = Lint()
+    usage: Usage = Usage()
     webhook: tuple[Webhook, ...] = ()
     surface: dict[str, Surface] = {}
 

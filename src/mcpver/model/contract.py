@@ -98,3 +98,20 @@ class Contract(Struct, frozen=True, kw_only=True):
 
     def definitions(self, section: Section) -> tuple[Json, ...] | None:
         return (self.tools, self.prompts, self.resources, self.resource_templates)[SECTIONS.index(section)]
+
+
+def prompt_as_tool(prompt: Json) -> Json:
+    if not isinstance(prompt, dict):
+        return prompt
+    listed = prompt.get("arguments") if isinstance(prompt.get("arguments"), list) else []
+    arguments = {as_text(argument.get("name")): argument for argument in map(as_object, listed or [])}
+    properties = {
+        name: {
+            "type": "string",
+            **{key: argument[key] for key in ("description", "title") if as_text(argument.get(key))},
+        }
+        for name, argument in arguments.items()
+    }
+    required = sorted(name for name, argument in arguments.items() if argument.get("required") is True)
+    schema = {"type": "object", "properties": properties, "required": required}
+    return {**{key: value for key, value in prompt.items() if key != "arguments"}, "inputSchema": schema}

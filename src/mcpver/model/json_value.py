@@ -2,6 +2,7 @@
 
 import gc
 import json
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import msgspec
@@ -13,7 +14,28 @@ MAX_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
 TOO_LARGE = f"more than the limit of {MAX_BYTES // 2**20} MiB"
 
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+class _Spelled(float):
+    """A number that a double would change, such as 0.10000000000000000001, with the way it was written."""
+
+    text: str
+
+
+def _as_written(text: str) -> float:
+    number = _Spelled(text)
+    number.text = text
+    return number
+
+
+def _spelling(value: object) -> msgspec.Raw:
+    if not isinstance(value, _Spelled):
+        raise TypeError(f"{type(value).__name__} is no JSON value")
+    return msgspec.Raw(value.text)
+
+
+_decode_exactly = msgspec.json.Decoder(float_hook=_as_written).decode
+_encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=_spelling).encode
+_encode_unsorted = msgspec.json.Encoder(enc_hook=_spelling).encode
 
 
 class TooDeepError(ValueError):
@@ -23,14 +45,7 @@ class TooDeepError(ValueError):
 
 def parse(data: bytes | str) -> Json:
     """Decode JSON, or raise ValueError."""
-    try:
-        try:
-            value = msgspec.json.decode(data)
-        except (msgspec.MsgspecError, UnicodeError):
-            # Real servers send lone surrogates and NaN, which only the standard parser takes.
-            value = json.loads(data)
-    except RecursionError:
-        raise TooDeepError from None
+    value = _decoded(data, msgspec.json.decode)
     level = [value]
     for _ in range(MAX_NESTING + 1):
         # The members of every list and object on this level, gathered at C speed.
@@ -40,12 +55,28 @@ def parse(data: bytes | str) -> Json:
     raise TooDeepError
 
 
+def parse_exactly(data: bytes) -> Json:
+    """As `parse`, for what is to be passed on: `encode` gives each number back as it was written."""
+    return _decoded(data, _decode_exactly, parse_float=_as_written, parse_constant=_as_written)
+
+
+def _decoded(data: bytes | str, decode: Callable[[bytes | str], Json], **hooks: Any) -> Json:
+    try:
+        try:
+            return decode(data)
+        except (msgspec.MsgspecError, UnicodeError):
+            # Real servers send lone surrogates and NaN, which only the standard parser takes.
+            return json.loads(data, **hooks)
+    except RecursionError:
+        raise TooDeepError from None
+
+
 def encode(value: Json, *, sort: bool = True) -> bytes:
     """Compact JSON with sorted keys. Equal bytes prove equal values."""
     try:
-        return _encode_sorted(value) if sort else msgspec.json.encode(value)
+        return _encode_sorted(value) if sort else _encode_unsorted(value)
     except UnicodeError:
-        return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+        return json.dumps(value, sort_keys=sort, separators=(",", ":")).encode()
 
 
 def json_file(value: Json) -> bytes:

@@ -1,12 +1,13 @@
 """The portable form of a server's versions and migrations."""
 
 from datetime import date
+from typing import TypeAlias
 
 from msgspec import Struct
 
 from mcpver.model.config import Surface
 from mcpver.model.json_value import JsonObject
-from mcpver.model.migration import Migrations
+from mcpver.model.migration import Migrations, Router
 
 FORMAT = 1
 
@@ -23,6 +24,18 @@ class ManifestTool(Struct, frozen=True, omit_defaults=True):
     changelog: str = ""
 
 
+class Signature(Struct, frozen=True, omit_defaults=True):
+    """The parameters at the top of a tool or prompt, and the nested ones that a migration names."""
+
+    params: tuple[str, ...] = ()
+    # Those that a call cannot do without.
+    required: tuple[str, ...] = ()
+
+
+# By kind and name. Null is a name that ended.
+NameChanges: TypeAlias = dict[str, dict[str, Signature | None]]
+
+
 class Manifest(Struct, frozen=True, kw_only=True):
     """An MCP server's version manifest. `definitions` has the last one of each renamed tool and prompt."""
 
@@ -34,4 +47,18 @@ class Manifest(Struct, frozen=True, kw_only=True):
     tools: tuple[ManifestTool, ...]
     migrations: Migrations
     definitions: dict[str, dict[str, JsonObject]]
-    surfaces: dict[str, Surface]
+    surfaces: dict[str, Surface] = {}
+    # For pins: by release, oldest first, how its names differ from those of the one before.
+    names: dict[str, NameChanges] = {}
+
+    def router(self, kind: str) -> Router:
+        return Router(self.migrations, kind, {tool.name for tool in self.tools} if kind == "tool" else ())
+
+    def signatures(self, kind: str, release: str | None = None) -> dict[str, Signature]:
+        """At a release, or else now."""
+        known: dict[str, Signature | None] = {}
+        for version, changes in self.names.items():
+            known |= changes.get(kind, {})
+            if version == release:
+                break
+        return {name: signature for name, signature in known.items() if signature is not None}

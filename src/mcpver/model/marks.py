@@ -1,5 +1,7 @@
 """How a runtime marks, in `_meta`, what it did to a server's lists; and the lists without that."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from mcpver.model.contract import Contract
@@ -12,6 +14,12 @@ PREFIX = "mcpver/"
 ADDED = f"{PREFIX}added"
 # The fields of an entry as the server gave them, with null for one that it did not have.
 ORIGINAL = f"{PREFIX}original"
+# On a definition or a result: what is deprecated, with its replacement and sunset.
+NOTICES = f"{PREFIX}notices"
+
+
+def is_bare(environment: Mapping[str, str]) -> bool:
+    return environment.get(BARE, "") not in ("", "0")
 
 
 def bare(contract: Contract) -> Contract:

@@ -11,6 +11,7 @@ from mcpver.model.json_value import JsonObject
 
 Mode: TypeAlias = Literal["forward", "listed", "error"]
 CallableKind: TypeAlias = Literal["tool", "prompt"]
+KINDS: tuple[str, ...] = ("tool", "prompt")
 MODES: tuple[Mode, ...] = ("forward", "listed", "error")
 
 

@@ -60,7 +60,6 @@ def notes_as_markdown(notes: Notes) -> str:
 
 
 def notes_for_slack(notes: Notes) -> JsonObject:
-    """In plain-text blocks, where nothing that a server wrote can become a link or a mention."""
     paragraphs = [
         [_title(notes), _summary(notes)],
         [*map(_sentence, notes.moves)],
@@ -69,6 +68,11 @@ def notes_for_slack(notes: Notes) -> JsonObject:
     paragraphs.append(
         [f"{name}: {c.text}" for name, changes in notes.changes.items() for c in changes if c.breaking]
     )
+    return for_slack(f"{_title(notes)}. {_summary(notes)}", paragraphs, "There is more in the release notes.")
+
+
+def for_slack(summary: str, paragraphs: list[list[str]], more: str) -> JsonObject:
+    """In plain-text blocks, where nothing that a server wrote can become a link or a mention."""
     texts: list[str] = []
     for paragraph in paragraphs:
         texts.append("")
@@ -78,8 +82,8 @@ def notes_for_slack(notes: Notes) -> JsonObject:
             texts[-1] += f"{line}\n"
     texts = [text for text in texts if text]
     if len(texts) > _SLACK_BLOCKS:
-        texts[_SLACK_BLOCKS:] = ["There is more in the release notes."]
-    fallback = printable(f"{_title(notes)}. {_summary(notes)}")
+        texts[_SLACK_BLOCKS:] = [more]
+    fallback = printable(summary)
     return {
         "text": fallback.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
         "blocks": [

@@ -19,7 +19,7 @@ def configured_source(server: Server, folder: Path) -> Source:
         raise McpverError(
             "mcpver.toml does not say how to reach the server; set server.command or server.url"
         )
-    source = parse_source(_expand(written) if isinstance(written, str) else list(map(_expand, written)))
+    source = parse_source(expand(written) if isinstance(written, str) else list(map(expand, written)))
     return replace(source, target=str(folder / source.target)) if source.kind == "file" else source
 
 
@@ -28,7 +28,7 @@ def configured_settings(
 ) -> Settings:
     """What the command line gives wins. The server runs bare, in the folder of `config`."""
     env = (
-        {name: _expand(value) for name, value in server.env.items() if name not in given.env}
+        {name: expand(value) for name, value in server.env.items() if name not in given.env}
         if with_credentials
         else {}
     )
@@ -38,7 +38,7 @@ def configured_settings(
         timeout=given.timeout or server.timeout,
         env={**env, **given.env, BARE: "1"},
         headers={
-            **{name: _expand(v) for name, v in headers.items() if name not in given.headers},
+            **{name: expand(v) for name, v in headers.items() if name not in given.headers},
             **given.headers,
         },
         oauth=given.oauth or (server.oauth and with_credentials),
@@ -67,7 +67,7 @@ def described(source: Source, name: str, folder: Path) -> Server:
     return Server(name=name, source=f"{source.kind}:{shlex.join(words)}")
 
 
-def _expand(text: str) -> str:
+def expand(text: str) -> str:
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise McpverError(f"mcpver.toml names the variable {match[1]}, which is not set; export it first")

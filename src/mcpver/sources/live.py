@@ -1,8 +1,7 @@
 """Captures the contract of a running server."""
 
 import os
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -10,9 +9,10 @@ from msgspec import structs
 
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import shorten, show
+from mcpver.model.json_value import shorten
+from mcpver.sources.access import authentication, command_of, timeout_for
 from mcpver.sources.secrets import Secrets
-from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, Settings
+from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
 from mcpver.wire.channel import Channel
 from mcpver.wire.handshake import Handshake
@@ -29,8 +29,7 @@ Connect = Callable[[], Channel]
 @contextmanager
 def started(source: Source, settings: Settings) -> Iterator[Callable[[], Contract]]:
     """Starts the server, and gives the function that reads it. On the way out the server is gone."""
-    is_package = source.kind in ("npm", "pypi")
-    timeout = settings.timeout or (PATIENT_TIMEOUT if is_package or settings.oauth else DEFAULT_TIMEOUT)
+    timeout = timeout_for(source, settings)
     environment = {**os.environ, **settings.env}
     label = source.label
     session: Session | None = None
@@ -57,7 +56,7 @@ def started(source: Source, settings: Settings) -> Iterator[Callable[[], Contrac
             if source.kind == "url":
                 connect, sse = _over_http(source.target, settings)
             else:
-                connect, sse = _over_stdio(source, settings, environment, timeout, stack), None
+                connect, sse = _over_stdio(source, settings, timeout, stack), None
             opened = session = Session(connect, timeout)
             stack.push(lambda failure, *_: opened.channel.close(gently=failure is None))
             handshake = Handshake(opened, sse)
@@ -73,35 +72,14 @@ def started(source: Source, settings: Settings) -> Iterator[Callable[[], Contrac
         yield read
 
 
-def _over_stdio(
-    source: Source, settings: Settings, environment: Mapping[str, str], timeout: float, stack: ExitStack
-) -> Connect:
-    if source.kind == "cmd":
-        return partial(StdioChannel, [source.target, *source.arguments], environment, settings.folder)
-    from mcpver.sources.packages import package_command, package_environment
-
-    restricted = package_environment(source, settings.env)
-    return partial(
-        StdioChannel,
-        stack.enter_context(package_command(source, restricted, timeout, settings.requirements)),
-        restricted,
-        settings.folder,
-    )
+def _over_stdio(source: Source, settings: Settings, timeout: float, stack: ExitStack) -> Connect:
+    return partial(StdioChannel, *stack.enter_context(command_of(source, settings, timeout)), settings.folder)
 
 
 def _over_http(url: str, settings: Settings) -> tuple[Connect, Connect]:
     from mcpver.wire.http import SseChannel, StreamableChannel
-    from mcpver.wire.oauth import oauth_for
 
-    for name, value in settings.headers.items():
-        # The HTTP library would refuse these too, but with the value in its message.
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
-            raise McpverError("a header's name is not valid; write headers as 'Name: value'")
-        if not (value.isascii() and value.isprintable()) or value != value.strip():
-            raise McpverError(
-                f"the value of the header {show(name)} has a character that HTTP does not allow"
-            )
-    auth = oauth_for(url, os.environ) if settings.oauth else None
+    auth = authentication(url, settings)
     return partial(StreamableChannel, url, settings.headers, auth), partial(
         SseChannel, url, settings.headers, auth
     )

@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mcpver.model.credentials import is_secret_name
 from mcpver.model.errors import McpverError
-from mcpver.sources.secrets import is_secret_name
 from mcpver.sources.spec import Source
 from mcpver.wire.process import Child
 

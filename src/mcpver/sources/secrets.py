@@ -6,35 +6,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from urllib.parse import unquote
 
+from mcpver.model.credentials import REDACTED, is_secret_name, looks_random
 from mcpver.model.json_value import Json, encode
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
 
-REDACTED = "[redacted]"
 # Shorter values, and plain words, also occur by chance: masking those would falsify the contract.
 _MIN_LENGTH = 8
 _MIN_LENGTH_IN_LOGS = 4
-_SECRET_NAME = re.compile(
-    r"(token|secret|passw(or)?d|passphrase|credentials?|key|auth|authorization|cookie|(^|[_-])(pat|pass)|[_-]pwd)"
-    r"([_-]?\d*$|[_-](value|id)$)",
-    re.I,
-)
-_OTHER_KIND_OF_KEY = re.compile(
-    r"(cache|foreign|group|issue|partition|primary|project|public|sort|space|team)[_-]?key$", re.I
-)
 # A setting inside a value: a header, a connection string, a query or JSON.
 _SETTING = re.compile(
     r"""(?<![\w-])([\w-]++)["']?\s*+[:=]\s*+["']?(?=((?:\w+ (?!\S*[:=]\S))?[^\s"',;&}]++))"""
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _TOKEN_LIKE = re.compile(r"[\w.+-]{16,}=*")
-# A long mixed run, or a UUID. A name such as "model-3-5-20241022" has neither.
-_RANDOM_RUN = re.compile(r"[A-Za-z\d]{16,}|[\da-f]{8}-[\da-f-]{27}")
 _CREDENTIAL_IN_LOG = re.compile(r"(?i)(?<=bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)")
-
-
-def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _OTHER_KIND_OF_KEY.search(name)
 
 
 def may_be_secret(name: str, value: str) -> bool:
@@ -57,7 +43,7 @@ class Secrets:
         certain = {*_credentials(source, settings, environment), *(v.rpartition(" ")[2] for v in sent)}
         given = {*settings.env.values(), *settings.headers.values()}
         in_contracts = {value for value in certain if len(value) >= _MIN_LENGTH and not _is_plain_word(value)}
-        self._in_contracts = sorted(in_contracts, key=len, reverse=True)
+        self.values = sorted(in_contracts, key=len, reverse=True)
         in_logs = {part.strip() for value in certain | given for part in (value, *value.splitlines())}
         self._in_logs = sorted(
             (value for value in in_logs if len(value) >= _MIN_LENGTH_IN_LOGS), key=len, reverse=True
@@ -68,12 +54,10 @@ class Secrets:
 
     def mask(self, value: Json) -> Json:
         """Returns the very same object where there is nothing to mask."""
-        if not self._in_contracts:
+        if not self.values:
             return value
         encoded = encode(value, sort=False)
-        spellings = (
-            json.dumps(s, ensure_ascii=only)[1:-1] for s in self._in_contracts for only in (True, False)
-        )
+        spellings = (json.dumps(s, ensure_ascii=only)[1:-1] for s in self.values for only in (True, False))
         return (
             self._masked(value)
             if any(text.encode(errors="replace") in encoded for text in set(spellings))
@@ -85,17 +69,13 @@ class Secrets:
             return {self._masked(key): self._masked(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return type(value)(map(self._masked, value))
-        return _replace(value, self._in_contracts) if isinstance(value, str) else value
+        return _replace(value, self.values) if isinstance(value, str) else value
 
 
 def _replace(text: str, secrets: list[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, REDACTED)
     return text
-
-
-def _looks_random(text: str) -> bool:
-    return any(not run.isalpha() and not run.isdigit() for run in _RANDOM_RUN.findall(text))
 
 
 def _is_plain_word(value: str) -> bool:
@@ -113,7 +93,7 @@ def _credentials(
     for text in (*words[source.kind != "url" :], *settings.env.values(), *settings.headers.values()):
         for spelling in {text, unquote(text)}:
             named += _SETTING.findall(spelling)
-            yield from filter(_looks_random, _TOKEN_LIKE.findall(spelling) if random_words else ())
+            yield from filter(looks_random, _TOKEN_LIKE.findall(spelling) if random_words else ())
     for name, value in named:
         if is_secret_name(name):
             yield value

@@ -20,6 +20,7 @@ from mcpver.store.files import nearest, read_bounded
 
 MAX_CONFIG_BYTES = 1024 * 1024
 MIGRATION_TABLES = ("rename", "rename_param", "deprecate")
+_NAME_NOT_VALUE = "write the NAME of an environment variable, not its value"
 
 Place = tuple[str | int, ...]
 
@@ -188,6 +189,8 @@ def _contradictions(config: Config) -> Iterator[tuple[Place, str]]:
         yield ("server", "url"), "it must start with http:// or https://"
     if config.policy.require_bump and not server.version_from:
         yield ("policy", "require_bump"), "it needs a version to look at; set server.version_from"
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", config.usage.caller_key_env or "A"):
+        yield ("usage", "caller_key_env"), _NAME_NOT_VALUE
     seen = set()
     for table in MIGRATION_TABLES:
         for index, entry in enumerate(getattr(config, table)):
@@ -207,4 +210,4 @@ def _contradictions(config: Config) -> Iterator[tuple[Place, str]]:
             yield ("webhook", index), "secret_env is missing; name the variable that holds the signing secret"
         for key in ("url_env", "secret_env"):
             if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", getattr(webhook, key) or "A"):
-                yield ("webhook", index, key), "write the NAME of an environment variable, not its value"
+                yield ("webhook", index, key), _NAME_NOT_VALUE

@@ -17,8 +17,14 @@ _KEPT_STDERR_BYTES = 16_384
 
 class Child:
     def __init__(
-        self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None = None
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        folder: Path | None = None,
+        *,
+        is_lasting: bool = False,
     ) -> None:
+        """One that `is_lasting` writes to our stderr, and ends even if we are killed outright."""
         program = command[0]
         if sys.platform == "win32":
             import shutil
@@ -30,7 +36,7 @@ class Child:
                 [program, *command[1:]],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stderr=None if is_lasting else subprocess.PIPE,
                 env=environment,
                 cwd=folder,
                 start_new_session=True,
@@ -48,11 +54,20 @@ class Child:
         self._groups = {self._process.pid}
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
         self._stderr_reader.start()
+        self._guard = _guard(self._process.pid) if is_lasting and os.name == "posix" else None
         threading.Thread(target=self._wait, daemon=True).start()
 
     @property
     def exit_code(self) -> int | None:
         return self._process.returncode
+
+    @property
+    def fate(self) -> str:
+        """For a child whose stdout has ended."""
+        code = self.exit_code
+        if code is None:
+            return "the server closed its stdout"
+        return f"the server {f'was killed by signal {-code}' if code < 0 else f'exited with code {code}'}"
 
     def log(self) -> str:
         if self.exited.is_set():
@@ -85,6 +100,9 @@ class Child:
         finally:
             self._signal(force=True)
             self._ended = True
+            if self._guard:
+                self._guard.kill()
+                self._guard.communicate()
         self.exited.wait(_GRACE_SECONDS)
 
     def _signal(self, *, force: bool) -> None:
@@ -100,7 +118,22 @@ class Child:
         self.exited.set()
 
     def _read_stderr(self) -> None:
-        assert self._process.stderr
+        if not self._process.stderr:
+            return
         with self._process.stderr as stream:
             while chunk := os.read(stream.fileno(), 65_536):
                 self._stderr = (self._stderr + chunk)[-_KEPT_STDERR_BYTES:]
+
+
+def _guard(group: int) -> "subprocess.Popen[bytes] | None":
+    """A shell that waits on a pipe from us. The kernel closes that pipe however we die."""
+    script = f"read _; kill -s TERM -- -{group} && sleep 1 && kill -s KILL -- -{group}"
+    with suppress(OSError):
+        return subprocess.Popen(
+            ["/bin/sh", "-c", script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    return None

@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, JsonObject, parse
 from mcpver.wire.channel import Channel, ChannelLostError
+from mcpver.wire.frames import start_of_message
 from mcpver.wire.process import Child
 
 _LAST_WORDS_SECONDS = 0.5
@@ -69,26 +70,17 @@ class StdioChannel(Channel):
             self.inbox.put(error)
             return
         self._child.exited.wait(_LAST_WORDS_SECONDS)
-        self.inbox.put(self._loss())
+        self.inbox.put(ChannelLostError(self._child.fate))
 
     def _watch(self) -> None:
         """A server can die while something that it started keeps its stdout open."""
         self._child.exited.wait()
         if self._child.exit_code:
             time.sleep(_LAST_WORDS_SECONDS)
-            self.inbox.put(self._loss())
-
-    def _loss(self) -> ChannelLostError:
-        code = self._child.exit_code
-        if code is None:
-            return ChannelLostError("the server closed its stdout")
-        return ChannelLostError(
-            f"the server {f'was killed by signal {-code}' if code < 0 else f'exited with code {code}'}"
-        )
+            self.inbox.put(ChannelLostError(self._child.fate))
 
     def _receive(self, line: bytes) -> None:
-        # A banner without a newline ends up in front of the first message.
-        start = 0 if line.startswith(b"[{") else line.find(b'{"') if not line.startswith(b"{") else 0
+        start = start_of_message(line)
         delivered = False
         if start >= 0:
             try:

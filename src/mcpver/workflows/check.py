@@ -14,8 +14,9 @@ from mcpver.model.errors import McpverError
 from mcpver.model.finding import Bump, Finding
 from mcpver.model.json_value import listing, shorten, show
 from mcpver.model.release import Approval
+from mcpver.store.clock import now
 from mcpver.store.files import write_together
-from mcpver.workflows.project import Project, now
+from mcpver.workflows.project import Project
 
 if TYPE_CHECKING:
     from mcpver.gate.verdict import Verdict

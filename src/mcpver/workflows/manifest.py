@@ -1,7 +1,8 @@
 """The manifest of a project, or of two sources."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -9,17 +10,19 @@ from msgspec.structs import replace
 
 from mcpver.comparison.subject import Subject
 from mcpver.gate.case import Case
+from mcpver.gate.names import names_over
 from mcpver.gate.record import first_record, manifest_of, next_record
 from mcpver.gate.verdict import Verdict, judge
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
 from mcpver.model.finding import Finding
-from mcpver.model.json_value import json_file, parse, same
+from mcpver.model.json_value import as_object, json_file, parse, same
 from mcpver.model.manifest import Manifest
-from mcpver.model.release import UNRELEASED, Release, Step
+from mcpver.model.release import UNRELEASED, Release, Stamp, Step
 from mcpver.model.version import Version
+from mcpver.store.clock import now
 from mcpver.store.files import read_bounded
-from mcpver.workflows.project import Project, now
+from mcpver.workflows.project import Project
 
 
 def encoded(manifest: Manifest) -> bytes:
@@ -31,26 +34,30 @@ def project_manifest(project: Project) -> Manifest:
     config, baseline = project.config, project.baseline
     if baseline and project.has_server:
         with project.case() as case:
-            return drafted(case, judge(case))
+            return drafted(project, case, judge(case))
     if baseline:
         case = Case(
             config=config, lineage=project.lineage, baseline=baseline, contract=baseline.contract, now=now()
         )
-        return drafted(case, judge(case))
+        return drafted(project, case, judge(case))
     contract = project.capture() if project.has_server else Contract(tools=())
     declared = project.declared_version(contract)
     version = declared.text if declared else UNRELEASED
     record = first_record(contract, version, config.migrations)
-    return manifest_of(config.server.name, [version] if declared else [], version, record, config.surface)
+    manifest = manifest_of(config.server.name, [version] if declared else [], version, record, config.surface)
+    return _with_names(manifest, [(version, contract)] * project.has_server)
 
 
-def drafted(case: Case, verdict: Verdict) -> Manifest:
+def drafted(project: Project, case: Case, verdict: Verdict) -> Manifest:
     """What a release would give. Until the version moves, what is new is `unreleased`."""
     releases = [stamp.version for stamp in case.lineage.up_to(case.baseline.stamp)]
     releases += [verdict.version.text] if verdict.version else []
     since = verdict.version.text if verdict.version else UNRELEASED
     record = next_record(case.baseline, case.contract, verdict.comparison, verdict.migrations, since)
-    return manifest_of(case.config.server.name, releases, releases[-1], record, case.config.surface)
+    manifest = manifest_of(case.config.server.name, releases, releases[-1], record, case.config.surface)
+    return _with_names(
+        manifest, chain(_contracts_up_to(project, case.baseline.stamp), [(since, case.contract)])
+    )
 
 
 def check_replaceable(path: Path) -> None:
@@ -67,7 +74,9 @@ def staleness(project: Project, case: Case, verdict: Verdict) -> Iterator[Findin
     check_replaceable(path)
     try:
         # By value, so that a formatter, or git's line ends, make no copy stale.
-        is_current = same(parse(read_bounded(path)), parse(encoded(drafted(case, verdict))))
+        held, wanted = as_object(parse(read_bounded(path))), parse(encoded(drafted(project, case, verdict)))
+        # A copy without the names of each release serves everything but pins, and a pin says what it lacks.
+        is_current = same({"names": wanted["names"]} | held, wanted)
     except (McpverError, ValueError):
         is_current = False
     if not is_current:
@@ -77,8 +86,13 @@ def staleness(project: Project, case: Case, verdict: Verdict) -> Iterator[Findin
 
 
 def recorded_manifest(project: Project, release: Release) -> Manifest:
+    """`release` need not be on disk yet."""
     line = [stamp.version for stamp in project.lineage.up_to(release.stamp)]
-    return manifest_of(project.config.server.name, line, line[-1], release.record, release.record.surfaces)
+    manifest = manifest_of(
+        project.config.server.name, line, line[-1], release.record, release.record.surfaces
+    )
+    earlier = _contracts_up_to(project, project.lineage.stamps.get(release.stamp.predecessor or ""))
+    return _with_names(manifest, chain(earlier, [(line[-1], release.contract)]))
 
 
 def manifest_between(name: str, step: Step) -> Manifest:
@@ -90,4 +104,18 @@ def manifest_between(name: str, step: Step) -> Manifest:
     )
     old = replace(step.old, stamp=replace(step.old.stamp, version=before))
     record = next_record(old, step.new.contract, step.comparison, step.new.record.migrations, after)
-    return manifest_of(name, [before, after], after, record, {})
+    manifest = manifest_of(name, [before, after], after, record, {})
+    return _with_names(manifest, [(before, old.contract), (after, step.new.contract)])
+
+
+def _contracts_up_to(project: Project, last: Stamp | None) -> Iterator[tuple[str, Contract]]:
+    for stamp in project.lineage.up_to(last):
+        yield stamp.version, project.contracts.read(stamp).contract
+
+
+def _with_names(manifest: Manifest, contracts: Iterable[tuple[str, Contract]]) -> Manifest:
+    names = names_over(contracts, manifest.migrations)
+    is_news = names.get(UNRELEASED) != {}
+    return replace(
+        manifest, names={version: v for version, v in names.items() if version != UNRELEASED or is_news}
+    )

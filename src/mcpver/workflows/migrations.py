@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from mcpver.gate.steps import as_migrations
 from mcpver.gate.sunsets import default_sunset, why_not_yet
 from mcpver.model.errors import McpverError, did_you_mean
+from mcpver.model.json_value import listing
 from mcpver.model.migration import (
     CallableKind,
     Deprecation,
@@ -17,10 +18,14 @@ from mcpver.model.migration import (
     ParameterChange,
     target_of,
 )
+from mcpver.model.standing import Standing
+from mcpver.report.usage import said, who
+from mcpver.store.clock import now
 from mcpver.store.config_edits import with_migrations
 from mcpver.store.files import write_atomically
 from mcpver.workflows.check import check
-from mcpver.workflows.project import Project, now
+from mcpver.workflows.project import Project
+from mcpver.workflows.usage import Counts, project_usage
 
 
 def existing(project: Project, key: tuple[str, ...]) -> Migration | None:
@@ -69,9 +74,9 @@ def accept_detected(
 
 
 def retire(
-    project: Project, target: str, kind: CallableKind, *, force: bool
-) -> tuple[list[Migration], str | None]:
-    """Gives the entries that it retired, or else the reason why it is too early."""
+    project: Project, target: str, kind: CallableKind, counts: Counts, *, force: bool
+) -> tuple[list[Migration], str]:
+    """Gives the entries that it retired, with what the counts say of them; or none, with why it is too early."""
     entries = [
         entry for entry in project.config.entries() if (target_of(entry), entry.key[1]) == (target, kind)
     ]
@@ -86,9 +91,23 @@ def retire(
         reason = why_not_yet(entry, released.get(entry.key), project.lineage, project.baseline_stamp, now())
         if reason and not (force or entry.retired):
             return [], reason
+    standing = (
+        None if force or all(entry.retired for entry in entries) else _standing(project, target, kind, counts)
+    )
+    if standing and standing.verdict == "still-used":
+        return [], f"it is {said(standing)}, by {listing(list(dict.fromkeys(map(who, standing.callers))))}"
     entries = [replace(entry, retired=True) for entry in entries]
     _write(project, entries)
-    return entries, None
+    return entries, said(standing) if standing else ""
+
+
+def _standing(project: Project, target: str, kind: str, counts: Counts) -> Standing:
+    try:
+        report = project_usage(project, counts)
+    except McpverError as error:
+        raise McpverError(f"{error.message}; to retire it without the counts, pass --force") from None
+    own = [standing for standing in report.names if (standing.name, standing.kind) == (target, kind)]
+    return max(own, key=lambda standing: standing.calls)
 
 
 def _outliving(project: Project, entry: Migration) -> Migration:

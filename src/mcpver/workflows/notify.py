@@ -1,4 +1,4 @@
-"""Tells the integrators of a release, each of them once."""
+"""Tells the integrators of a release, or of the old names that they still call; each of them once."""
 
 import os
 from collections.abc import Iterator
@@ -11,13 +11,17 @@ from msgspec import Struct
 
 from mcpver.model.config import Webhook
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import encode, json_file
+from mcpver.model.json_value import JsonObject, encode, json_file
+from mcpver.model.standing import UsageReport
+from mcpver.model.version import Version
 from mcpver.report.notes import Notes
 from mcpver.report.notes_formats import notes_as_json, notes_for_slack
+from mcpver.report.usage import reminder, reminder_for_slack, who
+from mcpver.store.clock import now
 from mcpver.store.files import write_atomically
 from mcpver.store.releases import read_record
 from mcpver.wire.webhooks import check_url, post, signing_key
-from mcpver.workflows.project import Project, now
+from mcpver.workflows.project import Project
 
 _FORMAT = 1
 
@@ -36,23 +40,64 @@ class _Sent(Struct):
 
 def notify(project: Project, notes: Notes, *, send: bool) -> Iterator[Delivery]:
     """`notes` are those of a recorded release."""
+    messages = {
+        webhook.name: notes_for_slack(notes)
+        if webhook.format == "slack"
+        else {"type": "mcp.server.released", **notes_as_json(notes)}
+        for webhook in project.config.webhook
+    }
+    return _deliver(project, Version.parse(notes.version).text, messages, send=send)
+
+
+def reminders(project: Project, report: UsageReport) -> dict[str, JsonObject]:
+    """By webhook, for each integrator that still calls an old name."""
+    found = {webhook.name: reminder(report, _labels(webhook)) for webhook in project.config.webhook}
+    return {name: message for name, message in found.items() if message}
+
+
+def unreachable(project: Project, report: UsageReport) -> list[str]:
+    """Those who still call an old name, and have no webhook."""
+    known = {label for webhook in project.config.webhook for label in _labels(webhook)}
+    callers = (caller for standing in report.names for caller in standing.callers)
+    return list(dict.fromkeys(who(caller) for caller in callers if caller.caller not in known))
+
+
+def remind(project: Project, messages: dict[str, JsonObject], *, send: bool) -> Iterator[Delivery]:
+    """Each integrator at most once a day."""
+    for_slack = {
+        webhook.name: reminder_for_slack(messages[webhook.name])
+        for webhook in project.config.webhook
+        if webhook.format == "slack" and webhook.name in messages
+    }
+    return _deliver(project, f"reminder-{now().date()}", messages | for_slack, send=send)
+
+
+def _labels(webhook: Webhook) -> tuple[str, ...]:
+    return webhook.callers or (webhook.name,)
+
+
+def _deliver(
+    project: Project, occasion: str, messages: dict[str, JsonObject], *, send: bool
+) -> Iterator[Delivery]:
     if not project.config.webhook:
         raise McpverError(
             f"{project.file.path} names nobody to notify; add a [[webhook]] with name, url and secret_env"
         )
-    path = project.contracts.folder / "notified" / project.contracts.path_of(notes.version).name
+    path = project.contracts.folder / "notified" / f"{occasion}.json"
     log = read_record(path, _Sent, _FORMAT) if path.exists() else _Sent()
-    if send:
+    if send and messages:
         # Better to find out now than after a message that could not be recorded.
         write_atomically(path, json_file(msgspec.to_builtins(log)))
-    for webhook in project.config.webhook:
+    for webhook in (webhook for webhook in project.config.webhook if webhook.name in messages):
         if webhook.name in log.sent:
             yield Delivery(webhook.name, "sent before", str(log.sent[webhook.name].date()))
             continue
         try:
             url, key = _address(webhook)
             if send:
-                _post(webhook, url, key, notes, project.options.settings.timeout)
+                # The same on every attempt, so that a receiver can drop a repeat.
+                digest = sha256(encode([project.config.server.name, occasion, webhook.name])).hexdigest()
+                post(url, messages[webhook.name], f"msg_{digest[:24]}", key, project.options.settings.timeout)
         except McpverError as error:
             yield Delivery(
                 webhook.name,
@@ -65,17 +110,6 @@ def notify(project: Project, notes: Notes, *, send: bool) -> Iterator[Delivery]:
             log.sent[webhook.name] = now()
             write_atomically(path, json_file(msgspec.to_builtins(log)))
         yield Delivery(webhook.name, "sent" if send else "would send")
-
-
-def _post(webhook: Webhook, url: str, key: bytes | None, notes: Notes, timeout: float | None) -> None:
-    message = (
-        notes_for_slack(notes)
-        if webhook.format == "slack"
-        else {"type": "mcp.server.released", **notes_as_json(notes)}
-    )
-    # The same on every attempt, so that a receiver can drop a repeat.
-    message_id = f"msg_{sha256(encode([notes.server, notes.version, webhook.name])).hexdigest()[:24]}"
-    post(url, message, message_id, key, timeout)
 
 
 def _address(webhook: Webhook) -> tuple[str, bytes | None]:

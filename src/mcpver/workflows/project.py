@@ -1,9 +1,7 @@
 """A project on disk: its mcpver.toml, its history and its server."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +19,7 @@ from mcpver.sources.configured import configured_settings, configured_source
 from mcpver.sources.opening import open_source
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
+from mcpver.store.clock import now
 from mcpver.store.config import read_config
 from mcpver.store.releases import Contracts
 
@@ -35,15 +34,6 @@ class Options(Struct, frozen=True):
     baseline: str | None = None
     # Stands in for the configured server.
     source: Source | None = None
-
-
-def now() -> datetime:
-    written = os.environ.get("MCPVER_NOW")
-    try:
-        moment = datetime.fromisoformat(written) if written else datetime.now(UTC)
-    except ValueError:
-        raise McpverError("MCPVER_NOW is not a time; write it as 2027-06-01 or 2027-06-01T12:00") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC, microsecond=0).astimezone(UTC)
 
 
 class Project:
@@ -81,6 +71,10 @@ class Project:
     @property
     def manifest_path(self) -> Path | None:
         return self.folder / self.config.server.manifest if self.config.server.manifest else None
+
+    @property
+    def usage_db(self) -> Path | None:
+        return self.folder / Path(self.config.usage.db).expanduser() if self.config.usage.db else None
 
     @property
     def has_server(self) -> bool:

@@ -20,13 +20,14 @@ from mcpver.sources.configured import configured_settings, configured_source, de
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
+from mcpver.store.clock import now
 from mcpver.store.config import parse_config
 from mcpver.store.config_edits import first_config
 from mcpver.store.files import write_together
 from mcpver.store.project_version import find_version_source, read_version
 from mcpver.store.releases import Contracts
 from mcpver.workflows.manifest import check_replaceable, encoded, recorded_manifest
-from mcpver.workflows.project import Project, now
+from mcpver.workflows.project import Project
 
 _FIRST_VERSION = "0.1.0"
 

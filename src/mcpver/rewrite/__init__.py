@@ -1,0 +1,1 @@
+"""Messages to messages, by a manifest. Pure."""

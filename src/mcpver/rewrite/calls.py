@@ -1,0 +1,74 @@
+"""One call of a tool, or request for a prompt: what is forwarded, and what its caller is told."""
+
+from msgspec import Struct
+
+from mcpver.model.json_value import Json, JsonObject, as_object, shorten
+from mcpver.rewrite.arguments import RefusedError, moved, with_constants
+from mcpver.rewrite.catalogue import Catalogue
+from mcpver.rewrite.notices import Notice
+from mcpver.rewrite.view import Entry, View
+
+
+class Call(Struct, frozen=True):
+    kind: str
+    # As the caller sent them.
+    name: str
+    arguments: Json
+    # As the server gets them.
+    target: str
+    forwarded: Json
+    entry: Entry | None = None
+    old_parameters: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    refusal: str = ""
+
+    @property
+    def is_rewritten(self) -> bool:
+        return self.target != self.name or self.forwarded is not self.arguments
+
+
+def resolve(view: View, catalogue: Catalogue, kind: str, name: str, arguments: Json) -> Call:
+    """The same call always resolves in the same way: a server may bind the rounds of one call together."""
+    entry = None if (kind, name) in catalogue.shadowed else view.entries.get((kind, name))
+    if entry is None:
+        return Call(kind, name, arguments, name, arguments, refusal=_not_in_the_pin(view, kind, name))
+    old_names: set[str] = set()
+    try:
+        forwarded, refusal = _forwarded(entry, arguments, catalogue, old_names), ""
+    except RefusedError as error:
+        forwarded, refusal = arguments, str(error)
+    used = {old: fate for old, fate in entry.old_parameters.items() if old in old_names}
+    refusal = " ".join(fate.refusal for fate in used.values() if fate.refusal) or refusal
+    notices = (*entry.notices, *(fate.notice for fate in used.values() if fate.notice))
+    return Call(kind, name, arguments, entry.target, forwarded, entry, tuple(used), notices, refusal)
+
+
+def _forwarded(entry: Entry, arguments: Json, catalogue: Catalogue, old_names: set[str]) -> Json:
+    """The very same object where nothing changes."""
+    if entry.refusal:
+        raise RefusedError(entry.refusal)
+    if not isinstance(arguments, dict | None):
+        raise RefusedError("The arguments must be an object.")
+    _refuse_newer(entry, arguments or {}, catalogue)
+    forwarded = moved(arguments or {}, entry.moves, old_names)
+    return with_constants(forwarded, entry.constants) if old_names or entry.constants else arguments
+
+
+def _not_in_the_pin(view: View, kind: str, name: str) -> str:
+    if not view.pin:
+        return ""
+    instead = " or ".join(entry.name for entry in view.listed_for(kind, name))
+    return f"There is no {kind} {shorten(name, 128)} in version {view.pin}." + (
+        f" Use {instead}." if instead else ""
+    )
+
+
+def _refuse_newer(entry: Entry, arguments: JsonObject, catalogue: Catalogue) -> None:
+    """A key that the server does not declare either is no new name, and passes as it always did."""
+    if entry.parameters is None or not (strangers := arguments.keys() - entry.parameters):
+        return
+    declared = as_object(catalogue.schemas.get((entry.kind, entry.target), {}).get("properties"))
+    newer = {name.casefold() for name in (*entry.newer_parameters, *declared) if name not in entry.constants}
+    if refused := sorted(name for name in strangers if name.casefold() in newer):
+        own = ", ".join(sorted(entry.parameters)) or "none"
+        raise RefusedError(f"{entry.name} has no parameter {refused[0]} in this version. It has: {own}.")

@@ -1,0 +1,68 @@
+"""What a caller of an old name is told, and where."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import msgspec
+from msgspec import Struct
+
+from mcpver.model.json_value import JsonObject, as_object, as_text, shorten
+from mcpver.model.marks import NOTICES
+
+# Some model APIs refuse a whole request for one description that is longer.
+_MAX_DESCRIPTION = 1024
+
+
+class Notice(Struct, frozen=True, omit_defaults=True):
+    message: str
+    name: str
+    parameter: str | None = None
+    replacement: str | None = None
+    sunset: date | None = None
+
+
+def of_name(name: str, replacement: str | None, sunset: date | None, how: str = "") -> Notice:
+    advice = f" Use {replacement} instead{how}." if replacement else ""
+    return Notice(f"Deprecated: {name} {_ends(sunset)}.{advice}", name, None, replacement, sunset)
+
+
+def of_parameter(name: str, old: str, new: str, sunset: date | None) -> Notice:
+    return Notice(
+        f"Deprecated: the parameter {old} {_ends(sunset)}. Use {new} instead.", name, old, new, sunset
+    )
+
+
+def in_definition(definition: JsonObject, notices: Sequence[Notice]) -> JsonObject:
+    if not notices or _has_notices(definition):
+        return definition
+    own = as_text(definition.get("description"))
+    text = f"{_text(notices)}\n\n{own}".rstrip()
+    description = shorten(text, _MAX_DESCRIPTION) if len(own) <= _MAX_DESCRIPTION else text
+    return _marked(definition, notices) | {"description": description}
+
+
+def in_result(kind: str, result: JsonObject, notices: Sequence[Notice]) -> JsonObject:
+    """Never in `structuredContent`, which clients validate, nor in a prompt's messages, which a model obeys."""
+    if kind == "prompt":
+        return in_definition(result, notices)
+    content = result.get("content") or []
+    if not isinstance(content, list):
+        return result
+    return _marked(result, notices) | {"content": [*content, {"type": "text", "text": _text(notices)}]}
+
+
+def _ends(sunset: date | None) -> str:
+    return f"is supported until {sunset}" if sunset else "will be removed"
+
+
+def _text(notices: Sequence[Notice]) -> str:
+    return " ".join(notice.message for notice in notices)
+
+
+def _has_notices(definition: JsonObject) -> bool:
+    """It comes from a server that serves its migrations itself."""
+    return NOTICES in as_object(definition.get("_meta"))
+
+
+def _marked(fields: JsonObject, notices: Sequence[Notice]) -> JsonObject:
+    return fields | {"_meta": as_object(fields.get("_meta")) | {NOTICES: msgspec.to_builtins(list(notices))}}

@@ -1,0 +1,76 @@
+"""The names that one audience sees, and what a call by each of them does."""
+
+from msgspec import Struct
+
+from mcpver.model.json_value import JsonObject
+from mcpver.model.use import Use
+from mcpver.rewrite.arguments import Levels
+from mcpver.rewrite.notices import Notice
+
+
+class OldParameter(Struct, frozen=True):
+    notice: Notice | None = None
+    # Set once it is retired.
+    refusal: str = ""
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    """A name that callers may send."""
+
+    kind: str
+    name: str
+    # The server's name for it.
+    target: str
+    # A rename has replaced this name.
+    is_old: bool = False
+    # The target has a deprecation.
+    is_deprecated: bool = False
+    is_listed: bool = False
+    # What every call is told in place of being forwarded.
+    refusal: str = ""
+    notices: tuple[Notice, ...] = ()
+    moves: Levels = ()
+    constants: JsonObject = {}
+    old_parameters: dict[str, OldParameter] = {}
+    # Listed in place of the target's description and parameters.
+    former: JsonObject | None = None
+    # Under a pin: the parameters at the top, and those that are known to be newer.
+    parameters: frozenset[str] | None = None
+    newer_parameters: frozenset[str] = frozenset()
+
+    @property
+    def old_name(self) -> str:
+        return self.name if self.is_old else self.target if self.is_deprecated else ""
+
+
+class View:
+    """A name without an entry passes untouched, unless the view is a pin."""
+
+    def __init__(
+        self,
+        entries: list[Entry],
+        title: str = "the current names",
+        *,
+        pin: str | None = None,
+        words: dict[str, str] | None = None,
+    ) -> None:
+        self.title, self.pin = title, pin
+        # The server's names of tools, with those that stand for them in descriptions.
+        self.words = words or {}
+        self.entries = {(entry.kind, entry.name): entry for entry in entries}
+        self._listed: dict[tuple[str, str], list[Entry]] = {}
+        for entry in self.entries.values():
+            if entry.is_listed:
+                self._listed.setdefault((entry.kind, entry.target), []).append(entry)
+
+    def listed_for(self, kind: str, target: str) -> list[Entry]:
+        return self._listed.get((kind, target), [])
+
+    def watched(self) -> list[Use]:
+        """Each deprecated name and parameter whose calls this view counts."""
+        uses = []
+        for entry in self.entries.values():
+            own = Use(entry.kind, entry.target, entry.old_name)
+            uses += [own] * bool(entry.old_name)
+            uses += [Use(entry.kind, entry.target, entry.old_name, old) for old in entry.old_parameters]
+        return uses

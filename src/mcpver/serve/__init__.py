@@ -1,0 +1,1 @@
+"""The proxy and the middleware: thin shells around the rewriter."""

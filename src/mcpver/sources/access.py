@@ -1,0 +1,51 @@
+"""What it takes to reach a live source: its command, or its credentials."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import show
+from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, Settings
+from mcpver.sources.spec import Source
+
+if TYPE_CHECKING:
+    import httpx2
+
+
+def timeout_for(source: Source, settings: Settings) -> float:
+    is_slow = source.kind in ("npm", "pypi") or settings.oauth
+    return settings.timeout or (PATIENT_TIMEOUT if is_slow else DEFAULT_TIMEOUT)
+
+
+@contextmanager
+def command_of(
+    source: Source, settings: Settings, timeout: float
+) -> Iterator[tuple[list[str], Mapping[str, str]]]:
+    """With its environment."""
+    if source.kind == "cmd":
+        yield [source.target, *source.arguments], {**os.environ, **settings.env}
+        return
+    from mcpver.sources.packages import package_command, package_environment
+
+    restricted = package_environment(source, settings.env)
+    with package_command(source, restricted, timeout, settings.requirements) as command:
+        yield command, restricted
+
+
+def authentication(url: str, settings: Settings) -> "httpx2.Auth | None":
+    for name, value in settings.headers.items():
+        # The HTTP library would refuse these too, but with the value in its message.
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise McpverError("a header's name is not valid; write headers as 'Name: value'")
+        if not (value.isascii() and value.isprintable()) or value != value.strip():
+            raise McpverError(
+                f"the value of the header {show(name)} has a character that HTTP does not allow"
+            )
+    if not settings.oauth:
+        return None
+    from mcpver.wire.oauth import oauth_for
+
+    return oauth_for(url, os.environ)

@@ -1,0 +1,1 @@
+"""Counts calls, and says from the counts what is safe to retire."""

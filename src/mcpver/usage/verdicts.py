@@ -1,0 +1,125 @@
+"""From counts to verdicts. A name is safe only on evidence: days on which it was watched, and others were called."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from itertools import pairwise
+
+from mcpver.model.manifest import Manifest
+from mcpver.model.migration import KINDS, Deprecation, Migration, NameChange, target_of
+from mcpver.model.standing import Caller, KeyChange, Standing, ToolCalls, UsageReport, Verdict
+from mcpver.model.use import Count
+
+_MAX_SILENT_DAYS = 7
+
+
+def first_day_needed(today: date, days: int) -> date:
+    """Earlier than the period, to show that the watch had begun by then."""
+    return today - timedelta(days + _MAX_SILENT_DAYS)
+
+
+def assess(manifest: Manifest, counts: Sequence[Count], source: str, today: date, days: int) -> UsageReport:
+    period = [today - timedelta(back) for back in range(days, -1, -1)]
+    # A replica's clock may be ahead of ours, and its calls are still calls.
+    counts = [Count(min(count.day, today), count.use, count.calls) for count in counts]
+    busy = {count.day for count in counts if count.calls}
+    by_name: dict[tuple[str, str, str], list[Count]] = defaultdict(list)
+    for count in counts:
+        for name in {count.use.old_name, count.use.tool}:
+            by_name[count.use.kind, name, count.use.old_param].append(count)
+    routers = {kind: manifest.router(kind) for kind in KINDS}
+    names, key_map = [], []
+    for entry in manifest.migrations.entries():
+        _, kind, name, parameter = entry.key
+        route = routers[kind].route(name)
+        if isinstance(entry, Deprecation):
+            replacement = entry.replacement and routers[kind].route(entry.replacement).target
+        elif isinstance(entry, NameChange):
+            replacement = route.target
+            key_map.append(KeyChange(kind, name, replacement, route.constants))
+        else:
+            replacement = route.params.get(parameter, entry.new)
+            key_map.append(KeyChange("parameter", target_of(entry), f"{route.target}.{replacement}"))
+        own = [count for count in by_name[kind, name, parameter] if _is_about(entry, count)]
+        names.append(_standing(entry, replacement, own, busy, period))
+    return UsageReport(
+        server=manifest.name,
+        source=source,
+        first_day=period[0],
+        last_day=today,
+        names=tuple(names),
+        tools=tuple(_totals([count for count in counts if count.day >= period[0]])),
+        key_map=tuple(key_map),
+    )
+
+
+def _is_about(entry: Migration, count: Count) -> bool:
+    """A call through an older alias needs a deprecated tool, but not a name in the middle of its chain."""
+    return isinstance(entry, Deprecation) or (count.use.old_name or count.use.tool) == entry.key[2]
+
+
+def _standing(
+    entry: Migration, replacement: str | None, counts: list[Count], busy: set[date], period: list[date]
+) -> Standing:
+    watched = busy & {count.day for count in counts}
+    used = [count for count in counts if count.calls and count.day >= period[0]]
+    by_day: Counter[date] = Counter()
+    by_caller: dict[tuple[str, str], list[Count]] = defaultdict(list)
+    for count in used:
+        by_day[count.day] += count.calls
+        by_caller[count.use.client, count.use.caller].append(count)
+    verdict: Verdict
+    if used:
+        verdict, reason = "still-used", f"{_plural(by_day.total(), 'call')}, the last on {max(by_day)}"
+    elif gap := _gap(sorted(watched), period):
+        verdict, reason = "not-enough-data", gap
+    else:
+        seen = len(watched & set(period))
+        verdict, reason = (
+            "safe-to-retire",
+            f"no call since {period[0]}, on {_plural(seen, 'day')} with traffic",
+        )
+    callers = (
+        Caller(*who, sum(count.calls for count in own), max(count.day for count in own))
+        for who, own in by_caller.items()
+    )
+    return Standing(
+        kind=entry.key[1],
+        name=target_of(entry),
+        replacement=replacement,
+        sunset=entry.sunset,
+        retired=entry.retired,
+        verdict=verdict,
+        reason=reason,
+        calls=by_day.total(),
+        daily=tuple(by_day[day] if day in watched else None for day in period),
+        callers=tuple(sorted(callers, key=lambda caller: (-caller.calls, caller.caller, caller.client))),
+    )
+
+
+def _gap(watched: list[date], period: list[date]) -> str | None:
+    days = len(period) - 1
+    if not watched:
+        return "no calls were counted while it was watched"
+    if watched[0] > period[0]:
+        return f"watched only since {watched[0]}, and it takes {_plural(days, 'quiet day')}"
+    allowed = min(_MAX_SILENT_DAYS, days // 4)
+    # Today is not over, so it is no silent day yet.
+    for before, after in pairwise([*watched, period[-1]]):
+        if after > period[0] and (after - before).days - 1 > allowed:
+            return f"nothing was counted from {before + timedelta(1)} to {after - timedelta(1)}"
+    seen = sum(day >= period[0] for day in watched)
+    return f"calls were counted on only {seen} of {days} days" if 2 * seen < days else None
+
+
+def _totals(counts: list[Count]) -> Iterator[ToolCalls]:
+    clients: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for count in counts:
+        if count.calls and not count.use.old_param:
+            clients[count.use.kind, count.use.tool][count.use.client] += count.calls
+    for (kind, name), calls in sorted(clients.items(), key=lambda item: (-item[1].total(), item[0])):
+        yield ToolCalls(kind, name, calls.total(), dict(calls.most_common()))
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
