@@ -211,7 +211,7 @@ def test_a_project_in_format_1_opens_whole(tmp_path):
         ["Unused"],
     )
     manifest = json.loads(project.ok("manifest"))
-    assert list(manifest.pop("names")) == ["1.0.0", "2.0.0"]
+    assert list(manifest.pop("names")) == ["1.0.0", "2.0.0", "unreleased"]
     assert manifest == json.loads((tmp_path / "manifest.json").read_text())
     assert project.json("notify")["deliveries"][0]["state"] == "sent before"
     assert "Why: Billing moved" in project.ok("notes", "2.0.0")

@@ -4,6 +4,7 @@ from mcpver.model.contract import TOOLS
 from mcpver.model.json_value import Json, JsonObject, as_object
 from mcpver.model.marks import ADDED
 from mcpver.model.recent import Recent
+from mcpver.rewrite.headers import annotated
 from mcpver.rewrite.view import View
 
 _MAX_NAMES = 20_000
@@ -14,6 +15,9 @@ class Catalogue:
         self._view = view
         # By kind and name, the input schema. A prompt has an empty one.
         self.schemas: Recent[tuple[str, str], JsonObject] = Recent(_MAX_NAMES)
+        # The targets of aliases whose schemas have asked for headers.
+        self.mirroring: set[str] = set()
+        self._targets = {entry.target for entry in view.entries.values()}
         # Old names that the server still lists. Its own tool wins over an alias, as it does in the gate.
         self.shadowed: set[tuple[str, str]] = set()
 
@@ -25,6 +29,8 @@ class Catalogue:
         for definition in page:
             if name := TOOLS.name_of(definition):
                 self.schemas.store((kind, name), as_object(definition.get("inputSchema")))
+                if name in self._targets and any(annotated(definition.get("inputSchema"))):
+                    self.mirroring.add(name)
                 entry = self._view.entries.get((kind, name))
                 if entry and entry.is_old and not self._view.pin:
                     shadowed.add((kind, name))

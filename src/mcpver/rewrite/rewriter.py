@@ -136,20 +136,17 @@ class Rewriter:
     def _remirrored(self, plan: Plan, call: Call, params: JsonObject, headers: Headers) -> Asking[Plan]:
         assert call.entry
         plan.headers = {mirrored.NAME: mirrored.spelled(call.target)}
-        if call.kind == "tool":
-            schema = yield from self.schema_of(call.target, params)
-            has_mirrors = any(mirrored.annotated(schema)) or any(
-                h.startswith(mirrored.PARAMETER) for h in headers
-            )
-            shown = schema_for(call.entry, schema) if has_mirrors else {}
-            if header := mirrored.first_mismatch(
-                headers, (shown, call.arguments), (schema, call.forwarded), is_listed=call.entry.is_listed
-            ):
-                return Plan(answer=mirrored.mismatch(header))
-            plan.headers |= {
-                header: None for side in (shown, schema) for header, _ in mirrored.annotated(side)
-            }
-            plan.headers |= mirrored.for_arguments(schema, call.forwarded)
+        if call.kind != "tool":
+            return plan
+        schema = yield from self.schema_of(call.target, params)
+        if call.target not in self.catalogue.mirroring and mirrored.PARAMETER not in "".join(headers):
+            return plan
+        shown = schema_for(call.entry, schema)
+        given, forwarded = (shown, call.arguments), (schema, call.forwarded)
+        if header := mirrored.first_mismatch(headers, given, forwarded, is_listed=call.entry.is_listed):
+            return Plan(answer=mirrored.mismatch(header))
+        plan.headers |= {header: None for side in (shown, schema) for header, _ in mirrored.annotated(side)}
+        plan.headers |= mirrored.for_arguments(schema, call.forwarded)
         return plan
 
     def _listed(self, section: Section, params: JsonObject, reply: Reply) -> Reply | None:

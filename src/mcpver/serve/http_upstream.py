@@ -70,8 +70,10 @@ class HttpUpstream:
         return headers
 
     def url_for(self, request: web.BaseRequest) -> URL:
+        if not request.query_string:
+            return self.url
         given = {key: value for key, value in request.query.items() if key not in self.url.query}
-        return self.url.extend_query(given) if given else self.url
+        return self.url.extend_query(given)
 
     @asynccontextmanager
     async def exchange(
@@ -127,13 +129,12 @@ def end_to_end(headers: Iterable[tuple[str, str]]) -> CIMultiDict[str]:
 
 
 async def whole(content: aiohttp.StreamReader) -> bytes:
-    chunks, size = [], 0
+    body = bytearray()
     while chunk := await content.readany():
-        size += len(chunk)
-        if size > MAX_BYTES:
+        body += chunk
+        if len(body) > MAX_BYTES:
             raise McpverError(f"the server sent a reply of {TOO_LARGE}")
-        chunks.append(chunk)
-    return b"".join(chunks)
+    return bytes(body)
 
 
 def reply_in(data: bytes, key: object) -> Reply:

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from mcpver.model.errors import McpverError
 
@@ -13,6 +14,7 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 class Origins:
     def __init__(self, host: str, allowed: Iterable[str]) -> None:
         self._is_local = is_loopback(host)
+        self.refusal = lru_cache(64)(self._refusal)
         self._allowed, self._hosts = set(), set()
         for origin in allowed:
             parts = _ORIGIN.fullmatch(origin.lower().rstrip("/"))
@@ -21,7 +23,7 @@ class Origins:
             self._allowed.add(parts[0].removesuffix(_DEFAULT_PORTS.get(parts[1], "")))
             self._hosts.add(parts[2])
 
-    def refusal(self, host: str | None, origin: str | None) -> str | None:
+    def _refusal(self, host: str | None, origin: str | None) -> str | None:
         # A page whose name is made to point at loopback sends no Origin with a GET, but its Host gives it away.
         name = re.sub(r":\d*$", "", (host or "localhost").lower())
         if self._is_local and not is_loopback(name) and name not in self._hosts:

@@ -1,0 +1,114 @@
+"""What the proxy's benchmarks share: its processes, and clients that cost next to nothing. Linux only."""
+
+import asyncio
+import itertools
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+
+import aiohttp
+
+ECHO = [sys.executable, str(Path(__file__).with_name("echo_server.py"))]
+MODERN = "2026-07-28"
+CONFIG = """
+[server]
+name = "echo"
+
+[[rename]]
+from = "say"
+to = "echo"
+params = { words = "text" }
+mode = "listed"
+sunset = 2099-01-01
+"""
+os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
+
+
+def proxy_in(folder):
+    (folder / "mcpver.toml").write_text(CONFIG)
+    options = ["--config", str(folder / "mcpver.toml"), "--usage-db", str(folder / "usage.db")]
+    return [sys.executable, "-m", "mcpver", "proxy", *options]
+
+
+def resident_mb(pid, field="VmRSS"):
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
+
+
+def cpu_seconds(pid):
+    return (
+        sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    )
+
+
+@contextmanager
+def listening(command):
+    """`command` takes a port last. Gives its URL and process id."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen([*command, str(port)], stderr=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None:
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.05)
+            yield f"http://127.0.0.1:{port}/mcp", process.pid
+        finally:
+            process.kill()
+
+
+def call_of(number, name, arguments):
+    meta = {
+        "protocolVersion": MODERN,
+        "clientCapabilities": {},
+        "clientInfo": {"name": "bench", "version": "1"},
+    }
+    meta = {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}
+    params = {"name": name, "arguments": arguments, "_meta": meta}
+    return json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}).encode()
+
+
+@asynccontextmanager
+async def bare_client(target):
+    """`target` is a command or a URL. Gives the function that calls a tool, and any child's process id."""
+    numbers = itertools.count()
+    if isinstance(target, str):
+        accept = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+        headers = {**accept, "MCP-Protocol-Version": MODERN, "Mcp-Method": "tools/call"}
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=1)
+        async with aiohttp.ClientSession(headers=headers, connector=connector) as session:
+
+            async def post(name, arguments):
+                body = call_of(next(numbers), name, arguments)
+                async with session.post(target, data=body, headers={"Mcp-Name": name}) as response:
+                    text = await response.read()
+                return json.loads(text[text.index(b"{") :])["result"]["content"][0]["text"]
+
+            yield post, None
+        return
+    pipe, waiting = asyncio.subprocess.PIPE, {}
+    process = await asyncio.create_subprocess_exec(*target, stdin=pipe, stdout=pipe, limit=2**27)
+
+    async def read():
+        while line := await process.stdout.readline():
+            reply = json.loads(line)
+            waiting.pop(reply["id"]).set_result(reply)
+
+    async def write(name, arguments):
+        number = next(numbers)
+        reply = waiting[number] = asyncio.get_running_loop().create_future()
+        process.stdin.write(call_of(number, name, arguments) + b"\n")
+        return (await reply)["result"]["content"][0]["text"]
+
+    reading = asyncio.create_task(read())
+    try:
+        yield write, process.pid
+    finally:
+        process.stdin.close()
+        await process.wait()
+        await reading

@@ -1,0 +1,78 @@
+"""Times one call: directly, through the proxy (aliased and counted), and through FastMCP's proxy."""
+
+import asyncio
+import statistics
+import tempfile
+import time
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+from proxy_rig import ECHO, bare_client, cpu_seconds, listening, proxy_in, resident_mb
+
+ROUNDS, CALLS_IN_A_ROUND = 60, 25
+
+
+@asynccontextmanager
+async def official_client(target):
+    server = target if isinstance(target, str) else StdioServerParameters(command=target[0], args=target[1:])
+    async with Client(server) as client:
+        await client.list_tools()
+
+        async def call(name, arguments):
+            return (await client.call_tool(name, arguments)).content[0].text
+
+        yield call, None
+
+
+async def compare(title, connect, targets):
+    """In short alternating rounds, so that a busy moment falls on all three. The first round warms up."""
+    times = {name: [] for name in targets}
+    async with AsyncExitStack() as stack:
+        calls = {
+            name: (await stack.enter_async_context(connect(target)))[0] for name, target in targets.items()
+        }
+        for _ in range(ROUNDS + 1):
+            for name, call in calls.items():
+                request = ("say", {"words": "hi"}) if name == "mcpver" else ("echo", {"text": "hi"})
+                for _ in range(CALLS_IN_A_ROUND):
+                    start = time.perf_counter()
+                    assert await call(*request) == "hi"
+                    times[name].append(time.perf_counter() - start)
+    medians = {name: statistics.median(seconds[CALLS_IN_A_ROUND:]) for name, seconds in times.items()}
+    print(
+        f"{title:24}",
+        *(f"{n} {1000 * s:.2f} ms ({s / medians['direct']:.2f})" for n, s in medians.items()),
+        sep="  ",
+    )
+
+
+async def main(folder):
+    proxy = proxy_in(folder)
+    stdio = {"direct": ECHO, "mcpver": [*proxy, "--", *ECHO], "FastMCP": [*ECHO, "--behind", "stdio"]}
+    starts = []
+    for _ in range(5):
+        async with bare_client(stdio["mcpver"]) as (call, pid):
+            await call("say", {"words": "hi"})
+            cpu = cpu_seconds(pid)
+            # Until the first counts are written.
+            await asyncio.sleep(1.5)
+            starts.append((cpu, resident_mb(pid)))
+    print(
+        "to the first reply: {:.3f} s of CPU; resident: {:.0f} MB".format(
+            *map(statistics.median, zip(*starts, strict=True))
+        )
+    )
+    with (
+        listening(ECHO) as (url, _),
+        listening([*proxy, url, "--listen"]) as (ours, _),
+        listening([*ECHO, "--behind", url]) as (theirs, _),
+    ):
+        for name, connect in (("official client", official_client), ("bare client", bare_client)):
+            await compare(f"stdio, {name}", connect, stdio)
+            await compare(f"HTTP, {name}", connect, {"direct": url, "mcpver": ours, "FastMCP": theirs})
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(main(Path(scratch)))
