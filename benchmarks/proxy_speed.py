@@ -40,11 +40,8 @@ async def compare(title, connect, targets):
                     assert await call(*request) == "hi"
                     times[name].append(time.perf_counter() - start)
     medians = {name: statistics.median(seconds[CALLS_IN_A_ROUND:]) for name, seconds in times.items()}
-    print(
-        f"{title:24}",
-        *(f"{n} {1000 * s:.2f} ms ({s / medians['direct']:.2f})" for n, s in medians.items()),
-        sep="  ",
-    )
+    cells = [f"{name} {1000 * s:.2f} ms ({s / medians['direct']:.2f})" for name, s in medians.items()]
+    print(f"{title:24}", *cells, sep="  ")
 
 
 async def main(folder):
@@ -58,11 +55,8 @@ async def main(folder):
             # Until the first counts are written.
             await asyncio.sleep(1.5)
             starts.append((cpu, resident_mb(pid)))
-    print(
-        "to the first reply: {:.3f} s of CPU; resident: {:.0f} MB".format(
-            *map(statistics.median, zip(*starts, strict=True))
-        )
-    )
+    cpu, resident = map(statistics.median, zip(*starts, strict=True))
+    print(f"to the first reply: {cpu:.3f} s of CPU; resident: {resident:.0f} MB")
     with (
         listening(ECHO) as (url, _),
         listening([*proxy, url, "--listen"]) as (ours, _),

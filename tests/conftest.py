@@ -1,4 +1,5 @@
 import pytest
+from support.depot import released_depot
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -6,3 +7,14 @@ def _scratch_usage_database(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MCPVER_USAGE_DB", str(tmp_path_factory.mktemp("state") / "usage.db"))
         yield
+
+
+@pytest.fixture(scope="session")
+def depot_project(tmp_path_factory):
+    """Shared, so no test may change it."""
+    return released_depot(tmp_path_factory.mktemp("depot"))
+
+
+@pytest.fixture(scope="session")
+def manifest(depot_project):
+    return depot_project.folder / "manifest.json"

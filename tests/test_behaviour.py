@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import jsonschema
 import pytest
 from support.clients import LEGACY, MODERN, HttpClient, StdioClient, http_proxy, proxy, text_of
-from support.depot import depot, released_depot
+from support.depot import depot
 from support.running import ROOT, listening, wait_until
 
 WAYS = [
@@ -22,11 +22,6 @@ WAYS = [
     f"fastmcp-http {MODERN}",
 ]
 FLAGS = {"pin_clients": "--pin-client"}
-
-
-@pytest.fixture(scope="module")
-def manifest(tmp_path_factory):
-    return released_depot(tmp_path_factory.mktemp("depot")).folder / "manifest.json"
 
 
 @pytest.fixture(scope="module")

@@ -3,11 +3,10 @@
 import json
 import sys
 
-from support.build import STRING, record, tool
+from support.build import INTEGER, STRING, record, tool
 from support.project import Project
 from support.running import SERVERS, installed
 
-INTEGER = {"type": "integer"}
 FIRST = [
     tool("get_parcel", "Show where a parcel is now.", record("id", id=STRING)),
     tool("get_label", "Print a parcel's label.", record("id", id=STRING)),

@@ -80,6 +80,14 @@ class HttpProxy:
         finally:
             self._held_bytes -= size
 
+    async def drain(self) -> None:
+        """Then drops the connections to the server, so that what is left is answered as any other failure."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                while self._held_bytes:
+                    await asyncio.sleep(0.05)
+        await self._upstream.close()
+
     def _is_passed(self, path: str) -> bool:
         # No step may lead back out, to the server's own endpoint.
         is_plain = not ({"%", "\\", ";"} & set(path)) and ".." not in path
@@ -120,10 +128,6 @@ class HttpProxy:
         except FAILURES as error:
             self._runtime.warn(cause_of(error))
             return Return(self._runtime, self._sessions, peer, passage).failure(cause_of(error))
-        except asyncio.CancelledError:
-            if request.transport is None or request.transport.is_closing() or request.writer.output_size:
-                raise
-            return Return(self._runtime, self._sessions, peer, passage).failure("the proxy is shutting down")
 
     async def _planned(
         self,
@@ -218,10 +222,11 @@ def listen(
             proxy = HttpProxy(runtime, upstream, listening)
             # A client cancels a modern request by hanging up, and the server must see that.
             server = web.Server(proxy.handle, handler_cancellation=True, access_log=None)
-            runner = web.ServerRunner(server, shutdown_timeout=_DRAIN_SECONDS / 2)
+            runner = web.ServerRunner(server, shutdown_timeout=1)
             await runner.setup()
+            site = web.TCPSite(runner, listening.host, listening.port, backlog=1024)
             try:
-                await web.TCPSite(runner, listening.host, listening.port, backlog=1024).start()
+                await site.start()
             except OSError as error:
                 raise McpverError(
                     f"cannot listen on {listening.host}:{listening.port}: {error.strerror}; choose another address"
@@ -232,6 +237,8 @@ def listen(
                     f"Serving {rewriter.view.title} at http://{host}:{runner.addresses[0][1]}{path or '/'}"
                 )
             await stop.wait()
+            await site.stop()
+            await proxy.drain()
             await runner.cleanup()
         finally:
             await upstream.close()

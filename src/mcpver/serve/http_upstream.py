@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -92,7 +92,9 @@ class HttpUpstream:
 
     def plain_exchange(
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes | None
-    ) -> "aiohttp.client._RequestContextManager":
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        if self._client.closed:
+            raise McpverError("the proxy is shutting down")
         return self._client.request(
             method, url, headers=headers, data=body or None, allow_redirects=False, proxy=self._proxy
         )

@@ -1,0 +1,114 @@
+"""--record, and the redaction of credentials."""
+
+import json
+import stat
+
+import pytest
+from support.clients import HttpClient, StdioClient, http_proxy, proxy
+from support.running import http_mock, scripted
+
+from mcpver.model.redaction import Redactor
+
+# Put together here, so that no scanner takes this file for a leak.
+RUN = "A1b2C3d4" * 5
+SHAPES = [
+    *(
+        prefix + RUN
+        for prefix in ("ghp_", "github_pat_", "sk-", "sk-ant-api03-", "sk_live_", "xoxb-", "glpat-", "AIza")
+    ),
+    "AKIA" + "A1B2" * 4,
+    f"eyJ{RUN}.{RUN}.{RUN}",
+    f"-----BEGIN RSA PRIVATE {'KEY'}-----\n{RUN}\n-----END RSA PRIVATE KEY-----",
+]
+
+
+def redacted(value):
+    redactor = Redactor([])
+    redactor.learn(value)
+    return json.dumps(redactor.redacted(value, ""))
+
+
+@pytest.mark.parametrize("secret", SHAPES)
+def test_a_credential_is_known_by_its_shape(secret):
+    assert (
+        redacted({"note": f"use {secret} here", secret: 1})
+        == '{"note": "use [redacted] here", "[redacted]": 1}'
+    )
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(
+            {key: "hunter22"}
+            for key in ("password", "apiKey", "X-Api-Key", "client_secret", "Authorization", "api_keys")
+        ),
+        {"a": [{"credentials": {"user": "hunter22"}}]},
+        {"headers": [{"name": "Cookie", "value": "hunter22"}]},
+        {"token": "hunter22", "echo": "you sent hunter22"},
+        json.dumps({"a": json.dumps({"password": "x hunter22"})}),
+        'saved {"password": "x hunter22"}',
+        "{'password': 'x hunter22'}",
+        "postgres://me:hunter22@db/x",
+        "https://h/?a=1&access_token=hunter22&b=2",
+        "curl -H 'Authorization: Bearer hunter22'",
+        "Cookie: a=1; b=hunter22",
+        "mysql --password hunter22",
+        "env:\n  DB_PASSWORD=hunter22\n",
+    ],
+)
+def test_a_credential_is_known_by_its_name(value):
+    assert "hunter22" not in redacted(value)
+
+
+def test_what_a_replay_needs_stays():
+    value = {
+        "key": "Enter",
+        "issue_key": "A-1",
+        "nextPageToken": RUN,
+        "max_tokens": 5,
+        "author": "me",
+        "auth": True,
+        "id": "3f2b8c1e-7a4d-4e0b-9c55-0d1e2f3a4b5c",
+        "sha": "ab12" * 10,
+        "json": '{ "a": 1.0 }',
+        "text": "Basic information on the bearer of task-management-and-planning-tools. Sort key: name",
+    }
+    assert redacted(value) == json.dumps(value)
+
+
+def test_a_recording_is_private_redacted_and_rotated(tmp_path):
+    path = tmp_path / "calls.jsonl"
+    path.write_text("cut off")
+    server = scripted(
+        replies={"tools/call": {"result": {"content": [{"type": "text", "text": "own-value-1 " * 20}]}}}
+    )
+    command = proxy("--record", path, "--record-size", "0.002", "--", *server)
+    with StdioClient(command, cwd=tmp_path, env={"SERVICE_TOKEN": "own-value-1"}) as client:
+        client.open()
+        for number in range(6):
+            assert "own-value-1" in json.dumps(client.call("t", n=number, password="hunter22"))
+        assert client.hang_up() == 0
+    files = sorted(tmp_path.glob("calls*"), reverse=True)
+    assert len(files) > 1
+    assert all(stat.S_IMODE(file.stat().st_mode) == 0o600 and file.stat().st_size < 2_098 for file in files)
+    first, *lines = "".join(file.read_text() for file in files).splitlines()
+    records = [json.loads(line) for line in lines]
+    assert (first, [r["arguments"] for r in records]) == (
+        "cut off",
+        [{"n": n, "password": "[redacted]"} for n in range(6)],
+    )
+    assert records[0]["redacted"] == ["/arguments/password", "/result/content/0/text"]
+
+
+def test_the_callers_own_credential_is_redacted(tmp_path):
+    def respond(exchange):
+        exchange.serve(
+            {"replies": {"tools/call": {"error": {"code": 1, "message": "opaque-one has expired"}}}}
+        )
+
+    with http_mock(respond) as (url, _), http_proxy(url, "--record", "calls.jsonl", cwd=tmp_path) as running:
+        HttpClient(running.url, headers={"Authorization": "Bearer opaque-one"}).request(
+            "tools/call", {"name": "t"}
+        )
+    assert json.loads((tmp_path / "calls.jsonl").read_text())["error"]["message"] == "[redacted] has expired"
