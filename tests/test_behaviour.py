@@ -214,7 +214,6 @@ def check_pinned(client):
     assert "Use drop_parcel" in refused(client.call("cancel_parcel", parcel_id="P1"))
     for name, arguments in [
         ("quote_v2", {"grams": 1}),
-        ("fetchParcel", {"ref": "P1"}),
         ("find_parcels", {"sender_id": "s"}),
         ("find_parcels", {"client_ref": "s", "offset": 1}),
         ("find_parcels", {"client_ref": "s", "lines": [{"code": "a"}]}),

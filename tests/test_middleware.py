@@ -106,6 +106,7 @@ def test_the_gate_sees_the_bare_server(sdk, manifest, tmp_path):
         for other in (
             ["--source", f"{url}/mcp"],
             ["--", *served],
+            ["--", "env", "-u", "MCPVER_BARE", *served],
             ["--", *proxy("--manifest", manifest, "--", *served)],
         ):
             assert '"findings": []' in cli("check", "--format", "json", *other, cwd=tmp_path).stdout
@@ -140,7 +141,8 @@ def test_it_works_from_installed_wheels(manifest, tmp_path):
     package.mkdir(parents=True)
     shutil.copy(manifest, package)
     (package.parent / "pyproject.toml").write_text(
-        '[project]\nname = "shop"\nversion = "1"\n[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"'
+        '[project]\nname = "shop"\nversion = "1"\n'
+        '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"'
     )
     (package / "__init__.py").touch()
     (package / "__main__.py").write_text(

@@ -78,7 +78,7 @@ def still_serves(client, server):
 
 def test_untouched_messages_keep_their_bytes(between):
     from_client = [
-        b'{ "id":1.0, "jsonrpc":"2.0","method":"tools/call","params":{"name":"find_parcels","arguments":{"sender_id":1e400}},"x":1}\r',
+        b'{ "id":1.0, "method":"tools/call","params":{"name":"find_parcels","arguments":{"sender_id":1e400}},"x":1}\r',
         b'{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"new","arguments":{"a":"\\ud800","b":NaN}}}',
         b'{"jsonrpc":"2.0", "id":3,"method":"tools/list","params":{"cursor":""}}',
         b'{"jsonrpc":"2.0", "id":4,"method":"subscriptions/listen"}',

@@ -54,6 +54,15 @@ def test_a_credential_is_known_by_its_shape(secret):
         "curl -H 'Authorization: Bearer hunter22'",
         "Cookie: a=1; b=hunter22",
         "mysql --password hunter22",
+        {"args": ["-v", "--password", "hunter22"]},
+        {"headers": [["X-Api-Key", "hunter22"]]},
+        {"ParameterKey": "DbPassword", "ParameterValue": "hunter22"},
+        {"Name": "DB_PASSWORD", "Value": "hunter22"},
+        "https://hunter22abcdef0123456789@example.com/x",
+        "curl -u admin:hunter22 x",
+        "<wsse:Password>hunter22</wsse:Password>",
+        "CREATE USER me WITH PASSWORD 'a hunter22'",
+        "user: me\n  password: correct horse hunter22\n",
         "env:\n  DB_PASSWORD=hunter22\n",
     ],
 )
@@ -74,7 +83,17 @@ def test_what_a_replay_needs_stays():
         "json": '{ "a": 1.0 }',
         "text": "Basic information on the bearer of task-management-and-planning-tools. Sort key: name",
     }
+    value |= {
+        "code": "def login(password: str):\n    token = get_token(user)",
+        "fields": ["password", "token"],
+    }
     assert redacted(value) == json.dumps(value)
+
+
+def test_plain_words_in_a_login_are_not_taken_out_of_the_rest():
+    rest = {"content": [{"type": "resource", "text": "administrator"}]}
+    login = {"credentials": {"type": "resource", "user": "administrator"}, "token": "text"}
+    assert json.loads(redacted([login, rest]))[1] == rest
 
 
 def test_a_recording_is_private_redacted_and_rotated(tmp_path):

@@ -206,3 +206,11 @@ def test_a_renamed_prompt_with_a_renamed_argument():
 
     [rename] = mcpver.compare(contract("review", "fileName"), contract("code_review", "file_name")).renames
     assert (rename.kind, rename.new, rename.params) == ("prompt", "code_review", {"fileName": "file_name"})
+
+
+def test_a_value_that_spells_an_old_name_selects_that_tool():
+    names = ["list_workflows", "list_workflow_runs"]
+    merged = tool("actions_list", "List workflows and runs.", record("method", method={"enum": names}))
+    old = mcpver.Contract(tools=tuple(tool(name, "List workflows.") for name in names))
+    renames = mcpver.compare(old, mcpver.Contract(tools=(merged,))).renames
+    assert {rename.old: rename.constants["method"] for rename in renames} == {name: name for name in names}

@@ -96,13 +96,13 @@ def test_the_listed_schema_is_the_inverse_of_the_moves(seed):
     ((old_schema, old_call), (new_schema, new_call)), params = random_object(random.Random(seed), 3, "")
     levels = plan_moves(params, params)
     assert moved(old_call, levels, set()) == new_call
-    assert as_called(new_schema, levels, {}) == old_schema
+    assert as_called(new_schema, levels, ()) == old_schema
 
 
 def test_a_shared_definition_changes_only_where_it_was_renamed():
     node = {"$ref": "#/$defs/Node"}
     schema = {**record(a=node, b=node), "$defs": {"Node": closed("new", new=STRING, next=node), "Unused": {}}}
-    shown = as_called(schema, plan_moves({"a.old": "a.new"}, ["a.old"]), {})
+    shown = as_called(schema, plan_moves({"a.old": "a.new"}, ["a.old"]), ())
     jsonschema.validate({"a": {"old": "x", "next": {"new": "y"}}, "b": {"new": "z"}}, shown)
     assert (list(shown["$defs"]), list(shown["properties"]["a"]["properties"])) == (["Node"], ["old", "next"])
 
@@ -186,6 +186,58 @@ def test_each_release_of_a_long_history_can_be_pinned(tmp_path):
         assert (called(view, name, **{parameter: 1}), gaps) == (("track_parcel", {"ref": 1}), [])
         for newer in (called(view, "new"), called(view, name, deep=1)):
             assert isinstance(newer, str) == (version != "3.0.0")
+
+
+def pin_between(tmp_path, old, new, migrations=""):
+    project = Project.started(tmp_path, tool("t", "", old))
+    project.serve(tool("t", "", new))
+    project.add(migrations)
+    return pinned_view(msgspec.json.decode(project.ok("manifest"), type=Manifest), "1.0.0")
+
+
+def test_a_pin_knows_nested_parameters(tmp_path):
+    old = record(a=STRING, rows=array(record(x=STRING, z=STRING)), free={"type": "object"})
+    new = record(
+        "a",
+        a=STRING,
+        rows=array(record(x=STRING, force=STRING)),
+        free=record(k=STRING),
+        more=record("m", m=STRING),
+    )
+    view, gaps = pin_between(tmp_path, old, new)
+    assert gaps == ["t has lost the parameter rows[].z", "t now requires a, which was optional"]
+    assert "force" not in json.dumps(page_in(view, "tool", [tool("t", "", new)], ()))
+    assert called(view, "t", rows=[{"x": 1}, {"Force": 1}]) == "t has no parameter force in this version."
+    assert called(view, "t", free={"k": 1}) == ("t", {"free": {"k": 1}})
+
+
+def test_a_pin_follows_a_renamed_parent_and_a_recursive_schema(tmp_path):
+    def schema(parent, child):
+        node = record(child, **{child: STRING, "next": {"$ref": "#/$defs/Node"}})
+        return {
+            **record(**{parent: record(child, **{child: STRING}), "tree": {"$ref": "#/$defs/Node"}}),
+            "$defs": {"Node": node},
+        }
+
+    pairs = [("f", "g"), ("g.a", "b"), ("tree.a", "b")]
+    migrations = "".join(
+        f'[[rename_param]]\ntool = "t"\nfrom = "{old}"\nto = "{new}"\n' for old, new in pairs
+    )
+    view, gaps = pin_between(tmp_path, schema("f", "a"), schema("g", "b"), migrations)
+    assert (gaps, called(view, "t", f={"a": 1}, tree={"a": 2})) == (
+        [],
+        ("t", {"g": {"b": 1}, "tree": {"b": 2}}),
+    )
+
+
+def test_a_pin_keeps_the_aliases_that_its_release_had(manifest):
+    view, _ = pinned_view(msgspec.json.decode(manifest.read_bytes(), type=Manifest), "2.0.0")
+    assert called(view, "get_parcel", id=1) == ("parcel_action", {"parcel_id": 1, "method": "get"})
+    assert called(view, "find_parcels", client_ref=1) == ("find_parcels", {"sender_id": 1})
+    assert called(view, "drop_parcel") == "drop_parcel has been renamed. Use cancel_parcel instead."
+    assert {"get_parcel", "client_ref"} <= {use.old_param or use.old_name for use in view.watched()}
+    page = [tool("parcel_action", "", record()), tool("find_parcels", "", record(sender_id=STRING))]
+    assert page_in(view, "tool", page, ()) == page
 
 
 def test_a_pin_is_checked_against_the_server_even_before_a_release(tmp_path):

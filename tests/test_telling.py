@@ -46,11 +46,8 @@ def test_between_sources_a_guess_is_marked_and_enters_a_manifest_only_when_accep
     sources = ("--from", pair[0], "--to", pair[1])
     assert "probably `track_parcel`" in cli("notes", *sources).stdout
     plain, accepted = cli("manifest", *sources), cli("manifest", *sources, "--accept")
-    assert (json.loads(plain.stdout)["migrations"], "--accept" in plain.stderr, accepted.stderr) == (
-        {},
-        True,
-        "",
-    )
+    assert (json.loads(plain.stdout)["migrations"], "--accept" in plain.stderr) == ({}, True)
+    assert "get_parcel → track_parcel" in accepted.stderr
     assert json.loads(accepted.stdout)["migrations"]["rename"] == [
         {
             "from": "get_parcel",

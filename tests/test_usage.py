@@ -14,6 +14,7 @@ from support.project import LATER, aliased
 from support.running import ROOT, assert_refused, cli, free_port, http_mock, scripted, wait_until
 
 from mcpver.model.use import Count, Use
+from mcpver.serve.callers import Labeller
 from mcpver.usage.database import add_counts
 
 TODAY = date.fromisoformat(LATER)
@@ -65,7 +66,7 @@ def test_the_report_keeps_callers_text_as_text(project):
     hostile = Use("tool", "track_parcel", "get_parcel", "", "\x1b[2J<b>|", "acme")
     project.count([*watched(range(2, 40)), *days_ago(hostile, [3], 8), *days_ago(OLD, [2], 2)])
     text = project.ok("usage", "--days", "5")
-    assert "\n  __█▂··\n  acme, with \\x1b[2J<b>|: 8, last on 2027-05-30\n" in text
+    assert "\n  __█▂··\n  acme (\\x1b[2J<b>|): 8, last on 2027-05-30\n" in text
     assert "\\<b\\>\\|" in project.ok("usage", "--format", "markdown")
     assert project.json("usage")["key_map"] == [
         {"kind": "tool", "old": "get_parcel", "new": "track_parcel", "set": {}}
@@ -83,7 +84,7 @@ def test_retire_consults_the_counts(project):
     project.count(days_ago(Use("tool", "track_parcel", "get_parcel", "", "cron", "acme"), [2]))
     result = project.run("retire", "get_parcel")
     assert (result.returncode, project.config.read_text()) == (1, before)
-    assert "by acme, with cron" in result.stdout
+    assert "by acme (cron)" in result.stdout
     assert_refused(
         project.run("retire", "get_parcel", "--prometheus", f"http://127.0.0.1:{free_port()}"), "--force"
     )
@@ -160,6 +161,14 @@ def test_only_integrators_who_still_use_an_old_name_are_reminded(project):
     assert b"token-" not in (project.folder / "usage.db").read_bytes()
 
 
+def test_only_a_scheme_is_left_out_of_a_hash():
+    labels = [
+        Labeller("x", b"k").label({"x": value})
+        for value in ("Acme Corp", "Globex Corp", "bearer Corp", "Corp")
+    ]
+    assert (len(set(labels)), labels[2]) == (3, labels[3])
+
+
 def test_labels_are_bounded(manifest):
     port = free_port()
     with (
@@ -234,6 +243,7 @@ def test_a_month_in_prometheus_is_counted_by_day(project, tmp_path):
     """A counter that stands still is no use, and one that is born at 1 is."""
     midnight = datetime.combine(datetime.now(UTC).date(), datetime.min.time(), UTC)
     project.today, lines = str(midnight.date()), []
+    shared = 'server="parcels",kind="tool",tool="track_parcel"'
     for labels, total in [
         ('old_name="get_parcel"', lambda back: 0),
         ('old_name="get_parcel",client="gone"', lambda back: 5),
@@ -243,9 +253,7 @@ def test_a_month_in_prometheus_is_counted_by_day(project, tmp_path):
         for back in range(15, 0, -1):
             if total(back) is not None:
                 moment = (midnight - timedelta(back, hours=-12)).timestamp()
-                lines.append(
-                    f'mcpver_calls_total{{server="parcels",kind="tool",tool="track_parcel",{labels}}} {total(back)} {moment}'
-                )
+                lines.append(f"mcpver_calls_total{{{shared},{labels}}} {total(back)} {moment}")
     (tmp_path / "samples").write_text("\n".join([*lines, "# EOF\n"]))
     with Running(
         ["promtool", "tsdb", "create-blocks-from", "openmetrics", "--quiet", "samples"], cwd=tmp_path

@@ -4,7 +4,13 @@ from argparse import Namespace
 
 from mcpver.cli.output import tell, warn
 from mcpver.cli.parser import Parser
-from mcpver.cli.project_options import add_pair_options, add_project_options, open_project, pair_of
+from mcpver.cli.project_options import (
+    add_pair_options,
+    add_project_options,
+    open_project,
+    pair_of,
+    summary_of,
+)
 from mcpver.cli.reports import add_output, put
 from mcpver.cli.source_options import settings_from
 from mcpver.gate.steps import with_guesses_accepted
@@ -48,7 +54,11 @@ def _of_pair(pair: tuple[Source, Source], arguments: Namespace) -> Manifest:
     if owner and pair[0].kind == "release" and not arguments.accept:
         return recorded_manifest(owner, step.new)
     if arguments.accept:
+        declared = step.new.record.migrations.by_key()
         step, unfit = with_guesses_accepted(step, arguments.mode)
+        if accepted := [entry for entry in step.new.record.migrations.entries() if entry.key not in declared]:
+            for line in ("Accepted these guesses; check them:", *map(summary_of, accepted)):
+                tell(line)
         warn(f"{problem.name} cannot be forwarded, and gets an error: {problem.message}" for problem in unfit)
     if guesses := [r.old for r in step.comparison.renames if r.kind in ("tool", "prompt") and not r.declared]:
         warn([f"left out the guessed renames of {listing(guesses)}; see mcpver diff, then pass --accept"])

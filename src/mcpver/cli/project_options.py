@@ -64,7 +64,8 @@ def summary_of(entry: "Migration") -> str:
     if isinstance(entry, NameChange):
         details += [f"{name} → {new}" for name, new in entry.params.items()]
         details += [*(f"{name} = {value!r}" for name, value in entry.constants.items()), f"mode {entry.mode}"]
-    return f"  {text} ({', '.join([*details, f'sunset {entry.sunset}'])})"
+    details += [f"sunset {entry.sunset}"] * bool(entry.sunset)
+    return f"  {text} ({', '.join(details)})" if details else f"  {text}"
 
 
 def date_argument(text: str) -> date:

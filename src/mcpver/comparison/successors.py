@@ -129,6 +129,8 @@ def _selected(offers: list[_Offer], weights: Weights, renames: dict[str, Success
     """Gives each old tool the value that names it best, and each value to one old tool."""
     ranked = [
         (
+            # Terms lose their endings, so list_workflows fits list_workflow_runs as well as it fits itself.
+            value != old.name,
             -fit,
             old.name,
             new.name,
@@ -146,7 +148,7 @@ def _selected(offers: list[_Offer], weights: Weights, renames: dict[str, Success
     selected: dict[str, Successor] = {}
     taken: set[tuple[str, str, str]] = set()
     doubtful = set()
-    for negated_fit, old_name, new_name, parameter, value, on_topic in sorted(ranked):
+    for _, negated_fit, old_name, new_name, parameter, value, on_topic in sorted(ranked):
         rename = renames.get(old_name)
         outranked = rename is not None and rename.name != new_name and rename.confidence > -negated_fit
         if old_name not in selected and (new_name, parameter, value) not in taken and not outranked:

@@ -6,13 +6,12 @@ from mcpver.comparison.callables import definitions_of
 from mcpver.model.contract import Contract
 from mcpver.model.json_value import Json
 from mcpver.model.manifest import NameChanges, Signature
-from mcpver.model.migration import KINDS, Migrations, in_place_of
+from mcpver.model.migration import KINDS
 from mcpver.schema.parameters import Parameters
 
 
-def names_over(releases: Iterable[tuple[str, Contract]], migrations: Migrations) -> dict[str, NameChanges]:
+def names_over(releases: Iterable[tuple[str, Contract]]) -> dict[str, NameChanges]:
     """`releases` are oldest first. Each schema is read only when it has changed."""
-    nested = _nested_paths(migrations)
     known: dict[str, dict[str, tuple[Json, Signature]]] = {kind: {} for kind in KINDS}
     history = {}
     for version, contract in releases:
@@ -22,7 +21,7 @@ def names_over(releases: Iterable[tuple[str, Contract]], migrations: Migrations)
             for name, definition in definitions_of(contract, kind).items():
                 schema = definition.get("inputSchema")
                 is_unchanged = name in before and before[name][0] == schema
-                after[name] = before[name] if is_unchanged else (schema, _signature(schema, nested))
+                after[name] = before[name] if is_unchanged else (schema, _signature(schema))
             for name in sorted(before.keys() | after.keys()):
                 old, new = (side[name][1] if name in side else None for side in (before, after))
                 if old != new:
@@ -32,17 +31,6 @@ def names_over(releases: Iterable[tuple[str, Contract]], migrations: Migrations)
     return history
 
 
-def _signature(schema: Json, nested: dict[str, list[str]]) -> Signature:
-    parameters = Parameters(schema)
-    deeper = (path for name in parameters.names for path in nested.get(name, ()) if parameters.has(path))
-    return Signature(tuple(sorted({*parameters.names, *deeper})), tuple(sorted(parameters.indispensable)))
-
-
-def _nested_paths(migrations: Migrations) -> dict[str, list[str]]:
-    """By the parameter at their top."""
-    pairs = [(entry.old, entry.new) for entry in migrations.rename_param]
-    pairs += [pair for entry in migrations.rename for pair in entry.params.items()]
-    paths: dict[str, list[str]] = {}
-    for path in {path for old, new in pairs for path in (old, in_place_of(old, new)) if "." in path}:
-        paths.setdefault(path.partition(".")[0].replace("[]", ""), []).append(path)
-    return paths
+def _signature(schema: Json) -> Signature:
+    paths = Parameters(schema).paths()
+    return Signature(tuple(sorted(paths)), tuple(sorted(path for path in paths if paths[path])))

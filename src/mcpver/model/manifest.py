@@ -25,10 +25,10 @@ class ManifestTool(Struct, frozen=True, omit_defaults=True):
 
 
 class Signature(Struct, frozen=True, omit_defaults=True):
-    """The parameters at the top of a tool or prompt, and the nested ones that a migration names."""
+    """The parameters of a tool or prompt. A nested one reads `fields[].ref`."""
 
     params: tuple[str, ...] = ()
-    # Those that a call cannot do without.
+    # Those that their object cannot do without.
     required: tuple[str, ...] = ()
 
 

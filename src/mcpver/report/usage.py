@@ -73,7 +73,7 @@ def said(standing: Standing) -> str:
 
 def who(caller: Caller) -> str:
     client = caller.client or "an unnamed client"
-    return f"{caller.caller}, with {client}" if caller.caller else client
+    return f"{caller.caller} ({client})" if caller.caller else client
 
 
 def reminder(report: UsageReport, labels: Sequence[str]) -> JsonObject | None:

@@ -137,7 +137,11 @@ class Aliases:
         )
 
     def _how(self, route: Route) -> str:
-        former = route.params | self._surface.params.get(route.target, {})
+        theirs = self._surface.params.get(route.target, {})
+        former = [
+            *route.params,
+            *(own for own in theirs if own not in {*route.params, *route.params.values()}),
+        ]
         parts = [f"{self._spelled(route.target, name)} = {show(v)}" for name, v in route.constants.items()]
         parts += [
             f"{new} in place of {old}"

@@ -1,6 +1,6 @@
 """Turns the arguments of a call from the caller's names into the server's."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import groupby, takewhile
 from typing import TypeAlias
 
@@ -45,7 +45,7 @@ def plan_moves(params: dict[str, str], exclusive: Container[str] = ()) -> Levels
         moves = []
         for names in pairs:
             # A nested name may be declared under its parent's old name, or its new one.
-            old, new = (_under_moved_parents(steps_of(name), levels) for name in names)
+            old, new = (destination(path[:-1], levels) + path[-1:] for path in map(steps_of, names))
             shared = len(list(takewhile(lambda two: two[0] == two[1], zip(old[:-1], new[:-1], strict=False))))
             if {EACH_ITEM, EACH_VALUE} & {*old[shared:], *new[shared:]}:
                 raise McpverError(
@@ -89,14 +89,20 @@ def value_at(value: Json, path: Steps, default: Json = None) -> Json:
     return value
 
 
-def _under_moved_parents(path: Steps, levels: list[tuple[Move, ...]]) -> Steps:
+def destination(path: Steps, levels: Iterable[tuple[Move, ...]]) -> Steps:
     for moves in levels:
         for move in moves:
-            parent = move.parents + move.old
-            if path[:-1][: len(parent)] == parent:
-                path = move.parents + move.new + path[len(parent) :]
+            source = move.parents + move.old
+            if path[: len(source)] == source:
+                path = move.parents + move.new + path[len(source) :]
                 break
     return path
+
+
+def holds(value: Json, path: Steps) -> bool:
+    """Without regard to the case of the last step, as some servers match keys."""
+    holders = _own_copies(value.copy(), path[:-1]) if isinstance(value, dict) else ()
+    return any(key.casefold() == path[-1].casefold() for holder in holders for key in holder)
 
 
 def _move_within(holder: JsonObject, moves: list[Move], used: set[str]) -> None:

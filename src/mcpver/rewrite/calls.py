@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from mcpver.model.json_value import Json, JsonObject, as_object, shorten
-from mcpver.rewrite.arguments import RefusedError, moved, with_constants
+from mcpver.rewrite.arguments import RefusedError, holds, moved, with_constants
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.notices import Notice
 from mcpver.rewrite.view import Entry, View
@@ -51,6 +51,9 @@ def _forwarded(entry: Entry, arguments: Json, catalogue: Catalogue, old_names: s
         raise RefusedError("The arguments must be an object.")
     _refuse_newer(entry, arguments or {}, catalogue)
     forwarded = moved(arguments or {}, entry.moves, old_names)
+    for path in entry.withheld:
+        if holds(forwarded, path):
+            raise RefusedError(f"{entry.name} has no parameter {path[-1]} in this version.")
     return with_constants(forwarded, entry.constants) if old_names or entry.constants else arguments
 
 
@@ -70,5 +73,5 @@ def _refuse_newer(entry: Entry, arguments: JsonObject, catalogue: Catalogue) -> 
     declared = as_object(catalogue.schemas.get((entry.kind, entry.target), {}).get("properties"))
     newer = {name.casefold() for name in (*entry.newer_parameters, *declared) if name not in entry.constants}
     if refused := sorted(name for name in strangers if name.casefold() in newer):
-        own = ", ".join(sorted(entry.parameters)) or "none"
+        own = ", ".join(sorted(entry.parameters - entry.unlisted_parameters)) or "none"
         raise RefusedError(f"{entry.name} has no parameter {refused[0]} in this version. It has: {own}.")

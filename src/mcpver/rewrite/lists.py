@@ -9,7 +9,7 @@ from mcpver.model.contract import TOOLS, prompt_as_tool
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text
 from mcpver.model.marks import ADDED, ORIGINAL
 from mcpver.rewrite import notices
-from mcpver.rewrite.arguments import Levels
+from mcpver.rewrite.arguments import Levels, steps_of
 from mcpver.rewrite.schemas import as_called, with_only
 from mcpver.rewrite.view import Entry, View
 
@@ -45,8 +45,14 @@ def schema_for(entry: Entry, target_schema: JsonObject) -> JsonObject:
         former = prompt_as_tool(entry.former) if entry.kind == "prompt" else entry.former
         schema = as_object(former.get("inputSchema")) or {"type": "object"}
     else:
-        schema = as_called(target_schema, _listed_moves(entry), entry.constants)
-    return schema if entry.parameters is None else with_only(schema, entry.parameters)
+        schema = as_called(
+            target_schema, _listed_moves(entry), [*map(steps_of, entry.constants), *entry.withheld]
+        )
+    return (
+        schema
+        if entry.parameters is None
+        else with_only(schema, entry.parameters - entry.unlisted_parameters)
+    )
 
 
 def _shown(view: View, kind: str, definition: Json, shadowed: Container[tuple[str, str]]) -> Iterator[Json]:
@@ -88,7 +94,9 @@ def _definition(view: View, entry: Entry, target: JsonObject) -> JsonObject:
 def _listed_moves(entry: Entry) -> Levels:
     """An old parameter of a current name is accepted, and not listed. An alias lists only its old ones."""
     if entry.parameters is not None:
-        return entry.moves
+        return tuple(
+            tuple(m for m in level if m.names[0] not in entry.unlisted_parameters) for level in entry.moves
+        )
     return tuple(
         tuple(
             replace(move, is_exclusive=True)

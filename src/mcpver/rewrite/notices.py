@@ -46,7 +46,7 @@ def in_result(kind: str, result: JsonObject, notices: Sequence[Notice]) -> JsonO
     if kind == "prompt":
         return in_definition(result, notices)
     content = result.get("content") or []
-    if not isinstance(content, list):
+    if not isinstance(content, list) or _has_notices(result):
         return result
     return _marked(result, notices) | {"content": [*content, {"type": "text", "text": _text(notices)}]}
 

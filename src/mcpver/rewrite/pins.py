@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from mcpver.model.config import Surface
 from mcpver.model.contract import prompt_as_tool
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import JsonObject, as_object, listing
-from mcpver.model.manifest import Manifest, Signature
-from mcpver.model.migration import KINDS, Route
+from mcpver.model.manifest import Manifest
+from mcpver.model.migration import KINDS, Migration, Route, Router
+from mcpver.model.release import UNRELEASED
 from mcpver.model.version import Version
 from mcpver.rewrite import notices
 from mcpver.rewrite.aliases import Aliases
 from mcpver.rewrite.arguments import plan_moves, steps_of
+from mcpver.rewrite.drift import Drift
 from mcpver.rewrite.view import Entry, OldParameter, View
 
 
@@ -25,8 +29,9 @@ def pinned_view(manifest: Manifest, version: str) -> tuple[View, list[str]]:
         pinning = _Pinning(manifest, kind, release)
         entries += pinning.entries()
         gaps += pinning.gaps()
-    sharers = Counter(entry.target for entry in entries)
-    words = {e.target: e.name for e in entries if e.name != e.target and sharers[e.target] == 1}
+    listed = [entry for entry in entries if entry.is_listed]
+    sharers = Counter(entry.target for entry in listed)
+    words = {e.target: e.name for e in listed if e.name != e.target and sharers[e.target] == 1}
     return View(entries, f"the names of {release}", pin=release, words=words), gaps
 
 
@@ -37,11 +42,9 @@ def _release(manifest: Manifest, text: str) -> str:
             "record a release, or write the manifest again with mcpver manifest"
         )
     wanted = Version.find(text)
-    for release in manifest.releases:
+    for release in (release for release in manifest.releases if release in manifest.names):
         found = Version.find(release)
-        if release in manifest.names and (
-            release == text or (wanted and found and wanted.identity == found.identity)
-        ):
+        if release == text or (wanted and found and wanted.identity == found.identity):
             return release
     known = listing(list(reversed(manifest.releases)), 10) or "none"
     raise McpverError(f"{text} cannot be pinned: there is no such release (recorded: {known})")
@@ -49,38 +52,51 @@ def _release(manifest: Manifest, text: str) -> str:
 
 class _Pinning:
     def __init__(self, manifest: Manifest, kind: str, release: str) -> None:
-        self._manifest, self._kind = manifest, kind
-        self._then, self._now = manifest.signatures(kind, release), manifest.signatures(kind)
+        self._manifest, self._kind, self._release = manifest, kind, release
+        self._then, now = manifest.signatures(kind, release), manifest.signatures(kind)
         router = manifest.router(kind)
         self._routes = {name: router.route(name) for name in self._then}
+        self._drifts = {
+            name: Drift(self._then[name], route, now[route.target])
+            for name, route in self._routes.items()
+            if route.target in now
+        }
         self._aliases = Aliases(manifest, kind, Surface())
-        self._deprecations = {entry.tool: entry for entry in manifest.migrations.deprecate if kind == "tool"}
+        self._declared = manifest.migrations.by_key()
         self._sharers = Counter(route.target for route in self._routes.values())
 
-    def entries(self) -> Iterator[Entry]:
-        for name, route in self._routes.items():
-            if route.target in self._now and not self._unsupplied(name):
-                yield self._entry(name, route)
+    def entries(self) -> list[Entry]:
+        own = {name: self._entry(name, drift) for name, drift in self._drifts.items() if not drift.unsupplied}
+        return [*own.values(), *self._older_names(own)]
 
     def gaps(self) -> Iterator[str]:
-        for name, route in self._routes.items():
-            if route.target not in self._now:
+        for name in self._routes:
+            if drift := self._drifts.get(name):
+                yield from (f"{name} has lost the parameter {path}" for path in drift.lost)
+                yield from (
+                    f"{name} now requires {path}, which its callers lack" for path in drift.unsupplied
+                )
+                yield from (f"{name} now requires {path}, which was optional" for path in drift.demanded)
+            else:
                 yield f"the {self._kind} {name} is gone, and no rename leads to a successor"
-                continue
-            for parameter in self._lost(name):
-                yield f"{name} has lost the parameter {parameter}"
-            for parameter in self._unsupplied(name):
-                yield f"{name} now requires {parameter}, which its callers do not have"
 
-    def _entry(self, name: str, route: Route) -> Entry:
-        then, now = self._then[name], self._now[route.target]
-        params = {old: new for old, new in route.params.items() if old in then.params and old != new}
-        own = frozenset(then.params) - set(self._lost(name))
-        deprecation = self._deprecations.get(name) if route.target == name else None
-        instead = deprecation.replacement if deprecation and deprecation.replacement in self._then else None
-        # One operation of a merged tool is better told by its own words than by those of the whole.
-        is_a_part = route.target != name and bool(route.constants or self._sharers[route.target] > 1)
-        former = self._manifest.definitions.get(self._kind, {}).get(name) if is_a_part else None
+    def _entry(self, name: str, drift: Drift) -> Entry:
+        route = self._routes[name]
+        own = frozenset(self._then[name].params) - set(drift.lost)
+        old_parameters = self._aliases.old_parameters(name)
+        older = {
+            old: route.params[old]
+            for old, fate in old_parameters.items()
+            if old not in own
+            and not fate.refusal
+            and self._had(self._declared["rename_param", self._kind, name, old])
+        }
+        exclusive = {old for old, new in drift.renamed.items() if new in drift.renamed or new not in own}
+        deprecation = (
+            self._declared.get(("deprecate", self._kind, name, "")) if route.target == name else None
+        )
+        replacement = getattr(deprecation, "replacement", None)
+        instead = replacement if replacement in self._then else None
         return Entry(
             kind=self._kind,
             name=name,
@@ -89,43 +105,47 @@ class _Pinning:
             is_deprecated=bool(deprecation),
             is_listed=True,
             notices=(notices.of_name(name, instead, deprecation.sunset),) if deprecation else (),
-            moves=plan_moves(params, {old for old, new in params.items() if new in params or new not in own}),
+            moves=plan_moves(drift.renamed | older, exclusive),
             constants=route.constants,
             # Counted, but with no notice: it would name what the pin hides.
-            old_parameters={
-                old: OldParameter() for old in self._aliases.old_parameters(name) if old in params
-            },
-            former=former if former and {*map(_top, own)} <= _declared(self._kind, former) else None,
-            parameters=own,
+            old_parameters={old: OldParameter() for old in old_parameters if old in drift.renamed | older},
+            former=self._former(name, route, own),
+            parameters=own | older.keys(),
+            unlisted_parameters=frozenset(older),
             newer_parameters=frozenset(
-                {*now.params, *route.params, *then.params} - own - route.constants.keys()
+                {*route.params, *route.params.values(), *drift.lost} - own - older.keys()
             ),
+            withheld=tuple(drift.added),
         )
 
-    def _lost(self, name: str) -> list[str]:
-        """Only those at the top: of the nested ones, a signature has too few to tell."""
-        route = self._routes[name]
-        now = self._now[route.target].params
-        finals = {old: route.params.get(old, old) for old in self._then[name].params if "." not in old}
-        # An object may live on in the parameters that were moved out of it.
-        emptied = {_top(old) for old, new in route.params.items() if _top(old) != _top(new) and "." in old}
-        return [old for old, new in finals.items() if _top(new) not in now and old not in emptied]
+    def _older_names(self, own: dict[str, Entry]) -> Iterator[Entry]:
+        """The aliases that the release itself had go on as their modes say, unlisted."""
+        router = Router(self._manifest.migrations, self._kind, self._then)
+        for alias in self._aliases.entries():
+            rename = self._declared.get(("rename", self._kind, alias.name, ""))
+            pinned = own.get(router.route(alias.name).target)
+            if rename and pinned and alias.name not in self._then and self._had(rename):
+                yield replace(
+                    alias,
+                    is_listed=False,
+                    refusal=alias.refusal and f"{alias.name} has been renamed. Use {pinned.name} instead.",
+                    notices=(notices.of_name(alias.name, pinned.name, rename.sunset),),
+                    old_parameters=dict.fromkeys(alias.old_parameters, OldParameter()),
+                    withheld=pinned.withheld,
+                )
 
-    def _unsupplied(self, name: str) -> list[str]:
-        route = self._routes[name]
-        return _missing(self._then[name], route, self._now[route.target])
+    def _had(self, migration: Migration) -> bool:
+        releases, since = self._manifest.releases, migration.since or UNRELEASED
+        if since in releases:
+            return releases.index(since) <= releases.index(self._release)
+        written, pinned = Version.find(since), Version.find(self._release)
+        return bool(written and pinned and not pinned.precedes(written))
 
-
-def _missing(then: Signature, route: Route, now: Signature) -> list[str]:
-    paths = [*(route.params.get(old, old) for old in then.params), *route.constants]
-    supplied = {*paths, *map(_top, paths)}
-    return [parameter for parameter in now.required if parameter not in supplied]
-
-
-def _top(path: str) -> str:
-    return steps_of(path)[0]
-
-
-def _declared(kind: str, definition: JsonObject) -> set[str]:
-    schema = (prompt_as_tool(definition) if kind == "prompt" else definition).get("inputSchema")
-    return set(as_object(as_object(schema).get("properties")))
+    def _former(self, name: str, route: Route, own: frozenset[str]) -> JsonObject | None:
+        """One operation of a merged tool is better told by its own words than by those of the whole."""
+        former = self._manifest.definitions.get(self._kind, {}).get(name)
+        if not former or route.target == name or not (route.constants or self._sharers[route.target] > 1):
+            return None
+        schema = (prompt_as_tool(former) if self._kind == "prompt" else former).get("inputSchema")
+        declared = as_object(as_object(schema).get("properties"))
+        return former if all(path in declared or steps_of(path)[0] in declared for path in own) else None

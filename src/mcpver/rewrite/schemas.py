@@ -1,12 +1,12 @@
 """Shows an input schema under the caller's names: the inverse of `arguments`."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 from typing import TypeAlias
 from urllib.parse import unquote
 
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode
-from mcpver.rewrite.arguments import EACH_ITEM, EACH_VALUE, Levels, Move, Steps, steps_of, value_at
+from mcpver.rewrite.arguments import EACH_ITEM, EACH_VALUE, Levels, Move, Steps, value_at
 
 _Change: TypeAlias = Callable[[JsonObject], JsonObject]
 _BRANCHES = ("allOf", "anyOf", "oneOf")
@@ -16,9 +16,9 @@ _MEMBERS = {EACH_ITEM: "items", EACH_VALUE: "additionalProperties"}
 _MAX_NODES = 10_000
 
 
-def as_called(schema: JsonObject, levels: Levels, constants: JsonObject) -> JsonObject:
+def as_called(schema: JsonObject, levels: Levels, hidden: Iterable[Steps]) -> JsonObject:
     result = schema
-    for path in map(steps_of, constants):
+    for path in hidden:
         result = _Walk(schema).at(result, path[:-1], partial(_keeping, path[-1].__ne__))
     for moves in reversed(levels):
         for parents in dict.fromkeys(move.parents for move in moves):

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from mcpver.model.json_value import JsonObject
 from mcpver.model.use import Use
-from mcpver.rewrite.arguments import Levels
+from mcpver.rewrite.arguments import Levels, Steps
 from mcpver.rewrite.notices import Notice
 
 
@@ -34,9 +34,12 @@ class Entry(Struct, frozen=True, kw_only=True):
     old_parameters: dict[str, OldParameter] = {}
     # Listed in place of the target's description and parameters.
     former: JsonObject | None = None
-    # Under a pin: the parameters at the top, and those that are known to be newer.
+    # Under a pin: the caller's parameters, those of them that are not listed, and names that came later.
     parameters: frozenset[str] | None = None
+    unlisted_parameters: frozenset[str] = frozenset()
     newer_parameters: frozenset[str] = frozenset()
+    # Under a pin: the server's parameters that were added since.
+    withheld: tuple[Steps, ...] = ()
 
     @property
     def old_name(self) -> str:

@@ -6,13 +6,14 @@ from functools import cached_property
 from mcpver.model.json_value import Json, as_object
 from mcpver.schema.change import EACH_EXTRA, EACH_ITEM, Path, Step
 from mcpver.schema.document import Document
-from mcpver.schema.keywords import Node
+from mcpver.schema.keywords import Node, types_of
 from mcpver.schema.normalise import BeyondLimitsError
 from mcpver.schema.reading import declared
 from mcpver.schema.shape import Shape
 
 # Shared definitions can make the paths exponentially many.
 _MAX_PLACES = 2_000
+_MAX_DEPTH = 8
 _MEMBERS = ((EACH_ITEM, "items"), (EACH_EXTRA, "additionalProperties"))
 
 
@@ -65,6 +66,36 @@ class Parameters:
                     if id(child) not in entered and len(waiting) < _MAX_PLACES:
                         entered.add(id(child))
                         waiting.append(((*path, step), child))
+
+    def paths(self) -> dict[str, bool]:
+        """Each property by its written path, and whether its object cannot do without it.
+
+        Level by level, for as many whole levels as the limit allows. A recursive definition is entered once.
+        """
+        found: dict[str, bool] = {}
+        level: list[tuple[str, list[Node], frozenset[int]]] = [("", [self._document.root], frozenset())]
+        for depth in range(_MAX_DEPTH):
+            paths, deeper = {}, []
+            for path, nodes, above in level:
+                forms = [branch for node in nodes for branch in self._document.shape(node).branches]
+                forms = [form for form in forms if id(form.get("properties", form)) not in above]
+                above |= {id(form.get("properties", form)) for form in forms}
+                objects = [form for form in forms if "object" in types_of(form)]
+                members: dict[str, list[Node]] = {}
+                for form in objects:
+                    for name, child in declared(self._document, form).items():
+                        members.setdefault(name, []).append(child)
+                for name, children in members.items():
+                    is_required = all(name in form.get("required", ()) for form in objects)
+                    has_default = "default" in self._document.shape(children[0]).notes
+                    paths[inner := f"{path}.{name}" if path else name] = is_required and not has_default
+                    deeper.append((inner, children, above))
+                if items := [form["items"] for form in forms if "items" in form]:
+                    deeper.append((f"{path}[]", items, above))
+            if not deeper or (depth and len(found) + len(deeper) > _MAX_PLACES):
+                break
+            found, level = found | paths, deeper
+        return found
 
     def _members(self, node: Node) -> dict[str, list[Node]]:
         members: dict[str, list[Node]] = {}

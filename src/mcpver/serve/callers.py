@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import re
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from mcpver.model.errors import McpverError
 from mcpver.model.json_value import Json, as_object, as_text
 
 _MAX_LABEL = 64
+_SCHEME = re.compile(r"^(basic|bearer|dpop|token) +", re.IGNORECASE)
 
 
 class Labeller(Struct, frozen=True):
@@ -33,7 +35,7 @@ class Labeller(Struct, frozen=True):
     def hashed(self, credential: str) -> str:
         assert self.key
         # The token, with or without its scheme.
-        token = credential.strip().rpartition(" ")[2].encode(errors="replace")
+        token = _SCHEME.sub("", credential.strip()).encode(errors="replace")
         return f"k:{hmac.new(self.key, token, hashlib.sha256).hexdigest()[:16]}"
 
 
@@ -43,7 +45,8 @@ def client_of(info: Json) -> str:
 
 def credentials_in(headers: Mapping[str, str]) -> tuple[str, ...]:
     values = [value for name, value in headers.items() if is_secret_name(name)]
-    return (*values, *(value.rpartition(" ")[2] for value in values))
+    cookies = re.findall(r"=([^;\s]{8,})", headers.get("cookie", ""))
+    return (*values, *(_SCHEME.sub("", value) for value in values), *cookies)
 
 
 def fit(label: str) -> str:

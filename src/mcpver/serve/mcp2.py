@@ -30,7 +30,9 @@ def hook(core: Any, runtime: Runtime) -> None:
         if context.method not in METHODS or context.request_id is None:
             return await call_next(context)
         params = dict(context.params or {})
-        peer = peer_of(runtime, context, is_modern=bool(revision_of(params)))
+        peer = peer_of(
+            runtime, context, is_modern=bool(revision_of(params)), is_greeting=context.method == "initialize"
+        )
         raised: list[MCPError] = []
 
         async def onward(method: str, sent: JsonObject) -> Reply:

@@ -1,6 +1,7 @@
 """The runtime inside a Python server. It imports only the SDK that the server itself uses."""
 
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 from mcpver.model.errors import McpverError
@@ -37,7 +38,7 @@ def attach(core: Any, runtime: Runtime) -> None:
     hook(core, runtime)
 
 
-def peer_of(runtime: Runtime, context: Any, *, is_modern: bool = False) -> Peer:
+def peer_of(runtime: Runtime, context: Any, *, is_modern: bool = False, is_greeting: bool = False) -> Peer:
     """`context` is the SDK's, for one request."""
     peer = Peer(rewriter=runtime.main)
     if (given := getattr(context.request, "headers", None)) is not None:
@@ -47,7 +48,16 @@ def peer_of(runtime: Runtime, context: Any, *, is_modern: bool = False) -> Peer:
     greeting = None if is_modern else context.session.client_params
     if info := getattr(greeting, "client_info", None) or getattr(greeting, "clientInfo", None):
         runtime.greet(peer, {"name": info.name, "version": info.version})
+    elif runtime.client_pins and peer.headers is not None and not (is_modern or is_greeting):
+        _warn_of_stateless(runtime)
     return peer
+
+
+@cache
+def _warn_of_stateless(runtime: Runtime) -> None:
+    runtime.warn(
+        "a stateless server forgets the handshake, so pin_clients pins nobody; use mcpver proxy --pin-client"
+    )
 
 
 async def begun(runtime: Runtime, peer: Peer, method: str, params: JsonObject, onward: Onward) -> Exchange:

@@ -64,8 +64,8 @@ class StdioProxy:
                 pass
             has_ended = True
         finally:
-            # First, because a client that has hung up will soon kill us.
-            closing = threading.Thread(target=self._runtime.close, daemon=True)
+            # First, because a client that has hung up will soon kill us. No daemon, so that a signal waits for it.
+            closing = threading.Thread(target=self._runtime.close, daemon=False)
             closing.start()
             cause = self._loss if self._is_unfinished or not self._has_hung_up else None
             cause = self._upstream.close(gently=has_ended and self._has_hung_up) or cause

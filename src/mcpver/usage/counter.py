@@ -41,6 +41,9 @@ class DailyCounter:
         self._path, self._server, self._watched = path, server, tuple(watched)
         self._today, self._warn = today, warn
         self._lock, self._writing, self._is_closed = threading.Lock(), threading.Lock(), threading.Event()
+        # A server may be ended with no warning, and one call of an old name can turn a verdict.
+        self._has_news = threading.Event()
+        self._written: set[Use] = set()
         self._fresh: Counter[Use] = Counter()
         self._unwritten: Counter[tuple[date, Use]] = Counter()
         self._day: date | None = None
@@ -51,9 +54,11 @@ class DailyCounter:
     def add(self, use: Use) -> None:
         with self._lock:
             client, caller = self._clients.admit(use.client), self._callers.admit(use.caller)
-            self._fresh[
-                use if OTHER not in (client, caller) else replace(use, client=client, caller=caller)
-            ] += 1
+            if OTHER in (client, caller):
+                use = replace(use, client=client, caller=caller)
+            self._fresh[use] += 1
+            if (use.old_name or use.old_param) and use not in self._written and not self._is_failing:
+                self._has_news.set()
             # Only now, because a worker that was forked after `install` inherits no thread.
             if not (self._writer and self._writer.is_alive()):
                 self._writer = threading.Thread(target=self._keep_writing, daemon=True)
@@ -67,7 +72,9 @@ class DailyCounter:
         self._unwritten.clear()
 
     def _keep_writing(self) -> None:
-        while not self._is_closed.wait(_SECONDS_BETWEEN_WRITES):
+        while not self._is_closed.is_set():
+            self._has_news.wait(_SECONDS_BETWEEN_WRITES)
+            self._has_news.clear()
             self._write()
 
     def _write(self) -> None:
@@ -94,5 +101,7 @@ class DailyCounter:
         if fresh and (day := self._today()) != self._day:
             self._unwritten.update({(day, use): 0 for use in self._watched})
             self._day, self._clients, self._callers = day, Labels(MAX_CLIENTS), Labels(MAX_CALLERS)
+            self._written = set()
+        self._written.update(fresh)
         if self._day:
             self._unwritten.update({(self._day, use): calls for use, calls in fresh.items()})

@@ -114,7 +114,7 @@ def _contracts_up_to(project: Project, last: Stamp | None) -> Iterator[tuple[str
 
 
 def _with_names(manifest: Manifest, contracts: Iterable[tuple[str, Contract]]) -> Manifest:
-    names = names_over(contracts, manifest.migrations)
+    names = names_over(contracts)
     is_news = names.get(UNRELEASED) != {}
     return replace(
         manifest, names={version: v for version, v in names.items() if version != UNRELEASED or is_news}

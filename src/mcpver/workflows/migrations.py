@@ -107,7 +107,8 @@ def _standing(project: Project, target: str, kind: str, counts: Counts) -> Stand
     except McpverError as error:
         raise McpverError(f"{error.message}; to retire it without the counts, pass --force") from None
     own = [standing for standing in report.names if (standing.name, standing.kind) == (target, kind)]
-    return max(own, key=lambda standing: standing.calls)
+    found = max(own, key=lambda standing: standing.calls)
+    return replace(found, reason=f"{found.reason}, in {report.source}")
 
 
 def _outliving(project: Project, entry: Migration) -> Migration:

@@ -95,7 +95,8 @@ class Project:
             def read_bare() -> Contract:
                 contract = read()
                 self.warnings = contract.warnings
-                return bare(contract) if source.kind == "url" else contract
+                # The variable does not reach a server at a URL, in a container or over ssh.
+                return bare(contract)
 
             yield read_bare
 
