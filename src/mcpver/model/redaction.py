@@ -156,11 +156,11 @@ def _without_settings(text: str) -> str:
     pieces, done = [], 0
     for setting in _SETTING.finditer(text):
         name = setting[1] or setting[2]
-        if setting.start() < done or not (_is_telling(name) or name.lower() in _VAGUE_NAMES):
+        if setting.start() < done or not (name.lower() in _VAGUE_NAMES or _is_telling(name)):
             continue
         span = (
             setting.end(),
-            setting.end() + (_MAX_VALUE_LENGTH if _is_telling(name) else _MAX_VAGUE_LENGTH),
+            setting.end() + (_MAX_VAGUE_LENGTH if name.lower() in _VAGUE_NAMES else _MAX_VALUE_LENGTH),
         )
         # A cookie header, and a line of YAML, have spaces in their values.
         starts_a_line = not text[max(setting.start() - 40, 0) : setting.start()].rpartition("\n")[2].strip()

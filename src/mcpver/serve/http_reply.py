@@ -53,7 +53,15 @@ class Return:
                 raise McpverError("the server's response is not JSON-RPC")
             # A method that the server lacks, and the proxy has answered.
             status, body = 200 if status == 404 and edited is not body else status, edited
-        return web.Response(status=status, headers=headers, body=body or None)
+        if len(body) <= _STREAMED_BYTES:
+            return web.Response(status=status, headers=headers, body=body or None)
+        # An idle connection keeps its last response, and with it a body that is not written out.
+        out = web.StreamResponse(status=status, headers=headers)
+        out.content_length = len(body)
+        await out.prepare(request)
+        for start in range(0, len(body), _STREAMED_BYTES):
+            await out.write(body[start : start + _STREAMED_BYTES])
+        return out
 
     async def _events(
         self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
