@@ -6,6 +6,7 @@ import runpy
 import pytest
 import tomlkit
 from support.build import rules
+from support.desk import Desk
 from support.project import Project
 from support.running import ROOT, assert_refused, cli, write
 
@@ -61,6 +62,14 @@ def test_the_example_of_a_lint_rule(rule, tmp_path):
         arranged(tmp_path, example).json("lint")["findings"] for example in (rule.before, rule.after)
     )
     assert ({finding["rule"] for finding in before}, after) == ({rule.id}, [])
+
+
+@each_rule_of("audit")
+def test_the_example_of_an_audit_rule(rule, tmp_path):
+    desk = Desk(tmp_path, rule.before["tools"], rule.after["tools"])
+    desk.write(".claude/settings.json", {"permissions": rule.before.get("permissions", {})})
+    desk.write("README.md", rule.before.get("text", ""))
+    assert [finding["rule"] for finding in desk.report()["findings"]] == [rule.id]
 
 
 def test_the_generated_files_are_current():

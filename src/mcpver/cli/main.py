@@ -34,6 +34,7 @@ COMMANDS = {
     "notify": "Post the notes to the integrators' webhooks.",
     "proxy": "Serve the migrations in front of any server, so that old callers keep working.",
     "usage": "Show who still calls an old name, and what is safe to retire.",
+    "audit": "Find and repair the permission rules that a rename leaves behind.",
     "lint": "Find designs that break easily, and what clients refuse.",
     "explain": "Give the reason, remedy and example of a rule, or list the rules.",
 }

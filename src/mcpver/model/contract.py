@@ -66,6 +66,8 @@ class Contract(Struct, frozen=True, kw_only=True):
     client_capabilities: JsonObject | None = None
     # How long a client may keep the lists. Not compared, and stored only with a release.
     ttl_ms: int = 0
+    # The text of the version manifest that the server publishes, if it was asked for. Not stored.
+    manifest: str = ""
     # What was odd about the capture. For people only: not stored, not compared.
     warnings: tuple[str, ...] = ()
 

@@ -14,7 +14,10 @@ WitnessKind: TypeAlias = Literal["rejected", "ignored", "missing", "default"]
 FailOn: TypeAlias = Literal["breaking", "review", "never"]
 SignOff: TypeAlias = Literal["migration", "approval"]
 WordDiff: TypeAlias = tuple[tuple[Literal["same", "removed", "added"], str], ...]
+Effect: TypeAlias = Literal["fails-open", "fails-closed", "widened", "dead", "mention"]
 
+# Worst first.
+EFFECTS: tuple[Effect, ...] = ("fails-open", "fails-closed", "widened", "dead", "mention")
 LEVELS: tuple[Level, ...] = ("breaking", "review", "compatible")
 BUMPS: tuple[Bump, ...] = ("none", "patch", "minor", "major")
 UNDECIDED = "undecided"
@@ -26,6 +29,21 @@ class Witness(Struct, frozen=True):
     side: Side
     kind: WitnessKind
     value: Json
+
+
+class Site(Struct, frozen=True, kw_only=True):
+    """The permission rule, or the mention, that an audit's finding is about."""
+
+    file: str
+    line: int
+    client: str
+    # As it is written.
+    entry: str
+    effect: Effect
+    successor: str | None = None
+    guessed: bool = False
+    # The entry to add.
+    suggestion: str | None = None
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -47,6 +65,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     remedy: str = ""
     # The migration that it concerns, by its key.
     migration: tuple[str, ...] = ()
+    site: Site | None = None
 
     @property
     def is_problem(self) -> bool:

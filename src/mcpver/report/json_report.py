@@ -1,5 +1,7 @@
 """The report for programs. Its keys are public interface."""
 
+from msgspec.structs import asdict
+
 from mcpver.model.finding import Finding, Rename
 from mcpver.model.json_value import Json, JsonObject
 from mcpver.report.escaping import harmless_json
@@ -34,6 +36,8 @@ def render_json(report: Report) -> str:
 def finding_as_json(finding: Finding) -> JsonObject:
     keys = ("rule", "level", "bump", "kind", "name", "path", "message", "fingerprint")
     row: JsonObject = {key: getattr(finding, key) for key in keys}
+    if finding.site:
+        row |= asdict(finding.site)
     if finding.side:
         row["side"] = finding.side
     if witness := finding.witness:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcpver.report.escaping import markdown_code, markdown_text
+from mcpver.report.escaping import markdown_code, markdown_text, printable
 from mcpver.report.outline import HTML_MARKS, Entry, marked_up
 from mcpver.report.report import Report
 
@@ -15,6 +15,11 @@ def render_markdown(report: Report) -> str:
         lines += ["", f"### {section.title}", ""]
         for entry in section.entries:
             lines += _entry(entry)
+    # Indented, so that no line of it can end the block.
+    lines += [
+        *["", "### Patch", ""] * bool(report.patch),
+        *(f"    {printable(line)}" for line in report.patch),
+    ]
     for text in report.footer:
         words, colon, command = text.partition(": mcpver ")
         lines += ["", markdown_text(words) + (f": {markdown_code(f'mcpver {command}')}" if colon else "")]

@@ -30,6 +30,8 @@ class Report(Struct, frozen=True, kw_only=True):
     sections: tuple[Section, ...]
     # The fingerprints of the findings that make the command exit 1.
     failing: frozenset[str]
+    # The lines of a diff.
+    patch: tuple[str, ...] = ()
     footer: tuple[str, ...] = ()
     # More keys for the JSON report.
     extra: JsonObject = {}

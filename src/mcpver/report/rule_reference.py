@@ -26,6 +26,7 @@ files that `mcpver diff` takes.
 _OTHER_COMMANDS = {
     "check": "In these examples `before` is the last release, and the other keys are those of `mcpver.toml`.",
     "lint": "In these examples `before` has the finding, and `after` has not.",
+    "audit": "In these examples `permissions` are those of Claude Code for the server `shop`, and `text` is a README.",
 }
 
 
@@ -67,7 +68,7 @@ def rules_as_json(rules: Sequence[Rule]) -> str:
 
 
 def _section(rule: Rule) -> str:
-    has_remedy = rule.level != "compatible" or rule.command == "lint"
+    has_remedy = rule.level != "compatible" or rule.command in ("lint", "audit")
     remedy = f" **Remedy:** {markdown_text(rule.remedy)}" if has_remedy else ""
     weight = [rule.level] * (rule.command != "diff") + [rule.bump] * (rule.bump != "none")
     example = f"```text\nbefore: {_example(rule.before)}\nafter:  {_example(rule.after)}\n```"

@@ -56,6 +56,10 @@ def render_text(report: Report, layout: Layout) -> str:
             counts = Counter(entry.first.rule for entry in folded)
             summary = ", ".join(f"{count} {rule}" for rule, count in counts.items())
             lines += _wrap([("quiet", f"Patch level: {summary} (--verbose lists them)")], 2, layout)
+    lines += [""] * bool(report.patch)
+    for line in report.patch:
+        style = {"+": "added", "-": "removed"}.get(line[0], "quiet")
+        lines += _wrap([(style, line)], 0, replace(layout, width=_UNLIMITED))
     footer = [*report.footer, *[EXPLAIN] * (report.tone != "compatible")]
     if footer:
         lines.append("")

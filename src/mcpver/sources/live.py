@@ -65,7 +65,11 @@ def started(source: Source, settings: Settings) -> Iterator[Callable[[], Contrac
 
         def read() -> Contract:
             try:
-                return _masked(read_contract(opened, handshake.finish()), secrets(), label)
+                return _masked(
+                    read_contract(opened, handshake.finish(), with_manifest=settings.reads_manifest),
+                    secrets(),
+                    label,
+                )
             except McpverError as error:
                 raise explained(error) from None
 

@@ -19,5 +19,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     folder: Path | None = None
     # Installed beside a PyPI package, to pin what it leaves open.
     requirements: tuple[str, ...] = ()
+    # Also read the version manifest, if the server lists one.
+    reads_manifest: bool = False
     # The mcpver.toml whose `contracts/` folder holds the releases. Default: the nearest one upward.
     config: Path | None = None

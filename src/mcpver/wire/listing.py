@@ -1,10 +1,11 @@
 """Reads a server's four lists, whole or not at all. Calls no tool."""
 
+import re
 from collections import Counter
 
 from mcpver.model.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import Json, as_count, as_object, encode, show
+from mcpver.model.json_value import Json, as_count, as_object, as_text, encode, show
 from mcpver.wire.handshake import CLIENT_CAPABILITIES, Greeting
 from mcpver.wire.session import METHOD_NOT_FOUND, Session, describe_error
 
@@ -12,7 +13,7 @@ MAX_PAGES = 20_000
 _MAX_READINGS = 3
 
 
-def read_contract(session: Session, greeting: Greeting) -> Contract:
+def read_contract(session: Session, greeting: Greeting, *, with_manifest: bool) -> Contract:
     lists: dict[Section, tuple[Json, ...]] = {}
     warnings: list[str] = []
     lifetimes = [0]
@@ -23,6 +24,7 @@ def read_contract(session: Session, greeting: Greeting) -> Contract:
         for section in stale:
             lists[section] = section.in_order(_read_list(session, greeting, section, warnings, lifetimes))
         stale = [s for s in SECTIONS if f"notifications/{s.capability}/list_changed" in session.notified]
+    manifest = _read_manifest(session, lists[RESOURCES]) if with_manifest else ""
     session.channel.hang_up()
     return Contract(
         tools=lists[TOOLS],
@@ -34,6 +36,7 @@ def read_contract(session: Session, greeting: Greeting) -> Contract:
         server_info=greeting.server_info,
         protocol_version=greeting.protocol_version,
         client_capabilities=CLIENT_CAPABILITIES,
+        manifest=manifest,
         ttl_ms=max(lifetimes),
         warnings=(*session.channel.warnings(), *dict.fromkeys(warnings), *_namesakes(lists)),
     )
@@ -85,6 +88,15 @@ def _read_list(
                 f"{section.method} has more than the limit of {MAX_PAGES:,} pages; fix the server's pagination"
             )
         reply = session.request(section.method, {"cursor": cursor})
+
+
+def _read_manifest(session: Session, resources: tuple[Json, ...]) -> str:
+    uris = [
+        uri for uri in map(RESOURCES.name_of, resources) if re.fullmatch("mcp://[^/]+/version-manifest", uri)
+    ]
+    result = as_object(session.request("resources/read", {"uri": uris[0]}).get("result")) if uris else {}
+    contents = result.get("contents")
+    return as_text(as_object(contents[0]).get("text")) if isinstance(contents, list) and contents else ""
 
 
 def _namesakes(lists: dict[Section, tuple[Json, ...]]) -> list[str]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from mcpver.model.finding import Bump, Level
 from mcpver.model.json_value import JsonObject
+from mcpver.model.rules.audit import AUDIT
 from mcpver.model.rules.breaking import BREAKING
 from mcpver.model.rules.compatible import COMPATIBLE
 from mcpver.model.rules.gate import GATE
@@ -34,5 +35,6 @@ RULES: dict[str, Rule] = {
         *(Rule(row[0], "compatible", row[1], row[2], _NOTHING_TO_DO, *row[3:]) for row in COMPATIBLE),
         *(Rule(*row, "check") for row in GATE),
         *(Rule(row[0], row[1], "none", *row[2:], "lint") for row in LINT),
+        *(Rule(row[0], row[1], "none", *row[2:], "audit") for row in AUDIT),
     )
 }

@@ -1,0 +1,1 @@
+"""Finds and repairs the permission rules that a rename leaves behind."""

@@ -1,0 +1,1 @@
+"""Reads the syntaxes that clients keep rules in, with the place of every value."""

@@ -1,0 +1,131 @@
+"""A file that may hold rules."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from mcpver.audit.documents.code import read_code
+from mcpver.audit.documents.jsonc import JsonReader
+from mcpver.audit.documents.node import NOTHING, Node, UnreadableError
+from mcpver.audit.documents.toml import read_toml
+from mcpver.audit.documents.yaml import read_frontmatter, read_yaml
+
+Level: TypeAlias = Literal["user", "project", "managed"]
+
+SYNTAXES = {
+    **dict.fromkeys(("json", "jsonc", "code-workspace"), "json"),
+    **dict.fromkeys(("yaml", "yml"), "yaml"),
+    **dict.fromkeys(("ts", "tsx", "mts", "cts", "js", "mjs", "cjs", "jsx"), "script"),
+    **dict.fromkeys(("sh", "bash", "zsh", "ps1", "makefile", "justfile"), "shell"),
+    "toml": "toml",
+    "md": "markdown",
+    "py": "python",
+}
+_TEMPLATE_SUFFIXES = (".template", ".example", ".sample", ".dist", ".tmpl", ".tpl")
+
+
+def plain_name(path: str) -> str:
+    """Without the suffix of a template."""
+    return path.rpartition(".")[0] if path.endswith(_TEMPLATE_SUFFIXES) else path
+
+
+def syntax_of(name: str) -> str:
+    return SYNTAXES.get(plain_name(name).rpartition(".")[2].lower(), "")
+
+
+class Place:
+    """Where a file is, and what that says of it."""
+
+    def __init__(self, path: Path, label: str, level: Level = "project") -> None:
+        self.path, self.label, self.level = path, label, level
+        self.posix = plain_name(path.as_posix())
+        # The clients that read a file at this path. With none, its shape decides.
+        self.owners: set[str] = set()
+        # Files of one project are merged. A template, or a file that no client would find, is merged with nothing.
+        self.project = label
+        # It was given as a PATH.
+        self.is_named = False
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.project == self.label and self.level == "project"
+
+
+class File:
+    def __init__(self, place: Place, text: str, encoding: str) -> None:
+        self.place, self.text, self.encoding = place, text, encoding
+        self.syntax = syntax_of(place.path.name)
+        self.problem: UnreadableError | None = None
+        # The place of a comment or trailing comma in JSON.
+        self.extension: int | None = None
+
+    @cached_property
+    def root(self) -> Node:
+        try:
+            return self._parsed()
+        except UnreadableError as error:
+            self.problem = error
+            return NOTHING
+
+    @property
+    def is_code(self) -> bool:
+        return self.syntax in ("python", "script", "shell")
+
+    def is_at(self, pattern: str) -> bool:
+        return bool(re.search(f"(?:^|/)(?:{pattern})$", self.place.posix))
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset) + 1
+
+    @property
+    def data(self) -> bytes:
+        return self.text.encode(self.encoding, "surrogateescape")
+
+    def inside(self, string: Node) -> tuple[int, int]:
+        quote = self.text[string.start] in "\"'"
+        return string.start + quote, string.end - quote
+
+    def commands(self) -> list[tuple[int, int]]:
+        """The spans of a script's lines, or of those that a workflow runs."""
+        spans = [(0, len(self.text))] if self.syntax == "shell" else []
+        for step in self.root.walk() if self.syntax == "yaml" else ():
+            spans += [
+                self.inside(node)
+                for node in (step["run"], step["script"], *step["script"].items())
+                if node.text
+            ]
+        # In a folded block, a line that starts with a flag goes on from the one before.
+        line = re.compile(r"(?:[^\n]*+(?:(?<=\\)\n|(?<=\\\r)\n|\n(?=\s*+--)))*+[^\n]*+")
+        return [
+            found.span() for span in spans for found in line.finditer(self.text, *span) if "--" in found[0]
+        ]
+
+    def embedded(self, start: int, end: int) -> Node:
+        """The JSON object in a string."""
+        opening = self.text.find("{", start, end)
+        if opening < 0 or self.text.startswith("${{", opening - 1):
+            return NOTHING
+        try:
+            return JsonReader(self.text[:end], opening).value()
+        except UnreadableError as error:
+            self.problem = error
+            return NOTHING
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [found.end() for found in re.finditer(r"\r\n?|\n", self.text)]
+
+    def _parsed(self) -> Node:
+        if self.syntax == "json":
+            reader = JsonReader(self.text)
+            root, self.extension = reader.document(), reader.extension
+            return root
+        if self.syntax in ("python", "script"):
+            return read_code(self.text, is_python=self.syntax == "python")
+        if self.syntax == "toml":
+            return read_toml(self.text)
+        if self.syntax == "yaml":
+            return read_yaml(self.text)
+        return read_frontmatter(self.text) if self.syntax == "markdown" else NOTHING
