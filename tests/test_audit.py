@@ -152,6 +152,10 @@ def test_a_new_key_detaches_even_wildcards(desk):
     desk.flags += ["--new-server", "store"]
     permit(desk, deny=["mcp__shop__ref*"], ask=["mcp__shop"])
     desk.write(".codex/config.toml", '[mcp_servers.shop]\ndisabled_tools = ["refund"]')
+    desk.write(
+        "~/.gemini/policies/p.toml",
+        '[[rule]]\nmcpName = "shop"\ntoolName = "*"\ndecision = "deny"\npriority = 1',
+    )
     assert {effect for effect, _ in desk.stale()} == {"fails-open"}
     assert desk.stale("--fix") == []
     assert permissions(desk) == {
@@ -212,7 +216,12 @@ def test_the_key_is_worked_out_or_asked_for(desk):
 
 @pytest.mark.parametrize(
     ("words", "is_audited"),
-    [("s@1.0.0", True), ("s@latest", True), ("s@0.9.0", False), ("mcpver proxy --pin 1.0.0 -- s", False)],
+    [
+        ("shop-mcp@1.0.0", True),
+        ("mcp-remote@0.1.0 https://shop", True),
+        ("shop-mcp@0.9.0", False),
+        ("mcpver proxy --pin 1.0.0 -- s", False),
+    ],
 )
 def test_a_pin_is_respected(desk, words, is_audited):
     desk.sources = [
@@ -225,6 +234,25 @@ def test_a_pin_is_respected(desk, words, is_audited):
     permit(desk, deny=[OLD])
     report = desk.report()
     assert (len(report["findings"]), "not audited" in str(report["notes"])) == (is_audited, not is_audited)
+
+
+def test_each_client_may_have_its_own_key(desk):
+    desk.serve([REFUND], {"tools": [REFUND_ORDER], "serverInfo": {"name": "Shop"}})
+    desk.write(
+        ".mcp.json", {"mcpServers": {"s": {"command": "npx", "args": ["@shop/mcp"]}, "db": {"command": "pg"}}}
+    )
+    permit(desk, deny=["mcp__s__refund"])
+    assert_refused(desk.run(), "did you mean s?")
+    desk.write(".cursor/mcp.json", {"mcpServers": {"shop": {"command": "x"}}})
+    desk.flags = []
+    assert (desk.report()["servers"], desk.stale()) == (["s", "shop"], [("fails-open", "mcp__s__refund")])
+
+
+@pytest.mark.parametrize("home", [".", "home"])
+def test_the_project_is_searched_wherever_home_is(desk, home):
+    desk.env["HOME"] = str(desk.project / home)
+    desk.write(".roo/mcp.json", {"mcpServers": {"shop": {"disabledTools": ["refund"]}}})
+    assert desk.stale() == [("fails-open", "refund")]
 
 
 def test_the_actions_own_github_server_is_pinned(desk):
@@ -251,7 +279,7 @@ def test_a_configured_command_runs_only_with_connect(desk):
 def test_mentions(desk):
     desk.write(
         "AGENTS.md",
-        "Call refund_order, not `refund`.\nrefunds, no-refund, mcp__other__refund\nmcp__shop__refund.",
+        "Call refund_order, not `refund`.\nrefunds, no-refund, mcp__other__refund\nmcp__plugin_a_shop__refund.",
     )
     desk.write("ops/alerts.yml", 'expr: calls{tool="refund"}'.encode("utf-16"))
     desk.write("ops/.gitignore", "*.log\n!kept.log")
@@ -293,6 +321,7 @@ def test_what_would_survive_and_what_to_check_by_hand(desk):
         (".cursor/cli.json", '{"env": {"K": "hunter22"}, "permissions": '),
         (".cursor/cli.json", "[" * 100_000),
         (".codex/config.toml", "key = hunter22"),
+        (".codex/config.toml", '[mcp_servers.shop]\ndisabled_tools = "find"'),
         ("~/.config/goose/config.yaml", "a: [hunter22"),
         (".claude/agents/a.md", "---\ntools: [mcp__shop__find\n---"),
         (".claude/settings.local.json", '{"permissions": {"deny": ["mcp__shop__find",]}}'),

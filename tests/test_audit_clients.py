@@ -32,6 +32,13 @@ REPAIRED = [
     ("claude-code", ".github/workflows/w.yml", OPEN, STEP + '          settings: |\n            {"permissions": {"deny": [\n              "mcp__shop__refund"«,\n              "mcp__shop__refund_order"»\n            ]}}\n'),
     ("claude-code", ".github/workflows/w.yml", OPEN, STEP + "          disallowed_tools: |\n            mcp__shop__refund«,mcp__shop__refund_order»\n            Bash\n"),
     ("claude-code", ".github/workflows/w.yml", OPEN, RUN + "|\n          claude -p go \\\n            --disallowedTools=mcp__shop__refund«,mcp__shop__refund_order»\n          echo done\n"),
+    ("claude-code", ".claude/agents/a.md", OPEN, "---\ndisallowedTools: >- # was mcp__shop\n  mcp__shop__refund«, mcp__shop__refund_order»\n---\n"),
+    ("claude-code", ".github/workflows/w.yml", OPEN, STEP + '          disallowed_tools: "Bash\\nmcp__shop__refund«,mcp__shop__refund_order»"\n'),
+    ("claude-code", ".github/workflows/w.yml", OPEN, STEP + "          claude_args: --disallowedTools ${{ a || 'Bash' }},mcp__shop__refund«,mcp__shop__refund_order»\n"),
+    ("claude-code", ".github/workflows/w.yml", OPEN, STEP + '          settings: |\n            {"k": ${{ toJSON(vars.K) }}, "permissions": {"deny": ["mcp__shop__refund"«, "mcp__shop__refund_order"»]}}\n'),
+    ("claude-code", "package.json", OPEN, '{"scripts": {"go": "claude --disallowedTools \\"mcp__shop__refund«,mcp__shop__refund_order»\\" -p x"}}'),
+    ("copilot", ".github/workflows/c.yaml", OPEN, RUN + "copilot --deny-tool shop\\(refund\\)«,shop\\(refund_order\\)»\n"),
+    ("anthropic-api", "k.yaml", OPEN, "a: 1\r---\rtype: mcp_toolset\rmcp_server_name: shop\rconfigs:\r  refund: {enabled: false}«\r  refund_order: {enabled: false}»\r"),
     ("cursor", "~/.cursor/permissions.json", CLOSED, '{\n  // Größe ✓ 注意\n  "mcpAllowlist": [\n    "Shop:Refund", // 返金«\n    "shop:refund_order",»\n  ],\n}'),
     ("cursor", ".cursor/cli.json", OPEN, '{"permissions": {"allow": ["Mcp(shop:*)"], "deny": ["Mcp(shop:refund)"«, "Mcp(shop:refund_order)"»]}}'),
     ("cursor", ".cursor/permissions.json", OPEN, '{"permissions": {"deny": ["Mcp(*:refund)"«, "Mcp(shop:refund_order)"»]}}'),
@@ -77,6 +84,11 @@ BY_HAND = [
     ("claude-code", "~/.claude.json", CLOSED, '{"projects": {"/p": {"allowedTools": ["mcp__shop__refund"]}}}'),
     ("claude-code", "run.sh", OPEN, 'claude -p go --disallowedTools "Bash" "mcp__shop__refund(order:1)"\n'),
     ("claude-code", "agent.ts", OPEN, 'const url = /["]/;\nquery({ prompt, options: { disallowedTools: ["mcp__shop__refund"] } });'),
+    ("claude-code", "bin/go", OPEN, "#!/bin/sh\nclaude --disallowed-tools mcp__shop__refund\n"),
+    ("claude-code", "a.py", OPEN, 'run(["claude", "--disallowedTools", "Bash", "mcp__shop__refund", "-p", "mcp__shop"])'),
+    ("claude-code", "a.py", OPEN, 'Options(hooks={"PreToolUse": [HookMatcher(matcher="mcp__shop__refund", hooks=[check])]})'),
+    ("claude-code", "a.ts", OPEN, 'const disallowedTools = ["mcp__shop__refund"]; query({options: {disallowedTools}})'),
+    ("claude-code", ".github/workflows/w.yml", OPEN, STEP + '          settings: "{\\"permissions\\":{\\"deny\\":[\\"mcp__shop__refund\\"]}}"\n'),
     ("claude-desktop", "~/Library/Application Support/Claude/mcp-user-tool-toggles.json", OPEN, '{"v": 1, "owners": {"a": {"shop:refund": false}}}'),
     ("copilot", "~/.copilot/permissions-config.json", CLOSED, '{"locations": {"/p": {"tool_approvals": [{"kind": "mcp", "serverName": "shop", "toolName": "refund"}]}}}'),
     ("openai", "a.py", OPEN, 'BLOCKED: list[str] = ["refund"]  # it\'s (\nMCPServerStdio(name="Shop server", tool_filter=create_static_tool_filter(blocked_tool_names=BLOCKED))'),
@@ -131,7 +143,7 @@ def test_a_stale_rule_is_found_and_repaired(desk, client, name, effect, text):
     [finding] = report["fixed"]
     assert (finding["client"], finding["effect"], finding["name"]) == (client, effect, "refund")
     assert (desk.project / finding["file"]).samefile(desk.path(name))
-    assert finding["entry"] in before.splitlines()[finding["line"] - 1]
+    assert finding["entry"] in before.splitlines()[finding["line"] - 1].replace("\\", "")
     assert (report["findings"], report["problems"]) == ([], [])
 
 

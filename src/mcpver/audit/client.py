@@ -158,7 +158,7 @@ def default_rule(file: File, node: Node, decision: Decision, server: str | None,
 def only(file: File, names: Node, server: str | None, **options: Any) -> tuple[list[Rule], list[Gate]]:
     """A list of the only tools, where there is one."""
     gate = Gate(server)
-    rules = [raw_rule(file, node, Decision.ALLOW, server, gate=gate, **options) for node in names.strings()]
+    rules = [raw_rule(file, node, Decision.ALLOW, server, gate=gate, **options) for node in file.names(names)]
     return rules, [gate] * names.is_list
 
 

@@ -20,20 +20,21 @@ _NEVER_ENTERED = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__"
 _MARKERS = tuple({marker.encode() for client in CLIENTS for marker in client.markers})
 # A pattern takes a time that grows with each star, and no real one has this many.
 _MAX_STARS = 6
+_SHALLOW_DEPTH = 3
 
 # Each .gitignore above a file, with the length of its folder's path. The innermost is first.
 _Ignores: TypeAlias = tuple[tuple[int, GitIgnoreSpec], ...]
 
 
 class Discovery:
-    def __init__(self, paths: Sequence[Path], project: Path | None) -> None:
+    def __init__(self, paths: Sequence[Path]) -> None:
         """Only `paths`; or without them, the project and the user's own folders."""
-        self._places = Places()
+        self._places, self._has_paths = Places(), bool(paths)
         self.problems: list[str] = []
         self._others: list[tuple[str, _Ignores]] = []
         self._entered: set[str] = set()
         own = [] if paths else list(self._places.known.values())
-        for path in (Path(os.path.abspath(path)) for path in paths or filter(None, [project])):
+        for path in (Path(os.path.abspath(path)) for path in paths or [_project()]):
             if not os.path.lexists(path):
                 raise McpverError(f"there is no file or folder {self._places.label(path)}; check the PATH")
             if path.is_dir():
@@ -57,7 +58,7 @@ class Discovery:
             else:
                 text = b"" if b"\0" in data[:4096] else data
             is_wanted = any(word in text for word in words) or (
-                syntax_of(path)
+                (syntax_of(path) or text.startswith(b"#!"))
                 and (b"mcp" in text.lower() or key.encode(errors="replace") in text)
                 and any(marker in text for marker in _MARKERS)
             )
@@ -88,6 +89,8 @@ class Discovery:
 
     def _walk(self, top: Path) -> Iterator[Path]:
         """Gives the clients' own files, even if git ignores them, and notes the others for later."""
+        # A home folder is no project, and holds the clients' logs and caches.
+        is_shallow = top in (Path.home(), Path(top.anchor)) and not self._has_paths
         waiting = [(top.as_posix().rstrip("/"), _ignores_above(top), False)]
         for folder, ignores, is_ignored in waiting:
             try:
@@ -100,14 +103,17 @@ class Discovery:
                 continue
             if any(entry.name == ".gitignore" for entry in entries):
                 ignores = (*_ignores_in(folder), *ignores)
-            is_clients = not CLIENT_FOLDERS.isdisjoint(folder.split("/"))
+            steps = folder.split("/")[len(top.parts) - 1 :]
+            is_clients = not CLIENT_FOLDERS.isdisjoint(steps)
             for entry in entries:
                 path = f"{folder}/{entry.name}"
                 is_link_to_follow = entry.is_symlink() and (is_clients or entry.name in CLIENT_FOLDERS)
                 if entry.is_dir(follow_symlinks=False) or (
                     is_link_to_follow and self._is_new_folder(path, top)
                 ):
-                    is_out = is_ignored or _is_ignored(f"{path}/", ignores)
+                    is_out = is_ignored or is_shallow or _is_ignored(f"{path}/", ignores)
+                    if is_shallow and len(steps) > _SHALLOW_DEPTH:
+                        continue
                     if entry.name not in _NEVER_ENTERED and (
                         not is_out or is_clients or entry.name in CLIENT_FOLDERS
                     ):
@@ -122,6 +128,12 @@ class Discovery:
         is_new = os.path.isdir(real) and real not in self._entered and not top.is_relative_to(real)
         self._entered.add(real)
         return is_new
+
+
+def _project() -> Path:
+    """The repository around here, unless that is only a home folder's dotfiles; or else this folder."""
+    here = Path.cwd()
+    return next((f for f in (here, *here.parents) if (f / ".git").exists() and f != Path.home()), here)
 
 
 def _read(path: str) -> bytes:

@@ -11,7 +11,8 @@ from mcpver.audit.policy import Rule
 
 Insertion: TypeAlias = tuple[int, str]
 
-_REST_OF_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?:(?://|#)[^\r\n]*|/\*[^\r\n]*?\*/[ \t]*)?(?=\r?\n)")
+_REST_OF_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?:(?://|#)[^\r\n]*|/\*[^\r\n]*?\*/[ \t]*)?(?=[\r\n])")
+_LINE_END = re.compile(r"\r\n?|\n")
 _END_OF_LINE = re.compile(r"[^\r\n]*")
 
 
@@ -22,7 +23,10 @@ class UneditableError(Exception):
 def insertions(rule: Rule, spellings: Sequence[str]) -> list[Insertion]:
     text, node = rule.file.text, rule.node
     if isinstance(node, Word):
-        return [(node.end, "".join(node.separator + spelling for spelling in spellings))]
+        words = "".join(node.separator + spelling for spelling in spellings)
+        return [
+            (node.end, re.sub("[()]", r"\\\g<0>", words) if "\\" in text[node.start : node.end] else words)
+        ]
     tokens = [_as_written(rule, spelling) for spelling in spellings]
     is_key = node.parent is not None and node.parent.key is node
     unit = rule.unit or (node.parent if is_key else node)
@@ -75,13 +79,16 @@ def _as_written(rule: Rule, spelling: str) -> str:
 def _after(text: str, unit: Node, span: tuple[int, int], copies: list[str]) -> list[Insertion]:
     assert unit.parent is not None
     start, end = span
-    front = text[text.rfind("\n", 0, start) + 1 : start]
-    newline = "\r\n" if "\r\n" in text else "\n"
+    line_start = max(text.rfind(mark, 0, start) for mark in "\r\n") + 1
+    front = text[line_start:start]
+    # That of the line before, so that a file with both kinds stays as it was here.
+    nearest = _LINE_END.search(text, max(line_start - 2, 0))
+    newline = nearest[0] if nearest else "\n"
     if unit.parent.layout == "lines":
         rest = _END_OF_LINE.match(text, end)
         assert rest
         # A TOML table gets a blank line above it. A key may share its line with the dash of its list.
-        gap = newline * (1 + (text[start] == "[" and not front.strip() and not unit.parent.is_list))
+        gap = newline * (1 + (text[start] == "[" and not front.strip()))
         front = front if unit.parent.is_list else front.replace("-", " ")
         return [(rest.end(), "".join(gap + front + copy for copy in copies))]
     rest = _REST_OF_LINE.match(text, end)

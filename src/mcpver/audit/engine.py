@@ -8,6 +8,8 @@ from mcpver.audit.change import Change, Pair
 from mcpver.audit.policy import Decision, Policy, Rule, Tool, Verdict
 from mcpver.model.finding import EFFECTS, Effect
 
+UNMATCHED = "it matches no tool of the server"
+
 
 class Stale(Struct, frozen=True):
     client: str
@@ -91,7 +93,7 @@ def _dead(
             rule,
             "dead",
             _named_in(rule, change),
-            cause=rule.flaw or "it matches no tool of the server",
+            cause=rule.flaw or UNMATCHED,
         )
     for tool in (tool for tool in matched if (rule, tool) not in blamed):
         pairs = [pair for pair in change.pairs if pair.old is tool]

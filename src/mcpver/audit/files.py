@@ -10,6 +10,7 @@ from mcpver.audit.documents.code import read_code
 from mcpver.audit.documents.jsonc import JsonReader
 from mcpver.audit.documents.node import NOTHING, Node, UnreadableError
 from mcpver.audit.documents.toml import read_toml
+from mcpver.audit.documents.words import inside
 from mcpver.audit.documents.yaml import read_frontmatter, read_yaml
 
 Level: TypeAlias = Literal["user", "project", "managed"]
@@ -23,6 +24,8 @@ SYNTAXES = {
     "md": "markdown",
     "py": "python",
 }
+# In a folded block, a line that starts with a flag goes on from the one before.
+_COMMAND = re.compile(r"(?:[^\n]*+(?:(?<=\\)\n|(?<=\\\r)\n|\n(?=\s*+--)))*+[^\n]*+")
 _TEMPLATE_SUFFIXES = (".template", ".example", ".sample", ".dist", ".tmpl", ".tpl")
 
 
@@ -56,7 +59,7 @@ class Place:
 class File:
     def __init__(self, place: Place, text: str, encoding: str) -> None:
         self.place, self.text, self.encoding = place, text, encoding
-        self.syntax = syntax_of(place.path.name)
+        self.syntax = syntax_of(place.path.name) or "shell" * text.startswith("#!")
         self.problem: UnreadableError | None = None
         # The place of a comment or trailing comma in JSON.
         self.extension: int | None = None
@@ -83,32 +86,41 @@ class File:
     def data(self) -> bytes:
         return self.text.encode(self.encoding, "surrogateescape")
 
-    def inside(self, string: Node) -> tuple[int, int]:
-        quote = self.text[string.start] in "\"'"
-        return string.start + quote, string.end - quote
+    def names(self, node: Node) -> list[Node]:
+        """Of a setting that must be a list."""
+        if node and not node.is_list and not self.is_code and node.text != "*":
+            self.problem = UnreadableError(node.start, "a list of names is needed here")
+        return [node] if node.text == "*" else node.strings()
 
     def commands(self) -> list[tuple[int, int]]:
-        """The spans of a script's lines, or of those that a workflow runs."""
-        spans = [(0, len(self.text))] if self.syntax == "shell" else []
+        """The spans of a script's lines, of those that a workflow or a package runs, and of lists of words in code."""
+        if self.syntax in ("python", "script"):
+            lists = (
+                node for node in self.root.items() if any(word.text.startswith("--") for word in node.items())
+            )
+            return [(node.start, node.end) for node in lists]
+        strings = [script for _, script in self.root["scripts"].members()]
         for step in self.root.walk() if self.syntax == "yaml" else ():
-            spans += [
-                self.inside(node)
-                for node in (step["run"], step["script"], *step["script"].items())
-                if node.text
-            ]
-        # In a folded block, a line that starts with a flag goes on from the one before.
-        line = re.compile(r"(?:[^\n]*+(?:(?<=\\)\n|(?<=\\\r)\n|\n(?=\s*+--)))*+[^\n]*+")
+            strings += [step["run"], step["script"], *step["script"].items()]
+        spans = (
+            [(0, len(self.text))]
+            if self.syntax == "shell"
+            else [inside(self.text, s) for s in strings if s.text]
+        )
         return [
-            found.span() for span in spans for found in line.finditer(self.text, *span) if "--" in found[0]
+            line.span() for span in spans for line in _COMMAND.finditer(self.text, *span) if "--" in line[0]
         ]
 
     def embedded(self, start: int, end: int) -> Node:
         """The JSON object in a string."""
-        opening = self.text.find("{", start, end)
-        if opening < 0 or self.text.startswith("${{", opening - 1):
+        opening, text = self.text.find("{", start, end), self.text[:end]
+        if opening < 0 or text.startswith("${{", opening - 1):
             return NOTHING
+        if re.compile(r'\{\s*\\"').match(text, opening):
+            # Its quotes are escaped. A space takes the place of each backslash, so that no offset moves.
+            text = text[:opening] + re.sub(r'\\"(.*?)\\"', r' "\1" ', text[opening:])
         try:
-            return JsonReader(self.text[:end], opening).value()
+            return JsonReader(text, opening).value()
         except UnreadableError as error:
             self.problem = error
             return NOTHING

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from mcpver.audit.change import Pair
-from mcpver.audit.engine import Stale
+from mcpver.audit.engine import UNMATCHED, Stale
 from mcpver.audit.policy import Decision, Rule
 from mcpver.audit.repair import Remedy, remedy_for
 from mcpver.comparison.subject import Subject
@@ -85,12 +85,14 @@ def _advice(stale: Stale, remedy: Remedy, tried: bool) -> str:
     if stale.effect == "widened" and not remedy.into:
         return "if that is not what you want, narrow the rule, or add a stricter one for the tool"
     if stale.pair is None:
-        return "correct or delete it"
+        return "correct or delete it" + "; if it is an old name that you keep, pass --from" * (
+            stale.cause == UNMATCHED
+        )
     if not remedy.spelling:
         return remedy.by_hand or "if that is not what you want, narrow the rule"
     addition = f"add {show(remedy.spelling, _LONGEST_ENTRY)}" + f" to {remedy.into}" * bool(remedy.into)
     if remedy.by_hand:
         return f"by hand, {addition} if you agree ({remedy.by_hand})"
     if tried:
-        return f"by hand, {addition} (a plain copy would not work here, or would change another decision)"
+        return f"by hand, {addition} where it outranks the other rules (a copy beside this one would not do)"
     return f"{addition}{' beside it' * (not remedy.into)}, or run again with --fix{' --grants' * remedy.is_grant}"

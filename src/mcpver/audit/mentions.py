@@ -28,11 +28,8 @@ def mentions_in(
         or _OWN_FILE.match(file.text)
     ):
         return
-    fronts = "|".join(
-        re.escape(front.format(in_a_rule(key)))
-        for key in keys
-        for front in ("mcp__{}__", "mcp_{}_", "{}__", "{}_")
-    )
+    own = "|".join(re.escape(in_a_rule(key)) for key in keys)
+    fronts = f"(?:mcp__?(?:plugin_[^_]+_|claude_ai_)?)?(?i:{own})__?"
     spellings = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     # In a string, a name may follow an escaped line break.
     pattern = re.compile(rf"(?:(?<![\w-])|(?<=\\[nt]))(?:{fronts})?({spellings})(?!\w|-\w)")

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from mcpver.audit.documents.words import Word
 from mcpver.audit.files import File
 from mcpver.audit.repair import Round
 
 _WORD = re.compile(r"""[^\s"'`,\[\]{}=|]+""")
+_STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'[^'"]*+')""")
 _PLAIN_WORDS = {
     "-",
     ":",
@@ -29,7 +31,8 @@ _LEFT_OUT = re.compile(r"""["']?…(?:[\s"'`,:\[\]{}=|]*…)*["']?""")
 def patch_of(done: Round) -> Iterator[str]:
     for before, after in zip(done.before, done.after, strict=True):
         if before is not after:
-            yield from _diff(before, after, _vocabulary(done, after))
+            words = {r.node.text for r in done.result.rules if r.file is after and isinstance(r.node, Word)}
+            yield from _diff(before, after, _vocabulary(done, after), words)
 
 
 def _vocabulary(done: Round, file: File) -> set[str]:
@@ -40,22 +43,28 @@ def _vocabulary(done: Round, file: File) -> set[str]:
     return words | _PLAIN_WORDS | _SETTINGS
 
 
-def _diff(before: File, after: File, known: set[str]) -> Iterator[str]:
-    old, new = (re.split(r"\r?\n", file.text) for file in (before, after))
+def _diff(before: File, after: File, known: set[str], in_strings: set[str]) -> Iterator[str]:
+    old, new = (re.split(r"\r\n?|\n", file.text) for file in (before, after))
     yield f"--- {before.place.label}"
     yield f"+++ {before.place.label}"
     for action, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes():
         if action != "equal":
             yield f"@@ -{first + (last > first)},{last - first} +{start + (end > start)},{end - start} @@"
-            yield from (f"-{_shown(line, known)}" for line in old[first:last])
-            yield from (f"+{_shown(line, known)}" for line in new[start:end])
+            yield from (f"-{_shown(line, known, in_strings)}" for line in old[first:last])
+            yield from (f"+{_shown(line, known, in_strings)}" for line in new[start:end])
 
 
-def _shown(line: str, known: set[str]) -> str:
+def _shown(line: str, known: set[str], in_strings: set[str]) -> str:
+    """`in_strings` are the rules that share a string with other words."""
+
+    def string(found: re.Match[str]) -> str:
+        is_about_rules = found[0][1:-1] in known or any(rule in found[0] for rule in in_strings)
+        return found[0] if is_about_rules else "…"
+
     def word(found: re.Match[str]) -> str:
         text = found[0]
         is_path = all(part in known or not part for part in text.split("."))
         is_flag = re.fullmatch(r"--[a-z-]+[tT]ools?", text)
         return text if is_path or is_flag or text in known or text.strip(":\\") in known else "…"
 
-    return _LEFT_OUT.sub("…", _WORD.sub(word, line)).expandtabs(4)
+    return _LEFT_OUT.sub("…", _WORD.sub(word, _STRING.sub(string, line))).expandtabs(4)

@@ -123,8 +123,8 @@ class _Repair:
         ]
         result, chosen = survey(after, self._target), [item for group in groups for item in group]
         is_sound = len(result.problems) == len(self._current.problems) and self._is_safe(result, chosen)
-        remaining = {_identity(stale) for stale in result.stale}
-        is_effective = all(_identity(stale) not in remaining for stale, _ in chosen)
+        remaining = {identity(stale) for stale in result.stale}
+        is_effective = all(identity(stale) not in remaining for stale, _ in chosen)
         return (
             Round(self._files, after, [stale for stale, _ in chosen], result)
             if is_sound and is_effective
@@ -153,7 +153,7 @@ def _decisions(result: Survey, target: Target) -> list[dict[Tool, Decision]]:
     return [{tool: policy.judge(tool).decision for tool in tools} for _, policy in result.policies]
 
 
-def _identity(stale: Stale) -> tuple[object, ...]:
+def identity(stale: Stale) -> tuple[object, ...]:
     """The same before and after an edit has moved it."""
     keys = tuple(node.key.text for node in stale.rule.node.ancestors() if node.key is not None)
     return stale.rule.file.place, keys, stale.rule.entry, stale.rule.decision, stale.name, stale.effect

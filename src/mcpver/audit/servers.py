@@ -34,17 +34,14 @@ def servers_in(client: Client, files: Iterable[File]) -> Iterator[Server]:
                 yield Server(client.id, file, key.text, entry, launch)
 
 
-def likely_keys(servers: Sequence[Server], origins: Sequence[Origin]) -> tuple[list[Server], bool]:
-    """Those that start the same program, or else those that are called like it. Failing both all, and False."""
-    packages = {_unpinned(origin.package) for origin in origins if origin.package}
-    launches = {origin.launch for origin in origins}
+def is_origin(server: Server, origins: Sequence[Origin]) -> bool:
+    """It starts the same program, or it or its package is called like the server."""
+    words = [_unpinned(word) for word in _unwrapped(server.launch)]
     names = {_words(name) for origin in origins for name in origin.names} - {frozenset()}
-    likely = [
-        s
-        for s in servers
-        if _unwrapped(s.launch) in launches or not packages.isdisjoint(map(_unpinned, s.launch))
-    ] or [server for server in servers if _words(server.key) in names]
-    return likely or list(servers), bool(likely)
+    return any(
+        _unwrapped(server.launch) == origin.launch or (origin.package and _unpinned(origin.package) in words)
+        for origin in origins
+    ) or not names.isdisjoint(map(_words, (server.key, *words)))
 
 
 def launches_of(own: Sequence[Server], old: Origin | None, new: Origin) -> tuple[Launch, Launch]:
@@ -74,9 +71,16 @@ def held_back(own: Sequence[Server], old: Origin | None, new: Origin) -> str:
     return reasons[0] if reasons and all(reasons) else ""
 
 
-def pinned_version(launch: Launch) -> Version | None:
-    found = (_PIN.search(word) for word in launch if "://" not in word and not re.match(r"[\d.:]+$", word))
-    return next((Version.find(pin[1]) for pin in found if pin), None)
+def pinned_version(server: Server, new: Origin) -> Version | None:
+    """Of the server's own package, and not of a bridge such as mcp-remote."""
+    for word in _unwrapped(server.launch):
+        pin, package = _PIN.search(word), _unpinned(word)
+        is_own = package == _unpinned(new.package) or any(
+            resembles(name, package) for name in (server.key, *new.names)
+        )
+        if pin and is_own and "://" not in word:
+            return Version.find(pin[1])
+    return None
 
 
 def _held(server: Server, old: Origin | None, new: Origin) -> str:
@@ -84,7 +88,7 @@ def _held(server: Server, old: Origin | None, new: Origin) -> str:
     own_words = server.launch[: len(server.launch) - len(_unwrapped(server.launch))]
     if any(word.partition("=")[0] == "--pin" for word in own_words):
         return f"{where} holds its names with mcpver proxy --pin"
-    pin = pinned_version(_unwrapped(server.launch))
+    pin = pinned_version(server, new)
     # A pin at the old version is the upgrade that is being asked about.
     if old is None:
         is_elsewhere = pin and new.version and pin.identity != new.version.identity

@@ -1,5 +1,6 @@
 """Reads every client's files, and puts its rules before the engine. No I/O: a repair runs it again on edited text."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from mcpver.audit.files import File
 from mcpver.audit.policy import Policy, Rule
 from mcpver.audit.servers import Origin, held_back, launches_of, pinned_version, resembles, servers_in
 
+_OWN_LIST = re.compile("mcp[-_]config")
 _LEVELS = ("user", "project", "managed")
 
 
@@ -74,7 +76,8 @@ def survey(files: Sequence[File], target: Target) -> Survey:
         refused += reading.refused
         if reason := held_back(own, target.old, target.new):
             result.notes += [f"{client.id} is not audited: {reason}"] * bool(policies)
-            continue
+            # A command with a list of its own is not bound by the client's.
+            policies = [policy for policy in policies if _OWN_LIST.search(policy.rules[0].file.text)]
         stale = [stale for policy in policies for stale in stale_rules(client.id, policy, target.change)]
         result.notes += _upgrades_ahead(own, target) if stale else ()
         found += [*stale, *_unconfigured(client, policies, servers, target)]
@@ -96,7 +99,7 @@ def _matters(file: File, target: Target) -> bool:
 
 def _upgrades_ahead(own: list[Server], target: Target) -> Iterator[str]:
     for server in own:
-        pin = pinned_version(server.launch)
+        pin = pinned_version(server, target.new)
         if pin and target.new.version and pin.precedes(target.new.version):
             yield f"{server.file.place.label} pins {pin.text}, so its rules go stale only when you raise that"
 

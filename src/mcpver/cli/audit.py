@@ -71,8 +71,8 @@ def run(arguments: Namespace) -> int:
         is_dry_run=arguments.dry_run,
     )
     announce(*filter(None, (request.old, request.new)))
-    outcome, sources = audit(request, _choose, warn)
-    code = show_report(audit_report(outcome, sources, verbose=arguments.verbose), arguments)
+    outcome = audit(request, _choose, warn)
+    code = show_report(audit_report(outcome, verbose=arguments.verbose), arguments)
     if outcome.problems and not code:
         raise McpverError(
             f"could not audit {listing(list(outcome.problems), 3)}; correct that, and run it again"

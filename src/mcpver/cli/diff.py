@@ -13,8 +13,7 @@ from mcpver.cli.source_options import (
     settings_from,
 )
 from mcpver.cli.start_up import import_engine
-from mcpver.model.errors import McpverError
-from mcpver.sources.spec import parse_source
+from mcpver.sources.spec import parse_source, refuse_shared_headers
 from mcpver.workflows.contracts import diff
 
 
@@ -40,11 +39,7 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> int:
     old, new = parse_source(arguments.old), last_source(arguments.new, arguments)
-    origins = {source.origin for source in (old, new) if source.kind == "url"}
-    if len(origins) > 1 and (arguments.header or arguments.bearer_env):
-        raise McpverError(
-            "the two URLs have different origins, and a header may go to only one; use --old-header and --new-header"
-        )
+    refuse_shared_headers((old, new), settings_from(arguments).headers, "use --old-header and --new-header")
     announce(old, new)
     import_engine()
     old_settings, new_settings = (

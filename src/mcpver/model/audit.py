@@ -26,6 +26,7 @@ class Breadth(Struct, frozen=True, kw_only=True):
 
 
 class Audit(Struct, frozen=True, kw_only=True):
+    sources: tuple[str, ...]
     keys: tuple[str, ...]
     # What remains. After a dry run, what would.
     findings: tuple[Finding, ...]

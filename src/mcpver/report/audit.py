@@ -22,7 +22,7 @@ _MENTIONS_SHOWN = 10
 _SURVIVALS = {"any-rename": "any rename", "some-renames": "a rename within its pattern"}
 
 
-def audit_report(audit: Audit, sources: tuple[str, ...], *, verbose: bool) -> Report:
+def audit_report(audit: Audit, *, verbose: bool) -> Report:
     stale = [finding for finding in audit.findings if finding.rule != "mention"]
     shown = audit.findings if verbose else tuple(_few_mentions(audit.findings))
     hidden, checks = len(audit.findings) - len(shown), list(_manual_checks(audit))
@@ -37,7 +37,7 @@ def audit_report(audit: Audit, sources: tuple[str, ...], *, verbose: bool) -> Re
     ]
     return Report(
         command="audit",
-        sources=sources,
+        sources=audit.sources,
         headline=_headline(audit, stale),
         comparison=Comparison(
             findings=audit.findings, renames=audit.renames, size=Size(0, 0, {}), notes=audit.notes
@@ -77,7 +77,7 @@ def _headline(audit: Audit, stale: list[Finding]) -> str:
         parts.append(
             f"no stale rule in {_count(len(audit.files), 'file')}"
             if audit.files
-            else "no file has a rule on it"
+            else "no rule on it was audited"
         )
     parts += [f"--fix would repair {len(audit.fixed)}"] * audit.is_dry_run
     return f"{', '.join(audit.keys)}: {', '.join(parts)}"

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Literal, TypeAlias
 from urllib.parse import urlsplit
 
@@ -64,6 +64,13 @@ class Source(Struct, frozen=True):
             ]
             return " ".join([f"cmd:{os.path.basename(self.target)}", *scripts[:1]])
         return self.target if self.kind == "file" else f"{self.kind}:{self.target}"
+
+
+def refuse_shared_headers(
+    sources: Sequence[Source], headers: Collection[str], remedy: str = "take snapshots first"
+) -> None:
+    if len({source.origin for source in sources if source.kind == "url"}) > 1 and headers:
+        raise McpverError(f"the URLs have different origins, and a header may go to only one; {remedy}")
 
 
 def parse_source(source: SourceLike) -> Source:

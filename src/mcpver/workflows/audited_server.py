@@ -1,17 +1,15 @@
-"""Which server an audit is about: its two versions, its manifest, and its key in the clients' lists."""
+"""Which server an audit is about: its versions, and its manifest."""
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from mcpver.audit.change import Declared
 from mcpver.audit.client import Server
-from mcpver.audit.files import File
-from mcpver.audit.servers import Origin, likely_keys
+from mcpver.audit.servers import Origin
 from mcpver.model.config import FILE_NAME
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
@@ -24,9 +22,6 @@ from mcpver.store.files import nearest
 from mcpver.store.manifests import decode_manifest, read_manifest
 from mcpver.workflows.project import Options, Project
 from mcpver.workflows.served_manifest import expected_manifest
-
-# Picks one of several keys, or gives None where there is nobody to ask.
-Choose: TypeAlias = Callable[[list[str]], str | None]
 
 
 def read_side(source: Source, settings: Settings) -> Contract:
@@ -65,29 +60,7 @@ def declared_for(path: Path | None, settings: Settings, new: Contract) -> tuple[
     return Declared(published.migrations), ["the declared renames are those that the server itself publishes"]
 
 
-def keys_of(
-    servers: Sequence[Server], files: Sequence[File], origins: Sequence[Origin], choose: Choose
-) -> list[str]:
-    """Each client may have a key of its own for the server."""
-    likely, is_matched = likely_keys(servers, origins)
-    keys = sorted({server.key for server in likely})
-    if not keys:
-        names = [origin.names[0] for origin in origins if origin.names]
-        keys = sorted({name for name in names if any(name in file.text for file in files)})
-    if not keys:
-        raise McpverError("no client's list of servers was found; pass the server's key with --server")
-    per_client = {(server.client, server.key) for server in likely}
-    if len(keys) == 1 or (is_matched and len(per_client) == len({client for client, _ in per_client})):
-        return keys
-    if chosen := choose(keys):
-        return [chosen]
-    raise McpverError(f"the server could be any of {listing(keys, 12)}; pass its key with --server")
-
-
-def configured_entry(
-    servers: Sequence[Server], key: str | None, origins: Sequence[Origin], given: Settings, choose: Choose
-) -> tuple[str, tuple[Source, Settings]]:
-    key = key or keys_of(servers, [], origins, choose)[0]
+def configured_entry(servers: Sequence[Server], key: str, given: Settings) -> tuple[Source, Settings]:
     own = [server for server in servers if server.key == key]
     if not own:
         raise McpverError(f"no client's list has a server {key} to connect to; give it with --to")
@@ -105,7 +78,7 @@ def configured_entry(
     folder = Path(entry.file.place.project) if entry.file.place.project.endswith("/") else None
     # The headers of the command line are for the sources that it names.
     settings = replace(given, env={**env, **given.env}, headers=headers, folder=folder)
-    return key, (parse_source(words[0] if is_url else words), settings)
+    return parse_source(words[0] if is_url else words), settings
 
 
 def _expanded(text: str) -> str:

@@ -13,7 +13,7 @@ from mcpver.model.release import UNRELEASED, Record, Release, Stamp, Step
 from mcpver.model.version import Version
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import Settings
-from mcpver.sources.spec import Source
+from mcpver.sources.spec import Source, refuse_shared_headers
 from mcpver.workflows.project import Options, Project
 
 
@@ -71,10 +71,7 @@ def unreleased_step(project: Project) -> Step | None:
 
 def steps_of_sources(sources: Sequence[Source], settings: Settings) -> list[Step]:
     """A `release:` brings its declared migrations. Between other sources, renames are guesses."""
-    if len({source.origin for source in sources if source.kind == "url"}) > 1 and settings.headers:
-        raise McpverError(
-            "the URLs have different origins, and a header may go to only one; take snapshots first"
-        )
+    refuse_shared_headers(sources, settings.headers)
     releases = [_as_release(source, settings) for source in sources]
     labels = [release.stamp.version for release in releases]
     for index, release in enumerate(releases):

@@ -8,7 +8,7 @@ from mcpver.audit.clients.claude_hooks import hook_policies
 from mcpver.audit.clients.claude_rules import Dialect, dialects
 from mcpver.audit.clients.claude_servers import server_policies
 from mcpver.audit.documents.node import Node
-from mcpver.audit.documents.words import flag_values, listed, words_in
+from mcpver.audit.documents.words import flag_values, inside, listed
 from mcpver.audit.files import File
 from mcpver.audit.policy import Decision, Gate, Policy, Rule
 
@@ -68,7 +68,7 @@ def _settings(dialect: Dialect, files: list[File]) -> Policy:
 
 
 def _permissions(dialect: Dialect, file: File, settings: Node) -> list[Rule]:
-    lists = ((settings["permissions"][key].strings(), decision) for key, decision in _LISTS.items())
+    lists = ((file.names(settings["permissions"][key]), decision) for key, decision in _LISTS.items())
     rules = [rule for nodes, decision in lists for rule in dialect.rules(file, nodes, decision)]
     for rule in rules:
         rule.asking_list = "ask" * (not rule.is_restriction)
@@ -110,7 +110,7 @@ def _options(dialect: Dialect, file: File, holder: Node, *, takes_arguments: boo
 def _flags(dialect: Dialect, file: File, start: int, end: int) -> list[Rule]:
     rules = []
     for decision, keys in _OPTIONS.items():
-        words = flag_values(file.text, "|".join(keys), start, end, is_one_command=True)
+        words = flag_values(file.text, "|".join(keys), start, end)
         rules += dialect.rules(file, words, decision, takes_arguments=decision is Decision.DENY)
     if settings := re.compile(r"--settings[= ]\s*'\s*\{").search(file.text, start, end):
         rules += _permissions(dialect, file, file.embedded(settings.start(), end))
@@ -119,12 +119,13 @@ def _flags(dialect: Dialect, file: File, start: int, end: int) -> list[Rule]:
 
 def _step(dialect: Dialect, file: File, step: Node) -> list[Rule]:
     inputs = step["with"]
-    rules = _flags(dialect, file, *file.inside(inputs["claude_args"])) if inputs["claude_args"].text else []
+    rules = (
+        _flags(dialect, file, *inside(file.text, inputs["claude_args"])) if inputs["claude_args"].text else []
+    )
     if inputs["settings"].text and "claude" in step["uses"].text:
         rules += _permissions(dialect, file, file.embedded(inputs["settings"].start, inputs["settings"].end))
     for decision, keys in _OPTIONS.items():
-        if (names := inputs.either(*keys)).text:
-            rules += dialect.rules(file, words_in(file.text, names.start, names.end), decision)
+        rules += dialect.rules(file, listed(file.text, inputs.either(*keys), ","), decision)
     return rules
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from mcpver.audit.client import raw_rule
 from mcpver.audit.clients.claude_rules import Dialect
 from mcpver.audit.documents.node import Node
-from mcpver.audit.documents.words import words_in
+from mcpver.audit.documents.words import listed
 from mcpver.audit.files import File
 from mcpver.audit.policy import Decision, Policy, Rule, Tool
 from mcpver.schema import engine
@@ -30,6 +30,10 @@ def hook_policies(dialect: Dialect) -> Iterator[Policy]:
                     handlers.setdefault((project, "calls", *run[:1]), []).extend(
                         _called(dialect, file, handler)
                     )
+    for file in (file for file in dialect.reading.files if file.is_code):
+        for group in (group for group in file.root.items() if group["matcher"].text and group["hooks"]):
+            run = (file.place.label, file.text[group["hooks"].start : group["hooks"].end])
+            handlers.setdefault(run, []).extend(_matcher(dialect, file, group["matcher"]))
     return (
         Policy(list(dict.fromkeys(rules)), Decision.ALLOW, is_hook=True)
         for rules in handlers.values()
@@ -84,7 +88,7 @@ def _matcher(dialect: Dialect, file: File, node: Node) -> list[Rule]:
             noun="hook",
         )
 
-    words = words_in(file.text, node.start, node.end, "|", holder=node)
+    words = listed(file.text, node, "|")
     return [exact(word) for word in words if word.text.startswith("mcp__")]
 
 

@@ -17,7 +17,7 @@ def block_rules(reading: Reading, file: File, lists: Mapping[str, Decision], **o
         raw_rule(file, node, decision, key, has_star=has_star and decision is Decision.ALLOW, **options)
         for block, key in reading.blocks(file.root["mcpServers"])
         for name, decision in lists.items()
-        for node in block[name].strings()
+        for node in file.names(block[name])
     ]
 
 

@@ -46,7 +46,7 @@ def _server(files: list[File], key: str, bound: str | None) -> Policy:
     rules, gates = only(*settings["enabled_tools"], bound) if "enabled_tools" in settings else ([], [])
     if "disabled_tools" in settings:
         file, names = settings["disabled_tools"]
-        rules += [raw_rule(file, node, Decision.DENY, bound) for node in names.strings()]
+        rules += [raw_rule(file, node, Decision.DENY, bound) for node in file.names(names)]
     if "default_tools_approval_mode" in settings:
         file, mode = settings["default_tools_approval_mode"]
         rules.append(default_rule(file, mode, _MODES.get(mode.text, Decision.UNRULED), bound))

@@ -20,7 +20,7 @@ def _policies(reading: Reading) -> Iterator[Policy]:
                     reading, file, node, Decision.ALLOW
                 )
                 for file in files
-                for node in file.root["mcpAllowlist"].strings()
+                for node in file.names(file.root["mcpAllowlist"])
                 if ":" in node.text
             ],
             Decision.ASK,
@@ -30,7 +30,7 @@ def _policies(reading: Reading) -> Iterator[Policy]:
         rules = [
             _CLI.rule(reading, file, node, decision)
             for key, decision in (("deny", Decision.DENY), ("allow", Decision.ALLOW))
-            for node in file.root["permissions"][key].strings()
+            for node in file.names(file.root["permissions"][key])
             if node.text.startswith("Mcp(") and ":" in node.text
         ]
         yield Policy(rules, Decision.ASK)

@@ -63,7 +63,7 @@ def _settings(reading: Reading, files: list[File]) -> tuple[list[Rule], list[Gat
             included, gate = only(file, block["includeTools"], key, takes_arguments=True)
             rules += [
                 *included,
-                *(raw_rule(file, n, Decision.DENY, key) for n in block["excludeTools"].strings()),
+                *(raw_rule(file, n, Decision.DENY, key) for n in file.names(block["excludeTools"])),
             ]
             rules += (
                 [default_rule(file, block["trust"], Decision.ALLOW, key, rank=_TRUSTED)]
@@ -120,10 +120,19 @@ def _engine_rules(reading: Reading, file: File, table: Node, order: int) -> list
         return [_rule(reading, file, table["mcpName"], table["mcpName"].text, decision, flaw=flaw)] * bool(
             table["mcpName"]
         )
-    return [
+    rules = [
         _rule(reading, file, node, table["mcpName"].text, decision, hints, **options)
         for node in names.strings() or [names]
     ]
+    for rule in rules if table["mcpName"].text == reading.key != reading.new_key else ():
+        # Under a new key it is the whole rule that needs a copy.
+        rule.written, rule.node, rule.unit, rule.spell = (
+            rule.entry,
+            table["mcpName"],
+            table,
+            lambda tool: tool.server,
+        )
+    return rules
 
 
 def _rule(
@@ -160,8 +169,6 @@ def _rule(
         name != "*" and "*" in name and server
     ):
         options.setdefault("flaw", "Gemini CLI's only wildcards are *, mcp_* and mcp_SERVER_*")
-    if server and reading.key != reading.new_key:
-        options["by_hand"] = f'copy the whole rule, with mcpName = "{reading.new_key}"'
     is_ours = (server or longest) in reading.keys and not hints
     return Rule(
         file=file, node=node, decision=decision, matches=matches, spell=spell, is_ours=is_ours, **options

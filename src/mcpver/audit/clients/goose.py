@@ -19,7 +19,7 @@ def _policies(reading: Reading) -> Iterator[Policy]:
             for order, (key, decision) in enumerate(_LISTS.items()):
                 rules += [
                     _NAME.rule(reading, file, n, decision, rank=-order)
-                    for n in file.root["user"][key].strings()
+                    for n in file.names(file.root["user"][key])
                 ]
             for block, server in reading.blocks(file.root["extensions"]):
                 included, gate = only(file, block["available_tools"], server)

@@ -62,9 +62,9 @@ def _entry(reading: Reading, file: File, entry: Node, decision: Decision) -> Ite
     gate = Gate()
     exempt = [
         _PATTERN.rule(reading, file, n, opposite, noun="exclude", gate=gate)
-        for n in entry["exclude"].strings()
+        for n in file.names(entry["exclude"])
     ]
-    rules = [_PATTERN.rule(reading, file, node, decision) for node in entry["match"].strings()]
+    rules = [_PATTERN.rule(reading, file, node, decision) for node in file.names(entry["match"])]
     if not entry["match"]:
         rules = [Rule(file=file, node=entry["capability"], decision=decision, matches=lambda _: True)]
     for rule in rules:

@@ -21,7 +21,7 @@ def _policies(reading: Reading) -> Iterator[Policy]:
                 reading, file, _BLOCK, by_hand="this format is known only from third parties"
             )
             for key, decision in (("deny", Decision.DENY), ("ask", Decision.ASK), ("allow", Decision.ALLOW)):
-                for node in file.root["permissions"][key].strings():
+                for node in file.names(file.root["permissions"][key]):
                     # A deny wins. Within one file, an allow beats an ask that is no more specific.
                     precision = 2 if "*" not in node.text else node.text != "mcp__*"
                     rank = FILTER if key == "deny" else 10 * level + 2 * precision + (key == "allow")

@@ -65,9 +65,7 @@ def _group(opener: re.Match[str], atoms: list[_Atom], end: int, names: dict[str,
     pairs = [element for element in elements if len(element) > 2 and _word(element[1]) == joiner]
     # JavaScript's `{ allowedTools }`.
     pairs += [
-        [e[0], opener, e[0]]
-        for e in elements
-        if opener[0] == "{" and len(e) == 1 and _word(e[0]) in names and pairs
+        [e[0], opener, e[0]] for e in elements if opener[0] == "{" and len(e) == 1 and _word(e[0]) in names
     ]
     group = Node({} if pairs or (joiner == ":" and not atoms) else [], opener.start(), end, "code")
     for first, _, *rest in pairs:

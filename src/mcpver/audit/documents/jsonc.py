@@ -8,7 +8,7 @@ from mcpver.audit.documents.node import NOTHING, Node, UnreadableError, check_de
 _SPACE = re.compile(r"(?:\s++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 # A template has placeholders where values will be.
 _SCALAR = re.compile(
-    r'"(?:[^"\\\n]++|\\.)*+"|true|false|null|-?\d[\d.eE+-]{0,400}|(\$\{[^{}\n]*+\}|\{\{[^{}\n]*+\}\})'
+    r'"(?:[^"\\\n]++|\\.)*+"|true|false|null|-?\d[\d.eE+-]{0,400}|(\$\{\{.*?\}\}|\$\{[^{}\n]*+\})'
 )
 
 

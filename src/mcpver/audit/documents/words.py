@@ -6,10 +6,13 @@ from itertools import pairwise
 
 from mcpver.audit.documents.node import Node
 
-_WORD = re.compile(r"""(?:[\w*@$][\w*@$./:-]*+)(?:\([^()\n]*+\))?""")
+# An escaped line break sets words apart, and a shell needs parentheses escaped.
+_WORD = re.compile(r"""\\[nrt]|([\w*@$][\w*@$./:-]*+(?:\\?\([^()\n]*+\))?)""")
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
-# A flag takes every word up to the next flag, or the end of its command.
-_VALUES = r"""(?:=|{space}++)((?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|{space}++(?![#-])|[^\s"'|;&<>`])*+)"""
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
+# A flag takes every word up to the next flag, or the end of its command. In code, the words are a list.
+_IN_A_SHELL = rf"""(?:=|\s++)((?:\$\{{\{{.*?\}}\}}|{_QUOTED}|\\.|\s++(?![#-])|[^\s"'|;&<>`])*+)"""
+_IN_A_LIST = rf"""["']((?:\s*+,\s*+(?!.-)(?:{_QUOTED}))++)"""
 
 
 class Word(Node):
@@ -18,30 +21,37 @@ class Word(Node):
     separator: str
 
 
+def inside(text: str, string: Node) -> tuple[int, int]:
+    """Without its quotes, or the first line of a YAML block."""
+    if text[string.start] in "|>":
+        return max(text.find("\n", string.start, string.end), string.start), string.end
+    quote = text[string.start] in "\"'"
+    return string.start + quote, string.end - quote
+
+
 def words_in(text: str, start: int, end: int, separator: str = ",", holder: Node | None = None) -> list[Node]:
     """As written in the file, so that quotes and escapes around them do not matter."""
-    found = list(_WORD.finditer(text, start, end))
+    found = [match for match in _WORD.finditer(text, start, end) if match[1]]
     gaps = (text[left.end() : right.start()] for left, right in pairwise(found))
     words = Node([], start, end, "words")
     words.parent = holder
     separator = next((gap for gap in gaps if gap in (",", ", ", " ")), separator)
     for match in found:
-        words.add(word := Word(match[0], *match.span()))
+        words.add(word := Word(match[0].replace("\\", ""), *match.span()))
         word.separator = separator
     return words.items()
 
 
-def listed(text: str, node: Node) -> list[Node]:
+def listed(text: str, node: Node, separator: str = ", ") -> list[Node]:
     """The entries of a list, or of a string that holds one."""
-    return words_in(text, node.start, node.end, ", ", node) if node.text else node.strings()
+    return words_in(text, *inside(text, node), separator, node) if node.text else node.strings()
 
 
-def flag_values(
-    text: str, flags: str, start: int, end: int, *, is_one_command: bool = False
-) -> Iterator[Node]:
-    """`flags` is a pattern for their names. In one command, a line break is only a space."""
-    values = _VALUES.format(space=r"\s" if is_one_command else r"[ \t]")
+def flag_values(text: str, flags: str, start: int, end: int) -> Iterator[Node]:
+    """Within one command. `flags` is a pattern for their names."""
     comments = [comment.span() for comment in _COMMENT.finditer(text, start, end)]
-    for flag in re.compile(rf"(?<![\w-])--(?:{flags}){values}", re.DOTALL).finditer(text, start, end):
+    for flag in re.compile(rf"(?<![\w-])--(?:{flags})(?:{_IN_A_SHELL}|{_IN_A_LIST})", re.DOTALL).finditer(
+        text, start, end
+    ):
         if not any(first <= flag.start() < last for first, last in comments):
-            yield from words_in(text, *flag.span(1))
+            yield from words_in(text, *flag.span(flag.lastindex or 0))

@@ -12,13 +12,14 @@ _WORDS: dict[str, object] = {"true": True, "false": False, "null": None, "~": No
 
 
 def read_yaml(text: str, start: int = 0, end: int | None = None) -> Node:
-    """The first document."""
+    """Several documents read as a list."""
     try:
         documents = list(yaml.compose_all(text[start:end], Loader=yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise UnreadableError(start + (mark.index if mark else 0), "it is not valid YAML") from None
-    return _converted(documents[0], start, {}, 0) if documents else NOTHING
+    roots = [root for document in documents if (root := _converted(document, start, {}, 0))]
+    return Node(roots, start, roots[-1].end, "lines") if roots[1:] else [*roots, NOTHING][0]
 
 
 def read_frontmatter(text: str) -> Node:
