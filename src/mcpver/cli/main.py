@@ -34,13 +34,19 @@ COMMANDS = {
     "notify": "Post the notes to the integrators' webhooks.",
     "proxy": "Serve the migrations in front of any server, so that old callers keep working.",
     "usage": "Show who still calls an old name, and what is safe to retire.",
+    "replay": "Run recorded calls again, and find what a schema cannot show.",
+    "smoke": "See whether a model still picks the right tool. Calls no tool.",
     "audit": "Find and repair the permission rules that a rename leaves behind.",
     "lint": "Find designs that break easily, and what clients refuse.",
     "explain": "Give the reason, remedy and example of a rule, or list the rules.",
 }
 
 
-def run() -> NoReturn:
+def run_replay() -> NoReturn:
+    run("replay")
+
+
+def run(*first_words: str) -> NoReturn:
     # A run builds millions of JSON objects and hardly a cycle, so frequent collection only costs time.
     gc.set_threshold(200_000, 50, 50)
     # Servers run in a process group of their own. An exception is what ends them when we are told to end.
@@ -48,7 +54,7 @@ def run() -> NoReturn:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
     import_msgspec()
-    code = main(sys.argv[1:])
+    code = main([*first_words, *sys.argv[1:]])
     if sys.stdout:
         with suppress(OSError):
             sys.stdout.flush()

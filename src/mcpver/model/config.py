@@ -76,6 +76,26 @@ class Usage(_Table, frozen=True):
     caller_key_env: str | None = None
 
 
+class Replay(_Table, frozen=True):
+    """Recorded calls that `check` replays. The keys are the flags of `mcpver replay`."""
+
+    transcripts: tuple[str, ...] = ()
+    server_key: str | None = None
+    diff_mode: Literal["structural", "exact"] = "structural"
+    ignore: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    allow_writes: tuple[str, ...] = ()
+    schema_only: bool = False
+
+
+class Smoke(_Table, frozen=True):
+    """Prompts that `check` tries. The keys are the flags of `mcpver smoke`."""
+
+    prompts: str = "smoke.toml"
+    model: str | None = None
+    base_url: str | None = None
+
+
 class Surface(_Table, frozen=True):
     """One customer's names for the same tools. The keys are the server's names."""
 
@@ -91,6 +111,8 @@ class Config(Migrations, frozen=True, kw_only=True, forbid_unknown_fields=True):
     policy: Policy = Policy()
     lint: Lint = Lint()
     usage: Usage = Usage()
+    replay: Replay | None = None
+    smoke: Smoke | None = None
     webhook: tuple[Webhook, ...] = ()
     surface: dict[str, Surface] = {}
 

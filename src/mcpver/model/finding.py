@@ -66,6 +66,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     # The migration that it concerns, by its key.
     migration: tuple[str, ...] = ()
     site: Site | None = None
+    # What recorded calls, or a model, showed of it: lines for people, each with a label.
+    evidence: tuple[tuple[str, str], ...] = ()
+    # The same for programs, as more keys of its JSON. With `file` and `line`, it is shown there.
+    facts: JsonObject = {}
 
     @property
     def is_problem(self) -> bool:
@@ -123,3 +127,12 @@ class Comparison(Struct, frozen=True, kw_only=True):
     def fails(self, fail_on: FailOn = "breaking") -> bool:
         """Is there something to act on? What is undecided fails as a break does."""
         return any(finding.fails(fail_on) for finding in self.findings)
+
+
+class Observed(Struct, frozen=True, kw_only=True):
+    """What running a server, or a model, adds to the gate."""
+
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    # By a tool's name in the baseline, the line for a change to its wording. "" is for the server's instructions.
+    on_wording: dict[str, tuple[str, str]] = {}

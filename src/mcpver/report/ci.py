@@ -39,8 +39,8 @@ def _result(report: Report, finding: Finding) -> JsonObject:
     location: JsonObject = {
         "logicalLocations": [{"name": finding.name, "fullyQualifiedName": finding.name + finding.path}]
     }
-    if report.locate:
-        file, line = report.locate(finding)
+    file, line = report.place_of(finding)
+    if file:
         location["physicalLocation"] = {
             "artifactLocation": {"uri": quote(file)},
             "region": {"startLine": line},
@@ -93,7 +93,7 @@ def render_github(report: Report) -> str:
     for entry in (entry for section in report.sections for entry in section.entries):
         severity = _severity(report, entry.first)
         if severity != "notice" or report.command == "lint":
-            file, line = report.locate(entry.first) if report.locate else ("", 0)
+            file, line = report.place_of(entry.first)
             place = f"file={_escaped(printable(file), ':,')},line={line}," if file else ""
             message = _escaped("\n".join(_lines(entry)), "\n")
             lines.append(f"::{severity} {place}title={entry.first.rule}::{message}")
@@ -114,5 +114,6 @@ def _lines(entry: Entry) -> Iterator[str]:
         yield printable(edits)
     if proof := entry.proof:
         yield printable(f"{proof[0]}: {proof[1]}")
+    yield from (printable(f"{label}: {text}") for label, text in entry.evidence)
     if entry.remedy:
         yield printable(f"to resolve: {entry.remedy}")

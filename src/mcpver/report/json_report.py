@@ -38,6 +38,9 @@ def finding_as_json(finding: Finding) -> JsonObject:
     row: JsonObject = {key: getattr(finding, key) for key in keys}
     if finding.site:
         row |= asdict(finding.site)
+    row |= finding.facts
+    if finding.evidence:
+        row["evidence"] = [f"{label}: {text}" for label, text in finding.evidence]
     if finding.side:
         row["side"] = finding.side
     if witness := finding.witness:

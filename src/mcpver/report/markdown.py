@@ -37,5 +37,7 @@ def _entry(entry: Entry) -> Iterator[str]:
     if first.word_diff:
         edits = marked_up(first.word_diff, HTML_MARKS, markdown_text, _EDIT_WIDTH)
         yield f"  - Text: {''.join(text for _, text in edits)}"
+    for label, text in entry.evidence:
+        yield f"  - {label.capitalize()}: {markdown_text(text)}"
     if entry.remedy:
         yield f"  - To resolve: {markdown_code(entry.remedy)}"

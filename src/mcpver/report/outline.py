@@ -17,6 +17,7 @@ HTML_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"
 _CONTEXT_WORDS = 3
 _LONGEST_NAME = 200
 _LONGEST_DETAIL = 1_000
+_MOST_EVIDENCE = 12
 _RULE_ORDER = {rule: index for index, rule in enumerate(RULES)}
 _WITNESS_LABELS = {
     ("input", "rejected"): "now fails",
@@ -77,6 +78,19 @@ class Entry(Struct, frozen=True):
             place = shorten(finding.place, _LONGEST_NAME)
             places.setdefault(subject_of(finding), []).extend([place] if place != shared else [])
         return [f"{name} ({', '.join(own)})" if own else name for name, own in places.items()]
+
+    @property
+    def evidence(self) -> list[tuple[str, str]]:
+        lines = [
+            (label, f"{subject_of(finding)}: {text}" if len(self.findings) > 1 else text)
+            for finding in self.findings
+            for label, text in finding.evidence
+        ]
+        shown = [(label, shorten(text, _LONGEST_DETAIL)) for label, text in dict.fromkeys(lines)]
+        more = len(shown) - _MOST_EVIDENCE
+        return (
+            shown if more <= 1 else [*shown[:_MOST_EVIDENCE], ("more", f"{more} lines, in the JSON report")]
+        )
 
     @property
     def proof(self) -> tuple[str, str] | None:

@@ -41,6 +41,11 @@ class Report(Struct, frozen=True, kw_only=True):
     def tone(self) -> Level:
         return self.sections[0].tone if self.sections else "compatible"
 
+    def place_of(self, finding: Finding) -> tuple[str, int]:
+        if "file" in finding.facts:
+            return finding.facts["file"], finding.facts["line"]
+        return self.locate(finding) if self.locate else ("", 0)
+
 
 def sections(*parts: tuple[str, Level, Iterable[Finding]]) -> tuple[Section, ...]:
     return tuple(Section(title, tone, found) for title, tone, findings in parts if (found := group(findings)))

@@ -25,6 +25,8 @@ files that `mcpver diff` takes.
 
 _OTHER_COMMANDS = {
     "check": "In these examples `before` is the last release, and the other keys are those of `mcpver.toml`.",
+    "replay": "In these examples `before` has what a tool returned in recorded calls, and `after` what it returns now.",
+    "smoke": "In these examples `case` is an entry of the prompts file.",
     "lint": "In these examples `before` has the finding, and `after` has not.",
     "audit": "In these examples `permissions` are those of Claude Code for the server `shop`, and `text` is a README.",
 }

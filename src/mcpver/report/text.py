@@ -100,6 +100,8 @@ def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
     unwrapped = replace(layout, width=_UNLIMITED)
     if (proof := entry.proof) and ((first.level == "breaking" and first.blocks) or layout.verbose):
         yield from _wrap([("quiet", f"{proof[0]}: "), ("", proof[1])], 6, unwrapped)
+    for label, text in entry.evidence:
+        yield from _wrap([("quiet", f"{label}: "), ("", text)], 6, layout)
     if entry.remedy:
         yield from _wrap([("quiet", "to resolve: "), ("", entry.remedy)], 6, unwrapped)
 

@@ -9,7 +9,9 @@ from mcpver.model.rules.breaking import BREAKING
 from mcpver.model.rules.compatible import COMPATIBLE
 from mcpver.model.rules.gate import GATE
 from mcpver.model.rules.lint import LINT
+from mcpver.model.rules.replay import REPLAY
 from mcpver.model.rules.review import REVIEW
+from mcpver.model.rules.smoke import SMOKE
 
 
 class Rule(NamedTuple):
@@ -34,6 +36,8 @@ RULES: dict[str, Rule] = {
         *(Rule(row[0], "review", *row[1:]) for row in REVIEW),
         *(Rule(row[0], "compatible", row[1], row[2], _NOTHING_TO_DO, *row[3:]) for row in COMPATIBLE),
         *(Rule(*row, "check") for row in GATE),
+        *(Rule(*row, "replay") for row in REPLAY),
+        *(Rule(*row, "smoke") for row in SMOKE),
         *(Rule(row[0], row[1], "none", *row[2:], "lint") for row in LINT),
         *(Rule(row[0], row[1], "none", *row[2:], "audit") for row in AUDIT),
     )

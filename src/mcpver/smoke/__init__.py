@@ -1,0 +1,1 @@
+"""Tests which tool a model picks for a prompt."""
