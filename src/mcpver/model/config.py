@@ -92,8 +92,16 @@ class Smoke(_Table, frozen=True):
     """Prompts that `check` tries. The keys are the flags of `mcpver smoke`."""
 
     prompts: str = "smoke.toml"
+    # PROVIDER:NAME. Without one, tools are ranked by their descriptions.
     model: str | None = None
     base_url: str | None = None
+    # The most for one prompt on one side.
+    trials: Annotated[int, Meta(ge=1, le=200)] = 20
+    # The most calls to the model in one run.
+    budget: Annotated[int, Meta(ge=1, le=100_000)] = 500
+    concurrency: Annotated[int, Meta(ge=1, le=64)] = 4
+    call_timeout: Annotated[float, Meta(gt=0, le=3_600)] = 120
+    embedding_dir: str | None = None
 
 
 class Surface(_Table, frozen=True):

@@ -1,0 +1,171 @@
+"""Asks a chat model which tool it would call, through any-llm-sdk."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+from mcpver.model.config import Smoke
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import JsonObject, as_count, parse, shorten
+from mcpver.model.smoke import Call, Reply, Spending
+from mcpver.smoke.change import Change
+from mcpver.smoke.endpoint import Endpoint
+from mcpver.smoke.offer import Offer
+from mcpver.smoke.trials import Question
+
+if TYPE_CHECKING:
+    from any_llm import AnyLLM
+    from any_llm.types.completion import ChatCompletion
+
+MAX_CALLS_IN_REPLY = 16
+MAX_ARGUMENTS_LENGTH = 16_384
+
+_RETRIES = 3
+_PROGRESS_LINES = 5
+_LONGEST_NAME = 200
+_LONGEST_ERROR = 500
+# A key as short as a word also occurs by chance, and masking it would falsify the model's answer.
+_SHORTEST_SECRET_IN_REPLY = 12
+_SHORTEST_SECRET_IN_ERROR = 4
+_UNFINISHED = {"length": "was cut off", "content_filter": "was filtered"}
+
+
+class Chat:
+    def __init__(
+        self, endpoint: Endpoint, change: Change, settings: Smoke, progress: Callable[[str], None]
+    ) -> None:
+        self._endpoint, self._change, self._settings, self._progress = endpoint, change, settings, progress
+        self._client = _client_for(endpoint)
+        # One loop for all rounds, because the client's connections belong to it.
+        self._runner = asyncio.Runner()
+        self.spending = Spending()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._runner.close()
+
+    def ask(self, questions: Sequence[Question], keep: Callable[[Question, Reply], None]) -> None:
+        prompts = len({question.prompt for question in questions})
+        self._progress(
+            f"Asking {self._endpoint}: {len(questions)} calls on {prompts} prompt{'s' * (prompts > 1)}"
+        )
+        self._runner.run(self._ask_all(questions, keep))
+
+    async def _ask_all(self, questions: Sequence[Question], keep: Callable[[Question, Reply], None]) -> None:
+        waiting, spent, earlier = iter(questions), self.spending, self.spending.calls
+        step = -(-len(questions) // _PROGRESS_LINES)
+
+        async def work() -> None:
+            for question in waiting:
+                keep(question, await self._ask_one(question))
+                if (done := spent.calls - earlier) % step == 0 or done == len(questions):
+                    tokens = spent.input_tokens + spent.output_tokens
+                    self._progress(f"  {done} of {len(questions)} answered; {tokens:,} tokens so far")
+
+        # The first error ends the run, and closing the loop cancels the other calls.
+        await asyncio.gather(*(work() for _ in range(self._settings.concurrency)))
+
+    async def _ask_one(self, question: Question) -> Reply:
+        offer: Offer = getattr(self._change, question.side)
+        system = [{"role": "system", "content": offer.instructions}] * bool(offer.instructions.strip())
+        request = {
+            "model": self._endpoint.name,
+            "messages": [*system, {"role": "user", "content": question.prompt}],
+            "timeout": self._settings.call_timeout,
+            **(_tools_for(self._endpoint.provider, offer) if offer.tools else {}),
+        }
+        try:
+            # The SDKs' own limit is on each read, which a reply that trickles in never meets.
+            async with asyncio.timeout(self._settings.call_timeout):
+                completion: ChatCompletion = await self._client.acompletion(**request)
+            choice = completion.choices[0]
+        # Besides its own errors, any-llm lets through whatever a malformed reply causes in an SDK.
+        except Exception as error:
+            raise self._explained(error, question) from None
+        self.spending.calls += 1
+        if usage := completion.usage:
+            self.spending.input_tokens += as_count(usage.prompt_tokens)
+            self.spending.output_tokens += as_count(usage.completion_tokens)
+        if choice.finish_reason in _UNFINISHED:
+            raise McpverError(
+                f"the reply of {self._endpoint} to {_about(question)} {_UNFINISHED[choice.finish_reason]}, "
+                "so it shows no choice; reword the prompt, or use another model"
+            )
+        return tuple(self._calls_in(completion))[:MAX_CALLS_IN_REPLY]
+
+    def _calls_in(self, completion: "ChatCompletion") -> Iterator[Call]:
+        for call in completion.choices[0].message.tool_calls or ():
+            if call.type == "function":
+                name, text = (
+                    self._endpoint.masked(part, _SHORTEST_SECRET_IN_REPLY)
+                    for part in (call.function.name, call.function.arguments)
+                )
+                yield Call(name[:_LONGEST_NAME], _arguments_in(text))
+
+    def _explained(self, error: Exception, question: Question) -> McpverError:
+        who, status = str(self._endpoint), as_count(getattr(error, "status_code", None))
+        if isinstance(error, TimeoutError):
+            seconds = self._settings.call_timeout
+            return McpverError(
+                f"{who} gave no answer within {seconds:g} s; try again, or raise --call-timeout"
+            )
+        if status in (401, 403):
+            # Its own words are left out: providers quote part of the key.
+            return McpverError(f"{who} refused the key (HTTP {status}); check {self._endpoint.key_variable}")
+        if status == 429:
+            problem = "is over its rate limit or quota (HTTP 429); wait, or lower --concurrency"
+        elif status == 404:
+            problem = "was not found (HTTP 404); check the model's name, and the URL"
+        elif 400 <= status < 500:
+            problem = (
+                f"refused {_about(question)} (HTTP {status}); mcpver lint finds tools that providers refuse"
+            )
+        else:
+            problem = (
+                f"gave no usable answer{f' (HTTP {status})' * bool(status)}; check the URL, or try again"
+            )
+        said = self._endpoint.masked(str(error), _SHORTEST_SECRET_IN_ERROR)
+        return McpverError(f"{who} {problem}", shorten(" ".join(said.split()), _LONGEST_ERROR))
+
+
+def _client_for(endpoint: Endpoint) -> "AnyLLM":
+    # A local server needs no key, and the SDKs will not start without one.
+    key = endpoint.key or "none"
+    options: JsonObject = {"unified_exceptions": True, "max_retries": _RETRIES}
+    try:
+        from any_llm import AnyLLM
+
+        if endpoint.url and endpoint.provider in ("ollama", "compatible"):
+            return AnyLLM.create_openai_compatible(endpoint.provider, endpoint.url, key, **options)
+        return AnyLLM.create(endpoint.provider, key, endpoint.url, **options)
+    except ImportError:
+        raise McpverError("--model needs an extra: pip install 'mcpver[llm]'") from None
+
+
+def _tools_for(provider: str, offer: Offer) -> JsonObject:
+    """any-llm rewrites a schema that it converts, so Gemini and Anthropic get the tools in their own form."""
+    schema_key = {"gemini": "parameters_json_schema", "anthropic": "input_schema"}.get(provider, "parameters")
+    tools = [
+        {"name": name, "description": tool.description, schema_key: tool.schema}
+        for name, tool in offer.tools.items()
+    ]
+    if provider == "gemini":
+        return {"tools": [{"function_declarations": tools}]}
+    if provider == "anthropic":
+        return {"extra_body": {"tools": tools}}
+    return {"tools": [{"type": "function", "function": tool} for tool in tools]}
+
+
+def _arguments_in(text: str) -> JsonObject | None:
+    with suppress(ValueError):
+        if len(text) <= MAX_ARGUMENTS_LENGTH and isinstance(arguments := parse(text or "{}"), dict):
+            return arguments
+    return None
+
+
+def _about(question: Question) -> str:
+    side = "baseline" if question.side == "old" else "candidate"
+    return f'"{shorten(question.prompt, 40)}" with the tools of the {side}'

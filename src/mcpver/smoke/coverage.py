@@ -1,0 +1,63 @@
+"""Says what the prompts show of each tool, and what they leave untested."""
+
+from collections.abc import Iterator, Sequence
+
+from mcpver.model.json_value import listing
+from mcpver.model.smoke import Outcome
+from mcpver.smoke.change import Change
+
+_LABEL = "smoke"
+
+
+def gaps(change: Change, outcomes: Sequence[Outcome]) -> Iterator[str]:
+    compared = [outcome for outcome in outcomes if outcome.before]
+    if copies := sum(_repeats_a_description(change, outcome) for outcome in outcomes):
+        yield (
+            f"Prompts that only repeat their tool's description: {copies} of {len(outcomes)}. "
+            "They show little besides a swap; rewrite them in a user's words."
+        )
+    if compared and not any(outcome.before and outcome.before.works for outcome in compared):
+        yield "No prompt gets what it expects from the baseline, so this run shows next to nothing."
+    covered = {name for outcome in outcomes for name in outcome.expectation.old_tools}
+    changed = [
+        name
+        for name, tool in change.old.tools.items()
+        if name not in covered and change.new.tools.get(change.successor(name), tool) != tool
+    ]
+    if changed:
+        yield f"Changed, and no prompt expects them: {listing(changed, 10)}."
+
+
+def on_wording(
+    change: Change, outcomes: Sequence[Outcome], *, is_ranking: bool
+) -> dict[str, tuple[str, str]]:
+    """By a tool's name in the baseline, and by "" for the server's instructions."""
+    compared = [outcome for outcome in outcomes if outcome.before]
+    lines = {"": "not tested: the ranking reads no instructions" if is_ranking else _tally(compared, "work")}
+    for name in change.old.tools:
+        own = [outcome for outcome in compared if name in outcome.expectation.old_tools]
+        taken = sum(outcome.rival == change.successor(name) for outcome in compared)
+        parts = [_tally(own, "reach it"), *[f"it now takes {taken} that it should not"] * bool(taken)]
+        lines[name] = "; ".join(parts) + " (by the tools' descriptions alone)" * bool(is_ranking and own)
+    return {name: (_LABEL, text) for name, text in lines.items()}
+
+
+def _tally(outcomes: Sequence[Outcome], verb: str) -> str:
+    if not outcomes:
+        return "no prompt covers it"
+    statuses = [outcome.status for outcome in outcomes]
+    kept = statuses.count("kept") + statuses.count("improved")
+    remarks = {"unsure": "dropped within chance", "failing": "failed before too"}
+    others = [f"{statuses.count(status)} {text}" for status, text in remarks.items() if status in statuses]
+    return ", ".join([f"{kept} of {len(outcomes)} prompts still {verb}", *others])
+
+
+def _repeats_a_description(change: Change, outcome: Outcome) -> bool:
+    expectation = outcome.expectation
+    tools = [*map(change.old.tools.get, expectation.old_tools), change.new.tools.get(expectation.tool or "")]
+    prompt = _words(expectation.case.prompt)
+    return any(tool and _words(tool.description).startswith(prompt) for tool in tools)
+
+
+def _words(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,58 @@
+"""Drafts a prompts file from a server's tools."""
+
+import re
+from collections import Counter
+
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import listing
+from mcpver.schema.parameters import Parameters
+from mcpver.smoke.offer import Offer
+from mcpver.store.prompts import FORMAT, MAX_CASES
+
+_INTRODUCTION = f"""\
+# Prompts for `mcpver smoke`. This is a draft: each prompt only repeats the start of a description,
+# which shows little besides a swap, and the report says so until you have rewritten it.
+# Write what a user would say, with the values that the call needs. Give tools that are alike several.
+format = {FORMAT}
+"""
+_NO_TOOL = """\
+# Only --model can test a prompt that needs no tool.
+[[case]]
+prompt = "Thanks, that is all for today."
+tool = false
+"""
+_LONGEST_PROMPT = 300
+
+
+def draft_for(offer: Offer) -> str:
+    if not 0 < len(offer.tools) < MAX_CASES:
+        raise McpverError(
+            f"the server has {len(offer.tools)} tools, and a draft is for 1 to {MAX_CASES - 1}; write the file yourself"
+        )
+    texts = {name: " ".join(tool.description.split())[:_LONGEST_PROMPT] for name, tool in offer.tools.items()}
+    starts = {name: re.split(r"(?<=\w\w[.!?]) ", text, maxsplit=1)[0] for name, text in texts.items()}
+    shared = Counter(starts.values())
+    prompts = {name: (start if shared[start] == 1 else texts[name]).strip() for name, start in starts.items()}
+    shared = Counter(prompts.values())
+    cases = []
+    for name, prompt in prompts.items():
+        lines = ["[[case]]", f"prompt = {_quoted(prompt)}", f"tool = {_quoted(name)}"]
+        if not prompt or shared[prompt] > 1:
+            lines = [
+                "# No description sets this tool apart. Write its prompt.",
+                *(f"# {line}" for line in lines),
+            ]
+        if required := Parameters(offer.tools[name].schema).required:
+            lines.append(f"# arguments = {{ {listing([f'{_key(key)} = ...' for key in required], 20)} }}")
+        cases.append("\n".join(lines) + "\n")
+    return "\n".join([_INTRODUCTION, *cases, _NO_TOOL])
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _quoted(name)
+
+
+def _quoted(text: str) -> str:
+    """A TOML string on one line, in which nothing is invisible. A lone surrogate has no form there."""
+    escaped = re.sub(r'["\\]', r"\\\g<0>", text.encode(errors="replace").decode())
+    return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped) + '"'

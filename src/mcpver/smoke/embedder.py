@@ -1,0 +1,83 @@
+"""Says how close two texts are in meaning, with a small model that runs on the CPU."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcpver.model.errors import McpverError
+from mcpver.model.json_value import shorten
+
+if TYPE_CHECKING:
+    from numpy import float32
+    from numpy.typing import NDArray
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MAX_TOKENS = 256
+
+# A fixed revision gives the same verdict next year, and needs no network once it is there.
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+_MAX_CHARACTERS = 100 * MAX_TOKENS
+
+
+class Embedder:
+    def __init__(self, folder: Path | None = None) -> None:
+        # Its official builds report to their maker unless this is set before they load.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer, Truncation
+
+            model, vocabulary = _files_in(folder) if folder else _downloaded()
+        except ImportError:
+            raise McpverError("smoke without --model needs an extra: pip install 'mcpver[embed]'") from None
+        self._truncation = Truncation(MAX_TOKENS)
+        self._vectors: dict[str, NDArray[float32]] = {}
+        try:
+            self._tokenizer = Tokenizer.from_file(vocabulary).compile()
+            self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+            self._vector("")
+        # Neither library has a base class for its errors.
+        except Exception as error:
+            raise McpverError(
+                f"cannot use the embedding model in {Path(vocabulary).parent}; delete it, and download it again",
+                shorten(str(error), 300),
+            ) from None
+
+    def similarity(self, left: str, right: str) -> float:
+        return float(self._vector(left) @ self._vector(right))
+
+    def _vector(self, text: str) -> "NDArray[float32]":
+        import numpy
+
+        if text not in self._vectors:
+            # One text at a time, unpadded: a quantized model's result depends on the rest of its batch.
+            encodable = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
+            tokens = self._tokenizer.encode(encodable, padding=None, truncation=self._truncation)
+            given = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask}
+            inputs = {
+                wanted.name: numpy.array([given.get(wanted.name, tokens.type_ids)], dtype=numpy.int64)
+                for wanted in self._session.get_inputs()
+            }
+            mean = self._session.run(["last_hidden_state"], inputs)[0][0].mean(axis=0)
+            self._vectors[text] = mean / numpy.linalg.norm(mean)
+        return self._vectors[text]
+
+
+def _files_in(folder: Path) -> list[str]:
+    if not all((folder / name).is_file() for name in _FILES):
+        raise McpverError(f"{folder} holds no embedding model; it needs {' and '.join(_FILES)}")
+    return [str(folder / name) for name in _FILES]
+
+
+def _downloaded() -> list[str]:
+    from httpx2 import HTTPError
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return [hf_hub_download(DEFAULT_MODEL, name, revision=_REVISION, token=False) for name in _FILES]
+    except (OSError, HTTPError) as error:
+        raise McpverError(
+            f"cannot download {DEFAULT_MODEL} (23 MB); try again, or pass a copy with --embedding-dir",
+            shorten(" ".join(str(error).split()), 300),
+        ) from None

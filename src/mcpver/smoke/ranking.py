@@ -1,0 +1,83 @@
+"""Without a chat model: is the expected tool's description still the closest to the prompt?
+
+Names are left out of the text. They do not change with a description, and so would hide its drift.
+"""
+
+from collections.abc import Callable, Collection
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from mcpver.model.smoke import Expectation, Outcome, Reading, Status
+from mcpver.smoke.change import Change
+from mcpver.smoke.offer import Offer
+
+# Similarities closer than this are a tie: mending a typo moves one about as far.
+MARGIN = 0.02
+_UNDESCRIBED = -1.0
+
+Similarity: TypeAlias = Callable[[str, str], float]
+
+
+class _Standing(Struct, frozen=True):
+    similarity: float
+    rank: int
+    # The closest of the other tools.
+    rival: str | None
+    rival_similarity: float
+
+    @property
+    def lead(self) -> float:
+        return self.similarity - self.rival_similarity
+
+    @property
+    def reading(self) -> Reading:
+        is_described = self.similarity > _UNDESCRIBED
+        own = f"rank {self.rank} at {self.similarity:.2f}" if is_described else "no description"
+        other = f", {'ahead of' if self.rank == 1 else 'behind'} {self.rival} at {self.rival_similarity:.2f}"
+        facts = {
+            "rank": self.rank,
+            "similarity": round(self.similarity, 3),
+            "rival": self.rival,
+            "rival_similarity": round(self.rival_similarity, 3),
+        }
+        return Reading(is_described and self.lead >= -MARGIN, own + other * bool(self.rival), facts)
+
+
+def ranked(change: Change, expectation: Expectation, similarity: Similarity) -> Outcome:
+    prompt = expectation.case.prompt
+    if expectation.tool is None:
+        return Outcome(expectation=expectation, status="skipped", remark="a ranking cannot choose no tool")
+    new = _standing(prompt, change.new, (expectation.tool, expectation.replacement), similarity)
+    if expectation.is_new:
+        return Outcome(expectation=expectation, status="new", after=new.reading)
+    old = _standing(prompt, change.old, (*expectation.old_tools, expectation.replacement), similarity)
+    if new.rival is None and new.reading.works:
+        return Outcome(expectation=expectation, status="skipped", remark="no other tool has a description")
+    status: Status
+    if not old.reading.works:
+        status = "improved" if new.reading.works else "failing"
+    else:
+        # The fall must be wider than a tie too, or a hair's move across the margin would count.
+        status = "regressed" if not new.reading.works and old.lead - new.lead > MARGIN else "kept"
+    return Outcome(
+        expectation=expectation,
+        status=status,
+        before=old.reading,
+        after=new.reading,
+        rule="routing-drifted" * (status == "regressed"),
+        rival=new.rival if status == "regressed" else None,
+    )
+
+
+def _standing(prompt: str, offer: Offer, wanted: Collection[str | None], similarity: Similarity) -> _Standing:
+    scores = {
+        name: similarity(prompt, tool.description)
+        for name, tool in offer.tools.items()
+        if tool.description.strip()
+    }
+    own = max((score for name, score in scores.items() if name in wanted), default=_UNDESCRIBED)
+    others = {name: score for name, score in scores.items() if name not in wanted}
+    rival = max(others, key=others.__getitem__, default=None)
+    rank = 1 + sum(score > own for score in others.values())
+    return _Standing(own, rank, rival, others[rival] if rival else _UNDESCRIBED)

@@ -1,0 +1,45 @@
+"""Tells a drop from chance."""
+
+from itertools import count
+from math import comb
+
+from msgspec import Struct
+
+from mcpver.model.errors import McpverError
+
+# The most that a whole run may raise a false alarm, however many prompts it has.
+FALSE_ALARM_RATE = 0.05
+_LOOKS = 3
+
+
+class Plan(Struct, frozen=True):
+    # The numbers of trials, on each side, at which a drop is tested.
+    looks: tuple[int, ...]
+    # A drop is real where chance would give it at most this often.
+    threshold: float
+
+
+def chance_of_drop(old_hits: int, new_hits: int, trials: int) -> float:
+    """Fisher's exact test, one-sided: how often two equal sides would split their hits this unevenly."""
+    hits = old_hits + new_hits
+    splits = sum(comb(trials, own) * comb(trials, hits - own) for own in range(new_hits + 1))
+    return splits / comb(2 * trials, hits)
+
+
+def plan_for(tests: int, most_trials: int) -> Plan:
+    """Shares the false-alarm rate out among all tests and looks (Bonferroni)."""
+    shared = FALSE_ALARM_RATE / max(tests, 1)
+    first = _fewest_trials(shared / _LOOKS)
+    if first + _LOOKS - 1 <= most_trials:
+        return Plan((first, (first + most_trials) // 2, most_trials), shared / _LOOKS)
+    if most_trials < (fewest := _fewest_trials(shared)):
+        raise McpverError(
+            f"with these prompts, no drop in {most_trials} trials could be told from chance; "
+            f"set --trials to {fewest} or more"
+        )
+    return Plan((most_trials,), shared)
+
+
+def _fewest_trials(threshold: float) -> int:
+    """With which a fall from always to never would count."""
+    return next(trials for trials in count(1) if chance_of_drop(trials, 0, trials) <= threshold)

@@ -1,0 +1,118 @@
+"""Reads the prompts file of `smoke`. A mistake in it is refused with its line."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from mcpver.model.errors import McpverError, did_you_mean
+from mcpver.model.json_value import Json, JsonObject, parse
+from mcpver.model.smoke import Prompts, SmokeCase
+from mcpver.store.config import MAX_CONFIG_BYTES, Place, line_of
+from mcpver.store.files import read_bounded
+
+FORMAT = 1
+MAX_CASES = 500
+MAX_PROMPT_LENGTH = 10_000
+
+_HEADER = re.compile(r"\s*\[\[\s*case\s*\]\]")
+
+
+def read_prompts(path: Path) -> Prompts:
+    if not path.exists():
+        raise McpverError(f"there is no {path}; draft it with mcpver smoke --init, or name another file")
+    text = _text_of(path)
+    raw = _parsed(path, text)
+    for place, problem in _mistakes(raw):
+        key = ".".join(step for step in place if isinstance(step, str))
+        raise McpverError(f"{path}:{line_of(text, place)}: {key}: {problem}")
+    headers = [number for number, line in enumerate(text.split("\n"), 1) if _HEADER.match(line)]
+    # Cases may also be written as one inline list, which has no headers.
+    lines = headers + [line_of(text, ("case",))] * len(raw["case"])
+    cases = (
+        SmokeCase(
+            prompt=entry["prompt"].strip(),
+            tool=entry["tool"] or None,
+            arguments=entry.get("arguments", {}),
+            line=line,
+        )
+        for entry, line in zip(raw["case"], lines, strict=False)
+    )
+    return Prompts(str(path), tuple(cases))
+
+
+def _text_of(path: Path) -> str:
+    data = read_bounded(path)
+    if len(data) > MAX_CONFIG_BYTES:
+        raise McpverError(f"cannot use {path}: it holds more than the limit of 1 MiB; split it")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeError:
+        raise McpverError(f"{path} is not Unicode text: save it as UTF-8") from None
+
+
+def _parsed(path: Path, text: str) -> JsonObject:
+    try:
+        # Arguments are JSON, which has no dates, and which mcpver reads only to a certain depth.
+        raw: JsonObject = parse(msgspec.json.encode(tomllib.loads(text)))
+    except tomllib.TOMLDecodeError as error:
+        problem, _, place = str(error).rpartition(" (at ")
+        line = found[1] if (found := re.match(r"line (\d+)", place)) else text.count("\n") + 1
+        raise McpverError(
+            f"{path}:{line}: not valid TOML ({problem}); "
+            "start each case with [[case]], and write key = value, once, with text in quotes"
+        ) from None
+    except (RecursionError, ValueError):
+        raise McpverError(f"cannot use {path}: a value is nested too deep, or too long; shorten it") from None
+    return raw
+
+
+def _mistakes(raw: JsonObject) -> Iterator[tuple[Place, str]]:
+    version, cases = raw.get("format", FORMAT), raw.get("case", [])
+    if type(version) is int and version > FORMAT:
+        yield ("format",), f"it is {version}, and this mcpver reads up to {FORMAT}; upgrade mcpver"
+    if version != FORMAT:
+        yield ("format",), f"write format = {FORMAT}, or leave it out"
+    yield from _unknown_keys((), raw, ("format", "case"))
+    if not isinstance(cases, list) or not all(isinstance(entry, dict) for entry in cases):
+        yield ("case",), "write each as a table with two brackets, [[case]]"
+    if not cases:
+        yield ("case",), "there is none; add a [[case]] with a prompt and a tool"
+    if len(cases) > MAX_CASES:
+        yield ("case", MAX_CASES), f"there are more than the limit of {MAX_CASES}; split the file"
+    seen = set()
+    for index, entry in enumerate(cases):
+        yield from _mistakes_in(("case", index), entry)
+        if entry["prompt"].strip() in seen:
+            yield ("case", index, "prompt"), "an earlier case has the same one; keep one of them"
+        seen.add(entry["prompt"].strip())
+
+
+def _mistakes_in(place: Place, entry: JsonObject) -> Iterator[tuple[Place, str]]:
+    yield from _unknown_keys(place, entry, ("prompt", "tool", "arguments"))
+    if "prompt" not in entry:
+        yield place, "prompt is missing; add what a user would say, in quotes"
+    if not _is_text(entry["prompt"]):
+        yield (*place, "prompt"), "write what a user would say, in quotes"
+    if len(entry["prompt"]) > MAX_PROMPT_LENGTH:
+        yield (*place, "prompt"), f"it is over the limit of {MAX_PROMPT_LENGTH:,} characters; shorten it"
+    if "tool" not in entry:
+        yield place, "tool is missing; add its name in quotes, or tool = false where none is expected"
+    if not (entry["tool"] is False or _is_text(entry["tool"])):
+        yield (*place, "tool"), "write its name in quotes, or false where none is expected"
+    if not isinstance(entry.get("arguments", {}), dict):
+        yield (*place, "arguments"), 'write a table, such as { id = "PX-1042" }'
+
+
+def _unknown_keys(place: Place, table: JsonObject, known: tuple[str, ...]) -> Iterator[tuple[Place, str]]:
+    for key in table:
+        if key not in known:
+            hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
+            yield (*place, key[:200]), f"unknown key{hint}"
+
+
+def _is_text(value: Json) -> bool:
+    return isinstance(value, str) and bool(value.strip())
