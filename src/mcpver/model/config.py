@@ -96,9 +96,9 @@ class Smoke(_Table, frozen=True):
     model: str | None = None
     base_url: str | None = None
     # The most for one prompt on one side.
-    trials: Annotated[int, Meta(ge=1, le=200)] = 20
+    trials: Annotated[int, Meta(ge=1, le=200)] = 40
     # The most calls to the model in one run.
-    budget: Annotated[int, Meta(ge=1, le=100_000)] = 500
+    budget: Annotated[int, Meta(ge=1, le=100_000)] = 1_000
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 4
     call_timeout: Annotated[float, Meta(gt=0, le=3_600)] = 120
     embedding_dir: str | None = None

@@ -31,7 +31,7 @@ class Call(Struct, frozen=True):
     """A call that a model asked for. It is untrusted, and never made."""
 
     name: str
-    # None where they are no JSON object.
+    # None where they are no JSON object, or too long to read.
     arguments: JsonObject | None
 
 

@@ -18,7 +18,8 @@ def finding_of(outcome: Outcome, change: Change, file: str) -> Finding:
         case.tool if case.tool in expectation.old_tools else next(iter(expectation.old_tools), outcome.rival)
     )
     subject = Subject("tool", name) if name else Subject("server", "")
-    wanted = f"{expectation.tool} with {show(expectation.arguments, 200)}" if expectation.arguments else ""
+    is_about_arguments = outcome.rule == "arguments-changed"
+    wanted = f"{expectation.tool} with {show(expectation.arguments, 200)}" * is_about_arguments
     evidence = {
         "case": f"{file}:{case.line}",
         "expected": wanted or (expectation.tool if expectation.tool != name else ""),

@@ -89,7 +89,7 @@ class Marker:
     def _fault(self, expected: JsonObject, call: Call) -> str:
         schema = self._schemas[call.name]
         if call.arguments is None:
-            return "gave arguments that are no JSON object"
+            return "gave arguments that are no JSON object, or too long"
         given = self._forwarded(Call(call.name, schema.defaults | call.arguments)).arguments or {}
         for name, value in expected.items():
             if name not in given:

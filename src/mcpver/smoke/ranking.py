@@ -14,6 +14,8 @@ from mcpver.smoke.offer import Offer
 
 # Similarities closer than this are a tie: mending a typo moves one about as far.
 MARGIN = 0.02
+# A prompt that was nearly tied flips at any edit, so the lead must also fall by this much.
+SMALLEST_FALL = 0.1
 _UNDESCRIBED = -1.0
 
 Similarity: TypeAlias = Callable[[str, str], float]
@@ -58,8 +60,7 @@ def ranked(change: Change, expectation: Expectation, similarity: Similarity) -> 
     if not old.reading.works:
         status = "improved" if new.reading.works else "failing"
     else:
-        # The fall must be wider than a tie too, or a hair's move across the margin would count.
-        status = "regressed" if not new.reading.works and old.lead - new.lead > MARGIN else "kept"
+        status = "regressed" if not new.reading.works and old.lead - new.lead > SMALLEST_FALL else "kept"
     return Outcome(
         expectation=expectation,
         status=status,

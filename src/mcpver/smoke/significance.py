@@ -1,7 +1,7 @@
 """Tells a drop from chance."""
 
 from itertools import count
-from math import comb
+from math import comb, sqrt
 
 from msgspec import Struct
 
@@ -31,7 +31,8 @@ def plan_for(tests: int, most_trials: int) -> Plan:
     shared = FALSE_ALARM_RATE / max(tests, 1)
     first = _fewest_trials(shared / _LOOKS)
     if first + _LOOKS - 1 <= most_trials:
-        return Plan((first, (first + most_trials) // 2, most_trials), shared / _LOOKS)
+        # Each look has the same multiple of the trials of the one before.
+        return Plan((first, round(sqrt(first * most_trials)), most_trials), shared / _LOOKS)
     if most_trials < (fewest := _fewest_trials(shared)):
         raise McpverError(
             f"with these prompts, no drop in {most_trials} trials could be told from chance; "
