@@ -1,6 +1,7 @@
 """smoke: its rules, the prompts file, renames, projects and the gate."""
 
 import json
+import re
 import sys
 import tomllib
 
@@ -10,6 +11,7 @@ from support.project import Project
 from support.providers import NO_KEYS, Bench, literal_reader, provider, write_cases
 from support.running import ROOT, assert_refused, cli, scripted, write
 
+import mcpver
 from mcpver.gate.verdict import judge
 from mcpver.model.config import Smoke
 from mcpver.model.contract import Contract
@@ -18,8 +20,9 @@ from mcpver.model.migration import Deprecation, Migrations, NameChange, Paramete
 from mcpver.model.rules import RULES
 from mcpver.model.smoke import Prompts, SmokeCase
 from mcpver.smoke.change import Change
-from mcpver.smoke.offer import offers_of
+from mcpver.smoke.offer import offer_of, offers_of
 from mcpver.sources.settings import Settings
+from mcpver.store.config import parse_config
 from mcpver.store.prompts import read_prompts
 from mcpver.workflows import project as projects
 from mcpver.workflows.smoke import smoke, smoke_for_gate
@@ -275,6 +278,16 @@ def test_the_file_as_any_editor_saves_it(encoding, tmp_path):
         SmokeCase(prompt="Hello", tool="track", line=3),
         SmokeCase(prompt="Grüße", tool="t", arguments={"on": "2027-06-01"}, line=7),
     )
+
+
+def test_the_files_in_the_manual_can_be_read(tmp_path):
+    page = (ROOT / "docs/smoke.md").read_text(encoding="utf-8")
+    cases, table = re.findall(r"^```toml\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    (tmp_path / "smoke.toml").write_text(cases)
+    offer = offer_of(mcpver.capture([sys.executable, str(ROOT / "examples/parcels/v1.py")]))
+    expected = Change(offer, offer, Migrations()).expectations(read_prompts(tmp_path / "smoke.toml"))
+    assert [expectation.tool for expectation in expected] == ["get_parcel", "insure_parcel", None]
+    assert parse_config(tmp_path, f'server.name = "parcels"\n{table}').config.smoke.model == "ollama:qwen3"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A real chat model, behind a compatible URL. It needs about 8 GB and ten minutes, so it is opt-in."""
+"""A real chat model, behind a compatible URL. It needs about 8 GB and a quarter of an hour, so it is opt-in."""
 
 import json
 import os

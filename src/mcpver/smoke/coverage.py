@@ -14,7 +14,7 @@ def gaps(change: Change, outcomes: Sequence[Outcome]) -> Iterator[str]:
     if copies := sum(_repeats_a_description(change, outcome) for outcome in outcomes):
         yield (
             f"Prompts that only repeat their tool's description: {copies} of {len(outcomes)}. "
-            "They show little besides a swap; rewrite them in a user's words."
+            "They catch a swap, but also harmless rewording, and little else; rewrite them in a user's words."
         )
     if compared and not any(outcome.before and outcome.before.works for outcome in compared):
         yield "No prompt gets what it expects from the baseline, so this run shows next to nothing."

@@ -10,8 +10,8 @@ from mcpver.smoke.offer import Offer
 from mcpver.store.prompts import FORMAT, MAX_CASES
 
 _INTRODUCTION = f"""\
-# Prompts for `mcpver smoke`. This is a draft: each prompt only repeats the start of a description,
-# which shows little besides a swap, and the report says so until you have rewritten it.
+# Prompts for `mcpver smoke`. This is a draft: each prompt only repeats the start of a description.
+# That catches a swap, but also harmless rewording, and the report says so until you have rewritten it.
 # Write what a user would say, with the values that the call needs. Give tools that are alike several.
 format = {FORMAT}
 """
