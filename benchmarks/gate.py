@@ -16,7 +16,7 @@ RELEASES = 100
 def build_history(mcpver, folder, count):
     """Each release adds a parameter, and every tenth renames a tool."""
     tools, listing = make_tools(count), folder / "tools.json"
-    server = [sys.executable, str(HERE / "replay_server.py"), str(listing)]
+    server = [sys.executable, str(HERE / "listing_server.py"), str(listing)]
     listing.write_text(json.dumps({"tools": tools}))
     run([mcpver, "init", "--version", "1.0.0", "--", *server], folder, expected=0)
     for number in range(1, RELEASES):

@@ -106,7 +106,7 @@ def install(root, names=PACKAGES):
 def prepare(programs, folder, count, change, names):
     """Has each program record the old server, then changes the server. Gives the commands that check it."""
     listing = folder / "tools.json"
-    server = [sys.executable, str(HERE / "replay_server.py"), str(listing)]
+    server = [sys.executable, str(HERE / "listing_server.py"), str(listing)]
     commands = {
         "mcpver": (["snapshot", "-o", "old.json", "--", *server], ["diff", "old.json", "--", *server]),
         "mcpdrift": tuple([verb, "--command", shlex.join(server)] for verb in ("snapshot", "check")),

@@ -8,6 +8,7 @@ import tomlkit
 from support.build import rules
 from support.desk import Desk
 from support.project import Project
+from support.replaying import Stage, reader
 from support.running import ROOT, assert_refused, cli, write
 
 import mcpver
@@ -70,6 +71,14 @@ def test_the_example_of_an_audit_rule(rule, tmp_path):
     desk.write(".claude/settings.json", {"permissions": rule.before.get("permissions", {})})
     desk.write("README.md", rule.before.get("text", ""))
     assert [finding["rule"] for finding in desk.report()["findings"]] == [rule.id]
+
+
+@each_rule_of("replay")
+def test_the_example_of_a_replay_rule(rule, tmp_path):
+    schemas = {key: value for key, value in rule.after.items() if key.endswith("Schema")}
+    stage = Stage(tmp_path, [reader(**schemas)], {"t": [rule.after["result"]]}, {"name": "t", **rule.before})
+    findings = stage.report("--diff-mode", rule.after.get("diff_mode", "structural"))["findings"]
+    assert [(finding["rule"], finding["level"]) for finding in findings] == [(rule.id, rule.level)]
 
 
 def test_the_generated_files_are_current():

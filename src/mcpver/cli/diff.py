@@ -8,6 +8,7 @@ from mcpver.cli.reports import add_fail_on, add_report_options, locate_in, show_
 from mcpver.cli.source_options import (
     HEADER,
     add_source_options,
+    add_transcript_options,
     announce,
     last_source,
     settings_from,
@@ -31,7 +32,7 @@ def configure(parser: Parser) -> None:
         metavar="TOOL/PATH",
         help="a glob for output enums that may grow",
     )
-
+    add_transcript_options(parser)
     add_source_options(parser, "mcpver diff v1.json 'cmd:python server.py'")
     add("--old-header", action="append", default=[], metavar=HEADER, help="as --header, for OLD alone")
     add("--new-header", action="append", default=[], metavar=HEADER, help="as --header, for NEW alone")
@@ -45,8 +46,12 @@ def run(arguments: Namespace) -> int:
     old_settings, new_settings = (
         settings_from(arguments, own) for own in (arguments.old_header, arguments.new_header)
     )
-    comparison, warnings = diff(old, old_settings, new, new_settings, arguments.open_enum)
-    warn(warnings)
+    comparison, before, after = diff(old, old_settings, new, new_settings, arguments.open_enum)
+    warn(before.warnings + after.warnings)
+    if arguments.transcripts:
+        from mcpver.workflows.replay import counted
+
+        comparison = counted(comparison, before, after, arguments.transcripts, arguments.server_key)
     from mcpver.report.report import diff_report
 
     return show_report(

@@ -4,6 +4,9 @@ from argparse import ArgumentTypeError, Namespace
 from datetime import date
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.cli.source_options import add_access_options, last_source, settings_from
 from mcpver.model.errors import McpverError
@@ -25,7 +28,10 @@ def add_project_options(parser: Parser, example: str) -> None:
 
 def open_project(arguments: Namespace) -> Project:
     other = last_source(arguments.source, arguments) if arguments.source or arguments.command else None
-    return Project(Options(settings_from(arguments), arguments.baseline, other))
+    options = Options(settings_from(arguments), arguments.baseline, other, tell=tell)
+    if "transcripts" in arguments:
+        options = replace(options, transcripts=tuple(arguments.transcripts), server_key=arguments.server_key)
+    return Project(options)
 
 
 def add_pair_options(parser: Parser) -> None:

@@ -58,6 +58,14 @@ def add_access_options(parser: Parser) -> None:
     )
 
 
+def add_transcript_options(
+    parser: Parser, purpose: str = "count the recorded calls that each break rejects"
+) -> None:
+    add = parser.add_argument
+    add("--transcripts", action="append", default=[], metavar="FILE", help=purpose)
+    add("--server-key", metavar="KEY", help="this server's name in transcripts that mix several")
+
+
 def last_source(written: str | None, arguments: Namespace) -> Source:
     if written and arguments.command:
         raise McpverError("there is one source too many; give either a SOURCE or -- COMMAND ARGS")

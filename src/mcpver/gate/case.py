@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.model.config import Config
 from mcpver.model.contract import Contract
+from mcpver.model.finding import Finding
 from mcpver.model.migration import Migration, Migrations, NameChange
 from mcpver.model.release import Approval, Lineage, Release
 from mcpver.model.version import Version
@@ -23,6 +24,8 @@ class Case(Struct, frozen=True, kw_only=True):
     declared: Version | None = None
     # The baseline was chosen by hand.
     is_hotfix: bool = False
+    # What replay and smoke found.
+    behaviour: tuple[Finding, ...] = ()
 
     @property
     def released(self) -> dict[tuple[str, ...], Migration]:

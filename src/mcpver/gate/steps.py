@@ -5,6 +5,7 @@ from datetime import date
 
 from msgspec.structs import replace
 
+from mcpver.gate.behaviour import signed_behaviour
 from mcpver.gate.changes import changes_since, with_approvals
 from mcpver.gate.fit import misfits
 from mcpver.model.finding import Comparison, Finding, Rename, Size
@@ -16,9 +17,8 @@ def step_between(old: Release | None, new: Release, open_enums: Sequence[str] = 
     if old is None:
         return Step(None, new, Comparison(findings=(), renames=(), size=Size(0, 0, {})))
     comparison = changes_since(old, new.contract, new.record.migrations, open_enums)
-    return Step(
-        old, new, replace(comparison, findings=with_approvals(comparison.findings, new.record.approvals))
-    )
+    findings = (*comparison.findings, *signed_behaviour(new.record.approvals))
+    return Step(old, new, replace(comparison, findings=with_approvals(findings, new.record.approvals)))
 
 
 def as_migrations(renames: Sequence[Rename], mode: Mode, sunset: date | None) -> list[Migration]:

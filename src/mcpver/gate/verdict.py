@@ -40,6 +40,7 @@ def judge(case: Case, version: Version | None = None, *, ships: bool = False) ->
     comparison = changes_since(case.baseline, case.contract, migrations, case.config.policy.open_enums)
     findings = [
         *_deletions_unsigned(case, comparison),
+        *case.behaviour,
         *misfits(case.baseline, case.contract, migrations),
         *surface_changes(case.baseline.record.surfaces, case.config.surface),
         *unfit_surfaces(case.contract, case.config.surface),

@@ -1,6 +1,6 @@
 """The only module that talks to jsonschema-rs. Nothing here touches the network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -11,6 +11,8 @@ from mcpver.schema.cost import is_tractable
 
 Dialect: TypeAlias = Literal["draft-04", "draft-06", "draft-07", "2019-09", "2020-12"]
 Accepts: TypeAlias = Callable[[Json], bool]
+# The steps through a schema to a keyword that refuses a value, and what the engine says of it.
+Refusal: TypeAlias = tuple[list[str | int], JsonObject]
 
 DIALECT_URIS: dict[Dialect, str] = {
     "draft-04": "http://json-schema.org/draft-04/schema#",
@@ -36,12 +38,45 @@ def validator(schema: JsonObject, dialect: Dialect = "2020-12", *, formats: bool
 
     `format` asserts nothing unless asked, so that a proof holds under every validator.
     """
+    compiled = _compiled(schema, dialect, formats)
+    return compiled.is_valid if compiled else None
+
+
+def explainer(
+    schema: JsonObject, dialect: Dialect, *, formats: bool
+) -> Callable[[Json], Iterator[Refusal]] | None:
+    """As `validator`, but it says why."""
+    compiled = _compiled(schema, dialect, formats)
+    return (lambda value: _causes(compiled.iter_errors(value))) if compiled else None
+
+
+def _compiled(schema: JsonObject, dialect: Dialect, formats: bool) -> "jsonschema_rs.Validator | None":
     try:
         return jsonschema_rs.validator_for(
             {**schema, "$schema": DIALECT_URIS[dialect]}, validate_formats=formats, offline=True
-        ).is_valid
+        )
     except _ENGINE_ERRORS:
         return None
+
+
+def _causes(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[Refusal]:
+    """Of a union, the branch that comes closest, among those that take this type of value."""
+    for error in errors:
+        branches = [
+            branch
+            for branch in getattr(error.kind, "context", ())
+            if branch
+            and not any(e.kind.name == "type" and e.instance_path == error.instance_path for e in branch)
+        ]
+        if branches:
+            yield from _causes(min(branches, key=_distance))
+        else:
+            yield list(error.evaluation_path), error.kind.as_dict()
+
+
+def _distance(branch: list[jsonschema_rs.ValidationError]) -> tuple[bool, int]:
+    # A wrong constant is the tag of another variant.
+    return any(error.kind.name == "const" for error in branch), len(branch)
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,7 @@
 """The one way to load a source."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from mcpver.model.contract import Contract
@@ -10,13 +10,16 @@ from mcpver.sources.spec import Source
 from mcpver.sources.stored import read_stored
 
 
-def open_source(source: Source, settings: Settings) -> AbstractContextManager[Callable[[], Contract]]:
+@contextmanager
+def open_source(source: Source, settings: Settings) -> Iterator[Callable[[], Contract]]:
     """Gives the function that reads the contract. A server is already starting when it is given."""
     if not source.is_live:
-        return nullcontext(partial(read_stored, source, settings.config))
+        yield partial(read_stored, source, settings.config)
+        return
     from mcpver.sources.live import started
 
-    return started(source, settings)
+    with started(source, settings) as server:
+        yield server.read
 
 
 def read_source(source: Source, settings: Settings) -> Contract:

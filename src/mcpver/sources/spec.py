@@ -90,6 +90,25 @@ def parse_source(source: SourceLike) -> Source:
     return Source("file", source)
 
 
+def parse_server(written: str) -> Source:
+    """As `parse_source`, where a file that is no JSON is a program."""
+    import shutil
+
+    source = parse_source(written)
+    if source.kind != "file" or written.lower().endswith(".json"):
+        return source
+    if os.path.isfile(written):
+        if os.access(written, os.X_OK):
+            return Source("cmd", os.path.join(os.curdir, written))
+        if re.search(r"\.(py|[cm]?[jt]s|sh)$|(^|[/\\])[^./\\]+$", written):
+            raise McpverError(
+                f"{written} is not executable; make it so, or write its command, as in 'cmd:python server.py'"
+            )
+        return source
+    words = _split(written)
+    return _program("cmd", words) if words and shutil.which(words[0]) else source
+
+
 def _program(kind: SourceKind, words: list[str]) -> Source:
     if not words or not words[0] or words[0].startswith("-"):
         example = {"npm": "npm:PACKAGE@VERSION", "pypi": "pypi:PACKAGE==VERSION"}.get(

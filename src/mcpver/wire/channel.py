@@ -24,7 +24,9 @@ class Channel(ABC):
         self.protocol_version: str | None = None
         # The Authorization values that were sent. A sign-in obtains them, so no setting has them.
         self.credentials: set[str] = set()
-        self._received_bytes = 0
+        # By tool, the input schema: HTTP repeats some arguments in headers.
+        self.schemas: JsonObject = {}
+        self.received_bytes = 0
 
     @abstractmethod
     def send(self, message: JsonObject) -> None:
@@ -45,8 +47,8 @@ class Channel(ABC):
         return []
 
     def _count(self, size: int) -> None:
-        self._received_bytes += size
-        if self._received_bytes > MAX_TOTAL_BYTES:
+        self.received_bytes += size
+        if self.received_bytes > MAX_TOTAL_BYTES:
             raise McpverError(f"the server sent more than the limit of {MAX_TOTAL_BYTES // 2**20} MiB in all")
 
     def _deliver(self, payload: Json) -> list[JsonObject]:

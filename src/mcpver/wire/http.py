@@ -11,6 +11,7 @@ import httpx2
 
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import JsonObject, TooDeepError, as_object, parse
+from mcpver.rewrite.headers import NAME, for_arguments, name_in, spelled
 from mcpver.wire.channel import HTTP_STATUS, Channel, ChannelLostError
 from mcpver.wire.http_client import ACCEPT_BOTH, EVENT_STREAM, HttpClient, body_of, events_of, is_event_stream
 
@@ -87,9 +88,14 @@ class StreamableChannel(_HttpChannel):
     async def _post(self, message: JsonObject) -> None:
         headers = {"Accept": ACCEPT_BOTH, **self._session_headers()}
         # A modern request names its revision in its body, and repeats it and the method in headers.
-        meta = as_object(as_object(message.get("params")).get("_meta"))
-        if revision := meta.get("io.modelcontextprotocol/protocolVersion"):
+        params = as_object(message.get("params"))
+        if revision := as_object(params.get("_meta")).get("io.modelcontextprotocol/protocolVersion"):
             headers |= {"MCP-Protocol-Version": revision, "Mcp-Method": message["method"]}
+            if name := name_in(message["method"], params):
+                headers |= {
+                    NAME: spelled(name),
+                    **for_arguments(self.schemas.get(name), params.get("arguments")),
+                }
         async with self._http.exchange("POST", headers, json.dumps(message).encode()) as response:
             if not _is_request(message):
                 return

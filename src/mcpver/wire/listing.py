@@ -25,7 +25,6 @@ def read_contract(session: Session, greeting: Greeting, *, with_manifest: bool) 
             lists[section] = section.in_order(_read_list(session, greeting, section, warnings, lifetimes))
         stale = [s for s in SECTIONS if f"notifications/{s.capability}/list_changed" in session.notified]
     manifest = _read_manifest(session, lists[RESOURCES]) if with_manifest else ""
-    session.channel.hang_up()
     return Contract(
         tools=lists[TOOLS],
         prompts=lists[PROMPTS],

@@ -35,6 +35,8 @@ class Session:
         self.meta: JsonObject = {}
         # The notifications that have arrived, by method.
         self.notified: set[str] = set()
+        # How often the server has asked for a person, a model or a folder.
+        self.questions = 0
         self._connect = connect
         self._ids = itertools.count(1)
         self._pending: dict[int, str] = {}
@@ -55,6 +57,16 @@ class Session:
 
     def notify(self, method: str) -> None:
         self.channel.send({"jsonrpc": "2.0", "method": method})
+
+    def allow(self, seconds: float) -> None:
+        """Starts the limits of time and size afresh."""
+        self.timeout, self.deadline = seconds, time.monotonic() + seconds
+        self.channel.received_bytes = 0
+
+    def cancel(self, request_id: int) -> None:
+        self._pending.pop(request_id, None)
+        params = {"requestId": request_id}
+        self.channel.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params})
 
     def request(self, method: str, params: JsonObject | None = None) -> JsonObject:
         """The whole reply, be it a result or an error."""
@@ -105,7 +117,8 @@ class Session:
                 self._replies[request_id] = message
         elif request_id is not None:
             # A legacy server may wait for its own request to be answered before it answers ours.
-            refusal = {"error": {"code": METHOD_NOT_FOUND, "message": "mcpver only reads lists"}}
+            refusal = {"error": {"code": METHOD_NOT_FOUND, "message": "mcpver has no client capabilities"}}
+            self.questions += method != "ping"
             self.channel.send(
                 {"jsonrpc": "2.0", "id": request_id, **({"result": {}} if method == "ping" else refusal)}
             )

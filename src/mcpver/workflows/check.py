@@ -30,12 +30,18 @@ def check(project: Project) -> "Verdict":
         from mcpver.gate.verdict import judge
 
         verdict = judge(case)
+    stale: tuple[Finding, ...] = ()
     if project.manifest_path:
         from mcpver.workflows.manifest import staleness
 
-        findings = (*verdict.comparison.findings, *staleness(project, case, verdict))
-        verdict = replace(verdict, comparison=replace(verdict.comparison, findings=findings))
-    return verdict
+        # By the contract alone, as `mcpver manifest` writes it.
+        stale = tuple(staleness(project, case, verdict))
+    if project.has_behaviour_checks:
+        from mcpver.workflows.behaviour import with_behaviour
+
+        verdict = with_behaviour(project, case, verdict, judge)
+    findings = (*verdict.comparison.findings, *stale)
+    return replace(verdict, comparison=replace(verdict.comparison, findings=findings))
 
 
 def report_on(project: Project, verdict: "Verdict") -> "Report":

@@ -43,8 +43,8 @@ def compare(
 
 def diff(
     old: Source, old_settings: Settings, new: Source, new_settings: Settings, open_enums: Sequence[str]
-) -> tuple[Comparison, tuple[str, ...]]:
-    """The comparison, and the warnings of both captures."""
+) -> tuple[Comparison, Contract, Contract]:
+    """The comparison, and what it is of."""
     # Two servers run one after the other, because two versions may want the same port or lock.
     before = read_source(old, old_settings) if old.is_live else None
     with open_source(new, new_settings) as read:
@@ -53,4 +53,4 @@ def diff(
         from mcpver.comparison.contracts import compare_contracts
 
         after = read()
-        return compare_contracts(before, after, open_enums), before.warnings + after.warnings
+        return compare_contracts(before, after, open_enums), before, after

@@ -34,6 +34,11 @@ class Options(Struct, frozen=True):
     baseline: str | None = None
     # Stands in for the configured server.
     source: Source | None = None
+    # Recorded calls, to count what each change to an input would reject.
+    transcripts: tuple[str, ...] = ()
+    server_key: str | None = None
+    # Takes a line of progress.
+    tell: Callable[[str], None] = lambda _: None
 
 
 class Project:
@@ -81,16 +86,21 @@ class Project:
         server = self.config.server
         return bool(self.options.source or server.command or server.url or server.source)
 
+    @property
+    def has_behaviour_checks(self) -> bool:
+        return bool(self.config.replay or self.config.smoke or self.options.transcripts)
+
+    def server(self) -> tuple[Source, Settings]:
+        server, other = self.config.server, self.options.source
+        # What was configured for one server must not reach another.
+        return other or configured_source(server, self.folder), configured_settings(
+            server, self.file.path, self.options.settings, with_credentials=not other
+        )
+
     @contextmanager
     def serving(self) -> Iterator[Callable[[], Contract]]:
         """Starts the server, and gives the function that reads its bare contract."""
-        server, other = self.config.server, self.options.source
-        source = other or configured_source(server, self.folder)
-        # What was configured for one server must not reach another.
-        settings = configured_settings(
-            server, self.file.path, self.options.settings, with_credentials=not other
-        )
-        with open_source(source, settings) as read:
+        with open_source(*self.server()) as read:
 
             def read_bare() -> Contract:
                 contract = read()

@@ -1,6 +1,7 @@
 """init and release."""
 
 from datetime import UTC, date, datetime, time
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -26,6 +27,7 @@ from mcpver.store.config_edits import first_config
 from mcpver.store.files import write_together
 from mcpver.store.project_version import find_version_source, read_version
 from mcpver.store.releases import Contracts
+from mcpver.workflows.behaviour import with_behaviour
 from mcpver.workflows.manifest import check_replaceable, encoded, recorded_manifest
 from mcpver.workflows.project import Project
 
@@ -99,6 +101,8 @@ def release(
         )
     with project.case() as case:
         verdict = judge(case, version, ships=True)
+    if project.has_behaviour_checks and not shipped_on:
+        verdict = with_behaviour(project, case, verdict, partial(judge, version=version, ships=True))
     if verdict.version is None or (verdict.blocking and not shipped_on):
         return Outcome(verdict, None)
     text = verdict.version.text

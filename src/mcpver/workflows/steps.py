@@ -5,6 +5,7 @@ from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
+from mcpver.gate.behaviour import signed_behaviour
 from mcpver.gate.changes import is_for_one_customer
 from mcpver.gate.steps import step_between
 from mcpver.gate.verdict import judge
@@ -56,7 +57,8 @@ def latest_stamp(project: Project, version: str | None) -> Stamp:
 def unreleased_step(project: Project) -> Step | None:
     """None where the server is as it was released."""
     with project.case() as case:
-        verdict = judge(case)
+        waiting = [a for a in case.approvals if a.baseline == case.baseline.stamp.version]
+        verdict = judge(replace(case, behaviour=signed_behaviour(waiting)))
     changes = tuple(f for f in verdict.comparison.findings if not (f.is_problem or is_for_one_customer(f)))
     stamp = Stamp(
         version=verdict.version.text if verdict.version else UNRELEASED, predecessor=verdict.baseline

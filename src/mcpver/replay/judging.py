@@ -1,0 +1,152 @@
+"""Judges one call: by the schema alone, or by what the server answered."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from mcpver.model.config import Replay
+from mcpver.model.json_value import JsonObject
+from mcpver.model.recorded import Answer, Recorded
+from mcpver.replay.exact import Differences
+from mcpver.replay.ids import Doubt
+from mcpver.replay.ignoring import Ignored
+from mcpver.replay.ledger import Ledger
+from mcpver.replay.planning import Plan
+from mcpver.replay.results import STRUCTURED, Outcome
+from mcpver.replay.shapes import Shape
+from mcpver.replay.sightings import Cause, Pair
+from mcpver.schema.values import Checker
+
+_PASSING_TROUBLE = re.compile(
+    r"timed? ?out|rate.?limit|too many requests|temporar|try again|unavailable|connection (closed|reset|refused)"
+    r"|ECONN|\b(429|502|503|504)\b",
+    re.I,
+)
+_NOT_FOUND = re.compile(
+    r"not.?found|no such|unknown|not exist|n't exist|ENOENT|\b404\b|KeyError|\bno \w+", re.I
+)
+_FAILURES = {"timeout": "now times out", "lost": "now ends the server, or its connection"}
+_DOUBTS = {"busy": "the server was busy", "asks": "the server asked for a person or a model"}
+_AFTER_A_WRITE = "it depends on a call that was not executed"
+
+
+class Attempt(Struct, gc=False):
+    """A call that was executed."""
+
+    call: Recorded
+    plan: Plan
+    # None where the transcript has no result.
+    old: Outcome | None
+    doubt: Doubt
+    answer: Answer = Answer()
+    new: Outcome = Outcome()
+    # Where both worked.
+    pair: Pair | None = None
+
+
+class Judge:
+    def __init__(self, ledger: Ledger, tools: dict[str, JsonObject], options: Replay) -> None:
+        self._ledger, self._tools, self._is_exact = ledger, tools, options.diff_mode == "exact"
+        self.ignored = Ignored(options.ignore)
+        self._has_ignores = bool(options.ignore)
+        self._outputs: dict[str, Checker] = {}
+        self._observers: dict[str, Shape | Differences] = {}
+
+    def by_schema(self, call: Recorded, plan: Plan) -> bool:
+        """For a call that worked. Gives whether it would be rejected."""
+        if plan.refusal:
+            self._ledger.add(call, "call-rejected", plan.refusal)
+        for fault in plan.faults:
+            self._ledger.add(
+                call, "call-rejected", fault.reason if fault.path else f"the call {fault.reason}", fault.path
+            )
+        self._note_ignored(call, plan)
+        return bool(plan.refusal or plan.faults)
+
+    def by_answer(self, attempt: Attempt) -> None:
+        if reason := self._judged(attempt):
+            self._ledger.doubt(attempt.call, reason)
+        else:
+            self._ledger.executed += 1
+
+    def causes(self) -> Iterator[tuple[str, Cause]]:
+        return ((tool, cause) for tool, observer in self._observers.items() for cause in observer.causes())
+
+    def _judged(self, attempt: Attempt) -> str:
+        """Gives the reason where the call shows nothing."""
+        call, old, new, failure = attempt.call, attempt.old, attempt.new, attempt.answer.failure
+        used_to_fail = old is not None and old.error is not None
+        if failure in _DOUBTS:
+            return _DOUBTS[failure]
+        if failure:
+            if used_to_fail and _PASSING_TROUBLE.search(old.error or "" if old else ""):
+                return "it failed in the same way when it was recorded"
+            self._ledger.add(call, "call-fails", _FAILURES[failure])
+        elif new.error is not None:
+            return "" if used_to_fail else self._failed(attempt)
+        elif old and old.error is not None:
+            if attempt.doubt:
+                return _AFTER_A_WRITE
+            if not _PASSING_TROUBLE.search(old.error):
+                self._ledger.add(
+                    call, "call-now-succeeds", "was an error, and now succeeds", recorded=old.error
+                )
+            self._check_output(attempt)
+        else:
+            self._check_output(attempt)
+            self._compare(attempt)
+        return ""
+
+    def _failed(self, attempt: Attempt) -> str:
+        call, new = attempt.call, attempt.new
+        if self.by_schema(call, attempt.plan):
+            return ""
+        if attempt.doubt == "lost" or (attempt.doubt and _NOT_FOUND.search((new.error or "")[:2_000])):
+            return _AFTER_A_WRITE
+        if attempt.old is None and not call.succeeded:
+            return "it fails, and no result was recorded"
+        how = (
+            "a tool error"
+            if new.code is None
+            else f"error {new.code}"
+            if type(new.code) is int
+            else "an error"
+        )
+        self._ledger.add(call, "call-fails", f"now fails with {how}", now=new.error)
+        return ""
+
+    def _check_output(self, attempt: Attempt) -> None:
+        call, old, structured, target = attempt.call, attempt.old, attempt.new.structured, attempt.plan.target
+        schema = self._tools.get(target, {}).get("outputSchema")
+        if structured is None and "structuredContent" not in attempt.answer.reply["result"]:
+            if schema is not None:
+                self._ledger.add(
+                    call, "structured-content-missing", "has an output schema, and no structuredContent"
+                )
+                return
+            if old and old.structured is not None and not call.is_rendered:
+                self._ledger.add(call, "structured-content-missing", "no longer returns structuredContent")
+        elif schema is not None:
+            if target not in self._outputs:
+                self._outputs[target] = Checker(schema)
+            for fault in self._outputs[target].faults(structured):
+                message = f"{fault.reason}, against the output schema"
+                self._ledger.add(call, "result-invalid", message, (STRUCTURED, *fault.path), now=structured)
+
+    def _compare(self, attempt: Attempt) -> None:
+        call, plan, pair = attempt.call, attempt.plan, attempt.pair
+        # With no baseline, the same result shows that the old server ignored that argument too.
+        if plan.ignored and (plan.was_declared or not (pair and pair.is_steady)):
+            self._note_ignored(call, plan)
+        elif pair:
+            if self._has_ignores:
+                pair.old, pair.new = (self.ignored.without(call.name, side) for side in (pair.old, pair.new))
+            if call.name not in self._observers:
+                schema = self._tools.get(plan.target, {}).get("outputSchema")
+                self._observers[call.name] = Differences() if self._is_exact else Shape(call.name, schema)
+            self._observers[call.name].observe(pair)
+
+    def _note_ignored(self, call: Recorded, plan: Plan) -> None:
+        for path in plan.ignored:
+            self._ledger.add(call, "argument-ignored", "is not a parameter of the tool", path)

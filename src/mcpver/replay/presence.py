@@ -1,0 +1,72 @@
+"""Whether a field is gone, or only absent from today's data."""
+
+from mcpver.model.json_value import Json
+from mcpver.replay.kinds import words_of
+from mcpver.replay.sightings import Cause, Pair, Sightings
+
+# These end with the last page.
+_OF_PAGING = frozenset({"next", "cursor", "continuation", "prev", "previous"})
+_BY_CHANCE = 0.02
+_MANY = 20
+
+
+class _Side:
+    def __init__(self) -> None:
+        self.present = self.filled = 0
+
+    def count(self, values: list[Json], pair: Pair) -> int:
+        """Gives how many are not null."""
+        filled = len(values) - values.count(None)
+        # A repeated call shows that a thing exists, but not how common it is.
+        self.present += len(values) if not (pair.is_repeat and self.present) else 0
+        self.filled += filled if not (pair.is_repeat and self.filled) else 0
+        return filled
+
+
+class Presence:
+    def __init__(self, name: str) -> None:
+        self._is_for_paging = not _OF_PAGING.isdisjoint(words_of(name))
+        self.old, self.new = _Side(), _Side()
+        self._lost, self._dropped = Sightings(), Sightings()
+        # It went although nothing else in the result changed.
+        self._was_lost_alone = self._was_dropped_alone = False
+
+    def observe(self, old: list[Json], new: list[Json], pair: Pair, holders: tuple[int, int]) -> None:
+        """`holders` is how many objects there are on each side that could have it."""
+        filled = self.old.count(old, pair), self.new.count(new, pair)
+        if not holders[1]:
+            return
+        if (old and not new) or (filled[0] and not filled[1]):
+            self._lost.add_pair(pair, old, new)
+            self._was_lost_alone = self._was_lost_alone or pair.is_steady
+        if len(old) == holders[0] > 0 and len(new) < holders[1]:
+            self._dropped.add_pair(pair, old, new)
+            self._was_dropped_alone = self._was_dropped_alone or (pair.is_steady and not pair.is_affected)
+
+    def cause(self, holders: tuple[int, int]) -> Cause | None:
+        old, new = self.old, self.new
+        is_nulled = bool(old.filled and new.present and not new.filled)
+        if self._lost.calls and (is_nulled or not new.present):
+            had = old.filled if is_nulled else old.present
+            is_usual = had >= holders[0] and (had > 2 or not is_nulled)
+            is_unlikely = had < holders[0] and (1 - had / holders[0]) ** holders[1] < _BY_CHANCE
+            is_sure = self._was_lost_alone or (not self._is_for_paging and (is_usual or is_unlikely))
+            if is_sure and not self._lost.is_explained_by_writes:
+                basis = f"it was in {min(had, holders[0]):,} of {holders[0]:,} objects, and is in 0 of {holders[1]:,}"
+                return Cause(
+                    "result-field-gone",
+                    "is now always null" if is_nulled else "is gone",
+                    self._lost,
+                    basis=basis,
+                )
+        elif self._dropped.calls and old.present >= holders[0]:
+            is_common = old.present >= _MANY and not (
+                self._is_for_paging or self._dropped.is_explained_by_writes
+            )
+            if self._was_dropped_alone or is_common:
+                return Cause(
+                    "result-field-gone",
+                    "was always there, and is now missing from some results",
+                    self._dropped,
+                )
+        return None

@@ -1,0 +1,127 @@
+"""A reply as its caller reads it, and the parts of two replies that stand for the same thing."""
+
+import re
+from contextlib import suppress
+
+from msgspec import Struct
+
+from mcpver.model.credentials import REDACTED
+from mcpver.model.json_value import Json, JsonObject, as_object, as_text, parse
+from mcpver.model.marks import NOTICES
+from mcpver.replay.kinds import DATE, is_volatile, looks_like_an_id
+
+# The three views of a result: `structuredContent`, the text blocks, and the other blocks.
+STRUCTURED, TEXT, BLOCKS = "result", "text", "content"
+# The start of a notice that a proxy added, where a client has dropped the `_meta` that marks it.
+_NOTICE = re.compile(r"(?:^|\s+)Deprecated: .{1,200} (?:is supported until \d|will be removed\.).*\Z")
+_SAYS_NOTHING_FOUND = re.compile(r"(?:no|none|nothing|null|empty)\b.{0,80}", re.I)
+
+
+class Outcome(Struct, frozen=True, gc=False):
+    # None where the call worked.
+    error: str | None = None
+    # That of a JSON-RPC error. A tool's own error has none.
+    code: Json = None
+    structured: Json = None
+    texts: list[str] = []
+    # Each text as the JSON in it, where it holds an object or a list.
+    readings: list[Json] = []
+    blocks: JsonObject = {}
+
+
+def outcome_of(reply: JsonObject, *, is_rendered: bool = False) -> Outcome:
+    result = reply.get("result")
+    if not isinstance(result, dict):
+        error = as_object(reply.get("error"))
+        return Outcome(as_text(error.get("message")), error.get("code", error.get("httpStatus", "")))
+    content = result["content"] if isinstance(result.get("content"), list) else []
+    texts, blocks = [], dict[str, list[Json]]()
+    for block in map(as_object, content[:-1] if NOTICES in as_object(result.get("_meta")) else content):
+        if block.get("type") == "text":
+            texts.append(as_text(block.get("text")))
+        else:
+            blocks.setdefault(as_text(block.get("type")), []).append(block)
+    if result.get("isError"):
+        return Outcome("\n".join(texts))
+    if is_rendered and texts and "Deprecated: " in texts[-1]:
+        texts[-1:] = filter(None, [_NOTICE.sub("", texts[-1])])
+    return Outcome(None, None, result.get("structuredContent"), texts, list(map(_reading, texts)), blocks)
+
+
+def views(old: Outcome, new: Outcome, *, is_rendered: bool) -> tuple[JsonObject, JsonObject]:
+    """What both carry, by view. Where the text only repeats `structuredContent`, it is left out."""
+    if is_rendered:
+        recorded = old.readings if old.structured is None else [old.structured]
+        return {TEXT: recorded}, {TEXT: _closest(recorded, new)}
+    before: JsonObject = {TEXT: old.readings}
+    after: JsonObject = {TEXT: new.readings}
+    if old.structured is not None and new.structured is not None:
+        before[STRUCTURED], after[STRUCTURED] = old.structured, new.structured
+        if _repeats(old) and _repeats(new):
+            del before[TEXT], after[TEXT]
+        elif old.texts == [_unwrapped(old.structured)] and new.texts == [_unwrapped(new.structured)]:
+            # A wrapper around the text: only its key is news.
+            before[STRUCTURED], after[STRUCTURED] = (dict.fromkeys(o.structured, "") for o in (old, new))
+    if old.texts and not new.texts and _unwrapped(new.structured):
+        del after[TEXT]
+    if old.blocks or new.blocks:
+        before[BLOCKS], after[BLOCKS] = old.blocks, new.blocks
+    return before, after
+
+
+def are_alike(old: Json, new: Json) -> bool:
+    """The same data, but for ids and times, and for what only one of them has."""
+    if old is None or new is None or old in (REDACTED, new):
+        return True
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(is_volatile(key) or are_alike(old[key], new[key]) for key in old if key in new)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(are_alike, old, new))
+    if isinstance(old, str) and isinstance(new, str):
+        return all(looks_like_an_id(text) or DATE.fullmatch(text) for text in (old, new))
+    return False
+
+
+def says_nothing_found(text: str) -> bool:
+    return not text.strip() or bool(_SAYS_NOTHING_FOUND.fullmatch(text.strip()))
+
+
+def _reading(text: str) -> Json:
+    if text[:20].lstrip()[:1] in ("{", "["):
+        with suppress(ValueError):
+            return parse(text)
+    return text
+
+
+def _unwrapped(structured: Json) -> Json:
+    """SDKs put what is no object under a single key."""
+    return (
+        next(iter(structured.values()))
+        if isinstance(structured, dict) and len(structured) == 1
+        else structured
+    )
+
+
+def _repeats(outcome: Outcome) -> bool:
+    if outcome.readings == [outcome.structured]:
+        return True
+    inner = _unwrapped(outcome.structured)
+    return not isinstance(inner, str) and outcome.readings in (inner, [inner])
+
+
+def _closest(recorded: list[Json], new: Outcome) -> list[Json]:
+    """Clients differ in what they show of a result, so the recording may be any one of these."""
+    options = [new.readings]
+    if new.structured is not None:
+        options += [[new.structured], [_unwrapped(new.structured)]]
+    if len(new.texts) > 1 and len(recorded) == 1:
+        options += [[new.readings], ["\n".join(new.texts)]]
+        if isinstance(recorded[0], str):
+            options.reverse()
+
+    def likeness(option: list[Json]) -> tuple[bool, int]:
+        if not (option and recorded):
+            return option == recorded, 0
+        return type(option[0]) is type(recorded[0]), len(as_object(option[0]).keys() & as_object(recorded[0]))
+
+    return max(options, key=likeness)

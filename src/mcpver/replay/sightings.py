@@ -1,0 +1,90 @@
+"""One replayed call as the observers see it, and what they keep of many."""
+
+from collections import Counter
+from functools import cached_property
+
+from msgspec import Struct
+
+from mcpver.model.json_value import Json, JsonObject, encode
+from mcpver.model.recorded import Recorded
+from mcpver.replay.kinds import words_of
+from mcpver.replay.results import are_alike
+from mcpver.schema.change import Path
+
+_OF_A_SIZE = frozenset({"limit", "size", "max", "count", "top", "first", "last", "n", "k", "per", "take"})
+_OF_AN_ORDER = frozenset({"sort", "order", "direction", "reverse", "asc", "desc", "ascending", "descending"})
+_PLACES_KEPT = 3
+_MOST_CLIENTS = 50
+# A write that was left out changes a few records. A change to the server shows in many.
+_CALLS_THAT_OUTWEIGH_A_WRITE = 3
+
+
+class Pair:
+    """The recorded and the new result of one call, by view."""
+
+    def __init__(self, call: Recorded, old: JsonObject, new: JsonObject) -> None:
+        self.call, self.old, self.new = call, old, new
+        # It names something that a write, which was not executed, also named.
+        self.is_affected = False
+        self.skipped_writes = 0
+        # The same arguments were seen before, so it is no new evidence.
+        self.is_repeat = False
+
+    @cached_property
+    def is_steady(self) -> bool:
+        return are_alike(self.old, self.new)
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        """The numbers by which the caller chose how many items to get."""
+        return tuple(v for v in self._choices(_OF_A_SIZE).values() if isinstance(v, int))
+
+    @cached_property
+    def ordering(self) -> bytes:
+        return encode(self._choices(_OF_AN_ORDER))
+
+    def _choices(self, words: frozenset[str]) -> JsonObject:
+        return {
+            name: value
+            for name, value in self.call.arguments.items()
+            if not words.isdisjoint(words_of(name)) and "id" not in words_of(name)
+        }
+
+
+class Sightings:
+    """The calls that showed one thing."""
+
+    def __init__(self) -> None:
+        self.calls = self._unaffected = self._affected = 0
+        self.places: list[tuple[str, int]] = []
+        self.clients: Counter[str] = Counter()
+        # Customers' data. Only --show-values lets it out.
+        self.example: JsonObject = {}
+
+    def add(self, call: Recorded, **example: Json) -> None:
+        self.calls += 1
+        if len(self.places) < _PLACES_KEPT:
+            self.places.append((call.file, call.line))
+            self.example = self.example or example
+        is_known = call.client in self.clients or len(self.clients) < _MOST_CLIENTS
+        self.clients[(call.client or "unknown") if is_known else "other"] += 1
+
+    def add_pair(self, pair: Pair, old: Json, new: Json) -> None:
+        self.add(pair.call, recorded=old, now=new)
+        self._unaffected += not pair.is_affected
+        self._affected += pair.is_affected and not pair.is_repeat
+
+    @property
+    def is_explained_by_writes(self) -> bool:
+        return not self._unaffected and 0 < self._affected < _CALLS_THAT_OUTWEIGH_A_WRITE
+
+
+class Cause(Struct, frozen=True):
+    """A finding to be. Its message holds no value, and no count that another run would change."""
+
+    rule: str
+    message: str
+    seen: Sightings
+    path: Path = ()
+    # The counts behind it.
+    basis: str = ""

@@ -1,0 +1,70 @@
+"""The report of a replay."""
+
+from collections.abc import Iterator
+
+from mcpver.model.finding import Comparison, FailOn, Size
+from mcpver.model.json_value import listing
+from mcpver.model.recorded import Replayed
+from mcpver.report.report import Report, by_level, failing
+
+
+def replay_report(replayed: Replayed, fail_on: FailOn) -> Report:
+    comparison = Comparison(findings=replayed.findings, renames=(), size=Size(0, 0, {}), notes=replayed.notes)
+    found = by_level(comparison, ("Breaking", "Review", "Compatible"))
+    words = {"breaking": "breaking", "review": "to review"}
+    verdict = ", ".join(f"{len(section.entries)} {words[section.tone]}" for section in found)
+    has_hidden_values = any("values" not in finding.facts for finding in replayed.findings)
+    is_passing_review = bool(found) and fail_on == "breaking" and not comparison.fails()
+    return Report(
+        command="replay",
+        sources=replayed.sources,
+        headline=f"{verdict or 'No breaks'}: {tally(replayed)}",
+        comparison=comparison,
+        sections=found,
+        failing=failing(comparison, fail_on),
+        footer=(
+            *caveats(replayed),
+            *["Findings to review exit 0; --fail-on review makes them fail."] * is_passing_review,
+            *["Recorded values are left out; --show-values shows them."] * has_hidden_values,
+        ),
+        extra={
+            "calls": replayed.calls,
+            "checked": replayed.checked,
+            "executed": replayed.executed,
+            "not_executed": _rows(replayed.not_executed),
+            "inconclusive": _rows(replayed.inconclusive),
+            "problems": [
+                dict(zip(("file", "line", "message"), row, strict=True)) for row in replayed.problems
+            ],
+            "problem_count": replayed.problem_count,
+        },
+    )
+
+
+def tally(replayed: Replayed) -> str:
+    calls = f"{replayed.calls:,} call{'s' * (replayed.calls != 1)}"
+    if not replayed.executed:
+        return f"{replayed.checked:,} of {calls} checked against the schemas, and none executed"
+    return f"{replayed.executed:,} of {calls} executed"
+
+
+def caveats(replayed: Replayed) -> Iterator[str]:
+    for title, table in (("Not executed", replayed.not_executed), ("Inconclusive", replayed.inconclusive)):
+        for reason, counts in table.items():
+            yield f"{title} ({reason}): {listing([f'{tool} ({count:,})' for tool, count in counts.items()], 12)}"
+    yield from unread_lines(replayed.problems, replayed.problem_count)
+    yield from replayed.notes
+
+
+def unread_lines(first: list[tuple[str, int, str]], count: int) -> Iterator[str]:
+    yield from (f"Not read: {file}:{line} {cause}" for file, line, cause in first)
+    if count > len(first):
+        yield f"Not read: {count - len(first):,} more lines"
+
+
+def _rows(table: dict[str, dict[str, int]]) -> list[dict[str, object]]:
+    return [
+        {"name": tool, "reason": reason, "count": count}
+        for reason, counts in table.items()
+        for tool, count in counts.items()
+    ]

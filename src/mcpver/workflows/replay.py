@@ -1,0 +1,205 @@
+"""replay, and what recorded calls say about a comparison."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from itertools import starmap
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcpver.model.config import FILE_NAME, Replay
+from mcpver.model.contract import Contract
+from mcpver.model.errors import McpverError
+from mcpver.model.finding import Comparison
+from mcpver.model.json_value import Json, as_object, as_text, listing
+from mcpver.model.manifest import Manifest
+from mcpver.model.recorded import Replayed
+from mcpver.model.redaction import Redactor
+from mcpver.model.version import Version
+from mcpver.replay.impact import with_impact
+from mcpver.replay.judging import Judge
+from mcpver.replay.ledger import Ledger
+from mcpver.replay.planning import Planner
+from mcpver.replay.run import SCHEMA_ONLY, Run, check_calls
+from mcpver.replay.transcripts import Transcripts
+from mcpver.report.replay import unread_lines
+from mcpver.sources.live import started
+from mcpver.sources.opening import read_source
+from mcpver.sources.settings import DEFAULT_TIMEOUT, Settings
+from mcpver.sources.spec import Source, parse_source, refuse_shared_headers
+from mcpver.store.files import nearest
+from mcpver.store.manifests import decode_manifest, read_manifest
+from mcpver.workflows.project import Options, Project
+from mcpver.workflows.served_manifest import expected_manifest
+
+# A short limit for one call must not stop the server from starting.
+_LEAST_SECONDS_TO_START = 15
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    source: Source
+    settings: Settings
+    transcripts: Transcripts
+    options: Replay
+    baseline: Contract | None = None
+    # It was found nearby, and may be another server's.
+    is_baseline_a_guess: bool = False
+    manifest: Manifest | None = None
+    shows_values: bool = False
+
+
+def request_from(
+    server: Source | None, settings: Settings, given: Replay, baseline: str | None, manifest: Path | None
+) -> Request:
+    """A project supplies what is not given. With a server of the user's own, only `--config` names a project."""
+    if server is None and not (settings.config or nearest(FILE_NAME)):
+        raise McpverError("--server is missing; give an executable, a URL, 'cmd:COMMAND' or -- COMMAND ARGS")
+    is_a_release = bool(baseline and Version.find(baseline) and not Path(baseline).exists())
+    project = None
+    if server is None or settings.config or is_a_release or nearest(FILE_NAME):
+        project = Project(Options(settings, baseline if is_a_release else None, server))
+    own = project if project and (server is None or settings.config) else None
+    options = _merged(configured(own), given) if own else given
+    if not options.transcripts:
+        raise McpverError("--transcripts is missing; record calls with mcpver proxy --record FILE")
+    source, access = own.server() if own else (server, settings)
+    assert source
+    transcripts = Transcripts(options.transcripts)
+    before = project.baseline.contract if project and project.baseline else None
+    if baseline and not is_a_release:
+        refuse_shared_headers((source, parse_source(baseline)), settings.headers)
+        before = read_source(parse_source(baseline), settings)
+    return Request(
+        source=source,
+        settings=access,
+        transcripts=transcripts,
+        options=options,
+        baseline=before,
+        is_baseline_a_guess=not (own or baseline),
+        manifest=read_manifest(manifest) if manifest else expected_manifest(own) if own else None,
+    )
+
+
+def configured(project: Project) -> Replay:
+    options = project.config.replay or Replay()
+    return replace(options, transcripts=tuple(str(project.folder / path) for path in options.transcripts))
+
+
+def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
+    source, options, transcripts = request.source, request.options, request.transcripts
+    settings = replace(request.settings, reads_manifest=not request.manifest)
+    call_timeout = settings.timeout or DEFAULT_TIMEOUT
+    if settings.timeout and source.kind in ("cmd", "url"):
+        settings = replace(settings, timeout=max(settings.timeout, _LEAST_SECONDS_TO_START))
+    elif source.kind in ("npm", "pypi"):
+        settings = replace(settings, timeout=None)
+    with ExitStack() as stack:
+        live = stack.enter_context(started(source, settings)) if source.is_live else None
+        contract = live.read(is_all=options.schema_only) if live else read_source(source, settings)
+        manifest = request.manifest or _published(contract)
+        baseline = request.baseline
+        if baseline and request.is_baseline_a_guess and not _is_the_same_server(baseline, contract):
+            baseline = None
+        planner = Planner(contract, baseline, manifest, options, maps=bool(request.manifest))
+        known = [contract, *filter(None, [baseline])]
+        server = _server_in(transcripts, options.server_key, known, manifest.name if manifest else "")
+        ledger = Ledger()
+        judge = Judge(ledger, planner.tools, options)
+        if live and not options.schema_only:
+            for line in _intentions(transcripts, server, planner):
+                tell(line)
+            Run(live.caller(contract, call_timeout), planner, judge, ledger).replay(
+                transcripts.calls_of(server)
+            )
+        else:
+            check_calls(transcripts.calls_of(server), planner, judge, ledger)
+        secrets = live.secrets().values if live else []
+
+    def reveal(value: Json) -> Json:
+        return Redactor(secrets).redacted(value, "")
+
+    others = transcripts.counts.total() - ledger.calls.total()
+    notes = [f"{others:,} calls of other servers than {server or 'this one'} were left out."] * bool(others)
+    if ledger.executed and judge.ignored.unused:
+        notes.append(f"No result had the ignored path {listing(list(judge.ignored.unused))}.")
+    return Replayed(
+        sources=(transcripts.label, source.label),
+        findings=ledger.findings(judge.causes(), reveal if request.shows_values else None),
+        calls=ledger.calls.total(),
+        checked=ledger.checked,
+        executed=ledger.executed,
+        not_executed={why: dict(n) for why, n in ledger.not_executed.items() if why != SCHEMA_ONLY},
+        inconclusive={why: dict(counts) for why, counts in ledger.inconclusive.items()},
+        problems=transcripts.problems.first,
+        problem_count=transcripts.problems.count,
+        notes=tuple(notes),
+    )
+
+
+def emptiness(replayed: Replayed, request: Request) -> McpverError | None:
+    """A replay that executed nothing has proved nothing, and must not pass as if it had."""
+    if replayed.checked if request.options.schema_only else replayed.executed:
+        return None
+    reasons = [
+        f"{why}: {listing(list(tools))}"
+        for why, tools in (replayed.not_executed | replayed.inconclusive).items()
+    ]
+    if request.options.schema_only:
+        return McpverError("no call could be checked; record others", "\n".join(reasons))
+    remedy = (
+        "name the tools that are safe to run with --allow-writes PATTERN"
+        if request.source.is_live
+        else f"{request.source.label} is only a contract, so give a server that runs"
+    )
+    return McpverError(
+        f"nothing was executed and compared; {remedy}, or pass --schema-only", "\n".join(reasons)
+    )
+
+
+def counted(
+    comparison: Comparison,
+    old: Contract,
+    new: Contract,
+    paths: Sequence[str],
+    key: str | None,
+    name: str = "",
+) -> Comparison:
+    """With the recorded calls that each change to an input would reject."""
+    transcripts = Transcripts(paths)
+    calls = transcripts.calls_of(_server_in(transcripts, key, [old, new], name))
+    unread = unread_lines(transcripts.problems.first, transcripts.problems.count)
+    return replace(with_impact(comparison, old, new, calls), notes=(*comparison.notes, *unread))
+
+
+def _server_in(transcripts: Transcripts, key: str | None, contracts: Sequence[Contract], name: str) -> str:
+    names = [name, *(as_text(as_object(contract.server_info).get("name")) for contract in contracts)]
+    tools = {tool for contract in contracts for tool in contract.callables("tool")}
+    return transcripts.server_for(key, list(filter(None, names)), tools)
+
+
+def _intentions(transcripts: Transcripts, server: str, planner: Planner) -> Iterator[str]:
+    targets = set(filter(None, starmap(planner.target_to_execute, transcripts.names_of(server))))
+    for kind, is_reader in (("read-only", True), ("allowed to write", False)):
+        if names := sorted(name for name in targets if planner.only_reads(name) == is_reader):
+            yield f"Executing, as {kind}: {', '.join(names)}"
+
+
+def _merged(configured: Replay, given: Replay) -> Replay:
+    """What the command line gives wins, but a tool that either skips is skipped."""
+    changed = {
+        name: getattr(given, name)
+        for name in given.__struct_fields__
+        if getattr(given, name) != getattr(Replay(), name)
+    }
+    return replace(configured, **changed | {"skip": configured.skip + given.skip})
+
+
+def _published(contract: Contract) -> Manifest | None:
+    with suppress(McpverError):
+        return decode_manifest(contract.manifest.encode(errors="replace"), "")
+    return None
+
+
+def _is_the_same_server(baseline: Contract, candidate: Contract) -> bool:
+    return not baseline.callables("tool").keys().isdisjoint(candidate.callables("tool"))
