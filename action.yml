@@ -19,6 +19,9 @@ inputs:
   token:
     description: The token to comment with. The server never sees it.
     default: ${{ github.token }}
+  extras:
+    description: The extras to install, with commas between them. A [smoke] table needs embed, or llm.
+    default: ""
   python:
     description: The Python, 3.11 or newer, to install mcpver with. The server's own is left alone.
     default: python3
@@ -29,11 +32,12 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ inputs.python }}
+        EXTRAS: ${{ inputs.extras }}
       # Not put on PATH, where its python would stand in for the server's.
       run: |
-        if [ ! -x "$RUNNER_TEMP/mcpver/bin/mcpver" ]; then
+        if [ ! -x "$RUNNER_TEMP/mcpver/bin/mcpver" ] || [ -n "$EXTRAS" ]; then
           "$PYTHON" -m venv "$RUNNER_TEMP/mcpver"
-          "$RUNNER_TEMP/mcpver/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+          "$RUNNER_TEMP/mcpver/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
         fi
     - name: Check the server
       id: check

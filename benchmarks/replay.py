@@ -60,7 +60,7 @@ def replayed(path, *words):
 def main(folder):
     lines = [json.dumps(call) + "\n" for call in bare_loop(LIVE_CALLS)]
     path = folder / "calls.jsonl"
-    for calls in (10_000, 100_000, 1_000_000):
+    for calls in (10_000, 100_000, 500_000):
         with path.open("w") as file:
             file.writelines(lines[number % len(lines)] for number in range(calls))
         seconds, peak, report = replayed(path, "--schema-only", "--", *SERVER)

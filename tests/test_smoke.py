@@ -487,3 +487,17 @@ def test_a_fingerprint_outlives_the_dice_and_not_another_edit():
     failures = ([], [("quote", {})], [("get", {"id": 8})])
     assert len({fingerprint("Vague.", failure) for failure in failures}) == 1
     assert fingerprint("Vague.", []) != fingerprint("Vaguer.", [])
+
+
+def test_check_shows_the_result_beside_the_description_and_takes_a_sign_off(tmp_path):
+    with provider(literal_reader) as (url, _):
+        project = configured(tmp_path, url, FIND, COST)
+        project.serve(*SWAPPED, BOOK, instructions="Be brief.")
+        blocking = project.blocking()
+        worded = [finding for finding in blocking if "word_diff" in finding]
+        assert [finding["evidence"][0].partition(":")[0] for finding in worded] == ["smoke", "smoke"]
+        assert [finding["rule"] for finding in blocking if finding not in worded] == ["choice-changed"] * 2
+        project.ok("approve", "--all", "--reason", "Intended")
+        project.ok("release", "2.0.0")
+        assert FIND["prompt"] not in project.ok("notes") + json.dumps(project.json("history"))
+        assert project.blocked_by() == []

@@ -10,12 +10,12 @@ from support.replaying import failure, jsonl, line, text
 from mcpver import McpverError
 from mcpver.model.json_value import MAX_BYTES
 from mcpver.replay.results import outcome_of
-from mcpver.replay.transcripts import Transcripts
+from mcpver.replay.transcripts import Known, Transcripts
 
 
 def read(*paths, key=None, names=("parcels",), tools=("get",)):
     transcripts = Transcripts(list(map(str, paths)))
-    return list(transcripts.calls_of(transcripts.server_for(key, names, tools))), transcripts.problems.first
+    return transcripts.read_with(list, Known(key, names, tools))[1], transcripts.problems.first
 
 
 def gist(call):
@@ -255,6 +255,7 @@ def test_choosing_the_server(tmp_path):
 def test_what_is_appended_during_a_replay_is_left_out(tmp_path):
     path = jsonl(tmp_path / "t", line("get"))
     transcripts = Transcripts([str(path)])
+    transcripts.survey()
     jsonl(path, line("get"), line("get"))
     assert len(list(transcripts.calls_of(""))) == 1
 

@@ -11,7 +11,6 @@ from mcpver import Contract
 from mcpver.model.config import Replay
 from mcpver.model.recorded import Answer, Recorded
 from mcpver.replay.judging import Judge
-from mcpver.replay.ledger import Ledger
 from mcpver.replay.planning import Planner
 from mcpver.replay.run import Run
 
@@ -94,15 +93,15 @@ class _Server:
 def replayed(rows, tools=None, *, is_rendered=False, **options):
     """A row is (tool, arguments, recorded result, new result or None). Gives (findings, sent, ledger)."""
     contract = Contract(tools=tuple(tools or map(reader, {row[0] for row in rows})))
-    settings, ledger = Replay(**options), Ledger()
+    settings = Replay(**options)
     planner = Planner(contract, None, None, settings, maps=False)
-    judge, server = Judge(ledger, planner.tools, settings), _Server([row[3] for row in rows if row[3]])
+    judge, server = Judge(planner.tools, settings), _Server([row[3] for row in rows if row[3]])
     calls = (
         Recorded(name=name, arguments=arguments, line=n, reply={"result": old}, is_rendered=is_rendered)
         for n, (name, arguments, old, _) in enumerate(rows, 1)
     )
-    Run(server, planner, judge, ledger).replay(calls)
-    return ledger.findings(judge.causes(), None), server.received, ledger
+    Run(server, planner, judge).replay(calls)
+    return judge.ledger.findings(judge.causes(), None), server.received, judge.ledger
 
 
 def compared(old, new, name="find_things", wrap=both, **options):

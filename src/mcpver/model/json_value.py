@@ -12,6 +12,7 @@ JsonObject: TypeAlias = dict[str, Any]
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
+_SHORT = 8_192
 TOO_LARGE = f"more than the limit of {MAX_BYTES // 2**20} MiB"
 
 
@@ -46,6 +47,8 @@ class TooDeepError(ValueError):
 def parse(data: bytes | str) -> Json:
     """Decode JSON, or raise ValueError."""
     value = _decoded(data, msgspec.json.decode)
+    if len(data) < _SHORT and _openings(data) <= MAX_NESTING:
+        return value
     level = [value]
     for _ in range(MAX_NESTING + 1):
         # The members of every list and object on this level, gathered at C speed.
@@ -53,6 +56,10 @@ def parse(data: bytes | str) -> Json:
         if not level:
             return value
     raise TooDeepError
+
+
+def _openings(data: bytes | str) -> int:
+    return data.count("{") + data.count("[") if isinstance(data, str) else data.count(b"{") + data.count(b"[")
 
 
 def parse_exactly(data: bytes) -> Json:

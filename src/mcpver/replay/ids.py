@@ -7,7 +7,7 @@ from typing import Literal
 from mcpver.model.json_value import Json, JsonObject
 from mcpver.model.recent import Recent
 from mcpver.replay.counterparts import counterparts
-from mcpver.replay.kinds import DATE, ID_IN_TEXT, is_an_id, words_of
+from mcpver.replay.kinds import DATE, ID_IN_TEXT, is_an_id, names_an_id, words_of
 
 _REMEMBERED = 50_000
 _LONGEST_TEXT = 5_000
@@ -73,7 +73,9 @@ class Ids:
     def learn(self, tool: str, old: Json, new: Json, name: str = "", parent: str = "") -> None:
         if isinstance(old, dict) and isinstance(new, dict):
             for key in old.keys() & new.keys():
-                self.learn(tool, old[key], new[key], key, name)
+                # An id that is as it was overrules what an earlier call made of it.
+                if old[key] != new[key] or names_an_id(key):
+                    self.learn(tool, old[key], new[key], key, name)
         elif isinstance(old, list) and isinstance(new, list):
             for before, after in counterparts(old, new):
                 if after is None:
@@ -83,6 +85,8 @@ class Ids:
         elif is_an_id(old, name) and isinstance(new, str | int) and new != "":
             self._map(str(old), new, _nouns(name) or _nouns(parent) or _nouns(tool))
         elif isinstance(old, str) and isinstance(new, str) and old != new and len(old) <= _LONGEST_TEXT:
+            if DATE.fullmatch(old):
+                return
             before, after = (_ids_in(text, _nouns(tool)) for text in (old, new))
             for was, now in zip(before, after, strict=True) if len(before) == len(after) else ():
                 if was not in after and now not in before:

@@ -46,8 +46,8 @@ class Attempt(Struct, gc=False):
 
 
 class Judge:
-    def __init__(self, ledger: Ledger, tools: dict[str, JsonObject], options: Replay) -> None:
-        self._ledger, self._tools, self._is_exact = ledger, tools, options.diff_mode == "exact"
+    def __init__(self, tools: dict[str, JsonObject], options: Replay) -> None:
+        self.ledger, self._tools, self._is_exact = Ledger(), tools, options.diff_mode == "exact"
         self.ignored = Ignored(options.ignore)
         self._has_ignores = bool(options.ignore)
         self._outputs: dict[str, Checker] = {}
@@ -56,9 +56,9 @@ class Judge:
     def by_schema(self, call: Recorded, plan: Plan) -> bool:
         """For a call that worked. Gives whether it would be rejected."""
         if plan.refusal:
-            self._ledger.add(call, "call-rejected", plan.refusal)
+            self.ledger.add(call, "call-rejected", plan.refusal)
         for fault in plan.faults:
-            self._ledger.add(
+            self.ledger.add(
                 call, "call-rejected", fault.reason if fault.path else f"the call {fault.reason}", fault.path
             )
         self._note_ignored(call, plan)
@@ -66,9 +66,9 @@ class Judge:
 
     def by_answer(self, attempt: Attempt) -> None:
         if reason := self._judged(attempt):
-            self._ledger.doubt(attempt.call, reason)
+            self.ledger.doubt(attempt.call, reason)
         else:
-            self._ledger.executed += 1
+            self.ledger.executed += 1
 
     def causes(self) -> Iterator[tuple[str, Cause]]:
         return ((tool, cause) for tool, observer in self._observers.items() for cause in observer.causes())
@@ -82,14 +82,14 @@ class Judge:
         if failure:
             if used_to_fail and _PASSING_TROUBLE.search(old.error or "" if old else ""):
                 return "it failed in the same way when it was recorded"
-            self._ledger.add(call, "call-fails", _FAILURES[failure])
+            self.ledger.add(call, "call-fails", _FAILURES[failure])
         elif new.error is not None:
             return "" if used_to_fail else self._failed(attempt)
         elif old and old.error is not None:
             if attempt.doubt:
                 return _AFTER_A_WRITE
             if not _PASSING_TROUBLE.search(old.error):
-                self._ledger.add(
+                self.ledger.add(
                     call, "call-now-succeeds", "was an error, and now succeeds", recorded=old.error
                 )
             self._check_output(attempt)
@@ -113,7 +113,7 @@ class Judge:
             if type(new.code) is int
             else "an error"
         )
-        self._ledger.add(call, "call-fails", f"now fails with {how}", now=new.error)
+        self.ledger.add(call, "call-fails", f"now fails with {how}", now=new.error)
         return ""
 
     def _check_output(self, attempt: Attempt) -> None:
@@ -121,18 +121,18 @@ class Judge:
         schema = self._tools.get(target, {}).get("outputSchema")
         if structured is None and "structuredContent" not in attempt.answer.reply["result"]:
             if schema is not None:
-                self._ledger.add(
+                self.ledger.add(
                     call, "structured-content-missing", "has an output schema, and no structuredContent"
                 )
                 return
             if old and old.structured is not None and not call.is_rendered:
-                self._ledger.add(call, "structured-content-missing", "no longer returns structuredContent")
+                self.ledger.add(call, "structured-content-missing", "no longer returns structuredContent")
         elif schema is not None:
             if target not in self._outputs:
                 self._outputs[target] = Checker(schema)
             for fault in self._outputs[target].faults(structured):
                 message = f"{fault.reason}, against the output schema"
-                self._ledger.add(call, "result-invalid", message, (STRUCTURED, *fault.path), now=structured)
+                self.ledger.add(call, "result-invalid", message, (STRUCTURED, *fault.path), now=structured)
 
     def _compare(self, attempt: Attempt) -> None:
         call, plan, pair = attempt.call, attempt.plan, attempt.pair
@@ -149,4 +149,4 @@ class Judge:
 
     def _note_ignored(self, call: Recorded, plan: Plan) -> None:
         for path in plan.ignored:
-            self._ledger.add(call, "argument-ignored", "is not a parameter of the tool", path)
+            self.ledger.add(call, "argument-ignored", "is not a parameter of the tool", path)

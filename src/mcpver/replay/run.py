@@ -6,18 +6,17 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from mcpver.model.config import Replay
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import JsonObject, as_object
 from mcpver.model.recorded import Answer, Recorded
 from mcpver.replay.formats.reader import NEVER_RAN
 from mcpver.replay.ids import Ids
 from mcpver.replay.judging import Attempt, Judge
-from mcpver.replay.ledger import Ledger
 from mcpver.replay.planning import MAY_WRITE, Planner
 from mcpver.replay.results import Outcome, outcome_of, views
 from mcpver.replay.sightings import Pair
 
-SCHEMA_ONLY = "only the schema was asked for"
 # A tool that hangs every time would otherwise cost the timeout for each of its calls.
 _FAILURES_IN_A_ROW = 3
 
@@ -30,15 +29,19 @@ class Server(Protocol):
     def receive(self) -> Answer: ...
 
 
-def check_calls(calls: Iterable[Recorded], planner: Planner, judge: Judge, ledger: Ledger) -> None:
+def check_calls(calls: Iterable[Recorded], planner: Planner, options: Replay) -> Judge:
     """Against the schemas alone."""
+    judge = Judge(planner.tools, options)
+    ledger = judge.ledger
     for call in calls:
         plan = planner.plan(call)
         ledger.calls[call.name] += 1
         ledger.checked += plan.is_checked or bool(plan.refusal)
-        ledger.leave_out(call, call.obstacle or SCHEMA_ONLY)
+        if call.obstacle:
+            ledger.leave_out(call, call.obstacle)
         if (plan.refusal or plan.faults or plan.ignored) and worked(call):
             judge.by_schema(call, plan)
+    return judge
 
 
 def worked(call: Recorded) -> bool:
@@ -50,8 +53,8 @@ def worked(call: Recorded) -> bool:
 
 
 class Run:
-    def __init__(self, server: Server, planner: Planner, judge: Judge, ledger: Ledger) -> None:
-        self._server, self._planner, self._judge, self._ledger = server, planner, judge, ledger
+    def __init__(self, server: Server, planner: Planner, judge: Judge) -> None:
+        self._server, self._planner, self._judge, self._ledger = server, planner, judge, judge.ledger
         self._ids = Ids()
         self._failures: Counter[str] = Counter()
         self._skipped_writes = 0

@@ -1,10 +1,13 @@
 """The calls of one server in a set of transcripts. A first reading finds which server that is."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
 
 from mcpver.limits import in_a_rule
 from mcpver.model.errors import McpverError, did_you_mean
@@ -15,51 +18,71 @@ from mcpver.replay.formats import READERS
 from mcpver.replay.formats.reader import Calls
 from mcpver.replay.lines import Problems, files_in, values_in
 
+T = TypeVar("T")
+
 MAX_NAMES = 10_000
 _REMEMBERED_IDS = 50_000
 _REDACTION = re.compile(rb'[\[<]redacted[\]>: ]|\*redacted\*|"redacted"[,\]}]|"\*{3,}"', re.I)
 
 
+class Known(Struct, frozen=True):
+    """What is known of the server whose calls are wanted."""
+
+    # Its label in the transcripts, where the user has said.
+    key: str | None
+    names: Collection[str]
+    tools: Collection[str]
+
+
 class Transcripts:
+    """A call that names no server is taken to be the chosen one's."""
+
     def __init__(self, paths: Sequence[str]) -> None:
+        self.label = listing(list(paths), 3)
         self.problems = Problems()
         # By server and name: how many calls, and the name that a proxy forwarded them to.
         self.counts: Counter[tuple[str, str]] = Counter()
         self._forwarded: dict[tuple[str, str], str] = {}
-        # So the second reading ends even where the server appends to the file that is read.
+        # So a second reading ends even where the server appends to the file that is read.
         self._sizes = dict.fromkeys(files_in([Path(path) for path in paths]), 0)
-        seen: Recent[str, None] = Recent(_REMEMBERED_IDS)
-        for path in self._sizes:
-            for call in _calls_in(path, seen, self.problems):
-                self._sizes[path] += 1
-                self.counts[call.server, call.name] += 1
-                if call.forwarded:
-                    self._forwarded[call.server, call.name] = call.forwarded[0]
-                if len(self.counts) > MAX_NAMES:
-                    raise McpverError(f"{path} names more than the limit of {MAX_NAMES:,} tools")
-        self.label = listing(list(paths), 3)
-        if not self.counts:
-            hint = "".join(f" ({file}:{line} {cause})" for file, line, cause in self.problems.first[:1])
-            raise McpverError(
-                f"{self.label} holds no call of an MCP tool{hint}; record some with mcpver proxy --record"
-            )
 
-    def server_for(self, key: str | None, own_names: Collection[str], tools: Collection[str]) -> str:
-        """The label of the chosen server's calls. `own_names` and `tools` are what is known of that server."""
-        labels = list(dict.fromkeys(server for server, _ in self.counts if server))
-        named = [label for label in labels if _key(label) in map(_key, [key] if key else own_names)]
+    def survey(self) -> None:
+        deque(self._first_reading(), maxlen=0)
+
+    def read_with(self, work: Callable[[Iterator[Recorded]], T], known: Known) -> tuple[str, T]:
+        """For work that may be thrown away, and so can share the survey. Also gives the server's label."""
+        guess = ""
+
+        def of_the_first_server() -> Iterator[Recorded]:
+            nonlocal guess
+            for call in self._first_reading():
+                guess = guess or call.server
+                if call.server in ("", guess):
+                    yield _marked(call)
+
+        result = work(of_the_first_server())
+        server = self.server_for(known)
+        return server, result if guess in ("", server) else work(self.calls_of(server))
+
+    def server_for(self, known: Known) -> str:
+        """After the survey, the label of the server's calls."""
+        key, labels = known.key, list(dict.fromkeys(server for server, _ in self.counts if server))
+        named = [label for label in labels if _key(label) in map(_key, [key] if key else known.names)]
         if key and labels and not named:
             hint = did_you_mean(key, labels) or f"; it has {listing(labels)}"
             raise McpverError(f"{self.label} has no call of a server {key}{hint}")
         if key in labels or not labels:
             return key or ""
-        known = set(map(in_a_rule, tools))
-        shares = {label: self._share(label, known) for label in labels}
+        tools = set(map(in_a_rule, known.tools))
+        called: dict[str, list[bool]] = {}
+        for label, name in self.counts:
+            called.setdefault(label, []).append(in_a_rule(name) in tools)
         # One tool of a common name, such as `search`, does not make another server ours.
-        likely = named or [label for label in labels if shares[label] > (0.5 if len(labels) > 1 else 0)]
+        least = 0.5 if len(labels) > 1 else 0
+        likely = named or [label for label in labels if sum(called[label]) > least * len(called[label])]
         if len(likely) == 1:
             return likely[0]
-        if not likely and self._share("", known):
+        if not likely and any(called.get("", ())):
             return ""
         raise McpverError(
             f"{self.label} has calls of {listing(likely or labels)}, and {'several' if likely else 'none'} of "
@@ -71,24 +94,39 @@ class Transcripts:
         return [(key[1], self._forwarded.get(key)) for key in self.counts if key[0] in ("", server)]
 
     def calls_of(self, server: str) -> Iterator[Recorded]:
-        """A call that names no server is taken to be this one's."""
         seen: Recent[str, None] = Recent(_REMEMBERED_IDS)
         for path, size in self._sizes.items():
-            file = str(path)
-            for call in islice(_calls_in(path, seen, Problems()), size):
-                if not call.server or call.server == server:
-                    call.file = file
-                    if _REDACTION.search(encode(call.arguments, sort=False)):
-                        call.obstacle = call.obstacle or "an argument is redacted"
-                    yield call
+            calls = islice(_calls_in(path, seen, Problems()), size)
+            yield from (_marked(call) for call in calls if call.server in ("", server))
 
-    def _share(self, label: str, known: set[str]) -> float:
-        names = [in_a_rule(name) for server, name in self.counts if server == label]
-        return len(known.intersection(names)) / len(names) if names else 0
+    def _first_reading(self) -> Iterator[Recorded]:
+        seen: Recent[str, None] = Recent(_REMEMBERED_IDS)
+        for path in self._sizes:
+            size = 0
+            for call in _calls_in(path, seen, self.problems):
+                size += 1
+                self.counts[call.server, call.name] += 1
+                if call.forwarded:
+                    self._forwarded[call.server, call.name] = call.forwarded[0]
+                if len(self.counts) > MAX_NAMES:
+                    raise McpverError(f"{path} names more than the limit of {MAX_NAMES:,} tools")
+                yield call
+            self._sizes[path] = size
+        if not self.counts:
+            hint = "".join(f" ({file}:{line} {cause})" for file, line, cause in self.problems.first[:1])
+            raise McpverError(
+                f"{self.label} holds no call of an MCP tool{hint}; record some with mcpver proxy --record"
+            )
+
+
+def _marked(call: Recorded) -> Recorded:
+    if not call.obstacle and _REDACTION.search(encode(call.arguments, sort=False)):
+        call.obstacle = "an argument is redacted"
+    return call
 
 
 def _calls_in(path: Path, seen: Recent[str, None], problems: Problems) -> Iterator[Recorded]:
-    calls, strangers, is_a_log = Calls(seen), Problems(), False
+    calls, strangers, is_a_log = Calls(str(path), seen), Problems(), False
     readers = [reader(calls) for reader in READERS]
     for line, prefix, value in values_in(path, problems):
         is_a_log = is_a_log or bool(prefix)

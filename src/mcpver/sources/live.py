@@ -51,6 +51,8 @@ class LiveServer:
     def read(self, *, is_all: bool = True) -> Contract:
         """Where the contract `is_all` that is wanted, the server may begin to shut down."""
         assert self._session
+        # What was done since the start is not the server's time.
+        self._session.allow(self._session.timeout)
         try:
             greeting = self._handshake.finish()
             contract = read_contract(self._session, greeting, with_manifest=self._settings.reads_manifest)

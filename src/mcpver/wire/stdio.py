@@ -1,6 +1,9 @@
 """Newline-delimited JSON-RPC with a child process."""
 
 import json
+import os
+import select
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -24,16 +27,23 @@ class StdioChannel(Channel):
         super().__init__()
         self._child = Child(command, environment, folder)
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
-        self._stray_lines = 0
+        self._queued = self._written = self._stray_lines = 0
         self._first_stray_line = ""
         for task in (self._write, self._read, self._watch):
             threading.Thread(target=task, daemon=True).start()
 
     def send(self, message: JsonObject) -> None:
-        self._outbox.put(json.dumps(message).encode() + b"\n")
+        data = json.dumps(message).encode() + b"\n"
+        if self._has_room_for(data):
+            with suppress(OSError):
+                os.write(self._child.stdin.fileno(), data)
+        else:
+            self._queued += 1
+            self._outbox.put(data)
 
     def hang_up(self) -> None:
         self._child.note_descendants()
+        self._queued += 1
         self._outbox.put(None)
 
     def close(self, *, gently: bool = True) -> None:
@@ -51,12 +61,21 @@ class StdioChannel(Channel):
             f"stdout has {count} of text that is not JSON-RPC, which breaks strict clients: {self._first_stray_line}"
         ]
 
+    def _has_room_for(self, data: bytes) -> bool:
+        """Written from here, a request reaches the server although this thread goes on to hold the interpreter."""
+        if sys.platform == "win32" or self._queued != self._written or len(data) > select.PIPE_BUF:
+            return False
+        pipe = select.poll()
+        pipe.register(self._child.stdin, select.POLLOUT)
+        return bool(pipe.poll(0))
+
     def _write(self) -> None:
         # In a thread, because a server that never reads would block the write for good.
         with suppress(OSError), self._child.stdin as stream:
             while data := self._outbox.get():
                 stream.write(data)
                 stream.flush()
+                self._written += 1
 
     def _read(self) -> None:
         try:

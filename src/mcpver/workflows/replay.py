@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import starmap
 from pathlib import Path
 
@@ -19,10 +20,9 @@ from mcpver.model.redaction import Redactor
 from mcpver.model.version import Version
 from mcpver.replay.impact import with_impact
 from mcpver.replay.judging import Judge
-from mcpver.replay.ledger import Ledger
 from mcpver.replay.planning import Planner
-from mcpver.replay.run import SCHEMA_ONLY, Run, check_calls
-from mcpver.replay.transcripts import Transcripts
+from mcpver.replay.run import Run, check_calls
+from mcpver.replay.transcripts import Known, Transcripts
 from mcpver.report.replay import unread_lines
 from mcpver.sources.live import started
 from mcpver.sources.opening import read_source
@@ -96,24 +96,26 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
         settings = replace(settings, timeout=None)
     with ExitStack() as stack:
         live = stack.enter_context(started(source, settings)) if source.is_live else None
+        if live and not options.schema_only:
+            # While the server starts.
+            transcripts.survey()
         contract = live.read(is_all=options.schema_only) if live else read_source(source, settings)
         manifest = request.manifest or _published(contract)
         baseline = request.baseline
         if baseline and request.is_baseline_a_guess and not _is_the_same_server(baseline, contract):
             baseline = None
         planner = Planner(contract, baseline, manifest, options, maps=bool(request.manifest))
-        known = [contract, *filter(None, [baseline])]
-        server = _server_in(transcripts, options.server_key, known, manifest.name if manifest else "")
-        ledger = Ledger()
-        judge = Judge(ledger, planner.tools, options)
+        known = _known(
+            options.server_key, [contract, baseline or contract], manifest.name if manifest else ""
+        )
         if live and not options.schema_only:
+            server, judge = transcripts.server_for(known), Judge(planner.tools, options)
             for line in _intentions(transcripts, server, planner):
                 tell(line)
-            Run(live.caller(contract, call_timeout), planner, judge, ledger).replay(
-                transcripts.calls_of(server)
-            )
+            Run(live.caller(contract, call_timeout), planner, judge).replay(transcripts.calls_of(server))
         else:
-            check_calls(transcripts.calls_of(server), planner, judge, ledger)
+            server, judge = transcripts.read_with(lambda calls: check_calls(calls, planner, options), known)
+        ledger = judge.ledger
         secrets = live.secrets().values if live else []
 
     def reveal(value: Json) -> Json:
@@ -129,7 +131,7 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
         calls=ledger.calls.total(),
         checked=ledger.checked,
         executed=ledger.executed,
-        not_executed={why: dict(n) for why, n in ledger.not_executed.items() if why != SCHEMA_ONLY},
+        not_executed={why: dict(n) for why, n in ledger.not_executed.items()},
         inconclusive={why: dict(counts) for why, counts in ledger.inconclusive.items()},
         problems=transcripts.problems.first,
         problem_count=transcripts.problems.count,
@@ -167,15 +169,15 @@ def counted(
 ) -> Comparison:
     """With the recorded calls that each change to an input would reject."""
     transcripts = Transcripts(paths)
-    calls = transcripts.calls_of(_server_in(transcripts, key, [old, new], name))
+    _, told = transcripts.read_with(partial(with_impact, comparison, old, new), _known(key, [old, new], name))
     unread = unread_lines(transcripts.problems.first, transcripts.problems.count)
-    return replace(with_impact(comparison, old, new, calls), notes=(*comparison.notes, *unread))
+    return replace(told, notes=(*comparison.notes, *unread))
 
 
-def _server_in(transcripts: Transcripts, key: str | None, contracts: Sequence[Contract], name: str) -> str:
+def _known(key: str | None, contracts: Sequence[Contract], name: str) -> Known:
     names = [name, *(as_text(as_object(contract.server_info).get("name")) for contract in contracts)]
     tools = {tool for contract in contracts for tool in contract.callables("tool")}
-    return transcripts.server_for(key, list(filter(None, names)), tools)
+    return Known(key, list(filter(None, names)), tools)
 
 
 def _intentions(transcripts: Transcripts, server: str, planner: Planner) -> Iterator[str]:

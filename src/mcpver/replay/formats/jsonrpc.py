@@ -25,6 +25,8 @@ class JsonRpcReader(Reader):
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
         if _is_message(value):
             messages, stream = [value], ""
+        elif value.keys().isdisjoint(_WRAPPERS):
+            return False
         else:
             messages = [value[key] for key in _WRAPPERS if key in value and _is_message(value[key])]
             if not messages:

@@ -10,6 +10,8 @@ from mcpver.model.recorded import Recorded
 
 INTERACTIVE = "it needed a person or a model"
 NEVER_RAN = "it never reached the server"
+_BLOCKS = ("text", "image", "audio", "resource", "resource_link")
+_OF_A_BLOCK = frozenset({"text", "data", "source", "resource", "uri"})
 # A call that is still unanswered after this many later ones is given up.
 _MOST_WAITING = 1_000
 
@@ -17,8 +19,8 @@ _MOST_WAITING = 1_000
 class Calls:
     """Those of one file."""
 
-    def __init__(self, seen: Recent[str, None]) -> None:
-        self._seen = seen
+    def __init__(self, file: str, seen: Recent[str, None]) -> None:
+        self._file, self._seen = file, seen
         self._queue: deque[tuple[Hashable, Recorded]] = deque()
         self.open: dict[Hashable, Recorded] = {}
 
@@ -30,6 +32,7 @@ class Calls:
 
     def add(self, call: Recorded, awaits: Hashable = None) -> None:
         """With `awaits`, it is held until that key leaves `open`."""
+        call.file = self._file
         self._queue.append((awaits, call))
         if awaits is not None:
             self.open[awaits] = call
@@ -84,8 +87,8 @@ def is_a_result(value: Json) -> bool:
 
 
 def are_blocks(value: Json) -> bool:
-    kinds = ("text", "image", "audio", "resource", "resource_link")
-    return isinstance(value, list) and bool(value) and all(as_object(b).get("type") in kinds for b in value)
+    first = as_object(value[0]) if isinstance(value, list) and value else {}
+    return first.get("type") in _BLOCKS and not _OF_A_BLOCK.isdisjoint(first)
 
 
 def set_result(call: Recorded, result: Json, *, is_error: bool = False) -> None:
