@@ -277,13 +277,14 @@ def test_over_http_a_server_that_serves_its_own_aliases(sdk, manifest, tmp_path)
         seen("parcel_action", method="get", parcel_id="é"),
     )
     words = ["--transcripts", jsonl(tmp_path / "t", *OLD_TRAFFIC, current), "--allow-writes", "*"]
-    with listening(depot(sdk, manifest=manifest)) as url:
+    with listening(depot(sdk, manifest=manifest, usage_db=tmp_path / "usage.db")) as url:
         result = cli("replay", *words, "--server", f"{url}/mcp", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (
         0,
         "Executing, as allowed to write: find_parcels, parcel_action\n",
     )
     assert "No breaks: 3 of 3 calls executed" in result.stdout
+    assert not (tmp_path / "usage.db").exists()
 
 
 def test_mistakes(shop):

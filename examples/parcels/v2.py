@@ -1,5 +1,6 @@
-"""The same service after a tidy-up that looked harmless."""
+"""The same service after a tidy-up that looked harmless. With a port as its argument, it speaks HTTP."""
 
+import sys
 from typing import Annotated, Literal
 
 from mcp.server import MCPServer
@@ -40,4 +41,7 @@ def insure_parcel(
 
 
 if __name__ == "__main__":
-    server.run()
+    if port := sys.argv[1:]:
+        server.run("streamable-http", port=int(port[0]))
+    else:
+        server.run()

@@ -9,7 +9,7 @@ from mcpver.model.errors import McpverError
 from mcpver.model.finding import BUMPS
 from mcpver.model.json_value import listing
 from mcpver.report.outline import group
-from mcpver.workflows.check import approve
+from mcpver.workflows.check import approve, flags_of
 
 
 def configure(parser: Parser) -> None:
@@ -43,6 +43,6 @@ def run(arguments: Namespace) -> int:
     say(
         "Signed off:",
         *(f"  {listing(entry.subjects)}: {entry.change}" for entry in group(signed)),
-        f"Commit {project.contracts.folder / 'approvals'}.",
+        f"Commit {project.contracts.folder / 'approvals'}. Next: mcpver check{flags_of(project)}",
     )
     return 0

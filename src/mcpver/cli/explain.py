@@ -1,11 +1,10 @@
 """mcpver explain"""
 
 from argparse import Namespace
-from difflib import get_close_matches
 
 from mcpver.cli.output import emit
 from mcpver.cli.parser import Parser
-from mcpver.model.errors import McpverError
+from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.rules import RULES
 from mcpver.report.rule_reference import rules_as_json, rules_as_markdown, rules_as_text
 
@@ -19,8 +18,9 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     rule = arguments.rule
     if rule is not None and rule not in RULES:
-        guess = "".join(f"did you mean {close}? " for close in get_close_matches(rule, RULES, 1))
-        raise McpverError(f"there is no rule {rule}; {guess}mcpver explain lists them")
+        raise McpverError(
+            f"there is no rule {rule}{did_you_mean(rule, RULES) or '; mcpver explain lists them'}"
+        )
     render = {"text": rules_as_text, "markdown": rules_as_markdown, "json": rules_as_json}[arguments.format]
     emit(render([RULES[rule]] if rule else list(RULES.values())))
     return 0

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from argparse import SUPPRESS
 from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
@@ -11,8 +12,7 @@ from typing import NoReturn
 from mcpver.cli.output import complain
 from mcpver.cli.parser import Parser
 from mcpver.cli.start_up import import_msgspec
-from mcpver.model.about import __version__
-from mcpver.model.errors import McpverError
+from mcpver.model.errors import McpverError, did_you_mean
 
 EXIT_COULD_NOT_CHECK = 2
 
@@ -39,7 +39,14 @@ COMMANDS = {
     "audit": "Find and repair the permission rules that a rename leaves behind.",
     "lint": "Find designs that break easily, and what clients refuse.",
     "explain": "Give the reason, remedy and example of a rule, or list the rules.",
+    "completion": "Print the script that completes these commands in a shell.",
 }
+_START = """\
+example:
+  mcpver diff npm:@playwright/mcp@0.0.56 npm:@playwright/mcp@0.0.75    what an upgrade breaks
+  mcpver init -- python server.py                                      then mcpver check, in CI
+
+Exit 0: nothing to act on. Exit 1: findings. Exit 2: could not check. Each command has --help."""
 
 
 def run_replay() -> NoReturn:
@@ -86,21 +93,27 @@ def _dispatch(words: list[str]) -> int:
         if words and words[0].startswith("-") and words[0] not in ("-h", "--help", "--version"):
             overview.error("the command comes first, and its options after it")
         overview.parse_args(words[:1])
+        if words:
+            hint = did_you_mean(words[0], COMMANDS) or "; mcpver --help lists them"
+            raise McpverError(f"there is no command {words[0][:40]}{hint}")
         overview.print_help(sys.stderr)
         return EXIT_COULD_NOT_CHECK
     name, *rest = words
-    command = import_module(f"mcpver.cli.{name}")
-    parser = Parser(f"mcpver {name}", COMMANDS[name])
-    command.configure(parser)
-    code: int = command.run(parser.parse_with_command(rest))
+    code: int = import_module(f"mcpver.cli.{name}").run(parser_of(name).parse_with_command(rest))
     return code
+
+
+def parser_of(name: str) -> Parser:
+    parser = Parser(f"mcpver {name}", COMMANDS[name])
+    import_module(f"mcpver.cli.{name}").configure(parser)
+    return parser
 
 
 def _overview() -> Parser:
     parser = Parser("mcpver", "Let an MCP server change without silently breaking its users.")
-    parser.epilog = "Exit 0: nothing to act on. Exit 1: findings. Exit 2: could not check."
-    parser.add_argument("--version", action="version", version=f"mcpver {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary, description=summary)
+    parser.usage = "%(prog)s COMMAND [OPTIONS]"
+    parser.add_version()
+    parser.add_argument("command", nargs="?", help=SUPPRESS)
+    commands = "".join(f"  {name:<12}{summary}\n" for name, summary in COMMANDS.items())
+    parser.epilog = f"commands:\n{commands}\n{_START}"
     return parser

@@ -1,8 +1,9 @@
 """mcpver manifest"""
 
+import shlex
 from argparse import Namespace
 
-from mcpver.cli.output import tell, warn
+from mcpver.cli.output import progress, tell, warn
 from mcpver.cli.parser import Parser
 from mcpver.cli.project_options import (
     add_pair_options,
@@ -44,6 +45,7 @@ def run(arguments: Namespace) -> int:
     put(encoded(manifest).decode(), arguments.output)
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
+        progress(f"To serve it: mcpver proxy --manifest {shlex.quote(arguments.output)} -- COMMAND")
     return 0
 
 

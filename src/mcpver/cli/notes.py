@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from mcpver.cli.output import progress, tell
 from mcpver.cli.parser import Parser
 from mcpver.cli.project_options import add_pair_options, add_project_options, open_project, pair_of
 from mcpver.cli.reports import add_output, put
@@ -41,6 +42,10 @@ def run(arguments: Namespace) -> int:
         )
     else:
         put("\n".join(map(notes_as_markdown, found)), arguments.output)
+    if arguments.output != "-":
+        tell(f"Wrote {arguments.output}")
+    if not arguments.old:
+        progress("Publish this with the release. To post it to your integrators' webhooks: mcpver notify")
     return 0
 
 

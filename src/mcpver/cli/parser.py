@@ -4,6 +4,7 @@ import argparse
 from functools import partial
 from typing import NoReturn
 
+from mcpver.model.about import __version__
 from mcpver.model.errors import McpverError
 
 # A fixed width also spares argparse from importing what it needs to ask the terminal.
@@ -16,6 +17,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise McpverError(f"{message}; see {self.prog} --help")
+
+    def add_version(self) -> None:
+        self.add_argument("--version", action="version", version=f"mcpver {__version__}")
 
     def add_format(self, *formats: str) -> None:
         self.add_argument("--format", choices=formats, default=formats[0], help=f"default: {formats[0]}")

@@ -10,7 +10,7 @@ from mcpver.cli.project_options import add_project_options, date_argument, open_
 from mcpver.cli.reports import add_report_options, show_report
 from mcpver.model.errors import McpverError
 from mcpver.model.version import Version
-from mcpver.workflows.check import flags_of, report_on
+from mcpver.workflows.check import config_flag_of, flags_of, report_on
 from mcpver.workflows.release import release
 
 
@@ -57,7 +57,13 @@ def run(arguments: Namespace) -> int:
     if outcome.release:
         version, files = outcome.release.stamp.version, " and ".join(map(str, outcome.files))
         after = f"Commit that, then tell users: mcpver notes {version}{flags_of(project)}"
-        footer = (f"Would write {files}.",) if arguments.dry_run else (f"Wrote {files}.", after)
+        serve = f"Serve its migrations with mcpver.install, or with: mcpver proxy{config_flag_of(project)}"
+        is_new = [
+            entry.since == version and not entry.retired
+            for entry in outcome.release.record.migrations.entries()
+        ]
+        done = (f"Wrote {files}.", *[serve] * any(is_new), after)
+        footer = (f"Would write {files}.",) if arguments.dry_run else done
         headline = f"{'Would release' if arguments.dry_run else 'Released'} {version}"
         report = replace(
             report,

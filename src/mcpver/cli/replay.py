@@ -54,6 +54,7 @@ def configure(parser: Parser) -> None:
         help="show recorded and new values, which may be customers' data",
     )
     add_report_options(parser)
+    parser.add_version()
     add_source_options(parser, "mcpver replay --transcripts calls.jsonl --server 'cmd:python server.py'")
 
 

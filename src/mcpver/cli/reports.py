@@ -74,7 +74,7 @@ def add_output(parser: Parser) -> None:
 
 
 def put(text: str, output: str) -> None:
-    if output.endswith("/"):
+    if output.endswith(("/", os.sep)):
         raise McpverError(f"{output} is a folder; give -o the name of a file")
     path = Path(os.path.realpath(output))
     is_release = path.parent.name == "contracts" and (path.parent.parent / "mcpver.toml").exists()
@@ -97,6 +97,10 @@ def _render(report: "Report", name: str, verbose: bool, *, on_terminal: bool) ->
     if not on_terminal:
         return render_text(report, Layout(verbose=verbose))
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    # The old console of Windows would print the codes as they are.
+    colour = colour and (
+        os.name != "nt" or not os.environ.keys().isdisjoint({"WT_SESSION", "TERM", "TERM_PROGRAM"})
+    )
     width = max(os.get_terminal_size().columns or Layout().width, _NARROWEST)
     return render_text(report, Layout(width, colour, verbose))
 

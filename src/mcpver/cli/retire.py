@@ -33,7 +33,10 @@ def run(arguments: Namespace) -> int:
         force=arguments.force,
     )
     if not entries:
-        say(f"It is too early to retire {arguments.target}: {reason}. In an emergency, pass --force.")
+        say(
+            f"It is too early to retire {arguments.target}: {reason}. In an emergency, pass --force.",
+            f"Until then, watch who still calls it: mcpver usage{flags_of(project)}",
+        )
         return 1
     removal = "Now remove the tool from the server. " * all(
         isinstance(entry, Deprecation) for entry in entries

@@ -1,8 +1,9 @@
 """mcpver snapshot"""
 
+import shlex
 from argparse import Namespace
 
-from mcpver.cli.output import tell, warn
+from mcpver.cli.output import progress, tell, warn
 from mcpver.cli.parser import Parser
 from mcpver.cli.reports import add_output, put
 from mcpver.cli.source_options import add_source_options, announce, last_source, settings_from
@@ -31,4 +32,5 @@ def run(arguments: Namespace) -> int:
         f"{count} {kind}{'s' * (count != 1)}" for kind, count in counts if count or kind == "tool"
     )
     tell(f"Wrote {arguments.output}: {held}")
+    progress(f"To compare a later version with it: mcpver diff {shlex.quote(arguments.output)} SOURCE")
     return 0

@@ -1,7 +1,6 @@
 """Do the migrations fit the server?"""
 
-from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -10,6 +9,7 @@ from mcpver.comparison.subject import Subject
 from mcpver.gate.problem import about, edit_command, retire_command
 from mcpver.model.config import Surface
 from mcpver.model.contract import Contract, prompt_as_tool
+from mcpver.model.errors import closest
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import JsonObject, show
 from mcpver.model.migration import (
@@ -91,7 +91,7 @@ class _Fitting:
         if route.target not in self._served:
             if entry.mode == "error" and entry.key in self._released and route.target in self._former:
                 return  # Its calls failed before, and the removal of its successor is a finding of its own.
-            close = _closest(route.target, self._served)
+            close = closest(route.target, self._served)
             remedy = (
                 retire_command(entry, "--force")
                 if entry.key in self._released
@@ -120,7 +120,7 @@ class _Fitting:
                 )
             elif not target.has(route.params[name]):
                 remedy = edit_command(
-                    entry, "--map", f"{name}={_closest(route.params[name], target.names) or 'NEW'}"
+                    entry, "--map", f"{name}={closest(route.params[name], target.names) or 'NEW'}"
                 )
                 message = f"maps {name} to {route.params[name]}, which is no parameter of {route.target}"
                 yield about(entry, _MISFIT, message, remedy, ["to", name])
@@ -138,7 +138,7 @@ class _Fitting:
         for name in target.indispensable if entry.mode != "error" or strays else ():
             if name not in supplied:
                 flag = (
-                    ("--map", f"{_closest(name, strays) or strays[0]}={name}")
+                    ("--map", f"{closest(name, strays) or strays[0]}={name}")
                     if strays
                     else ("--set", f"{name}=VALUE")
                 )
@@ -157,7 +157,7 @@ class _Fitting:
         if new == entry.old or route.params.get(new, new) != new:
             yield about(entry, _MISFIT, "its renames lead in a cycle", _DELETE, "cycle")
         elif not target.has(new):
-            remedy = edit_command(entry, to=_closest(new, target.names) or "NEW")
+            remedy = edit_command(entry, to=closest(new, target.names) or "NEW")
             yield about(
                 entry, _MISFIT, f"is renamed to {new}, which is no parameter of {route.target}", remedy, new
             )
@@ -192,7 +192,7 @@ class _Fitting:
             yield about(entry, _MISFIT, "is deprecated, but the server does not list it", remedy, "tool")
         instead = entry.replacement and self._router.route(entry.replacement).target
         if instead and (instead not in self._served or instead == entry.tool):
-            close = _closest(instead, self._served.keys() - {entry.tool})
+            close = closest(instead, self._served.keys() - {entry.tool})
             message = f"its replacement {instead} is no other tool of the server"
             yield about(
                 entry, _MISFIT, message, edit_command(entry, "--replacement", close or "TOOL"), instead
@@ -201,7 +201,3 @@ class _Fitting:
 
 def _parameters(definition: JsonObject) -> Parameters:
     return Parameters(definition.get("inputSchema"))
-
-
-def _closest(name: str, names: Iterable[str]) -> str | None:
-    return next(iter(get_close_matches(name, sorted(names), 1)), None)

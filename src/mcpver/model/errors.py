@@ -18,8 +18,12 @@ class McpverError(Exception):
         return f"{self.message}\n{self.log}" if self.log else self.message
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A clause to end a message with, or nothing."""
+def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
-    return "".join(f"; did you mean {close}?" for close in get_close_matches(word[:200], list(known), 1))
+    return next(iter(get_close_matches(word[:200], sorted(known), 1)), None)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A clause to end a message with, or nothing."""
+    return f"; did you mean {close}?" if (close := closest(word, known)) else ""

@@ -16,6 +16,8 @@ ADDED = f"{PREFIX}added"
 ORIGINAL = f"{PREFIX}original"
 # On a definition or a result: what is deprecated, with its replacement and sunset.
 NOTICES = f"{PREFIX}notices"
+# True on a call that `replay` makes. It is no use of a name, so it is neither counted nor recorded.
+REPLAYED = f"{PREFIX}replayed"
 
 
 def is_bare(environment: Mapping[str, str]) -> bool:

@@ -70,7 +70,8 @@ class Recorder:
 
     def _append(self, line: bytes) -> None:
         """Opened each time, because another process may share the file, and rotate it."""
-        with suppress(FileNotFoundError):
+        # Windows refuses to rename a file that another process has open. The next call tries again.
+        with suppress(FileNotFoundError, PermissionError):
             size = self._path.stat().st_size
             if size and line and size + len(line) > self._max_bytes:
                 self._rotate()
@@ -91,6 +92,8 @@ class Recorder:
             *(self._path.with_name(f"{self._path.name}.{n}") for n in range(1, KEPT_FILES + 1)),
         ]
         free = next((n for n, name in enumerate(names) if not name.exists()), KEPT_FILES)
+        # This one first, so that nothing older is pushed out where it cannot be moved.
+        names[0] = self._path.replace(self._path.with_name(f"{self._path.name}.{os.getpid()}.moving"))
         for number in range(free, 0, -1):
             names[number - 1].replace(names[number])
 

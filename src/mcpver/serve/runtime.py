@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import Struct
 
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text
+from mcpver.model.marks import REPLAYED
 from mcpver.model.recent import Recent
 from mcpver.model.use import OTHER, Use
 from mcpver.rewrite import notices, rewriter
@@ -133,10 +134,9 @@ class Exchange:
     def __init__(self, runtime: Runtime, peer: Peer, params: JsonObject, plan: Plan) -> None:
         self.plan, self._runtime, self._peer, self._call = plan, runtime, peer, plan.call
         self._is_uncounted = self._is_unrecorded = False
-        if self._call:
-            self._client = (
-                client_of(as_object(params.get("_meta")).get(f"{ENVELOPE}clientInfo")) or peer.client
-            )
+        meta = as_object(params.get("_meta"))
+        if self._call and REPLAYED not in meta:
+            self._client = client_of(meta.get(f"{ENVELOPE}clientInfo")) or peer.client
             # The rounds of one call repeat it.
             self._is_a_later_round = "requestState" in params or "inputResponses" in params
             self._is_uncounted = not self._is_a_later_round

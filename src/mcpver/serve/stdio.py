@@ -1,7 +1,7 @@
 """The proxy for a client on stdio. Its threads block, so a slow side slows the other and nothing piles up."""
 
-import os
 import select
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -288,7 +288,7 @@ class StdioProxy:
 
 
 def _is_closed(stream: IO[bytes]) -> bool:
-    if os.name == "nt":
+    if sys.platform == "win32":
         return False
     poll = select.poll()
     poll.register(stream, select.POLLHUP)

@@ -98,7 +98,8 @@ def parse_server(written: str) -> Source:
     if source.kind != "file" or written.lower().endswith(".json"):
         return source
     if os.path.isfile(written):
-        if os.access(written, os.X_OK):
+        is_a_program = re.search(r"\.(exe|com|cmd|bat)$", written, re.I) if os.name == "nt" else True
+        if is_a_program and os.access(written, os.X_OK):
             return Source("cmd", os.path.join(os.curdir, written))
         if re.search(r"\.(py|[cm]?[jt]s|sh)$|(^|[/\\])[^./\\]+$", written):
             raise McpverError(
@@ -124,9 +125,13 @@ def _program(kind: SourceKind, words: list[str]) -> Source:
 
 
 def _split(line: str) -> list[str]:
-    # On Windows a backslash separates folders, and escapes nothing.
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if os.name == "nt":
+        # There a backslash separates folders.
+        words.escape = ""
     try:
-        return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
+        return list(words)
     except ValueError as error:
         raise McpverError(
             f"the command line cannot be split into words ({error}); check its quotes"

@@ -6,12 +6,10 @@ from pathlib import Path
 
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, listing, show
+from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, show
 from mcpver.sources.spec import Source
 from mcpver.store import snapshots
 from mcpver.store.files import nearest, read_bounded
-
-_VERSION = re.compile(r"\w[\w.+!-]*")
 
 
 def read_stored(source: Source, config: Path | None) -> Contract:
@@ -34,17 +32,13 @@ def read_stored(source: Source, config: Path | None) -> Contract:
 
 
 def _release_path(version: str, config: Path | None) -> Path:
-    if not _VERSION.fullmatch(version):
-        raise McpverError(f"{show(version)} is not a version; write it as release:1.2.0")
-    if config and not config.is_file():
+    if config and not config.exists():
         raise McpverError(f"there is no file {config}; check --config")
-    config = config or nearest("mcpver.toml")
-    project = config.parent if config else Path()
-    path = project / "contracts" / f"{version}.json"
-    if not path.is_file():
-        recorded = listing(sorted(file.stem for file in path.parent.glob("*.json")), 10) or "none"
-        raise McpverError(f"{path.parent} has no release {version} (recorded: {recorded})")
-    return path
+    from mcpver.store.releases import Contracts
+
+    config = config or nearest("mcpver.toml") or Path()
+    contracts = Contracts(config if config.is_dir() else config.parent)
+    return contracts.path_of(contracts.lineage().named(version).version)
 
 
 def _from_git(target: str) -> bytes:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import JsonObject, as_object
+from mcpver.model.marks import REPLAYED
 from mcpver.model.recorded import Answer
 from mcpver.wire.channel import HTTP_STATUS, Channel
 from mcpver.wire.handshake import Handshake
@@ -39,7 +40,8 @@ class Caller:
 
     def send(self, name: str, arguments: JsonObject) -> None:
         self._questions = self._session.questions
-        self._request_id = self._session.send("tools/call", {"name": name, "arguments": arguments})
+        params = {"name": name, "arguments": arguments, "_meta": {REPLAYED: True}}
+        self._request_id = self._session.send("tools/call", params)
 
     def receive(self) -> Answer:
         session = self._session

@@ -1,15 +1,14 @@
 """A child process, with its descendants, that is sure to end."""
 
 import os
-import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from mcpver.model.errors import McpverError
+from mcpver.wire.families import Family
 
 _GRACE_SECONDS = 1.0
 _KEPT_STDERR_BYTES = 16_384
@@ -29,8 +28,13 @@ class Child:
         if sys.platform == "win32":
             import shutil
 
-            # Only a full path finds `npx.cmd`.
-            program = shutil.which(program, path=environment.get("PATH")) or program
+            # Windows finds `npx.cmd` only by its full name, and a relative path from our folder, not the child's.
+            if os.path.dirname(program):
+                program = os.path.abspath(os.path.join(folder or "", program))
+            names = [program + suffix for suffix in os.environ.get("PATHEXT", "").split(";")] + [program]
+            program = next(
+                filter(None, (shutil.which(n, path=environment.get("PATH")) for n in names)), program
+            )
         try:
             self._process = subprocess.Popen(
                 [program, *command[1:]],
@@ -45,16 +49,15 @@ class Child:
             raise McpverError(
                 f"cannot run {command[0]}: {error.strerror}; check the command and PATH"
             ) from None
+        self._family = Family(self._process.pid, is_guarded=is_lasting)
         assert self._process.stdin
         assert self._process.stdout
         self.stdin, self.stdout = self._process.stdin, self._process.stdout
         self.exited = threading.Event()
         self._stderr = b""
         self._ended = False
-        self._groups = {self._process.pid}
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
         self._stderr_reader.start()
-        self._guard = _guard(self._process.pid) if is_lasting and os.name == "posix" else None
         threading.Thread(target=self._wait, daemon=True).start()
 
     @property
@@ -79,39 +82,22 @@ class Child:
         return kept.decode(errors="replace")
 
     def note_descendants(self) -> None:
-        """One that left the process group can be found only while its parent lives, and only on Linux."""
-        waiting = [] if self.exited.is_set() else [self._process.pid]
-        while waiting:
-            pid = waiting.pop()
-            with suppress(OSError):
-                for thread in os.listdir(f"/proc/{pid}/task"):
-                    with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children") as listed:
-                        waiting += map(int, listed.read().split())
-                self._groups.add(os.getpgid(pid))
+        if not self.exited.is_set():
+            self._family.note_descendants()
 
     def end(self, *, gently: bool) -> None:
-        """Wait, terminate, kill. Signals go to the whole group: a launcher's exit says nothing of its children."""
+        """Wait, terminate, kill."""
         if self._ended:
             return
         try:
             if not (gently and self.exited.wait(_GRACE_SECONDS)):
-                self._signal(force=False)
+                self._family.stop(force=False)
                 self.exited.wait(_GRACE_SECONDS)
         finally:
-            self._signal(force=True)
+            self._family.stop(force=True)
             self._ended = True
-            if self._guard:
-                self._guard.kill()
-                self._guard.communicate()
+            self._family.release()
         self.exited.wait(_GRACE_SECONDS)
-
-    def _signal(self, *, force: bool) -> None:
-        for group in self._groups:
-            with suppress(OSError):
-                if sys.platform == "win32":
-                    subprocess.run(["taskkill", "/T", "/F", "/PID", str(group)], capture_output=True)
-                else:
-                    os.killpg(group, signal.SIGKILL if force else signal.SIGTERM)
 
     def _wait(self) -> None:
         self._process.wait()
@@ -123,17 +109,3 @@ class Child:
         with self._process.stderr as stream:
             while chunk := os.read(stream.fileno(), 65_536):
                 self._stderr = (self._stderr + chunk)[-_KEPT_STDERR_BYTES:]
-
-
-def _guard(group: int) -> "subprocess.Popen[bytes] | None":
-    """A shell that waits on a pipe from us. The kernel closes that pipe however we die."""
-    script = f"read _; kill -s TERM -- -{group} && sleep 1 && kill -s KILL -- -{group}"
-    with suppress(OSError):
-        return subprocess.Popen(
-            ["/bin/sh", "-c", script],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-    return None

@@ -51,7 +51,9 @@ class Session:
     def send(self, method: str, params: JsonObject | None = None) -> int:
         request_id = next(self._ids)
         self._pending[request_id] = method
-        params = {**(params or {}), **({"_meta": self.meta} if self.meta else {})}
+        params = params or {}
+        if self.meta:
+            params = params | {"_meta": params.get("_meta", {}) | self.meta}
         self.channel.send({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
         return request_id
 

@@ -62,10 +62,14 @@ def report_on(project: Project, verdict: "Verdict") -> "Report":
 def flags_of(project: Project) -> str:
     """What a suggested command needs, to reach the same project and baseline."""
     options = project.options
-    words = ["--config", str(options.settings.config)] if options.settings.config else []
-    words += ["--baseline", options.baseline] if options.baseline else []
+    words = ["--baseline", options.baseline] if options.baseline else []
     words += ["--source", options.source.target] if options.source and options.source.kind == "file" else []
-    return f" {shlex.join(words)}" if words else ""
+    return config_flag_of(project) + (f" {shlex.join(words)}" if words else "")
+
+
+def config_flag_of(project: Project) -> str:
+    config = project.options.settings.config
+    return f" --config {shlex.quote(str(config))}" if config else ""
 
 
 def approve(

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.gate.steps import as_migrations
 from mcpver.gate.sunsets import default_sunset, why_not_yet
+from mcpver.gate.verdict import judge
 from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.json_value import listing
 from mcpver.model.migration import (
@@ -23,7 +24,6 @@ from mcpver.report.usage import said, who
 from mcpver.store.clock import now
 from mcpver.store.config_edits import with_migrations
 from mcpver.store.files import write_atomically
-from mcpver.workflows.check import check
 from mcpver.workflows.project import Project
 from mcpver.workflows.usage import Counts, project_usage
 
@@ -56,7 +56,9 @@ def accept_detected(
     project: Project, only: str | None, mode: Callable[[], Mode], sunset: date | None
 ) -> list[Migration]:
     """`mode` is asked only if a tool or prompt was renamed."""
-    renames = [rename for rename in check(project).comparison.renames if only in (None, rename.old)]
+    with project.case() as case:
+        found = judge(case).comparison.renames
+    renames = [rename for rename in found if only in (None, rename.old)]
     needs_mode = any(r.old != r.new and not r.declared and r.kind in ("tool", "prompt") for r in renames)
     entries = as_migrations(renames, mode() if needs_mode else "error", sunset or _usual_sunset(project))
     # An entry that is there and does not fit is for a person to correct.

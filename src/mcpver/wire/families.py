@@ -1,0 +1,80 @@
+"""A process with all that it starts, because a launcher's exit says nothing of its children."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+if sys.platform == "win32":
+    import ctypes
+    from ctypes import wintypes
+
+    _kernel = ctypes.WinDLL("kernel32")
+    _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
+    _EXTENDED_LIMITS, _KILL_ON_CLOSE, _SET_QUOTA_AND_TERMINATE = 9, 0x2000, 0x0101
+
+    class Family:
+        """A job object. Windows ends its processes when our handle closes, however we die."""
+
+        def __init__(self, pid: int, *, is_guarded: bool) -> None:
+            self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
+            # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose flags follow two 64-bit time limits.
+            limits = (wintypes.DWORD * (36 if ctypes.sizeof(wintypes.HANDLE) == 8 else 28))()
+            limits[4] = _KILL_ON_CLOSE
+            _kernel.SetInformationJobObject(self._job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
+            process = wintypes.HANDLE(_kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, pid))
+            _kernel.AssignProcessToJobObject(self._job, process)
+            _kernel.CloseHandle(process)
+
+        def note_descendants(self) -> None:
+            """The job has them all."""
+
+        def stop(self, *, force: bool) -> None:
+            _kernel.TerminateJobObject(self._job, 1)
+
+        def release(self) -> None:
+            _kernel.CloseHandle(self._job)
+
+else:
+
+    class Family:
+        """A process group. One that `is_guarded` ends even if we are killed outright."""
+
+        def __init__(self, pid: int, *, is_guarded: bool) -> None:
+            self._pid, self._groups = pid, {pid}
+            self._guard = _guard(pid) if is_guarded else None
+
+        def note_descendants(self) -> None:
+            """One that left the group can be found only while its parent lives, and only on Linux."""
+            waiting = [self._pid]
+            while waiting:
+                pid = waiting.pop()
+                with suppress(OSError):
+                    for thread in os.listdir(f"/proc/{pid}/task"):
+                        with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children") as listed:
+                            waiting += map(int, listed.read().split())
+                    self._groups.add(os.getpgid(pid))
+
+        def stop(self, *, force: bool) -> None:
+            for group in self._groups:
+                with suppress(OSError):
+                    os.killpg(group, signal.SIGKILL if force else signal.SIGTERM)
+
+        def release(self) -> None:
+            if self._guard:
+                self._guard.kill()
+                self._guard.communicate()
+
+    def _guard(group: int) -> "subprocess.Popen[bytes] | None":
+        """A shell that waits on a pipe from us. The kernel closes that pipe however we die."""
+        script = f"read _; kill -s TERM -- -{group} && sleep 1 && kill -s KILL -- -{group}"
+        with suppress(OSError):
+            return subprocess.Popen(
+                ["/bin/sh", "-c", script],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        return None
