@@ -76,15 +76,18 @@ def test_traffic_of_an_old_filesystem_server_on_a_new_one(tmp_path):
                 client.call(name, path=str(files / file))
         for name in ("list_directory", "directory_tree"):
             client.call(name, path=str(files))
-        client.call("search_files", path=str(files), pattern="json")
+        for pattern in ("json", "txt"):
+            client.call("search_files", path=str(files), pattern=pattern)
         client.call("read_multiple_files", paths=[])
         client.hang_up()
     (files / "b.txt").write_text("Edited since")
     result = report("--transcripts", tmp_path / "calls.jsonl", "--", *new)
     assert [(f["rule"], f["name"], f["message"]) for f in result["findings"]] == [
-        ("call-rejected", "read_multiple_files", "paths: breaks minItems 1")
+        ("call-rejected", "read_multiple_files", "paths: breaks minItems 1"),
+        # The pattern was a part of a name, and is now a glob.
+        ("result-emptied", "search_files", "text: is now empty in every call"),
     ]
-    assert (result["executed"], result["not_executed"][0]["name"]) == (11, "write_file")
+    assert (result["executed"], result["not_executed"][0]["name"]) == (12, "write_file")
     assert (files / "b.txt").read_text() == "Edited since"
 
 
@@ -97,7 +100,7 @@ def test_the_command_line_of_mcp_replay(tmp_path):
     program = shutil.which("mcp-replay", path=Path(sys.executable).parent)
     own = subprocess.run([program, *words], cwd=tmp_path, capture_output=True, text=True)
     assert (own.returncode, own.stdout) == (1, cli("replay", *words, cwd=tmp_path).stdout)
-    assert "t text.b: is gone [result-field-gone]\n      seen: 1 of 1 calls, at calls.jsonl:1" in own.stdout
+    assert "t text.b: is gone [result-field-gone]\n      seen: 1 of 1 call, at calls.jsonl:1" in own.stdout
     quiet = stage.run("--no-fail-on-break")
     assert (quiet.returncode, "is gone" in quiet.stdout) == (0, True)
     assert "::error file=calls.jsonl,line=1," in stage.run("--format", "github").stdout
@@ -130,6 +133,12 @@ def test_allowing_and_skipping(shop):
     result = shop.run("--allow-writes", "*", "--skip", "pe*")
     assert result.stderr == "Executing, as read-only: look\nExecuting, as allowed to write: charge\n"
     assert [name for name, _ in shop.executed] == ["look", "charge", "look"]
+
+
+def test_a_misspelt_skip_is_refused_before_anything_runs(shop):
+    assert_refused(shop.run("--skip", "peak"), "did you mean peek?")
+    assert shop.executed == []
+    assert "warning: --skip drop_* names no tool" in shop.run("--skip", "drop_*").stderr
 
 
 def test_the_baseline_must_agree(shop):
@@ -178,7 +187,10 @@ def test_what_is_not_executed_is_checked_against_the_schema(tmp_path):
 
 def test_a_server_that_is_more_lenient_than_its_schema(tmp_path):
     stage = Stage(tmp_path, [reader(schema=record(n=INTEGER))], {"t": [OK]}, line("t", {"n": "5", "junk": 1}))
-    assert stage.found() == []
+    assert (stage.found(), stage.run().returncode) == ([("call-off-schema", "t", "/n")], 0)
+    for old, found in ((record(n=INTEGER), []), (record(n=STRING), [("call-rejected", "t", "/n")])):
+        write(tmp_path / "old.json", [reader(schema=old)])
+        assert stage.found("--baseline", "old.json") == found
 
 
 def test_a_recording_of_format_1(tmp_path):

@@ -123,3 +123,14 @@ def test_a_gate_that_executes_nothing_does_not_pass(gated):
     assert_refused(project.run("check"), "executed and compared nothing", "schema_only")
     project.add("schema_only = true")
     project.ok("check")
+
+
+def test_a_shipped_change_does_not_cover_the_next_one(gated):
+    stage, project = gated
+    jsonl(project.folder / "calls.jsonl", line("t", {}, both({"status": "shipped"})))
+    stage.serve([reader()], {"t": [both({"status": "sent"})]})
+    project.ok("approve", "--all", "--reason", "Shorter")
+    project.ok("release", "2.0.0")
+    assert project.blocked_by() == []
+    stage.serve([reader()], {"t": [both({"status": "moving"})]})
+    assert project.blocked_by() == ["values-replaced"]

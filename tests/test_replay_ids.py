@@ -28,7 +28,10 @@ def carried(old, new, arguments, source="create_order", user="get_order"):
         (both({"id": "o-17"}), both({"id": "o-99"}), {"path": "/orders/o-17/x"}, {"path": "/orders/o-99/x"}),
         (text("Created order PX-17."), text("Created order PX-99."), {"id": "PX-17"}, {"id": "PX-99"}),
         (text("Created order 17."), text("Created order 99."), {"id": 17}, {"id": 99}),
-        (text("It weighs 250 g."), text("It weighs 300 g."), {"id": 250}, {"id": 250}),
+        (both({"result": 1}), both({"result": 7}), {"id": 1}, {"id": 7}),
+        (text("Made it: abcdef."), text("Made it: uvwxyz."), {"id": "abcdef"}, {"id": "uvwxyz"}),
+        (both({"url": "/o/ab-17"}), both({"url": "/o/cd-99"}), {"order": "ab-17"}, {"order": "cd-99"}),
+        (both({"note": "250 g"}), both({"note": "300 g"}), {"id": 250}, {"id": 250}),
         (both({"nextCursor": "ab=="}), both({"nextCursor": "cd=="}), {"cursor": "ab=="}, {"cursor": "cd=="}),
         (
             both({"due": "2027-01-01"}),
@@ -53,6 +56,27 @@ def test_small_numbers_of_different_things_stay_apart():
         {"order_id": 5, "customerId": 8},
         {"id": 5},
     ]
+
+
+@pytest.mark.parametrize("arguments", [{"id": 1001}, {"customer_id": 1001}])
+def test_the_id_of_one_thing_never_stands_for_another(arguments):
+    assert carried(both({"id": 1001}), both({"id": 2007}), arguments, user="delete_customer") == arguments
+
+
+@pytest.mark.parametrize("item", [lambda n, name: {"id": n, "name": name}, lambda n, _: n])
+def test_a_list_does_not_undo_what_a_creation_showed(item):
+    calls = [("create_task", {}, both({"id": n}), both({"id": n + 1})) for n in (1, 2)]
+    old, new = (both({"ids": [item(n, "a"), item(n + 1, "b")]}) for n in (1, 2))
+    calls += [("list_tasks", {}, old, new), ("delete_task", {"id": 2}, OK, OK)]
+    assert replayed(calls)[1][-1] == ("delete_task", {"id": 3})
+
+
+def test_other_people_in_the_same_places_are_not_the_same():
+    old, new = (
+        both({"x": [{"id": f"{n}-1", "name": n} for n in names]})
+        for names in (("ann", "bob"), ("zed", "yan"))
+    )
+    assert carried(old, new, {"id": "ann-1"}) == {"id": "ann-1"}
 
 
 def listed(*pairs):
@@ -88,6 +112,7 @@ def test_what_a_skipped_write_made_may_be_missing():
     assert after_a_write(({"id": "o-17"}, OK, failure())) == ([], 1)
     assert after_a_write(({"owner": "acme"}, OK, failure("No such owner"))) == ([], 1)
     assert after_a_write(({"owner": "acme"}, failure(), OK)) == ([], 1)
+    assert after_a_write(({"owner": "acme"}, both({"n": 1, "owned_by": "x"}), both({"n": 1}))) == ([], 0)
     assert after_a_write(({"owner": "acme"}, both({"status": "paid"}), both({"status": "open"}))) == ([], 0)
 
 
@@ -95,6 +120,11 @@ def test_a_skipped_write_does_not_hide_a_break():
     assert after_a_write(({"id": "o-18"}, OK, failure("Not found"))) == (["call-fails"], 0)
     assert after_a_write(({"owner": "acme"}, OK, failure("division by zero"))) == (["call-fails"], 0)
     assert after_a_write(({"owner": "acme"}, both({"n": 1}), both({"n": "1"}))) == (["result-retyped"], 0)
+    assert after_a_write(({"owner": "acme"}, both({"n": 1, "city": "x"}), both({"n": 1}))) == (
+        ["result-field-gone"],
+        0,
+    )
+    assert after_a_write(({"owner": "acme"}, OK, failure("object has no attribute x"))) == (["call-fails"], 0)
     reads = [({"owner": "acme", "page": n}, both({"n": n, "m": 1}), both({"n": n})) for n in range(3)]
     assert after_a_write(*reads) == (["result-field-gone"], 0)
 

@@ -31,7 +31,7 @@ CAUGHT = {
     "an object, without its members": ([{"a": {"b": 1, "c": 2}}], [{}], GONE, "/a"),
     "a field of each item": ([{"x": [{"a": 1, "b": 2}]}], [{"x": [{"a": 1}]}], GONE, "/x/*/b"),
     "an optional field": ([{"a": 1}, {"a": 2, "b": 2}], [{"a": 1}, {"a": 2}], GONE, "/b"),
-    "a field that is now null": ([{"a": 1, "b": "x"}], [{"a": 1, "b": None}], GONE, "/b"),
+    "a field that is now null": (each("b", "x", "y"), each("b", None, None), GONE, "/b"),
     "a null that is now left out": ([{"a": 1, "b": None}], [{"a": 1}], GONE, "/b"),
     "a field, from some results": (
         [{"a": 1, "b": 0}, {"a": 2, "b": 1}],
@@ -75,11 +75,20 @@ CAUGHT = {
     "pounds": (each("weight", 2, 5.5), each("weight", 4.41, 12.13), SCALE, "/weight"),
     "cents as text": (each("price", "12.34"), each("price", "1234"), SCALE, "/price"),
     "cents, of new data": (each("sum", 3, 9, 4, 7, 5), each("sum", 810, 220, 930, 150, 640), SCALE, "/sum"),
+    "cents as text, in a list": (each("p", ["1.50", "2.25"]), each("p", ["150", "225"]), SCALE, "/p/*"),
+    "the sign": (each("sum", [1, 5, 3]), each("sum", [-1, -5, -3]), SCALE, "/sum/*"),
+    "a folded status": (
+        each("status", "sent", "done", "done"),
+        each("status", *["sent"] * 3),
+        VALUES,
+        "/status",
+    ),
+    "a slightly larger page": ([page(10)] * 3, [page(12)] * 3, PAGE, "/items"),
     "a smaller page": ([page(20)], [page(10)], PAGE, "/items"),
     "a larger page": ([page(10)], [page(25)], PAGE, "/items"),
     "a page of odd size": ([page(3, has_more=True)], [page(4, has_more=True)], PAGE, "/items"),
     "a page that says its total": ([page(7, total=7)], [page(6, total=7)], PAGE, "/items"),
-    "a list that is always empty": ([page(2), page(3), page(1)], [page(0)] * 3, PAGE, "/items"),
+    "a list that is always empty": ([page(2), page(3), page(1)], [page(0)] * 3, "result-emptied", "/items"),
     "reversed": (each("x", rows(1, 2, 3)), each("x", rows(3, 2, 1)), ORDER, "/x"),
     "reversed, with no key": (each("x", [5, 1, 9, 2]), each("x", [2, 9, 1, 5]), ORDER, "/x"),
     "the other end": (each("x", rows(1, 2, 3, 4, 5)), each("x", rows(29, 28, 27, 26, 25)), ORDER, "/x"),
@@ -104,6 +113,11 @@ QUIET = {
         [{"n": 1}, {"n": 3}],
     ),
     "an assignee that left": ([{"n": 1, "owner": "ada"}], [{"n": 2, "owner": None}]),
+    "one value that was cleared": (each("owner", "ada"), each("owner", None)),
+    "a parcel that arrived": ([{"status": "sent", "eta": "x"}], [{"status": "delivered"}]),
+    "a tally": (each("by_status", {"open": 1, "shut": 2}), each("by_status", {"shut": 3})),
+    "a map by proper names": (each("owed", {"Ada": 1, "Bob": "x"}), each("owed", {"Bob": "x"})),
+    "numbers that are ids": (each("id", "1"), each("id", "100")),
     "the last page": ([{"n": [1, 2], "next_cursor": "c"}], [{"n": [1, 7]}]),
     "a map by id": ([{"x": {"PX-1": 1}}], [{"x": {"PX-2": 1}}]),
     "a map by name": ([{"x": {n: {"age": 1} for n in ("ada", "bob", "eve")}}], [{"x": {"ada": {"age": 1}}}]),
@@ -167,11 +181,31 @@ def test_json_in_a_wrapped_string():
         ({"a": 1}, "Parcel 1 is on its way to its destination.", [RETYPED]),
         ({"a": 1}, "No parcels found.", []),
         ("PX-17 is due on 2027-01-05.", "PX-99 is due on 2027-02-06.", []),
+        ('Found one:\n{"a": 1, "b": 2}', 'Found one:\n{"a": 1}', [GONE]),
+        ('```json\n[{"a": 1, "b": 2}]\n```', '```json\n[{"a": 1}]\n```', [GONE]),
+        ('{"a": 1}\n{"a": 2}', '{"a": "1"}\n{"a": "2"}', [RETYPED]),
+        ("It is on its way.", "Error: the database is down", ["call-fails"]),
+        ({"a": 1}, {"error": "down"}, ["call-fails"]),
+        ("Error: no such parcel", "Error: unknown parcel", []),
         ("Hello.", "Good morning.", []),
     ],
 )
 def test_prose(old, new, found):
     assert [rule for rule, _ in compared([old], [new], wrap=text)] == found
+
+
+def test_results_that_ran_dry():
+    assert compared(["a.txt", {"a": 1}], ["No matches found", ""], wrap=text) == [("result-emptied", "")]
+    assert compared(["a.txt", "b.txt", "c.txt"], ["No matches found", "", "c.txt"], wrap=text) == []
+
+
+@pytest.mark.parametrize(("mode", "found"), [("structural", []), ("exact", [("result-differs", "/owed/*")])])
+def test_the_keys_of_a_declared_map_are_data(mode, found):
+    tools = [
+        reader("find_things", outputSchema=record(owed={"type": "object", "additionalProperties": INTEGER}))
+    ]
+    old, new = each("owed", {"ada": 1, "bob": 2}), each("owed", {"bob": 2})
+    assert compared(old, new, tools=tools, diff_mode=mode) == found
 
 
 def test_a_lost_view():
@@ -231,6 +265,7 @@ def test_an_error_that_was_passing_trouble_may_succeed():
     [
         ({"a": 1}, {**text("One."), "structuredContent": {"a": 1}}),
         ({"result": [1, 2]}, {**text("1", "2"), "structuredContent": {"result": [1, 2]}}),
+        ({"result": '{"a": 1}'}, {**text({"a": 1}), "structuredContent": {"result": '{"a": 1}'}}),
         ([{"a": 1}, {"a": 2}], text({"a": 1}, {"a": 2})),
         ('{"a": 1}\n{"a": 2}', text({"a": 1}, {"a": 2})),
         ('{"a": 1}\nDeprecated: old is supported until 2027-06-01. Use t instead.', text({"a": 1})),

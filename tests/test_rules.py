@@ -76,7 +76,8 @@ def test_the_example_of_an_audit_rule(rule, tmp_path):
 @each_rule_of("replay")
 def test_the_example_of_a_replay_rule(rule, tmp_path):
     schemas = {key: value for key, value in rule.after.items() if key.endswith("Schema")}
-    stage = Stage(tmp_path, [reader(**schemas)], {"t": [rule.after["result"]]}, {"name": "t", **rule.before})
+    calls = [{"name": "t", "arguments": {"n": n}, **rule.before} for n in range(rule.before.get("calls", 1))]
+    stage = Stage(tmp_path, [reader(**schemas)], {"t": [rule.after["result"]]}, *calls)
     findings = stage.report("--diff-mode", rule.after.get("diff_mode", "structural"))["findings"]
     assert [(finding["rule"], finding["level"]) for finding in findings] == [(rule.id, rule.level)]
 

@@ -244,7 +244,7 @@ def test_choosing_the_server(tmp_path):
     assert chosen(names=()) == {"mine"}
     assert chosen(key="web") == {"web"}
     for known, words in (
-        ({"names": (), "tools": ("get", "search")}, "mine, web, and several"),
+        ({"names": (), "tools": ("get", "search")}, "mine, web, any of which"),
         ({"names": (), "tools": ("x",)}, "choose with --server-key"),
         ({"key": "wbe"}, "no call of a server wbe"),
     ):

@@ -55,7 +55,9 @@ def configure(parser: Parser) -> None:
     )
     add_report_options(parser)
     parser.add_version()
-    add_source_options(parser, "mcpver replay --transcripts calls.jsonl --server 'cmd:python server.py'")
+    add_source_options(
+        parser, "mcpver replay --transcripts calls.jsonl --server 'cmd:python server.py'", "call"
+    )
 
 
 def run(arguments: Namespace) -> int:

@@ -27,16 +27,15 @@ _VARIABLE = r"\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]*)\b"
 _MAX_TIMEOUT = 86_400
 
 
-def add_source_options(parser: Parser, example: str) -> None:
+def add_source_options(parser: Parser, example: str, timed: str = "server") -> None:
     parser.epilog = f"{_SOURCES}\n\nexample:\n  {example}"
-    add_access_options(parser)
+    add_access_options(parser, timed)
 
 
-def add_access_options(parser: Parser) -> None:
+def add_access_options(parser: Parser, timed: str = "server") -> None:
     add = parser.add_argument_group("where the server is, and how to reach it").add_argument
-    patience = (
-        f"for each server; default: {DEFAULT_TIMEOUT}, or {PATIENT_TIMEOUT} for a package or with --oauth"
-    )
+    patience = f"for each {timed}; default: {DEFAULT_TIMEOUT}"
+    patience += f", or {PATIENT_TIMEOUT} for a package or with --oauth" * (timed == "server")
     add("--timeout", type=_seconds, metavar="SECONDS", help=patience)
     add("--env", action="append", default=[], metavar="NAME[=VALUE]", help="set, or pass on, a variable")
     add("--header", action="append", default=[], metavar=HEADER, help="${NAME} is read from the environment")

@@ -9,7 +9,7 @@ from mcpver.model.release import Approval
 from mcpver.model.rules import RULES
 
 # The comparison proves these for every call, and says how many recorded ones they concern.
-_KNOWN_FROM_SCHEMAS = ("call-rejected", "argument-ignored")
+_KNOWN_FROM_SCHEMAS = ("call-rejected", "call-off-schema", "argument-ignored")
 
 
 def news_among(

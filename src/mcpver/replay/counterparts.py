@@ -23,21 +23,27 @@ def counterparts(old: list[Json], new: list[Json]) -> Iterator[tuple[Json, Json]
         [encode({key: content[key] for key in content if key in fields}) for content in side]
         for side in (before, after)
     )
-    free: dict[bytes, list[int]] = {}
-    for index in reversed(range(len(new))):
-        free.setdefault(new_keys[index], []).extend([index] * (new_ids[index] not in taken))
-    # One field may be what the server changed. More than one, and these are other records.
-    is_plausible = sum(not date_format(example) for example in changed.values()) <= 1
+    twins = dict(zip(new_keys, new, strict=True))
+    are_told_apart = len(set(old_keys)) == len(old) > 1 and len(twins) == len(new)
+    if are_told_apart and not changed and twins.keys() >= set(old_keys):
+        # The same records under other ids, even where the two ranges of ids overlap.
+        yield from zip(old, map(twins.get, old_keys), strict=True)
+        return
+    fresh = {
+        key: item for key, item, identity in zip(new_keys, new, new_ids, strict=True) if identity not in taken
+    }
+    # One field may be what the server changed. Where that is all that told them apart, these are other records.
+    others = sum(not date_format(example) for example in changed.values())
+    is_plausible = others == 0 or (others == 1 and (are_told_apart or (len(old) == 1 and len(fields) > 1)))
+    are_all_new = taken.isdisjoint(by_id)
     for index, item in enumerate(old):
         if old_ids[index] in taken and old_ids[index] in by_id:
             yield item, by_id[old_ids[index]]
-        elif not changed and free.get(old_keys[index]):
-            yield item, new[free[old_keys[index]].pop()]
+        elif are_told_apart and not changed:
+            yield item, fresh.get(old_keys[index])
         else:
-            is_in_place = (
-                index < len(new) and new_keys[index] == old_keys[index] and new_ids[index] not in taken
-            )
-            yield item, new[index] if changed and is_plausible and is_in_place else None
+            is_in_place = index < len(new) and new_keys[index] == old_keys[index]
+            yield item, new[index] if are_all_new and is_plausible and is_in_place else None
 
 
 def _identity(item: Json) -> Json:

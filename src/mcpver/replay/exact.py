@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mcpver.model.credentials import REDACTED
 from mcpver.model.json_value import Json, JsonObject, same
-from mcpver.replay.keys import is_a_map, without_data
+from mcpver.replay.keys import Maps, without_data
 from mcpver.replay.sightings import Cause, Pair, Sightings
 from mcpver.schema.change import EACH_EXTRA, EACH_ITEM, Path
 
@@ -12,13 +12,14 @@ _MOST_CAUSES = 2_000
 
 
 class Differences:
-    def __init__(self) -> None:
+    def __init__(self, output_schema: Json) -> None:
+        self._maps = Maps(output_schema)
         self._seen: dict[tuple[Path, str], Sightings] = {}
 
     def observe(self, pair: Pair) -> None:
         found = {
             (without_data(path), message): values
-            for path, message, *values in _differences(pair.old, pair.new, (), pair.call.arguments)
+            for path, message, *values in self._differences(pair.old, pair.new, (), pair.call.arguments)
         }
         for (path, message), (old, new) in found.items():
             key = (
@@ -31,22 +32,21 @@ class Differences:
     def causes(self) -> list[Cause]:
         return [Cause("result-differs", message, seen, path) for (path, message), seen in self._seen.items()]
 
-
-def _differences(
-    old: Json, new: Json, path: Path, arguments: JsonObject
-) -> Iterator[tuple[Path, str, Json, Json]]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        has_data_keys = len(path) > 0 and (is_a_map(old, arguments) or is_a_map(new, arguments))
-        for key in old | new:
-            inner = (*path, EACH_EXTRA if has_data_keys else key)
-            if key in old and key in new:
-                yield from _differences(old[key], new[key], inner, arguments)
-            else:
-                yield inner, "is gone" if key in old else "is new", old.get(key), new.get(key)
-    elif isinstance(old, list) and isinstance(new, list):
-        if len(old) != len(new):
-            yield path, "has another length", len(old), len(new)
-        for before, after in zip(old, new, strict=False):
-            yield from _differences(before, after, (*path, EACH_ITEM), arguments)
-    elif not (isinstance(old, str) and REDACTED in old) and not same(old, new):
-        yield path, "has another value", old, new
+    def _differences(
+        self, old: Json, new: Json, path: Path, arguments: JsonObject
+    ) -> Iterator[tuple[Path, str, Json, Json]]:
+        if isinstance(old, dict) and isinstance(new, dict):
+            has_data_keys = bool(path) and any(self._maps.has(path, side, arguments) for side in (old, new))
+            for key in old | new:
+                inner = (*path, EACH_EXTRA if has_data_keys else key)
+                if key in old and key in new:
+                    yield from self._differences(old[key], new[key], inner, arguments)
+                else:
+                    yield inner, "is gone" if key in old else "is new", old.get(key), new.get(key)
+        elif isinstance(old, list) and isinstance(new, list):
+            if len(old) != len(new):
+                yield path, "has another length", len(old), len(new)
+            for before, after in zip(old, new, strict=False):
+                yield from self._differences(before, after, (*path, EACH_ITEM), arguments)
+        elif not (isinstance(old, str) and REDACTED in old) and not same(old, new):
+            yield path, "has another value", old, new

@@ -1,49 +1,32 @@
 """Carries an id that one call returned into the later calls that used it."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 from mcpver.model.json_value import Json, JsonObject
 from mcpver.model.recent import Recent
 from mcpver.replay.counterparts import counterparts
-from mcpver.replay.kinds import DATE, ID_IN_TEXT, is_an_id, names_an_id, words_of
+from mcpver.replay.kinds import DATE, ID_IN_TEXT, is_an_id, names_an_id
+from mcpver.replay.naming import LONGEST_TEXT, ids_in, names_in, nouns_of, subject_of, tokens_of
+from mcpver.replay.results import STRUCTURED, TEXT
 
 _REMEMBERED = 50_000
-_LONGEST_TEXT = 5_000
 # Shorter numbers recur by chance, as the ids of different things.
 _DIGITS_OF_A_UNIQUE_NUMBER = 4
-_NO_NOUNS = frozenset(
-    {
-        "id",
-        "number",
-        "no",
-        "key",
-        "result",
-        "text",
-        "data",
-        "item",
-        "get",
-        "list",
-        "create",
-        "add",
-        "new",
-        "read",
-    }
-    | {"update", "delete", "find", "search", "set", "by", "remove", "fetch", "show"}
-)
-_LABELLED = re.compile(
-    rf"(#|\b[A-Za-z_]{{1,30}}[:= ]{{1,3}}#?|)({ID_IN_TEXT.pattern}|(?<![\w.-])\d++(?!\.\d))"
-)
+_MOST_NEW_TOKENS = 2
+_WHOLE_RESULT = ("", STRUCTURED, TEXT)
+_ANY, _UNSAID = "*", ""
 # "lost": an id in it came from a call that has no counterpart now. "affected": a skipped write named the same thing.
 Doubt = Literal["", "affected", "lost"]
 
 
 class Ids:
-    def __init__(self) -> None:
-        # By noun and recorded id. The noun "" is for any.
+    def __init__(self, tools: Iterable[str]) -> None:
+        self._kinds = {noun for tool in tools for noun in subject_of(tool)}
+        # By kind of thing and recorded id. Only a number needs its kind: orders and customers both count from 1.
         self._now: Recent[tuple[str, str], Json] = Recent(_REMEMBERED)
-        self._doubts: Recent[str, Doubt] = Recent(_REMEMBERED)
+        self._lost: Recent[str, None] = Recent(_REMEMBERED)
+        self._affected: Recent[str, None] = Recent(_REMEMBERED)
 
     def carried(self, tool: str, value: Json, name: str = "") -> Json:
         if not self._now:
@@ -52,102 +35,97 @@ class Ids:
             return {key: self.carried(tool, member, key) for key, member in value.items()}
         if isinstance(value, list):
             return [self.carried(tool, member, name) for member in value]
-        if not is_an_id(value, name) and not isinstance(value, str):
-            return value
-        text = str(value)
-        if is_an_id(value, name):
-            own = _nouns(name) if _is_short_number(text) else []
-            for noun in own or [*(_nouns(tool) if _is_short_number(text) else ()), ""]:
-                if (now := self._now.get((noun, text))) is not None:
-                    return int(now) if isinstance(value, int) and _is_a_number(str(now)) else str(now)
-        if not isinstance(value, str) or len(text) > _LONGEST_TEXT:
+        for kind in self._kinds_for(tool, name, str(value)) if is_an_id(value, name) else ():
+            if (now := self._now.get((kind, str(value)))) is not None:
+                is_a_number = isinstance(value, int) and str(now).isdecimal() and len(str(now)) < 100
+                return int(now) if is_a_number else str(now)
+        if not isinstance(value, str) or len(value) > LONGEST_TEXT:
             return value
         return ID_IN_TEXT.sub(
-            lambda word: word[0] if word[0].isdecimal() else str(self._now.get(("", word[0]), word[0])), text
+            lambda word: word[0] if word[0].isdecimal() else str(self._now.get((_ANY, word[0]), word[0])),
+            value,
         )
 
-    def doubt(self, arguments: JsonObject) -> Doubt:
-        found = [self._doubts.get(text, "") for text, _ in _words(arguments)] if self._doubts else []
-        return max(found, default="")
+    def doubt(self, value: Json) -> Doubt:
+        names = list(names_in(value)) if self._lost or self._affected else []
+        if any(is_id and text in self._lost for text, is_id in names):
+            return "lost"
+        return "affected" if any(text in self._affected for text, _ in names) else ""
 
-    def learn(self, tool: str, old: Json, new: Json, name: str = "", parent: str = "") -> None:
+    def learn(self, tool: str, old: Json, new: Json, keys: tuple[str, str] = ("", "")) -> None:
+        """`keys` are those of the holder of this value, and of the value."""
         if isinstance(old, dict) and isinstance(new, dict):
             for key in old.keys() & new.keys():
-                # An id that is as it was overrules what an earlier call made of it.
                 if old[key] != new[key] or names_an_id(key):
-                    self.learn(tool, old[key], new[key], key, name)
+                    self.learn(tool, old[key], new[key], (keys[1], key))
         elif isinstance(old, list) and isinstance(new, list):
             for before, after in counterparts(old, new):
                 if after is None:
-                    self.lose(tool, {name: before})
-                else:
-                    self.learn(tool, before, after, name, parent)
-        elif is_an_id(old, name) and isinstance(new, str | int) and new != "":
-            self._map(str(old), new, _nouns(name) or _nouns(parent) or _nouns(tool))
-        elif isinstance(old, str) and isinstance(new, str) and old != new and len(old) <= _LONGEST_TEXT:
-            if DATE.fullmatch(old):
-                return
-            before, after = (_ids_in(text, _nouns(tool)) for text in (old, new))
-            for was, now in zip(before, after, strict=True) if len(before) == len(after) else ():
-                if was not in after and now not in before:
-                    self._map(was, now, _nouns(tool))
+                    self.lose(tool, before, keys[1])
+                # Where ids have shifted, an equal one in a list is another record's.
+                elif before != after or len(old) == 1:
+                    self.learn(tool, before, after, keys)
+        elif isinstance(old, str | int) and isinstance(new, str | int) and new != "":
+            kinds = nouns_of(keys[1]) or nouns_of(keys[0]) or subject_of(tool)
+            if is_an_id(old, keys[1]):
+                self._map(str(old), new, kinds)
+            if old != new and not DATE.fullmatch(str(old)):
+                for was, now in _replaced_words(tool, old, new, is_whole=keys[1] in _WHOLE_RESULT):
+                    self._map(was, now, subject_of(tool))
 
-    def lose(self, tool: str, result: Json) -> None:
+    def lose(self, tool: str, result: Json, key: str = "") -> None:
         """Its ids may mean nothing to the server."""
-        for text, is_id in _words(result, nouns=_nouns(tool)):
-            if is_id and ("", text) not in self._now:
-                self._doubts.store(text, "lost")
+        if isinstance(result, dict):
+            # Beside a record's own id, the ids of other things were there before it.
+            own = [k for k in result if names_an_id(k) and nouns_of(k) <= subject_of(tool)]
+            for inner, member in result.items():
+                if own and inner not in own and names_an_id(inner) and nouns_of(inner) & self._kinds:
+                    self._affected.store(str(member), None)
+                else:
+                    self.lose(tool, member, inner)
+        elif isinstance(result, list):
+            for member in result:
+                self.lose(tool, member, key)
+        else:
+            found = [text for text, is_id in names_in(result, tool, key) if is_id]
+            for text in found + (tokens_of(result, tool) if key in _WHOLE_RESULT else []):
+                if (_ANY, text) not in self._now:
+                    self._lost.store(text, None)
 
     def skip_write(self, tool: str, arguments: JsonObject, result: Json) -> None:
         # It did not make what it was given, although its result may repeat that.
-        given = {text: self._doubts.get(text) or "affected" for text, _ in _words(arguments)}
+        given = [text for text, _ in names_in(arguments) if text not in self._lost]
         self.lose(tool, result)
-        for text, doubt in given.items():
-            self._doubts.store(text, doubt)
+        for text in given:
+            self._lost.pop(text, None)
+            self._affected.store(text, None)
 
     def forget_state(self) -> None:
         """The server has started afresh."""
         for (_, text), now in list(self._now.items()):
             if str(now) != text:
-                self._doubts.store(text, "lost")
+                self._lost.store(text, None)
 
-    def _map(self, old: str, new: Json, nouns: list[str]) -> None:
-        if self._doubts.get(old) == "lost":
-            del self._doubts[old]
-        for noun in ["", *nouns] if _is_short_number(old) else [""]:
-            self._now.store((noun, old), new)
+    def _kinds_for(self, tool: str, name: str, text: str) -> list[str]:
+        if not text.isdecimal():
+            return [_ANY]
+        said = nouns_of(name) or subject_of(tool)
+        # Such as parent_id, which says nothing of what it is the id of.
+        is_open = not said or (said.isdisjoint(self._kinds) and len(text) >= _DIGITS_OF_A_UNIQUE_NUMBER)
+        return [*sorted(said), _ANY if is_open else _UNSAID]
 
-
-def _is_a_number(text: str) -> bool:
-    return text.isdecimal() and len(text) < 100
-
-
-def _is_short_number(text: str) -> bool:
-    return text.isdecimal() and len(text) < _DIGITS_OF_A_UNIQUE_NUMBER
-
-
-def _nouns(name: str) -> list[str]:
-    return [word for word in words_of(name) if word not in _NO_NOUNS]
+    def _map(self, old: str, new: Json, kinds: frozenset[str]) -> None:
+        self._lost.pop(old, None)
+        for kind in [_ANY, *(kinds or [_UNSAID])] if old.isdecimal() else [_ANY]:
+            self._now.store((kind, old), new)
 
 
-def _words(value: Json, name: str = "", nouns: Sequence[str] = ()) -> Iterator[tuple[str, bool]]:
-    """Each value that could name a thing, and whether it is an id."""
-    if isinstance(value, dict | list):
-        for key, member in value.items() if isinstance(value, dict) else ((name, item) for item in value):
-            yield from _words(member, key, nouns)
-    elif is_an_id(value, name):
-        yield str(value), True
-    elif isinstance(value, str) and value:
-        yield from [(value, False)] * (len(value) <= 200)
-        yield from ((word, True) for word in _ids_in(value, nouns))
-
-
-def _ids_in(text: str, nouns: Sequence[str]) -> list[str]:
-    """As in "Created parcel PX-1042". A bare number is an id only after a word that says so."""
-    return [
-        word
-        for label, word in _LABELLED.findall(DATE.sub("", text[:_LONGEST_TEXT]))
-        if not word.isdecimal()
-        or label.endswith("#")
-        or not {"id", "number", *nouns}.isdisjoint(words_of(label))
-    ]
+def _replaced_words(tool: str, old: Json, new: Json, *, is_whole: bool) -> list[tuple[str, str]]:
+    before, after = (tokens_of(value, tool) if is_whole else [] for value in (old, new))
+    if len(before) != len(after) or not 0 < len(set(before) - set(after)) <= _MOST_NEW_TOKENS:
+        before, after = [], []
+    inner = [ids_in(value, tool) if isinstance(value, str) else [] for value in (old, new)]
+    if len(inner[0]) == len(inner[1]):
+        before, after = before + inner[0], after + inner[1]
+    kept = set(before) & set(after)
+    return [pair for pair in zip(before, after, strict=True) if kept.isdisjoint(pair)]

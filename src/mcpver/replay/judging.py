@@ -13,18 +13,20 @@ from mcpver.replay.ids import Doubt
 from mcpver.replay.ignoring import Ignored
 from mcpver.replay.ledger import Ledger
 from mcpver.replay.planning import Plan
-from mcpver.replay.results import STRUCTURED, Outcome
+from mcpver.replay.results import STRUCTURED, UNMARKED, Outcome
 from mcpver.replay.shapes import Shape
 from mcpver.replay.sightings import Cause, Pair
 from mcpver.schema.values import Checker
 
 _PASSING_TROUBLE = re.compile(
-    r"timed? ?out|rate.?limit|too many requests|temporar|try again|unavailable|connection (closed|reset|refused)"
-    r"|ECONN|\b(429|502|503|504)\b",
+    r"timed? ?out|rate.?limit|too many requests|temporar|try again|unavailable|\b(429|502|503|504)\b|ECONN"
+    r"|(connection|transport) (closed|reset|refused)|not connected|session (terminated|expired|not found)",
     re.I,
 )
 _NOT_FOUND = re.compile(
-    r"not.?found|no such|unknown|not exist|n't exist|ENOENT|\b404\b|KeyError|\bno \w+", re.I
+    r"not.?found|no such|unknown|not exist|n't exist|ENOENT|\b404\b|KeyError"
+    r"|(^|: )no \w|\bno \w+ (with|named|for|found)",
+    re.I,
 )
 _FAILURES = {"timeout": "now times out", "lost": "now ends the server, or its connection"}
 _DOUBTS = {"busy": "the server was busy", "asks": "the server asked for a person or a model"}
@@ -57,10 +59,7 @@ class Judge:
         """For a call that worked. Gives whether it would be rejected."""
         if plan.refusal:
             self.ledger.add(call, "call-rejected", plan.refusal)
-        for fault in plan.faults:
-            self.ledger.add(
-                call, "call-rejected", fault.reason if fault.path else f"the call {fault.reason}", fault.path
-            )
+        self._note_faults(call, plan, "call-rejected")
         self._note_ignored(call, plan)
         return bool(plan.refusal or plan.faults)
 
@@ -106,13 +105,8 @@ class Judge:
             return _AFTER_A_WRITE
         if attempt.old is None and not call.succeeded:
             return "it fails, and no result was recorded"
-        how = (
-            "a tool error"
-            if new.code is None
-            else f"error {new.code}"
-            if type(new.code) is int
-            else "an error"
-        )
+        hows = {None: "a tool error", UNMARKED: "an error that is not marked as one"}
+        how = f"error {new.code}" if type(new.code) is int else hows.get(new.code, "an error")
         self.ledger.add(call, "call-fails", f"now fails with {how}", now=new.error)
         return ""
 
@@ -136,17 +130,27 @@ class Judge:
 
     def _compare(self, attempt: Attempt) -> None:
         call, plan, pair = attempt.call, attempt.plan, attempt.pair
-        # With no baseline, the same result shows that the old server ignored that argument too.
-        if plan.ignored and (plan.was_declared or not (pair and pair.is_steady)):
+        # With no baseline, the old schema may have refused it too.
+        self._note_faults(call, plan, "call-rejected" if plan.has_baseline else "call-off-schema")
+        # And the same result shows that the old server ignored that argument too.
+        if plan.ignored and (plan.has_baseline or not (pair and pair.is_steady)):
             self._note_ignored(call, plan)
         elif pair:
             if self._has_ignores:
                 pair.old, pair.new = (self.ignored.without(call.name, side) for side in (pair.old, pair.new))
             if call.name not in self._observers:
                 schema = self._tools.get(plan.target, {}).get("outputSchema")
-                self._observers[call.name] = Differences() if self._is_exact else Shape(call.name, schema)
+                self._observers[call.name] = (
+                    Differences(schema) if self._is_exact else Shape(call.name, schema)
+                )
             self._observers[call.name].observe(pair)
 
     def _note_ignored(self, call: Recorded, plan: Plan) -> None:
         for path in plan.ignored:
             self.ledger.add(call, "argument-ignored", "is not a parameter of the tool", path)
+
+    def _note_faults(self, call: Recorded, plan: Plan, rule: str) -> None:
+        for fault in plan.faults:
+            self.ledger.add(
+                call, rule, fault.reason if fault.path else f"the call {fault.reason}", fault.path
+            )

@@ -11,6 +11,10 @@ _OF_AN_ID = frozenset(
 _OF_A_TIME = frozenset({"at", "time", "timestamp", "date", "ts", "created", "updated", "modified", "now"})
 _OF_A_MEASUREMENT = frozenset({"duration", "elapsed", "latency", "took", "uptime"})
 _OF_A_RUN = frozenset({"etag", "hash", "nonce", "seed", "version", "host", "hostname", "node", "pid"})
+_OF_A_LABEL = frozenset(
+    {"status", "state", "type", "kind", "phase", "stage", "level", "severity", "priority", "category", "mode"}
+    | {"role", "outcome", "unit", "currency", "tier", "visibility", "conclusion", "resolution", "condition"}
+)
 
 # A key that is anything else, such as an address, a path or an id, is data.
 _FIELD_NAME = re.compile(r"[$@_]{0,2}[A-Za-z]+(?:[_-][A-Za-z]+)*(?:_?\d{1,3}(?:_?[A-Za-z]+)*)?_{0,2}")
@@ -47,6 +51,16 @@ def words_of(name: str) -> tuple[str, ...]:
 @lru_cache(4096)
 def names_an_id(name: str) -> bool:
     return not _OF_AN_ID.isdisjoint(words_of(name)[-1:])
+
+
+def names_a_label(name: str) -> bool:
+    words = words_of(name)
+    return not _OF_A_LABEL.isdisjoint(words[-2:] if words[-1:] == ("code",) else words[-1:])
+
+
+def stems_of(name: str) -> set[str]:
+    """So that `insure` meets `insured_value`."""
+    return {word[:4] for word in words_of(name)}
 
 
 def names_a_time(name: str) -> bool:

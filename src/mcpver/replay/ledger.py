@@ -15,7 +15,7 @@ from mcpver.replay.results import STRUCTURED, TEXT
 from mcpver.replay.sightings import Cause, Sightings
 from mcpver.schema.change import EACH_ITEM, Path, dotted, pointer
 
-_OF_THE_INPUT = ("call-rejected", "argument-ignored")
+_OF_THE_INPUT = ("call-rejected", "call-off-schema", "argument-ignored")
 _MOST_CAUSES = 5_000
 _EXAMPLE_WIDTH = 300
 
@@ -49,30 +49,40 @@ class Ledger:
         self, compared: Iterable[tuple[str, Cause]], reveal: Callable[[Json], Json] | None
     ) -> tuple[Finding, ...]:
         """`reveal` takes the secrets out of a value. Without it, no value is shown."""
-        causes = [
-            (tool, Cause(rule, message, seen, path), digest.hexdigest())
-            for (tool, rule, path, message), (seen, digest) in self._causes.items()
-        ]
+        shown = [(tool, cause) for tool, cause in compared if not cause.seen.is_explained_by_writes]
         # What the output schema refuses is mostly a field that went, or was retyped, which says more.
-        others = [(tool, cause, "") for tool, cause in compared]
-        told = {(tool, cause.path) for tool, cause, _ in others if cause.rule.startswith("result-")}
+        told = {(tool, cause.path) for tool, cause in shown if cause.rule.startswith("result-")}
         causes = [
-            row for row in causes if row[1].rule != "result-invalid" or (row[0], row[1].path) not in told
+            (tool, Cause(rule, message, seen, path, identity=digest.hexdigest()))
+            for (tool, rule, path, message), (seen, digest) in self._causes.items()
+            if rule != "result-invalid" or (tool, path) not in told
         ]
-        return tuple(self._finding(*row, reveal) for row in (*causes, *others))
+        return tuple(self._finding(tool, cause, reveal) for tool, cause in (*causes, *shown))
 
-    def _finding(
-        self, tool: str, cause: Cause, digest: str, reveal: Callable[[Json], Json] | None
-    ) -> Finding:
+    def withheld(self, compared: Iterable[tuple[str, Cause]]) -> list[str]:
+        return [
+            f"{tool} {self._finding(tool, cause, None).message}"
+            for tool, cause in compared
+            if cause.seen.is_explained_by_writes
+        ]
+
+    def _finding(self, tool: str, cause: Cause, reveal: Callable[[Json], Json] | None) -> Finding:
         side: Side | None = "input" if cause.rule in _OF_THE_INPUT else "output" if cause.path else None
         # One text block is the usual case, and the step into it is only noise.
         path = (TEXT, *cause.path[2:]) if cause.path[:2] == (TEXT, EACH_ITEM) else cause.path
         within = path[1:] if side == "output" and path[0] in (STRUCTURED, TEXT) else path
         finding = Subject("tool", tool, side).finding(
-            cause.rule, cause.message, path=pointer(within), place=dotted(path), old=digest, new=cause.message
+            cause.rule,
+            cause.message,
+            path=pointer(within),
+            place=dotted(path),
+            old=cause.identity,
+            new=cause.message,
         )
         seen = cause.seen
-        sighting = f"{seen.calls:,} of {self.calls[tool]:,} calls, at {_places(seen)}"
+        sighting = (
+            f"{seen.calls:,} of {self.calls[tool]:,} call{'s' * (self.calls[tool] > 1)}, at {_places(seen)}"
+        )
         evidence = [("seen", "; ".join(filter(None, (sighting, cause.basis))))]
         facts = {
             "count": seen.calls,

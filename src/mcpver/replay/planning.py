@@ -39,8 +39,8 @@ class Plan(Struct, gc=False):
     is_checked: bool = False
     faults: list[Fault] = []
     ignored: list[Path] = []
-    # The baseline is known, and declared what is now ignored.
-    was_declared: bool = False
+    # The baseline is known, so the faults and the ignored arguments are new.
+    has_baseline: bool = False
 
 
 class Planner:
@@ -120,7 +120,7 @@ class Planner:
             old_faults, old_ignored = former.faults(arguments), former.undeclared(arguments)
             plan.faults = [fault for fault in plan.faults if fault not in old_faults]
             plan.ignored = [path for path in plan.ignored if path not in old_ignored]
-            plan.was_declared = True
+            plan.has_baseline = True
         plan.ignored = [path for path in plan.ignored if all(fault.path != path for fault in plan.faults)]
 
     def _checker(self, name: str, *, is_former: bool) -> Checker:

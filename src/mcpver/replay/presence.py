@@ -1,11 +1,12 @@
 """Whether a field is gone, or only absent from today's data."""
 
 from mcpver.model.json_value import Json
-from mcpver.replay.kinds import words_of
+from mcpver.replay.kinds import stems_of, words_of
 from mcpver.replay.sightings import Cause, Pair, Sightings
 
 # These end with the last page.
 _OF_PAGING = frozenset({"next", "cursor", "continuation", "prev", "previous"})
+_GONE = "result-field-gone"
 _BY_CHANCE = 0.02
 _MANY = 20
 
@@ -30,43 +31,44 @@ class Presence:
         self._lost, self._dropped = Sightings(), Sightings()
         # It went although nothing else in the result changed.
         self._was_lost_alone = self._was_dropped_alone = False
+        # It went although no status changed.
+        self._was_lost_in_place = False
+        self._stems = stems_of(name)
 
     def observe(self, old: list[Json], new: list[Json], pair: Pair, holders: tuple[int, int]) -> None:
         """`holders` is how many objects there are on each side that could have it."""
         filled = self.old.count(old, pair), self.new.count(new, pair)
         if not holders[1]:
             return
-        if (old and not new) or (filled[0] and not filled[1]):
-            self._lost.add_pair(pair, old, new)
+        has_gone = (old and not new) or (filled[0] and not filled[1])
+        is_rarer = len(old) == holders[0] > 0 and len(new) < holders[1]
+        if not (has_gone or is_rarer):
+            return
+        is_affected = pair.is_affected and (
+            pair.has_moved_on or any(stem in pair.written for stem in self._stems)
+        )
+        if has_gone:
+            self._lost.add_pair(pair, old, new, is_affected=is_affected)
             self._was_lost_alone = self._was_lost_alone or pair.is_steady
-        if len(old) == holders[0] > 0 and len(new) < holders[1]:
-            self._dropped.add_pair(pair, old, new)
-            self._was_dropped_alone = self._was_dropped_alone or (pair.is_steady and not pair.is_affected)
+            self._was_lost_in_place = self._was_lost_in_place or not pair.has_moved_on
+        if is_rarer:
+            self._dropped.add_pair(pair, old, new, is_affected=is_affected)
+            self._was_dropped_alone = self._was_dropped_alone or pair.is_steady
 
     def cause(self, holders: tuple[int, int]) -> Cause | None:
         old, new = self.old, self.new
         is_nulled = bool(old.filled and new.present and not new.filled)
         if self._lost.calls and (is_nulled or not new.present):
             had = old.filled if is_nulled else old.present
-            is_usual = had >= holders[0] and (had > 2 or not is_nulled)
+            is_usual = had >= holders[0] and (had > 2 or (self._was_lost_in_place and not is_nulled))
             is_unlikely = had < holders[0] and (1 - had / holders[0]) ** holders[1] < _BY_CHANCE
-            is_sure = self._was_lost_alone or (not self._is_for_paging and (is_usual or is_unlikely))
-            if is_sure and not self._lost.is_explained_by_writes:
-                basis = f"it was in {min(had, holders[0]):,} of {holders[0]:,} objects, and is in 0 of {holders[1]:,}"
-                return Cause(
-                    "result-field-gone",
-                    "is now always null" if is_nulled else "is gone",
-                    self._lost,
-                    basis=basis,
-                )
-        elif self._dropped.calls and old.present >= holders[0]:
-            is_common = old.present >= _MANY and not (
-                self._is_for_paging or self._dropped.is_explained_by_writes
-            )
-            if self._was_dropped_alone or is_common:
-                return Cause(
-                    "result-field-gone",
-                    "was always there, and is now missing from some results",
-                    self._dropped,
-                )
+            # One value that became null is an edit to one record.
+            is_alone = self._was_lost_alone and (had > 1 or not is_nulled)
+            if is_alone or (not self._is_for_paging and (is_usual or is_unlikely)):
+                basis = f"objects with it: {min(had, holders[0]):,} of {holders[0]:,} then, 0 of {holders[1]:,} now"
+                return Cause(_GONE, "is now always null" if is_nulled else "is gone", self._lost, basis=basis)
+            return None
+        is_sure = self._was_dropped_alone or (old.present >= _MANY and not self._is_for_paging)
+        if self._dropped.calls and old.present >= holders[0] and is_sure:
+            return Cause(_GONE, "was always there, and is now missing from some results", self._dropped)
         return None

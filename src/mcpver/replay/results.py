@@ -1,5 +1,6 @@
 """A reply as its caller reads it, and the parts of two replies that stand for the same thing."""
 
+import json
 import re
 from contextlib import suppress
 
@@ -12,9 +13,17 @@ from mcpver.replay.kinds import DATE, is_volatile, looks_like_an_id
 
 # The three views of a result: `structuredContent`, the text blocks, and the other blocks.
 STRUCTURED, TEXT, BLOCKS = "result", "text", "content"
+# In place of a code: the error came as an ordinary result.
+UNMARKED = "unmarked"
 # The start of a notice that a proxy added, where a client has dropped the `_meta` that marks it.
 _NOTICE = re.compile(r"(?:^|\s+)Deprecated: .{1,200} (?:is supported until \d|will be removed\.).*\Z")
 _SAYS_NOTHING_FOUND = re.compile(r"(?:no|none|nothing|null|empty)\b.{0,80}", re.I)
+_SOUNDS_LIKE_AN_ERROR = re.compile(
+    r"\W{0,3}(?:\w{0,30}(?:Error|Exception)\b ?(?::|executing)|Failed to |Traceback \()", re.I
+)
+_OF_AN_ERROR = frozenset({"error", "message", "code", "status", "success", "ok", "detail", "details"})
+_START_OF_JSON = re.compile(r'(?:^|: )(?=\[?\s{0,20}\{\s{0,20}")', re.MULTILINE)
+_decode_start = json.JSONDecoder().raw_decode
 
 
 class Outcome(Struct, frozen=True, gc=False):
@@ -33,25 +42,40 @@ def outcome_of(reply: JsonObject, *, is_rendered: bool = False) -> Outcome:
     result = reply.get("result")
     if not isinstance(result, dict):
         error = as_object(reply.get("error"))
-        return Outcome(as_text(error.get("message")), error.get("code", error.get("httpStatus", "")))
+        return Outcome(
+            as_text(error.get("message")),
+            code if type(code := error.get("code", error.get("httpStatus"))) is int else "",
+        )
     content = result["content"] if isinstance(result.get("content"), list) else []
     texts, blocks = [], dict[str, list[Json]]()
     for block in map(as_object, content[:-1] if NOTICES in as_object(result.get("_meta")) else content):
         if block.get("type") == "text":
             texts.append(as_text(block.get("text")))
         else:
+            if embedded := as_text(as_object(block.get("resource")).get("text")):
+                block = block | {"resource": block["resource"] | {"text": _readings(embedded)[0]}}
             blocks.setdefault(as_text(block.get("type")), []).append(block)
     if result.get("isError"):
         return Outcome("\n".join(texts))
     if is_rendered and texts and "Deprecated: " in texts[-1]:
         texts[-1:] = filter(None, [_NOTICE.sub("", texts[-1])])
-    return Outcome(None, None, result.get("structuredContent"), texts, list(map(_reading, texts)), blocks)
+    return Outcome(
+        None,
+        None,
+        result.get("structuredContent"),
+        texts,
+        [value for text in texts for value in _readings(text)],
+        blocks,
+    )
 
 
 def views(old: Outcome, new: Outcome, *, is_rendered: bool) -> tuple[JsonObject, JsonObject]:
     """What both carry, by view. Where the text only repeats `structuredContent`, it is left out."""
     if is_rendered:
         recorded = old.readings if old.structured is None else [old.structured]
+        if len(recorded) == 1 and new.texts and isinstance(inner := _unwrapped(recorded[0]), str):
+            # The SDK's wrapper around the text, which may itself be JSON.
+            recorded = _readings(inner) if _unwrapped(new.structured) == new.texts[0] else recorded
         return {TEXT: recorded}, {TEXT: _closest(recorded, new)}
     before: JsonObject = {TEXT: old.readings}
     after: JsonObject = {TEXT: new.readings}
@@ -86,11 +110,28 @@ def says_nothing_found(text: str) -> bool:
     return not text.strip() or bool(_SAYS_NOTHING_FOUND.fullmatch(text.strip()))
 
 
-def _reading(text: str) -> Json:
+def soft_error(outcome: Outcome) -> str | None:
+    """An error that a server reports as an ordinary result."""
+    first = outcome.readings[0] if outcome.readings else outcome.structured
+    if isinstance(first, str):
+        return first if _SOUNDS_LIKE_AN_ERROR.match(first) else None
+    fields = as_object(first)
+    return str(fields["error"]) if fields.get("error") and fields.keys() <= _OF_AN_ERROR else None
+
+
+def _readings(text: str) -> list[Json]:
+    """JSON may stand after a heading, in a fence, or once on each line. What is around it is a reading too."""
     if text[:20].lstrip()[:1] in ("{", "["):
         with suppress(ValueError):
-            return parse(text)
-    return text
+            return [parse(text)]
+    values, around, done = [], "", 0
+    with suppress(ValueError, RecursionError):
+        while start := _START_OF_JSON.search(text, done):
+            end = _decode_start(text, start.end())[1]
+            values.append(parse(text[start.end() : end]))
+            around, done = around + text[done : start.end()], end
+    around = (around + text[done:]).strip()
+    return [*values, *[around] * bool(around)] if values and len(around) < max(len(text) / 2, 200) else [text]
 
 
 def _unwrapped(structured: Json) -> Json:

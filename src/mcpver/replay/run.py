@@ -9,16 +9,19 @@ from msgspec.structs import replace
 from mcpver.model.config import Replay
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import JsonObject, as_object
+from mcpver.model.recent import Recent
 from mcpver.model.recorded import Answer, Recorded
 from mcpver.replay.formats.reader import NEVER_RAN
 from mcpver.replay.ids import Ids
 from mcpver.replay.judging import Attempt, Judge
+from mcpver.replay.kinds import stems_of
 from mcpver.replay.planning import MAY_WRITE, Planner
-from mcpver.replay.results import Outcome, outcome_of, views
+from mcpver.replay.results import UNMARKED, Outcome, outcome_of, soft_error, views
 from mcpver.replay.sightings import Pair
 
 # A tool that hangs every time would otherwise cost the timeout for each of its calls.
 _FAILURES_IN_A_ROW = 3
+_MOST_STEMS = 1_000
 
 
 class Server(Protocol):
@@ -55,9 +58,10 @@ def worked(call: Recorded) -> bool:
 class Run:
     def __init__(self, server: Server, planner: Planner, judge: Judge) -> None:
         self._server, self._planner, self._judge, self._ledger = server, planner, judge, judge.ledger
-        self._ids = Ids()
+        self._ids = Ids(planner.tools)
         self._failures: Counter[str] = Counter()
         self._skipped_writes = 0
+        self._written: Recent[str, None] = Recent(_MOST_STEMS)
         self._is_server_gone = False
 
     def replay(self, calls: Iterable[Recorded]) -> None:
@@ -92,6 +96,8 @@ class Run:
             returned = [old.structured, old.readings] if old else None
             if plan.obstacle in MAY_WRITE or not self._planner.only_reads(plan.target):
                 self._skipped_writes += 1
+                for stem in set().union(*map(stems_of, (call.name, *call.arguments))):
+                    self._written.store(stem, None)
                 self._ids.skip_write(call.name, call.arguments, returned)
             else:
                 self._ids.lose(call.name, returned)
@@ -103,9 +109,18 @@ class Run:
         new = attempt.new = outcome_of(answer.reply)
         has_failed = answer.failure in ("timeout", "lost")
         self._failures[attempt.plan.target] = (self._failures[attempt.plan.target] + 1) * has_failed
+        if (
+            old
+            and old.error is None
+            and new.error is None
+            and not soft_error(old)
+            and (said := soft_error(new))
+        ):
+            new = attempt.new = Outcome(said, UNMARKED)
         if old and old.error is None and new.error is None:
             pair = attempt.pair = Pair(call, *views(old, new, is_rendered=call.is_rendered))
             pair.is_affected, pair.skipped_writes = bool(attempt.doubt), self._skipped_writes
+            pair.written, pair.doubt_about = self._written, self._ids.doubt
             self._ids.learn(call.name, pair.old, pair.new)
         elif old and old.error is None:
             self._ids.lose(call.name, [old.structured, old.readings])

@@ -1,7 +1,9 @@
 """The structural comparison: a tree of one tool's fields, which takes in each call and keeps only counts."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -9,13 +11,14 @@ from mcpver.model.credentials import REDACTED
 from mcpver.model.json_value import Json, JsonObject, as_object, encode
 from mcpver.model.recent import Recent
 from mcpver.replay.drift.dates import Dates
+from mcpver.replay.drift.emptiness import Emptiness
 from mcpver.replay.drift.labels import Labels
 from mcpver.replay.drift.orders import Orders
 from mcpver.replay.drift.pages import Pages
 from mcpver.replay.drift.prose import Prose
 from mcpver.replay.drift.scales import Scales
-from mcpver.replay.keys import is_a_map
-from mcpver.replay.kinds import is_field_name, words_of
+from mcpver.replay.keys import Maps
+from mcpver.replay.kinds import is_field_name, is_volatile, words_of
 from mcpver.replay.presence import Presence
 from mcpver.replay.results import BLOCKS, STRUCTURED, TEXT, says_nothing_found
 from mcpver.replay.sightings import Cause, Pair, Sightings
@@ -24,6 +27,7 @@ from mcpver.schema.change import EACH_EXTRA, EACH_ITEM, Path, Step
 _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 _OF_A_LISTING = frozenset({"list", "search", "find", "query", "item", "result", "row", "entrie", "record"})
 _TEXT_BLOCK: Path = (TEXT, EACH_ITEM)
+_AMOUNT = re.compile(r"[$€£¥]?(-?\d{1,15}(?:\.\d{1,15})?)(?: ?[A-Z]{3})?")
 MAX_FIELDS = 2_000
 _MOST_ITEMS = 2_000
 _REMEMBERED_CALLS = 2_000
@@ -32,6 +36,7 @@ _REMEMBERED_CALLS = 2_000
 class Shape:
     def __init__(self, tool: str, output_schema: Json) -> None:
         self.tool, self.fields = tool, 0
+        self.maps = Maps(output_schema)
         self._enums = list(_enums_in(output_schema))
         self._root = _Field(self, (), tool)
         self._arguments: Recent[int, None] = Recent(_REMEMBERED_CALLS)
@@ -89,7 +94,9 @@ class _Field:
         is_reordered = is_reordered or bool(order)
         meaning = self._dates.cause() or self._prose.cause()
         meaning = meaning or (None if is_reordered else self._labels.cause(enums)) or self._scales.cause()
-        for cause in filter(None, (self._retyping(), meaning, self._pages.cause(), order)):
+        for cause in filter(
+            None, (self._retyping(), meaning, self._emptiness.cause() or self._pages.cause(), order)
+        ):
             yield replace(cause, path=self._path)
         named = {step: member for step, member in self._members.items() if isinstance(step, str)}
         # Objects that share no key are maps, and their keys are data.
@@ -126,7 +133,9 @@ class _Field:
             self._dates.observe(old, new, pair)
         if kind == "number":
             self._scales.observe(old, new, pair)
-        elif kind == "string" and len(old) == len(new) == 1 and old != new:
+        elif kind == "string" and (before := _amounts(old)) and (after := _amounts(new)):
+            self._scales.observe(before, after, pair)
+        elif kind == "string" and len(old) == len(new) == 1 and old != new and not self._is_volatile:
             self._prose.observe(old[0], new[0], pair)
             if self._path == _TEXT_BLOCK and self._is_a_listing:
                 self._observe_list(old[0].splitlines(), new[0].splitlines(), pair)
@@ -135,7 +144,9 @@ class _Field:
         self, old: list[JsonObject], new: list[JsonObject], pair: Pair, is_aligned: bool
     ) -> None:
         if not self._is_a_map and len(self._path) > (self._path[:1] == (BLOCKS,)):
-            self._is_a_map = any(is_a_map(side[0], pair.call.arguments) for side in (old, new) if side)
+            self._is_a_map = any(
+                self._shape.maps.has(self._path, side[0], pair.call.arguments) for side in (old, new) if side
+            )
         if not pair.is_repeat or not all(self._holders):
             self._holders = (self._holders[0] + len(old), self._holders[1] + len(new))
         before, after = self._columns(old), self._columns(new)
@@ -162,6 +173,7 @@ class _Field:
 
     def _observe_arrays(self, old: list[list[Json]], new: list[list[Json]], pair: Pair) -> None:
         if len(old) == len(new) == 1 and self._path[0] != BLOCKS:
+            self._emptiness.observe(old[0], new[0], pair)
             self._observe_list(old[0], new[0], pair)
         before, after = ([item for items in side for item in items][:_MOST_ITEMS] for side in (old, new))
         self._member(EACH_ITEM).observe(before, after, pair, is_aligned=len(before) == len(after) == 1)
@@ -174,13 +186,12 @@ class _Field:
 
     def _member(self, step: Step) -> "_Field":
         if step not in self._members:
-            # The views, and the key that an SDK wraps a value in, are named after the tool.
-            is_own = (
-                isinstance(step, str) and self._path and (self._path, step) != ((STRUCTURED,), STRUCTURED)
+            # The views, the items of a list, and the key that an SDK wraps a value in take their holder's name.
+            is_unnamed = (
+                step == EACH_ITEM or not self._path or (*self._path, step) == (STRUCTURED, STRUCTURED)
             )
-            self._members[step] = _Field(
-                self._shape, (*self._path, step), str(step) if is_own else self._name
-            )
+            name = self._name if is_unnamed else "" if step == EACH_EXTRA else str(step)
+            self._members[step] = _Field(self._shape, (*self._path, step), name)
         return self._members[step]
 
     def _retyping(self) -> Cause | None:
@@ -193,6 +204,10 @@ class _Field:
             " or ".join(sorted(names.get(kind, kind) for kind in side)) for side in (before, after - before)
         )
         return Cause("result-retyped", f"type changed from {was} to {now}", self._clashes)
+
+    @cached_property
+    def _is_volatile(self) -> bool:
+        return self._name != self._shape.tool and is_volatile(self._name)
 
     @cached_property
     def _is_a_listing(self) -> bool:
@@ -220,8 +235,18 @@ class _Field:
         return Pages(is_a_listing=is_the_list)
 
     @cached_property
+    def _emptiness(self) -> Emptiness:
+        return Emptiness(is_of_texts=self._path == (TEXT,))
+
+    @cached_property
     def _orders(self) -> Orders:
         return Orders()
+
+
+def _amounts(texts: list[str]) -> list[float]:
+    """Empty unless each is a number written as text."""
+    found = list(takewhile(bool, map(_AMOUNT.fullmatch, texts)))
+    return [float(amount[1]) for amount in found if amount] if len(found) == len(texts) else []
 
 
 def _enums_in(schema: Json) -> Iterator[list[Json]]:

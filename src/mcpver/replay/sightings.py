@@ -1,13 +1,14 @@
 """One replayed call as the observers see it, and what they keep of many."""
 
 from collections import Counter
+from collections.abc import Callable, Container
 from functools import cached_property
 
 from msgspec import Struct
 
 from mcpver.model.json_value import Json, JsonObject, encode
 from mcpver.model.recorded import Recorded
-from mcpver.replay.kinds import words_of
+from mcpver.replay.kinds import names_a_label, words_of
 from mcpver.replay.results import are_alike
 from mcpver.schema.change import Path
 
@@ -27,12 +28,20 @@ class Pair:
         # It names something that a write, which was not executed, also named.
         self.is_affected = False
         self.skipped_writes = 0
+        # The starts of the words in the names of those writes, and of their parameters.
+        self.written: Container[str] = ()
+        self.doubt_about: Callable[[Json], str] = lambda _: ""
         # The same arguments were seen before, so it is no new evidence.
         self.is_repeat = False
 
     @cached_property
     def is_steady(self) -> bool:
         return are_alike(self.old, self.new)
+
+    @cached_property
+    def has_moved_on(self) -> bool:
+        """A record in it has another status, and so may have other fields."""
+        return _has_another_label(self.old, self.new)
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -69,10 +78,11 @@ class Sightings:
         is_known = call.client in self.clients or len(self.clients) < _MOST_CLIENTS
         self.clients[(call.client or "unknown") if is_known else "other"] += 1
 
-    def add_pair(self, pair: Pair, old: Json, new: Json) -> None:
+    def add_pair(self, pair: Pair, old: Json, new: Json, *, is_affected: bool = False) -> None:
+        """`is_affected`: a write that was not executed could have made this difference."""
         self.add(pair.call, recorded=old, now=new)
-        self._unaffected += not pair.is_affected
-        self._affected += pair.is_affected and not pair.is_repeat
+        self._unaffected += not is_affected
+        self._affected += is_affected and not (pair.is_repeat and self._affected)
 
     @property
     def is_explained_by_writes(self) -> bool:
@@ -88,3 +98,12 @@ class Cause(Struct, frozen=True):
     path: Path = ()
     # The counts behind it.
     basis: str = ""
+    # What tells it from another change with the same message. It goes only into the fingerprint.
+    identity: Json = None
+
+
+def _has_another_label(old: Json, new: Json) -> bool:
+    if isinstance(old, list) and isinstance(new, list):
+        return any(map(_has_another_label, old, new))
+    shared = old.keys() & new.keys() if isinstance(old, dict) and isinstance(new, dict) else ()
+    return any(old[k] != new[k] if names_a_label(k) else _has_another_label(old[k], new[k]) for k in shared)

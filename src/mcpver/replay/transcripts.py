@@ -33,6 +33,9 @@ class Known(Struct, frozen=True):
     names: Collection[str]
     tools: Collection[str]
 
+    def is_named(self, label: str) -> bool:
+        return _key(label) in map(_key, [self.key] if self.key else self.names)
+
 
 class Transcripts:
     """A call that names no server is taken to be the chosen one's."""
@@ -67,7 +70,7 @@ class Transcripts:
     def server_for(self, known: Known) -> str:
         """After the survey, the label of the server's calls."""
         key, labels = known.key, list(dict.fromkeys(server for server, _ in self.counts if server))
-        named = [label for label in labels if _key(label) in map(_key, [key] if key else known.names)]
+        named = list(filter(known.is_named, labels))
         if key and labels and not named:
             hint = did_you_mean(key, labels) or f"; it has {listing(labels)}"
             raise McpverError(f"{self.label} has no call of a server {key}{hint}")
@@ -84,9 +87,11 @@ class Transcripts:
             return likely[0]
         if not likely and any(called.get("", ())):
             return ""
+        doubt = (
+            "any of which may be this server" if likely else "with neither this server's name nor its tools"
+        )
         raise McpverError(
-            f"{self.label} has calls of {listing(likely or labels)}, and {'several' if likely else 'none'} of "
-            "these may be this server; choose with --server-key"
+            f"{self.label} has calls of {listing(likely or labels)}, {doubt}; choose with --server-key"
         )
 
     def names_of(self, server: str) -> list[tuple[str, str | None]]:

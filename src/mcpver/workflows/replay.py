@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from fnmatch import fnmatchcase
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from mcpver.model.config import FILE_NAME, Replay
 from mcpver.model.contract import Contract
-from mcpver.model.errors import McpverError
+from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.finding import Comparison
 from mcpver.model.json_value import Json, as_object, as_text, listing
 from mcpver.model.manifest import Manifest
@@ -110,7 +111,7 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
         )
         if live and not options.schema_only:
             server, judge = transcripts.server_for(known), Judge(planner.tools, options)
-            for line in _intentions(transcripts, server, planner):
+            for line in _intentions(transcripts, server, planner, known, options):
                 tell(line)
             Run(live.caller(contract, call_timeout), planner, judge).replay(transcripts.calls_of(server))
         else:
@@ -123,11 +124,16 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
 
     others = transcripts.counts.total() - ledger.calls.total()
     notes = [f"{others:,} calls of other servers than {server or 'this one'} were left out."] * bool(others)
+    causes = list(judge.causes())
+    notes += [
+        f"Inconclusive (a write that was not executed may explain it): {text}"
+        for text in ledger.withheld(causes)
+    ]
     if ledger.executed and judge.ignored.unused:
         notes.append(f"No result had the ignored path {listing(list(judge.ignored.unused))}.")
     return Replayed(
         sources=(transcripts.label, source.label),
-        findings=ledger.findings(judge.causes(), reveal if request.shows_values else None),
+        findings=ledger.findings(causes, reveal if request.shows_values else None),
         calls=ledger.calls.total(),
         checked=ledger.checked,
         executed=ledger.executed,
@@ -180,11 +186,23 @@ def _known(key: str | None, contracts: Sequence[Contract], name: str) -> Known:
     return Known(key, list(filter(None, names)), tools)
 
 
-def _intentions(transcripts: Transcripts, server: str, planner: Planner) -> Iterator[str]:
+def _intentions(
+    transcripts: Transcripts, server: str, planner: Planner, known: Known, options: Replay
+) -> Iterator[str]:
+    """What is about to happen. A misspelt --skip would let its tool run, so that is refused."""
+    names = {*known.tools, *(name for name, _ in transcripts.names_of(server))}
+    for flag, patterns in (("--skip", options.skip), ("--allow-writes", options.allow_writes)):
+        for pattern in (p for p in patterns if not any(fnmatchcase(name, p) for name in names)):
+            hint = did_you_mean(pattern, names) if "*" not in pattern else ""
+            if hint and flag == "--skip":
+                raise McpverError(f"{flag} {pattern} names no tool{hint}")
+            yield f"warning: {flag} {pattern} names no tool{hint}"
+    if server and not known.is_named(server):
+        yield f"Taking the calls of {server} for this server's, because it has their tools; --server-key chooses"
     targets = set(filter(None, starmap(planner.target_to_execute, transcripts.names_of(server))))
     for kind, is_reader in (("read-only", True), ("allowed to write", False)):
-        if names := sorted(name for name in targets if planner.only_reads(name) == is_reader):
-            yield f"Executing, as {kind}: {', '.join(names)}"
+        if chosen := sorted(name for name in targets if planner.only_reads(name) == is_reader):
+            yield f"Executing, as {kind}: {', '.join(chosen)}"
 
 
 def _merged(configured: Replay, given: Replay) -> Replay:

@@ -4,24 +4,24 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mcpver.model.json_value import Json
-from mcpver.replay.kinds import date_format, is_volatile, words_of
+from mcpver.replay.kinds import date_format, is_volatile, names_a_label, words_of
 from mcpver.replay.sightings import Cause, Pair, Sightings
 
-_OF_A_LABEL = frozenset(
-    {"status", "state", "type", "kind", "phase", "stage", "level", "severity", "priority", "category", "mode"}
-    | {"role", "outcome", "unit", "currency", "tier", "visibility", "conclusion", "resolution", "condition"}
+_FINAL = frozenset(
+    {"delivered", "closed", "done", "completed", "complete", "cancelled", "canceled", "failed", "resolved"}
+    | {"merged", "paid", "finished", "succeeded", "success", "expired", "archived", "refunded"}
 )
 _OF_FREE_TEXT = frozenset({"name", "title", "text", "message", "description", "summary", "author", "path"})
 _MOST_LABELS = 24
 _LONGEST_LABEL = 40
-# With fewer sightings, a move between the values of a declared enum is a record that has moved on.
+# With fewer sightings, a move within a declared enum, or to a final value, is a record that has moved on.
 _PLENTY = 6
 
 
 class Labels:
     def __init__(self, name: str) -> None:
         words = words_of(name)
-        self._is_named = not _OF_A_LABEL.isdisjoint(words[-2:] if words[-1:] == ("code",) else words[-1:])
+        self._is_named = names_a_label(name)
         self._is_possible = not is_volatile(name) and _OF_FREE_TEXT.isdisjoint(words[-1:])
         self._old: Counter[Json] = Counter()
         self._new: Counter[Json] = Counter()
@@ -42,25 +42,29 @@ class Labels:
             moves = zip(old, new, strict=True)
             self._moves.update(set(moves) - self._moves.keys() if pair.is_repeat else moves)
         if old and new and (old != new if is_aligned else set(old) != set(new)):
-            self._seen.add_pair(pair, old, new)
+            self._seen.add_pair(pair, old, new, is_affected=pair.is_affected)
 
     def cause(self, enums: Sequence[list[Json]]) -> Cause | None:
         """`enums` are those that the output schema declares."""
-        if not (self._is_possible and self._seen.calls) or self._seen.is_explained_by_writes:
+        if not (self._is_possible and self._seen.calls):
             return None
         old, new = self._old.keys(), self._new.keys()
         is_declared = any(all(value in enum for value in old | new) for enum in enums)
+        has_only_ended = all(map(_is_final, new - old)) and not any(map(_is_final, old - new))
         if self._is_respelled():
             message = "its values are spelled differently"
         elif self._have_traded_places():
             message = "its values have traded places"
-        elif self._is_replaced() and (self._old.total() >= _PLENTY or not is_declared):
+        elif self._is_folded():
+            message = "a final value now shows as an earlier one"
+        elif self._is_replaced() and (self._old.total() >= _PLENTY or not (is_declared or has_only_ended)):
             message = f"{'some of ' * bool(old & new)}its values were replaced"
         else:
             return None
         self._seen.example = {"recorded": sorted(old, key=str), "now": sorted(new, key=str)}
-        basis = f"of {len(old)} recorded values {len(old & new)} remain, and {len(new - old)} are new"
-        return Cause("values-replaced", message, self._seen, basis=basis)
+        basis = f"distinct values: {len(old - new)} gone, {len(new - old)} new, {len(old & new)} kept"
+        identity = [sorted(side, key=str) for side in (old - new, new - old)]
+        return Cause("values-replaced", message, self._seen, basis=basis, identity=identity)
 
     def _may_be_a_label(self, value: Json) -> bool:
         if isinstance(value, str):
@@ -82,6 +86,13 @@ class Labels:
         mapping = self._mapping()
         return old.isdisjoint(new) or (bool(mapping) and all(mapping.get(v, v) == v for v in old & new))
 
+    def _is_folded(self) -> bool:
+        return any(
+            _is_final(old) and not _is_final(new) and old not in self._new and self._moves[old, new] > 1
+            for old, new in self._mapping().items()
+            if new in self._old
+        )
+
     def _have_traded_places(self) -> bool:
         """Records move on in one direction, and not all at once."""
         mapping = self._mapping()
@@ -99,3 +110,7 @@ class Labels:
         """What each value became, if that was the same every time."""
         mapping = dict(self._moves.keys())
         return mapping if len(mapping) == len(self._moves) else {}
+
+
+def _is_final(value: Json) -> bool:
+    return str(value).lower() in _FINAL

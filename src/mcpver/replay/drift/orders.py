@@ -41,7 +41,10 @@ class Orders:
                 for name, column in columns.items()
                 if column.has_changed(gained) and column.seen.calls > self._unchanged[ordering]
             ]
-            if changed:
+            # A column that is sorted as it was is the key. Any other was in order by chance.
+            if changed and max(changed, key=lambda row: row[1])[1] > 1.5 * max(
+                c.kept for c in columns.values()
+            ):
                 name = max(changed)[2]
                 return Cause("order-changed", columns[name].message(name), columns[name].seen)
         return None
@@ -51,21 +54,25 @@ class _Column:
     def __init__(self) -> None:
         # Each is a pair of directions: 1, -1, or 0 for neither.
         self._turns: set[tuple[int, int]] = set()
-        self.bits = self.gained = 0.0
+        self.bits = self.gained = self.kept = 0.0
         self.is_a_time = False
         self._has_same_values = self._is_reversed = True
         self.seen = Sightings()
 
     def observe(self, old: list[Json], new: list[Json], pair: Pair) -> None:
         before, after = set(old), set(new)
-        if len(before) < 2 or len(after) < 2:
+        # Dates in another format sort in another way.
+        if len(before) < 2 or len(after) < 2 or date_format(old[0])[:2] != date_format(new[0])[:2]:
             return
-        turn = (_direction(old), _direction(new))
+        shorter = min(len(old), len(new))
+        turn = (_direction(old), _direction(old if old[:shorter] == new[:shorter] else new))
         is_fresh = not (pair.is_repeat and turn in self._turns)
         self._turns.add(turn)
         self._has_same_values &= before == after
         self._is_reversed &= old == new[::-1] != new
         self.is_a_time = bool(date_format(old[0]))
+        if is_fresh and turn[0] == turn[1] != 0:
+            self.kept += _bits(min(len(before), len(after)))
         if turn[0] != turn[1] or self._is_reversed:
             self.seen.add_pair(pair, old, new)
             if is_fresh and (turn[0] or self._is_reversed):
@@ -104,6 +111,9 @@ def _columns(old: list[Json], new: list[Json]) -> Iterator[tuple[str, list[Json]
 
 
 def _direction(values: list[Json]) -> int:
+    if date_format(values[0])[:2] not in ("", "YY", "Un"):
+        # As text, such dates are in no order.
+        return 0
     ascending = sorted(values)
     return 1 if values == ascending else -1 if values == ascending[::-1] else 0
 

@@ -9,7 +9,6 @@ from mcpver.replay.sightings import Cause, Pair, Sightings
 
 _OF_MORE = frozenset({"next", "more", "cursor", "continuation", "truncated"})
 _MOST_SIZES = 20
-_ALWAYS = 3
 
 
 class Pages:
@@ -28,14 +27,6 @@ class Pages:
 
     def cause(self) -> Cause | None:
         groups = [self._by_size[sizes] for sizes in sorted(self._by_size)]
-        if not any(group.longest[1] for group in groups):
-            emptied = [group for group in groups if group.pairs.total() - group.pairs[0, 0] >= _ALWAYS]
-            is_news = emptied and not emptied[0].skipped_writes
-            return (
-                Cause("page-size-changed", "the list is now always empty", emptied[0].seen)
-                if is_news
-                else None
-            )
         return next(filter(None, (group.cause(self._is_a_listing) for group in groups)), None)
 
 
@@ -77,7 +68,7 @@ class _Lengths:
             )
         else:
             # A list also grows by itself, up to what the caller asked for.
-            is_a_leap = after >= 1.5 * before and after not in self._sizes and is_a_gap
+            is_a_leap = (after >= 1.5 * before or cut > 2) and after not in self._sizes and is_a_gap
             is_a_cap = is_a_leap and (
                 cut > 1 or (_is_round(before) and (_is_round(after) or before in self._as_start))
             )

@@ -9,7 +9,7 @@ from mcpver.replay.kinds import names_a_time, names_an_id, words_of
 from mcpver.replay.sightings import Cause, Pair, Sightings
 
 # One value that moves by exactly one of these has not done so by chance.
-_TELLING = (100, 1000, 1024, 60, 3600, 86_400, 10**6, 2**20, 10**9)
+_TELLING = (100, 1000, 1024, 60, 3600, 10**4, 86_400, 10**6, 2**20, 10**9)
 _CONVERSIONS = (10, 12, 24, 2.54, 2.20462, 1.60934, 3.28084, 28.3495, 453.592)
 _OF_A_COUNT = frozenset({"count", "view", "hit", "index", "offset", "sequence", "seq", "counter"})
 _OF_A_CLOCK = frozenset({"duration", "elapsed", "latency", "took", "uptime"})
@@ -35,6 +35,8 @@ class Scales:
             return
         # Sorted, the same records meet in whatever order they came.
         before, after = (sorted(side) if len(old) == len(new) else side for side in (old, new))
+        if before != after and sorted(-value for value in old) == sorted(new):
+            after = [-value for value in before]
         pairs = [
             (a, b) for a, b in zip(before[:_SAMPLE], after, strict=False) if 0 < abs(a) < 1e30 > abs(b) > 0
         ]
@@ -49,6 +51,8 @@ class Scales:
         if not self._seen.calls or not self._pairs:
             return None
         (ratio, count), total = self._ratios.most_common(1)[0], len(self._pairs)
+        if ratio == -1 and count >= max(2, 0.8 * total):
+            return Cause("scale-changed", "values have the opposite sign", self._seen)
         factor = max(ratio, 1 / ratio) if ratio > 0 else 0
         needed = 1 if _is_one_of(factor, _TELLING) and not self._is_a_count else 2
         needed = needed if _is_one_of(factor, _TELLING + _CONVERSIONS) else 4
