@@ -98,6 +98,8 @@ class Ids:
         self.lose(tool, result)
         for text in given:
             self._lost.pop(text, None)
+        # Not the words inside a value: a folder in a path is shared by many files.
+        for text, _ in names_in(arguments, looks_inside=False):
             self._affected.store(text, None)
 
     def forget_state(self) -> None:

@@ -64,15 +64,17 @@ def tokens_of(value: Json, tool: str) -> list[str]:
     return _TOKEN.findall(DATE.sub("", str(value))) if is_brief and makes_things(tool) else []
 
 
-def names_in(value: Json, tool: str = "", key: str = "") -> Iterator[tuple[str, bool]]:
+def names_in(
+    value: Json, tool: str = "", key: str = "", *, looks_inside: bool = True
+) -> Iterator[tuple[str, bool]]:
     """Each value that could name a thing, and whether it is an id."""
     if isinstance(value, dict | list):
         for inner, member in value.items() if isinstance(value, dict) else ((key, item) for item in value):
-            yield from names_in(member, tool, inner)
+            yield from names_in(member, tool, inner, looks_inside=looks_inside)
         return
     if is_an_id(value, key):
         yield str(value), True
     elif isinstance(value, str) and 0 < len(value) <= _LONGEST_NAME:
         yield value, False
-    if isinstance(value, str):
+    if looks_inside and isinstance(value, str):
         yield from ((word, True) for word in ids_in(value, tool))
