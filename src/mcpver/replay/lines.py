@@ -13,7 +13,7 @@ from mcpver.model.errors import McpverError
 from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, parse
 
 # With the number that rotation adds, and the suffix that gzip does.
-_TRANSCRIPT = re.compile(r"(.*\.(?:jsonl|ndjson|json|log))(?:\.(\d+))?(?:\.gz)?", re.I)
+_TRANSCRIPT = re.compile(r"(.*\.(?:jsonl|ndjson|json|log))(?:\.(\d+))?(?:\.gz)?", re.I | re.S)
 _START_OF_JSON = re.compile(r'\[?\{\s*"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _MOST_PROBLEMS = 20

@@ -42,7 +42,7 @@ def _result(report: Report, finding: Finding) -> JsonObject:
     file, line = report.place_of(finding)
     if file:
         location["physicalLocation"] = {
-            "artifactLocation": {"uri": quote(file)},
+            "artifactLocation": {"uri": quote(file, errors="surrogateescape")},
             "region": {"startLine": line},
         }
     # In a SARIF message, square brackets make a link.

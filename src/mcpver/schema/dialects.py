@@ -1,5 +1,7 @@
 """Which JSON Schema dialect a document is in, and how its keywords read in 2020-12."""
 
+import re
+
 from mcpver.model.json_value import JsonObject, as_object, as_text
 from mcpver.schema import engine
 from mcpver.schema.engine import Dialect
@@ -18,6 +20,11 @@ _UNKNOWN_TO: dict[Dialect, set[str]] = {
     "draft-06": _SINCE_7,
     "draft-04": _SINCE_7 | {"const", "contains", "propertyNames"},
 }
+# Without one of these, an older dialect fits only because it ignores a newer keyword that is malformed.
+_SIGNS: dict[Dialect, re.Pattern[bytes]] = {
+    "draft-07": re.compile(rb'"items":\[|"dependencies":\{|"\$id":"[^"#]*+#|"\$recursiveAnchor":'),
+    "draft-04": re.compile(rb'"exclusiveM(?:in|ax)imum":(?:true|false)'),
+}
 
 
 def dialect_of(schema: JsonObject, encoded: bytes) -> Dialect:
@@ -31,7 +38,8 @@ def dialect_of(schema: JsonObject, encoded: bytes) -> Dialect:
         guesses = ("draft-07", "2020-12")
     # An older dialect would pass over `$defs`, and so seem to fit whatever is wrong there.
     whole = {"allOf": [schema, *as_object(schema["$defs"]).values()]} if "$defs" in schema else schema
-    return next((guess for guess in guesses if engine.is_well_formed(whole, guess)), "2020-12")
+    likely = (guess for guess in guesses if guess not in _SIGNS or _SIGNS[guess].search(encoded))
+    return next((guess for guess in likely if engine.is_well_formed(whole, guess)), "2020-12")
 
 
 def _uses_dependencies(schema: object) -> bool:

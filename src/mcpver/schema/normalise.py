@@ -1,5 +1,6 @@
 """Rewrites a raw schema as nodes (see `keywords`), setting aside the parts that cannot be read."""
 
+import math
 import re
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
@@ -39,6 +40,9 @@ _SPECIFICATION_DEFAULTS: dict[str, Json] = {
     **dict.fromkeys(("deprecated", "nullable", "readOnly", "uniqueItems", "writeOnly"), False),
     "required": [],
 }
+_COUNTS = frozenset(
+    end + noun for end in ("min", "max") for noun in ("Contains", "Items", "Length", "Properties")
+)
 _NEEDS_CARE = _SAYS_NOTHING.union(
     _SPECIFICATION_DEFAULTS, _SAFE, HOLDS_ONE, HOLDS_LIST, HOLDS_MAP, ["pattern"]
 )
@@ -101,7 +105,10 @@ class Normaliser:
         for keyword, value in upgrade(raw, self._dialect).items():
             if self._checks_keywords and not self._is_sound(keyword, value, location, depth):
                 continue
-            if keyword == "type":
+            if keyword in _COUNTS and isinstance(value, float) and not math.isfinite(value):
+                # Python writes NaN and Infinity, and the engine takes them for whole numbers.
+                self._set_aside((*location, keyword), value, f"{show(value)} is not a valid {keyword}")
+            elif keyword == "type":
                 node[keyword] = [value] if isinstance(value, str) else sorted(value)
             elif keyword not in _NEEDS_CARE:
                 (node if keyword in ASSERTIONS else notes)[keyword] = (

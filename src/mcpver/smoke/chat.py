@@ -1,6 +1,7 @@
 """Asks a chat model which tool it would call, through any-llm-sdk."""
 
 import asyncio
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
@@ -77,6 +78,8 @@ class Chat:
             "timeout": self._settings.call_timeout,
             **(_tools_for(self._endpoint.provider, offer) if offer.tools else {}),
         }
+        # The SDKs cannot send a lone surrogate, which a description that was cut in an emoji ends with.
+        request = json.loads(json.dumps(request, ensure_ascii=False).encode(errors="replace"))
         try:
             # The SDKs' own limit is on each read, which a reply that trickles in never meets.
             async with asyncio.timeout(self._settings.call_timeout):

@@ -8,6 +8,7 @@ from mcpver.model.json_value import listing
 from mcpver.schema.parameters import Parameters
 from mcpver.smoke.offer import Offer
 from mcpver.store.prompts import FORMAT, MAX_CASES
+from mcpver.store.toml_text import toml_key, toml_string
 
 _INTRODUCTION = f"""\
 # Prompts for `mcpver smoke`. This is a draft: each prompt only repeats the start of a description.
@@ -36,23 +37,22 @@ def draft_for(offer: Offer) -> str:
     shared = Counter(prompts.values())
     cases = []
     for name, prompt in prompts.items():
-        lines = ["[[case]]", f"prompt = {_quoted(prompt)}", f"tool = {_quoted(name)}"]
+        lines = [
+            "[[case]]",
+            f"prompt = {toml_string(_encodable(prompt))}",
+            f"tool = {toml_string(_encodable(name))}",
+        ]
         if not prompt or shared[prompt] > 1:
             lines = [
                 "# No description sets this tool apart. Write its prompt.",
                 *(f"# {line}" for line in lines),
             ]
         if required := Parameters(offer.tools[name].schema).required:
-            lines.append(f"# arguments = {{ {listing([f'{_key(key)} = ...' for key in required], 20)} }}")
+            blanks = [f"{toml_key(_encodable(key))} = ..." for key in required]
+            lines.append(f"# arguments = {{ {listing(blanks, 20)} }}")
         cases.append("\n".join(lines) + "\n")
     return "\n".join([_INTRODUCTION, *cases, _NO_TOOL])
 
 
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _quoted(name)
-
-
-def _quoted(text: str) -> str:
-    """A TOML string on one line, in which nothing is invisible. A lone surrogate has no form there."""
-    escaped = re.sub(r'["\\]', r"\\\g<0>", text.encode(errors="replace").decode())
-    return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped) + '"'
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -17,10 +17,13 @@ from mcpver.model.json_value import Json, JsonObject, as_object, show
 from mcpver.model.migration import Deprecation, target_of
 from mcpver.model.version import Version
 from mcpver.store.files import nearest, read_bounded
+from mcpver.store.toml_text import PATH_REMEDY, parse_toml, syntax_mistake
 
 MAX_CONFIG_BYTES = 1024 * 1024
 MIGRATION_TABLES = ("rename", "rename_param", "deprecate")
 _NAME_NOT_VALUE = "write the NAME of an environment variable, not its value"
+# In double quotes, `.venv\bin` and `C:\tools` are valid TOML, and hold a backspace and a tab.
+_ESCAPED_PATH = re.compile(r"(?:[A-Za-z]:|\.)[\t\n\r]|[^\n]*[\b\f]")
 
 Place = tuple[str | int, ...]
 
@@ -60,13 +63,13 @@ def read_config(path: Path | None) -> ConfigFile:
 
 def parse_config(path: Path, text: str, encoding: str = "utf-8") -> ConfigFile:
     try:
-        config = _convert(tomllib.loads(text))
+        config = _convert(parse_toml(text))
         for place, problem in _contradictions(config):
             raise _MistakeError(place, problem)
     except tomllib.TOMLDecodeError as error:
-        raise McpverError(_syntax_error(path, text, str(error))) from None
-    except RecursionError:
-        raise McpverError(f"cannot use {path}: it is nested too deep") from None
+        raise McpverError(_syntax_error(path, text, error)) from None
+    except (RecursionError, ValueError):
+        raise McpverError(f"cannot use {path}: a value is nested too deep, or too long; shorten it") from None
     except _MistakeError as mistake:
         keys = ".".join(step for step in mistake.place if isinstance(step, str))
         where = f"{path}:{line_of(text, mistake.place)}: {keys}".removesuffix(": ")
@@ -92,18 +95,16 @@ def line_of(text: str, place: Place) -> int:
     return found + 1
 
 
-def _syntax_error(path: Path, text: str, message: str) -> str:
-    lines = text.split("\n")
-    place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", message)
-    number = int(place[1]) if place and place[1] else len(lines)
-    line = lines[number - 1].strip()
+def _syntax_error(path: Path, text: str, error: tomllib.TOMLDecodeError) -> str:
+    number, problem, remedy = syntax_mistake(text, error)
+    line = text.split("\n")[number - 1].strip()
     if line.startswith("sunset"):
         hint = "write a real date as year-month-day, such as 2027-06-01"
     elif line.startswith("["):
         hint = "a table such as [policy] stands once, and a repeated one has two brackets, as [[rename]] has"
     else:
         hint = "write key = value, once, with text in quotes"
-    return f"{path}:{number}: not valid TOML ({message[: place.start()] if place else message}); {hint}"
+    return f"{path}:{number}: not valid TOML ({problem}); {remedy or hint}"
 
 
 def _convert(raw: JsonObject) -> Config:
@@ -185,6 +186,8 @@ def _contradictions(config: Config) -> Iterator[tuple[Place, str]]:
     server = config.server
     if sum(map(bool, (server.command, server.url, server.source))) > 1:
         yield ("server",), "give only one of command, url and source"
+    if any(_ESCAPED_PATH.match(word) for word in server.command or ()):
+        yield ("server", "command"), PATH_REMEDY
     if server.url and not re.match(r"https?://|\$\{", server.url):
         yield ("server", "url"), "it must start with http:// or https://"
     if config.policy.require_bump and not server.version_from:

@@ -11,9 +11,10 @@ from tomlkit.items import Item, Table
 
 from mcpver.model.config import FORMAT, Server
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import Json, JsonObject
+from mcpver.model.json_value import Json, JsonObject, show
 from mcpver.model.migration import Migration
 from mcpver.store.config import ConfigFile, parse_config
+from mcpver.store.toml_text import toml_key, toml_string
 
 _TEMPLATE = """\
 # What was decided about this server's contract. contracts/ holds what shipped. Commit both.
@@ -94,13 +95,24 @@ def _fields(entry: Migration) -> JsonObject:
 
 
 def _lines(fields: JsonObject) -> str:
-    return "".join(f"{key} = {_value(value).as_string()}\n" for key, value in fields.items())
+    return "".join(f"{key} = {_spelled(value)}\n" for key, value in fields.items())
 
 
 def _value(value: Json) -> Item:
-    if not isinstance(value, dict):
-        item: Item = tomlkit.item(list(value) if isinstance(value, tuple) else value)
-        return item
-    table = tomlkit.inline_table()
-    table.update({key: _value(member) for key, member in value.items()})
-    return table
+    return tomlkit.value(_spelled(value))
+
+
+def _spelled(value: Json) -> str:
+    """tomlkit would leave invisible characters as they are, and write escapes that tomllib cannot read."""
+    try:
+        if isinstance(value, dict):
+            return (
+                f"{{{', '.join(f'{toml_key(key)} = {_spelled(member)}' for key, member in value.items())}}}"
+            )
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(_spelled, value))}]"
+        return toml_string(value) if isinstance(value, str) else tomlkit.item(value).as_string()
+    except UnicodeError:
+        raise McpverError(
+            f"TOML cannot hold {show(value)}, which is not valid Unicode; use another name"
+        ) from None

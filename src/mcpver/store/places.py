@@ -1,5 +1,6 @@
 """Where a CI system should show a finding."""
 
+import json
 import os
 import re
 from functools import cache
@@ -26,7 +27,8 @@ def line_of_name(path: Path, name: str) -> int:
 @cache
 def _definitions(path: Path) -> dict[str, int]:
     lines: dict[str, int] = {}
-    for number, line in enumerate(read_bounded(path).decode(errors="replace").split("\n"), 1):
+    data = read_bounded(path)
+    for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").split("\n"), 1):
         for name in _DEFINITION.findall(line):
             lines.setdefault(name, number)
     return lines

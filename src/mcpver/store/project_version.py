@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from pathlib import Path
 
 from mcpver.model.errors import McpverError, did_you_mean
@@ -10,6 +9,7 @@ from mcpver.model.json_value import Json, as_object, as_text, parse, show
 from mcpver.model.version import Version
 from mcpver.store.files import read_bounded
 from mcpver.store.git import ask_git
+from mcpver.store.toml_text import parse_toml
 
 GIT_TAG = "git-tag"
 _FILES = ("pyproject.toml", "package.json", "Cargo.toml", "VERSION")
@@ -69,10 +69,10 @@ def _read(path: Path) -> Json:
     try:
         text = data.decode(json.detect_encoding(data))
         return (
-            tomllib.loads(text)
-            if path.suffix == ".toml"
+            parse_toml(text)
+            if path.suffix.lower() == ".toml"
             else as_object(parse(text))
-            if path.suffix == ".json"
+            if path.suffix.lower() == ".json"
             else text
         )
     except ValueError as error:

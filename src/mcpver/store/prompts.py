@@ -13,6 +13,7 @@ from mcpver.model.json_value import Json, JsonObject, parse
 from mcpver.model.smoke import Prompts, SmokeCase
 from mcpver.store.config import MAX_CONFIG_BYTES, Place, line_of
 from mcpver.store.files import read_bounded
+from mcpver.store.toml_text import parse_toml, syntax_mistake
 
 FORMAT = 1
 MAX_CASES = 500
@@ -57,14 +58,11 @@ def _text_of(path: Path) -> str:
 def _parsed(path: Path, text: str) -> JsonObject:
     try:
         # Arguments are JSON, which has no dates, and which mcpver reads only to a certain depth.
-        raw: JsonObject = parse(msgspec.json.encode(tomllib.loads(text)))
+        raw: JsonObject = parse(msgspec.json.encode(parse_toml(text)))
     except tomllib.TOMLDecodeError as error:
-        problem, _, place = str(error).rpartition(" (at ")
-        line = found[1] if (found := re.match(r"line (\d+)", place)) else text.count("\n") + 1
-        raise McpverError(
-            f"{path}:{line}: not valid TOML ({problem}); "
-            "start each case with [[case]], and write key = value, once, with text in quotes"
-        ) from None
+        line, problem, remedy = syntax_mistake(text, error)
+        usual = "start each case with [[case]], and write key = value, once, with text in quotes"
+        raise McpverError(f"{path}:{line}: not valid TOML ({problem}); {remedy or usual}") from None
     except (RecursionError, ValueError):
         raise McpverError(f"cannot use {path}: a value is nested too deep, or too long; shorten it") from None
     return raw

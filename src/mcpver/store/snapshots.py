@@ -131,6 +131,8 @@ def _contract(document: Json) -> Contract:
 def _check_foreign_tools(document: JsonObject) -> None:
     """Refuses lists that only look like MCP tools: comparing them would pass whatever changed."""
     tools = document["tools"]
+    if any(_is_flattened(as_object(tool).get("inputSchema")) for tool in tools):
+        raise ValueError("PowerShell has turned its schemas into text; give ConvertTo-Json -Depth 100")
     if any(TOOLS.name_of(tool) and "inputSchema" in tool for tool in tools):
         return
     if tools and not any(map(TOOLS.name_of, tools)):
@@ -146,6 +148,13 @@ def _check_foreign_tools(document: JsonObject) -> None:
         raise ValueError(
             f"no tool in it has an inputSchema, and {show(min(foreign))} is no MCP field; {_EXPECTED}"
         )
+
+
+def _is_flattened(schema: Json) -> bool:
+    """Below its depth, which is 2 unless given, ConvertTo-Json writes an object as a string."""
+    properties = as_object(schema).get("properties")
+    parts = (schema, properties, *as_object(properties).values())
+    return any(isinstance(part, str) and part.startswith(("@{", "System.")) for part in parts)
 
 
 def _entries(document: JsonObject, section: Section, complete: bool) -> tuple[Json, ...] | None:
