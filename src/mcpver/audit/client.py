@@ -107,7 +107,12 @@ class Grammar(Struct, frozen=True):
         )
         is_ours = own > other or any(entry in self.synonyms(Tool(key, "")) for key in reading.keys)
         defaults: dict[str, Any] = {"spell": self.spell, "is_ours": is_ours, "matches": matches}
+        if "matches" not in options and not any(mark in entry for mark in self.wildcards):
+            defaults["literal"] = (entry, self._spellings)
         return Rule(file=file, node=node, decision=decision, **defaults | options)
+
+    def _spellings(self, tool: Tool) -> Iterable[str]:
+        return map(self._folded, (self.spell(tool), *self.synonyms(tool)))
 
     def _prefix(self, key: str) -> str:
         return self._folded(self.spell(Tool(key, "\0"))).rstrip(")")[:-1]
@@ -141,7 +146,13 @@ def raw_rule(
 
     defaults: dict[str, Any] = {"matches": matches, "spell": lambda tool: tool.name, "is_ours": True}
     defaults["rank"] = FILTER if decision is Decision.DENY else 0
+    if "matches" not in options and node.text != "*":
+        defaults["literal"] = (name, _own_name)
     return Rule(file=file, node=node, decision=decision, **defaults | options)
+
+
+def _own_name(tool: Tool) -> tuple[str]:
+    return (tool.name,)
 
 
 def default_rule(file: File, node: Node, decision: Decision, server: str | None, **options: Any) -> Rule:

@@ -13,9 +13,10 @@ from mcpver.model.audit import Breadth, Survival
 def breadth_of(result: Survey, target: Target) -> Iterator[Breadth]:
     tools, seen = target.change.new_tools, set()
     for client, policy in result.policies:
+        coverage = policy.coverage(tools)
         for rule in policy.rules:
             place = (rule.file.place.label, rule.node.start)
-            if place not in seen and (covered := [tool for tool in tools if rule.matches(tool)]):
+            if place not in seen and (covered := coverage.get(rule)):
                 seen.add(place)
                 yield Breadth(
                     client=client.id,

@@ -11,7 +11,7 @@ from mcpver.audit.policy import Rule
 
 Insertion: TypeAlias = tuple[int, str]
 
-_REST_OF_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?:(?://|#)[^\r\n]*|/\*[^\r\n]*?\*/[ \t]*)?(?=[\r\n])")
+_REST_OF_LINE = re.compile(r"[ \t]*+(,?)[ \t]*+(?:(?://|#)[^\r\n]*|/\*[^\r\n]*?\*/[ \t]*)?(?=[\r\n])")
 _LINE_END = re.compile(r"\r\n?|\n")
 _END_OF_LINE = re.compile(r"[^\r\n]*")
 

@@ -44,9 +44,10 @@ def stale_rules(client: str, policy: Policy, change: Change) -> Iterator[Stale]:
         if (allowing := _allowing(verdicts[tool])) and allowing in own:
             yield Stale(client, allowing, "widened", tool.name, cause="a new tool falls under it")
     alive = {rule for tool in change.new_tools for rule in verdicts[tool].matched}
+    covered = policy.coverage(change.old_tools)
     for rule in policy.rules:
         if rule not in alive:
-            yield from _dead(client, rule, change, verdicts, blamed)
+            yield from _dead(client, rule, covered.get(rule, []), change, verdicts, blamed)
 
 
 def worst_first(found: Iterable[Stale]) -> list[Stale]:
@@ -84,9 +85,14 @@ def _allowing(verdict: Verdict) -> Rule | None:
 
 
 def _dead(
-    client: str, rule: Rule, change: Change, verdicts: dict[Tool, Verdict], blamed: set[tuple[Rule, Tool]]
+    client: str,
+    rule: Rule,
+    matched: list[Tool],
+    change: Change,
+    verdicts: dict[Tool, Verdict],
+    blamed: set[tuple[Rule, Tool]],
 ) -> Iterator[Stale]:
-    matched = [tool for tool in change.old_tools if rule.matches(tool)]
+    """`matched` are the old tools that the rule matches."""
     if not matched and rule.is_ours:
         yield Stale(
             client,

@@ -25,7 +25,7 @@ SYNTAXES = {
     "py": "python",
 }
 # In a folded block, a line that starts with a flag goes on from the one before.
-_COMMAND = re.compile(r"(?:[^\n]*+(?:(?<=\\)\n|(?<=\\\r)\n|\n(?=\s*+--)))*+[^\n]*+")
+_COMMAND = re.compile(r"(?:[^\n]*+(?:(?<=\\)\n|(?<=\\\r)\n|\n(?=[ \t]*+--)))*+[^\n]*+")
 _TEMPLATE_SUFFIXES = (".template", ".example", ".sample", ".dist", ".tmpl", ".tpl")
 
 

@@ -1,8 +1,8 @@
 """The one form that every client's rules are read into, and the decision that they give."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -49,12 +49,17 @@ class Gate(Struct, frozen=True, eq=False):
     server: str | None = None
 
 
+Spellings: TypeAlias = Callable[[Tool], Iterable[str]]
+
+
 class Rule(Struct, kw_only=True, eq=False):
     file: File
     # The string that names the tool.
     node: Node
     decision: Decision
     matches: Callable[[Tool], bool]
+    # For a rule with no wildcard: it can match only a tool that has this text among these spellings.
+    literal: tuple[str, Spellings] | None = None
     # The string that would name just this tool.
     spell: Callable[[Tool], str] | None = None
     # Of the rules that match, the highest decides, and among equals the strictest.
@@ -100,7 +105,7 @@ class Verdict(Struct, frozen=True):
     winner: Rule | None
 
 
-class Policy(Struct, frozen=True, eq=False):
+class Policy(Struct, frozen=True, eq=False, dict=True):
     """Everything that decides in one setting: a project, a subagent, a workflow's step, a hook."""
 
     rules: Sequence[Rule]
@@ -112,9 +117,39 @@ class Policy(Struct, frozen=True, eq=False):
     is_hook: bool = False
 
     def judge(self, tool: Tool) -> Verdict:
-        matched = [rule for rule in (*self.rules, *self.inherited) if rule.matches(tool)]
+        matched = self._matching(tool)
         passed = {rule.gate for rule in matched}
         if any(gate not in passed and gate.server in (None, tool.server) for gate in self.gates):
             return Verdict(Decision.DENY, matched, None)
         winner = max((r for r in matched if not r.gate), key=lambda r: (r.rank, -r.decision), default=None)
         return Verdict(winner.decision if winner else self.fallback, matched, winner)
+
+    def coverage(self, tools: Iterable[Tool]) -> dict[Rule, list[Tool]]:
+        """Of the rules that match any."""
+        covered: dict[Rule, list[Tool]] = {}
+        for tool in tools:
+            for rule in self._matching(tool):
+                covered.setdefault(rule, []).append(tool)
+        return covered
+
+    def _matching(self, tool: Tool) -> list[Rule]:
+        candidates = {
+            position: rule
+            for spellings, by_text in self._index.items()
+            for text in spellings(tool)
+            for position, rule in by_text.get(text, ())
+        }
+        return [rule for _, rule in sorted(candidates.items()) if rule.matches(tool)]
+
+    @cached_property
+    def _index(self) -> dict[Spellings, dict[str, list[tuple[int, Rule]]]]:
+        """People list each tool, so trying every rule on every tool would take the square of their number."""
+        index: dict[Spellings, dict[str, list[tuple[int, Rule]]]] = {}
+        for position, rule in enumerate((*self.rules, *self.inherited)):
+            text, spellings = rule.literal or ("", _any_tool)
+            index.setdefault(spellings, {}).setdefault(text, []).append((position, rule))
+        return index
+
+
+def _any_tool(_: Tool) -> tuple[str]:
+    return ("",)

@@ -26,7 +26,7 @@ _OTHER_NOUNS = frozenset(
     | {"parameter", "property", "setting", "syntax", "type", "value", "variable"}
 )
 _DEPRECATED = re.compile(
-    r"(?:^|[.\n\[(*]\s*|\b(?:tool|this) (?:is|has been) (?:now )?)\W{0,4}(?:deprecated|obsolete)"
+    r"(?:^|[.\n\[(*][^\S\n]*+|\b(?:tool|this) (?:is|has been) (?:now )?)\W{0,4}(?:deprecated|obsolete)"
     r"(?=\s*(?:\W\W|[^\w\s]|$)|\s(?:and|as|in|please|since|tool|use)\b)",
     re.IGNORECASE,
 )

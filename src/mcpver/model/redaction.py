@@ -107,7 +107,11 @@ class Redactor:
         if text.lstrip()[:1] in ("{", "["):
             with suppress(ValueError):
                 value = parse(text)
-                clean = Redactor(self._known).redacted(value, "")
+                try:
+                    clean = Redactor(self._known).redacted(value, "")
+                except RecursionError:
+                    # JSON inside strings has no limit of depth, and what cannot be searched may hold anything.
+                    return REDACTED
                 return text if clean == value else json.dumps(clean, ensure_ascii=False)
         for secret in sorted(self._known, key=len, reverse=True):
             text = text.replace(secret, REDACTED)

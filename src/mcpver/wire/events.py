@@ -9,6 +9,7 @@ from mcpver.model.json_value import MAX_BYTES, TOO_LARGE
 
 # Two line ends in a row, less the start of the first. A CR at the very end may be half of a CRLF, which is harmless.
 _BLANK_LINE = re.compile(rb"\n\r\n?|\n\n|\r\r\n?")
+_ONLY_COMMENTS = re.compile(rb"(?::[^\r\n]*+(?:\r\n?|\n))++")
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -23,8 +24,8 @@ class Event(Struct, frozen=True):
         return {name: b"\n".join(parts) if name == b"data" else parts[-1] for name, parts in values.items()}
 
     def with_data(self, data: bytes) -> bytes:
-        others = b"".join(line + b"\n" for line in self._lines() if line and not line.startswith(b"data:"))
-        return others + event_of(data, b"")
+        others = (line for line in self._lines() if line and line.partition(b":")[0] != b"data")
+        return event_of(data, b"".join(line + b"\n" for line in others))
 
     def _lines(self) -> list[bytes]:
         return self.raw.removeprefix(_BOM).splitlines()
@@ -50,11 +51,7 @@ class EventSplitter:
             start = blank.end()
         if events:
             self._held = held[start:]
-        elif (
-            held.startswith(b":")
-            and held.endswith(b"\n")
-            and all(line[:1] == b":" for line in held.splitlines())
-        ):
+        elif held.endswith(b"\n") and _ONLY_COMMENTS.fullmatch(held):
             # A comment that keeps the connection alive needs no blank line after it.
             events.append(Event(bytes(held)))
             self._held = bytearray()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -14,7 +15,7 @@ from mcpver.limits import in_a_rule
 _PREFIXED = re.compile(r"mcp__((?:plugin|claude_ai)_[\w-]{1,200}?)(?=__|[^\w-]|$)")
 
 
-class Dialect(Struct, frozen=True):
+class Dialect(Struct, frozen=True, dict=True):
     """For one of the names that the server goes by."""
 
     reading: Reading
@@ -38,12 +39,15 @@ class Dialect(Struct, frozen=True):
             if node.text.startswith(("mcp", "*"))
         ]
 
+    @cached_property
+    def _grammar(self) -> Grammar:
+        return Grammar(self.spell, "*", lambda tool: [f"mcp__{self.segment(tool)}"])
+
     def _rule(
         self, file: File, node: Node, decision: Decision, gate: Gate | None, takes_arguments: bool
     ) -> Rule:
-        grammar = Grammar(self.spell, "*", lambda tool: [f"mcp__{self.segment(tool)}"])
         name, bracket, condition = node.text.partition("(")
-        plain = grammar.rule(self.reading, file, Node(name, node.start, node.end), decision)
+        plain = self._grammar.rule(self.reading, file, Node(name, node.start, node.end), decision)
         flaw, is_ours = "", plain.is_ours
         if bracket and not takes_arguments:
             flaw = "Claude Code skips an MCP rule with parentheses here"
@@ -57,6 +61,7 @@ class Dialect(Struct, frozen=True):
             node=node,
             decision=decision,
             matches=plain.matches,
+            literal=plain.literal,
             spell=lambda tool: self.spell(tool) + bracket + condition,
             gate=gate,
             is_ours=is_ours,

@@ -29,6 +29,10 @@ def qualified(tool: Tool) -> str:
     return f"{name[:30]}...{name[-30:]}" if len(name) > 63 else name
 
 
+def _spellings(tool: Tool) -> tuple[str, str]:
+    return qualified(tool), f"mcp_{tool.server}_{qualified(tool)}"
+
+
 def _policies(reading: Reading) -> Iterator[Policy]:
     for files in merged(reading.data):
         rules, gates = _settings(reading, [file for file in files if file.syntax == "json"])
@@ -170,6 +174,7 @@ def _rule(
     ):
         options.setdefault("flaw", "Gemini CLI's only wildcards are *, mcp_* and mcp_SERVER_*")
     is_ours = (server or longest) in reading.keys and not hints
+    options["literal"] = None if "*" in whole else (whole, _spellings)
     return Rule(
         file=file, node=node, decision=decision, matches=matches, spell=spell, is_ours=is_ours, **options
     )

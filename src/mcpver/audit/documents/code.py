@@ -6,7 +6,8 @@ from typing import TypeAlias
 from mcpver.audit.documents.node import Node, check_depth
 
 _STRINGS = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
-_REST = r"(?P<word>[\w$.]++)|(?P<mark>[=!<>]=|=>|[^\s])"
+# An escaped quote opens no string. Each would otherwise be read to the end of the line, or of the file.
+_REST = r"""(?P<word>[\w$.]++)|(?P<mark>[=!<>]=|=>|\\["'`]|[^\s])"""
 _PYTHON = re.compile(
     rf"""#[^\n]*+|[rbfu]{{0,2}}(?P<text>"{{3}}.*?"{{3}}|'{{3}}.*?'{{3}}|{_STRINGS})|{_REST}""", re.DOTALL
 )

@@ -10,6 +10,7 @@ _SPACE = re.compile(r"(?:\s++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _SCALAR = re.compile(
     r'"(?:[^"\\\n]++|\\.)*+"|true|false|null|-?\d[\d.eE+-]{0,400}|(\$\{\{.*?\}\}|\$\{[^{}\n]*+\})'
 )
+_decode = json.JSONDecoder(strict=False).decode
 
 
 class JsonReader:
@@ -50,7 +51,7 @@ class JsonReader:
     def _scalar(self) -> Node:
         found = _SCALAR.match(self._text, self._at)
         try:
-            value = found[1] or json.loads(found[0], strict=False) if found else json.loads("")
+            value = found[1] or _decode(found[0]) if found else _decode("")
         except ValueError:
             raise UnreadableError(self._at, "it is not valid JSON: a value is missing or broken") from None
         assert found
@@ -65,6 +66,9 @@ class JsonReader:
         self._at += 1
 
     def _peek(self) -> str:
+        char = self._text[self._at : self._at + 1]
+        if char != "/" and not char.isspace():
+            return char
         space = _SPACE.match(self._text, self._at)
         assert space
         self._note_extension(bool(space[0].strip()))

@@ -4,6 +4,8 @@ import re
 import tomllib
 
 from mcpver.audit.documents.node import Node, UnreadableError, check_depth
+from mcpver.model.json_value import MAX_NESTING, TooDeepError
+from mcpver.store.toml_text import parse_toml
 
 _SPACE = re.compile(r"(?:\s++|#[^\n]*+)*+")
 _KEY = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|[\w-]++""")
@@ -16,10 +18,12 @@ _SCALAR = re.compile(
 
 def read_toml(text: str) -> Node:
     try:
-        tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        parse_toml(text)
+    except TooDeepError:
+        check_depth(MAX_NESTING + 1, 0)
+    except ValueError as error:
         line = re.search(r"at line (\d+)", str(error))
-        offset = sum(map(len, text.splitlines(True)[: int(line[1]) - 1])) if line else len(text)
+        offset = sum(map(len, re.split("(?<=\n)", text)[: int(line[1]) - 1])) if line else len(text)
         raise UnreadableError(offset, "it is not valid TOML") from None
     return _Reader(text).document()
 

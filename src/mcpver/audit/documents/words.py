@@ -1,6 +1,7 @@
 """Rules that stand in a string: a list with commas or spaces, or the values of a command's flag."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -49,9 +50,9 @@ def listed(text: str, node: Node, separator: str = ", ") -> list[Node]:
 
 def flag_values(text: str, flags: str, start: int, end: int) -> Iterator[Node]:
     """Within one command. `flags` is a pattern for their names."""
-    comments = [comment.span() for comment in _COMMENT.finditer(text, start, end)]
+    edges = [edge for comment in _COMMENT.finditer(text, start, end) for edge in comment.span()]
     for flag in re.compile(rf"(?<![\w-])--(?:{flags})(?:{_IN_A_SHELL}|{_IN_A_LIST})", re.DOTALL).finditer(
         text, start, end
     ):
-        if not any(first <= flag.start() < last for first, last in comments):
+        if bisect_right(edges, flag.start()) % 2 == 0:
             yield from words_in(text, *flag.span(flag.lastindex or 0))
