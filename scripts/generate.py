@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import msgspec
+from picture import picture
 
 from mcpver.model.config import Config
 from mcpver.model.manifest import Manifest
@@ -19,6 +20,7 @@ def json_schema(kind):
 
 
 FILES = {
+    ROOT / "docs/report.svg": picture(),
     ROOT / "docs/rules.md": rules_as_markdown(list(RULES.values())),
     ROOT / "schemas/manifest.schema.json": json_schema(Manifest),
     ROOT / "schemas/mcpver-toml.schema.json": json_schema(Config),

@@ -7,15 +7,14 @@ import shlex
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 from support.running import ROOT
 
-from mcpver.cli.parser import Parser
+from mcpver.cli.commands import parser_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -39,9 +38,11 @@ def _in_the_example(tmp_path, monkeypatch):
 
 @pages_with("console")
 @pytest.mark.usefixtures("_in_the_example")
-def test_console_sessions(page):
+def test_console_sessions(page, monkeypatch):
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, _, expected = step.partition("\n")
+        for assignment in command.split()[1:] if command.startswith("export ") else ():
+            monkeypatch.setenv(*assignment.split("="))
         result = subprocess.run(
             command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
         )
@@ -61,9 +62,7 @@ def test_other_commands_use_only_flags_and_scripts_that_exist(page):
     for line in "".join(blocks(page, "sh")).splitlines():
         program, first, *rest = shlex.split(line, comments=True)
         if program == "mcpver":
-            parser = Parser(first, "")
-            import_module(f"mcpver.cli.{first}").configure(parser)
-            parser.parse_with_command(rest)
+            parser_of(first).parse_with_command(rest)
         elif program.startswith("python"):
             assert (ROOT / first).is_file()
 

@@ -10,8 +10,8 @@ import pytest
 from support.running import assert_refused, cli
 
 import mcpver
+from mcpver.cli.commands import COMMANDS, parser_of
 from mcpver.cli.completion import candidates
-from mcpver.cli.main import COMMANDS, parser_of
 
 
 @pytest.mark.parametrize("name", COMMANDS)

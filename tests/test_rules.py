@@ -82,6 +82,7 @@ def test_the_example_of_a_replay_rule(rule, tmp_path):
     assert [(finding["rule"], finding["level"]) for finding in findings] == [(rule.id, rule.level)]
 
 
-def test_the_generated_files_are_current():
+def test_the_generated_files_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
     for path, text in runpy.run_path(str(ROOT / "scripts/generate.py"))["FILES"].items():
         assert path.read_text(encoding="utf-8") == text, "run scripts/generate.py"

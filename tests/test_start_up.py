@@ -24,3 +24,4 @@ def test_a_diff_over_stdio_imports_no_heavy_library(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "msgspec" in imported or "msgspec.json" in imported
     assert imported.isdisjoint({"asyncio", "email.charset", "httpx2", "inspect", "mcp", "tomlkit"})
+    assert imported.isdisjoint({"difflib", "gettext", "platform"})

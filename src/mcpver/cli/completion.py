@@ -2,7 +2,7 @@
 
 from argparse import SUPPRESS, Namespace
 
-from mcpver.cli.main import COMMANDS, parser_of
+from mcpver.cli.commands import COMMANDS, parser_of
 from mcpver.cli.output import emit, say
 from mcpver.cli.parser import Parser
 from mcpver.model.rules import RULES

@@ -18,7 +18,8 @@ from mcpver.cli.source_options import (
 from mcpver.model.config import Replay
 from mcpver.report.replay import replay_report
 from mcpver.sources.spec import parse_server
-from mcpver.workflows.replay import emptiness, replay, request_from
+from mcpver.workflows.replay import emptiness, replay
+from mcpver.workflows.replay_request import request_from
 
 
 def configure(parser: Parser) -> None:

@@ -1,4 +1,4 @@
-"""Spares the command two imports that its libraries make and never use. Together they are a fifth of a short run.
+"""Spares the command the imports that its libraries make and never use. Together they are a quarter of a short run.
 
 Only the command does this. A program that imports mcpver may have threads that want the real modules.
 """
@@ -9,8 +9,18 @@ from types import SimpleNamespace
 
 
 def import_msgspec() -> None:
+    # It loads uuid, which asks for the name of the system only to find a network card.
+    _import_with_stand_in("uuid", "platform", SimpleNamespace(system=sys.platform.capitalize))
     # It takes typing_extensions where it finds it, for old Pythons.
     _import_with_stand_in("msgspec", "typing_extensions", None)
+
+
+def import_argparse() -> None:
+    # It searches the disk for a translation of each of its labels, and Python ships none.
+    untranslated = SimpleNamespace(
+        gettext=lambda text: text, ngettext=lambda one, more, n: one if n == 1 else more
+    )
+    _import_with_stand_in("argparse", "gettext", untranslated)
 
 
 def import_engine() -> None:

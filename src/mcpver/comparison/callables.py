@@ -10,7 +10,7 @@ from mcpver.comparison.hints import compare_execution, compare_hints
 from mcpver.comparison.inventory import Inventory
 from mcpver.comparison.schemas import SchemaVerdict, check_schema, compare_schemas
 from mcpver.comparison.subject import Subject
-from mcpver.comparison.wording import text_findings
+from mcpver.comparison.texts import text_findings
 from mcpver.model.contract import Contract, Kind, prompt_as_tool
 from mcpver.model.finding import Finding, Rename
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, show
@@ -111,7 +111,8 @@ def _compare(
 ) -> SchemaVerdict:
     inputs = old.get("inputSchema"), new.get("inputSchema")
     verdict = compare_schemas(replace(subject, side="input"), *inputs, declared=declared)
-    refusals = _new_refusals(subject, old, new)
+    is_as_it_was = not verdict.findings and old["name"] == new["name"] and inputs[0] == inputs[1]
+    refusals = [] if is_as_it_was else _new_refusals(subject, old, new)
     # An array that lost its `items` is one change, and the refusal is what matters about it.
     echoes = {path for finding in refusals for path in (finding.path, finding.path + "/*")}
     findings = [

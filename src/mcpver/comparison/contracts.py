@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mcpver.comparison.callables import compare_callables
 from mcpver.comparison.inventory import Inventory, take_inventory
-from mcpver.comparison.resources import compare_resources
 from mcpver.comparison.server import compare_server
 from mcpver.model.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section, prompt_as_tool
 from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Rename, Size
@@ -25,7 +24,9 @@ def compare_contracts(
         results += inventory.findings
         if section in (TOOLS, PROMPTS):
             results += compare_callables(section.kind, inventory, open_enums, migrations or Migrations())
-        else:
+        elif inventory.gone or inventory.fresh or inventory.changed:
+            from mcpver.comparison.resources import compare_resources
+
             results += compare_resources(section, inventory, new.resource_templates or ())
     unique = {r.fingerprint: r for r in (*results, *compare_server(old, new)) if isinstance(r, Finding)}
     findings = sorted(

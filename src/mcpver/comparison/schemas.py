@@ -7,13 +7,13 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.comparison.parameters import match_properties
 from mcpver.comparison.subject import Subject
-from mcpver.comparison.wording import text_findings
+from mcpver.comparison.texts import text_findings
 from mcpver.model.finding import UNDECIDED, Finding
 from mcpver.model.json_value import Json, encode, is_empty, show
-from mcpver.schema.change import REFUSALS, Change, Effect, dotted, pointer
+from mcpver.schema.change import REFUSALS, Change, Effect, Path, dotted, pointer
 from mcpver.schema.document import Document, bystanders
+from mcpver.schema.ledger import Property
 from mcpver.schema.normalise import BeyondLimitsError, Flaw
 from mcpver.schema.walk import changes_between
 
@@ -63,9 +63,7 @@ def compare_schemas(
         before, after = Document(old, unchanged), Document(new, unchanged)
         if new_flaws := _flaws_beyond(after, before):
             return SchemaVerdict([_flaw_finding(subject, new_flaws)])
-        changes = changes_between(
-            before, after, subject.side or "input", partial(match_properties, declared or {})
-        )
+        changes = changes_between(before, after, subject.side or "input", partial(_matched, declared or {}))
     except (BeyondLimitsError, RecursionError) as error:
         reason = error if isinstance(error, BeyondLimitsError) else "its references chain too deep"
         message = f"{subject.side} schema changed, and cannot be analysed: {reason}"
@@ -104,6 +102,16 @@ def check_schema(subject: Subject, schema: Json) -> list[Finding]:
     except BeyondLimitsError as error:
         return [subject.finding(UNDECIDED, f"{subject.side} schema cannot be analysed: {error}", new=schema)]
     return [_flaw_finding(subject, flaws)] if flaws else []
+
+
+def _matched(
+    declared: Mapping[str, str], path: Path, gone: Sequence[Property], fresh: Sequence[Property]
+) -> list[tuple[str, str, float]]:
+    if not (gone and fresh):
+        return []
+    from mcpver.comparison.parameters import match_properties
+
+    return match_properties(declared, path, gone, fresh)
 
 
 def _root_problem(subject: Subject, schema: Json) -> str | None:

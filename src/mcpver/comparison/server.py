@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from mcpver.comparison.alignment import word_diff
 from mcpver.comparison.subject import Subject
-from mcpver.comparison.wording import text_findings
+from mcpver.comparison.texts import text_findings
 from mcpver.model.contract import SECTIONS, Contract
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, same, show
@@ -32,6 +31,8 @@ def compare_server(old: Contract, new: Contract) -> Iterator[Finding]:
 def _compare_instructions(subject: Subject, old: str, new: str) -> list[Finding]:
     if new.strip() and not old.strip():
         # Unlike a first description, this goes into the system prompt of every conversation.
+        from mcpver.comparison.alignment import word_diff
+
         return [
             subject.finding(
                 "text-edited", "instructions added", old=old, new=new, word_diff=word_diff(old, new)

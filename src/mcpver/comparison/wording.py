@@ -9,13 +9,11 @@ from functools import lru_cache
 from itertools import groupby, product
 from typing import NamedTuple
 
-from mcpver.comparison.alignment import differences, word_diff
+from mcpver.comparison.alignment import differences
 from mcpver.comparison.lexicon import DIRECTIONS, FILLER, PROMISES, REAL_WORDS
 from mcpver.comparison.spelling import is_respelling
-from mcpver.comparison.subject import Subject
 from mcpver.comparison.terms import opposed, stem, term
 from mcpver.comparison.tokens import Token, tokenise
-from mcpver.model.finding import Finding
 from mcpver.model.json_value import show
 
 # A text that loses more of its content words than this is rewritten.
@@ -38,19 +36,6 @@ class _Edit(NamedTuple):
     new: list[Token]
     # Does the same sentence go on, unchanged, after the edit?
     mid_sentence: bool
-
-
-def text_findings(
-    subject: Subject, label: str, old: str, new: str, *, path: str = "", place: str = ""
-) -> list[Finding]:
-    """`label` names the text in the message."""
-    if old == new:
-        return []
-    rule, phrase = judge(old, new, of_parameter=subject.side is not None)
-    shown = word_diff(old, new) if rule != "metadata-changed" else ()
-    return [
-        subject.finding(rule, f"{label} {phrase}", path=path, place=place, old=old, new=new, word_diff=shown)
-    ]
 
 
 @lru_cache(maxsize=256)  # One edit often recurs in many tools.

@@ -7,13 +7,15 @@ from typing import TypeAlias, TypeVar
 from msgspec import Struct
 
 from mcpver.model.contract import PROMPTS, TOOLS, Section
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode, json_file
+from mcpver.model.json_value import Json, JsonObject, as_object, encode, json_file
 from mcpver.model.manifest import Manifest
 from mcpver.model.marks import ADDED
 from mcpver.rewrite import headers as mirrored
 from mcpver.rewrite import replies
+from mcpver.rewrite.arguments import RefusedError
 from mcpver.rewrite.calls import Call, resolve
 from mcpver.rewrite.catalogue import Catalogue
+from mcpver.rewrite.completions import completion_params
 from mcpver.rewrite.headers import Headers
 from mcpver.rewrite.lists import page_in, reworded, schema_for
 from mcpver.rewrite.published import INFO_TOOL, published, resource_of
@@ -221,22 +223,10 @@ class Rewriter:
         return None if edited == result else {"result": edited}
 
     def _completion(self, params: JsonObject) -> Plan:
-        reference, argument, context = (as_object(params.get(key)) for key in ("ref", "argument", "context"))
-        if reference.get("type") != "ref/prompt":
-            return Plan()
-        given = as_object(context.get("arguments"))
-        # The marker shows where the argument that is being completed ends up.
-        marker: list[Json] = []
-        arguments = given | {as_text(argument.get("name")): marker}
-        call = resolve(self.view, self.catalogue, "prompt", as_text(reference.get("name")), arguments)
-        if call.refusal:
-            return Plan(answer=replies.refusal("prompt", params, call.refusal))
-        if not call.is_rewritten:
-            return Plan()
-        name = next((key for key, value in call.forwarded.items() if value is marker), argument.get("name"))
-        others = {key: value for key, value in call.forwarded.items() if value is not marker}
-        edits = {"ref": reference | {"name": call.target}, "argument": argument | {"name": name}}
-        return Plan(params=params | edits | ({"context": context | {"arguments": others}} if others else {}))
+        try:
+            return Plan(params=completion_params(self.view, self.catalogue, params))
+        except RefusedError as error:
+            return Plan(answer=replies.refusal("prompt", params, str(error)))
 
 
 def list_params(params: JsonObject) -> JsonObject:

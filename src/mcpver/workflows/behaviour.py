@@ -15,7 +15,8 @@ from mcpver.model.release import UNRELEASED
 from mcpver.replay.transcripts import Transcripts
 from mcpver.report.replay import caveats, tally
 from mcpver.workflows.project import Project
-from mcpver.workflows.replay import Request, configured, counted, emptiness, replay
+from mcpver.workflows.replay import counted, emptiness, replay
+from mcpver.workflows.replay_request import Request, configured
 
 
 def with_behaviour(

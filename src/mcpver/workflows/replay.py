@@ -5,12 +5,10 @@ from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import starmap
-from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.model.config import FILE_NAME, Replay
+from mcpver.model.config import Replay
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.finding import Comparison
@@ -18,7 +16,6 @@ from mcpver.model.json_value import Json, as_object, as_text, listing
 from mcpver.model.manifest import Manifest
 from mcpver.model.recorded import Replayed
 from mcpver.model.redaction import Redactor
-from mcpver.model.version import Version
 from mcpver.replay.impact import with_impact
 from mcpver.replay.judging import Judge
 from mcpver.replay.planning import Planner
@@ -27,64 +24,12 @@ from mcpver.replay.transcripts import Known, Transcripts
 from mcpver.report.replay import unread_lines
 from mcpver.sources.live import started
 from mcpver.sources.opening import read_source
-from mcpver.sources.settings import DEFAULT_TIMEOUT, Settings
-from mcpver.sources.spec import Source, parse_source, refuse_shared_headers
-from mcpver.store.files import nearest
-from mcpver.store.manifests import decode_manifest, read_manifest
-from mcpver.workflows.project import Options, Project
-from mcpver.workflows.served_manifest import expected_manifest
+from mcpver.sources.settings import DEFAULT_TIMEOUT
+from mcpver.store.manifests import decode_manifest
+from mcpver.workflows.replay_request import Request
 
 # A short limit for one call must not stop the server from starting.
 _LEAST_SECONDS_TO_START = 15
-
-
-class Request(Struct, frozen=True, kw_only=True):
-    source: Source
-    settings: Settings
-    transcripts: Transcripts
-    options: Replay
-    baseline: Contract | None = None
-    # It was found nearby, and may be another server's.
-    is_baseline_a_guess: bool = False
-    manifest: Manifest | None = None
-    shows_values: bool = False
-
-
-def request_from(
-    server: Source | None, settings: Settings, given: Replay, baseline: str | None, manifest: Path | None
-) -> Request:
-    """A project supplies what is not given. With a server of the user's own, only `--config` names a project."""
-    if server is None and not (settings.config or nearest(FILE_NAME)):
-        raise McpverError("--server is missing; give an executable, a URL, 'cmd:COMMAND' or -- COMMAND ARGS")
-    is_a_release = bool(baseline and Version.find(baseline) and not Path(baseline).exists())
-    project = None
-    if server is None or settings.config or is_a_release or nearest(FILE_NAME):
-        project = Project(Options(settings, baseline if is_a_release else None, server))
-    own = project if project and (server is None or settings.config) else None
-    options = _merged(configured(own), given) if own else given
-    if not options.transcripts:
-        raise McpverError("--transcripts is missing; record calls with mcpver proxy --record FILE")
-    source, access = own.server() if own else (server, settings)
-    assert source
-    transcripts = Transcripts(options.transcripts)
-    before = project.baseline.contract if project and project.baseline else None
-    if baseline and not is_a_release:
-        refuse_shared_headers((source, parse_source(baseline)), settings.headers)
-        before = read_source(parse_source(baseline), settings)
-    return Request(
-        source=source,
-        settings=access,
-        transcripts=transcripts,
-        options=options,
-        baseline=before,
-        is_baseline_a_guess=not (own or baseline),
-        manifest=read_manifest(manifest) if manifest else expected_manifest(own) if own else None,
-    )
-
-
-def configured(project: Project) -> Replay:
-    options = project.config.replay or Replay()
-    return replace(options, transcripts=tuple(str(project.folder / path) for path in options.transcripts))
 
 
 def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
@@ -203,16 +148,6 @@ def _intentions(
     for kind, is_reader in (("read-only", True), ("allowed to write", False)):
         if chosen := sorted(name for name in targets if planner.only_reads(name) == is_reader):
             yield f"Executing, as {kind}: {', '.join(chosen)}"
-
-
-def _merged(configured: Replay, given: Replay) -> Replay:
-    """What the command line gives wins, but a tool that either skips is skipped."""
-    changed = {
-        name: getattr(given, name)
-        for name in given.__struct_fields__
-        if getattr(given, name) != getattr(Replay(), name)
-    }
-    return replace(configured, **changed | {"skip": configured.skip + given.skip})
 
 
 def _published(contract: Contract) -> Manifest | None:
