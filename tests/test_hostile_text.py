@@ -232,7 +232,6 @@ def test_generated_toml_reads_back_and_hides_nothing(changed, tmp_path):
     assert all(row.isprintable() for row in (text + draft).split("\n"))
 
 
-@pytest.mark.xfail(strict=True, reason="stdout gets the form of a file, which is not escaped for a log")
 @pytest.mark.parametrize("words", [["snapshot", "tools.json"], ["manifest"], ["manifest", *PAIR, "--accept"]])
 def test_json_files_on_stdout(released, words):
     result = released.run(*words)

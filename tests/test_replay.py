@@ -83,7 +83,7 @@ def test_traffic_of_an_old_filesystem_server_on_a_new_one(tmp_path):
     (files / "b.txt").write_text("Edited since")
     result = report("--transcripts", tmp_path / "calls.jsonl", "--", *new)
     assert [(f["rule"], f["name"], f["message"]) for f in result["findings"]] == [
-        ("call-rejected", "read_multiple_files", "paths: breaks minItems 1"),
+        ("call-rejected", "read_multiple_files", "paths: violates the schema's minItems (1)"),
         # The pattern was a part of a name, and is now a glob.
         ("result-emptied", "search_files", "text: is now empty in every call"),
     ]
@@ -126,6 +126,7 @@ def test_only_what_is_read_only_is_executed(shop):
     result = shop.run()
     assert (result.returncode, result.stderr) == (0, "Executing, as read-only: look, peek\n")
     assert "Not executed (not marked read-only): charge (1)" in result.stdout
+    assert "--allow-writes" in result.stdout
     assert shop.executed == [("look", {}), ("peek", {}), ("look", {"n": 2})]
 
 
@@ -173,7 +174,7 @@ def test_what_is_not_executed_is_checked_against_the_schema(tmp_path):
     ]
     stage = Stage(tmp_path, [CHARGE, order], {}, *calls)
     assert {(f["name"], f["message"], f["count"], f["line"]) for f in stage.report()["findings"]} == {
-        ("charge", "cents: breaks maximum 100", 2, 1),
+        ("charge", "cents: violates the schema's maximum (100)", 2, 1),
         ("charge", "note: is not a parameter of the tool", 1, 3),
         ("order", "lines[].sku: is required, and missing", 1, 5),
         ("order", "lines[].code: is not a parameter of the tool", 1, 5),

@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+from pathlib import Path
 
 import pytest
 from support.replaying import failure, jsonl, line, text
@@ -157,6 +158,13 @@ def test_a_folder_is_read_oldest_first(tmp_path):
     ]
 
 
+def test_a_gzipped_copy_beside_its_original_is_not_read_too(tmp_path):
+    path = jsonl(tmp_path / "calls.jsonl", line("get"))
+    (tmp_path / "calls.jsonl.gz").write_bytes(gzip.compress(path.read_bytes()))
+    (tmp_path / "older.jsonl.gz").write_bytes(gzip.compress(path.read_bytes()))
+    assert [Path(call.file).name for call in read(tmp_path)[0]] == ["calls.jsonl", "older.jsonl.gz"]
+
+
 def test_a_broken_line_is_named_and_the_rest_is_read(tmp_path):
     whole = json.dumps(line("get"))
     rows = [
@@ -225,6 +233,12 @@ def test_a_call_that_the_client_stopped_is_never_made(said, tmp_path):
     assert [call.obstacle for call in read(jsonl(tmp_path / "t", *rows))[0]] == [
         "it never reached the server"
     ]
+
+
+def test_a_denial_is_known_by_its_mark_whatever_it_says(tmp_path):
+    denial = outcome(1, "Not on Fridays.", is_error=True) | {"toolDenialKind": "permission-rule"}
+    [call], _ = read(jsonl(tmp_path / "t", use(1, "mcp__parcels__get"), denial))
+    assert call.obstacle == "it never reached the server"
 
 
 def test_a_result_that_the_client_cut_is_not_compared(tmp_path):

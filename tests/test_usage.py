@@ -62,6 +62,11 @@ def test_verdicts(project, counts, verdict, reason):
     assert reason in standing["reason"]
 
 
+def test_a_tools_total_runs_on_across_its_rename(project):
+    project.count([*days_ago(Use("tool", "get_parcel"), [5], 2), *days_ago(OLD, [2], 3), *days_ago(NEW, [1])])
+    assert [(tool["name"], tool["calls"]) for tool in project.json("usage")["tools"]] == [("track_parcel", 6)]
+
+
 def test_the_report_keeps_callers_text_as_text(project):
     hostile = Use("tool", "track_parcel", "get_parcel", "", "\x1b[2J<b>|", "acme")
     project.count([*watched(range(2, 40)), *days_ago(hostile, [3], 8), *days_ago(OLD, [2], 2)])

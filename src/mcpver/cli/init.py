@@ -7,6 +7,7 @@ from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
 from mcpver.cli.source_options import add_source_options, announce, last_source, settings_from, split_header
 from mcpver.model.config import Server
+from mcpver.model.json_value import plural
 from mcpver.model.version import Version
 from mcpver.sources.secrets import may_be_secret
 from mcpver.workflows.release import init
@@ -36,7 +37,7 @@ def run(arguments: Namespace) -> int:
         }
     )
     say(
-        f"Wrote {config}, and {release} with {tools} tool{'s' * (tools != 1)}.",
+        f"Wrote {config}, and {release} with {plural(tools, 'tool')}.",
         *outcome.notes,
         *[f"It holds no secrets, and reads {', '.join(variables)} from the environment."] * bool(variables),
         "Commit both, and run this in CI: mcpver check" + (f" --config {config}" if arguments.config else ""),

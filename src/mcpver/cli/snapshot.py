@@ -8,6 +8,7 @@ from mcpver.cli.parser import Parser
 from mcpver.cli.reports import add_output, put
 from mcpver.cli.source_options import add_source_options, announce, last_source, settings_from
 from mcpver.model.contract import SECTIONS
+from mcpver.model.json_value import plural
 from mcpver.sources.opening import read_source
 from mcpver.store import snapshots
 
@@ -28,9 +29,7 @@ def run(arguments: Namespace) -> int:
     if arguments.output == "-":
         return 0
     counts = ((section.kind, len(contract.definitions(section) or ())) for section in SECTIONS)
-    held = ", ".join(
-        f"{count} {kind}{'s' * (count != 1)}" for kind, count in counts if count or kind == "tool"
-    )
+    held = ", ".join(plural(count, kind) for kind, count in counts if count or kind == "tool")
     tell(f"Wrote {arguments.output}: {held}")
     progress(f"To compare a later version with it: mcpver diff {shlex.quote(arguments.output)} SOURCE")
     return 0

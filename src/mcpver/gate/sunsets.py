@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from mcpver.gate.case import Case
 from mcpver.gate.problem import about, edit_command, noun, retire_command
 from mcpver.model.finding import Finding
+from mcpver.model.json_value import plural
 from mcpver.model.migration import Deprecation, Migration, Migrations, NameChange
 from mcpver.model.release import Lineage, Stamp
 from mcpver.model.version import Version
@@ -66,7 +67,7 @@ def sunset_problems(case: Case, migrations: Migrations) -> Iterator[Finding]:
                 yield about(entry, "sunset-missing", f"its {noun(entry)} has no sunset", postpone)
         elif (start := _start_of_runway(case, entry, old, is_new)) and (entry.sunset - start).days < least:
             days = (entry.sunset - start).days
-            runway = f"gives users {days} day{'s' * (days != 1)}" if days >= 0 else "has passed already"
+            runway = f"gives users {plural(days, 'day')}" if days >= 0 else "has passed already"
             message = f"its sunset, {entry.sunset}, {runway}; policy.min_deprecation_days is {least}"
             yield about(entry, "sunset-too-soon", message, postpone, str(entry.sunset))
         elif (entry.sunset < today or (is_gone and old)) and not case.is_hotfix:

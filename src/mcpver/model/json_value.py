@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -13,6 +14,11 @@ JsonObject: TypeAlias = dict[str, Any]
 MAX_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
 _SHORT = 8_192
+# Controls, invisible marks and lone surrogates. `isprintable` would make a file depend on Python's version.
+_UNSEEN = (
+    r"[\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f"
+    r"\ud800-\udfff\ufeff\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e0fff]"
+)
 TOO_LARGE = f"more than the limit of {MAX_BYTES // 2**20} MiB"
 
 
@@ -87,9 +93,10 @@ def encode(value: Json, *, sort: bool = True) -> bytes:
 
 
 def json_file(value: Json) -> bytes:
-    """JSON as mcpver stores it, so that it diffs well."""
-    # A lone surrogate has no UTF-8 form, and its backslash escape happens to be its JSON form.
-    return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+    """JSON as mcpver stores it, so that it diffs well, and is safe to print."""
+    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    text = re.sub(_UNSEEN, lambda unseen: json.dumps(unseen[0])[1:-1], text)
+    return re.sub(r"##(?=(?:vso|teamcity)?\[)", r"#\\u0023", text).encode()
 
 
 def sorted_keys(value: Json) -> Json:
@@ -131,6 +138,14 @@ def as_count(value: Json) -> int:
     return int(value) if isinstance(value, int | float) and 0 < value < 2**53 else 0
 
 
+def pointer_step(key: str) -> str:
+    return key.replace("~", "~0").replace("/", "~1")
+
+
+def pointer_keys(pointer: str) -> tuple[str, ...]:
+    return tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
+
+
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
@@ -138,6 +153,10 @@ def shorten(text: str, width: int) -> str:
 def show(value: Json, width: int = 60) -> str:
     """A value as it reads inside a message."""
     return shorten(json.dumps(value, ensure_ascii=False), width)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def listing(items: list[str], most: int = 6) -> str:

@@ -7,6 +7,8 @@ from msgspec import Struct
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import JsonObject
 
+NOT_READ_ONLY = "not marked read-only"
+
 
 class Recorded(Struct, kw_only=True, gc=False):
     """A reader fills it in as the lines of one call go by."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from mcpver.model.credentials import REDACTED, is_secret_name, looks_random
-from mcpver.model.json_value import Json, as_text, parse
+from mcpver.model.json_value import Json, as_text, parse, pointer_step
 
 _MIN_ECHO_LENGTH = 6
 _MAX_ECHOES = 200
@@ -89,7 +89,7 @@ class Redactor:
         return key if key.isalpha() else self._text(key)
 
     def _member(self, holder: Json, key: Json, parent: str) -> Json:
-        place = f"{parent}/{self._key(str(key)).replace('~', '~0').replace('/', '~1')}"
+        place = f"{parent}/{pointer_step(self._key(str(key)))}"
         if _holds_a_secret(holder, key):
             self.places.append(place)
             return REDACTED

@@ -10,7 +10,7 @@ from mcpver.limits import in_a_rule
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
 from mcpver.model.finding import Comparison, Finding, Rename
-from mcpver.model.json_value import Json, JsonObject, listing
+from mcpver.model.json_value import Json, JsonObject, listing, pointer_keys
 from mcpver.model.recorded import Recorded
 from mcpver.replay.run import worked
 from mcpver.replay.sightings import Sightings
@@ -123,8 +123,7 @@ class _Tool:
 
 
 def _steps(path: str) -> Steps:
-    steps = (step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:])
-    return tuple(EACH_ITEM if step == "*" or step.isdecimal() else step for step in steps)
+    return tuple(EACH_ITEM if step == "*" or step.isdecimal() else step for step in pointer_keys(path))
 
 
 def _path_of(fault: Fault) -> Steps:

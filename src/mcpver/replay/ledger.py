@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mcpver.comparison.subject import Subject
 from mcpver.model.finding import Finding, Side
-from mcpver.model.json_value import Json, encode, show
+from mcpver.model.json_value import Json, encode, plural, show
 from mcpver.model.recorded import Recorded
 from mcpver.replay.keys import without_data
 from mcpver.replay.results import STRUCTURED, TEXT
@@ -80,9 +80,7 @@ class Ledger:
             new=cause.message,
         )
         seen = cause.seen
-        sighting = (
-            f"{seen.calls:,} of {self.calls[tool]:,} call{'s' * (self.calls[tool] > 1)}, at {_places(seen)}"
-        )
+        sighting = f"{seen.calls:,} of {plural(self.calls[tool], 'call')}, at {_places(seen)}"
         evidence = [("seen", "; ".join(filter(None, (sighting, cause.basis))))]
         facts = {
             "count": seen.calls,

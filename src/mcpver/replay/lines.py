@@ -57,7 +57,8 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
 def _transcripts_under(folder: Path) -> Iterator[tuple[Path, int, Path]]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        for name in names:
+        # `gzip --keep` leaves both, and a write in them would be sent twice.
+        for name in set(names) - {f"{name}.gz" for name in names}:
             if (match := _TRANSCRIPT.fullmatch(name)) and name[0] != "." and Path(parent, name).is_file():
                 yield Path(parent, match[1]), -int(match[2] or 0), Path(parent, name)
 

@@ -11,7 +11,7 @@ from mcpver.model.config import Replay
 from mcpver.model.contract import Contract
 from mcpver.model.json_value import JsonObject, as_object
 from mcpver.model.manifest import Manifest
-from mcpver.model.recorded import Recorded
+from mcpver.model.recorded import NOT_READ_ONLY, Recorded
 from mcpver.replay.formats.reader import INTERACTIVE
 from mcpver.rewrite.aliases import current_view
 from mcpver.rewrite.calls import resolve
@@ -20,8 +20,7 @@ from mcpver.rewrite.view import View
 from mcpver.schema.change import Path
 from mcpver.schema.values import Checker, Fault
 
-NOT_READ_ONLY = "not marked read-only"
-NOT_READ_ONLY_BEFORE = "not marked read-only in the baseline"
+NOT_READ_ONLY_BEFORE = f"{NOT_READ_ONLY} in the baseline"
 SKIPPED = "named by --skip"
 UNSERVED = "no longer served"
 MAY_WRITE = (NOT_READ_ONLY, NOT_READ_ONLY_BEFORE, SKIPPED)

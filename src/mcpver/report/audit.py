@@ -7,7 +7,7 @@ import msgspec
 
 from mcpver.model.audit import Audit, Breadth
 from mcpver.model.finding import EFFECTS, Comparison, Finding, Size
-from mcpver.model.json_value import listing, show
+from mcpver.model.json_value import listing, plural, show
 from mcpver.report.json_report import finding_as_json
 from mcpver.report.report import Report, sections
 
@@ -70,12 +70,12 @@ def audit_report(audit: Audit, *, verbose: bool) -> Report:
 
 def _headline(audit: Audit, stale: list[Finding]) -> str:
     counts = Counter(finding.rule for finding in stale)
-    parts = [f"{_count(len(audit.fixed), 'finding')} fixed"] * bool(audit.fixed and not audit.is_dry_run)
+    parts = [f"{plural(len(audit.fixed), 'finding')} fixed"] * bool(audit.fixed and not audit.is_dry_run)
     parts += [f"{count} {effect}" for effect, count in counts.items()]
-    parts += [f"{_count(len(audit.problems), 'file')} not audited"] * bool(audit.problems)
+    parts += [f"{plural(len(audit.problems), 'file')} not audited"] * bool(audit.problems)
     if not stale and not audit.problems:
         parts.append(
-            f"no stale rule in {_count(len(audit.files), 'file')}"
+            f"no stale rule in {plural(len(audit.files), 'file')}"
             if audit.files
             else "no rule on it was audited"
         )
@@ -106,7 +106,7 @@ def _durability(audit: Audit) -> Iterator[str]:
         instead = next((rule.instead for rule in rules if rule.instead), "")
         cost = f" {instead} would last, but covers all {audit.tools} tools." * bool(instead)
         yield from [
-            f"- {client}: {_count(len(rules), 'rule')} on a single name would not survive.{cost}"
+            f"- {client}: {plural(len(rules), 'rule')} on a single name would not survive.{cost}"
         ] * bool(rules)
 
 
@@ -118,7 +118,3 @@ def _manual_checks(audit: Audit) -> Iterator[str]:
         yield f"{name} is new: see which setting it gets"
     if audit.removed:
         yield f"gone, so their settings can go: {listing(list(audit.removed), 30)}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from mcpver.model.finding import Comparison, FailOn, Size
-from mcpver.model.json_value import listing
-from mcpver.model.recorded import Replayed
+from mcpver.model.json_value import listing, plural
+from mcpver.model.recorded import NOT_READ_ONLY, Replayed
 from mcpver.report.report import Report, by_level, failing
 
 
@@ -14,6 +14,7 @@ def replay_report(replayed: Replayed, fail_on: FailOn) -> Report:
     words = {"breaking": "breaking", "review": "to review"}
     verdict = ", ".join(f"{len(section.entries)} {words[section.tone]}" for section in found)
     has_hidden_values = any("values" not in finding.facts for finding in replayed.findings)
+    has_held_writes = any(reason.startswith(NOT_READ_ONLY) for reason in replayed.not_executed)
     is_passing_review = bool(found) and fail_on == "breaking" and not comparison.fails()
     return Report(
         command="replay",
@@ -24,8 +25,10 @@ def replay_report(replayed: Replayed, fail_on: FailOn) -> Report:
         failing=failing(comparison, fail_on),
         footer=(
             *caveats(replayed),
-            *["Findings to review exit 0; --fail-on review makes them fail."] * is_passing_review,
-            *["Recorded values are left out; --show-values shows them."] * has_hidden_values,
+            *["Name the tools that are safe to run with --allow-writes PATTERN."] * has_held_writes,
+            *["To fail on findings to review, pass --fail-on review."] * is_passing_review,
+            *["Recorded values and error messages are left out; --show-values shows them."]
+            * has_hidden_values,
         ),
         extra={
             "calls": replayed.calls,
@@ -42,7 +45,7 @@ def replay_report(replayed: Replayed, fail_on: FailOn) -> Report:
 
 
 def tally(replayed: Replayed) -> str:
-    calls = f"{replayed.calls:,} call{'s' * (replayed.calls != 1)}"
+    calls = plural(replayed.calls, "call")
     if not replayed.executed:
         return f"{replayed.checked:,} of {calls} checked against the schemas, and none executed"
     return f"{replayed.executed:,} of {calls} executed"

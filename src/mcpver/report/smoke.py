@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from mcpver.model.finding import Comparison, FailOn, Size
-from mcpver.model.json_value import JsonObject, show
+from mcpver.model.json_value import JsonObject, plural, show
 from mcpver.model.smoke import Outcome, SmokeRun, Status
 from mcpver.report.report import Report, by_level, failing
 
@@ -55,7 +55,7 @@ def gate_notes(run: SmokeRun) -> Iterator[str]:
 def _counts(run: SmokeRun) -> str:
     counts, total = Counter(outcome.status for outcome in run.outcomes), len(run.outcomes)
     parts = [f"{counts[status]} {words}" for status, words in _WORDS.items() if counts[status]]
-    return f"{total} prompt{'s' * (total != 1)}: {'; '.join(parts)}"
+    return f"{plural(total, 'prompt')}: {'; '.join(parts)}"
 
 
 def _method(run: SmokeRun) -> str:

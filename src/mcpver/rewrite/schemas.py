@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeAlias
 from urllib.parse import unquote
 
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode
+from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode, pointer_keys
 from mcpver.rewrite.arguments import EACH_ITEM, EACH_VALUE, Levels, Move, Steps, value_at
 
 _Change: TypeAlias = Callable[[JsonObject], JsonObject]
@@ -44,10 +44,7 @@ class _Walk:
         reference = as_text(node.get("$ref"))
         if reference.startswith("#") and reference not in entered and len(entered) < 32:
             # Written out, because other places may share the definition.
-            pointer = (
-                unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:]
-            )
-            definition = as_object(value_at(self._root, tuple(pointer)))
+            definition = as_object(value_at(self._root, pointer_keys(unquote(reference))))
             whole = definition | {key: value for key, value in node.items() if key != "$ref"}
             changed = self.at(whole, path, change, (*entered, reference))
             return node if changed == whole else changed

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from mcpver.model.finding import Witness
-from mcpver.model.json_value import Json
+from mcpver.model.json_value import Json, pointer_step
 
 # A step is a property name, a position in a tuple, or one of these two.
 EACH_ITEM = -1
@@ -56,10 +56,7 @@ class Change(Struct, frozen=True):
 
 def pointer(path: Path) -> str:
     """The path as a JSON Pointer into the value, with `*` for every item or extra property."""
-    steps = (
-        "*" if step in (EACH_ITEM, EACH_EXTRA) else str(step).replace("~", "~0").replace("/", "~1")
-        for step in path
-    )
+    steps = ("*" if step in (EACH_ITEM, EACH_EXTRA) else pointer_step(str(step)) for step in path)
     return "".join(f"/{step}" for step in steps)
 
 

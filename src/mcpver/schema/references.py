@@ -3,7 +3,7 @@
 from functools import cached_property
 from urllib.parse import unquote, urldefrag, urljoin
 
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text
+from mcpver.model.json_value import Json, JsonObject, as_object, as_text, pointer_keys
 
 # Any hierarchical URI will do: it only gives relative `$id`s something to be relative to.
 _BASE = "file:///schema"
@@ -29,8 +29,7 @@ class References:
         resource = self._named.get(uri)
         if resource is None:
             return None
-        steps = (step.replace("~1", "/").replace("~0", "~") for step in unquote(fragment).split("/")[1:])
-        location = (*resource, *steps)
+        location = (*resource, *pointer_keys(unquote(fragment)))
         return location if isinstance(self.at(location), dict | bool) else None
 
     def at(self, location: Location) -> Json:

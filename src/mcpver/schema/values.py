@@ -128,4 +128,4 @@ def _reason(keyword: str, details: JsonObject) -> str:
     if keyword in ("anyOf", "oneOf"):
         return "fits no single alternative"
     bound = next((details[key] for key in ("limit", "pattern", "multiple_of") if key in details), None)
-    return f"breaks {keyword}" + (f" {show(bound)}" if bound is not None else "")
+    return f"violates the schema's {keyword}" + (f" ({show(bound)})" if bound is not None else "")

@@ -17,7 +17,8 @@ from mcpver.serve.asking import OWN_ID, own_request
 from mcpver.serve.relay import Passage, error_for, inbound, outbound
 from mcpver.serve.runtime import Exchange, Peer, Runtime
 from mcpver.serve.upstream import Upstream
-from mcpver.wire.frames import Frame, Id, Remnant, frames_in, joined, lines_of, start_of_message
+from mcpver.wire.frames import Frame, Id, Remnant, frames_in, joined, lines_of
+from mcpver.wire.stdio import start_of_message
 
 _TICK_SECONDS = 0.1
 _LAST_WORDS_SECONDS = 1

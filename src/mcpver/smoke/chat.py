@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from mcpver.model.config import Smoke
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import JsonObject, as_count, parse, shorten
+from mcpver.model.json_value import JsonObject, as_count, parse, plural, shorten
 from mcpver.model.smoke import Call, Reply, Spending
 from mcpver.smoke.change import Change
 from mcpver.smoke.endpoint import Endpoint
@@ -50,9 +50,7 @@ class Chat:
 
     def ask(self, questions: Sequence[Question], keep: Callable[[Question, Reply], None]) -> None:
         prompts = len({question.prompt for question in questions})
-        self._progress(
-            f"Asking {self._endpoint}: {len(questions)} calls on {prompts} prompt{'s' * (prompts > 1)}"
-        )
+        self._progress(f"Asking {self._endpoint}: {len(questions)} calls on {plural(prompts, 'prompt')}")
         self._runner.run(self._ask_all(questions, keep))
 
     async def _ask_all(self, questions: Sequence[Question], keep: Callable[[Question, Reply], None]) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 
+from mcpver.model.json_value import plural
 from mcpver.model.manifest import Manifest
-from mcpver.model.migration import KINDS, Deprecation, Migration, NameChange, target_of
+from mcpver.model.migration import KINDS, Deprecation, Migration, NameChange, Router, target_of
 from mcpver.model.standing import Caller, KeyChange, Standing, ToolCalls, UsageReport, Verdict
 from mcpver.model.use import Count
 
@@ -48,7 +49,7 @@ def assess(manifest: Manifest, counts: Sequence[Count], source: str, today: date
         first_day=period[0],
         last_day=today,
         names=tuple(names),
-        tools=tuple(_totals([count for count in counts if count.day >= period[0]])),
+        tools=tuple(_totals([count for count in counts if count.day >= period[0]], routers)),
         key_map=tuple(key_map),
     )
 
@@ -70,14 +71,14 @@ def _standing(
         by_caller[count.use.client, count.use.caller].append(count)
     verdict: Verdict
     if used:
-        verdict, reason = "still-used", f"{_plural(by_day.total(), 'call')}, the last on {max(by_day)}"
+        verdict, reason = "still-used", f"{plural(by_day.total(), 'call')}, the last on {max(by_day)}"
     elif gap := _gap(sorted(watched), period):
         verdict, reason = "not-enough-data", gap
     else:
         seen = len(watched & set(period))
         verdict, reason = (
             "safe-to-retire",
-            f"no call since {period[0]}, on {_plural(seen, 'day')} with traffic",
+            f"no call since {period[0]}, on {plural(seen, 'day')} with traffic",
         )
     callers = (
         Caller(*who, sum(count.calls for count in own), max(count.day for count in own))
@@ -102,7 +103,7 @@ def _gap(watched: list[date], period: list[date]) -> str | None:
     if not watched:
         return "no calls were counted while it was watched"
     if watched[0] > period[0]:
-        return f"watched only since {watched[0]}, and it takes {_plural(days, 'quiet day')}"
+        return f"watched only since {watched[0]}, and it takes {plural(days, 'quiet day')}"
     allowed = min(_MAX_SILENT_DAYS, days // 4)
     # Today is not over, so it is no silent day yet.
     for before, after in pairwise([*watched, period[-1]]):
@@ -112,14 +113,12 @@ def _gap(watched: list[date], period: list[date]) -> str | None:
     return f"calls were counted on only {seen} of {days} days" if 2 * seen < days else None
 
 
-def _totals(counts: list[Count]) -> Iterator[ToolCalls]:
+def _totals(counts: list[Count], routers: dict[str, Router]) -> Iterator[ToolCalls]:
+    """Calls from before a rename count for the successor, so that its total runs on."""
     clients: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for count in counts:
         if count.calls and not count.use.old_param:
-            clients[count.use.kind, count.use.tool][count.use.client] += count.calls
+            kind, name = count.use.kind, count.use.tool
+            clients[kind, routers[kind].route(name).target][count.use.client] += count.calls
     for (kind, name), calls in sorted(clients.items(), key=lambda item: (-item[1].total(), item[0])):
         yield ToolCalls(kind, name, calls.total(), dict(calls.most_common()))
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -97,11 +97,6 @@ def reply_to(key: Id | None, reply: JsonObject) -> bytes:
     return encode({"jsonrpc": "2.0", "id": key, **reply}, sort=False)
 
 
-def start_of_message(line: bytes) -> int:
-    """A banner without a newline ends up in front of the first message."""
-    return 0 if line.startswith((b"{", b"[{")) else line.find(b'{"')
-
-
 def lines_of(stream: IO[bytes]) -> Iterator[bytes | Remnant]:
     """A line past the limit is skipped, without being held."""
     while line := stream.readline(MAX_BYTES + 1):

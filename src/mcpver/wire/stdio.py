@@ -12,9 +12,8 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, JsonObject, parse
+from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, JsonObject, parse, plural
 from mcpver.wire.channel import Channel, ChannelLostError
-from mcpver.wire.frames import start_of_message
 from mcpver.wire.process import Child
 
 _LAST_WORDS_SECONDS = 0.5
@@ -56,7 +55,7 @@ class StdioChannel(Channel):
     def warnings(self) -> list[str]:
         if not self._stray_lines:
             return []
-        count = f"{self._stray_lines} line{'s' * (self._stray_lines > 1)}"
+        count = plural(self._stray_lines, "line")
         return [
             f"stdout has {count} of text that is not JSON-RPC, which breaks strict clients: {self._first_stray_line}"
         ]
@@ -111,3 +110,8 @@ class StdioChannel(Channel):
             self._stray_lines += 1
             stray = line[:start] if delivered else line
             self._first_stray_line = self._first_stray_line or stray[:4096].decode(errors="replace")
+
+
+def start_of_message(line: bytes) -> int:
+    """A banner without a newline ends up in front of the first message."""
+    return 0 if line.startswith((b"{", b"[{")) else line.find(b'{"')

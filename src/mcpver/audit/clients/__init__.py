@@ -1,38 +1,6 @@
-"""One module for each client's rules. To add a client, write its module and list it here."""
+"""One module for each client's rules. Every `Client` that they define is audited."""
 
-from mcpver.audit.clients import (
-    anthropic_api,
-    claude_code,
-    claude_desktop,
-    cline,
-    codex,
-    copilot,
-    cursor,
-    gemini,
-    goose,
-    kiro,
-    openai,
-    opencode,
-    vscode,
-    windsurf,
-    zed,
-)
+from mcpver.audit.client import Client
+from mcpver.model.members import members_of
 
-CLIENTS = (
-    claude_code.CLIENT,
-    claude_desktop.CLIENT,
-    cursor.CLIENT,
-    vscode.CLIENT,
-    copilot.CLIENT,
-    openai.CLIENT,
-    anthropic_api.CLIENT,
-    codex.CLIENT,
-    gemini.CLIENT,
-    cline.CLINE,
-    cline.ROO,
-    kiro.CLIENT,
-    windsurf.CLIENT,
-    zed.CLIENT,
-    opencode.CLIENT,
-    goose.CLIENT,
-)
+CLIENTS = tuple({it.id: it for it in members_of(__name__, __path__) if isinstance(it, Client)}.values())

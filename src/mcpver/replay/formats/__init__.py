@@ -1,11 +1,9 @@
 """One module for each kind of transcript. Each has a `Reader`, and the first that takes a value keeps it."""
 
-from mcpver.replay.formats import claude_code, jsonrpc, openai, plain
+from mcpver.model.members import members_of
 from mcpver.replay.formats.reader import Reader
 
-READERS: tuple[type[Reader], ...] = (
-    jsonrpc.JsonRpcReader,
-    openai.OpenAiReader,
-    plain.PlainReader,
-    claude_code.ClaudeCodeReader,
-)
+_DEFINED: list[type[Reader]] = [
+    it for it in members_of(__name__, __path__) if isinstance(it, type) and Reader in it.__bases__
+]
+READERS = sorted(_DEFINED, key=lambda reader: reader.takes_leftovers)

@@ -22,6 +22,8 @@ _REMINDER = "<system-reminder>"
 
 
 class ClaudeCodeReader(Reader):
+    takes_leftovers = True
+
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
         if _OF_A_LINE.isdisjoint(value) and "role" not in value:
             return False
@@ -30,7 +32,7 @@ class ClaudeCodeReader(Reader):
             if block.get("type") in ("tool_use", "mcp_tool_use"):
                 self._use(block, line)
             elif block.get("type") in ("tool_result", "mcp_tool_result"):
-                self._answer(block)
+                self._answer(block, was_denied=bool(value.get("toolDenialKind")))
         return True
 
     def _use(self, block: JsonObject, line: int) -> None:
@@ -43,11 +45,11 @@ class ClaudeCodeReader(Reader):
             call.obstacle = NEVER_RAN
             self.calls.add(call, awaits=use_id)
 
-    def _answer(self, block: JsonObject) -> None:
+    def _answer(self, block: JsonObject, *, was_denied: bool) -> None:
         call = self.calls.open.pop(as_text(block.get("tool_use_id")), None)
         blocks, is_error = _without_reminders(block.get("content")), block.get("is_error") is True
         text = "\n".join(as_text(part.get("text")) for part in blocks)
-        if call is None or (is_error and _REFUSED.match(text)):
+        if call is None or (is_error and (was_denied or _REFUSED.match(text))):
             return
         call.obstacle = ""
         if _NOT_KEPT.search(text[:500] + text[-1000:]) or not (blocks or is_error):

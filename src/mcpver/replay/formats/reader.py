@@ -49,6 +49,9 @@ class Calls:
 
 
 class Reader(ABC):
+    # Its format has many kinds of line that hold no call, so it is asked last.
+    takes_leftovers = False
+
     def __init__(self, calls: Calls) -> None:
         self.calls = calls
 
