@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-SELF_CONTAINED = ("speed", "gate", "audit", "replay", "proxy_speed", "proxy_load")
+SELF_CONTAINED = ("speed", "gate", "audit", "replay", "proxy_speed", "proxy_load", "scale")
 ON_A_CORPUS = ("witnesses", "renames", "containment", "lint_noise", "smoke")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 from support.build import STRING, record, rules, tool
@@ -135,3 +136,11 @@ def test_a_closed_stream_is_never_taken_for_findings(redirection, tmp_path):
         ["sh", "-c", f'"$@" {redirection}', "sh", *MCPVER, "diff", path, path], capture_output=True
     )
     assert (result.returncode, b"Traceback" in result.stderr) == (2, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_running_out_of_memory_is_named(tmp_path):
+    path = tmp_path / "tools.json"
+    path.write_text(f"[{'[],' * 10_000_000}[]]")
+    capped = ["sh", "-c", 'ulimit -v 400000; exec "$@"', "sh", sys.executable, "-m", "mcpver", "lint", path]
+    assert_refused(subprocess.run(capped, capture_output=True, text=True), "out of memory")

@@ -93,7 +93,11 @@ CASES = {
         ("Wait 5 secnods.", "Wait 5 seconds."),
         ("Pass the user_id.", "Pass the `user_id`."),
     ],
-    "metadata-changed": [("Find\n    parcels. ", "Find parcels."), ("", "Find parcels.")],
+    "metadata-changed": [
+        ("Find\n    parcels. ", "Find parcels."),
+        ("", "Find parcels."),
+        ("A café.", "A cafe\u0301."),
+    ],
 }
 
 

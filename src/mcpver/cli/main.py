@@ -44,6 +44,8 @@ def main(words: list[str]) -> int:
         complain(error)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except MemoryError:
+        complain(McpverError("out of memory; give mcpver more, or a smaller input"))
     except Exception as error:
         # Python's own exit code for a crash is 1, which here would mean "findings".
         if os.environ.get("MCPVER_TRACEBACK"):

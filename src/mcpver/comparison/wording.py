@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby, product
 from typing import NamedTuple
+from unicodedata import normalize
 
 from mcpver.comparison.alignment import differences
 from mcpver.comparison.lexicon import DIRECTIONS, FILLER, PROMISES, REAL_WORDS
@@ -42,6 +43,8 @@ class _Edit(NamedTuple):
 def judge(old: str, new: str, *, of_parameter: bool = False) -> Verdict:
     if old.split() == new.split():
         return Verdict("metadata-changed", "changed in whitespace only")
+    if normalize("NFC", old).split() == normalize("NFC", new).split():
+        return Verdict("metadata-changed", "changed only in how its accents are encoded")
     if not old.strip():
         return Verdict("metadata-changed", "added")
     if not new.strip():
