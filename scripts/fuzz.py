@@ -14,7 +14,6 @@ import signal
 import sys
 import tempfile
 import time
-import tomllib
 import traceback
 from contextlib import suppress
 from itertools import count
@@ -46,6 +45,7 @@ from mcpver.model.finding import Rename
 from mcpver.model.redaction import Redactor
 from mcpver.replay.transcripts import Transcripts
 from mcpver.store.config import parse_config
+from mcpver.store.toml_text import parse_toml
 from mcpver.wire.events import EventSplitter
 from mcpver.wire.frames import Remnant, frames_in, lines_of
 
@@ -102,11 +102,12 @@ def seconds_for(check, text):
 
 
 def events(chance):
+    step = chance.choice([1, 2, 7, 1000])
+
     def check(text):
         # mcpver forgives a byte order mark before any event, and the standard only before the first.
         text = text[:1] + text[1:].replace("\ufeff", "")
         stream, splitter = text.encode(), EventSplitter()
-        step = chance.choice([1, 2, 7, 1000])
         found = [e for at in range(0, len(stream), step) for e in splitter.feed(stream[at : at + step])]
         assert stream.startswith(b"".join(event.raw for event in found))
         # As the HTML standard reads a stream.
@@ -171,7 +172,7 @@ def documents(chance):
         file = file_of(name, text)
         assert all(0 <= node.start <= node.end <= len(text) for node in file.root.walk()), text
         try:
-            expected = {"json": json.loads, "toml": tomllib.loads}[file.syntax](text)
+            expected = {"json": json.loads, "toml": parse_toml}[file.syntax](text)
         except (KeyError, ValueError, RecursionError):
             return
         # The standard parsers also take these.

@@ -18,6 +18,7 @@ from mcpver.audit.client import raw_rule
 from mcpver.audit.documents.code import read_code
 from mcpver.audit.documents.node import UnreadableError
 from mcpver.audit.documents.toml import read_toml
+from mcpver.audit.documents.words import flag_values
 from mcpver.audit.files import File, Place
 from mcpver.audit.policy import Decision, Policy, Tool
 from mcpver.model.redaction import Redactor
@@ -67,6 +68,11 @@ def test_blank_lines_in_a_script():
     assert file_of("a.sh", "claude --print" + "\n" * LONG).commands() == [(0, 14)]
 
 
+def test_workflow_expressions_that_never_end():
+    text = "--deny-tool shop " + "${{" * LONG
+    assert next(flag_values(text, "deny-tool", 0, len(text))).text == "shop"
+
+
 def test_spaces_after_a_rule(tmp_path):
     desk, text = Desk(tmp_path), '{"permissions": {"deny": ["mcp__shop__refund"%s' + " " * LONG + "]}}"
     desk.write(".claude/settings.json", text % "")
@@ -99,6 +105,13 @@ def test_a_malformed_keyword_does_not_make_a_schema_an_older_dialect(broken):
     old = record(x={"const": "a"}, y=STRING)
     new = record(x={"const": "a"}, y={**STRING, **broken})
     assert rules(schema_findings(old, new)) == ["schema-invalid"]
+
+
+def test_an_old_anchor_does_not_switch_newer_keywords_off():
+    def pair(**first):
+        return {"type": "array", "prefixItems": [{"type": "integer", **first}], "items": STRING}
+
+    assert rules(at_x(pair(), pair(**{"$id": "#/first"}), "output")) == ["schema-invalid"]
 
 
 def test_json_in_strings_that_is_too_deep_to_search_is_redacted_whole():

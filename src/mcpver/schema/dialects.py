@@ -22,7 +22,10 @@ _UNKNOWN_TO: dict[Dialect, set[str]] = {
 }
 # Without one of these, an older dialect fits only because it ignores a newer keyword that is malformed.
 _SIGNS: dict[Dialect, re.Pattern[bytes]] = {
-    "draft-07": re.compile(rb'"items":\[|"dependencies":\{|"\$id":"[^"#]*+#|"\$recursiveAnchor":'),
+    "draft-07": re.compile(
+        rb'"items":\[|"dependencies":\{|"\$recursiveAnchor":'
+        rb'|\A(?!.*"(?:prefixItems|unevaluated\w++)":).*?"\$id":"[^"#]*+#'
+    ),
     "draft-04": re.compile(rb'"exclusiveM(?:in|ax)imum":(?:true|false)'),
 }
 

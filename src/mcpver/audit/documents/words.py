@@ -11,8 +11,9 @@ from mcpver.audit.documents.node import Node
 _WORD = re.compile(r"""\\[nrt]|([\w*@$][\w*@$./:-]*+(?:\\?\([^()\n]*+\))?)""")
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
+_EXPRESSION = r"\$\{\{(?:(?!\$\{\{).)*?\}\}"
 # A flag takes every word up to the next flag, or the end of its command. In code, the words are a list.
-_IN_A_SHELL = rf"""(?:=|\s++)((?:\$\{{\{{.*?\}}\}}|{_QUOTED}|\\.|\s++(?![#-])|[^\s"'|;&<>`])*+)"""
+_IN_A_SHELL = rf"""(?:=|\s++)((?:{_EXPRESSION}|{_QUOTED}|\\.|\s++(?![#-])|[^\s"'|;&<>`])*+)"""
 _IN_A_LIST = rf"""["']((?:\s*+,\s*+(?!.-)(?:{_QUOTED}))++)"""
 
 
