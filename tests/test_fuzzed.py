@@ -107,11 +107,12 @@ def test_a_malformed_keyword_does_not_make_a_schema_an_older_dialect(broken):
     assert rules(schema_findings(old, new)) == ["schema-invalid"]
 
 
-def test_an_old_anchor_does_not_switch_newer_keywords_off():
+@pytest.mark.parametrize("older", [{"$id": "#/first"}, {"items": [{}]}])
+def test_an_older_keyword_does_not_switch_newer_ones_off(older):
     def pair(**first):
         return {"type": "array", "prefixItems": [{"type": "integer", **first}], "items": STRING}
 
-    assert rules(at_x(pair(), pair(**{"$id": "#/first"}), "output")) == ["schema-invalid"]
+    assert rules(at_x(pair(), pair(**older), "output")) == ["schema-invalid"]
 
 
 def test_json_in_strings_that_is_too_deep_to_search_is_redacted_whole():

@@ -24,7 +24,7 @@ _UNKNOWN_TO: dict[Dialect, set[str]] = {
 _SIGNS: dict[Dialect, re.Pattern[bytes]] = {
     "draft-07": re.compile(
         rb'"items":\[|"dependencies":\{|"\$recursiveAnchor":'
-        rb'|\A(?!.*"(?:prefixItems|unevaluated\w++)":).*?"\$id":"[^"#]*+#'
+        rb'|\A(?!.*"unevaluated\w++":).*?"\$id":"[^"#]*+#'
     ),
     "draft-04": re.compile(rb'"exclusiveM(?:in|ax)imum":(?:true|false)'),
 }
@@ -35,6 +35,8 @@ def dialect_of(schema: JsonObject, encoded: bytes) -> Dialect:
     for dialect in engine.DIALECT_URIS:
         if dialect in declared:
             return dialect
+    if b'"prefixItems":[' in encoded:
+        return "2020-12"
     # 2020-12 is the default, but generators write older keywords without saying so.
     guesses: tuple[Dialect, ...] = ("2020-12", "draft-07", "draft-04")
     if b'"dependencies":{' in encoded and _uses_dependencies(schema):
