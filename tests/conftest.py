@@ -1,5 +1,14 @@
+import signal
+
 import pytest
 from support.depot import released_depot
+
+
+def pytest_configure():
+    # A background job, or nohup, ignores these, and so would the processes that the tests send them to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True, scope="session")
