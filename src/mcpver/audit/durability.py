@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from mcpver.audit.findings import noun_of
-from mcpver.audit.policy import Rule, Tool
+from mcpver.audit.policy import Rule, Tool, coverage
 from mcpver.audit.survey import Survey, Target
 from mcpver.model.audit import Breadth, Survival
 
@@ -13,10 +13,10 @@ from mcpver.model.audit import Breadth, Survival
 def breadth_of(result: Survey, target: Target) -> Iterator[Breadth]:
     tools, seen = target.change.new_tools, set()
     for client, policy in result.policies:
-        coverage = policy.coverage(tools)
+        by_rule = coverage(tools, policy.matching)
         for rule in policy.rules:
             place = (rule.file.place.label, rule.node.start)
-            if place not in seen and (covered := coverage.get(rule)):
+            if place not in seen and (covered := by_rule.get(rule)):
                 seen.add(place)
                 yield Breadth(
                     client=client.id,

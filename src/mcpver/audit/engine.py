@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from mcpver.audit.change import Change, Pair
-from mcpver.audit.policy import Decision, Policy, Rule, Tool, Verdict
+from mcpver.audit.policy import Decision, Policy, Rule, Tool, Verdict, coverage
 from mcpver.model.finding import EFFECTS, Effect
 
 UNMATCHED = "it matches no tool of the server"
@@ -44,7 +44,7 @@ def stale_rules(client: str, policy: Policy, change: Change) -> Iterator[Stale]:
         if (allowing := _allowing(verdicts[tool])) and allowing in own:
             yield Stale(client, allowing, "widened", tool.name, cause="a new tool falls under it")
     alive = {rule for tool in change.new_tools for rule in verdicts[tool].matched}
-    covered = policy.coverage(change.old_tools)
+    covered = coverage(change.old_tools, lambda tool: verdicts[tool].matched)
     for rule in policy.rules:
         if rule not in alive:
             yield from _dead(client, rule, covered.get(rule, []), change, verdicts, blamed)

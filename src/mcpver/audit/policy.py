@@ -117,22 +117,14 @@ class Policy(Struct, frozen=True, eq=False, dict=True):
     is_hook: bool = False
 
     def judge(self, tool: Tool) -> Verdict:
-        matched = self._matching(tool)
+        matched = self.matching(tool)
         passed = {rule.gate for rule in matched}
         if any(gate not in passed and gate.server in (None, tool.server) for gate in self.gates):
             return Verdict(Decision.DENY, matched, None)
         winner = max((r for r in matched if not r.gate), key=lambda r: (r.rank, -r.decision), default=None)
         return Verdict(winner.decision if winner else self.fallback, matched, winner)
 
-    def coverage(self, tools: Iterable[Tool]) -> dict[Rule, list[Tool]]:
-        """Of the rules that match any."""
-        covered: dict[Rule, list[Tool]] = {}
-        for tool in tools:
-            for rule in self._matching(tool):
-                covered.setdefault(rule, []).append(tool)
-        return covered
-
-    def _matching(self, tool: Tool) -> list[Rule]:
+    def matching(self, tool: Tool) -> list[Rule]:
         candidates = {
             position: rule
             for spellings, by_text in self._index.items()
@@ -149,6 +141,15 @@ class Policy(Struct, frozen=True, eq=False, dict=True):
             text, spellings = rule.literal or ("", _any_tool)
             index.setdefault(spellings, {}).setdefault(text, []).append((position, rule))
         return index
+
+
+def coverage(tools: Iterable[Tool], matching: Callable[[Tool], list[Rule]]) -> dict[Rule, list[Tool]]:
+    """Of the rules that match any."""
+    covered: dict[Rule, list[Tool]] = {}
+    for tool in tools:
+        for rule in matching(tool):
+            covered.setdefault(rule, []).append(tool)
+    return covered
 
 
 def _any_tool(_: Tool) -> tuple[str]:

@@ -4,6 +4,7 @@ import sys
 from argparse import SUPPRESS
 from importlib import import_module
 
+from mcpver.cli.output import EXIT_COULD_NOT_CHECK
 from mcpver.cli.parser import Parser
 from mcpver.model.errors import McpverError, did_you_mean
 
@@ -51,7 +52,7 @@ def dispatch(words: list[str]) -> int:
             hint = did_you_mean(words[0], COMMANDS) or "; mcpver --help lists them"
             raise McpverError(f"there is no command {words[0][:40]}{hint}")
         overview.print_help(sys.stderr)
-        return 2
+        return EXIT_COULD_NOT_CHECK
     name, *rest = words
     code: int = import_module(f"mcpver.cli.{name}").run(parser_of(name).parse_with_command(rest))
     return code

@@ -7,11 +7,9 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from mcpver.cli.output import complain
+from mcpver.cli.output import EXIT_COULD_NOT_CHECK, complain
 from mcpver.cli.start_up import import_argparse, import_msgspec
 from mcpver.model.errors import McpverError
-
-EXIT_COULD_NOT_CHECK = 2
 
 
 def run_replay() -> NoReturn:

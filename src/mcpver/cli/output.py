@@ -7,6 +7,8 @@ from contextlib import suppress
 from mcpver.model.errors import McpverError
 from mcpver.report.escaping import printable
 
+EXIT_COULD_NOT_CHECK = 2
+
 
 def emit(report: str) -> None:
     if not sys.stdout:

@@ -41,6 +41,7 @@ def _spelling(value: object) -> msgspec.Raw:
 
 
 _decode_exactly = msgspec.json.Decoder(float_hook=_as_written).decode
+_decode_start = json.JSONDecoder().raw_decode
 _encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=_spelling).encode
 _encode_unsorted = msgspec.json.Encoder(enc_hook=_spelling).encode
 
@@ -62,6 +63,15 @@ def parse(data: bytes | str) -> Json:
         if not level:
             return value
     raise TooDeepError
+
+
+def parse_at(text: str, start: int) -> tuple[Json, int]:
+    """The value that begins there, and where it ends. Other text may follow."""
+    try:
+        end = _decode_start(text, start)[1]
+    except RecursionError:
+        raise TooDeepError from None
+    return parse(text[start:end]), end
 
 
 def _openings(data: bytes | str) -> int:

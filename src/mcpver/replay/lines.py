@@ -10,14 +10,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, parse
+from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, parse, parse_at
 
 # With the number that rotation adds, and the suffix that gzip does.
 _TRANSCRIPT = re.compile(r"(.*\.(?:jsonl|ndjson|json|log))(?:\.(\d+))?(?:\.gz)?", re.I | re.S)
 _START_OF_JSON = re.compile(r'\[?\{\s*"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _MOST_PROBLEMS = 20
-_decode_start = json.JSONDecoder().raw_decode
 
 
 class Problems:
@@ -100,10 +99,10 @@ def _embedded(text: str) -> tuple[list[tuple[str, Json]], bool]:
         return [], bool(re.match(r"\{|\[\s*($|\{)", text))
     while start:
         try:
-            end = _decode_start(text, start.start())[1]
-            found.append((text[: start.start()] if not found else "", parse(text[start.start() : end])))
-        except (ValueError, RecursionError):
+            value, end = parse_at(text, start.start())
+        except ValueError:
             return found, True
+        found.append((text[: start.start()] if not found else "", value))
         start = _START_OF_JSON.match(text, end)
     return found, False
 

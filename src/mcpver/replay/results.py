@@ -1,13 +1,12 @@
 """A reply as its caller reads it, and the parts of two replies that stand for the same thing."""
 
-import json
 import re
 from contextlib import suppress
 
 from msgspec import Struct
 
 from mcpver.model.credentials import REDACTED
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text, parse
+from mcpver.model.json_value import Json, JsonObject, as_object, as_text, parse, parse_at
 from mcpver.model.marks import NOTICES
 from mcpver.replay.kinds import DATE, is_volatile, looks_like_an_id
 
@@ -23,7 +22,6 @@ _SOUNDS_LIKE_AN_ERROR = re.compile(
 )
 _OF_AN_ERROR = frozenset({"error", "message", "code", "status", "success", "ok", "detail", "details"})
 _START_OF_JSON = re.compile(r'(?:^|: )(?=\[?\s{0,20}\{\s{0,20}")', re.MULTILINE)
-_decode_start = json.JSONDecoder().raw_decode
 
 
 class Outcome(Struct, frozen=True, gc=False):
@@ -125,10 +123,10 @@ def _readings(text: str) -> list[Json]:
         with suppress(ValueError):
             return [parse(text)]
     values, around, done = [], "", 0
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError):
         while start := _START_OF_JSON.search(text, done):
-            end = _decode_start(text, start.end())[1]
-            values.append(parse(text[start.end() : end]))
+            value, end = parse_at(text, start.end())
+            values.append(value)
             around, done = around + text[done : start.end()], end
     around = (around + text[done:]).strip()
     return [*values, *[around] * bool(around)] if values and len(around) < max(len(text) / 2, 200) else [text]

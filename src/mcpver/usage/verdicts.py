@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from functools import cache
 from itertools import pairwise
 
 from mcpver.model.json_value import plural
@@ -115,10 +116,11 @@ def _gap(watched: list[date], period: list[date]) -> str | None:
 
 def _totals(counts: list[Count], routers: dict[str, Router]) -> Iterator[ToolCalls]:
     """Calls from before a rename count for the successor, so that its total runs on."""
+    current_name = cache(lambda kind, name: routers[kind].route(name).target)
     clients: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for count in counts:
         if count.calls and not count.use.old_param:
             kind, name = count.use.kind, count.use.tool
-            clients[kind, routers[kind].route(name).target][count.use.client] += count.calls
+            clients[kind, current_name(kind, name)][count.use.client] += count.calls
     for (kind, name), calls in sorted(clients.items(), key=lambda item: (-item[1].total(), item[0])):
         yield ToolCalls(kind, name, calls.total(), dict(calls.most_common()))
