@@ -1,5 +1,6 @@
 """The stdio proxy, with the test on both sides of it."""
 
+import io
 import json
 import signal
 import socket
@@ -7,10 +8,13 @@ import sqlite3
 import sys
 import threading
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 from support.clients import MODERN, StdioClient, proxy, text_of
 from support.running import SERVERS, assert_refused, cli, is_running, scripted, wait_until
+
+from mcpver.serve.stdio import StdioProxy
 
 LIMIT = 64 * 2**20
 
@@ -399,3 +403,23 @@ def test_a_locked_database_and_a_full_disk_fail_no_call(between, tmp_path):
 )
 def test_refusals_at_the_start(manifest, words, cause):
     assert_refused(cli("proxy", "--manifest", manifest, *words), cause)
+
+
+def test_the_end_waits_for_an_answer_that_another_thread_has_taken_on():
+    output, is_written_at_the_end = io.BytesIO(), []
+    stdio = StdioProxy(SimpleNamespace(main=None), None, (io.BytesIO(), output), 1, print)
+    stdio._pending[7] = None
+    ending = threading.Thread(
+        target=lambda: (stdio.on_loss("shutting down"), is_written_at_the_end.append(bool(output.getvalue())))
+    )
+
+    def pause_before_writing(_key):
+        ending.start()
+        ending.join(0.5)
+        return []
+
+    stdio._release = pause_before_writing
+    stdio.on_loss("the server is gone")
+    ending.join()
+    assert is_written_at_the_end == [True]
+    assert json.loads(output.getvalue())["id"] == 7

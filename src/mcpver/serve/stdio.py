@@ -46,6 +46,8 @@ class StdioProxy:
         self._plans: Queue[tuple[Asking[Passage], tuple[str, JsonObject]]] = Queue(_MAX_WAITING_PLANS)
         self._replies: SimpleQueue[Frame] = SimpleQueue()
         self._writing = threading.Lock()
+        # Held from when a request leaves `_pending` until our error for it is written.
+        self._answering = threading.Lock()
         self._last_activity = time.monotonic()
         self._has_hung_up = self._is_unfinished = False
         self._loss: str | None = None
@@ -54,10 +56,11 @@ class StdioProxy:
     def run(self) -> None:
         """Until the client hangs up. Raises McpverError if the server goes first."""
         self._upstream.start(self)
-        for task in (self._read, self._settle):
-            threading.Thread(target=task, daemon=True).start()
         has_ended = False
         try:
+            # The reader may take requests, and a signal may come, before `start` returns.
+            for task in (self._settle, self._read):
+                threading.Thread(target=task, daemon=True).start()
             while (
                 not self._is_over.wait(_TICK_SECONDS if self._has_hung_up else 5 * _TICK_SECONDS)
                 and not self._is_done()
@@ -112,7 +115,7 @@ class StdioProxy:
         for key in list(self._pending):
             self.on_failure(key, self._loss)
         # Another thread may be writing the last answer.
-        with self._writing:
+        with self._answering, self._writing:
             self._is_over.set()
 
     def _is_done(self) -> bool:
@@ -234,7 +237,7 @@ class StdioProxy:
         if str(key).startswith(OWN_ID):
             self._replies.put(Frame(data, key, "", True))
             return
-        with suppress(KeyError):
+        with self._answering, suppress(KeyError):
             # Of two threads, only one gets to answer.
             del self._pending[key]
             answers = self._release(key)
