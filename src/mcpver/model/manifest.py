@@ -3,7 +3,7 @@
 from datetime import date
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from mcpver.model.config import Surface
 from mcpver.model.json_value import JsonObject
@@ -50,9 +50,14 @@ class Manifest(Struct, frozen=True, kw_only=True):
     surfaces: dict[str, Surface] = {}
     # For pins: by release, oldest first, how its names differ from those of the one before.
     names: dict[str, NameChanges] = {}
+    # The deprecated tools, and those with a renamed parameter, whose output schema has always allowed a notice.
+    open_outputs: tuple[str, ...] | UnsetType = UNSET
 
     def router(self, kind: str) -> Router:
         return Router(self.migrations, kind, {tool.name for tool in self.tools} if kind == "tool" else ())
+
+    def has_open_output(self, kind: str, name: str) -> bool:
+        return kind == "tool" and name in (self.open_outputs or ())
 
     def signatures(self, kind: str, release: str | None = None) -> dict[str, Signature]:
         """At a release, or else now."""

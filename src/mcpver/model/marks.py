@@ -16,6 +16,8 @@ ADDED = f"{PREFIX}added"
 ORIGINAL = f"{PREFIX}original"
 # On a definition or a result: what is deprecated, with its replacement and sunset.
 NOTICES = f"{PREFIX}notices"
+# In a result's `structuredContent`: the text of its notices. Some clients show a model nothing else.
+STRUCTURED_NOTICE = "_deprecated"
 # True on a call that `replay` makes. It is no use of a name, so it is neither counted nor recorded.
 REPLAYED = f"{PREFIX}replayed"
 

@@ -7,6 +7,7 @@ from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.json_value import listing, show
 from mcpver.model.manifest import Manifest
 from mcpver.model.migration import KINDS, NameChange, ParameterChange, Route, in_place_of
+from mcpver.model.output_notice import has_room_for_notice
 from mcpver.rewrite import notices
 from mcpver.rewrite.arguments import plan_moves
 from mcpver.rewrite.view import Entry, OldParameter, View
@@ -32,7 +33,7 @@ def surface_view(manifest: Manifest, customer: str) -> View:
         *Aliases(manifest, "tool", surface).entries(),
         *Aliases(manifest, "prompt", Surface()).entries(),
     ]
-    return View(entries, f"the surface {customer}", words=surface.tools)
+    return View(entries, f"the surface {customer}", words=surface.tools, hides_names=True)
 
 
 def _by_server_names(manifest: Manifest, surface: Surface) -> Surface:
@@ -103,6 +104,7 @@ class Aliases:
             name=self._shown(name),
             target=name,
             is_listed=True,
+            has_open_output=self._manifest.has_open_output(self._kind, name),
             moves=plan_moves(self._router.route(name).params | theirs, exclusive=theirs),
             old_parameters={k: v for k, v in self.old_parameters(name).items() if k not in theirs},
         )
@@ -126,6 +128,7 @@ class Aliases:
             return replace(entry, refusal=f"{rename.old} became {own.name}. {own.refusal}")
         if rename.retired or rename.mode == "error":
             return replace(entry, refusal=f"{rename.old} has been renamed. Use {own.name} instead{how}.")
+        former = self._manifest.definitions.get(self._kind, {}).get(rename.old)
         return replace(
             entry,
             is_listed=rename.mode == "listed",
@@ -133,7 +136,8 @@ class Aliases:
             moves=plan_moves(route.params),
             constants=route.constants,
             old_parameters=self.old_parameters(rename.old),
-            former=self._manifest.definitions.get(self._kind, {}).get(rename.old),
+            former=former,
+            has_open_output=has_room_for_notice((former or {}).get("outputSchema")),
         )
 
     def _how(self, route: Route) -> str:

@@ -66,17 +66,18 @@ def moved(arguments: JsonObject, levels: Levels, used: set[str]) -> JsonObject:
             siblings = [move for move in moves if move.parents == parents]
             for holder in _own_copies(result, parents):
                 _move_within(holder, siblings, used)
+        for move in moves:
+            if move.is_exclusive:
+                _refuse_other_spellings(result, move)
     return result
 
 
 def with_constants(arguments: JsonObject, constants: JsonObject) -> JsonObject:
     for path, value in constants.items():
         *parents, name = steps_of(path)
+        _drop_other_spellings(arguments, (*parents, name))
         spreads = {EACH_ITEM, EACH_VALUE} & set(parents)
         for holder in _own_copies(arguments, tuple(parents)) if spreads else [_made(arguments, parents)]:
-            # Go and .NET servers match keys without regard to case.
-            for rival in [key for key in holder if key.casefold() == name.casefold()]:
-                del holder[rival]
             holder[name] = value
     return arguments
 
@@ -100,9 +101,44 @@ def destination(path: Steps, levels: Iterable[tuple[Move, ...]]) -> Steps:
 
 
 def holds(value: Json, path: Steps) -> bool:
-    """Without regard to the case of the last step, as some servers match keys."""
-    holders = _own_copies(value.copy(), path[:-1]) if isinstance(value, dict) else ()
-    return any(key.casefold() == path[-1].casefold() for holder in holders for key in holder)
+    """Without regard to case, as some servers match keys."""
+    return any(True for _ in _spellings(value, path))
+
+
+def _spellings(value: Json, path: Steps) -> Iterator[Steps]:
+    """How `value` spells `path`, in any case of letters, at each place where it has it."""
+    if not path:
+        yield ()
+        return
+    members: list[tuple[str, Json]] = []
+    if isinstance(value, list) and path[0] == EACH_ITEM:
+        members = [(EACH_ITEM, item) for item in value]
+    elif isinstance(value, dict) and path[0] == EACH_VALUE:
+        members = [(EACH_VALUE, item) for item in value.values()]
+    elif isinstance(value, dict):
+        members = [(key, value[key]) for key in _keys_like(value, path[0])]
+    for step, member in members:
+        yield from ((step, *rest) for rest in _spellings(member, path[1:]))
+
+
+def _keys_like(holder: JsonObject, name: str) -> list[str]:
+    """Go and .NET servers match keys without regard to case."""
+    return [key for key in holder if key.casefold() == name.casefold()]
+
+
+def _drop_other_spellings(arguments: JsonObject, path: Steps) -> None:
+    for depth, step in enumerate(path):
+        for holder in _own_copies(arguments, path[:depth]):
+            for key in _keys_like(holder, step):
+                if key != step:
+                    del holder[key]
+
+
+def _refuse_other_spellings(arguments: JsonObject, move: Move) -> None:
+    """After the move. A name that the caller may not use must not get through in another case of letters."""
+    path = move.parents + move.new
+    if any(spelling != path for spelling in _spellings(arguments, path)):
+        raise RefusedError(f"There is no parameter {move.names[1]} here. Use {move.names[0]}.")
 
 
 def _move_within(holder: JsonObject, moves: list[Move], used: set[str]) -> None:

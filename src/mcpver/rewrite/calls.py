@@ -43,6 +43,18 @@ def resolve(view: View, catalogue: Catalogue, kind: str, name: str, arguments: J
     return Call(kind, name, arguments, entry.target, forwarded, entry, tuple(used), notices, refusal)
 
 
+def depends_on_list(view: View, call: Call) -> bool:
+    """Whether the caller's list could change where this call goes, or what it is told."""
+    entry = view.entries.get((call.kind, call.name))
+    if entry is None:
+        return False
+    if entry.is_old and not view.pin:
+        return True
+    if entry.has_open_output and call.notices:
+        return True
+    return entry.parameters is not None and not as_object(call.arguments).keys() <= entry.parameters
+
+
 def _forwarded(entry: Entry, arguments: Json, catalogue: Catalogue, old_names: set[str]) -> Json:
     """The very same object where nothing changes."""
     if entry.refusal:
@@ -70,7 +82,7 @@ def _refuse_newer(entry: Entry, arguments: JsonObject, catalogue: Catalogue) -> 
     """A key that the server does not declare either is no new name, and passes as it always did."""
     if entry.parameters is None or not (strangers := arguments.keys() - entry.parameters):
         return
-    declared = as_object(catalogue.schemas.get((entry.kind, entry.target), {}).get("properties"))
+    declared = catalogue.find(entry.kind, entry.target).parameters
     newer = {name.casefold() for name in (*entry.newer_parameters, *declared) if name not in entry.constants}
     if refused := sorted(name for name in strangers if name.casefold() in newer):
         own = ", ".join(sorted(entry.parameters - entry.unlisted_parameters)) or "none"

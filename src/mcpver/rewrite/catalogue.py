@@ -1,44 +1,60 @@
-"""What the lists that passed by have shown of the server."""
+"""What the server lists to one caller. Callers may get different lists, so a call is routed by its caller's own."""
+
+from msgspec import Struct
 
 from mcpver.model.contract import TOOLS
-from mcpver.model.json_value import Json, JsonObject, as_object
+from mcpver.model.json_value import Json, as_object
 from mcpver.model.marks import ADDED
-from mcpver.model.recent import Recent
-from mcpver.rewrite.headers import annotated
+from mcpver.model.output_notice import has_room_for_notice
+from mcpver.rewrite.published import INFO_TOOL
 from mcpver.rewrite.view import View
 
-_MAX_NAMES = 20_000
+
+class Listed(Struct, frozen=True):
+    """As much of a definition as a call needs, because this is kept for each caller."""
+
+    parameters: frozenset[str] = frozenset()
+    has_room_for_notice: bool = False
+    # The server serves its migrations itself, and this is one of its aliases.
+    is_alias: bool = False
 
 
 class Catalogue:
     def __init__(self, view: View) -> None:
         self._view = view
-        # By kind and name, the input schema. A prompt has an empty one.
-        self.schemas: Recent[tuple[str, str], JsonObject] = Recent(_MAX_NAMES)
-        # The targets of aliases whose schemas have asked for headers.
-        self.mirroring: set[str] = set()
-        self._targets = {entry.target for entry in view.entries.values()}
+        # By kind and name. Only the names that matter to the view are here.
+        self.listed: dict[tuple[str, str], Listed] = {}
         # Old names that the server still lists. Its own tool wins over an alias, as it does in the gate.
         self.shadowed: set[tuple[str, str]] = set()
+        # By kind: how many changes the server had announced when its whole list was read.
+        self.read_at: dict[str, int] = {}
 
-    def note(self, kind: str, page: list[Json], *, is_first: bool) -> list[str]:
-        """Gives the old names that are newly found to be the server's own."""
-        before = self.shadowed
-        shadowed = {key for key in before if key[0] != kind or not is_first}
-        surprises = []
-        for definition in page:
-            if name := TOOLS.name_of(definition):
-                self.schemas.store((kind, name), as_object(definition.get("inputSchema")))
-                if name in self._targets and any(annotated(definition.get("inputSchema"))):
-                    self.mirroring.add(name)
-                entry = self._view.entries.get((kind, name))
-                if entry and entry.is_old and not self._view.pin:
-                    shadowed.add((kind, name))
-                    is_an_alias = ADDED in as_object(definition.get("_meta"))
-                    surprises += [name] * ((kind, name) not in before and not is_an_alias)
-        self.shadowed = shadowed
-        return surprises
+    def _clear(self, kind: str) -> None:
+        self.listed = {key: listed for key, listed in self.listed.items() if key[0] != kind}
+        self.shadowed = {key for key in self.shadowed if key[0] != kind}
+        self.read_at.pop(kind, None)
 
-    def forget(self) -> None:
-        self.schemas.clear()
-        self.shadowed = set()
+    def note(self, kind: str, definitions: list[Json], *, is_first: bool) -> None:
+        """Takes in one page of a list. The first page replaces what was known."""
+        if is_first:
+            self._clear(kind)
+        view = self._view
+        for definition in definitions:
+            name = TOOLS.name_of(definition)
+            entry = view.entries.get((kind, name))
+            if not (entry or name in view.targets or name == INFO_TOOL["name"]):
+                continue
+            self.listed[kind, name] = Listed(
+                frozenset(as_object(as_object(definition.get("inputSchema")).get("properties"))),
+                has_room_for_notice(definition.get("outputSchema")),
+                ADDED in as_object(definition.get("_meta")),
+            )
+            if entry and entry.is_old and not view.pin:
+                self.shadowed.add((kind, name))
+
+    def find(self, kind: str, name: str) -> Listed:
+        """An empty one for a name that is not listed."""
+        return self.listed.get((kind, name)) or Listed()
+
+    def has_own_old_name(self, kind: str, name: str) -> bool:
+        return (kind, name) in self.shadowed and not self.listed[kind, name].is_alias

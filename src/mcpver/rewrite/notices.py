@@ -6,11 +6,12 @@ from datetime import date
 import msgspec
 from msgspec import Struct
 
-from mcpver.model.json_value import JsonObject, as_object, as_text, shorten
-from mcpver.model.marks import NOTICES
+from mcpver.model.json_value import Json, JsonObject, as_object, as_text, shorten
+from mcpver.model.marks import NOTICES, STRUCTURED_NOTICE
 
 # Some model APIs refuse a whole request for one description that is longer.
 _MAX_DESCRIPTION = 1024
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class Notice(Struct, frozen=True, omit_defaults=True):
@@ -41,14 +42,32 @@ def in_definition(definition: JsonObject, notices: Sequence[Notice]) -> JsonObje
     return _marked(definition, notices) | {"description": description}
 
 
-def in_result(kind: str, result: JsonObject, notices: Sequence[Notice]) -> JsonObject:
-    """Never in `structuredContent`, which clients validate, nor in a prompt's messages, which a model obeys."""
+def in_result(kind: str, result: JsonObject, notices: Sequence[Notice], *, has_room: bool) -> JsonObject:
+    """Adds the notices to a result, but never to a prompt's messages, which a model obeys.
+
+    Clients validate `structuredContent`, so it gets them only with `has_room`.
+    """
     if kind == "prompt":
         return in_definition(result, notices)
     content = result.get("content") or []
     if not isinstance(content, list) or _has_notices(result):
         return result
-    return _marked(result, notices) | {"content": [*content, {"type": "text", "text": _text(notices)}]}
+    text = _text(notices)
+    edited = _marked(result, notices) | {"content": [*content, {"type": "text", "text": text}]}
+    fields = _fields_of(result.get("structuredContent")) if has_room else None
+    if fields is not None and STRUCTURED_NOTICE not in fields:
+        edited["structuredContent"] = fields | {STRUCTURED_NOTICE: text}
+    return edited
+
+
+def _fields_of(structured: Json) -> JsonObject | None:
+    """None for anything but an object. A proxy leaves the value unparsed, and then its fields stay so."""
+    if not isinstance(structured, msgspec.Raw):
+        return structured if isinstance(structured, dict) else None
+    try:
+        return _decode_fields(structured)
+    except (msgspec.MsgspecError, UnicodeError):
+        return None
 
 
 def _ends(sunset: date | None) -> str:

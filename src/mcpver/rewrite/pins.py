@@ -32,7 +32,7 @@ def pinned_view(manifest: Manifest, version: str) -> tuple[View, list[str]]:
     listed = [entry for entry in entries if entry.is_listed]
     sharers = Counter(entry.target for entry in listed)
     words = {e.target: e.name for e in listed if e.name != e.target and sharers[e.target] == 1}
-    return View(entries, f"the names of {release}", pin=release, words=words), gaps
+    return View(entries, f"the names of {release}", pin=release, words=words, hides_names=True), gaps
 
 
 def _release(manifest: Manifest, text: str) -> str:
@@ -104,6 +104,7 @@ class _Pinning:
             is_old=route.target != name,
             is_deprecated=bool(deprecation),
             is_listed=True,
+            has_open_output=self._manifest.has_open_output(self._kind, name),
             notices=(notices.of_name(name, instead, deprecation.sunset),) if deprecation else (),
             moves=plan_moves(drift.renamed | older, exclusive),
             constants=route.constants,

@@ -69,6 +69,7 @@ def published(manifest: Manifest, view: View, listable: dict[str, list[str]]) ->
         definitions=definitions,
         surfaces={},
         names={},
+        open_outputs=msgspec.UNSET,
     )
     return {key: v for key, v in msgspec.to_builtins(public).items() if key not in ("surfaces", "names")}
 

@@ -1,6 +1,7 @@
 """Says, for one request, what the server gets and what becomes of its reply."""
 
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from functools import partial
 from typing import TypeAlias, TypeVar
 
@@ -13,10 +14,11 @@ from mcpver.model.marks import ADDED
 from mcpver.rewrite import headers as mirrored
 from mcpver.rewrite import replies
 from mcpver.rewrite.arguments import RefusedError
-from mcpver.rewrite.calls import Call, resolve
+from mcpver.rewrite.calls import Call, depends_on_list, resolve
 from mcpver.rewrite.catalogue import Catalogue
-from mcpver.rewrite.completions import completion_params
+from mcpver.rewrite.completions import completion_params, prompt_to_complete
 from mcpver.rewrite.headers import Headers
+from mcpver.rewrite.known_schemas import KnownSchemas
 from mcpver.rewrite.lists import page_in, reworded, schema_for
 from mcpver.rewrite.published import INFO_TOOL, published, resource_of
 from mcpver.rewrite.replies import Reply
@@ -30,11 +32,13 @@ Edit: TypeAlias = Callable[[Reply], Reply | None]
 
 CALLS = {"tools/call": "tool", "prompts/get": "prompt"}
 _LISTS = {section.method: section for section in (TOOLS, PROMPTS)}
+_SECTIONS = {section.kind: section for section in (TOOLS, PROMPTS)}
 _RESOURCE_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}
 _GREETINGS = ("initialize", "server/discover")
 # Any other request passes without a look.
 METHODS = frozenset({*CALLS, *_LISTS, *_RESOURCE_LISTS, *_GREETINGS, "resources/read", "completion/complete"})
 _MAX_PAGES = 1_000
+_INFO_KEY = ("tool", INFO_TOOL["name"])
 
 
 class Plan(Struct, kw_only=True):
@@ -44,6 +48,8 @@ class Plan(Struct, kw_only=True):
     answer: Reply | None = None
     edit: Edit | None = None
     call: Call | None = None
+    # The call's notices may go into `structuredContent` too.
+    has_room_for_notice: bool = False
     # To set, or for None to drop.
     headers: dict[str, str | None] | None = None
 
@@ -59,23 +65,31 @@ class Rewriter:
     def __init__(
         self, manifest: Manifest | None, view: View, *, has_info_tool: bool, warn: Callable[[str], None]
     ) -> None:
-        self.view, self.catalogue = view, Catalogue(view)
+        self.view, self.known = view, KnownSchemas(view)
         self._manifest, self._warn = manifest, warn
         self._has_info_tool = bool(manifest) and has_info_tool and not view.pin
         self._resource = resource_of(manifest) if manifest else {}
         self._lacks_resources = False
+        self._warned_names: set[str] = set()
 
     def plan(
-        self, method: str, params: JsonObject, headers: Headers | None = None, *, is_alone: bool = False
+        self,
+        method: str,
+        params: JsonObject,
+        catalogue: Catalogue,
+        headers: Headers | None = None,
+        *,
+        is_alone: bool = False,
     ) -> Asking[Plan]:
         """`is_alone`: the server has this one client, so what it said of itself holds for this request."""
         try:
             if method in CALLS:
-                return (yield from self._call(CALLS[method], params, headers))
+                return (yield from self._call(CALLS[method], params, catalogue, headers))
             if method in _LISTS:
-                return Plan(edit=partial(self._listed, _LISTS[method], params))
+                changes = self.known.changes
+                return Plan(edit=partial(self._listed, _LISTS[method], params, catalogue, changes))
             if method == "resources/read" and self._resource and params.get("uri") == self._resource["uri"]:
-                text = json_file((yield from self._published(params))).decode()
+                text = json_file((yield from self._published(params, catalogue))).decode()
                 contents = [{"uri": params["uri"], "mimeType": "application/json", "text": text}]
                 return Plan(answer=replies.success(params, {"contents": contents}, is_cacheable=True))
         except UnlistedError as error:
@@ -92,48 +106,78 @@ class Rewriter:
                 else Plan(edit=edit)
             )
         if method == "completion/complete":
-            return self._completion(params)
+            return (yield from self._completion(params, catalogue))
         return Plan(edit=self.greeted if method in _GREETINGS else None)
 
     def schema_of(self, tool: str, params: JsonObject) -> Asking[JsonObject]:
         """The server's input schema, or an empty one for a tool that it does not list to this caller."""
-        if ("tool", tool) not in self.catalogue.schemas:
+        if ("tool", tool) not in self.known.schemas:
             try:
-                yield from self._names(TOOLS, params)
+                yield from self._read_list(TOOLS, params)
             except UnlistedError:
                 return {}
-        return self.catalogue.schemas.get(("tool", tool), {})
+        return self.known.schemas.get(("tool", tool), {})
 
-    def _call(self, kind: str, params: JsonObject, headers: Headers | None) -> Asking[Plan]:
+    def _call(
+        self, kind: str, params: JsonObject, catalogue: Catalogue, headers: Headers | None
+    ) -> Asking[Plan]:
         name = params.get("name")
         if not isinstance(name, str):
-            return (
-                Plan(answer=replies.failure(replies.INVALID_PARAMS, "A name is missing."))
-                if self.view.pin
-                else Plan()
-            )
-        call = resolve(self.view, self.catalogue, kind, name, params.get("arguments"))
-        is_info = self._has_info_tool and (kind, name) == ("tool", INFO_TOOL["name"])
+            missing = replies.failure(replies.INVALID_PARAMS, "A name is missing.")
+            return Plan(answer=missing if self.view.hides_names else None)
+        is_named = headers is not None and mirrored.NAME in headers
+        if headers is not None and is_named and not mirrored.says(headers[mirrored.NAME], name):
+            return Plan(answer=mirrored.mismatch(mirrored.NAME))
+        call = yield from self._resolve(kind, name, params.get("arguments"), params, catalogue)
+        is_info = self._has_info_tool and (kind, name) == _INFO_KEY
         is_ours = is_info or call.refusal or call.is_rewritten
-        is_mirrored = headers is not None and (
-            mirrored.NAME in headers or (is_ours and replies.revision_of(params))
-        )
-        if is_mirrored and headers is not None and not mirrored.says(headers.get(mirrored.NAME), name):
+        if is_ours and headers is not None and not is_named and replies.revision_of(params):
             return Plan(answer=mirrored.mismatch(mirrored.NAME))
         if call.refusal:
             return Plan(answer=replies.refusal(kind, params, call.refusal), call=call)
-        if is_info:
-            document = yield from self._published(params)
-            if (kind, name) not in self.catalogue.schemas:
-                text = encode(
-                    {key: v for key, v in document.items() if key != "definitions"}, sort=False
-                ).decode()
-                return Plan(answer=replies.success(params, {"content": [{"type": "text", "text": text}]}))
+        if is_info and (answer := (yield from self._answer_info(params, catalogue))):
+            return Plan(answer=answer)
+        plan = Plan(call=call, has_room_for_notice=self._has_room_for_notice(call, catalogue))
         if not call.is_rewritten:
-            return Plan(call=call)
+            return plan
         arguments = {} if call.forwarded is None else {"arguments": call.forwarded}
-        plan = Plan(params=params | {"name": call.target} | arguments, call=call)
-        return (yield from self._remirrored(plan, call, params, headers)) if is_mirrored and headers else plan
+        plan.params = params | {"name": call.target} | arguments
+        return (yield from self._remirrored(plan, call, params, headers)) if is_named and headers else plan
+
+    def _resolve(
+        self, kind: str, name: str, arguments: Json, params: JsonObject, catalogue: Catalogue
+    ) -> Asking[Call]:
+        """Reads the caller's list first where that matters, so a call goes one way whether or not it has listed."""
+        call = resolve(self.view, catalogue, kind, name, arguments)
+        if not depends_on_list(self.view, call):
+            return call
+        # A server that still has an old name is probably in the middle of a rollout, and may drop it unannounced.
+        if self._is_current(catalogue, kind) and not catalogue.has_own_old_name(kind, name):
+            return call
+        # A caller may be allowed to call and not to list. Then what is known already decides.
+        with suppress(UnlistedError):
+            yield from self._refresh(_SECTIONS[kind], params, catalogue)
+        return resolve(self.view, catalogue, kind, name, arguments)
+
+    def _is_current(self, catalogue: Catalogue, kind: str) -> bool:
+        return catalogue.read_at.get(kind) == self.known.changes
+
+    def _has_room_for_notice(self, call: Call, catalogue: Catalogue) -> bool:
+        """A client validates against the old output schema or the current one, so both must have room."""
+        return (
+            call.entry is not None
+            and call.entry.has_open_output
+            and self._is_current(catalogue, call.kind)
+            and catalogue.find(call.kind, call.target).has_room_for_notice
+        )
+
+    def _answer_info(self, params: JsonObject, catalogue: Catalogue) -> Asking[Reply | None]:
+        """None where the server has a tool of that name itself."""
+        document = yield from self._published(params, catalogue)
+        if _INFO_KEY in catalogue.listed:
+            return None
+        text = encode({key: value for key, value in document.items() if key != "definitions"}, sort=False)
+        return replies.success(params, {"content": [{"type": "text", "text": text.decode()}]})
 
     def _remirrored(self, plan: Plan, call: Call, params: JsonObject, headers: Headers) -> Asking[Plan]:
         assert call.entry
@@ -141,7 +185,7 @@ class Rewriter:
         if call.kind != "tool":
             return plan
         schema = yield from self.schema_of(call.target, params)
-        if call.target not in self.catalogue.mirroring and mirrored.PARAMETER not in "".join(headers):
+        if call.target not in self.known.mirroring and mirrored.PARAMETER not in "".join(headers):
             return plan
         shown = schema_for(call.entry, schema)
         given, forwarded = (shown, call.arguments), (schema, call.forwarded)
@@ -151,27 +195,49 @@ class Rewriter:
         plan.headers |= mirrored.for_arguments(schema, call.forwarded)
         return plan
 
-    def _listed(self, section: Section, params: JsonObject, reply: Reply) -> Reply | None:
+    def _listed(
+        self, section: Section, params: JsonObject, catalogue: Catalogue, changes: int, reply: Reply
+    ) -> Reply | None:
+        """`changes` counts the changes that were announced before the list was asked for."""
         result = as_object(reply.get("result"))
         page = result.get(section.key)
         if not isinstance(page, list):
             return None
-        is_first = params.get("cursor") is None
-        self._note(section, page, is_first=is_first)
-        shown = page_in(self.view, section.kind, page, self.catalogue.shadowed)
-        has_namesake = ("tool", INFO_TOOL["name"]) in self.catalogue.schemas
-        if self._has_info_tool and section is TOOLS and result.get("nextCursor") is None and not has_namesake:
+        is_first, is_last = params.get("cursor") is None, result.get("nextCursor") is None
+        self.known.note(section.kind, page)
+        catalogue.note(section.kind, page, is_first=is_first)
+        self._warn_of_old_names(catalogue)
+        if is_first and is_last:
+            catalogue.read_at[section.kind] = changes
+        shown = page_in(self.view, section.kind, page, catalogue.shadowed)
+        if self._has_info_tool and section is TOOLS and is_last and _INFO_KEY not in catalogue.listed:
             shown.append(INFO_TOOL)
-        return None if shown == page else {"result": result | {section.key: shown}}
+        # The tag on one page may stand for the other pages too.
+        may_change_other_pages = (self.view.entries or self._has_info_tool) and not (is_first and is_last)
+        if shown == page and not ("tag" in result and may_change_other_pages):
+            return None
+        return {"result": _without_tag(result) | {section.key: shown}}
 
-    def _note(self, section: Section, page: list[Json], *, is_first: bool) -> None:
-        for name in self.catalogue.note(section.kind, page, is_first=is_first):
-            self._warn(f"the server lists {name}, which is declared renamed; calls to it pass unchanged")
+    def _warn_of_old_names(self, catalogue: Catalogue) -> None:
+        for kind, name in sorted(catalogue.shadowed):
+            if catalogue.has_own_old_name(kind, name) and name not in self._warned_names:
+                self._warned_names.add(name)
+                self._warn(f"the server lists {name}, which is declared renamed; calls to it pass unchanged")
 
-    def _names(self, section: Section, params: JsonObject) -> Asking[list[str]]:
+    def _refresh(self, section: Section, params: JsonObject, catalogue: Catalogue) -> Asking[list[str]]:
+        """Reads the caller's list anew, and gives the server's own names in it."""
+        changes = self.known.changes
+        definitions = yield from self._read_list(section, params)
+        catalogue.note(section.kind, definitions, is_first=True)
+        self._warn_of_old_names(catalogue)
+        catalogue.read_at[section.kind] = changes
+        own = (entry for entry in definitions if ADDED not in as_object(as_object(entry).get("_meta")))
+        return list(dict.fromkeys(filter(None, map(section.name_of, own))))
+
+    def _read_list(self, section: Section, params: JsonObject) -> Asking[list[Json]]:
         """The whole list, as the server gives it to the caller who sent `params`."""
         base = list_params(params)
-        names: dict[str, None] = {}
+        definitions: list[Json] = []
         cursors: list[Json] = []
         while len(cursors) < _MAX_PAGES:
             reply = yield section.method, base | {"cursor": cursors[-1]} if cursors else base
@@ -179,11 +245,10 @@ class Rewriter:
             if "error" in reply and replies.code_of(reply) != replies.METHOD_NOT_FOUND:
                 raise UnlistedError(reply)
             page = result[section.key] if isinstance(result.get(section.key), list) else []
-            self._note(section, page, is_first=not cursors)
-            own = (entry for entry in page if ADDED not in as_object(as_object(entry).get("_meta")))
-            names |= dict.fromkeys(filter(None, map(section.name_of, own)))
+            self.known.note(section.kind, page)
+            definitions += page
             if result.get("nextCursor") is None:
-                return list(names)
+                return definitions
             if result["nextCursor"] in cursors:
                 break
             cursors.append(result["nextCursor"])
@@ -191,11 +256,11 @@ class Rewriter:
             replies.failure(replies.INTERNAL_ERROR, f"The server's {section.method} never ends.")
         )
 
-    def _published(self, params: JsonObject) -> Asking[JsonObject]:
+    def _published(self, params: JsonObject, catalogue: Catalogue) -> Asking[JsonObject]:
         assert self._manifest
-        listable = {"tool": (yield from self._names(TOOLS, params))}
+        listable = {"tool": (yield from self._refresh(TOOLS, params, catalogue))}
         if any(entry.key[1] == "prompt" for entry in self._manifest.migrations.entries()):
-            listable["prompt"] = yield from self._names(PROMPTS, params)
+            listable["prompt"] = yield from self._refresh(PROMPTS, params, catalogue)
         return published(self._manifest, self.view, listable)
 
     def _resources(self, key: str, params: JsonObject, reply: Reply) -> Reply | None:
@@ -206,7 +271,7 @@ class Rewriter:
         if not ours or not isinstance(result, dict) or not isinstance(page := result.get(key) or [], list):
             return None
         is_there = any(as_object(entry).get("uri") == self._resource["uri"] for entry in page)
-        return None if is_there else {"result": result | {key: [*page, *ours]}}
+        return None if is_there else {"result": _without_tag(result) | {key: [*page, *ours]}}
 
     def greeted(self, reply: Reply) -> Reply | None:
         result = as_object(reply.get("result"))
@@ -220,13 +285,22 @@ class Rewriter:
                 ADDED: {"resources": {}}
             }
             edited["capabilities"] = capabilities | {"resources": {}, "experimental": experimental}
-        return None if edited == result else {"result": edited}
+        return None if edited == result else {"result": _without_tag(edited)}
 
-    def _completion(self, params: JsonObject) -> Plan:
+    def _completion(self, params: JsonObject, catalogue: Catalogue) -> Asking[Plan]:
+        prompt = prompt_to_complete(params)
+        if prompt is None:
+            return Plan()
+        call = yield from self._resolve("prompt", *prompt, params, catalogue)
         try:
-            return Plan(params=completion_params(self.view, self.catalogue, params))
+            return Plan(params=completion_params(params, call))
         except RefusedError as error:
             return Plan(answer=replies.refusal("prompt", params, str(error)))
+
+
+def _without_tag(result: JsonObject) -> JsonObject:
+    """A `tag` identifies what the server sent. A cache must not take our version of it for the same thing."""
+    return {key: value for key, value in result.items() if key != "tag"}
 
 
 def list_params(params: JsonObject) -> JsonObject:

@@ -34,6 +34,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     old_parameters: dict[str, OldParameter] = {}
     # Listed in place of the target's description and parameters.
     former: JsonObject | None = None
+    # The output schema that callers of this name may still hold has room for a notice.
+    has_open_output: bool = False
     # Under a pin: the caller's parameters, those of them that are not listed, and names that came later.
     parameters: frozenset[str] | None = None
     unlisted_parameters: frozenset[str] = frozenset()
@@ -56,11 +58,15 @@ class View:
         *,
         pin: str | None = None,
         words: dict[str, str] | None = None,
+        hides_names: bool = False,
     ) -> None:
         self.title, self.pin = title, pin
+        # True for a pin and a surface, which must keep their callers from some of the server's names.
+        self.hides_names = hides_names
         # The server's names of tools, with those that stand for them in descriptions.
         self.words = words or {}
         self.entries = {(entry.kind, entry.name): entry for entry in entries}
+        self.targets = {entry.target for entry in entries}
         self._listed: dict[tuple[str, str], list[Entry]] = {}
         for entry in self.entries.values():
             if entry.is_listed:

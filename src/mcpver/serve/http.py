@@ -1,6 +1,7 @@
 """The proxy for clients on Streamable HTTP."""
 
 import asyncio
+import re
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ from multidict import CIMultiDict
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, JsonObject, as_object
 from mcpver.rewrite.headers import MISMATCH
-from mcpver.rewrite.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, Reply, code_of
+from mcpver.rewrite.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, Reply, code_of, failure
 from mcpver.rewrite.rewriter import Rewriter, list_params
 from mcpver.serve.asking import settled
 from mcpver.serve.http_reply import Return, json_response, streamed
@@ -27,6 +28,7 @@ MAX_HELD_BYTES = 8 * MAX_BYTES
 # Where the official SDKs put their OAuth endpoints. A client must reach them to answer a challenge.
 _SIGN_IN_PATHS = ("/.well-known", "/authorize", "/token", "/register", "/revoke")
 _DRAIN_SECONDS = 5
+_OTHER_CHARSET = re.compile(r'charset(?!=("?)utf-?8\1\s*(;|$))', re.IGNORECASE)
 
 
 class Listening(Struct, frozen=True, kw_only=True):
@@ -109,6 +111,11 @@ class HttpProxy:
         peer = self._sessions.peer_of(rewriter, given, headers)
         if peer is None:
             return _refusal(404, "this session's pin is no longer served; initialize again")
+        peer.query = request.query_string
+        # Some servers decode the body as this header says, and would then read another message than we do.
+        may_hide_names = peer.rewriter.view.hides_names or self._runtime.client_pins
+        if may_hide_names and _OTHER_CHARSET.search(given.get("content-type", "")):
+            return _refusal(415, "a message must be UTF-8")
         frames: list[Frame] = []
         # Only a POST carries messages, so no other body gets past the rewriter.
         passage = Passage(False)
@@ -139,11 +146,19 @@ class HttpProxy:
         is_batch: bool,
     ) -> Passage:
         has_asked = False
+        setbacks: list[Exception] = []
 
         async def ask(method: str, params: JsonObject) -> Reply:
             nonlocal has_asked
             has_asked = True
-            return await self._upstream.ask(self._upstream.url_for(request), headers, method, params)
+            try:
+                return await self._upstream.ask(self._upstream.url_for(request), headers, method, params)
+            except (TurnedAwayError, *FAILURES) as error:
+                if isinstance(error, TurnedAwayError) and error.response.status == 401:
+                    raise
+                # The server may still take a call from a caller to whom it gives no list.
+                setbacks.append(error)
+                return failure(INTERNAL_ERROR, f"mcpver: the server gave no {method}")
 
         passage = await settled(inbound(self._runtime, peer, body, frames, is_batch), ask)
         if passage.data is None and passage.exchanges and not _is_malformed(passage):
@@ -153,6 +168,8 @@ class HttpProxy:
                     "tools/list",
                     list_params(as_object(frames[0].body().get("params")) if not is_batch else {}),
                 )
+            if setbacks:
+                raise setbacks[0]
             passage.admit()
         return passage
 
@@ -173,7 +190,7 @@ class HttpProxy:
                     passage.admit()
                 if is_remirrored and response.status == 400:
                     # Its schema may have changed.
-                    peer.rewriter.catalogue.schemas.clear()
+                    peer.rewriter.known.schemas.clear()
                 relayed = end_to_end(response.headers.items())
                 is_handshake = response.ok and any(frame.method == "initialize" for frame in passage.frames)
                 self._sessions.name_in(relayed, peer, is_handshake=is_handshake)
@@ -186,6 +203,12 @@ class HttpProxy:
             # A call that was cancelled, or lost, was still made.
             if not is_turned_away:
                 passage.admit()
+                self._abandon_unanswered(peer, passage)
+
+    def _abandon_unanswered(self, peer: Peer, passage: Passage) -> None:
+        for key, exchange in passage.awaited.items():
+            if exchange and (peer.session, key) not in self._sessions.resumable:
+                exchange.abandon()
 
 
 def _is_malformed(passage: Passage) -> bool:

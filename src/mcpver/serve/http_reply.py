@@ -51,6 +51,8 @@ class Return:
             edited = self._edited(body, self._answers if response.ok else [])
             if status == 200 and self._awaited and edited is body and not _is_json_rpc(body):
                 raise McpverError("the server's response is not JSON-RPC")
+            if edited is not body:
+                headers.popall("ETag", None)
             # A method that the server lacks, and the proxy has answered.
             status, body = 200 if status == 404 and edited is not body else status, edited
         if len(body) <= _STREAMED_BYTES:

@@ -46,6 +46,9 @@ class _Handlers(dict[type, Any]):
 
     async def _handle(self, method: str, request: Any) -> Any:
         params = _plain(request.params) if request.params else {}
+        if params.get("arguments"):
+            # The dump has turned a number beyond a double's range into null.
+            params["arguments"] = request.params.arguments
         originals: list[tuple[Reply, Any]] = []
 
         async def onward(method: str, sent: JsonObject) -> Reply:

@@ -2,11 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from functools import cache
+from importlib.metadata import version
 from typing import Any, TypeAlias
 
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import JsonObject
-from mcpver.rewrite.replies import Reply
+from mcpver.model.version import Version
+from mcpver.rewrite.replies import INTERNAL_ERROR, Reply, failure
 from mcpver.serve.asking import settled
 from mcpver.serve.callers import fit
 from mcpver.serve.runtime import Exchange, Peer, Runtime
@@ -14,6 +16,7 @@ from mcpver.serve.runtime import Exchange, Peer, Runtime
 # Runs a request through the rest of the server.
 Onward: TypeAlias = Callable[[str, JsonObject], Awaitable[Reply]]
 _MARK = "_has_mcpver"
+_OLDEST_MCP = "1.9.3"
 
 
 def core_of(server: object) -> Any:
@@ -26,12 +29,29 @@ def core_of(server: object) -> Any:
         )
     if getattr(core, _MARK, False):
         raise McpverError("mcpver.install was already called on this server; call it once")
+    if not _has_middleware(core):
+        _check_mcp1_version()
     return core
+
+
+def _has_middleware(core: Any) -> bool:
+    """Only `mcp` 2 has it."""
+    return isinstance(getattr(core, "middleware", None), list)
+
+
+def _check_mcp1_version() -> None:
+    """An older SDK dispatches requests in a way that would bypass the hook."""
+    installed = version("mcp")
+    if Version.parse(installed).precedes(Version.parse(_OLDEST_MCP)):
+        raise McpverError(
+            f"mcpver.install needs mcp {_OLDEST_MCP} or later, and this server has {installed}; "
+            "upgrade mcp, or use mcpver proxy"
+        )
 
 
 def attach(core: Any, runtime: Runtime) -> None:
     setattr(core, _MARK, True)
-    if isinstance(getattr(core, "middleware", None), list):
+    if _has_middleware(core):
         from mcpver.serve.mcp2 import hook
     else:
         from mcpver.serve.mcp1 import hook
@@ -43,6 +63,7 @@ def peer_of(runtime: Runtime, context: Any, *, is_modern: bool = False, is_greet
     peer = Peer(rewriter=runtime.main)
     if (given := getattr(context.request, "headers", None)) is not None:
         peer.headers = {name: ", ".join(given.getlist(name)) for name in given}
+        peer.query = context.request.url.query
         peer.session = peer.headers.get("mcp-session-id", "")
         peer.client = fit(peer.headers.get("user-agent", "").partition("/")[0])
     greeting = None if is_modern else context.session.client_params
@@ -61,12 +82,24 @@ def _warn_of_stateless(runtime: Runtime) -> None:
 
 
 async def begun(runtime: Runtime, peer: Peer, method: str, params: JsonObject, onward: Onward) -> Exchange:
-    return await settled(runtime.begin(peer, method, params), onward)
+    async def ask(own_method: str, own_params: JsonObject) -> Reply:
+        try:
+            return await onward(own_method, own_params)
+        except Exception as error:
+            # The server's own code failed on a request of ours, which must not fail the caller's.
+            return failure(INTERNAL_ERROR, f"The server's {own_method} failed ({type(error).__name__}).")
+
+    return await settled(runtime.begin(peer, method, params), ask)
 
 
 async def finished(exchange: Exchange, method: str, params: JsonObject, onward: Onward) -> Reply:
     exchange.admit()
     if exchange.plan.answer:
         return exchange.plan.answer
-    reply = await onward(method, exchange.plan.params or params)
+    try:
+        reply = await onward(method, exchange.plan.params or params)
+    except BaseException:
+        # It was cancelled, or it raised.
+        exchange.abandon()
+        raise
     return exchange.on_reply(reply) or reply

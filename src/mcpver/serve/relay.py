@@ -5,8 +5,9 @@ from msgspec import Struct
 from mcpver.model.json_value import as_object, encode
 from mcpver.rewrite.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, failure
 from mcpver.rewrite.rewriter import Asking
+from mcpver.serve.ambiguity import AmbiguousError, check_one_reading
 from mcpver.serve.runtime import METHODS, TASK_NEWS, Exchange, Peer, Runtime
-from mcpver.wire.frames import Frame, Id, joined, reply_to
+from mcpver.wire.frames import Frame, Id, frames_in, joined, reply_to
 
 MAX_BATCH = 1_000
 _LIST_CHANGES = ("notifications/tools/list_changed", "notifications/prompts/list_changed")
@@ -41,6 +42,16 @@ def inbound(
         return Passage(
             False, answers=[error_for(None, INVALID_REQUEST, f"a batch holds 1 to {MAX_BATCH:,} messages")]
         )
+    # A batch may hold the handshake that pins its other messages.
+    if peer.rewriter.view.hides_names or (is_batch and runtime.client_pins):
+        try:
+            check_one_reading(data)
+        except AmbiguousError as error:
+            return _refuse_all(frames, is_batch, str(error))
+        # It is only white space to JSON, but some servers end a line at it, and would find a message inside.
+        if b"\r" in data:
+            data = data.replace(b"\r", b" ")
+            frames, _ = frames_in(data)
     passage = Passage(is_batch)
     for frame in frames:
         if not (frame.method or frame.is_reply):
@@ -66,16 +77,21 @@ def outbound(runtime: Runtime, peer: Peer, frame: Frame, exchange: Exchange | No
                 rest = {key: value for key, value in body.items() if key not in ("result", "error")}
                 return encode(rest | edited, sort=False)
         elif frame.method in _LIST_CHANGES:
-            peer.rewriter.catalogue.forget()
+            peer.rewriter.known.forget()
         elif frame.method in TASK_NEWS and runtime.tasks:
             body = frame.body()
             if params := runtime.on_task_news(peer, as_object(body.get("params"))):
                 return encode(body | {"params": params}, sort=False)
     except (ValueError, TypeError, RecursionError):
         # A result is worth more than its notice. A list that was not filtered would show what a pin hides.
-        if exchange and not exchange.plan.call and peer.rewriter.view.pin:
+        if exchange and not exchange.plan.call and peer.rewriter.view.hides_names:
             return error_for(frame.id, INTERNAL_ERROR, "the server's reply cannot be read")
     return frame.data
+
+
+def _refuse_all(frames: list[Frame], is_batch: bool, cause: str) -> Passage:
+    keys = [frame.id for frame in frames if frame.is_request] or [None]
+    return Passage(is_batch, answers=[error_for(key, INVALID_REQUEST, cause) for key in keys])
 
 
 def _planned(runtime: Runtime, peer: Peer, frame: Frame, passage: Passage) -> Asking[None]:

@@ -10,7 +10,7 @@ from functools import partial
 import httpx2
 
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import JsonObject, as_object, as_text, parse
+from mcpver.model.json_value import JsonObject, as_object, as_text, parse, parse_exactly
 from mcpver.rewrite import headers as mirrored
 from mcpver.rewrite.replies import INTERNAL_ERROR, Reply, code_of, failure, revision_of
 from mcpver.rewrite.rewriter import Rewriter
@@ -160,7 +160,7 @@ class RemoteUpstream:
     def _refused(self, status: int, body: bytes, stream: _Stream) -> None:
         error: JsonObject = {}
         with suppress(ValueError):
-            error = as_object(as_object(parse(body)).get("error"))
+            error = as_object(as_object(parse_exactly(body)).get("error"))
         if status == 404 and "Mcp-Session-Id" in self._session:
             # Only the client can shake hands again, and a restart of its server is how it does.
             self._listener.on_loss("the server has ended the session")
@@ -168,7 +168,7 @@ class RemoteUpstream:
         if "code" not in error or "message" not in error:
             raise McpverError(f"the server answered with HTTP {status}")
         if code_of({"error": error}) == mirrored.MISMATCH:
-            self._rewriter.catalogue.schemas.clear()
+            self._rewriter.known.schemas.clear()
         # Such an error may lack the id.
         for key in list(stream.awaited):
             self._receive(reply_to(key, {"error": error}), stream)

@@ -18,6 +18,7 @@ from mcpver.rewrite.headers import Headers
 from mcpver.rewrite.replies import ENVELOPE, Reply
 from mcpver.rewrite.rewriter import Asking, Plan, Rewriter
 from mcpver.serve.callers import Labeller, client_of, credentials_in, fit
+from mcpver.serve.catalogues import Catalogues
 from mcpver.usage.counter import Labels
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ class Peer(Struct, kw_only=True):
     # The id of its session, within which the ids of its tasks are unique.
     session: str = ""
     headers: Headers | None = None
+    # Of the request's URL.
+    query: str = ""
 
 
 class Runtime:
@@ -66,6 +69,7 @@ class Runtime:
         self.tasks: Recent[tuple[str, str], Exchange] = Recent(_MAX_TASKS)
         self._tallies, self._labeller = tallies, labeller
         self._served = {("tool", name) for name in tools}
+        self._catalogues = Catalogues()
         self._unlisted = Labels(_MAX_UNLISTED_NAMES)
 
     def greet(self, peer: Peer, info: Json) -> None:
@@ -88,7 +92,12 @@ class Runtime:
             return Exchange(self, peer, params, Plan(edit=edit))
         if method == "initialize":
             self.greet(peer, params.get("clientInfo"))
-        plan = yield from peer.rewriter.plan(method, params, peer.headers, is_alone=is_alone)
+        view = peer.rewriter.view
+        if is_alone:
+            catalogue = self._catalogues.find_only(view)
+        else:
+            catalogue = self._catalogues.find(view, peer.headers or {"user-agent": peer.client}, peer.query)
+        plan = yield from peer.rewriter.plan(method, params, catalogue, peer.headers, is_alone=is_alone)
         return Exchange(self, peer, params, plan)
 
     def on_task_news(self, peer: Peer, params: JsonObject) -> JsonObject | None:
@@ -101,10 +110,7 @@ class Runtime:
         """A caller can make any name up. One that nothing lists is counted as itself only if it works."""
         key = (call.kind, call.target)
         return (
-            bool(call.entry)
-            or not self._tallies
-            or key in self._served
-            or key in peer.rewriter.catalogue.schemas
+            bool(call.entry) or not self._tallies or key in self._served or key in peer.rewriter.known.schemas
         )
 
     def count(self, peer: Peer, client: str, call: Call, *, has_worked: bool = False) -> None:
@@ -121,9 +127,12 @@ class Runtime:
             for parameter in call.old_parameters:
                 tally.add(Use(call.kind, tool, old_name, parameter, client, caller))
 
-    def close(self) -> None:
+    def close_tallies(self) -> None:
         for tally in self._tallies:
             tally.close()
+
+    def close(self) -> None:
+        self.close_tallies()
         if self.recorder:
             self.recorder.close()
 
@@ -179,7 +188,12 @@ class Exchange:
         self._record(reply)
         if not call.notices or "result" not in reply:
             return None
-        return {"result": notices.in_result(call.kind, result, call.notices)}
+        has_room = self.plan.has_room_for_notice
+        return {"result": notices.in_result(call.kind, result, call.notices, has_room=has_room)}
+
+    def abandon(self) -> None:
+        """Records a forwarded call whose reply will not be seen. It may have run all the same."""
+        self._record({})
 
     def on_task_status(self, reply: Reply) -> Reply | None:
         status = as_object(reply.get("result"))

@@ -1,16 +1,18 @@
 """The proxy for a client on stdio. Its threads block, so a slow side slows the other and nothing piles up."""
 
+import math
 import select
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from queue import Empty, Full, Queue, SimpleQueue
-from typing import IO
+from queue import Empty, Queue, SimpleQueue
+from typing import IO, TypeAlias
 
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import TOO_LARGE, JsonObject, as_object
+from mcpver.model.recent import Recent
 from mcpver.rewrite.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, Reply, failure
 from mcpver.rewrite.rewriter import Asking
 from mcpver.serve.asking import OWN_ID, own_request
@@ -20,11 +22,16 @@ from mcpver.serve.upstream import Upstream
 from mcpver.wire.frames import Frame, Id, Remnant, frames_in, joined, lines_of
 from mcpver.wire.stdio import start_of_message
 
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = 0.5
+_QUICK_TICK_SECONDS = 0.02
 _LAST_WORDS_SECONDS = 1
-# Once the client has hung up, the server may be silent for this long while it owes a reply.
+# Once nobody reads the output, the server may be silent for this long while it owes a reply.
 PATIENCE_SECONDS = 5
 _MAX_WAITING_PLANS = 1_000
+_MAX_REMEMBERED_IDS = 1_000
+
+# A plan, with the question that it has already put. None is for one that has not begun.
+_WaitingPlan: TypeAlias = tuple[Asking[Passage], tuple[str, JsonObject] | None]
 
 
 class StdioProxy:
@@ -41,46 +48,59 @@ class StdioProxy:
         self._peer = Peer(rewriter=runtime.main)
         self._pending: dict[Id, Exchange | None] = {}
         self._subscriptions: set[Id] = set()
+        # A server may answer a request although it was cancelled, and a pin must still filter that reply.
+        self._cancelled: Recent[Id, Exchange | None] = Recent(_MAX_REMEMBERED_IDS)
+        # The server's requests that the client has not answered.
+        self._server_requests: Recent[Id, None] = Recent(_MAX_REMEMBERED_IDS)
         # Our own answers to parts of a batch, until the server answers the rest.
         self._held: dict[Id, list[bytes]] = {}
-        self._plans: Queue[tuple[Asking[Passage], tuple[str, JsonObject]]] = Queue(_MAX_WAITING_PLANS)
+        self._plans: Queue[_WaitingPlan] = Queue(_MAX_WAITING_PLANS)
         self._replies: SimpleQueue[Frame] = SimpleQueue()
         self._writing = threading.Lock()
-        # Held from when a request leaves `_pending` until our error for it is written.
-        self._answering = threading.Lock()
+        # Held from when a request leaves `_pending` until its answer is written.
+        self._answering = threading.RLock()
         self._last_activity = time.monotonic()
-        self._has_hung_up = self._is_unfinished = False
+        self._has_hung_up = self._is_unfinished = self._has_write_failed = False
         self._loss: str | None = None
         self._is_over = threading.Event()
 
     def run(self) -> None:
-        """Until the client hangs up. Raises McpverError if the server goes first."""
+        """Until the client has hung up, and has its answers. Raises McpverError if the server goes first."""
         self._upstream.start(self)
         has_ended = False
         try:
             # The reader may take requests, and a signal may come, before `start` returns.
             for task in (self._settle, self._read):
                 threading.Thread(target=task, daemon=True).start()
-            while (
-                not self._is_over.wait(_TICK_SECONDS if self._has_hung_up else 5 * _TICK_SECONDS)
-                and not self._is_done()
-            ):
+            while not self._is_over.wait(_TICK_SECONDS) and not self._is_deserted():
                 pass
             has_ended = True
         finally:
-            # First, because a client that has hung up will soon kill us. No daemon, so that a signal waits for it.
-            closing = threading.Thread(target=self._runtime.close, daemon=False)
-            closing.start()
-            cause = self._loss if self._is_unfinished or not self._has_hung_up else None
-            cause = self._upstream.close(gently=has_ended and self._has_hung_up) or cause
+            cause = self._shut_down(gently=has_ended and self._has_hung_up)
+        if cause:
+            raise McpverError(cause)
+
+    def _shut_down(self, *, gently: bool) -> str | None:
+        """Gives the cause, if the server failed."""
+        # First, because a client that has hung up will soon kill us. No daemon, so that a signal waits for it.
+        counting = threading.Thread(target=self._runtime.close_tallies, daemon=False)
+        counting.start()
+        cause = self._loss if self._is_unfinished or not self._has_hung_up else None
+        try:
+            return self._upstream.close(gently=gently) or cause
+        finally:
             farewell = threading.Thread(
                 target=self.on_loss, args=("the proxy is shutting down",), daemon=True
             )
             farewell.start()
             farewell.join(_LAST_WORDS_SECONDS)
+            # The farewell is stuck if the client does not read.
+            for exchange in filter(None, list(self._pending.values())):
+                exchange.abandon()
+            counting.join()
+            closing = threading.Thread(target=self._runtime.close, daemon=False)
+            closing.start()
             closing.join()
-        if cause:
-            raise McpverError(cause)
 
     def on_message(self, data: bytes | Remnant) -> None:
         if isinstance(data, Remnant):
@@ -93,15 +113,16 @@ class StdioProxy:
         if not any(frame.method or frame.is_reply for frame in frames):
             self._stray(data)
             return
-        messages: list[bytes] = []
-        for frame in frames:
-            messages += self._received(frame)
-        if len(messages) == len(frames) and all(
-            new is old.data for new, old in zip(messages, frames, strict=True)
-        ):
-            self._write(data)
-        elif messages:
-            self._write(joined(messages, is_batch=is_batch or len(messages) > 1))
+        with self._answering:
+            messages: list[bytes] = []
+            for frame in frames:
+                messages += self._received(frame)
+            if len(messages) == len(frames) and all(
+                new is old.data for new, old in zip(messages, frames, strict=True)
+            ):
+                self._write(data)
+            elif messages:
+                self._write(joined(messages, is_batch=is_batch or len(messages) > 1))
 
     def on_failure(self, key: Id, cause: str) -> None:
         if key in self._pending or str(key).startswith(OWN_ID):
@@ -111,21 +132,24 @@ class StdioProxy:
         self._loss = self._loss or cause
         self._replies.put(Frame(error_for(None, INTERNAL_ERROR, self._loss), None, "", True))
         self._plans.join()
-        self._is_unfinished = not self._pending.keys() <= self._subscriptions
+        self._is_unfinished = self._is_reply_owed()
         for key in list(self._pending):
             self.on_failure(key, self._loss)
         # Another thread may be writing the last answer.
         with self._answering, self._writing:
             self._is_over.set()
 
-    def _is_done(self) -> bool:
-        if self._writing.locked() or self._loss:
-            return False
-        is_quiet = time.monotonic() - self._last_activity > PATIENCE_SECONDS
-        if self._has_hung_up:
-            return is_quiet or self._pending.keys() <= self._subscriptions
-        # A server that does not read keeps us from reaching the end of the input.
-        return is_quiet and not self._plans.unfinished_tasks and _is_closed(self._input)
+    def _is_reply_owed(self) -> bool:
+        return bool(self._plans.unfinished_tasks) or not set(self._pending) <= self._subscriptions
+
+    def _is_silent_for(self, seconds: float) -> bool:
+        return time.monotonic() - self._last_activity > seconds
+
+    def _is_deserted(self) -> bool:
+        """Nobody is left to take a reply, and the server has had its time to finish."""
+        return self._is_silent_for(PATIENCE_SECONDS) and (
+            self._has_write_failed or _has_no_reader(self._output)
+        )
 
     def _read(self) -> None:
         try:
@@ -136,9 +160,30 @@ class StdioProxy:
                 elif not line.isspace():
                     self._take(line)
         finally:
-            self._plans.join()
             self._last_activity, self._has_hung_up = time.monotonic(), not self._loss
-            self._upstream.hang_up()
+            self._finish_requests()
+
+    def _finish_requests(self) -> None:
+        """After the end of the input. Many servers drop their work when theirs ends, so it stays open for now."""
+        self._wait_for_replies(self._timeout)
+        self._plans.join()
+        if self._is_reply_owed() and not self._loss:
+            self._runtime.warn("the input has ended, and the server still owes a reply; waiting for it")
+        self._upstream.hang_up()
+        # On Windows, a client that is gone cannot be told from one that waits.
+        self._wait_for_replies(PATIENCE_SECONDS if sys.platform == "win32" else math.inf)
+        # Another thread may be writing the last answer. After a loss, that thread says when it is over.
+        with self._answering:
+            if not self._loss:
+                self._is_over.set()
+
+    def _wait_for_replies(self, most_silence: float) -> None:
+        while self._is_reply_owed() and not self._loss and not self._is_silent_for(most_silence):
+            # A call may be waiting for an answer that the client can no longer give.
+            while self._server_requests:
+                key, _ = self._server_requests.popitem()
+                self._upstream.send(error_for(key, INTERNAL_ERROR, "the client has hung up"), [])
+            time.sleep(_QUICK_TICK_SECONDS)
 
     def _take(self, line: bytes) -> None:
         try:
@@ -149,18 +194,25 @@ class StdioProxy:
             )
             return
         steps = inbound(self._runtime, self._peer, line, frames, is_batch)
+        replies = [frame for frame in frames if frame.is_reply]
+        for reply in replies:
+            if reply.id is not None:
+                self._server_requests.pop(reply.id, None)
+        # Requests reach the server in the order in which they were sent. It may need a reply to get on.
+        if self._plans.unfinished_tasks and len(replies) < len(frames):
+            self._plans.put((steps, None))
+            return
         try:
-            self._plans.put_nowait((steps, next(steps)))
+            self._plans.put((steps, next(steps)))
         except StopIteration as end:
             self._pass(end.value)
-        except Full:
-            self._refuse_all(frames, is_batch, INTERNAL_ERROR, "too many requests are waiting")
 
     def _settle(self) -> None:
         """In a thread of its own: the client may have to answer the server before the server answers us."""
         while True:
             steps, question = self._plans.get()
             try:
+                question = question or next(steps)
                 while True:
                     question = steps.send(self._ask(*question))
             except StopIteration as end:
@@ -194,7 +246,8 @@ class StdioProxy:
             self._held |= dict.fromkeys(awaited, passage.answers)
         elif passage.answers:
             self._write(joined(passage.answers, is_batch=passage.is_batch))
-        pending.update(awaited)
+        # What never reaches the server is no call to record.
+        pending.update(dict.fromkeys(awaited) if self._loss else awaited)
         if self._loss:
             for key in awaited:
                 self.on_failure(key, self._loss)
@@ -209,13 +262,18 @@ class StdioProxy:
     def _cancel(self, frame: Frame) -> None:
         with suppress(ValueError, KeyError, TypeError):
             key = as_object(frame.body().get("params"))["requestId"]
-            del self._pending[key]
+            exchange = self._pending.pop(key)
+            self._cancelled.store(key, exchange)
+            if exchange:
+                exchange.abandon()
             if answers := self._release(key):
                 self._write(joined(answers, is_batch=True))
 
     def _received(self, frame: Frame) -> list[bytes]:
         key = frame.id
         if not frame.is_reply or key is None:
+            if key is not None:
+                self._server_requests.store(key, None)
             return [outbound(self._runtime, self._peer, frame, None)]
         if isinstance(key, str) and key not in self._pending:
             if key.startswith(OWN_ID):
@@ -224,7 +282,9 @@ class StdioProxy:
             # Some servers echo a number as a string.
             key = int(key) if key.isdecimal() and len(key) < 30 else key
         self._last_activity = time.monotonic()
-        return [outbound(self._runtime, self._peer, frame, self._pending.pop(key, None)), *self._release(key)]
+        cancelled = self._cancelled.pop(key, None)
+        exchange = self._pending.pop(key, cancelled)
+        return [outbound(self._runtime, self._peer, frame, exchange), *self._release(key)]
 
     def _release(self, key: Id) -> list[bytes]:
         held = self._held.pop(key, [])
@@ -239,7 +299,8 @@ class StdioProxy:
             return
         with self._answering, suppress(KeyError):
             # Of two threads, only one gets to answer.
-            del self._pending[key]
+            if exchange := self._pending.pop(key):
+                exchange.abandon()
             answers = self._release(key)
             self._write(joined([data, *answers], is_batch=bool(answers)))
 
@@ -286,14 +347,15 @@ class StdioProxy:
                 self._output.write(data if data.endswith(b"\n") else data + b"\n")
                 self._output.flush()
             except OSError:
-                self._has_hung_up = True
-                self._is_over.set()
-            self._last_activity = time.monotonic()
+                # The calls in flight still get their time to finish, and to be recorded.
+                self._has_hung_up = self._has_write_failed = True
+            else:
+                self._last_activity = time.monotonic()
 
 
-def _is_closed(stream: IO[bytes]) -> bool:
+def _has_no_reader(stream: IO[bytes]) -> bool:
     if sys.platform == "win32":
         return False
     poll = select.poll()
-    poll.register(stream, select.POLLHUP)
-    return any(events & select.POLLHUP for _, events in poll.poll(0))
+    poll.register(stream, select.POLLOUT)
+    return any(events & (select.POLLHUP | select.POLLERR) for _, events in poll.poll(0))

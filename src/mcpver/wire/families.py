@@ -17,7 +17,7 @@ if sys.platform == "win32":
     class Family:
         """A job object. Windows ends its processes when our handle closes, however we die."""
 
-        def __init__(self, pid: int, *, is_guarded: bool) -> None:
+        def __init__(self, pid: int) -> None:
             self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
             # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose flags follow two 64-bit time limits.
             limits = (wintypes.DWORD * (36 if ctypes.sizeof(wintypes.HANDLE) == 8 else 28))()
@@ -37,13 +37,29 @@ if sys.platform == "win32":
             _kernel.CloseHandle(self._job)
 
 else:
+    # The guard reads process groups from a pipe, which the kernel closes however we die. It then ends
+    # those groups, and (on Linux) any others that the server's descendants have started since.
+    _GUARD_SCRIPT = """
+        add_descendants() {
+            for child in $(cat /proc/"$1"/task/*/children); do
+                groups="$groups -$child"
+                add_descendants "$child"
+            done
+        }
+        groups="-$1"
+        while read -r group; do groups="$groups -$group"; done
+        add_descendants "$1"
+        for group in $groups; do kill -s TERM -- "$group"; done
+        sleep 1
+        for group in $groups; do kill -s KILL -- "$group"; done
+    """
 
     class Family:
-        """A process group. One that `is_guarded` ends even if we are killed outright."""
+        """A process group, with a guard that ends it even if we are killed outright."""
 
-        def __init__(self, pid: int, *, is_guarded: bool) -> None:
+        def __init__(self, pid: int) -> None:
             self._pid, self._groups = pid, {pid}
-            self._guard = _guard(pid) if is_guarded else None
+            self._guard = _start_guard(pid)
 
         def note_descendants(self) -> None:
             """One that left the group can be found only while its parent lives, and only on Linux."""
@@ -54,24 +70,34 @@ else:
                     for thread in os.listdir(f"/proc/{pid}/task"):
                         with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children") as listed:
                             waiting += map(int, listed.read().split())
-                    self._groups.add(os.getpgid(pid))
+                    self._add_group(os.getpgid(pid))
 
         def stop(self, *, force: bool) -> None:
-            for group in self._groups:
+            for group in list(self._groups):
                 with suppress(OSError):
                     os.killpg(group, signal.SIGKILL if force else signal.SIGTERM)
 
         def release(self) -> None:
-            if self._guard:
+            if self._guard and self._guard.stdin:
                 self._guard.kill()
-                self._guard.communicate()
+                self._guard.wait()
+                self._guard.stdin.close()
 
-    def _guard(group: int) -> "subprocess.Popen[bytes] | None":
-        """A shell that waits on a pipe from us. The kernel closes that pipe however we die."""
-        script = f"read _; kill -s TERM -- -{group} && sleep 1 && kill -s KILL -- -{group}"
+        def _add_group(self, group: int) -> None:
+            if group in self._groups:
+                return
+            self._groups.add(group)
+            if self._guard and self._guard.stdin:
+                # Another thread may have released the guard.
+                with suppress(ValueError):
+                    self._guard.stdin.write(b"%d\n" % group)
+
+    def _start_guard(pid: int) -> "subprocess.Popen[bytes] | None":
+        """None on a system without a shell."""
         with suppress(OSError):
             return subprocess.Popen(
-                ["/bin/sh", "-c", script],
+                ["/bin/sh", "-c", _GUARD_SCRIPT, "mcpver-guard", str(pid)],
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -23,7 +23,7 @@ class Child:
         *,
         is_lasting: bool = False,
     ) -> None:
-        """One that `is_lasting` writes to our stderr, and ends even if we are killed outright."""
+        """It ends even if we are killed outright. One that `is_lasting` writes to our stderr."""
         program = command[0]
         if sys.platform == "win32":
             import shutil
@@ -49,7 +49,7 @@ class Child:
             raise McpverError(
                 f"cannot run {command[0]}: {error.strerror}; check the command and PATH"
             ) from None
-        self._family = Family(self._process.pid, is_guarded=is_lasting)
+        self._family = Family(self._process.pid)
         assert self._process.stdin
         assert self._process.stdout
         self.stdin, self.stdout = self._process.stdin, self._process.stdout

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from mcpver.comparison.subject import Subject
 from mcpver.gate.case import Case
 from mcpver.gate.names import names_over
+from mcpver.gate.open_outputs import find_open_outputs
 from mcpver.gate.record import first_record, manifest_of, next_record
 from mcpver.gate.verdict import Verdict, judge
 from mcpver.model.contract import Contract
@@ -76,7 +77,9 @@ def staleness(project: Project, case: Case, verdict: Verdict) -> Iterator[Findin
         # By value, so that a formatter, or git's line ends, make no copy stale.
         held, wanted = as_object(parse(read_bounded(path))), parse(encoded(drafted(project, case, verdict)))
         # A copy without the names of each release serves everything but pins, and a pin says what it lacks.
-        is_current = same({"names": wanted["names"]} | held, wanted)
+        # One without `open_outputs` only keeps some notices out of `structuredContent`.
+        optional = {key: wanted[key] for key in ("names", "open_outputs") if key in wanted}
+        is_current = same(optional | held, wanted)
     except (McpverError, ValueError):
         is_current = False
     if not is_current:
@@ -114,8 +117,20 @@ def _contracts_up_to(project: Project, last: Stamp | None) -> Iterator[tuple[str
 
 
 def _with_names(manifest: Manifest, contracts: Iterable[tuple[str, Contract]]) -> Manifest:
-    names = names_over(contracts)
+    # Each release is read once. Of its tools, only those that a migration names are kept for later.
+    migrated = {entry.key[2] for entry in manifest.migrations.entries()}
+    excerpts: list[Contract] = []
+
+    def read_contracts() -> Iterator[tuple[str, Contract]]:
+        for version, contract in contracts:
+            tools = contract.callables("tool")
+            excerpts.append(Contract(tools=tuple(tools[name] for name in migrated & tools.keys())))
+            yield version, contract
+
+    names = names_over(read_contracts())
     is_news = names.get(UNRELEASED) != {}
     return replace(
-        manifest, names={version: v for version, v in names.items() if version != UNRELEASED or is_news}
+        manifest,
+        names={version: v for version, v in names.items() if version != UNRELEASED or is_news},
+        open_outputs=find_open_outputs(manifest.migrations, excerpts) or msgspec.UNSET,
     )

@@ -1,6 +1,9 @@
 """The manifest that a project's runtime serves."""
 
+from msgspec.structs import replace
+
 from mcpver.gate.case import in_force
+from mcpver.gate.open_outputs import find_open_outputs
 from mcpver.gate.record import manifest_of, next_record
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
@@ -40,8 +43,11 @@ def expected_manifest(project: Project) -> Manifest:
     record = next_record(
         baseline, contract, Comparison(findings=(), renames=(), size=Size(0, 0, {})), migrations, UNRELEASED
     )
-    releases = [stamp.version for stamp in project.lineage.up_to(project.baseline_stamp)]
-    return manifest_of(config.server.name, releases, baseline.stamp.version, record, config.surface)
+    stamps = list(project.lineage.up_to(project.baseline_stamp))
+    releases = [stamp.version for stamp in stamps]
+    manifest = manifest_of(config.server.name, releases, baseline.stamp.version, record, config.surface)
+    newest_first = (project.contracts.read(stamp).contract for stamp in reversed(stamps))
+    return replace(manifest, open_outputs=find_open_outputs(migrations, newest_first))
 
 
 def _after(contract: Contract, migrations: Migrations, kind: str) -> tuple[Json, ...]:

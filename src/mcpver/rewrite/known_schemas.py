@@ -1,0 +1,31 @@
+"""What the lists of all callers have shown of the server. It serves headers and counts, and never routes a call."""
+
+from mcpver.model.contract import TOOLS
+from mcpver.model.json_value import Json, JsonObject, as_object
+from mcpver.model.recent import Recent
+from mcpver.rewrite.headers import annotated
+from mcpver.rewrite.view import View
+
+_MAX_NAMES = 20_000
+
+
+class KnownSchemas:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        # By kind and name, the input schema. A prompt has an empty one.
+        self.schemas: Recent[tuple[str, str], JsonObject] = Recent(_MAX_NAMES)
+        # The targets of aliases whose schemas have asked for headers.
+        self.mirroring: set[str] = set()
+        # How often the server has announced that a list changed.
+        self.changes = 0
+
+    def note(self, kind: str, page: list[Json]) -> None:
+        for definition in page:
+            if name := TOOLS.name_of(definition):
+                self.schemas.store((kind, name), as_object(definition.get("inputSchema")))
+                if name in self._view.targets and any(annotated(definition.get("inputSchema"))):
+                    self.mirroring.add(name)
+
+    def forget(self) -> None:
+        self.schemas.clear()
+        self.changes += 1
