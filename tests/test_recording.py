@@ -1,13 +1,16 @@
 """--record, and the redaction of credentials."""
 
 import json
+import random
 import stat
 
 import pytest
 from support.clients import HttpClient, StdioClient, http_proxy, proxy
 from support.running import http_mock, scripted
 
+from mcpver.model.json_value import parse_exactly
 from mcpver.model.redaction import Redactor
+from mcpver.serve.recording import Recorder
 
 # Put together here, so that no scanner takes this file for a leak.
 RUN = "A1b2C3d4" * 5
@@ -131,3 +134,84 @@ def test_the_callers_own_credential_is_redacted(tmp_path):
             "tools/call", {"name": "t"}
         )
     assert json.loads((tmp_path / "calls.jsonl").read_text())["error"]["message"] == "[redacted] has expired"
+
+
+@pytest.mark.parametrize(
+    "name", ["SECRET_KEY_BASE", "secretString", "private_key_pem", "API_KEY_WORK", "DB_PW", "PGPASSWORD"]
+)
+def test_a_name_marks_a_credential_in_any_spelling(name):
+    assert json.loads(redacted({name: "abc"})) == {name: "[redacted]"}
+    assert json.loads(redacted(f"set {name}=abc now")) == f"set {name}=[redacted] now"
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("postgres://me:{}@db/x?user=a@b", "p@ss"),
+        ("postgres://me:{}@db/x", "a/b@c/d#e"),
+        ("https://me:{}@example.com/x", "123/abc"),
+        ("Password={};Server=db", "two words"),
+        ("smtp://me@example.com:{}@mail:25", "abc"),
+        ("Server=db;Password={};Encrypt=true", "two words, more"),
+        ("db:\n  password: |\n    {}\n  port: 5", "one\n\n    two"),
+        ("private_key: >-\r\n  {}\r\nport: 5", "one\r\n  two"),
+        ("- password: {}\n  port: 5", "it's two"),
+        ("env:\n  - name: DB_PASSWORD\n    value: {}\n  - name: PORT\n    value: 5", "one two"),
+    ],
+)
+def test_all_of_a_credential_goes_and_nothing_else(text, secret):
+    assert json.loads(redacted(text.format(secret))) == text.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    ("field", "member"),
+    [
+        ({"element": "Password field", "ref": "e1"}, "text"),
+        ({"element": "The API key box in the dialog"}, "text"),
+        ({"selector": "input[name=password]"}, "value"),
+        ({"name": "Confirm password", "type": "textbox"}, "value"),
+    ],
+)
+def test_what_is_typed_into_a_secret_field_is_redacted(field, member):
+    call = [{**field, member: "sunflower"}, "fill('sunflower')", {"element": "Search box", "text": "roses"}]
+    assert json.loads(redacted(call)) == [{**field, member: "[redacted]"}, "fill('[redacted]')", call[2]]
+
+
+def test_facts_about_credentials_stay():
+    value = {"token_type": "mac", "secret_name": "db", "password_policy": "long", "pass_rate": 3}
+    value |= {"url": "http://localhost:3000/@me?to=a@example.com", "image": "example/mcp-auth:1.2"}
+    assert redacted(value) == json.dumps(value)
+
+
+def test_numbers_and_half_an_emoji_are_recorded_as_they_came(tmp_path):
+    path, warnings = tmp_path / "calls.jsonl", []
+    recorder = Recorder(path, 2**20, [], warnings.append)
+    number = "1234567890.123456789012"
+    for memo in ("whole", "cut \ud83d"):
+        inner = json.dumps(f'{{"token": "abc", "n": {number}}}')
+        arguments = f'{{"amount": {number}, "memo": {json.dumps(memo)}, "inner": {inner}}}'
+        recorder.add({"name": "pay", "arguments": parse_exactly(arguments.encode())}, ())
+    recorder.close()
+    inner = f'{{"token":"[redacted]","n":{number}}}'
+    assert [json.loads(line, parse_float=str)["arguments"] for line in path.read_text().splitlines()] == [
+        {"amount": number, "memo": memo, "inner": inner} for memo in ("whole", "cut \ud83d")
+    ]
+    assert warnings == []
+
+
+def test_closing_writes_a_call_that_is_larger_than_the_queue(tmp_path, monkeypatch):
+    monkeypatch.setattr("mcpver.serve.recording._MAX_WAITING_BYTES", 100)
+    path, rows = tmp_path / "calls.jsonl", [{"id": number} for number in range(20_000)]
+    recorder = Recorder(path, 2**30, [], pytest.fail)
+    recorder.add({"name": "put", "arguments": {"rows": rows}}, ())
+    recorder.close()
+    assert json.loads(path.read_text())["arguments"] == {"rows": rows}
+
+
+def test_any_password_of_a_database_url_is_redacted_whole():
+    chance = random.Random(1)
+    for _ in range(500):
+        password = "".join(chance.choices("abXY@:$#%!&*+-_.", k=chance.randint(1, 12))) + chance.choice(
+            ["", "/a"]
+        )
+        assert redacted(f"see db://me:{password}@db/x now") == '"see db://me:[redacted]@db/x now"', password

@@ -7,9 +7,10 @@ from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
 from mcpver.cli.source_options import add_source_options, announce, last_source, settings_from, split_header
 from mcpver.model.config import Server
+from mcpver.model.errors import McpverError
 from mcpver.model.json_value import plural
+from mcpver.model.launch_credentials import REFERENCE, find_in_setting
 from mcpver.model.version import Version
-from mcpver.sources.secrets import may_be_secret
 from mcpver.workflows.release import init
 
 
@@ -33,7 +34,7 @@ def run(arguments: Namespace) -> int:
         {
             name
             for text in (*access.env.values(), *access.headers.values())
-            for name in re.findall(r"\$\{(\w+)\}", text)
+            for name in REFERENCE.findall(text)
         }
     )
     say(
@@ -49,12 +50,14 @@ def _access(arguments: Namespace) -> Server:
     """The flags as mcpver.toml keeps them: with a variable in place of whatever may be secret."""
     env = {}
     for name, equals, value in (text.partition("=") for text in arguments.env):
-        env[name] = value if equals and not may_be_secret(name, value) else f"${{{name}}}"
+        is_public = equals and not any(find_in_setting(name, value))
+        if not re.fullmatch(r"[\w.-]+" if is_public else r"\w+", name) or any(find_in_setting("", name)):
+            raise McpverError("--env has no valid name; write NAME=VALUE, with letters, digits and _ in NAME")
+        env[name] = value if is_public else f"${{{name}}}"
     headers = {"Authorization": f"Bearer ${{{arguments.bearer_env}}}"} if arguments.bearer_env else {}
     for name, value in map(split_header, arguments.header):
-        value = re.sub(r"\$([A-Z_][A-Z0-9_]*)\b", r"${\1}", value)
-        is_literal_secret = "${" not in value and may_be_secret(name, value)
-        headers[name] = f"${{{re.sub(r'[^A-Z0-9]', '_', name.upper())}}}" if is_literal_secret else value
+        variable = re.sub(r"[^A-Z0-9]", "_", name.upper())
+        headers[name] = f"${{{variable}}}" if any(find_in_setting(name, value)) else value
     return Server(
         name=arguments.name or "", env=env, headers=headers, oauth=arguments.oauth, timeout=arguments.timeout
     )

@@ -23,7 +23,8 @@ a SOURCE is one of:
   'pypi:PACKAGE==VERSION [ARGS]'
   release:VERSION               contracts/VERSION.json
   git:REF:PATH                  a file in git"""
-_VARIABLE = r"\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]*)\b"
+# $NAME without braces counts only as a word of its own, because a password may have a $ in it.
+_BARE_VARIABLE = r"(?<![^\s=:])\$([A-Z_][A-Z0-9_]*)(?![^\s;,:])"
 _MAX_TIMEOUT = 86_400
 
 
@@ -110,22 +111,25 @@ def _assignment(text: str) -> tuple[str, str]:
 
 
 def split_header(text: str) -> tuple[str, str]:
+    """Split a header into its name and value, with each variable written as ${NAME}."""
     match = re.fullmatch(r"\s*([^\s:=]+)\s*[:=](.*)", text, re.DOTALL)
     if not match:
         raise McpverError("a header has no name; write it as 'Name: value'")
-    return match[1], match[2].strip()
+    return match[1], re.sub(_BARE_VARIABLE, r"${\1}", match[2].strip())
 
 
 def _header(text: str) -> tuple[str, str]:
     name, value = split_header(text)
-    return name.lower(), re.sub(
-        _VARIABLE, lambda found: _variable(found[1] or found[2], "a header"), value
-    ).strip()
+    expanded = re.sub(r"\$\{(\w+)\}", lambda found: _variable(found[1], "a header"), value)
+    return name.lower(), expanded.strip()
 
 
 def _variable(name: str, user: str) -> str:
     if not os.environ.get(name):
+        from mcpver.model.launch_credentials import find_in_setting
+
         # What is not spelled like a variable may be the secret itself, given by mistake.
-        shown = f"the variable {name}" if re.fullmatch(r"[A-Z_][A-Z0-9_]*", name) else "a variable"
+        is_a_name = re.fullmatch(r"[A-Z_][A-Z0-9_]*", name) and not any(find_in_setting("", name))
+        shown = f"the variable {name}" if is_a_name else "a variable"
         raise McpverError(f"{user} names {shown}, which is not set; export it first")
     return os.environ[name]

@@ -2,17 +2,15 @@
 
 import hashlib
 import hmac
-import re
 from collections.abc import Mapping
 
 from msgspec import Struct
 
-from mcpver.model.credentials import is_secret_name
+from mcpver.model.credentials import is_secret_name, list_credential_parts, remove_scheme
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import Json, as_object, as_text
 
 _MAX_LABEL = 64
-_SCHEME = re.compile(r"^(basic|bearer|dpop|token) +", re.IGNORECASE)
 
 
 class Labeller(Struct, frozen=True):
@@ -35,7 +33,7 @@ class Labeller(Struct, frozen=True):
     def hashed(self, credential: str) -> str:
         assert self.key
         # The token, with or without its scheme.
-        token = _SCHEME.sub("", credential.strip()).encode(errors="replace")
+        token = remove_scheme(credential).encode(errors="replace")
         return f"k:{hmac.new(self.key, token, hashlib.sha256).hexdigest()[:16]}"
 
 
@@ -44,9 +42,9 @@ def client_of(info: Json) -> str:
 
 
 def credentials_in(headers: Mapping[str, str]) -> tuple[str, ...]:
-    values = [value for name, value in headers.items() if is_secret_name(name)]
-    cookies = re.findall(r"=([^;\s]{8,})", headers.get("cookie", ""))
-    return (*values, *(_SCHEME.sub("", value) for value in values), *cookies)
+    """List the credentials that a caller sent, so that a recording can leave them out."""
+    secret_headers = [(name, value) for name, value in headers.items() if is_secret_name(name)]
+    return tuple(part for name, value in secret_headers for part in list_credential_parts(name, value))
 
 
 def fit(label: str) -> str:

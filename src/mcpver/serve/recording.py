@@ -8,13 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-from mcpver.model.json_value import MAX_BYTES, JsonObject, encode, parse
+from mcpver.model.json_value import MAX_BYTES, JsonObject, encode, parse_exactly
 from mcpver.model.redaction import Redactor
 
 FORMAT = 1
 KEPT_FILES = 5
 _MAX_WAITING_BYTES = 2 * MAX_BYTES
-_LAST_SECONDS = 10
 _FROM_PEERS = ("client", "name", "arguments", "forwarded", "result", "error")
 
 
@@ -37,19 +36,20 @@ class Recorder:
     def add(self, record: JsonObject, credentials: tuple[str, ...]) -> None:
         data = encode({"format": FORMAT, **record}, sort=False)
         with self._lock:
-            if self._waiting_bytes + len(data) > _MAX_WAITING_BYTES:
+            if self._waiting_bytes and self._waiting_bytes + len(data) > _MAX_WAITING_BYTES:
                 self._lose("calls come faster than they can be written")
                 return
             self._waiting_bytes += len(data)
             if not (self._writer and self._writer.is_alive()):
                 self._writer = threading.Thread(target=self._keep_writing, daemon=True)
                 self._writer.start()
-        self._waiting.put((data, credentials))
+            self._waiting.put((data, credentials))
 
     def close(self) -> None:
+        """Write every call that is waiting, however long that takes, and tell of any that were lost."""
         if self._writer and self._writer.is_alive():
             self._waiting.put(None)
-            self._writer.join(_LAST_SECONDS)
+            self._writer.join()
         if lost := self._lost + self._waiting.qsize():
             self._warn(f"{lost:,} calls are missing from {self._path}")
         self._lost = 0
@@ -57,7 +57,7 @@ class Recorder:
     def _keep_writing(self) -> None:
         while item := self._waiting.get():
             try:
-                self._append(_line(parse(item[0]), (*self._secrets, *item[1])))
+                self._append(_line(parse_exactly(item[0]), (*self._secrets, *item[1])))
             except (OSError, ValueError, RecursionError) as error:
                 self._lose(getattr(error, "strerror", None) or "a call is nested too deep")
             with self._lock:

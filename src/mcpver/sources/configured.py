@@ -48,15 +48,16 @@ def configured_settings(
 
 
 def described(source: Source, name: str, folder: Path) -> Server:
-    """Refuses a credential, because the file is to be committed."""
-    from mcpver.sources.secrets import spells_a_credential
+    """Describe a source for mcpver.toml. Refuse a credential, because that file is to be committed."""
+    from mcpver.model.launch_credentials import find_in_command
 
-    if spells_a_credential(source):
+    words = (source.target, *source.arguments)
+    is_existing_file = source.kind == "file" and os.path.exists(source.target)
+    if not is_existing_file and any(find_in_command(words)):
         raise McpverError(
             "the source holds what looks like a credential, and mcpver.toml gets committed; "
             "put it in a variable, and write '${NAME}' in its place, in single quotes"
         )
-    words = (source.target, *source.arguments)
     match source.kind:
         case "cmd":
             return Server(name=name, command=words)

@@ -3,102 +3,99 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
 from urllib.parse import unquote
 
-from mcpver.model.credentials import REDACTED, is_secret_name, looks_random
+from mcpver.model.credential_search import Occurrence, find_credentials
+from mcpver.model.credentials import looks_generated, looks_random
 from mcpver.model.json_value import Json, encode
+from mcpver.model.launch_credentials import find_in_command, find_in_setting
+from mcpver.model.redaction import find_echoes, list_spellings, redact_occurrences
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
 
 # Shorter values, and plain words, also occur by chance: masking those would falsify the contract.
 _MIN_LENGTH = 8
 _MIN_LENGTH_IN_LOGS = 4
-# A setting inside a value: a header, a connection string, a query or JSON.
-_SETTING = re.compile(
-    r"""(?<![\w-])([\w-]++)["']?\s*+[:=]\s*+["']?(?=((?:\w+ (?!\S*[:=]\S))?[^\s"',;&}]++))"""
-)
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-_TOKEN_LIKE = re.compile(r"[\w.+-]{16,}=*")
-_CREDENTIAL_IN_LOG = re.compile(r"(?i)(?<=bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)")
-
-
-def may_be_secret(name: str, value: str) -> bool:
-    return bool(next(_credentials(Source("cmd", ""), Settings(env={name: value}), {name: value}), None))
-
-
-def spells_a_credential(source: Source) -> bool:
-    """A random word in a command is more often a path or a digest, so there only a telling name counts."""
-    found = _credentials(source, Settings(), {}, random_words=source.kind == "url")
-    return source.is_live and any(
-        len(value) >= _MIN_LENGTH and not _is_plain_word(value) and "$" not in value for value in found
-    )
+_LONG_WORD = re.compile(r"[\w.+-]{16,}=*")
+_PROSE = re.compile(r"[A-Za-z_ ,.()<>]+")
 
 
 class Secrets:
+    """The credentials of one running server."""
+
     def __init__(
         self, source: Source, settings: Settings, environment: Mapping[str, str], sent: Iterable[str] = ()
     ) -> None:
         """`sent` has the Authorization values that reached the server."""
-        certain = {*_credentials(source, settings, environment), *(v.rpartition(" ")[2] for v in sent)}
-        given = {*settings.env.values(), *settings.headers.values()}
-        in_contracts = {value for value in certain if len(value) >= _MIN_LENGTH and not _is_plain_word(value)}
-        self.values = sorted(in_contracts, key=len, reverse=True)
-        in_logs = {part.strip() for value in certain | given for part in (value, *value.splitlines())}
-        self._in_logs = sorted(
-            (value for value in in_logs if len(value) >= _MIN_LENGTH_IN_LOGS), key=len, reverse=True
-        )
+        credentials = {
+            *find_in_command([source.target, *source.arguments]),
+            *_find_in_settings([*environment.items(), *settings.headers.items()]),
+            *_find_random_words(source, settings),
+            *(value.rpartition(" ")[2] for value in sent),
+        }
+        self.values = sorted(_spell_all(filter(_is_distinctive, credentials)), key=len, reverse=True)
+        given = {*credentials, *settings.env.values(), *settings.headers.values()}
+        parts = {part.strip() for value in given for part in (value, *value.splitlines())}
+        self._in_logs = _spell_all(part for part in parts if len(part) >= _MIN_LENGTH_IN_LOGS)
 
     def mask_log(self, text: str) -> str:
-        return _CREDENTIAL_IN_LOG.sub(REDACTED, _replace(text, self._in_logs))
+        """Mask the server's credentials in its log or error, and whatever else there looks like one."""
+        found = [occurrence for occurrence in find_credentials(text) if not _is_prose(text, occurrence)]
+        return redact_occurrences(text, [*found, *find_echoes(text, self._in_logs)])
 
     def mask(self, value: Json) -> Json:
-        """Returns the very same object where there is nothing to mask."""
+        """Mask the server's credentials in a contract. Give the very same object if it has none.
+
+        What only looks like a credential stays, because descriptions are full of examples.
+        """
         if not self.values:
             return value
         encoded = encode(value, sort=False)
-        spellings = (json.dumps(s, ensure_ascii=only)[1:-1] for s in self.values for only in (True, False))
-        return (
-            self._masked(value)
-            if any(text.encode(errors="replace") in encoded for text in set(spellings))
-            else value
-        )
+        spellings = {json.dumps(s, ensure_ascii=only)[1:-1] for s in self.values for only in (True, False)}
+        if any(text.encode(errors="replace") in encoded for text in spellings):
+            return self._mask_members(value)
+        return value
 
-    def _masked(self, value: Json) -> Json:
+    def _mask_members(self, value: Json) -> Json:
         if isinstance(value, dict):
-            return {self._masked(key): self._masked(item) for key, item in value.items()}
+            return {self._mask_members(key): self._mask_members(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return type(value)(map(self._masked, value))
-        return _replace(value, self.values) if isinstance(value, str) else value
+            return type(value)(map(self._mask_members, value))
+        if isinstance(value, str):
+            return redact_occurrences(value, find_echoes(value, self.values))
+        return value
 
 
-def _replace(text: str, secrets: list[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, REDACTED)
-    return text
-
-
-def _is_plain_word(value: str) -> bool:
-    """Such as the password `postgres` or `password` of a test database."""
-    return value.isalpha() and (value.islower() or value.isupper()) and len(value) <= 10
-
-
-def _credentials(
-    source: Source, settings: Settings, environment: Mapping[str, str], *, random_words: bool = True
-) -> Iterator[str]:
-    words = [source.target, *source.arguments]
-    named = [*environment.items(), *settings.headers.items()]
-    named += [(flag, value) for flag, value in pairwise(words) if flag.startswith("-")]
-    named += [(word.partition("=")[0], word.partition("=")[2]) for word in source.arguments]
-    for text in (*words[source.kind != "url" :], *settings.env.values(), *settings.headers.values()):
-        for spelling in {text, unquote(text)}:
-            named += _SETTING.findall(spelling)
-            yield from filter(looks_random, _TOKEN_LIKE.findall(spelling) if random_words else ())
-    for name, value in named:
-        if is_secret_name(name):
+def _find_in_settings(settings: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for name, value in settings:
+        credentials = set(find_in_setting(name, value))
+        yield from credentials
+        # A weak password cannot be masked alone, but the connection string that holds it can.
+        if not all(map(_is_distinctive, credentials)):
             yield value
-            # The token of "Bearer TOKEN".
-            yield from (word for word in value.split(" ") if word.lower() not in ("basic", "bearer", "token"))
-    for value in (*words, *(value for _, value in named)):
-        for password in _URL_PASSWORD.findall(value):
-            yield from (password, unquote(password))
+
+
+def _find_random_words(source: Source, settings: Settings) -> Iterator[str]:
+    """Find the random words in what was given for this server, which differ between launches if nothing else."""
+    texts = [*source.arguments, *settings.env.values(), *settings.headers.values()]
+    if source.kind == "url":
+        texts.append(source.target)
+    for text in texts:
+        yield from filter(looks_random, _LONG_WORD.findall(f"{text} {unquote(text)}"))
+
+
+def _spell_all(secrets: Iterable[str]) -> set[str]:
+    return {spelling for secret in secrets for spelling in list_spellings(secret)}
+
+
+def _is_distinctive(value: str) -> bool:
+    """Tell whether a value cannot occur by chance, as the password `postgres` of a test database can."""
+    is_plain_word = value.isalpha() and (value.islower() or value.isupper()) and len(value) <= 10
+    return len(value) >= _MIN_LENGTH and not is_plain_word
+
+
+def _is_prose(log: str, occurrence: Occurrence) -> bool:
+    """Tell whether a setting is really an explanation, such as "API_KEY: not set", which the reader needs."""
+    start, end, name = occurrence
+    text = log[start:end]
+    return bool(name and log[start - 1] == " " and _PROSE.fullmatch(text)) and not looks_generated(text)

@@ -62,8 +62,19 @@ class Source(Struct, frozen=True):
                 for word in self.arguments[:3]
                 if re.fullmatch(r"[\w./\\-]+\.(py|[cm]?[jt]s|jar|sh)", word)
             ]
-            return " ".join([f"cmd:{os.path.basename(self.target)}", *scripts[:1]])
+            words = [os.path.basename(self.target), *scripts[:1]]
+            return f"cmd:{' '.join(map(_redact_word, words))}"
+        if self.is_live:
+            return f"{self.kind}:{_redact_word(self.target)}"
         return self.target if self.kind == "file" else f"{self.kind}:{self.target}"
+
+
+def _redact_word(word: str) -> str:
+    """Take the credentials out of a program or package, which may be a URL with a token in it."""
+    from mcpver.model.launch_credentials import find_in_command
+    from mcpver.model.redaction import find_echoes, redact_occurrences
+
+    return redact_occurrences(word, find_echoes(word, find_in_command([word])))
 
 
 def refuse_shared_headers(
