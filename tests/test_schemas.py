@@ -98,7 +98,7 @@ def test_inputs_and_outputs_mirror_each_other(wide, narrow, message):
     [narrowed] = at_x(wide, narrow)
     assert (narrowed.rule, narrowed.witness.kind) == ("input-narrowed", "rejected")
     assert message in (narrowed.message, None)
-    assert rules(at_x(narrow, wide)) == ["input-widened"]
+    assert rules(at_x(narrow, wide)) == ["input-widened" if wide else "type-lost"]
     [widened] = at_x(narrow, wide, "output")
     assert (widened.rule, widened.witness.kind) == ("output-widened", "rejected")
     assert rules(at_x(wide, narrow, "output")) == ["output-narrowed"]
@@ -217,7 +217,12 @@ def test_the_callers_reading_of_an_input(old, new, rule, kind):
         (record(a=count(default=1)), record(a=count(default=2)), "metadata-changed", None),
         (closed(a=STRING), record(a=STRING), "metadata-changed", None),
         (record(a=STRING), record(a=text(nullable=True)), "output-widened", None),
-        (record(a=STRING), {"anyOf": [record(a=STRING), record("b", b=STRING)]}, "output-field-added", None),
+        (
+            record(a=STRING),
+            {"type": "object", "anyOf": [record(a=STRING), record("b", b=STRING)]},
+            "output-field-added",
+            None,
+        ),
     ],
 )
 def test_the_callers_reading_of_an_output(old, new, rule, kind):

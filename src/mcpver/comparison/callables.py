@@ -5,7 +5,9 @@ from collections.abc import Container, Iterator, Sequence
 from msgspec.structs import replace
 
 from mcpver import limits
+from mcpver.comparison.acceptance.check import check_acceptance
 from mcpver.comparison.declared import settle_successors
+from mcpver.comparison.exposure import compare_exposure, omit_exposure
 from mcpver.comparison.hints import compare_execution, compare_hints
 from mcpver.comparison.inventory import Inventory
 from mcpver.comparison.schemas import SchemaVerdict, check_schema, compare_schemas
@@ -26,24 +28,39 @@ def definitions_of(contract: Contract, kind: str) -> dict[str, JsonObject]:
     return found if kind == "tool" else {name: prompt_as_tool(prompt) for name, prompt in found.items()}
 
 
+def prepare_prompt(prompt: Json) -> Json:
+    """Give a prompt the form of a tool, and keep the raw `arguments` that clients validate."""
+    return {**prompt, **prompt_as_tool(prompt)} if isinstance(prompt, dict) else prompt
+
+
 def compare_callables(
-    kind: Kind, inventory: Inventory, open_enums: Sequence[str], migrations: Migrations
+    kind: Kind,
+    inventory: Inventory,
+    open_enums: Sequence[str],
+    migrations: Migrations,
+    revision: str | None = None,
 ) -> Iterator[Finding | Rename]:
+    """`revision` is the protocol revision under which the new entries were listed, if that is known."""
     present = {tool["name"]: tool for tool in (*inventory.fresh, *(new for _, new in inventory.kept))}
     router = Router(migrations, kind, present)
     successors = settle_successors(kind, inventory, migrations, router)
     for old in inventory.gone:
         subject = Subject(kind, old["name"])
         if successor := successors.get(old["name"]):
-            yield from _succeeded(subject, old, present[successor.new], successor, open_enums)
+            new = present[successor.new]
+            results = list(_succeeded(subject, old, new, successor, open_enums))
+            yield from results
+            reported = [result for result in results if isinstance(result, Finding)]
+            yield from check_acceptance(subject, old, new, revision, reported)
         else:
             yield subject.finding(f"{kind}-removed", f"{kind} removed")
     for name in sorted({tool["name"] for tool in inventory.fresh} - {s.new for s in successors.values()}):
-        yield from _added(Subject(kind, name), present[name])
+        yield from _added(Subject(kind, name), present[name], revision)
     for old, new in inventory.changed:
         subject = Subject(kind, old["name"])
         verdict = _compare(subject, old, new, open_enums, router.route(subject.name).params)
         yield from verdict.findings
+        yield from check_acceptance(subject, old, new, revision, verdict.findings)
         if verdict.renamed:
             yield Rename(
                 kind=kind,
@@ -56,15 +73,17 @@ def compare_callables(
             )
 
 
-def check_schemas_of(subject: Subject, tool: JsonObject) -> Iterator[Finding]:
-    yield from check_schema(replace(subject, side="input"), tool.get("inputSchema"))
+def check_definition(subject: Subject, tool: JsonObject, revision: str | None) -> list[Finding]:
+    """Find the faults of a definition that has no predecessor."""
+    findings = check_schema(replace(subject, side="input"), tool.get("inputSchema"))
     if tool.get("outputSchema") is not None:
-        yield from check_schema(replace(subject, side="output"), tool["outputSchema"])
+        findings += check_schema(replace(subject, side="output"), tool["outputSchema"])
+    return findings + check_acceptance(subject, None, tool, revision, findings)
 
 
-def _added(subject: Subject, tool: JsonObject) -> Iterator[Finding]:
+def _added(subject: Subject, tool: JsonObject, revision: str | None) -> Iterator[Finding]:
     yield subject.finding(f"{subject.kind}-added", f"{subject.kind} added")
-    yield from check_schemas_of(subject, tool)
+    yield from check_definition(subject, tool, revision)
     yield from _new_refusals(subject, None, tool)
 
 
@@ -122,7 +141,7 @@ def _compare(
         *(
             finding
             for finding in verdict.findings
-            if finding.level != "compatible" or finding.path not in echoes
+            if finding.path not in echoes or (finding.level != "compatible" and finding.rule != "type-lost")
         ),
         *refusals,
         *_compare_outputs(
@@ -130,9 +149,18 @@ def _compare(
         ),
         *compare_hints(subject, old, new),
         *compare_execution(subject, old, new),
-        *subject.metadata(old, new, *_COMPARED),
+        *_compare_metadata(subject, old, new),
     ]
     return replace(verdict, findings=findings)
+
+
+def _compare_metadata(subject: Subject, old: JsonObject, new: JsonObject) -> list[Finding]:
+    if subject.kind == "prompt":
+        return subject.metadata(old, new, *_COMPARED, "arguments")
+    exposure = list(compare_exposure(subject, old, new))
+    if exposure and not subject.metadata(omit_exposure(old), omit_exposure(new), *_COMPARED):
+        return exposure
+    return exposure + subject.metadata(old, new, *_COMPARED)
 
 
 def _compare_outputs(subject: Subject, old: Json, new: Json, open_enums: Sequence[str]) -> list[Finding]:

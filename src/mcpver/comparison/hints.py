@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcpver.comparison.subject import Subject
+from mcpver.comparison.subject import Subject, reclassify
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import JsonObject, as_object, as_text, show
 
@@ -22,8 +22,31 @@ def compare_hints(subject: Subject, old_tool: JsonObject, new_tool: JsonObject) 
             how = "" if isinstance(new.get(hint), bool) else " (by default)"
             rule = "hint-strengthened" if is_safe else "hint-weakened"
             message = f"{hint} changed from {show(not value)} to {show(value)}{how}"
-            yield subject.finding(rule, message, old={hint: not value}, new={hint: value})
+            finding = subject.finding(rule, message, old={hint: not value}, new={hint: value})
+            if is_safe and not _may_skip_approval(hint, old):
+                finding = reclassify(finding, "hint-refined")
+            yield finding
+    if (
+        _is_read_only_yet_destructive(old)
+        and new.get("readOnlyHint") is True
+        and not _is_read_only_yet_destructive(new)
+    ):
+        message = "destructiveHint is no longer true"
+        before, after = {"destructiveHint": True}, {"destructiveHint": False}
+        yield subject.finding("hint-strengthened", message, old=before, new=after)
     yield from subject.metadata(old, new, *_SAFE, prefix="annotations.")
+
+
+def _may_skip_approval(hint: str, old: JsonObject) -> bool:
+    """Tell whether Codex could stop asking once this hint has its safe value."""
+    if hint == "openWorldHint":
+        return old.get("readOnlyHint") is not True
+    return hint != "idempotentHint"
+
+
+def _is_read_only_yet_destructive(hints: JsonObject) -> bool:
+    """The specification ignores `destructiveHint` on a read-only tool, but Codex asks for approval on it."""
+    return hints.get("readOnlyHint") is True and hints.get("destructiveHint") is True
 
 
 def compare_execution(subject: Subject, old_tool: JsonObject, new_tool: JsonObject) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from mcpver.comparison.acceptance.check import check_acceptance
 from mcpver.comparison.inventory import Inventory
 from mcpver.comparison.subject import Subject
 from mcpver.model.contract import RESOURCES, TEMPLATES, Section
@@ -44,8 +45,10 @@ def compare_resources(
             yield from _compare(subject, section, old, fresh.pop(successor))
         else:
             yield subject.finding("resource-removed", f"{section.kind} removed")
-    for uri in fresh:
-        yield Subject(section.kind, uri).finding("resource-added", f"{section.kind} added")
+    for uri, entry in fresh.items():
+        subject = Subject(section.kind, uri)
+        yield subject.finding("resource-added", f"{section.kind} added")
+        yield from check_acceptance(subject, None, entry)
     for old, new in inventory.changed:
         yield from _compare(Subject(section.kind, section.name_of(old)), section, old, new)
 
@@ -56,6 +59,7 @@ def _compare(subject: Subject, section: Section, old: JsonObject, new: JsonObjec
     if retyped:
         message = f"mimeType changed from {show(before)} to {show(after)}"
         yield subject.finding("resource-changed", message, old=before, new=after)
+    yield from check_acceptance(subject, old, new)
     yield from subject.metadata(old, new, section.identity, *["mimeType"] * retyped)
 
 

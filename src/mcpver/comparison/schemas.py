@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.comparison.subject import Subject
+from mcpver.comparison.subject import Subject, reclassify
 from mcpver.comparison.texts import text_findings
 from mcpver.model.finding import UNDECIDED, Finding
 from mcpver.model.json_value import Json, encode, is_empty, show
@@ -25,6 +25,8 @@ _RULES = {
     Effect.REQUIRED: ("parameter-required", "output-field-optional"),
     Effect.FORMAT: ("format-changed", "format-changed"),
     Effect.RELAXED: ("input-widened", "output-narrowed"),
+    Effect.TYPE_LOST: ("input-widened", "output-narrowed"),
+    Effect.MAP_REPLACED: ("", "output-map-replaced"),
     Effect.CLOSED: ("extras-closed", "metadata-changed"),
     Effect.NULL_DROPPED: ("null-dropped", "output-narrowed"),
     Effect.REQUIRED_WITH_DEFAULT: ("required-with-default", "output-narrowed"),
@@ -83,7 +85,7 @@ def compare_schemas(
     made_optional = {
         change.path for change in changes if change.effect is Effect.RELAXED and change.old == "required"
     }
-    for change in changes:
+    for change in _drop_fields_of_replaced_maps(changes):
         if change.effect is Effect.DEFAULT and not change.old and change.path in made_optional:
             continue  # No old call omitted it, so none can be affected.
         findings += _findings(subject, change, open_enums)
@@ -102,6 +104,12 @@ def check_schema(subject: Subject, schema: Json) -> list[Finding]:
     except BeyondLimitsError as error:
         return [subject.finding(UNDECIDED, f"{subject.side} schema cannot be analysed: {error}", new=schema)]
     return [_flaw_finding(subject, flaws)] if flaws else []
+
+
+def _drop_fields_of_replaced_maps(changes: list[Change]) -> list[Change]:
+    """The finding on a replaced map names its new fields, so they need none of their own."""
+    maps = {change.path for change in changes if change.effect is Effect.MAP_REPLACED}
+    return [change for change in changes if change.effect is not Effect.ADDED or change.path[:-1] not in maps]
 
 
 def _matched(
@@ -196,6 +204,11 @@ def _findings(subject: Subject, change: Change, open_enums: Sequence[str]) -> li
     finding = subject.finding(
         rule, detail, path=path, place=place, old=change.old, new=change.new, witness=witness
     )
+    if change.effect is Effect.TYPE_LOST:
+        return [replace(reclassify(finding, "type-lost"), message=f"{place}: no longer has a type")]
+    if rule == "default-changed" and _is_reordered_text(change.old["default"], change.new["default"]):
+        finding = reclassify(finding, "default-edited")
+        return [replace(finding, message=f"{place}: default reordered", witness=None)]
     is_declared = change.effect is Effect.RENAMED and change.confidence == 1
     return [replace(finding, signed_off="migration") if is_declared else finding]
 
@@ -218,6 +231,14 @@ def _judge_default(old: dict[str, Json], new: dict[str, Json]) -> tuple[str, str
     ):
         return "default-edited", "default reordered"
     return "default-changed", detail
+
+
+def _is_reordered_text(old: Json, new: Json) -> bool:
+    """Tell whether two strings are comma-separated lists of the same items, in another order."""
+    if not (isinstance(old, str) and isinstance(new, str)):
+        return False
+    before, after = ([item.strip() for item in text.split(",")] for text in (old, new))
+    return before != after and sorted(before) == sorted(after)
 
 
 def is_open_enum(place: str, globs: Sequence[str]) -> bool:

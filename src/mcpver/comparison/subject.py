@@ -3,11 +3,17 @@
 from _blake2 import blake2b  # What hashlib gives, without loading OpenSSL.
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.model.contract import Kind
 from mcpver.model.finding import Finding, Side, Witness, WordDiff
 from mcpver.model.json_value import Json, JsonObject, encode, is_empty, listing, plain, same
 from mcpver.model.rules import RULES
+
+
+def reclassify(finding: Finding, rule: str) -> Finding:
+    """Put a finding under a more exact rule. It keeps its fingerprint, which stored sign-offs name."""
+    return replace(finding, rule=rule, level=RULES[rule].level, bump=RULES[rule].bump)
 
 
 class Subject(Struct, frozen=True):

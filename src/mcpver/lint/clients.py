@@ -150,6 +150,8 @@ def _openai_strict(tool: JsonObject, _server: str) -> Iterator[Breach]:
 def _gemini_parameters(tool: JsonObject, _server: str) -> Iterator[Breach]:
     nodes = [node for node, _ in _nodes(_schema(tool))]
     yield from _keywords(nodes, "oneOf", "allOf", "not", "const", "exclusiveMinimum", "exclusiveMaximum")
+    if any(isinstance(node.get("type"), list) for node in nodes):
+        yield Breach("client-risk", "a list of types is refused; use one type, or anyOf")
     names = (name for node in nodes for name in as_object(node.get("properties")))
     if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name) for name in names):
         yield Breach(

@@ -5,21 +5,23 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.comparison.callables import check_schemas_of
+from mcpver.comparison.acceptance.check import check_acceptance
+from mcpver.comparison.callables import check_definition
 from mcpver.comparison.contracts import estimate_tokens
 from mcpver.comparison.inventory import take_inventory
 from mcpver.comparison.subject import Subject
 from mcpver.lint.boundary import allow_rules, find_boundary
 from mcpver.lint.clients import DEFAULT_CLIENTS, PROFILES
-from mcpver.lint.design import rigid_outputs, unstated_defaults
+from mcpver.lint.design import rigid_outputs, unstated_defaults, untyped_parameters
 from mcpver.lint.lifecycle import stale_references, vague_deprecations, versioned_twins
 from mcpver.model.config import Lint
-from mcpver.model.contract import TOOLS, Contract
+from mcpver.model.contract import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Contract
 from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.finding import Comparison, Finding, Size
 from mcpver.model.json_value import JsonObject, as_object, listing, show
 from mcpver.model.migration import Migrations
 from mcpver.model.rules import RULES
+from mcpver.schema.parameters import Parameters
 
 # About a tenth of a large context window.
 DEFAULT_TOKEN_BUDGET = 25_000
@@ -48,7 +50,12 @@ def lint_contract(
     boundary = find_boundary(tools)
     findings = [
         *take_inventory(TOOLS, (), contract.tools).findings,
-        *(finding for name, tool in tools.items() for finding in _of_one_tool(name, tool, open_enums)),
+        *(
+            finding
+            for name, tool in tools.items()
+            for finding in _of_one_tool(name, tool, open_enums, contract.protocol_version)
+        ),
+        *_check_other_lists(contract),
         *_client_limits(contract, server, settings.clients or DEFAULT_CLIENTS),
         *stale_references(contract, {*former, *(entry.old for entry in migrations.rename)}),
         *vague_deprecations(tools, deprecations),
@@ -80,10 +87,21 @@ def _check_names(names: Sequence[str], known: Collection[str], noun: str, advice
             raise McpverError(f"there is no {noun} {show(name)}{did_you_mean(name, known) or advice}")
 
 
-def _of_one_tool(name: str, tool: JsonObject, open_enums: Sequence[str]) -> Iterator[Finding]:
-    yield from check_schemas_of(Subject("tool", name), tool)
-    yield from unstated_defaults(name, tool)
+def _of_one_tool(
+    name: str, tool: JsonObject, open_enums: Sequence[str], revision: str | None
+) -> Iterator[Finding]:
+    yield from check_definition(Subject("tool", name), tool, revision)
+    parameters = Parameters(tool.get("inputSchema"))
+    yield from untyped_parameters(name, parameters)
+    yield from unstated_defaults(name, parameters)
     yield from rigid_outputs(name, tool, open_enums)
+
+
+def _check_other_lists(contract: Contract) -> Iterator[Finding]:
+    for section in (PROMPTS, RESOURCES, TEMPLATES):
+        for entry in contract.definitions(section) or ():
+            if name := section.name_of(entry):
+                yield from check_acceptance(Subject(section.kind, name), None, entry)
 
 
 def _client_limits(contract: Contract, server: str, clients: Sequence[str]) -> Iterator[Finding]:

@@ -32,10 +32,9 @@ _SETTINGS = frozenset(
 _EDITS = frozenset({"edit", "modify", "patch", "update"})
 
 
-def unstated_defaults(name: str, tool: JsonObject) -> Iterator[Finding]:
+def unstated_defaults(name: str, parameters: Parameters) -> Iterator[Finding]:
     if _EDITS.intersection(words(name)):
         return
-    parameters = Parameters(tool.get("inputSchema"))
     for path, shape in parameters.places():
         if len(path) != 1 or not isinstance(parameter := path[0], str) or parameter in parameters.required:
             continue
@@ -52,6 +51,14 @@ def unstated_defaults(name: str, tool: JsonObject) -> Iterator[Finding]:
             message = "is optional, and states no default"
             yield Subject("tool", name, "input").finding(
                 "default-unstated", message, path=pointer(path), place=parameter
+            )
+
+
+def untyped_parameters(name: str, parameters: Parameters) -> Iterator[Finding]:
+    for path, shape in parameters.places():
+        if path and isinstance(path[-1], str) and shape.is_untyped:
+            yield Subject("tool", name, "input").finding(
+                "parameter-untyped", "has no type", path=pointer(path), place=dotted(path)
             )
 
 

@@ -24,6 +24,8 @@ class Effect(Enum):
     FORMAT = auto()  # The receiver names a format that the sender does not promise.
     NULL_REFUSED = auto()  # The sender is marked `nullable`, and the receiver is not.
     RELAXED = auto()  # The receiver takes more than is sent.
+    TYPE_LOST = auto()  # A parameter had a type, and has none.
+    MAP_REPLACED = auto()  # A result could hold any keys, and now declares which.
     CLOSED = auto()  # The receiver refuses extra properties, on which the sender was silent.
     NULL_DROPPED = auto()  # The receiver refuses null, which is still its default.
     REQUIRED_WITH_DEFAULT = auto()

@@ -84,6 +84,15 @@ def compiles(pattern: str) -> bool:
     return validator({"pattern": pattern}) is not None
 
 
+@lru_cache(maxsize=1024)
+def is_ecma_pattern(pattern: str) -> bool:
+    """Tell whether a pattern follows the grammar of ECMA-262, as the `regex` format reads it."""
+    try:
+        return jsonschema_rs.is_valid({"format": "regex"}, pattern, validate_formats=True)
+    except _ENGINE_ERRORS:
+        return False
+
+
 def covers(wide: JsonObject, narrow: JsonObject) -> bool | None:
     """Does `wide` accept every value that `narrow` accepts? None where the engine cannot tell."""
     try:

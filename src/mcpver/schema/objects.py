@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from mcpver.model.json_value import as_text, encode
+from mcpver.model.json_value import as_text, encode, listing
 from mcpver.schema.change import EACH_EXTRA, Change, Effect
 from mcpver.schema.describe import enum_values
 from mcpver.schema.document import Document
@@ -53,6 +53,18 @@ class ObjectPair:
                 self._walk(self._at(name), node, new_properties[name])
         self._compare_required({*gone, *fresh})
         self._compare_extras()
+        if not self._ledger.is_input and self._is_map_replaced():
+            detail = f"could hold any keys, and now declares {listing(list(self._after))}"
+            self._ledger.add(Effect.MAP_REPLACED, self._place, detail, None, sorted(self._after))
+
+    def _is_map_replaced(self) -> bool:
+        """Tell whether an object with any keys gave way to a record, or to an SDK's `result` wrapper."""
+        old, new = self._ledger.old, self._ledger.new
+        if self._before or not self._after or self._old.keys().isdisjoint({"type", "additionalProperties"}):
+            return False
+        if not old.shape(sendable_extras(old, self._old)).branches:
+            return False
+        return list(self._after) == ["result"] or not new.shape(sendable_extras(new, self._new)).branches
 
     def _at(self, name: str | int, new_name: str | None = None) -> Place:
         return self._place.into(self._old, self._new, name, new_name)

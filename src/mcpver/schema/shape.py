@@ -27,6 +27,7 @@ BESIDE = "\n\x1e"
 _MAX_PRODUCT = 64
 _MAX_OVERLAP_CHECKS = 64
 _COMBINATORS = frozenset({"$ref", "allOf", "anyOf", "oneOf", "unevaluatedItems", "unevaluatedProperties"})
+_MAY_NAME_A_TYPE = frozenset({"allOf", "anyOf", "enum", "oneOf", "type"})
 # Each of these keywords means something else beside another of its group.
 _GROUPS = (
     {"if", "then", "else"},
@@ -41,6 +42,11 @@ class Shape(Struct, frozen=True):
     branches: list[Node]
     notes: JsonObject
     exact: bool = True
+
+    @property
+    def is_untyped(self) -> bool:
+        """Some branch names neither its type nor its values."""
+        return any(_MAY_NAME_A_TYPE.isdisjoint(branch) for branch in self.branches)
 
 
 class Shapes:

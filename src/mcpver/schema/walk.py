@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mcpver.model.finding import Side
 from mcpver.model.json_value import encode, listing
 from mcpver.schema.cases import shared_cases
-from mcpver.schema.change import EACH_ITEM, REFUSALS, Change, Effect
+from mcpver.schema.change import EACH_EXTRA, EACH_ITEM, REFUSALS, Change, Effect
 from mcpver.schema.conditions import compare_conditions
 from mcpver.schema.describe import keyword_phrases
 from mcpver.schema.document import Document
@@ -115,8 +115,21 @@ class _Walker:
             self._cuts += 1
             return
         self._open_pairs.add(key)
+        start = len(ledger.changes)
         self._compare_assertions(place, *restored)
         self._open_pairs.discard(key)
+        if ledger.is_input and after.is_untyped and before.branches and not before.is_untyped:
+            self._report_lost_type(place, start)
+
+    def _report_lost_type(self, place: Place, start: int) -> None:
+        """Mark the widening that was found at this place since `start` as the loss of a type."""
+        if place.old_path[-1:] == (EACH_EXTRA,):
+            return
+        changes = self._ledger.changes
+        for index in reversed(range(start, len(changes))):
+            if changes[index].effect is Effect.RELAXED and changes[index].path == place.old_path:
+                changes[index] = replace(changes[index], effect=Effect.TYPE_LOST)
+                return
 
     def _compare_assertions(self, place: Place, old: Node, new: Node) -> None:
         ledger = self._ledger

@@ -3,6 +3,8 @@
 from mcpver.model.json_value import JsonObject
 from mcpver.model.rules.examples import COUNT, RATES, TEXT, record, server, tools, with_input, with_output
 
+_IN_A_HEADER = {**TEXT, "x-mcp-header": "Zone"}
+
 BREAKING: list[tuple[str, str, str, JsonObject, JsonObject]] = [
     (
         "tool-removed",
@@ -165,5 +167,33 @@ BREAKING: list[tuple[str, str, str, JsonObject, JsonObject]] = [
         "Use letters, digits, _ and - in names, a plain object at the root, and items on every array.",
         with_input(city=TEXT),
         with_input(city=TEXT, **{"page[size]": COUNT}),
+    ),
+    (
+        "client-refuses-list",
+        "An official TypeScript or Python client cannot read this definition, and then lists nothing at all.",
+        "Repair the field that is named. Leave a field out instead of sending null, and write {} for true.",
+        tools(),
+        tools(annotations=None),
+    ),
+    (
+        "client-drops-tool",
+        "The specification makes clients drop a tool whose x-mcp-header is invalid.",
+        "Put it directly on a string, integer or boolean parameter, with a header name of its own.",
+        with_input(zone=_IN_A_HEADER),
+        tools(inputSchema={**record(zone={"$ref": "#/$defs/Zone"}), "$defs": {"Zone": _IN_A_HEADER}}),
+    ),
+    (
+        "tool-hidden",
+        "The tool is still listed, but clients no longer offer it to the model, or to the server's app.",
+        "Keep the caller in _meta.ui.visibility, or announce the change as a removal.",
+        tools(),
+        tools(_meta={"ui": {"visibility": ["app"]}}),
+    ),
+    (
+        "approval-forced",
+        "Claude Code now asks a person before each call, and refuses the call when it runs headless.",
+        "Put the behaviour that needs a person in a new tool.",
+        tools(),
+        tools(_meta={"anthropic/requiresUserInteraction": True}),
     ),
 ]

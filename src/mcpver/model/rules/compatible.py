@@ -67,11 +67,12 @@ COMPATIBLE: list[tuple[str, Bump, str, JsonObject, JsonObject]] = [
         with_output(status={"enum": ["sent", "delivered", "lost"]}),
     ),
     (
-        "hint-strengthened",
+        "hint-refined",
         "minor",
-        "The tool claims to be safer than before.",
+        "The tool claims to be safer in a way that skips no approval: it is idempotent, "
+        "or it was read-only already and now has a closed world.",
         tools(),
-        tools(annotations={"readOnlyHint": True}),
+        tools(annotations={"idempotentHint": True}),
     ),
     (
         "capability-added",
@@ -97,7 +98,7 @@ COMPATIBLE: list[tuple[str, Bump, str, JsonObject, JsonObject]] = [
     (
         "metadata-changed",
         "patch",
-        "No call depends on it: titles, icons, _meta, whitespace, output prose, a first description, "
+        "No call depends on it: titles, icons, most of _meta, whitespace, output prose, a first description, "
         "safe-integer bounds, listChanged, or a default that moves among absent, null and empty.",
         tools(title="Find parcels"),
         tools(title="Parcel search"),

@@ -78,11 +78,19 @@ LINT: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
         with_input(limit={**COUNT, "default": 20}),
     ),
     (
+        "parameter-untyped",
+        "compatible",
+        "Where a parameter has no type, clients send numbers, booleans and objects as strings.",
+        "Declare the type, or a union of the types that the server takes.",
+        with_input("weight", weight={}),
+        with_input("weight", weight=COUNT),
+    ),
+    (
         "output-flat",
         "compatible",
         "A result that is a bare value or list has no room for another field, such as a cursor, without a break.",
         "Return an object with named fields.",
-        tools(outputSchema=TEXT),
+        with_output(result=TEXT),
         with_output(status=TEXT),
     ),
     (

@@ -10,6 +10,7 @@ from mcpver.model.rules.examples import (
     server,
     tools,
     with_input,
+    with_output,
 )
 
 REVIEW: list[tuple[str, Bump, str, str, JsonObject, JsonObject]] = [
@@ -84,6 +85,57 @@ REVIEW: list[tuple[str, Bump, str, str, JsonObject, JsonObject]] = [
         "Check that a call which omits the parameter behaves as before.",
         with_input(limit=COUNT),
         with_input(limit={**COUNT, "default": 20}),
+    ),
+    (
+        "type-lost",
+        "minor",
+        "A parameter no longer has a type. Old calls stay valid, but clients then send numbers, booleans "
+        "and objects as strings.",
+        "Declare the type, or a union of the types that the server takes.",
+        with_input(limit=COUNT),
+        with_input(limit={}),
+    ),
+    (
+        "client-pattern-risk",
+        "minor",
+        "Model providers are reported to refuse a request for one pattern with lookaround, "
+        "or with an unescaped [ in a character class.",
+        "Escape the bracket. Check on the server what needs lookaround, and leave it out of the schema.",
+        with_input(code={**TEXT, "pattern": r"^[a-z\[]+$"}),
+        with_input(code={**TEXT, "pattern": "^[a-z[]+$"}),
+    ),
+    (
+        "output-map-replaced",
+        "minor",
+        "A result that could hold any keys now declares its fields, so the keys that callers read may be gone. "
+        "An SDK does this when it starts to wrap a value in a field named result.",
+        "Check that the server still returns the keys that it did.",
+        with_output(),
+        with_output("result", result=TEXT),
+    ),
+    (
+        "hint-strengthened",
+        "minor",
+        "The tool claims to be safer than before. Codex stops asking for approval on the strength of these hints.",
+        "Check that the claim is true, and tell users that the tool may now run unasked.",
+        tools(),
+        tools(annotations={"readOnlyHint": True}),
+    ),
+    (
+        "tool-exposed",
+        "minor",
+        "A tool that clients kept from the model, or from the server's app, is now offered to it.",
+        "Check that the new caller should have it, and that users' permission rules cover it.",
+        tools(_meta={"ui": {"visibility": ["app"]}}),
+        tools(),
+    ),
+    (
+        "approval-dropped",
+        "minor",
+        "Claude Code no longer insists on a person's approval, so an allow rule now lets the tool run unasked.",
+        "Check that the tool is safe to run without a person.",
+        tools(_meta={"anthropic/requiresUserInteraction": True}),
+        tools(),
     ),
     (
         "capability-removed",

@@ -1,0 +1,38 @@
+"""Visits the parts of a schema as its author wrote it, which is how a client meets it."""
+
+from collections.abc import Container, Iterator
+
+from mcpver.model.json_value import Json, JsonObject, as_object
+from mcpver.schema.keywords import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
+from mcpver.schema.references import Location
+
+_HOLDS_NAMED = HOLDS_MAP | {"$defs", "definitions", "dependencies"}
+HOLDS_SCHEMAS = _HOLDS_NAMED | HOLDS_ONE | HOLDS_LIST | {"additionalItems", "contentSchema"}
+
+
+def walk_subschemas(
+    schema: Json, location: Location = (), keywords: Container[str] = HOLDS_SCHEMAS
+) -> Iterator[tuple[Location, JsonObject]]:
+    """Yield the schema and each object schema under `keywords`, with its location. `$ref` is not followed."""
+    waiting: list[tuple[Location, Json]] = [(location, schema)]
+    for at, node in waiting:
+        if not isinstance(node, dict):
+            continue
+        yield at, node
+        for keyword, value in node.items():
+            if keyword not in keywords:
+                continue
+            if keyword in _HOLDS_NAMED:
+                waiting += [((*at, keyword, name), child) for name, child in as_object(value).items()]
+            elif isinstance(value, list):
+                waiting += [((*at, keyword, str(index)), child) for index, child in enumerate(value)]
+            else:
+                waiting.append(((*at, keyword), value))
+
+
+def list_patterns(node: JsonObject) -> list[str]:
+    """List the regular expressions of one schema object, without those of its subschemas."""
+    patterns = list(as_object(node.get("patternProperties")))
+    if isinstance(node.get("pattern"), str):
+        patterns.append(node["pattern"])
+    return patterns
