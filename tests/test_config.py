@@ -47,7 +47,7 @@ RENAME = '[[rename]]\nfrom = "a"\nto = "b"\nmode = "error"\n'
         ),
         (
             SERVER + RENAME + "params = { id = 3 }",
-            ":8: rename.params: a value of type int does not fit; write text in quotes",
+            ":8: rename.params.id: a value of type int does not fit; write text in quotes",
         ),
         (SERVER + RENAME + RENAME, ":8: rename: a is declared twice"),
         (SERVER + "[surface.acme]\ntool = {}", "unknown key; did you mean tools?"),

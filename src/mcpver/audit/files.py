@@ -12,6 +12,7 @@ from mcpver.audit.documents.node import NOTHING, Node, UnreadableError
 from mcpver.audit.documents.toml import read_toml
 from mcpver.audit.documents.words import inside
 from mcpver.audit.documents.yaml import read_frontmatter, read_yaml
+from mcpver.model.merge_conflicts import find_conflict_marker
 
 Level: TypeAlias = Literal["user", "project", "managed"]
 
@@ -70,6 +71,8 @@ class File:
             return self._parsed()
         except UnreadableError as error:
             self.problem = error
+            if (marker := find_conflict_marker(self.text)) is not None:
+                self.problem = UnreadableError(marker, "it has an unresolved merge conflict")
             return NOTHING
 
     @property

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 import msgspec
 
+from mcpver.model.merge_conflicts import refuse_merge_conflict
+
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 
@@ -90,6 +92,9 @@ def _decoded(data: bytes | str, decode: Callable[[bytes | str], Json], **hooks: 
         except (msgspec.MsgspecError, UnicodeError):
             # Real servers send lone surrogates and NaN, which only the standard parser takes.
             return json.loads(data, **hooks)
+    except json.JSONDecodeError as error:
+        refuse_merge_conflict(error.doc)
+        raise
     except RecursionError:
         raise TooDeepError from None
 

@@ -14,18 +14,18 @@ from mcpver.model.config import FILE_NAME, FORMAT, Config
 from mcpver.model.dates import parse_date
 from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.json_value import Json, JsonObject, as_object, show
+from mcpver.model.merge_conflicts import MergeConflictError
 from mcpver.model.migration import Deprecation, target_of
 from mcpver.model.version import Version
 from mcpver.store.files import nearest, read_bounded
-from mcpver.store.toml_text import PATH_REMEDY, parse_toml, syntax_mistake
+from mcpver.store.toml_lines import Place, line_of
+from mcpver.store.toml_text import CONFLICT_REMEDY, PATH_REMEDY, parse_toml, syntax_mistake
 
 MAX_CONFIG_BYTES = 1024 * 1024
 MIGRATION_TABLES = ("rename", "rename_param", "deprecate")
 _NAME_NOT_VALUE = "write the NAME of an environment variable, not its value"
 # In double quotes, `.venv\bin` and `C:\tools` are valid TOML, and hold a backspace and a tab.
 _ESCAPED_PATH = re.compile(r"(?:[A-Za-z]:|\.)[\t\n\r]|[^\n]*[\b\f]")
-
-Place = tuple[str | int, ...]
 
 
 class ConfigFile(Struct, frozen=True):
@@ -68,6 +68,8 @@ def parse_config(path: Path, text: str, encoding: str = "utf-8") -> ConfigFile:
             raise _MistakeError(place, problem)
     except tomllib.TOMLDecodeError as error:
         raise McpverError(_syntax_error(path, text, error)) from None
+    except MergeConflictError as error:
+        raise McpverError(f"{path}:{error.line}: unresolved merge conflict; {CONFLICT_REMEDY}") from None
     except (RecursionError, ValueError):
         raise McpverError(f"cannot use {path}: a value is nested too deep, or too long; shorten it") from None
     except _MistakeError as mistake:
@@ -75,24 +77,6 @@ def parse_config(path: Path, text: str, encoding: str = "utf-8") -> ConfigFile:
         where = f"{path}:{line_of(text, mistake.place)}: {keys}".removesuffix(": ")
         raise McpverError(f"{where}: {mistake.problem}") from None
     return ConfigFile(path, text, encoding, config)
-
-
-def line_of(text: str, place: Place) -> int:
-    """The line of a table's header, or of a key after it. Where a step is not found, that of the step before."""
-    lines, found = text.split("\n"), 0
-    for position, step in enumerate(place):
-        if isinstance(step, int):
-            header = re.compile(rf"\s*\[\[\s*{re.escape(str(place[position - 1]))}\s*\]\]")
-            found = [
-                *(number for number, line in enumerate(lines) if header.match(line)),
-                *[found] * (step + 1),
-            ][step]
-        else:
-            key = re.compile(rf"""(?:^[\s\[]*|[.,{{]\s*)["']?{re.escape(step)}["']?\s*[=.\]]""")
-            found = next(
-                (n for n in range(found, len(lines)) if key.search(lines[n].partition("#")[0])), found
-            )
-    return found + 1
 
 
 def _syntax_error(path: Path, text: str, error: tomllib.TOMLDecodeError) -> str:
@@ -125,13 +109,13 @@ def _convert(raw: JsonObject) -> Config:
     try:
         return msgspec.convert(raw, Config)
     except msgspec.ValidationError as error:
-        raise _explained(str(error)) from None
+        raise _explained(str(error), raw) from None
 
 
-def _explained(message: str) -> _MistakeError:
-    problem, _, written = message.partition(" - at `$")
-    place = tuple(int(index) if index else key for key, index in re.findall(r"\.(\w+)|\[(\d+)\]", written))
-    schema = _schema_at(place, in_a_map="[...]" in written)
+def _explained(message: str, raw: JsonObject) -> _MistakeError:
+    problem = message.partition(" - at `$")[0]
+    place = _find_place(message, raw)
+    schema = _schema_at(place)
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         known = list(schema.get("properties", ()))
         return _MistakeError(
@@ -146,7 +130,33 @@ def _explained(message: str) -> _MistakeError:
     return _MistakeError(place, f"{got[0].lower()}{got[1:]}; write {_wanted(schema)}")
 
 
-def _schema_at(place: Place, *, in_a_map: bool) -> JsonObject:
+def _find_place(message: str, raw: JsonObject) -> Place:
+    """Read the place of a mistake from msgspec's message. This empties the maps of `raw` on the way to it."""
+    place: list[str | int] = []
+    value: Json = raw
+    for key, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", message.partition(" - at `$")[2]):
+        if index == "...":
+            place.append(_find_faulty_key(value, message, raw))
+        else:
+            place.append(key or int(index))
+        value = value[place[-1]]
+    return tuple(place)
+
+
+def _find_faulty_key(table: JsonObject, message: str, raw: JsonObject) -> str:
+    """Try each key of a map alone, because msgspec does not say which of them has the mistake."""
+    for key, value in list(table.items()):
+        table.clear()
+        table[key] = value
+        try:
+            msgspec.convert(raw, Config)
+        except msgspec.ValidationError as error:
+            if str(error) == message:
+                break
+    return key
+
+
+def _schema_at(place: Place) -> JsonObject:
     root = msgspec.json.schema(Config)
 
     def resolved(schema: JsonObject) -> JsonObject:
@@ -154,11 +164,13 @@ def _schema_at(place: Place, *, in_a_map: bool) -> JsonObject:
         return root["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
 
     schema = resolved(root)
-    for step in (*place, None):
-        while in_a_map and isinstance(schema.get("additionalProperties"), dict):
+    for step in place:
+        if isinstance(step, int):
+            schema = resolved(schema["items"])
+        elif "properties" in schema:
+            schema = resolved(schema["properties"][step])
+        else:
             schema = resolved(schema["additionalProperties"])
-        if step is not None:
-            schema = resolved(schema["items"] if isinstance(step, int) else schema["properties"][step])
     return schema
 
 

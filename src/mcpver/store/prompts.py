@@ -1,7 +1,6 @@
 """Reads the prompts file of `smoke`. A mistake in it is refused with its line."""
 
 import json
-import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,16 +9,16 @@ import msgspec
 
 from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.json_value import Json, JsonObject, parse
+from mcpver.model.merge_conflicts import MergeConflictError
 from mcpver.model.smoke import Prompts, SmokeCase
-from mcpver.store.config import MAX_CONFIG_BYTES, Place, line_of
+from mcpver.store.config import MAX_CONFIG_BYTES
 from mcpver.store.files import read_bounded
-from mcpver.store.toml_text import parse_toml, syntax_mistake
+from mcpver.store.toml_lines import Place, line_of
+from mcpver.store.toml_text import CONFLICT_REMEDY, parse_toml, syntax_mistake
 
 FORMAT = 1
 MAX_CASES = 500
 MAX_PROMPT_LENGTH = 10_000
-
-_HEADER = re.compile(r"\s*\[\[\s*case\s*\]\]")
 
 
 def read_prompts(path: Path) -> Prompts:
@@ -30,17 +29,14 @@ def read_prompts(path: Path) -> Prompts:
     for place, problem in _mistakes(raw):
         key = ".".join(step for step in place if isinstance(step, str))
         raise McpverError(f"{path}:{line_of(text, place)}: {key}: {problem}")
-    headers = [number for number, line in enumerate(text.split("\n"), 1) if _HEADER.match(line)]
-    # Cases may also be written as one inline list, which has no headers.
-    lines = headers + [line_of(text, ("case",))] * len(raw["case"])
     cases = (
         SmokeCase(
             prompt=entry["prompt"].strip(),
             tool=entry["tool"] or None,
             arguments=entry.get("arguments", {}),
-            line=line,
+            line=line_of(text, ("case", index)),
         )
-        for entry, line in zip(raw["case"], lines, strict=False)
+        for index, entry in enumerate(raw["case"])
     )
     return Prompts(str(path), tuple(cases))
 
@@ -63,6 +59,8 @@ def _parsed(path: Path, text: str) -> JsonObject:
         line, problem, remedy = syntax_mistake(text, error)
         usual = "start each case with [[case]], and write key = value, once, with text in quotes"
         raise McpverError(f"{path}:{line}: not valid TOML ({problem}); {remedy or usual}") from None
+    except MergeConflictError as error:
+        raise McpverError(f"{path}:{error.line}: unresolved merge conflict; {CONFLICT_REMEDY}") from None
     except (RecursionError, ValueError):
         raise McpverError(f"cannot use {path}: a value is nested too deep, or too long; shorten it") from None
     return raw

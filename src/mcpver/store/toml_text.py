@@ -5,8 +5,10 @@ import tomllib
 import unicodedata
 
 from mcpver.model.json_value import MAX_NESTING, JsonObject, TooDeepError
+from mcpver.model.merge_conflicts import refuse_merge_conflict
 
 PATH_REMEDY = "write a Windows path in single quotes, where a backslash is no escape"
+CONFLICT_REMEDY = "keep the lines that you want, and delete git's markers"
 _SHORT_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 # The standard library needs time and memory that grow with the square of a key's parts.
 _DEEP_KEY = re.compile(
@@ -16,11 +18,17 @@ _CURLY_QUOTES = "\u2018\u2019\u201c\u201d"
 
 
 def parse_toml(text: str) -> JsonObject:
-    """Raises ValueError, which for a mistake of syntax is tomllib's own."""
+    """Raises ValueError, which is tomllib's own for a mistake of syntax, or else MergeConflictError."""
     try:
         if text.count(".") >= MAX_NESTING and _DEEP_KEY.search(text):
             raise TooDeepError
         return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # A multi-line string may hold markers on purpose, so they count only where reading stops at one.
+        line = syntax_mistake(text, error)[0]
+        if text.split("\n")[line - 1].startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")):
+            refuse_merge_conflict(text)
+        raise
     except RecursionError:
         raise TooDeepError from None
 
