@@ -100,15 +100,34 @@ def test_the_command_line_of_mcp_replay(tmp_path):
     program = shutil.which("mcp-replay", path=Path(sys.executable).parent)
     own = subprocess.run([program, *words], cwd=tmp_path, capture_output=True, text=True)
     assert (own.returncode, own.stdout) == (1, cli("replay", *words, cwd=tmp_path).stdout)
-    assert "t text.b: is gone [result-field-gone]\n      seen: 1 of 1 call, at calls.jsonl:1" in own.stdout
+    assert "t text.*: is gone [result-field-gone]\n      seen: 1 of 1 call, at calls.jsonl:1" in own.stdout
     quiet = stage.run("--no-fail-on-break")
     assert (quiet.returncode, "is gone" in quiet.stdout) == (0, True)
     assert "::error file=calls.jsonl,line=1," in stage.run("--format", "github").stdout
 
 
-def test_drift_fails_only_when_asked(tmp_path):
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"due": "2027-03-01"}, {"due": "01/03/2027"}),
+        ({"price": 12.5}, {"price": 1250}),
+        ({"items": [1, 2, 3, 4], "more": True}, {"items": [1, 2], "more": True}),
+        ({"items": [1, 2, 3]}, {"items": [3, 2, 1]}),
+        ({"status": "sent"}, {"status": "in_transit"}),
+    ],
+    ids=["date", "scale", "page", "order", "values"],
+)
+def test_drift_fails_by_default(old, new, tmp_path):
+    stage = Stage(tmp_path, [reader()], {"t": [both(new)]}, line("t", {}, both(old)))
+    assert stage.run().returncode == 1
+    stage.serve([reader()], {"t": [both(old)]})
+    assert stage.run().returncode == 0
+
+
+def test_what_drift_does_under_each_flag(tmp_path):
     stage = Stage(tmp_path, [reader()], {"t": [both({"price": 1250})]}, line("t", {}, both({"price": 12.5})))
-    assert [stage.run(*words).returncode for words in ([], ["--fail-on", "review"])] == [0, 1]
+    codes = {"--fail-on-break": 1, "--fail-on=review": 1, "--fail-on=breaking": 0, "--no-fail-on-break": 0}
+    assert {flag: stage.run(flag).returncode for flag in codes} == codes
 
 
 @pytest.fixture
@@ -177,7 +196,7 @@ def test_what_is_not_executed_is_checked_against_the_schema(tmp_path):
         ("charge", "cents: violates the schema's maximum (100)", 2, 1),
         ("charge", "note: is not a parameter of the tool", 1, 3),
         ("order", "lines[].sku: is required, and missing", 1, 5),
-        ("order", "lines[].code: is not a parameter of the tool", 1, 5),
+        ("order", "lines[].*: is not a parameter of the tool", 1, 5),
         ("order", "gift: is not declared", 1, 5),
         ("refund", "the tool is not listed", 1, 6),
     }
@@ -223,10 +242,13 @@ def test_a_tool_that_always_ends_the_server_is_given_up(tmp_path):
     assert (stage.report()["not_executed"][0]["count"], len(stage.executed)) == (6, 4)
 
 
-def test_a_broken_line_is_reported(shop):
+def test_a_broken_line_is_no_pass(shop):
     jsonl(shop.folder / "calls.jsonl", line("look"), '{"name": "look", "argu', line("peek"))
     result = shop.run()
-    assert (result.returncode, len(shop.executed)) == (0, 2)
+    assert (result.returncode, len(shop.executed)) == (2, 2)
+    assert "calls.jsonl:2 is broken or cut off" in result.stderr
+    assert "No breaks" not in result.stdout
+    assert [shop.run(flag).returncode for flag in ("--schema-only", "--no-fail-on-break")] == [2, 2]
     assert "Not read: calls.jsonl:2 is broken or cut off" in result.stdout
 
 
@@ -257,6 +279,40 @@ def test_values_are_shown_only_when_asked(mode, tmp_path):
     shown = stage.run("--diff-mode", mode, "--show-values").stdout
     assert all(value in shown for value in ("Lovelace is barred", "Babbage", "4321.5", '"cents": 4321'))
     assert token not in shown
+
+
+@pytest.mark.parametrize("mode", ["structural", "exact"])
+def test_keys_that_are_data_are_in_no_report(mode, tmp_path):
+    old = {"lovelace": 1, "owed": {"babbage": 12.5, "hopper": 3}}
+    new = {"owed": {"babbage": 1250, "turing": 3}}
+    stage = Stage(tmp_path, [reader()], {"t": [both(new)]}, line("t", {}, both(old)))
+    formats = ("markdown", "json", "sarif", "junit", "github")
+    result = stage.run("--diff-mode", mode, "--verbose", *(f"--write={name}={name}" for name in formats))
+    reports = [result.stdout, result.stderr, *((tmp_path / name).read_text() for name in formats)]
+    names = ("lovelace", "babbage", "hopper", "turing")
+    assert (result.returncode, [name for name in names if name in "".join(reports)]) == (1, [])
+    assert "result.owed.babbage" in stage.run("--diff-mode", mode, "--show-values").stdout
+
+
+def test_a_call_that_stream_json_marks_as_refused_is_not_executed(shop):
+    def exchange(number, **marks):
+        use = {"type": "tool_use", "id": f"toolu_{number}", "name": "mcp__shop__look", "input": {"n": number}}
+        answer = {"type": "tool_result", "tool_use_id": use["id"], "content": "ok"}
+        return [
+            {"type": "assistant", "session_id": "s", "message": {"content": [use]}},
+            {"type": "user", "session_id": "s", "message": {"content": [answer]}, **marks},
+        ]
+
+    marks = [{"id": "toolu_1", "non_execution_kind": "permission-rule"}, {"id": "toolu_2"}]
+    jsonl(
+        shop.folder / "calls.jsonl",
+        *exchange(1, tool_result_meta=marks),
+        *exchange(2, tool_result_meta=marks),
+    )
+    assert shop.report()["not_executed"] == [
+        {"name": "look", "reason": "it never reached the server", "count": 1}
+    ]
+    assert shop.executed == [("look", {"n": 2})]
 
 
 def seen(name, **arguments):

@@ -72,10 +72,9 @@ def test_a_break_inside_a_renamed_tool(tmp_path):
 def test_check_counts_too(tmp_path):
     project = Project.started(tmp_path, tool(schema=record(n=count(maximum=9))))
     project.serve(tool(schema=record(n=count(maximum=5))))
-    jsonl(tmp_path / "calls.jsonl", line("t", {"n": 1}), line("t", {"n": 7}, client="cursor"), "{oops")
+    jsonl(tmp_path / "calls.jsonl", line("t", {"n": 1}), line("t", {"n": 7}, client="cursor"))
     said = project.run("check", "--transcripts", "calls.jsonl").stdout
     assert "recorded calls: would reject 1 of 2, from cursor (1); the first is at calls.jsonl:2" in said
-    assert "Not read: calls.jsonl:3" in said
 
 
 @pytest.fixture
@@ -101,6 +100,21 @@ def test_drift_blocks_a_release_until_it_is_signed_off_and_then_is_told(gated):
     assert project.blocked_by() == []
     stage.serve([reader()], {"t": [failure()]})
     assert project.blocked_by() == ["call-fails"]
+
+
+def test_an_unread_line_stops_every_command_that_reads_calls(gated):
+    _, project = gated
+    jsonl(project.folder / "calls.jsonl", line("t", {}, both({"price": 12.5})), '{"name": "t", "argu')
+    release = "contracts/1.0.0.json"
+    for words in (
+        ["check"],
+        ["release", "1.0.1"],
+        ["diff", release, release, "--transcripts", "calls.jsonl"],
+    ):
+        result = project.run(*words)
+        assert (result.returncode, "calls.jsonl:2 is broken or cut off" in result.stderr) == (2, True)
+    project.add("schema_only = true")
+    assert_refused(project.run("check"), "calls.jsonl:2 is broken or cut off")
 
 
 def test_what_the_contracts_show_is_not_told_twice(gated):

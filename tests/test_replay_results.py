@@ -184,6 +184,12 @@ def test_json_in_a_wrapped_string():
         ('Found one:\n{"a": 1, "b": 2}', 'Found one:\n{"a": 1}', [GONE]),
         ('```json\n[{"a": 1, "b": 2}]\n```', '```json\n[{"a": 1}]\n```', [GONE]),
         ('{"a": 1}\n{"a": 2}', '{"a": "1"}\n{"a": "2"}', [RETYPED]),
+        ({"a": 1}, '```json\n{"a": 1}\n```', ["result-not-json"]),
+        ([{"a": 1}], 'Found one: [{"a": 1}]', ["result-not-json"]),
+        ({"a": 1}, '{"a": 1}\n\nAnything else?', ["result-not-json"]),
+        ([1, 2], "```json\n[1, 2]\n```", [RETYPED]),
+        ('```json\n{"a": 1}\n```', '```json\n{"a": 2}\n```', []),
+        ('```json\n{"a": 1}\n```', {"a": 1}, []),
         ("It is on its way.", "Error: the database is down", ["call-fails"]),
         ({"a": 1}, {"error": "down"}, ["call-fails"]),
         ("Error: no such parcel", "Error: unknown parcel", []),
@@ -192,6 +198,21 @@ def test_json_in_a_wrapped_string():
 )
 def test_prose(old, new, found):
     assert [rule for rule, _ in compared([old], [new], wrap=text)] == found
+
+
+def test_prose_in_a_block_of_its_own_may_follow_the_json_but_not_precede_it():
+    for now, rules in ((text("Found:", {"a": 1}), ["result-not-json"]), (text({"a": 1}, "Found."), [])):
+        assert [finding.rule for finding in replayed([("t", {}, text({"a": 1}), now)])[0]] == rules
+
+
+@pytest.mark.parametrize("mode", ["structural", "exact"])
+def test_a_proxys_notice_is_no_field_of_the_server(mode):
+    notice = "Deprecated: old will be removed. Deprecated: the parameter n is supported until 2027-06-01."
+    marked = {"a": 1, "_deprecated": notice}
+    plain, aliased = both({"a": 1}), {**text({"a": 1}), "structuredContent": marked}
+    for old, new in ((plain, aliased), (aliased, plain)):
+        assert replayed([("t", {}, old, new)], diff_mode=mode)[0] == ()
+    assert replayed([("t", {}, text(marked), plain)], is_rendered=True, diff_mode=mode)[0] == ()
 
 
 def test_results_that_ran_dry():

@@ -185,6 +185,71 @@ def test_a_broken_line_is_named_and_the_rest_is_read(tmp_path):
     assert [number for _, number, _ in problems] == [2, 3, 5, 6, 7, 9, 10]
 
 
+UNREAD = {
+    "a trailing comma": '{"name": "get", "arguments": {"n": 1,}}',
+    "a lost start": 'me": "get", "arguments": {"n": 1}}',
+    "a cut second call": '{"name": "get", "arguments": {}} {"name": "g',
+    "as python prints it": "{'name': 'get', 'arguments': {}}",
+    "zeros after a crash": "INFO \0\0\0\0",
+    "a merge conflict": "<<<<<<< HEAD",
+    "a cut message of a logger": '09:00:00 sent {"jsonrpc": "2.0", "id": 1, "meth',
+    "other keys": {"tool_name": "get", "args": {"n": 1}},
+    "other keys, with a type": {"type": "tool_call", "session_id": "s", "tool": "get", "args": {}},
+    "arguments under another key": {"name": "get", "args": {"n": 1}, "result": GOOD},
+    "arguments that are cut": {"name": "get", "arguments": '{"n": '},
+    "a nested call": {"type": "item.completed", "item": {"tool": "get", "arguments": {}}},
+    "a request in a string": {"level": "info", "msg": json.dumps(RPC[0])},
+    "a request without a name": request(9, arguments={}),
+    "a use without a name": use(9, None),
+}
+NOT_CALLS = {
+    "a log line": "2027-01-01 09:00:00 INFO handling tools/call",
+    "a tagged log line": "[server] listening",
+    "a log line with an object": 'INFO settings {"port": 80}',
+    "a structured log line": {"level": 30, "name": "app", "msg": "started"},
+    "a notification": {"jsonrpc": "2.0", "method": "notifications/initialized"},
+    "a shortened list of tools": '09:00:00 got {"jsonrpc":"2.0","id":7,"result":{"tools":[{"na[900 chars cut]',
+    "a snapshot of files": {"type": "file-history-snapshot", "messageId": "m", "snapshot": {}},
+    "a question": {"type": "control_request", "request": {"tool_name": "mcp__parcels__get", "input": {}}},
+    "a denial": {"type": "system", "session_id": "s", "tool_name": "mcp__parcels__get", "tool_input": {}},
+    "a function of the caller's": {
+        "type": "response.output_item.done",
+        "item": {"type": "function_call", "name": "f", "arguments": "{}"},
+    },
+}
+
+
+@pytest.mark.parametrize("form", ["plain", "json-rpc", "json-rpc, from a logger", "claude code"])
+@pytest.mark.parametrize("row", UNREAD.values(), ids=UNREAD)
+def test_a_line_that_may_hold_a_call_is_unread(row, form, tmp_path):
+    _, problems = read(jsonl(tmp_path / "calls.jsonl", row, *FORMS[form]))
+    assert [number for _, number, _ in problems] == [1]
+
+
+@pytest.mark.parametrize("form", ["plain", "json-rpc", "claude code"])
+@pytest.mark.parametrize("row", NOT_CALLS.values(), ids=NOT_CALLS)
+def test_a_line_that_holds_no_call_is_no_problem(row, form, tmp_path):
+    calls, problems = read(jsonl(tmp_path / "calls.jsonl", row, *FORMS[form]))
+    assert ([gist(call) for call in calls], problems) == (EXPECTED, [])
+
+
+def test_other_files_in_a_folder_and_other_output_in_a_log_are_no_problem(tmp_path):
+    jsonl(tmp_path / "wire.jsonl", "Server running on stdio", *RPC)
+    jsonl(tmp_path / "server.log", "Starting", "    at main (index.js:1)")
+    jsonl(tmp_path / "index.json", {"version": 1, "entries": []})
+    calls, problems = read(tmp_path)
+    assert ([gist(call) for call in calls], problems) == (EXPECTED, [])
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_list_that_is_cut_anywhere_is_unread(indent, tmp_path):
+    whole, path = json.dumps([line("get"), line("get")], indent=indent), tmp_path / "cut.json"
+    intact = jsonl(tmp_path / "intact.jsonl", line("get"))
+    for length in range(1, len(whole)):
+        path.write_text(whole[:length])
+        assert read(intact, path)[1], whole[:length]
+
+
 def test_a_cut_gzip_and_an_endless_line(tmp_path):
     rows = "".join(f"{json.dumps(line('get', {'n': n}))}\n" for n in range(5000)).encode()
     (path := tmp_path / "calls.gz").write_bytes(gzip.compress(rows)[:-2000])

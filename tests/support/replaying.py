@@ -90,7 +90,7 @@ class _Server:
         return Answer({"result": self.results.pop(0)})
 
 
-def replayed(rows, tools=None, *, is_rendered=False, **options):
+def replayed(rows, tools=None, *, is_rendered=False, reveal=lambda value: value, **options):
     """A row is (tool, arguments, recorded result, new result or None). Gives (findings, sent, ledger)."""
     contract = Contract(tools=tuple(tools or map(reader, {row[0] for row in rows})))
     settings = Replay(**options)
@@ -101,7 +101,7 @@ def replayed(rows, tools=None, *, is_rendered=False, **options):
         for n, (name, arguments, old, _) in enumerate(rows, 1)
     )
     Run(server, planner, judge).replay(calls)
-    return judge.ledger.findings(judge.causes(), None), server.received, judge.ledger
+    return judge.ledger.findings(judge.causes(), reveal), server.received, judge.ledger
 
 
 def compared(old, new, name="find_things", wrap=both, **options):

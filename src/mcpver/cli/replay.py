@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
-from mcpver.cli.reports import add_fail_on, add_report_options, show_report
+from mcpver.cli.reports import add_report_options, show_report
 from mcpver.cli.source_options import (
     add_source_options,
     add_transcript_options,
@@ -18,7 +18,7 @@ from mcpver.cli.source_options import (
 from mcpver.model.config import Replay
 from mcpver.report.replay import replay_report
 from mcpver.sources.spec import parse_server
-from mcpver.workflows.replay import emptiness, replay
+from mcpver.workflows.replay import emptiness, refuse_unread_lines, replay
 from mcpver.workflows.replay_request import request_from
 
 
@@ -33,7 +33,12 @@ def configure(parser: Parser) -> None:
     add(
         "--fail-on-break", action=BooleanOptionalAction, default=True, help="exit 1 on a break, as by default"
     )
-    add_fail_on(parser, "breaking")
+    add(
+        "--fail-on",
+        choices=("breaking", "drift", "review", "never"),
+        default="drift",
+        help="what exits 1; default: drift, which is breaks and changed formats, scales, pages, orders or values",
+    )
     for flag, name, text in (
         ("--ignore", "PATH", "leave this out of results, as in id or TOOL:items[].id"),
         ("--skip", "PATTERN", "never execute these tools, whatever their hints say"),
@@ -82,6 +87,7 @@ def run(arguments: Namespace) -> int:
     # A break that the schemas prove stands, whatever was executed.
     problem = None if report.failing else emptiness(replayed, request)
     code = show_report(report, arguments) if replayed.findings or not problem else 0
+    refuse_unread_lines(request.transcripts)
     if problem:
         raise problem
     return code

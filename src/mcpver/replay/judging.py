@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from mcpver.model.config import Replay
-from mcpver.model.json_value import JsonObject
+from mcpver.model.json_value import JsonObject, as_object
+from mcpver.model.marks import NOTICES
 from mcpver.model.recorded import Answer, Recorded
 from mcpver.replay.exact import Differences
 from mcpver.replay.ids import Doubt
 from mcpver.replay.ignoring import Ignored
+from mcpver.replay.key_privacy import KeyPrivacy
 from mcpver.replay.ledger import Ledger
 from mcpver.replay.planning import Plan
-from mcpver.replay.results import STRUCTURED, UNMARKED, Outcome
+from mcpver.replay.results import STRUCTURED, TEXT, UNMARKED, Outcome, describe_lost_json
 from mcpver.replay.shapes import Shape
 from mcpver.replay.sightings import Cause, Pair
 from mcpver.schema.values import Checker
@@ -48,8 +50,12 @@ class Attempt(Struct, gc=False):
 
 
 class Judge:
-    def __init__(self, tools: dict[str, JsonObject], options: Replay) -> None:
-        self.ledger, self._tools, self._is_exact = Ledger(), tools, options.diff_mode == "exact"
+    def __init__(
+        self, tools: dict[str, JsonObject], options: Replay, former_tools: dict[str, JsonObject] | None = None
+    ) -> None:
+        self._tools, self._is_exact = tools, options.diff_mode == "exact"
+        self._keys = KeyPrivacy(tools, former_tools or {})
+        self.ledger = Ledger(self._keys)
         self.ignored = Ignored(options.ignore)
         self._has_ignores = bool(options.ignore)
         self._outputs: dict[str, Checker] = {}
@@ -124,7 +130,14 @@ class Judge:
         elif schema is not None:
             if target not in self._outputs:
                 self._outputs[target] = Checker(schema)
-            for fault in self._outputs[target].faults(structured):
+            result = attempt.answer.reply["result"]
+            if NOTICES not in as_object(result.get("_meta")):
+                # No proxy added a notice, so every key is the server's own, and its schema must allow it.
+                structured = result["structuredContent"]
+            faults = self._outputs[target].faults(structured)
+            if faults:
+                self._keys.count_results(call, {STRUCTURED: structured})
+            for fault in faults:
                 message = f"{fault.reason}, against the output schema"
                 self.ledger.add(call, "result-invalid", message, (STRUCTURED, *fault.path), now=structured)
 
@@ -144,12 +157,27 @@ class Judge:
                     Differences(schema) if self._is_exact else Shape(call.name, schema)
                 )
             self._observers[call.name].observe(pair)
+            self._keys.count_results(call, pair.old)
+            if pair.new != pair.old:
+                self._keys.count_results(call, pair.new)
+            # The exact comparison has found it already, and an ignored text is not in the pair.
+            if not self._is_exact and TEXT in pair.old:
+                self._note_lost_json(attempt)
+
+    def _note_lost_json(self, attempt: Attempt) -> None:
+        call, old, new = attempt.call, attempt.old, attempt.new
+        if old and (message := describe_lost_json(old, new, is_rendered=call.is_rendered)):
+            self.ledger.add(call, "result-not-json", message, (TEXT,), recorded=old.texts, now=new.texts)
 
     def _note_ignored(self, call: Recorded, plan: Plan) -> None:
+        if plan.ignored:
+            self._keys.count_arguments(call, plan.arguments)
         for path in plan.ignored:
             self.ledger.add(call, "argument-ignored", "is not a parameter of the tool", path)
 
     def _note_faults(self, call: Recorded, plan: Plan, rule: str) -> None:
+        if plan.faults:
+            self._keys.count_arguments(call, plan.arguments)
         for fault in plan.faults:
             self.ledger.add(
                 call, rule, fault.reason if fault.path else f"the call {fault.reason}", fault.path

@@ -10,6 +10,7 @@ from mcpver.comparison.subject import Subject
 from mcpver.model.finding import Finding, Side
 from mcpver.model.json_value import Json, encode, plural, show
 from mcpver.model.recorded import Recorded
+from mcpver.replay.key_privacy import KeyPrivacy
 from mcpver.replay.keys import without_data
 from mcpver.replay.results import STRUCTURED, TEXT
 from mcpver.replay.sightings import Cause, Sightings
@@ -21,7 +22,8 @@ _EXAMPLE_WIDTH = 300
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, keys: KeyPrivacy) -> None:
+        self._keys = keys
         self.calls: Counter[str] = Counter()
         self.checked = self.executed = 0
         self.not_executed: dict[str, Counter[str]] = {}
@@ -48,7 +50,7 @@ class Ledger:
     def findings(
         self, compared: Iterable[tuple[str, Cause]], reveal: Callable[[Json], Json] | None
     ) -> tuple[Finding, ...]:
-        """`reveal` takes the secrets out of a value. Without it, no value is shown."""
+        """`reveal` takes the secrets out of a value. Without it, no value is shown, and no key that may be data."""
         shown = [(tool, cause) for tool, cause in compared if not cause.seen.is_explained_by_writes]
         # What the output schema refuses is mostly a field that went, or was retyped, which says more.
         told = {(tool, cause.path) for tool, cause in shown if cause.rule.startswith("result-")}
@@ -68,17 +70,14 @@ class Ledger:
 
     def _finding(self, tool: str, cause: Cause, reveal: Callable[[Json], Json] | None) -> Finding:
         side: Side | None = "input" if cause.rule in _OF_THE_INPUT else "output" if cause.path else None
-        # One text block is the usual case, and the step into it is only noise.
-        path = (TEXT, *cause.path[2:]) if cause.path[:2] == (TEXT, EACH_ITEM) else cause.path
-        within = path[1:] if side == "output" and path[0] in (STRUCTURED, TEXT) else path
-        finding = Subject("tool", tool, side).finding(
-            cause.rule,
-            cause.message,
-            path=pointer(within),
-            place=dotted(path),
-            old=cause.identity,
-            new=cause.message,
-        )
+        path = cause.path
+        if not reveal:
+            mask = self._keys.mask_argument_path if side == "input" else self._keys.mask_result_path
+            path = mask(tool, path)
+        subject = Subject("tool", tool, side)
+        # The fingerprint is that of the whole path, so a sign-off does not depend on what is shown.
+        fingerprint = _describe_cause(subject, cause, cause.path).fingerprint
+        finding = replace(_describe_cause(subject, cause, path), fingerprint=fingerprint)
         seen = cause.seen
         sighting = f"{seen.calls:,} of {plural(self.calls[tool], 'call')}, at {_places(seen)}"
         evidence = [("seen", "; ".join(filter(None, (sighting, cause.basis))))]
@@ -96,6 +95,21 @@ class Ledger:
             }
             evidence += [(key, show(value, _EXAMPLE_WIDTH)) for key, value in values.items()]
         return replace(finding, evidence=tuple(evidence), facts=facts)
+
+
+def _describe_cause(subject: Subject, cause: Cause, path: Path) -> Finding:
+    # One text block is the usual case, and the step into it is only noise.
+    if path[:2] == (TEXT, EACH_ITEM):
+        path = (TEXT, *path[2:])
+    within = path[1:] if subject.side == "output" and path[0] in (STRUCTURED, TEXT) else path
+    return subject.finding(
+        cause.rule,
+        cause.message,
+        path=pointer(within),
+        place=dotted(path),
+        old=cause.identity,
+        new=cause.message,
+    )
 
 
 def _places(seen: Sightings) -> str:

@@ -11,28 +11,28 @@ from pathlib import Path
 
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, parse, parse_at
+from mcpver.model.merge_conflicts import find_conflict_marker
+from mcpver.replay.unread import UnreadLines
 
 # With the number that rotation adds, and the suffix that gzip does.
 _TRANSCRIPT = re.compile(r"(.*\.(?:jsonl|ndjson|json|log))(?:\.(\d+))?(?:\.gz)?", re.I | re.S)
 _START_OF_JSON = re.compile(r'\[?\{\s*"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_MOST_PROBLEMS = 20
-
-
-class Problems:
-    """The lines that could not be read. The first few are kept, and the rest counted."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.first: list[tuple[str, int, str]] = []
-
-    def add(self, file: str, line: int, cause: str) -> None:
-        self.count += 1
-        self.first += [(file, line, cause)] * (len(self.first) < _MOST_PROBLEMS)
-
-    def extend(self, other: "Problems") -> None:
-        self.count += other.count
-        self.first = sorted([*self.first, *other.first])[:_MOST_PROBLEMS]
+_STARTS_AS_JSON = re.compile(r'\[?\s*\{\s*(?:"|$)')
+# What only a call or its result has, in JSON or as Python prints it.
+_PART_OF_A_CALL = re.compile(
+    r"""["'](?:tools/call|tool_use|mcp_call)["']|["'](?:jsonrpc|arguments|structuredContent|isError)["']\s*:"""
+)
+# Loggers shorten long messages, and the longest are these replies, which answer no call.
+_REPLY_TO_NO_CALL = re.compile(
+    r'"result":\s*\{\s*"(?:tools|prompts|resources|resourceTemplates|protocolVersion)"'
+)
+# A log line starts with a time, a [tag] or a level.
+_LOG_LINE = re.compile(
+    r"\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|\[[A-Za-z][^\]\"]*\]|\[\d[^\]\"]*:|(?:trace|debug|info|warn|warning|error)\b",
+    re.IGNORECASE,
+)
+_BROKEN = "is broken or cut off"
 
 
 def files_in(paths: Sequence[Path]) -> list[Path]:
@@ -62,55 +62,68 @@ def _transcripts_under(folder: Path) -> Iterator[tuple[Path, int, Path]]:
                 yield Path(parent, match[1]), -int(match[2] or 0), Path(parent, name)
 
 
-def values_in(path: Path, problems: Problems) -> Iterator[tuple[int, str, Json]]:
+def values_in(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
     """Each value with its line, and the text that a logger put before it."""
-    file, prose, is_a_log = str(path), Problems(), False
-    for number, text in _documents(_lines(path, problems)):
+    for number, text in _documents(_lines(path, unread), unread):
+        if not text.isascii() and _UNDECODED.search(text):
+            if "{" in text or not _LOG_LINE.match(text):
+                unread.add(number, "is not UTF-8")
+            continue
         try:
-            if not text.isascii() and _UNDECODED.search(text):
-                problems.add(file, number, "is not UTF-8")
-                continue
             value = parse(text)
         except TooDeepError as error:
-            problems.add(file, number, f"holds {error}")
+            unread.add(number, f"holds {error}")
         except ValueError:
-            text = text.strip().lstrip("\ufeff")
-            if not text or text.startswith(("#", "//")):
-                continue
-            found, is_cut = _embedded(text)
-            yield from ((number, prefix, value) for prefix, value in found)
-            is_a_log = is_a_log or any(prefix for prefix, _ in found)
-            if is_cut and (text[0] in "{[" or '"jsonrpc"' in text) and not (found and found[0][0]):
-                problems.add(file, number, "is broken or cut off")
-            elif not found:
-                prose.add(file, number, "is not JSON")
+            yield from _read_mixed_line(number, text, unread)
         else:
             yield number, "", value
-    # Between the messages of a log, other lines are to be expected.
-    if not is_a_log:
-        problems.extend(prose)
 
 
-def _embedded(text: str) -> tuple[list[tuple[str, Json]], bool]:
-    """The objects in a line that holds more than one, and whether one of them is broken."""
-    found: list[tuple[str, Json]] = []
-    start = _START_OF_JSON.search(text)
-    if not start:
-        return [], bool(re.match(r"\{|\[\s*($|\{)", text))
-    while start:
+def _read_mixed_line(number: int, line: str, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
+    """Yield the objects in a line that is not one JSON value, and judge the text around them."""
+    text = line.strip().lstrip("\ufeff")
+    if not text or text.startswith(("#", "//")):
+        return
+    values, around = _split_embedded(text)
+    prefix, rest = around[0], "".join(around).strip(", \t")
+    yield from ((number, prefix, value) for value in values)
+    is_cut_at_end_of_file = not line.endswith("\n") and _START_OF_JSON.search(rest)
+    if find_conflict_marker(text) is not None:
+        unread.add(number, "is the marker of an unresolved merge conflict")
+    elif is_cut_at_end_of_file or _is_damaged(rest):
+        unread.add(number, _BROKEN)
+    elif values and '":' in rest:
+        unread.add_foreign(number, _BROKEN)
+    elif not (values or _LOG_LINE.match(text)):
+        unread.add_foreign(number, "is not JSON")
+
+
+def _is_damaged(text: str) -> bool:
+    # A crash leaves zeros where the data had not reached the disk.
+    if _STARTS_AS_JSON.match(text) or "\0" in text:
+        return True
+    return bool(_PART_OF_A_CALL.search(text)) and not _REPLY_TO_NO_CALL.search(text)
+
+
+def _split_embedded(text: str) -> tuple[list[Json], list[str]]:
+    """Give the objects in a line up to the first broken one, and the texts before, between and after them."""
+    values: list[Json] = []
+    around, done = [], 0
+    while start := _START_OF_JSON.search(text, done):
         try:
             value, end = parse_at(text, start.start())
         except ValueError:
-            return found, True
-        found.append((text[: start.start()] if not found else "", value))
-        start = _START_OF_JSON.match(text, end)
-    return found, False
+            break
+        values.append(value)
+        around.append(text[done : start.start()])
+        done = end
+    return values, [*around, text[done:]]
 
 
-def _documents(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def _documents(lines: Iterator[tuple[int, str]], unread: UnreadLines) -> Iterator[tuple[int, str]]:
     """Joins the lines of indented JSON. Each member of an outermost list is a document, so a list streams too."""
     held: list[str] = []
-    first = size = 0
+    first = size = number = 0
     closer, is_in_list = "", False
     for number, line in lines:
         if held:
@@ -132,9 +145,11 @@ def _documents(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
             yield number, bare.removesuffix(",") if is_in_list else line
     if held:
         yield first, "".join(held)
+    elif is_in_list:
+        unread.add(number, "ends the file in the middle of a list")
 
 
-def _lines(path: Path, problems: Problems) -> Iterator[tuple[int, str]]:
+def _lines(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str]]:
     number = 0
     try:
         with path.open("rb") as raw:
@@ -143,12 +158,12 @@ def _lines(path: Path, problems: Problems) -> Iterator[tuple[int, str]]:
             while line := stream.readline(MAX_BYTES):
                 number += 1
                 if len(line) == MAX_BYTES:
-                    problems.add(str(path), number, f"holds {TOO_LARGE}")
+                    unread.add(number, f"holds {TOO_LARGE}")
                     while line and not line.endswith("\n"):
                         line = stream.readline(2**20)
                 else:
                     yield number, line
     except (EOFError, UnicodeError, gzip.BadGzipFile, zlib.error):
-        problems.add(str(path), number + 1, "is where the file is damaged or cut off")
+        unread.add(number + 1, "is where the file is damaged or cut off")
     except OSError as error:
         raise McpverError(f"cannot read {path}: {error.strerror}") from None

@@ -54,12 +54,12 @@ class Planner:
     ) -> None:
         """With `maps`, the migrations are applied here. Otherwise they are those that the server applies itself."""
         self.tools = candidate.callables("tool")
-        self._former = baseline.callables("tool") if baseline else None
+        self.former_tools = baseline.callables("tool") if baseline else None
         self._options, self._maps = options, maps
         self._view = current_view(manifest) if manifest else View([])
         self._catalogue = Catalogue(self._view)
         self._catalogue.note("tool", list(candidate.tools), is_first=True)
-        known = [*(self._former or ()), *(name for _, name in self._view.entries), *self.tools]
+        known = [*(self.former_tools or ()), *(name for _, name in self._view.entries), *self.tools]
         # Clients respell a name that has a dot or a slash.
         self._spellings = {in_a_rule(name): name for name in known} | {name: name for name in known}
         self._checkers: dict[tuple[str, bool], Checker] = {}
@@ -113,7 +113,7 @@ class Planner:
         checker = self._checker(plan.target, is_former=False)
         plan.is_checked = True
         plan.faults, plan.ignored = checker.faults(forwarded), checker.undeclared(forwarded)
-        if (plan.faults or plan.ignored) and self._former and name in self._former:
+        if (plan.faults or plan.ignored) and self.former_tools and name in self.former_tools:
             # Servers let pass some calls that their own schemas refuse. That is no change.
             former = self._checker(name, is_former=True)
             old_faults, old_ignored = former.faults(arguments), former.undeclared(arguments)
@@ -124,7 +124,7 @@ class Planner:
 
     def _checker(self, name: str, *, is_former: bool) -> Checker:
         if (name, is_former) not in self._checkers:
-            tools = self._former if is_former and self._former else self.tools
+            tools = self.former_tools if is_former and self.former_tools else self.tools
             self._checkers[name, is_former] = Checker(tools[name].get("inputSchema"))
         return self._checkers[name, is_former]
 
@@ -141,9 +141,9 @@ class Planner:
             return UNSERVED
         if not _is_read_only(tool):
             return NOT_READ_ONLY
-        if self._former is None:
+        if self.former_tools is None:
             return ""
-        former = [self._former[name] for name in names if name in self._former]
+        former = [self.former_tools[name] for name in names if name in self.former_tools]
         return "" if former and all(map(_is_read_only, former)) else NOT_READ_ONLY_BEFORE
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from mcpver.model.credentials import REDACTED
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, parse, parse_at
-from mcpver.model.marks import NOTICES
+from mcpver.model.marks import NOTICES, STRUCTURED_NOTICE
 from mcpver.replay.kinds import DATE, is_volatile, looks_like_an_id
 
 # The three views of a result: `structuredContent`, the text blocks, and the other blocks.
@@ -55,16 +55,30 @@ def outcome_of(reply: JsonObject, *, is_rendered: bool = False) -> Outcome:
             blocks.setdefault(as_text(block.get("type")), []).append(block)
     if result.get("isError"):
         return Outcome("\n".join(texts))
-    if is_rendered and texts and "Deprecated: " in texts[-1]:
+    if is_rendered and texts and "Deprecated: " in texts[-1] and not _is_json(texts[-1]):
         texts[-1:] = filter(None, [_NOTICE.sub("", texts[-1])])
-    return Outcome(
-        None,
-        None,
-        result.get("structuredContent"),
-        texts,
-        [value for text in texts for value in _readings(text)],
-        blocks,
-    )
+    readings = [value for text in texts for value in _readings(text)]
+    if is_rendered:
+        # The text may be `structuredContent`, as the client wrote it out.
+        readings = list(map(_without_notice, readings))
+    return Outcome(None, None, _without_notice(result.get("structuredContent")), texts, readings, blocks)
+
+
+def describe_lost_json(old: Outcome, new: Outcome, *, is_rendered: bool) -> str:
+    """Say how a text that parsed as JSON has stopped parsing, although the result still holds JSON.
+
+    Text with no JSON left in it is a change of type, which the comparison of shapes finds.
+    """
+    if old.texts == new.texts or (is_rendered and new.structured is not None):
+        return ""
+    for position, (before, after) in enumerate(zip(old.texts, new.texts, strict=False)):
+        if _is_json(after) or not _is_json(before):
+            continue
+        if _readings(after) != [after]:
+            return "was JSON, and now has a fence or other text around its JSON"
+        if position == 0 and any(map(_is_json, new.texts)):
+            return "began with a block of JSON, and now begins with one of plain text"
+    return ""
 
 
 def views(old: Outcome, new: Outcome, *, is_rendered: bool) -> tuple[JsonObject, JsonObject]:
@@ -115,6 +129,20 @@ def soft_error(outcome: Outcome) -> str | None:
         return first if _SOUNDS_LIKE_AN_ERROR.match(first) else None
     fields = as_object(first)
     return str(fields["error"]) if fields.get("error") and fields.keys() <= _OF_AN_ERROR else None
+
+
+def _without_notice(structured: Json) -> Json:
+    if isinstance(structured, dict) and STRUCTURED_NOTICE in structured:
+        return {key: value for key, value in structured.items() if key != STRUCTURED_NOTICE}
+    return structured
+
+
+def _is_json(text: str) -> bool:
+    """Whether the whole text parses as an object or a list."""
+    try:
+        return isinstance(parse(text), dict | list)
+    except ValueError:
+        return False
 
 
 def _readings(text: str) -> list[Json]:

@@ -34,7 +34,7 @@ class Server(Protocol):
 
 def check_calls(calls: Iterable[Recorded], planner: Planner, options: Replay) -> Judge:
     """Against the schemas alone."""
-    judge = Judge(planner.tools, options)
+    judge = Judge(planner.tools, options, planner.former_tools)
     ledger = judge.ledger
     for call in calls:
         plan = planner.plan(call)

@@ -15,8 +15,10 @@ from mcpver.model.json_value import encode, listing
 from mcpver.model.recent import Recent
 from mcpver.model.recorded import Recorded
 from mcpver.replay.formats import READERS
-from mcpver.replay.formats.reader import Calls
-from mcpver.replay.lines import Problems, files_in, values_in
+from mcpver.replay.formats.reader import NOT_AN_OBJECT, Calls
+from mcpver.replay.lines import files_in, values_in
+from mcpver.replay.run import worked
+from mcpver.replay.unread import Problems, UnreadLines, looks_like_a_call
 
 T = TypeVar("T")
 
@@ -131,22 +133,29 @@ def _marked(call: Recorded) -> Recorded:
 
 
 def _calls_in(path: Path, seen: Recent[str, None], problems: Problems) -> Iterator[Recorded]:
-    calls, strangers, is_a_log = Calls(str(path), seen), Problems(), False
+    unread, has_calls = UnreadLines(path), False
+    for call in _read_calls(path, Calls(str(path), seen, unread)):
+        has_calls = True
+        # A client may really have sent such arguments, but then the server refused them.
+        if call.obstacle == NOT_AN_OBJECT and worked(call):
+            unread.add(call.line, "is a call whose arguments are no JSON object")
+        yield call
+    unread.report_to(problems, has_calls=has_calls)
+
+
+def _read_calls(path: Path, calls: Calls) -> Iterator[Recorded]:
     readers = [reader(calls) for reader in READERS]
-    for line, prefix, value in values_in(path, problems):
-        is_a_log = is_a_log or bool(prefix)
+    for line, prefix, value in values_in(path, calls.unread):
         for member in value if isinstance(value, list) else (value,):
-            for reader in readers if isinstance(member, dict) else ():
-                if reader.take(member, line, prefix):
-                    break
-            else:
-                strangers.add(str(path), line, "is no call in any known format")
+            if isinstance(member, dict) and any(reader.take(member, line, prefix) for reader in readers):
+                continue
+            # What follows a logger's prefix is part of a log line.
+            if not prefix or looks_like_a_call(member):
+                calls.unread.add_unknown_value(line, member)
         while call := calls.next_ready():
             yield call
     while call := calls.next_ready(at_end=True):
         yield call
-    if not is_a_log:
-        problems.extend(strangers)
 
 
 def _key(name: str) -> str:

@@ -1,35 +1,46 @@
 """The report of a replay."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from mcpver.model.finding import Comparison, FailOn, Size
 from mcpver.model.json_value import listing, plural
 from mcpver.model.recorded import NOT_READ_ONLY, Replayed
+from mcpver.model.rules.replay import DRIFT_RULES
 from mcpver.report.report import Report, by_level, failing
 
 
-def replay_report(replayed: Replayed, fail_on: FailOn) -> Report:
+def replay_report(replayed: Replayed, fail_on: FailOn | Literal["drift"]) -> Report:
     comparison = Comparison(findings=replayed.findings, renames=(), size=Size(0, 0, {}), notes=replayed.notes)
     found = by_level(comparison, ("Breaking", "Review", "Compatible"))
     words = {"breaking": "breaking", "review": "to review"}
     verdict = ", ".join(f"{len(section.entries)} {words[section.tone]}" for section in found)
     has_hidden_values = any("values" not in finding.facts for finding in replayed.findings)
     has_held_writes = any(reason.startswith(NOT_READ_ONLY) for reason in replayed.not_executed)
-    is_passing_review = bool(found) and fail_on == "breaking" and not comparison.fails()
+    if fail_on == "drift":
+        drifts = {finding.fingerprint for finding in replayed.findings if finding.rule in DRIFT_RULES}
+        failures = failing(comparison, "breaking") | drifts
+    else:
+        failures = failing(comparison, fail_on)
+    footer = list(caveats(replayed))
+    if has_held_writes:
+        footer.append("Name the tools that are safe to run with --allow-writes PATTERN.")
+    if found and not failures and fail_on != "never":
+        footer.append("To fail on findings to review, pass --fail-on review.")
+    if has_hidden_values:
+        footer.append(
+            "Recorded values, error messages and keys that may be data (*) are left out; --show-values shows them."
+        )
+    if not verdict:
+        verdict = "Not all calls were read" if replayed.problem_count else "No breaks"
     return Report(
         command="replay",
         sources=replayed.sources,
-        headline=f"{verdict or 'No breaks'}: {tally(replayed)}",
+        headline=f"{verdict}: {tally(replayed)}",
         comparison=comparison,
         sections=found,
-        failing=failing(comparison, fail_on),
-        footer=(
-            *caveats(replayed),
-            *["Name the tools that are safe to run with --allow-writes PATTERN."] * has_held_writes,
-            *["To fail on findings to review, pass --fail-on review."] * is_passing_review,
-            *["Recorded values and error messages are left out; --show-values shows them."]
-            * has_hidden_values,
-        ),
+        failing=failures,
+        footer=tuple(footer),
         extra={
             "calls": replayed.calls,
             "checked": replayed.checked,

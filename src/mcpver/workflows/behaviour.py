@@ -15,7 +15,7 @@ from mcpver.model.release import UNRELEASED
 from mcpver.replay.transcripts import Transcripts
 from mcpver.report.replay import caveats, tally
 from mcpver.workflows.project import Project
-from mcpver.workflows.replay import counted, emptiness, replay
+from mcpver.workflows.replay import counted, emptiness, refuse_unread_lines, replay
 from mcpver.workflows.replay_request import Request, configured
 
 
@@ -73,6 +73,7 @@ def _replayed(project: Project, case: Case, verdict: Verdict, options: Replay) -
     if any(finding.is_problem and finding.migration for finding in verdict.blocking):
         return Observed(notes=("Replay: it waits until the migrations are mended.",))
     replayed = replay(request, project.options.tell)
+    refuse_unread_lines(request.transcripts)
     problem = emptiness(replayed, request)
     if problem and not (verdict.blocking or replayed.findings):
         remedy = "in [replay], name the tools that are safe to run in allow_writes, or set schema_only = true"

@@ -55,7 +55,7 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
             options.server_key, [contract, baseline or contract], manifest.name if manifest else ""
         )
         if live and not options.schema_only:
-            server, judge = transcripts.server_for(known), Judge(planner.tools, options)
+            server, judge = transcripts.server_for(known), Judge(planner.tools, options, planner.former_tools)
             for line in _intentions(transcripts, server, planner, known, options):
                 tell(line)
             Run(live.caller(contract, call_timeout), planner, judge).replay(transcripts.calls_of(server))
@@ -121,8 +121,19 @@ def counted(
     """With the recorded calls that each change to an input would reject."""
     transcripts = Transcripts(paths)
     _, told = transcripts.read_with(partial(with_impact, comparison, old, new), _known(key, [old, new], name))
-    unread = unread_lines(transcripts.problems.first, transcripts.problems.count)
-    return replace(told, notes=(*comparison.notes, *unread))
+    refuse_unread_lines(transcripts)
+    return told
+
+
+def refuse_unread_lines(transcripts: Transcripts) -> None:
+    """Raise if a line was not read, because the one call that breaks may be on it."""
+    first, count = transcripts.problems.first, transcripts.problems.count
+    if count:
+        file, line, cause = first[0]
+        raise McpverError(
+            f"{file}:{line} {cause}, so not every call was checked; repair or delete that line",
+            "\n".join(unread_lines(first[1:], count - 1)),
+        )
 
 
 def _known(key: str | None, contracts: Sequence[Contract], name: str) -> Known:

@@ -17,6 +17,15 @@ def _result(value: Json) -> JsonObject:
     return {"result": {"structuredContent": value}}
 
 
+def _text_result(text: str) -> JsonObject:
+    return {"result": {"content": [{"type": "text", "text": text}]}}
+
+
+# Changes of meaning. They rest on evidence, not proof, so their level is review; yet each breaks a caller.
+DRIFT_RULES = frozenset(
+    {"values-replaced", "date-format-changed", "scale-changed", "page-size-changed", "order-changed"}
+)
+
 _WORKS, _FAILS = _result({}), {"result": {"content": [], "isError": True}}
 
 REPLAY: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
@@ -73,6 +82,15 @@ REPLAY: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
         _RESTORE,
         _result({"weight": 2}),
         _result({"weight": "2"}),
+    ),
+    (
+        "result-not-json",
+        "breaking",
+        "major",
+        "A text result was JSON, and now has a code fence or prose around it, so a caller that parses it fails.",
+        "Return the JSON alone in the first text block, and put any prose in a later block.",
+        _text_result('{"weight": 2}'),
+        _text_result('Found one: {"weight": 2}'),
     ),
     (
         "result-invalid",

@@ -5,6 +5,7 @@ import re
 from mcpver.model.json_value import JsonObject, as_object, as_text, encode
 from mcpver.model.recent import Recent
 from mcpver.replay.formats.reader import INTERACTIVE, Calls, Reader, call_of
+from mcpver.replay.unread import UNKNOWN_SHAPE
 
 _META = "io.modelcontextprotocol/"
 _WRAPPERS = ("request", "response", "message", "msg", "payload", "data", "body")
@@ -32,11 +33,15 @@ class JsonRpcReader(Reader):
             if not messages:
                 return False
             stream = as_text(value.get("session", value.get("session_id", value.get("sessionId"))))
+        # A server's other output often stands between its messages.
+        self.calls.unread.is_a_log = True
         named = _SERVER_IN_PREFIX.search(prefix)
         server = named[1] if named else as_text(value.get("server"))
         for message in messages:
             key = (server + stream, encode(message.get("id")))
-            if "method" not in message:
+            if _is_malformed_call(message):
+                self.calls.unread.add(line, UNKNOWN_SHAPE)
+            elif "method" not in message:
                 self._answer(key, message)
             elif "id" in message:
                 self._ask(key, message, line, server)
@@ -46,7 +51,7 @@ class JsonRpcReader(Reader):
         method, params = request["method"], as_object(request.get("params"))
         client = params.get("clientInfo") or as_object(params.get("_meta")).get(f"{_META}clientInfo")
         self._client = as_text(as_object(client).get("name")) or self._client
-        if method != "tools/call" or not as_text(params.get("name")):
+        if method != "tools/call":
             self._other_requests.store(key, None)
             for waiting in self.calls.open.values() if method in _QUESTIONS else ():
                 waiting.obstacle = INTERACTIVE
@@ -69,6 +74,12 @@ class JsonRpcReader(Reader):
                 call.obstacle = INTERACTIVE
             elif result.get("resultType") != "task" and "task" not in result:
                 call.reply = reply
+
+
+def _is_malformed_call(message: JsonObject) -> bool:
+    if message.get("method") != "tools/call":
+        return False
+    return "id" not in message or not as_text(as_object(message.get("params")).get("name"))
 
 
 def _is_message(value: object) -> bool:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, parse
 from mcpver.replay.formats.reader import NEVER_RAN, Reader, are_blocks, call_of, is_a_result, set_result
+from mcpver.replay.unread import UNKNOWN_SHAPE
 
 _HOLDERS = ("output", "input", "data", "items", "item", "response", "body")
 _UNFINISHED = ("in_progress", "calling")
@@ -13,10 +14,11 @@ _UNFINISHED = ("in_progress", "calling")
 class OpenAiReader(Reader):
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
         kind = value.get("type")
-        if kind in ("mcp_approval_request", "function_call"):
+        if kind in ("mcp_approval_request", "function_call", "custom_tool_call"):
             # These have a name and arguments too, but no MCP server was called.
             return True
-        if kind != "mcp_call" and "name" in value:
+        is_an_event = as_text(kind).startswith("response.")
+        if kind != "mcp_call" and "name" in value and not is_an_event:
             return False
         items = list(_items(value))
         for item in items:
@@ -24,9 +26,13 @@ class OpenAiReader(Reader):
             is_news = is_finished or not (
                 item.get("status") in _UNFINISHED or kind == "response.output_item.added"
             )
-            if is_news and as_text(item.get("name")) and self.calls.is_new(as_text(item.get("id"))):
+            if is_news and not as_text(item.get("name")):
+                self.calls.unread.add(line, UNKNOWN_SHAPE)
+            elif is_news and self.calls.is_new(as_text(item.get("id"))):
                 self._add(item, line)
-        return bool(items) or value.get("object") in ("response", "list")
+        return (
+            bool(items) or is_an_event or "custom_id" in value or value.get("object") in ("response", "list")
+        )
 
     def _add(self, item: JsonObject, line: int) -> None:
         call = call_of(item["name"], item.get("arguments"), line)

@@ -3,6 +3,7 @@
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import JsonObject, as_object, as_text
 from mcpver.replay.formats.reader import INTERACTIVE, NEVER_RAN, Reader, call_of, qualified, set_result
+from mcpver.replay.unread import ARGUMENT_KEYS
 
 _LATEST_FORMAT = 1
 _OF_A_CALL = frozenset({"arguments", "result", "error"})
@@ -13,6 +14,11 @@ class PlainReader(Reader):
         name = value.get("name", value.get("tool"))
         if not (isinstance(name, str) and name) or _OF_A_CALL.isdisjoint(value):
             return False
+        if "arguments" not in value and not ARGUMENT_KEYS.isdisjoint(value):
+            # Taking it would replay the call without the arguments that it has under another key.
+            return False
+        if prefix:
+            self.calls.unread.is_a_log = True
         if isinstance(version := value.get("format"), int) and version > _LATEST_FORMAT:
             raise McpverError(
                 f"a recording has format {version}, and this mcpver reads up to {_LATEST_FORMAT}; upgrade mcpver"

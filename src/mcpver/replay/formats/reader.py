@@ -7,9 +7,11 @@ from collections.abc import Hashable
 from mcpver.model.json_value import Json, JsonObject, as_object, parse
 from mcpver.model.recent import Recent
 from mcpver.model.recorded import Recorded
+from mcpver.replay.unread import UnreadLines
 
 INTERACTIVE = "it needed a person or a model"
 NEVER_RAN = "it never reached the server"
+NOT_AN_OBJECT = "its arguments are not an object"
 _BLOCKS = ("text", "image", "audio", "resource", "resource_link")
 _OF_A_BLOCK = frozenset({"text", "data", "source", "resource", "uri"})
 # A call that is still unanswered after this many later ones is given up.
@@ -19,8 +21,9 @@ _MOST_WAITING = 1_000
 class Calls:
     """Those of one file."""
 
-    def __init__(self, file: str, seen: Recent[str, None]) -> None:
+    def __init__(self, file: str, seen: Recent[str, None], unread: UnreadLines) -> None:
         self._file, self._seen = file, seen
+        self.unread = unread
         self._queue: deque[tuple[Hashable, Recorded]] = deque()
         self.open: dict[Hashable, Recorded] = {}
 
@@ -67,7 +70,7 @@ def call_of(name: str, arguments: Json, line: int) -> Recorded:
             arguments = parse(arguments or "{}")
         except ValueError:
             arguments = False
-    obstacle = "" if isinstance(arguments, dict | None) else "its arguments are not an object"
+    obstacle = "" if isinstance(arguments, dict | None) else NOT_AN_OBJECT
     return Recorded(name=name, arguments=as_object(arguments), line=line, obstacle=obstacle)
 
 
