@@ -20,8 +20,10 @@ def own_comment(api, pull_request, marker):
         listed = api.get(f"issues/{pull_request}/comments", params={"per_page": 100, "page": page})
         comments = listed.raise_for_status().json()
         for comment in comments:
-            is_mine = comment["user"]["login"] == login if login else comment["user"]["type"] == "Bot"
-            if is_mine and comment["body"].startswith(marker):
+            # The comment of a deleted account has no user.
+            author = comment.get("user") or {}
+            is_mine = author.get("login") == login if login else author.get("type") == "Bot"
+            if is_mine and (comment.get("body") or "").startswith(marker):
                 return comment
         if len(comments) < 100:
             break

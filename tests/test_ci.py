@@ -13,7 +13,8 @@ import pytest
 import yaml
 from support.build import tool
 from support.project import GET, QUOTE, TRACK, Project
-from support.running import ROOT, http_mock, write
+from support.replaying import jsonl, line
+from support.running import ROOT, cli, http_mock, write
 
 from mcpver.testing import assert_releasable
 
@@ -33,13 +34,63 @@ def blocked(tmp_path):
 
 def test_sarif(blocked):
     [run] = json.loads(blocked.run("check", "--format", "sarif").stdout)["runs"]
-    assert [(r["ruleId"], r["level"], "suppressions" in r) for r in run["results"]] == [
-        ("tool-removed", "error", False),
-        ("tool-removed", "note", True),
-    ]
+    # The finding that is signed off is left out, because GitHub would keep a suppressed one open.
+    assert [(r["ruleId"], r["level"]) for r in run["results"]] == [("tool-removed", "error")]
     assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["tool-removed"]
     assert run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "mcpver.toml"}
     assert "\\[l\\](" in run["results"][0]["message"]["text"]
+
+
+def sarif_results(project, *words, folder="."):
+    result = cli(*words, "--format", "sarif", cwd=project.folder / folder)
+    return json.loads(result.stdout)["runs"][0]["results"]
+
+
+def files_of(results):
+    return {result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in results}
+
+
+def test_sarif_findings_on_one_line_stay_distinct_and_stable(tmp_path):
+    project = Project.started(tmp_path, GET, QUOTE, tool("a"), tool("b"))
+
+    def line_hashes():
+        return {r["partialFingerprints"]["primaryLocationLineHash"] for r in sarif_results(project, "check")}
+
+    project.serve(GET, QUOTE)
+    first = line_hashes()
+    project.serve(GET)
+    assert (len(first), len(line_hashes() - first), first < line_hashes()) == (2, 1, True)
+
+
+def test_sarif_places_every_result_in_a_file_of_the_repository(tmp_path):
+    project = Project(tmp_path)
+    (tmp_path / "api").mkdir()
+    write(tmp_path / "api/old.json", [GET, QUOTE])
+    jsonl(tmp_path / "api/calls.jsonl", line("quote"))
+    write(tmp_path / "api/.mcp.json", {"mcpServers": {"parcels": {"command": "parcels"}}})
+    (tmp_path / "api/.claude").mkdir()
+    write(tmp_path / "api/.claude/settings.json", {"permissions": {"deny": ["mcp__parcels__quote"]}})
+    project.git("init")
+    project.commit()
+    with http_mock(lambda exchange: exchange.serve({"tools": [GET, tool("a.b")]})) as (url, _):
+        commands = {
+            "api/old.json": ["diff", "old.json", url],
+            "api/.claude/settings.json": [
+                "audit",
+                ".claude",
+                "--server",
+                "parcels",
+                "--from",
+                "old.json",
+                "--to",
+                url,
+            ],
+            "api/calls.jsonl": ["replay", "--transcripts", "calls.jsonl", "--server", url, "--schema-only"],
+        }
+        for file, words in commands.items():
+            assert files_of(sarif_results(project, *words, folder="api")) == {file}
+        (tmp_path / "README.md").write_text("Parcels")
+        assert files_of(sarif_results(project, "lint", url)) == {"README.md"}
 
 
 def test_junit(blocked):
@@ -159,6 +210,14 @@ def run_action(workspace, config, api):
         if step.get("id") == "check":
             context["steps.check.outputs.code"] = outputs.read_text().split("=")[-1].strip()
     return code, summary.read_text()
+
+
+def test_the_action_skips_the_comment_of_a_deleted_account(tmp_path):
+    Project.started(tmp_path, GET).serve(TRACK)
+    comments = [{"id": 0, "user": None, "body": "Looks good"}]
+    with github(comments) as (api, _):
+        run_action(tmp_path, "mcpver.toml", api)
+    assert [comment["body"][:11] for comment in comments] == ["Looks good", "<!-- mcpver"]
 
 
 def test_the_action_keeps_one_comment_a_server_current(tmp_path):

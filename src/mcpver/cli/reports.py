@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from mcpver.cli.output import emit
 from mcpver.cli.parser import Parser
 from mcpver.model.errors import McpverError
@@ -89,6 +91,8 @@ def put(text: str, output: str) -> None:
 
 
 def _render(report: "Report", name: str, verbose: bool, *, on_terminal: bool) -> str:
+    if name in ("sarif", "github"):
+        report = _place_in_repository(report)
     if name != "text":
         text: str = getattr(import_module(f"mcpver.report.{_MODULES[name]}"), f"render_{name}")(report)
         return text
@@ -103,6 +107,13 @@ def _render(report: "Report", name: str, verbose: bool, *, on_terminal: bool) ->
     )
     width = max(os.get_terminal_size().columns or Layout().width, _NARROWEST)
     return render_text(report, Layout(width, colour, verbose))
+
+
+def _place_in_repository(report: "Report") -> "Report":
+    """Make a report name files as GitHub does: from the top of the repository."""
+    from mcpver.store.places import choose_default_file, resolve_path
+
+    return replace(report, resolve_path=resolve_path, default_file=choose_default_file(report.sources))
 
 
 def _target(text: str) -> tuple[str, str]:

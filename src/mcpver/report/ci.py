@@ -1,6 +1,7 @@
 """The formats that CI systems read: SARIF, JUnit and GitHub's annotations."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -16,7 +17,13 @@ from mcpver.report.report import Report
 
 
 def render_sarif(report: Report) -> str:
-    findings = report.comparison.findings
+    # GitHub ignores `suppressions`. It closes an alert only when the result is left out.
+    findings = [finding for finding in report.comparison.findings if not finding.signed_off]
+    occurrences: Counter[str] = Counter()
+    results = []
+    for finding in findings:
+        occurrences[finding.fingerprint] += 1
+        results.append(_result(report, finding, occurrences[finding.fingerprint]))
     rules = [
         {
             "id": rule.id,
@@ -28,37 +35,36 @@ def render_sarif(report: Report) -> str:
     ]
     run = {
         "tool": {"driver": {"name": "mcpver", "version": __version__, "rules": rules}},
-        "results": [_result(report, finding) for finding in findings],
+        "results": results,
     }
     return to_json(
         {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     )
 
 
-def _result(report: Report, finding: Finding) -> JsonObject:
-    location: JsonObject = {
-        "logicalLocations": [{"name": finding.name, "fullyQualifiedName": finding.name + finding.path}]
-    }
+def _result(report: Report, finding: Finding, occurrence: int) -> JsonObject:
     file, line = report.place_of(finding)
-    if file:
-        location["physicalLocation"] = {
-            "artifactLocation": {"uri": quote(file, errors="surrogateescape")},
-            "region": {"startLine": line},
-        }
+    location = {
+        "physicalLocation": {
+            "artifactLocation": {"uri": quote(file or report.default_file, errors="surrogateescape")},
+            "region": {"startLine": max(line, 1)},
+        },
+        "logicalLocations": [{"name": finding.name, "fullyQualifiedName": finding.name + finding.path}],
+    }
     # In a SARIF message, square brackets make a link.
     text = re.sub(r"[\[\]\\]", r"\\\g<0>", "\n".join(_lines(Entry([finding]))))
-    result = {
+    return {
         "ruleId": finding.rule,
         "level": {"notice": "note"}.get(severity := _severity(report, finding), severity),
         "message": {"text": text},
         "locations": [location],
-        "partialFingerprints": {"mcpver/v1": finding.fingerprint},
+        "partialFingerprints": {
+            "mcpver/v1": finding.fingerprint,
+            # GitHub reads only this one. Left to itself, it would merge a rule's findings on one line.
+            "primaryLocationLineHash": f"{finding.fingerprint}:{occurrence}",
+        },
         "properties": {"level": finding.level, "bump": finding.bump},
     }
-    signed = [
-        {"kind": "external", "status": "accepted", "justification": f"signed off by {finding.signed_off}"}
-    ]
-    return {**result, "suppressions": signed} if finding.signed_off else result
 
 
 def render_junit(report: Report) -> str:

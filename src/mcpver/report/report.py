@@ -36,6 +36,10 @@ class Report(Struct, frozen=True, kw_only=True):
     # More keys for the JSON report.
     extra: JsonObject = {}
     locate: Locate | None = None
+    # Turns the path of a file that a finding names into its path in the repository.
+    resolve_path: Callable[[str], str] = str
+    # Where SARIF shows a finding that has no file. GitHub refuses a whole report if one result has none.
+    default_file: str = "mcpver.toml"
 
     @property
     def tone(self) -> Level:
@@ -43,7 +47,9 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def place_of(self, finding: Finding) -> tuple[str, int]:
         if "file" in finding.facts:
-            return finding.facts["file"], finding.facts["line"]
+            return self.resolve_path(finding.facts["file"]), finding.facts["line"]
+        if finding.site:
+            return self.resolve_path(finding.site.file), finding.site.line
         return self.locate(finding) if self.locate else ("", 0)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,29 @@ from mcpver.store.git import ask_git
 
 # A name as JSON or a decorator gives it, or as a function has it.
 _DEFINITION = re.compile(r"""(?:\bname["']?\s*[:=]\s*["']|\bdef |[tT]ool\(["'])([\w.-]+)""")
+
+# The files that stand for a project as a whole.
+_PROJECT_FILES = ("mcpver.toml", "server.json", "package.json", "pyproject.toml", "README.md")
+
+
+def choose_default_file(sources: Sequence[str]) -> str:
+    """Choose a file of the repository for findings that have none, such as those about a package.
+
+    `sources` are the labels of what was looked at. One such as git:HEAD:tools.json ends in a file.
+    """
+    named = [label.rpartition(":")[2] for label in reversed(sources)]
+    for name in (*named, *_PROJECT_FILES):
+        if os.path.isfile(name):
+            path = path_in_repository(Path(name))
+            if not (os.path.isabs(path) or path.startswith("..")):
+                return path
+    first_tracked = ask_git(Path(), "ls-files", "--full-name", "-z").partition("\0")[0]
+    return first_tracked or _PROJECT_FILES[0]
+
+
+def resolve_path(label: str) -> str:
+    """Give a file's path in the repository. A label that is no path stays as it is."""
+    return path_in_repository(Path(label)) if os.path.isfile(label) else label
 
 
 @cache
