@@ -4,6 +4,7 @@ import hmac
 from base64 import b64encode
 
 import pytest
+from standardwebhooks import Webhook
 from support.project import aliased
 from support.running import assert_refused, http_mock
 
@@ -38,6 +39,22 @@ def test_one_gets_signed_json_and_the_other_plain_text_blocks(world):
     assert (acme.message["version"], acme.message["moves"][0]["new"]) == ("2.0.0", "track_parcel")
     assert {block["text"]["type"] for block in slack.message["blocks"]} == {"plain_text"}
     assert "get_parcel → track_parcel" in slack.message["blocks"][1]["text"]["text"]
+
+
+@pytest.mark.parametrize("secret", [SECRETS["ACME_SECRET"], SECRETS["ACME_SECRET"].rstrip("=")])
+def test_the_official_verifier_accepts_the_signature(world, secret):
+    project, env, _, seen = world
+    project.ok("notify", "--send", **env | {"ACME_SECRET": secret})
+    assert Webhook(secret).verify(seen[1].body, dict(seen[1].headers))["version"] == "2.0.0"
+
+
+@pytest.mark.parametrize("secret", ["plain words", b64encode(KEY).decode(), "whsec_" + "no base64!"])
+def test_a_secret_in_another_form_is_refused(world, secret):
+    project, env, _, seen = world
+    result = project.run("notify", "--send", **env | {"ACME_SECRET": secret})
+    assert (result.returncode, "acme: failed (its secret" in result.stdout) == (2, True)
+    assert secret not in result.stdout + result.stderr
+    assert "/acme" not in [exchange.path for exchange in seen]
 
 
 @pytest.mark.parametrize("status", [500, 302])

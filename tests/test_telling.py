@@ -169,3 +169,11 @@ def test_a_guess_that_could_not_be_forwarded_is_accepted_as_an_error(pair):
 @pytest.mark.parametrize("target", ["mcpver.toml", "contracts/1.0.0.json"])
 def test_no_output_overwrites_the_record(tmp_path, target):
     assert_refused(Project.started(tmp_path, GET).run("manifest", "-o", target), "never overwritten")
+
+
+def test_notes_as_text_have_no_markdown(tmp_path):
+    notes = aliased(tmp_path).ok("notes", "2.0.0", "--format", "text")
+    assert notes.startswith("parcels 2.0.0 (2027-01-01)\nA major change from 1.0.0.")
+    assert "  get_parcel → track_parcel (id → parcel_id). Old name: forwarded. Sunset 2027-06-01.\n" in notes
+    assert "mcpver audit --server parcels" in notes
+    assert [mark for mark in ("#", "`", "**", "| ", "\\_") if mark in notes] == []

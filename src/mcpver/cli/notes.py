@@ -9,7 +9,7 @@ from mcpver.cli.reports import add_output, put
 from mcpver.cli.source_options import settings_from
 from mcpver.report.json_report import to_json
 from mcpver.report.notes import Notes, notes_on
-from mcpver.report.notes_formats import notes_as_json, notes_as_markdown
+from mcpver.report.notes_formats import notes_as_json, notes_as_markdown, notes_as_text
 from mcpver.workflows.steps import (
     for_stable_users,
     latest_stamp,
@@ -41,7 +41,8 @@ def run(arguments: Namespace) -> int:
             arguments.output,
         )
     else:
-        put("\n".join(map(notes_as_markdown, found)), arguments.output)
+        render = notes_as_text if arguments.format == "text" else notes_as_markdown
+        put("\n".join(map(render, found)), arguments.output)
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
     if not arguments.old:

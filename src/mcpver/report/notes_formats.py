@@ -1,4 +1,4 @@
-"""Release notes as Markdown, as JSON, and as a message for Slack."""
+"""Release notes as Markdown, as plain text, as JSON, and as a message for Slack."""
 
 from collections.abc import Iterator, Sequence
 
@@ -57,6 +57,33 @@ def notes_as_markdown(notes: Notes) -> str:
             lines += [f"  - {markdown_code(change.edits)}"] if change.edits else []
             lines += [f"  - Why: {markdown_text(change.reason)}"] if change.reason else []
     return "\n".join(lines) + "\n"
+
+
+def notes_as_text(notes: Notes) -> str:
+    lines = [_title(notes), _summary(notes)]
+    if notes.moves:
+        lines += ["", "Migration", *(f"  {_sentence(move)}" for move in notes.moves)]
+    if notes.warning:
+        audit, grep = notes.commands
+        lines += [
+            "",
+            f"Check your permission rules. {notes.warning}",
+            "",
+            "Rules, as Claude Code spells them",
+        ]
+        lines += [f"  {rule}: survives a rename: {survives}; {cost}" for rule, survives, cost in notes.rules]
+        lines += ["", _HOW_TO_FIND, f"  {audit}", _WITHOUT_MCPVER, f"  {grep}"]
+    if notes.changes:
+        lines += ["", "Changes"]
+    for name, changes in notes.changes.items():
+        lines.append(f"  {name}")
+        for change in changes:
+            lines.append(f"    Breaking: {change.text}" if change.breaking else f"    {change.text}")
+            if change.edits:
+                lines.append(f"      {change.edits}")
+            if change.reason:
+                lines.append(f"      Why: {change.reason}")
+    return "\n".join(map(printable, lines)) + "\n"
 
 
 def notes_for_slack(notes: Notes) -> JsonObject:

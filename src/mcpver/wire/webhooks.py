@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import os
 import time
 from base64 import b64decode, b64encode
 from contextlib import suppress
@@ -28,11 +27,16 @@ def check_url(url: str) -> None:
 
 
 def signing_key(secret: str) -> bytes:
-    """Standard Webhooks writes a key as whsec_ and base64. Any other text is the key itself."""
+    """Decode a secret, which Standard Webhooks writes as whsec_ and the key in base64.
+
+    Other text is refused: the official verifiers would decode it as base64, and other receivers would not.
+    """
     if not secret.startswith("whsec_"):
-        return os.fsencode(secret)
+        raise McpverError("its secret does not start with whsec_; write it as whsec_ and the key in base64")
+    encoded = secret.removeprefix("whsec_")
+    padding = "=" * (-len(encoded) % 4)
     with suppress(ValueError):
-        if key := b64decode(secret.removeprefix("whsec_"), validate=True):
+        if key := b64decode(encoded + padding, validate=True):
             return key
     raise McpverError("its secret starts with whsec_, but the rest is no key in base64")
 
