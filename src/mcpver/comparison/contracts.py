@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from mcpver.comparison.callables import compare_callables
 from mcpver.comparison.inventory import Inventory, take_inventory
 from mcpver.comparison.server import compare_server
+from mcpver.comparison.views import compare_served_clients, merge_findings, note_unrecorded_era, pair_views
 from mcpver.model.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section, prompt_as_tool
 from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Rename, Size
 from mcpver.model.json_value import Json, as_object, encode, show
@@ -18,19 +19,11 @@ _SHOWN_TO_MODEL = ("name", "description", "inputSchema")
 def compare_contracts(
     old: Contract, new: Contract, open_enums: Sequence[str] = (), migrations: Migrations | None = None
 ) -> Comparison:
-    inventories = {section: found for section in SECTIONS if (found := _inventory(section, old, new))}
-    results: list[Finding | Rename] = []
-    for section, inventory in inventories.items():
-        results += inventory.findings
-        if section in (TOOLS, PROMPTS):
-            results += compare_callables(section.kind, inventory, open_enums, migrations or Migrations())
-        elif inventory.gone or inventory.fresh or inventory.changed:
-            from mcpver.comparison.resources import compare_resources
-
-            results += compare_resources(section, inventory, new.resource_templates or ())
-    unique = {r.fingerprint: r for r in (*results, *compare_server(old, new)) if isinstance(r, Finding)}
+    """Compares what each kind of client got from `old` with what it gets from `new`."""
+    pairs = pair_views(old, new)
+    parts = [_compare_view(pair.old, pair.new, open_enums, migrations or Migrations()) for pair in pairs]
     findings = sorted(
-        unique.values(),
+        [*merge_findings(pairs, [part.findings for part in parts]), *compare_served_clients(old, new)],
         key=lambda f: (
             LEVELS.index(f.level),
             -BUMPS.index(f.bump),
@@ -42,15 +35,35 @@ def compare_contracts(
             f.message,
         ),
     )
-    renames = sorted(
-        (r for r in results if isinstance(r, Rename)), key=lambda r: (r.kind != "tool", r.kind, r.old)
-    )
-    notes = (*_uncompared(old, new), *_drift(old, new, findings))
+    # Where views disagree on a successor, the first one counts.
+    renames = {(rename.kind, rename.old): rename for part in reversed(parts) for rename in part.renames}
     return Comparison(
         findings=tuple(findings),
-        renames=tuple(renames),
+        renames=tuple(sorted(renames.values(), key=lambda r: (r.kind != "tool", r.kind, r.old))),
+        size=max((part.size for part in parts), key=lambda size: size.new_tokens),
+        notes=(*dict.fromkeys(note for part in parts for note in part.notes), *note_unrecorded_era(old, new)),
+    )
+
+
+def _compare_view(
+    old: Contract, new: Contract, open_enums: Sequence[str], migrations: Migrations
+) -> Comparison:
+    inventories = {section: found for section in SECTIONS if (found := _inventory(section, old, new))}
+    results: list[Finding | Rename] = []
+    for section, inventory in inventories.items():
+        results += inventory.findings
+        if section in (TOOLS, PROMPTS):
+            results += compare_callables(section.kind, inventory, open_enums, migrations)
+        elif inventory.gone or inventory.fresh or inventory.changed:
+            from mcpver.comparison.resources import compare_resources
+
+            results += compare_resources(section, inventory, new.resource_templates or ())
+    findings = [*(result for result in results if isinstance(result, Finding)), *compare_server(old, new)]
+    return Comparison(
+        findings=tuple(findings),
+        renames=tuple(result for result in results if isinstance(result, Rename)),
         size=_size(old, inventories[TOOLS]),
-        notes=notes,
+        notes=(*_uncompared(old, new), *_drift(old, new, findings)),
     )
 
 

@@ -12,8 +12,12 @@ from mcpver.model.json_value import Json, JsonObject, as_object, as_text, same, 
 _NAMESPACES = ("experimental", "extensions")
 
 
+def server_subject(contract: Contract) -> Subject:
+    return Subject("server", as_text(as_object(contract.server_info).get("name")))
+
+
 def compare_server(old: Contract, new: Contract) -> Iterator[Finding]:
-    subject = Subject("server", as_text(as_object(old.server_info).get("name")))
+    subject = server_subject(old)
     if old.server_info is not None and new.server_info is not None:
         before, after = old.server_info.get("name"), new.server_info.get("name")
         if before and after and before != after:
@@ -26,6 +30,20 @@ def compare_server(old: Contract, new: Contract) -> Iterator[Finding]:
         # Where a list came or went with its capability, the findings on its entries have said so.
         listed = {s.capability for s in SECTIONS if old.definitions(s) or new.definitions(s)}
         yield from _compare_capabilities(subject, "", old.capabilities, new.capabilities, listed)
+        for name in sorted(listed):
+            if _is_list_undeclared(name, old, new):
+                message = f"capability {name} removed, so clients no longer ask for the {name}"
+                yield subject.finding("list-capability-removed", message, old=name)
+
+
+def _is_list_undeclared(capability: str, old: Contract, new: Contract) -> bool:
+    """Has the capability gone, while its entries are still there, or are not recorded?"""
+    before, after = (as_object(contract.capabilities).get(capability) for contract in (old, new))
+    if not _is_declared(before) or _is_declared(after):
+        return False
+    return any(
+        old.definitions(s) and new.definitions(s) != () for s in SECTIONS if s.capability == capability
+    )
 
 
 def _compare_instructions(subject: Subject, old: str, new: str) -> list[Finding]:

@@ -1,8 +1,8 @@
 """What a server offers, as it said it."""
 
 import re
-from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode
 
 Kind: TypeAlias = Literal["tool", "prompt", "resource", "template", "server"]
+Era: TypeAlias = Literal["legacy", "modern"]
 
 
 class Section(Struct, frozen=True):
@@ -46,6 +47,39 @@ PROMPTS = Section("prompt", "prompts", "name", "prompts/list", "prompts")
 RESOURCES = Section("resource", "resources", "uri", "resources/list", "resources")
 TEMPLATES = Section("template", "resourceTemplates", "uriTemplate", "resources/templates/list", "resources")
 SECTIONS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
+_LIST_FIELDS = {TOOLS: "tools", PROMPTS: "prompts", RESOURCES: "resources", TEMPLATES: "resource_templates"}
+
+
+class ClientKind(NamedTuple):
+    """The two things about a client that can change what a server lists to it."""
+
+    era: Era
+    # It declares roots, elicitation, sampling and the like. Otherwise it declares nothing.
+    is_capable: bool
+
+    @property
+    def description(self) -> str:
+        return f"{self.era} clients {'with' if self.is_capable else 'without'} capabilities"
+
+
+class View(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    """How one kind of client's answers differ from the contract. None means that they do not."""
+
+    era: Era
+    capable: bool
+    # It cannot connect, or list, although another client of its era can.
+    refused: bool = False
+    protocol_version: str | None = None
+    server_info: JsonObject | None = None
+    capabilities: JsonObject | None = None
+    instructions: str | None = None
+    # By the key of a list: the names that it does not get, and the definitions that it gets instead.
+    missing: dict[str, tuple[str, ...]] = {}
+    different: dict[str, tuple[Json, ...]] = {}
+
+    @property
+    def client(self) -> ClientKind:
+        return ClientKind(self.era, self.capable)
 
 
 class Contract(Struct, frozen=True, kw_only=True):
@@ -64,6 +98,12 @@ class Contract(Struct, frozen=True, kw_only=True):
     server_info: JsonObject | None = None
     protocol_version: str | None = None
     client_capabilities: JsonObject | None = None
+    # One for each kind of client that was tried, in each era that is served. Empty means "not recorded".
+    views: tuple[View, ...] = ()
+    # The entries that the server announced only after it was first asked, as `names` gives them. Not stored.
+    late_names: frozenset[tuple[str, str]] = frozenset()
+    # The migrations that its file declares, if that is a release. Stored by the release, not from here.
+    declared_migrations: JsonObject = {}
     # How long a client may keep the lists. Not compared, and stored only with a release.
     ttl_ms: int = 0
     # The text of the version manifest that the server publishes, if it was asked for. Not stored.
@@ -83,6 +123,17 @@ class Contract(Struct, frozen=True, kw_only=True):
         """What it calls itself, where that is fit for a URI and a rule."""
         name = as_text(as_object(self.server_info).get("name"))
         return name if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII) else self.likely_key
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(self.definitions, SECTIONS))
+
+    def names(self) -> set[tuple[str, str]]:
+        """The key of the list, and the name, of every entry."""
+        return {(s.key, s.name_of(entry)) for s in SECTIONS for entry in self.definitions(s) or ()}
+
+    def with_lists(self, lists: Mapping[Section, tuple[Json, ...]]) -> "Contract":
+        return replace(self, **{_LIST_FIELDS[section]: entries for section, entries in lists.items()})
 
     def completed_by(self, earlier: "Contract") -> "Contract":
         """What this one does not record is taken to be as it was."""

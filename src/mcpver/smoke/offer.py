@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from mcpver.model.contract import Contract
 from mcpver.model.json_value import JsonObject, as_object, as_text
+from mcpver.model.views import align_contracts
 
 
 class Tool(Struct, frozen=True):
@@ -18,6 +19,7 @@ class Offer(Struct, frozen=True):
 
 def offers_of(old: Contract, new: Contract) -> tuple[Offer, Offer]:
     """Instructions that one side did not record are taken to be the other's, and so are no change."""
+    old, new = align_contracts(old, new)
     return offer_of(old.completed_by(new)), offer_of(new.completed_by(old))
 
 

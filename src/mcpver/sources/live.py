@@ -1,24 +1,26 @@
 """A running server: its contract, and the means to call it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from mcpver.model.contract import Contract
+from mcpver.model.contract import ClientKind, Contract
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import shorten
+from mcpver.model.marks import bare
+from mcpver.model.views import merge_views
 from mcpver.sources.access import authentication, command_of, timeout_for
 from mcpver.sources.secrets import Secrets
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
+from mcpver.wire.capture import Capture
 from mcpver.wire.channel import Channel
-from mcpver.wire.handshake import Handshake
-from mcpver.wire.listing import read_contract
-from mcpver.wire.session import Session
+from mcpver.wire.handshake import UNSUPPORTED_VERSION, Handshake
+from mcpver.wire.session import RefusalError, Session
 from mcpver.wire.stdio import StdioChannel
 
 if TYPE_CHECKING:
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
 
 _LOG_LINES = 15
 _LINE_WIDTH = 400
+_NOTHING_LISTED = (
+    "the server lists no tools, prompts or resources, so nothing can be checked; the likely cause is "
+    "missing credentials, so pass them with --env, --header or --bearer-env, or set them in mcpver.toml"
+)
 
 Connect = Callable[[], Channel]
 
@@ -39,38 +45,66 @@ class LiveServer:
         timeout = timeout_for(source, settings)
         try:
             if source.kind == "url":
-                connect, self._sse = _over_http(source.target, settings)
+                connect, sse = _over_http(source.target, settings)
             else:
-                connect, self._sse = _over_stdio(source, settings, timeout, stack), None
+                connect, sse = _over_stdio(source, settings, timeout, stack), None
             session = self._session = Session(connect, timeout)
             stack.push(lambda failure, *_: session.channel.close(gently=failure is None))
-            self._handshake = Handshake(session, self._sse)
+            self._handshake = Handshake(session, sse)
         except McpverError as error:
             raise self._explained(error) from None
 
-    def read(self, *, is_all: bool = True) -> Contract:
-        """Where the contract `is_all` that is wanted, the server may begin to shut down."""
+    def read(
+        self, baseline: Contract | None = None, *, is_all: bool = True, tool_names: Collection[str] = ()
+    ) -> Contract:
+        """Reads what every kind of client gets, and lets the server begin to shut down.
+
+        A `baseline` that it is to be compared with may save a connection. Where the contract is not
+        all that is wanted, the server stays connected, as the client that gets most of `tool_names`.
+        """
         assert self._session
         # What was done since the start is not the server's time.
         self._session.allow(self._session.timeout)
+        capture = Capture(self._session, self._handshake, with_manifest=self._settings.reads_manifest)
         try:
-            greeting = self._handshake.finish()
-            contract = read_contract(self._session, greeting, with_manifest=self._settings.reads_manifest)
+            if is_all:
+                contract = self._merge(capture.read_all(baseline), capture.refusals)
+            else:
+                contract = _masked(capture.read_for_calls(tool_names), self.secrets(), self._source.label)
+            if bare(contract).is_empty:
+                raise McpverError(_NOTHING_LISTED)
         except McpverError as error:
             raise self._explained(error) from None
-        if is_all:
-            self._session.channel.hang_up()
-        return _masked(contract, self.secrets(), self._source.label)
+        return contract
 
     def caller(self, contract: Contract, call_timeout: float) -> "Caller":
         from mcpver.wire.calling import Caller
 
         assert self._session
-        return Caller(self._session, self._sse, contract, call_timeout)
+        return Caller(self._session, self._handshake, contract, call_timeout)
 
     def secrets(self) -> Secrets:
-        sent = tuple(self._session.channel.credentials) if self._session else ()
+        session = self._session
+        sent = tuple(session.channel.credentials | session.earlier_credentials) if session else ()
         return Secrets(self._source, self._settings, {**os.environ, **self._settings.env}, sent)
+
+    def _merge(
+        self, contracts: Mapping[ClientKind, Contract | None], refusals: Mapping[ClientKind, McpverError]
+    ) -> Contract:
+        assert self._session
+        self._session.channel.hang_up()
+        secrets, reasons = self.secrets(), _describe_refusals(refusals)
+        return merge_views(
+            {
+                client: contract
+                and _masked(
+                    structs.replace(contract, warnings=contract.warnings + reasons),
+                    secrets,
+                    self._source.label,
+                )
+                for client, contract in contracts.items()
+            }
+        )
 
     def _explained(self, error: McpverError) -> McpverError:
         # Masked before it is cut, so that no cut can split a secret.
@@ -107,12 +141,27 @@ def _over_http(url: str, settings: Settings) -> tuple[Connect, Connect | None]:
     )
 
 
+def _describe_refusals(refusals: Mapping[ClientKind, McpverError]) -> tuple[str, ...]:
+    """Says why clients are not served, unless the server simply does not offer their era."""
+    clients_by_cause: dict[str, list[str]] = {}
+    for client, error in sorted(refusals.items()):
+        if not (isinstance(error, RefusalError) and error.code == UNSUPPORTED_VERSION):
+            clients_by_cause.setdefault(error.message, []).append(client.description)
+    return tuple(
+        f"{' and '.join(clients)} are not served: {cause}" for cause, clients in clients_by_cause.items()
+    )
+
+
 def _masked(contract: Contract, secrets: Secrets, label: str) -> Contract:
     fields = structs.asdict(contract)
     warnings = list(fields.pop("warnings"))
+    # Only compared with names, and never shown or stored.
+    late_names = fields.pop("late_names")
     masked = secrets.mask(fields)
     if masked is not fields:
         warnings.append("the server repeats a credential in its definitions; it is redacted")
     return Contract(
-        **masked, warnings=tuple(f"{label}: {shorten(secrets.mask_log(w), _LINE_WIDTH)}" for w in warnings)
+        **masked,
+        late_names=late_names,
+        warnings=tuple(f"{label}: {shorten(secrets.mask_log(w), _LINE_WIDTH)}" for w in warnings),
     )

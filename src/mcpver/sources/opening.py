@@ -1,8 +1,8 @@
 """The one way to load a source."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from typing import Protocol
 
 from mcpver.model.contract import Contract
 from mcpver.sources.settings import Settings
@@ -10,11 +10,16 @@ from mcpver.sources.spec import Source
 from mcpver.sources.stored import read_stored
 
 
+class ReadContract(Protocol):
+    def __call__(self, baseline: Contract | None = None) -> Contract:
+        """Reads the contract. Knowing the `baseline` that it is compared with may save a connection."""
+
+
 @contextmanager
-def open_source(source: Source, settings: Settings) -> Iterator[Callable[[], Contract]]:
+def open_source(source: Source, settings: Settings) -> Iterator[ReadContract]:
     """Gives the function that reads the contract. A server is already starting when it is given."""
     if not source.is_live:
-        yield partial(read_stored, source, settings.config)
+        yield lambda baseline=None: read_stored(source, settings.config)
         return
     from mcpver.sources.live import started
 

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from mcpver.model.credentials import is_secret_name
 from mcpver.model.errors import McpverError
+from mcpver.sources.npm import npx_command
 from mcpver.sources.spec import Source
 from mcpver.wire.process import Child
 
@@ -24,8 +25,9 @@ _NO_TELEMETRY = {"DO_NOT_TRACK": "1", "FASTMCP_CHECK_FOR_UPDATES": "off"}
 
 # Runs in the package's environment. A package's command need not have the package's name.
 _LAUNCHER = """\
-import sys
+import os, sys
 from importlib.metadata import distribution
+sys.path += filter(None, os.environ.pop("MCPVER_PYTHONPATH", "").split(os.pathsep))
 name = sys.argv.pop(1)
 scripts = [e for e in distribution(name).entry_points if e.group == "console_scripts"]
 chosen = [e for e in scripts if e.name.replace("_", "-") == name.lower().replace("_", "-")]
@@ -44,27 +46,48 @@ def package_environment(source: Source, given: Mapping[str, str]) -> dict[str, s
         if _SYSTEM.fullmatch(name.upper())
         or (name.upper().startswith(_MANAGER_PREFIXES[source.kind]) and not is_secret_name(name))
     }
-    return {**needed, **_NO_TELEMETRY, **given}
+    environment = {**needed, **_NO_TELEMETRY, **given}
+    if source.kind == "pypi" and "PYTHONPATH" in environment:
+        # It may lead to the working copy, so the launcher puts it behind the installed package.
+        environment["MCPVER_PYTHONPATH"] = environment.pop("PYTHONPATH")
+    return environment
 
 
 @contextmanager
 def package_command(
-    source: Source, environment: Mapping[str, str], timeout: float, requirements: Sequence[str]
+    source: Source,
+    environment: Mapping[str, str],
+    timeout: float,
+    requirements: Sequence[str],
+    folder: Path | None = None,
 ) -> Iterator[list[str]]:
+    """Gives the command that runs the published package from `folder`, never a local copy of it."""
     if source.kind == "npm":
-        if not shutil.which("npx", path=environment.get("PATH")):
-            raise McpverError("npm: sources need npx; install Node.js")
-        yield ["npx", "--yes", source.target, *source.arguments]
+        with npx_command(source, environment, timeout, folder) as command:
+            yield command
         return
     # Isolated, so that a file in the working folder cannot stand in for the package.
     launch = ["-P", "-c", _LAUNCHER, re.split(r"[^\w.-]", source.target)[0], *source.arguments]
     if shutil.which("uvx", path=environment.get("PATH")):
         beside = [f"--with={requirement}" for requirement in requirements]
-        yield ["uvx", "--quiet", "--python", ">=3.11", *beside, "--from", source.target, "python", *launch]
+        # Without --isolated, uvx prefers an installed tool of that version, which may be editable.
+        yield [
+            "uvx",
+            "--quiet",
+            "--isolated",
+            "--no-sources",
+            "--python",
+            ">=3.11",
+            *beside,
+            "--from",
+            source.target,
+            "python",
+            *launch,
+        ]
         return
-    with TemporaryDirectory(prefix="mcpver-", ignore_cleanup_errors=True) as folder:
-        python = str(Path(folder, "Scripts" if os.name == "nt" else "bin", "python"))
-        _install([sys.executable, "-m", "venv", folder], environment, timeout)
+    with TemporaryDirectory(prefix="mcpver-", ignore_cleanup_errors=True) as venv:
+        python = str(Path(venv, "Scripts" if os.name == "nt" else "bin", "python"))
+        _install([sys.executable, "-P", "-m", "venv", venv], environment, timeout)
         _install(
             [
                 python,

@@ -3,7 +3,9 @@
 import json
 import re
 
-from mcpver.model.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section
+import msgspec
+
+from mcpver.model.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section, View
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import (
     Json,
@@ -47,9 +49,21 @@ def dump(contract: Contract, about: JsonObject | None = None) -> bytes:
         **{
             s.key: None if (found := contract.definitions(s)) is None else s.in_order(found) for s in SECTIONS
         },
+        "views": [_view_as_json(view) for view in contract.views] or None,
     }
     ordered = {key: sorted_keys(value) for key, value in document.items() if value is not None}
     return json_file({"format": FORMAT, **(about or {}), **ordered})
+
+
+def _view_as_json(view: View) -> JsonObject:
+    """Leaves out what is as the contract has it. `to_builtins` would respell the numbers in definitions."""
+    blank = View(era=view.era, capable=view.capable)
+    differences = {
+        field.encode_name: getattr(view, field.name)
+        for field in msgspec.structs.fields(View)
+        if getattr(view, field.name) != getattr(blank, field.name)
+    }
+    return {"era": view.era, "capable": view.capable, **differences}
 
 
 def load(data: bytes, origin: str) -> Contract:
@@ -124,8 +138,20 @@ def _contract(document: Json) -> Contract:
         server_info=_optional_object(document, "serverInfo"),
         protocol_version=as_text(document.get("protocolVersion")) or None,
         client_capabilities=_optional_object(document, "clientCapabilities"),
+        views=_read_views(document) if isinstance(version, int) else (),
+        declared_migrations=as_object(document.get("migrations")) if isinstance(version, int) else {},
         ttl_ms=as_count(document.get("ttlMs")),
     )
+
+
+def _read_views(document: JsonObject) -> tuple[View, ...]:
+    try:
+        views = msgspec.convert(document.get("views", ()), tuple[View, ...])
+    except msgspec.ValidationError as error:
+        raise ValueError(f'its "views" are damaged ({error}); take the snapshot again') from None
+    if views and all(view.refused for view in views):
+        raise ValueError('its "views" say that every client was refused; take the snapshot again')
+    return views
 
 
 def _check_foreign_tools(document: JsonObject) -> None:

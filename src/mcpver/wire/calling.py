@@ -1,14 +1,13 @@
 """Calls tools one at a time, on a server that may hang or die. No call is sent twice."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
-from mcpver.model.contract import Contract
+from mcpver.model.contract import ClientKind, Contract
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import JsonObject, as_object
 from mcpver.model.marks import REPLAYED
 from mcpver.model.recorded import Answer
-from mcpver.wire.channel import HTTP_STATUS, Channel
+from mcpver.wire.channel import HTTP_STATUS
 from mcpver.wire.handshake import Handshake
 from mcpver.wire.session import Session, SilenceError
 
@@ -18,10 +17,9 @@ _SIGN_OF_LIFE_SECONDS = 2
 
 
 class Caller:
-    def __init__(
-        self, session: Session, sse: Callable[[], Channel] | None, contract: Contract, timeout: float
-    ) -> None:
-        self._session, self._sse = session, sse
+    def __init__(self, session: Session, handshake: Handshake, contract: Contract, timeout: float) -> None:
+        self._session, self._handshake = session, handshake
+        self._client = ClientKind("modern" if session.meta else "legacy", bool(session.capabilities))
         self._start_timeout, self._timeout = session.timeout, timeout
         self._schemas = {name: tool.get("inputSchema") for name, tool in contract.callables("tool").items()}
         session.channel.schemas = self._schemas
@@ -31,15 +29,14 @@ class Caller:
 
     def restart(self) -> None:
         session = self._session
-        session.meta = {}
-        session.reconnect()
+        session.channel.close(gently=False)
         session.allow(self._start_timeout)
-        Handshake(session, self._sse).finish()
+        self._handshake.reconnect_as(self._client)
         session.channel.schemas = self._schemas
         self.is_down = False
 
     def send(self, name: str, arguments: JsonObject) -> None:
-        self._questions = self._session.questions
+        self._questions = len(self._session.questions)
         params = {"name": name, "arguments": arguments, "_meta": {REPLAYED: True}}
         self._request_id = self._session.send("tools/call", params)
 
@@ -59,11 +56,18 @@ class Caller:
         if error_fields.get(HTTP_STATUS) in _BUSY:
             return Answer(failure="busy")
         asks = result.get("resultType") == "input_required" or error_fields.get("code") == _MISSING_CAPABILITY
-        if asks or (session.questions > self._questions and (error_fields or result.get("isError"))):
+        if asks or self._lacked_an_answer(has_failed=bool(error_fields or result.get("isError"))):
             return Answer(failure="asks")
         # So a legacy server says that its session has ended.
         self.is_down = error_fields.get(HTTP_STATUS) == 404 and not session.meta
         return Answer(reply)
+
+    def _lacked_an_answer(self, *, has_failed: bool) -> bool:
+        """Did the call's outcome depend on a person, a model or a folder that mcpver does not have?"""
+        questions = set(self._session.questions[self._questions :])
+        # A server reports a cancelled question as a normal result. It may ask for roots at any time.
+        was_cancelled = self._client.is_capable and bool(questions - {"roots/list"})
+        return was_cancelled or (has_failed and bool(questions))
 
     def _give_up(self) -> None:
         """A server that still answers is kept, with the state that earlier calls gave it."""

@@ -39,6 +39,9 @@ class Channel(ABC):
     def hang_up(self) -> None:  # noqa: B027
         """Says that nothing more will be sent, so that the server can start to shut down."""
 
+    def listen(self) -> None:  # noqa: B027
+        """Starts to receive what a legacy server sends unasked, if that takes a stream of its own."""
+
     def log(self) -> str:
         """The end of what the server wrote to stderr."""
         return ""

@@ -6,27 +6,32 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from mcpver.model.about import __version__
+from mcpver.model.contract import ClientKind
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import Json, JsonObject, as_object, as_text, listing, show
 from mcpver.wire.channel import HTTP_STATUS, Channel, ChannelLostError
-from mcpver.wire.session import PROBE, Session, SilenceError, describe_error
+from mcpver.wire.client_capabilities import LEGACY_CAPABILITIES, MODERN_CAPABILITIES
+from mcpver.wire.session import (
+    PROBE,
+    RefusalError,
+    Session,
+    SilenceError,
+    describe_error,
+    error_for_reply,
+    is_passing_failure,
+)
 
 MODERN = "2026-07-28"
 LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
-# Servers may list more tools to a client that declares more. This is the contract that every client gets.
-CLIENT_CAPABILITIES: JsonObject = {}
+UNSUPPORTED_VERSION = -32022
 
 _CLIENT = {"name": "mcpver", "version": __version__}
 _PREFIX = "io.modelcontextprotocol/"
-_MODERN_META = {
-    f"{_PREFIX}protocolVersion": MODERN,
-    f"{_PREFIX}clientCapabilities": CLIENT_CAPABILITIES,
-    f"{_PREFIX}clientInfo": _CLIENT,
-}
-_UNSUPPORTED_VERSION = -32022
 _ONLY_MODERN_SERVERS_SAY = (-32020, -32021)
 _PROBE_PATIENCE_SECONDS = 1.5
 _LAST_CHANCE_SECONDS = 5
+# A restart may take this many times as long as the first start, before silence counts as a refusal.
+_RESTART_ALLOWANCE = 3
 
 
 class Greeting(Struct, frozen=True):
@@ -42,9 +47,44 @@ class Handshake:
     def __init__(self, session: Session, sse: Callable[[], Channel] | None = None) -> None:
         self._session = session
         self._sse = sse
+        self._is_over_sse = False
+        self._started = time.monotonic()
+        self._seconds_to_start = 0.0
         self._probe = self._send_probe()
 
     def finish(self) -> Greeting:
+        """Opens the first conversation: without capabilities, in the newest era that the server speaks."""
+        greeting = self._open_in_any_era()
+        self._seconds_to_start = time.monotonic() - self._started
+        return greeting
+
+    def continue_as(self, client: ClientKind) -> Greeting:
+        """Greets the server as another modern client. That era needs no new connection for it."""
+        session = self._session
+        session.capabilities = MODERN_CAPABILITIES if client.is_capable else {}
+        session.meta = {}
+        session.allow(session.timeout)
+        reply = session.reply(self._send_probe())
+        if "result" not in reply or MODERN not in _offered(reply):
+            raise error_for_reply(f"the server refused {PROBE} ({describe_error(reply)})", reply)
+        return self._after_probe(reply)
+
+    def reconnect_as(self, client: ClientKind) -> Greeting:
+        """Ends the connection, and opens another as that client. Never falls back to the other era."""
+        session = self._session
+        session.reconnect(gently=True)
+        if client.era == "modern":
+            return self.continue_as(client)
+        session.capabilities = LEGACY_CAPABILITIES if client.is_capable else {}
+        session.meta = {}
+        session.allow(session.timeout)
+        opening = self._send_initialize(LEGACY[0])
+        patience = _LAST_CHANCE_SECONDS + _RESTART_ALLOWANCE * self._seconds_to_start
+        if session.channel.shares_one_stream and not session.wait(opening, patience=patience):
+            raise RefusalError("the server does not answer initialize")
+        return self._after_initialize(session.reply(opening), may_probe=False)
+
+    def _open_in_any_era(self) -> Greeting:
         session = self._session
         try:
             return self._detect()
@@ -67,7 +107,11 @@ class Handshake:
         one_stream = session.channel.shares_one_stream
         patience = min(_PROBE_PATIENCE_SECONDS, session.timeout / 4) if one_stream else session.timeout / 2
         if session.wait(self._probe, patience=patience):
-            return self._after_probe(session.reply(self._probe))
+            reply = session.reply(self._probe)
+            if is_passing_failure(reply):
+                # Taken for a refusal, it would hide the modern era.
+                reply = session.reply(self._send_probe())
+            return self._after_probe(reply)
         # Silence means a legacy server, or a slow one. Whichever request it answers tells which.
         opening = self._send_initialize(LEGACY[0])
         while not session.wait(opening, patience=patience):
@@ -83,19 +127,26 @@ class Handshake:
         return self._after_initialize(reply)
 
     def _send_probe(self) -> int:
-        return self._session.send(PROBE, {"_meta": _MODERN_META})
+        return self._session.send(PROBE, {"_meta": self._modern_meta()})
+
+    def _modern_meta(self) -> JsonObject:
+        return {
+            f"{_PREFIX}protocolVersion": MODERN,
+            f"{_PREFIX}clientCapabilities": self._session.capabilities,
+            f"{_PREFIX}clientInfo": _CLIENT,
+        }
 
     def _after_probe(self, reply: JsonObject) -> Greeting:
         offered, code = _offered(reply), as_object(reply.get("error")).get("code")
         if "result" in reply and MODERN in offered:
             result = reply["result"]
-            self._session.meta = _MODERN_META
+            self._session.meta = self._modern_meta()
             info = as_object(result.get("_meta")).get(f"{_PREFIX}serverInfo", result.get("serverInfo"))
             return _greeting(MODERN, info, result)
         if code in _ONLY_MODERN_SERVERS_SAY:
             raise McpverError(f"the server refused {PROBE} ({describe_error(reply)})")
         revision = next((known for known in LEGACY if known in offered), None)
-        if offered and revision is None and ("result" in reply or code == _UNSUPPORTED_VERSION):
+        if offered and revision is None and ("result" in reply or code == UNSUPPORTED_VERSION):
             shown = listing([show(entry) for entry in offered])
             raise McpverError(
                 f"the server speaks only revisions that mcpver does not ({shown}); upgrade mcpver"
@@ -103,7 +154,11 @@ class Handshake:
         return self._initialize(revision or LEGACY[0], may_probe=False)
 
     def _send_initialize(self, revision: str) -> int:
-        params = {"protocolVersion": revision, "capabilities": CLIENT_CAPABILITIES, "clientInfo": _CLIENT}
+        params = {
+            "protocolVersion": revision,
+            "capabilities": self._session.capabilities,
+            "clientInfo": _CLIENT,
+        }
         return self._session.send("initialize", params)
 
     def _initialize(self, revision: str = LEGACY[0], *, may_probe: bool = True) -> Greeting:
@@ -116,22 +171,26 @@ class Handshake:
         session, result, error = self._session, reply.get("result"), as_object(reply.get("error"))
         if isinstance(result, dict):
             session.channel.protocol_version = as_text(result.get("protocolVersion")) or revision
+            if session.capabilities:
+                session.channel.listen()
             session.notify("notifications/initialized")
             return _greeting(session.channel.protocol_version, result.get("serverInfo"), result)
         older = [known for known in LEGACY if known < revision and known in _offered(reply)]
         if older:
             return self._initialize(older[0], may_probe=may_probe)
-        if error.get("code") == _UNSUPPORTED_VERSION and may_probe:
+        if error.get("code") == UNSUPPORTED_VERSION and may_probe:
             return self._after_probe(session.reply(self._send_probe()))
         refusal = f"the server refused initialize ({describe_error(reply)})"
-        if self._sse and error.get(HTTP_STATUS) in (400, 404, 405):
+        if self._sse and error.get(HTTP_STATUS) in (400, 404, 405) and not self._is_over_sse:
             session.reconnect(self._sse)
-            self._sse = None
+            self._is_over_sse = True
             try:
                 return self._initialize(may_probe=False)
             except ChannelLostError:
                 refusal += ", and does not speak HTTP+SSE"
-        raise McpverError(f"{refusal}; check that the source is an MCP server")
+            finally:
+                self._is_over_sse = False
+        raise error_for_reply(f"{refusal}; check that the source is an MCP server", reply)
 
 
 def _offered(reply: JsonObject) -> list[Json]:

@@ -85,6 +85,20 @@ class _HttpChannel(Channel):
 
 
 class StreamableChannel(_HttpChannel):
+    def listen(self) -> None:
+        # Without a session, a server cannot tell which client a stream belongs to.
+        if self._session_id:
+            self._http.start(self._read_unasked_messages())
+
+    async def _read_unasked_messages(self) -> None:
+        # The stream is optional for a server, so its failure is none of the capture's.
+        with suppress(httpx2.HTTPError, httpx2.SSEError, McpverError):
+            headers = {"Accept": EVENT_STREAM, **self._session_headers()}
+            async with self._http.exchange("GET", headers) as response:
+                if is_event_stream(response):
+                    async for event in self._events(response):
+                        self._receive(event.data)
+
     async def _post(self, message: JsonObject) -> None:
         headers = {"Accept": ACCEPT_BOTH, **self._session_headers()}
         # A modern request names its revision in its body, and repeats it and the method in headers.

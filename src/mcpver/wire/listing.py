@@ -1,29 +1,52 @@
 """Reads a server's four lists, whole or not at all. Calls no tool."""
 
 import re
+import time
 from collections import Counter
+from collections.abc import Sequence
 
 from mcpver.model.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import Json, as_count, as_object, as_text, encode, show
-from mcpver.wire.handshake import CLIENT_CAPABILITIES, Greeting
-from mcpver.wire.session import METHOD_NOT_FOUND, Session, describe_error
+from mcpver.wire.client_capabilities import METHOD_NOT_FOUND
+from mcpver.wire.handshake import Greeting
+from mcpver.wire.session import Session, describe_error, error_for_reply
 
 MAX_PAGES = 20_000
 _MAX_READINGS = 3
+# How long after `initialized` a server may still register an entry, and have it captured.
+_LATE_ENTRY_SECONDS = 0.4
 
 
-def read_contract(session: Session, greeting: Greeting, *, with_manifest: bool) -> Contract:
-    lists: dict[Section, tuple[Json, ...]] = {}
+def read_contract(
+    session: Session, greeting: Greeting, *, with_manifest: bool, expected: Contract | None = None
+) -> Contract:
+    """Reads what this connection gets. Once it has all that is `expected`, it waits for no late entries."""
     warnings: list[str] = []
     lifetimes = [0]
-    stale = list(SECTIONS)
-    # Servers add tools as they finish starting, and say so.
-    for _ in range(_MAX_READINGS):
-        session.notified.clear()
-        for section in stale:
-            lists[section] = section.in_order(_read_list(session, greeting, section, warnings, lifetimes))
-        stale = [s for s in SECTIONS if f"notifications/{s.capability}/list_changed" in session.notified]
+    questions_before = len(session.questions)
+    waiting_ends = time.monotonic() + _LATE_ENTRY_SECONDS
+
+    def read_lists(stale: Sequence[Section]) -> dict[Section, tuple[Json, ...]]:
+        lists = {}
+        # Servers add tools as they finish starting, and say so.
+        for _ in range(_MAX_READINGS):
+            session.notified.clear()
+            for section in stale:
+                lists[section] = section.in_order(_read_list(session, greeting, section, warnings, lifetimes))
+            stale = _announced_sections(session)
+        return lists
+
+    lists = read_lists(SECTIONS)
+    late_names: set[tuple[str, str]] = set()
+    # In the modern era a list does not depend on the connection, or on its age.
+    may_grow = not session.meta and (_may_change(greeting) or len(session.questions) > questions_before)
+    if may_grow and (expected is None or expected.names() - _names_in(lists)):
+        early_names = _names_in(lists)
+        session.idle(waiting_ends - time.monotonic())
+        # Over HTTP an announcement may go to a stream that is not open yet.
+        lists |= read_lists(_announced_sections(session) if session.channel.shares_one_stream else SECTIONS)
+        late_names = _names_in(lists) - early_names
     manifest = _read_manifest(session, lists[RESOURCES]) if with_manifest else ""
     return Contract(
         tools=lists[TOOLS],
@@ -34,11 +57,24 @@ def read_contract(session: Session, greeting: Greeting, *, with_manifest: bool) 
         capabilities=greeting.capabilities,
         server_info=greeting.server_info,
         protocol_version=greeting.protocol_version,
-        client_capabilities=CLIENT_CAPABILITIES,
+        client_capabilities=session.capabilities,
+        late_names=frozenset(late_names),
         manifest=manifest,
         ttl_ms=max(lifetimes),
         warnings=(*session.channel.warnings(), *dict.fromkeys(warnings), *_namesakes(lists)),
     )
+
+
+def _may_change(greeting: Greeting) -> bool:
+    return any(as_object(greeting.capabilities.get(s.capability)).get("listChanged") for s in SECTIONS)
+
+
+def _announced_sections(session: Session) -> list[Section]:
+    return [s for s in SECTIONS if f"notifications/{s.capability}/list_changed" in session.notified]
+
+
+def _names_in(lists: dict[Section, tuple[Json, ...]]) -> set[tuple[str, str]]:
+    return Contract(tools=()).with_lists(lists).names()
 
 
 def _read_list(
@@ -63,8 +99,8 @@ def _read_list(
     while True:
         result = reply.get("result")
         if not isinstance(result, dict):
-            raise McpverError(
-                f"{section.method} failed ({describe_error(reply)}); the contract would be incomplete"
+            raise error_for_reply(
+                f"{section.method} failed ({describe_error(reply)}); the contract would be incomplete", reply
             )
         page = result.get(section.key, ...)
         # Go writes an empty list as null. For tools that is too much like a failure to be believed.

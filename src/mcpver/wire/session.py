@@ -6,15 +6,35 @@ from collections.abc import Callable
 from queue import Empty
 
 from mcpver.model.errors import McpverError
-from mcpver.model.json_value import JsonObject, as_object, as_text
+from mcpver.model.json_value import Json, JsonObject, as_object, as_text
 from mcpver.wire.channel import HTTP_STATUS, Channel, ChannelLostError
+from mcpver.wire.client_capabilities import answer_request
 
-METHOD_NOT_FOUND = -32601
 PROBE = "server/discover"
+_PASSING_HTTP_FAILURES = (408, 429, 502, 503, 504)
 
 
 class SilenceError(McpverError):
     """The deadline passed."""
+
+
+class RefusalError(McpverError):
+    """The server does not let this client connect, or list. It might serve another kind of client."""
+
+    def __init__(self, message: str, code: Json = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def is_passing_failure(reply: JsonObject) -> bool:
+    """A busy server, or a gateway without its server, says nothing about which clients are served."""
+    return as_object(reply.get("error")).get(HTTP_STATUS) in _PASSING_HTTP_FAILURES
+
+
+def error_for_reply(message: str, reply: JsonObject) -> McpverError:
+    if is_passing_failure(reply):
+        return McpverError(message)
+    return RefusalError(message, as_object(reply.get("error")).get("code"))
 
 
 def describe_error(reply: JsonObject) -> str:
@@ -33,18 +53,25 @@ class Session:
         self.deadline = time.monotonic() + timeout
         # Sent with every request in the modern era.
         self.meta: JsonObject = {}
+        # What this client has declared.
+        self.capabilities: JsonObject = {}
+        # The Authorization values that earlier connections sent.
+        self.earlier_credentials: set[str] = set()
+        self.has_seen_a_list_change = False
         # The notifications that have arrived, by method.
         self.notified: set[str] = set()
-        # How often the server has asked for a person, a model or a folder.
-        self.questions = 0
+        # The methods of the server's requests for a person, a model or a folder, in order.
+        self.questions: list[str] = []
         self._connect = connect
         self._ids = itertools.count(1)
         self._pending: dict[int, str] = {}
         self._replies: dict[int, JsonObject] = {}
         self.channel = connect()
 
-    def reconnect(self, connect: Callable[[], Channel] | None = None) -> None:
-        self.channel.close(gently=False)
+    def reconnect(self, connect: Callable[[], Channel] | None = None, *, gently: bool = False) -> None:
+        """Replaces the connection. A stdio server has ended before its next copy starts."""
+        self.channel.close(gently=gently)
+        self.earlier_credentials |= self.channel.credentials
         self._pending.clear()
         self.channel = (connect or self._connect)()
 
@@ -105,6 +132,20 @@ class Session:
             self._receive(arrival)
         return True
 
+    def idle(self, seconds: float) -> None:
+        """Receives what the server sends unasked, for that long."""
+        until = time.monotonic() + seconds
+        while (remaining := until - time.monotonic()) > 0:
+            try:
+                arrival = self.channel.inbox.get(timeout=remaining)
+            except Empty:
+                return
+            if isinstance(arrival, McpverError):
+                # It concerns whoever waits for the next reply.
+                self.channel.inbox.put(arrival)
+                return
+            self._receive(arrival)
+
     def _receive(self, message: JsonObject) -> None:
         method, request_id = message.get("method"), message.get("id")
         if method is None:
@@ -119,10 +160,10 @@ class Session:
                 self._replies[request_id] = message
         elif request_id is not None:
             # A legacy server may wait for its own request to be answered before it answers ours.
-            refusal = {"error": {"code": METHOD_NOT_FOUND, "message": "mcpver has no client capabilities"}}
-            self.questions += method != "ping"
-            self.channel.send(
-                {"jsonrpc": "2.0", "id": request_id, **({"result": {}} if method == "ping" else refusal)}
-            )
+            if method != "ping":
+                self.questions.append(as_text(method))
+            answer = answer_request(as_text(method), self.capabilities)
+            self.channel.send({"jsonrpc": "2.0", "id": request_id, **answer})
         elif as_text(method).endswith("/list_changed"):
             self.notified.add(method)
+            self.has_seen_a_list_change = True

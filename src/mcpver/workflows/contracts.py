@@ -1,12 +1,19 @@
 """Capture contracts, and compare them."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
 
 from mcpver.model.contract import Contract
+from mcpver.model.errors import McpverError
 from mcpver.model.finding import Comparison
 from mcpver.sources.opening import open_source, read_source
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source, SourceLike, parse_source
+
+if TYPE_CHECKING:
+    from mcpver.model.migration import Migrations
 
 
 def capture(
@@ -38,7 +45,7 @@ def compare(
     from mcpver.comparison.contracts import compare_contracts
 
     before, after = (side if isinstance(side, Contract) else capture(side) for side in (old, new))
-    return compare_contracts(before, after, open_enums)
+    return compare_contracts(before, after, open_enums, _declared_migrations(after))
 
 
 def diff(
@@ -52,5 +59,19 @@ def diff(
         before = before or read_source(old, old_settings)
         from mcpver.comparison.contracts import compare_contracts
 
-        after = read()
-        return compare_contracts(before, after, open_enums), before, after
+        after = read(None if old.is_live else before)
+        return compare_contracts(before, after, open_enums, _declared_migrations(after)), before, after
+
+
+def _declared_migrations(contract: Contract) -> "Migrations | None":
+    """A release says which renames were declared, so that they need not be guessed."""
+    if not contract.declared_migrations:
+        return None
+    from mcpver.model.migration import Migrations
+
+    try:
+        return msgspec.convert(contract.declared_migrations, Migrations)
+    except msgspec.ValidationError as error:
+        raise McpverError(
+            f"the new release's migrations are damaged ({error}); restore it from git"
+        ) from None

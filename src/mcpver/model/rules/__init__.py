@@ -9,6 +9,7 @@ from mcpver.model.rules.breaking import BREAKING
 from mcpver.model.rules.compatible import COMPATIBLE
 from mcpver.model.rules.gate import GATE
 from mcpver.model.rules.lint import LINT
+from mcpver.model.rules.protocol import PROTOCOL
 from mcpver.model.rules.replay import REPLAY
 from mcpver.model.rules.review import REVIEW
 from mcpver.model.rules.smoke import SMOKE
@@ -35,6 +36,7 @@ RULES: dict[str, Rule] = {
         *(Rule(row[0], "breaking", "major", *row[1:]) for row in BREAKING),
         *(Rule(row[0], "review", *row[1:]) for row in REVIEW),
         *(Rule(row[0], "compatible", row[1], row[2], _NOTHING_TO_DO, *row[3:]) for row in COMPATIBLE),
+        *(Rule(*row) for row in PROTOCOL),
         *(Rule(*row, "check") for row in GATE),
         *(Rule(*row, "replay") for row in REPLAY),
         *(Rule(*row, "smoke") for row in SMOKE),
