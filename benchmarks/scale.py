@@ -196,7 +196,7 @@ LIMITS = {
     "Schema nesting, 64": (schema_nesting, 63, 1, 66, 1, "undecided"),
     "Pages, 20,000": (pages, 20_000, 0, 20_001, 2, "20,000"),
     "mcpver.toml, 1 MiB": (config, 1_020, 0, 1_030, 2, "1 MiB"),
-    "A transcript's line, 64 MiB": (transcript_line, 63, 0, 65, 0, "64 MiB"),
+    "A transcript's line, 64 MiB": (transcript_line, 63, 0, 65, 2, "64 MiB"),
     "Names in transcripts, 10,000": (transcript_names, 10_000, 1, 10_001, 2, "10,000"),
     "A client's settings, 16 MiB": (settings, 15, 1, 17, 2, "16 MiB"),
 }

@@ -183,7 +183,8 @@ def check_run(project, scratch, formats, *words):
     else:
         results = [project.run(*words, "--format", name, **env) for name in formats]
     for result in results:
-        assert result.returncode < 2, result.stderr
+        # The transcript has an unread line, so that its file's name also reaches an error.
+        assert result.returncode < 2 or "not every call was checked" in result.stderr, result.stderr
         check_log(result.stderr)
     for index, name in enumerate(formats):
         text = (scratch / name).read_bytes().decode() if formats == REPORT else results[index].stdout
