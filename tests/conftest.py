@@ -13,8 +13,10 @@ def pytest_configure():
 
 @pytest.fixture(autouse=True, scope="session")
 def _scratch_usage_database(tmp_path_factory):
+    database = tmp_path_factory.mktemp("state") / "usage.db"
+    database.touch()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MCPVER_USAGE_DB", str(tmp_path_factory.mktemp("state") / "usage.db"))
+        patch.setenv("MCPVER_USAGE_DB", str(database))
         yield
 
 

@@ -154,8 +154,8 @@ def test_an_interrupted_release_leaves_the_project_as_it_was(tmp_path, monkeypat
     for interrupted_at in range(3):
         calls = iter(range(100))
 
-        def put_and_stop(path, data, calls=calls, at=interrupted_at):
-            put(path, data)
+        def put_and_stop(path, data, calls=calls, at=interrupted_at, **options):
+            put(path, data, **options)
             if next(calls) == at:
                 raise KeyboardInterrupt
 

@@ -34,6 +34,7 @@ def watched(days):
 def project(tmp_path):
     project = aliased(tmp_path)
     project.add('[usage]\ndb = "usage.db"')
+    (tmp_path / "usage.db").touch()
     project.today = LATER
     project.count = lambda counts, server="parcels": add_counts(tmp_path / "usage.db", server, counts, 1)
     return project
@@ -140,7 +141,7 @@ def test_processes_share_the_default_database_and_store_no_value(manifest, tmp_p
 
 
 def test_only_integrators_who_still_use_an_old_name_are_reminded(project):
-    env = {"KEY": "k", "SECRET": "s", "TOKEN": "token-of-acme", "MCPVER_NOW": LATER}
+    env = {"KEY": "k", "SECRET": "whsec_" + "c2VjcmV0", "TOKEN": "token-of-acme", "MCPVER_NOW": LATER}
     project.add('caller_key_env = "KEY"')
     assert_refused(project.run("notify", "--still-using"), "no calls were counted")
     label = project.ok("usage", "--label-of", "TOKEN", **env).strip()

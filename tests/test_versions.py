@@ -1,5 +1,7 @@
 """Version numbers: where they are found, and how far they must move."""
 
+from itertools import combinations
+
 import pytest
 from support.project import BOOK, GET, Project
 from support.running import assert_refused
@@ -101,3 +103,42 @@ def test_a_dry_run_and_an_empty_release_write_nothing(tmp_path):
     for words in (["release", "../1.1.0"], ["check", "--baseline", "../mcpver"], ["notes", "/etc/passwd"]):
         assert_refused(project.run(*words), "is not a version")
     assert project.files() == before
+
+
+@pytest.mark.parametrize(
+    "ascending",
+    [
+        "1.9.0 2.0.0-alpha.1 2.0.0-alpha.2 2.0.0-alpha.10 2.0.0-beta.1 2.0.0-rc.1 2.0.0-rc.2 2.0.0",
+        "2.0.0.dev1 2.0.0a1 2.0.0b1 2.0.0rc9 2.0.0rc10 2.0.0 2.0.0.post1 2.0.0.post10",
+        "2.0.0-1 2.0.0-2 2.0.0-alpha.beta 2.0.0-canary.3 2.0.0-next.9 2.0.0-next.10 2.0.0",
+    ],
+    ids=["semver", "pep440", "npm-tags"],
+)
+def test_pre_releases_are_ordered(ascending):
+    for earlier, later in combinations(map(Version.parse, ascending.split()), 2):
+        assert (earlier.precedes(later), later.precedes(earlier)) == (True, False), (earlier, later)
+
+
+def test_a_pre_release_cannot_go_backwards(tmp_path):
+    project = Project.started(tmp_path, GET, version="2.0.0-rc.2")
+    project.serve(GET, BOOK)
+    assert project.blocked_by("release", "2.0.0-alpha.1") == ["version-too-small"]
+    project.ok("release", "2.0.0-rc.10")
+
+
+def test_the_latest_pre_release_is_picked_among_tags(tmp_path):
+    project = Project(tmp_path)
+    project.serve(GET)
+    project.git("init")
+    project.commit()
+    for tag in ("v2.0.0-alpha.1", "v2.0.0-rc.1", "v2.0.0-beta.1"):
+        project.git("tag", tag)
+    assert "contracts/2.0.0-rc.1.json" in project.ok("init", "tools.json")
+
+
+def test_a_version_file_with_a_merge_conflict_is_refused(tmp_path):
+    project = Project.started(tmp_path, GET)
+    project.set('server.version_from = "about.py"')
+    sides = ["<" * 7 + " HEAD", '__version__ = "1.0.0"', "=" * 7, '__version__ = "2.0.0"', ">" * 7 + " other"]
+    (tmp_path / "about.py").write_text("\n".join(sides))
+    assert_refused(project.run("check"), "about.py", "merge conflict")

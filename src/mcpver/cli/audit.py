@@ -25,7 +25,13 @@ def configure(parser: Parser) -> None:
         metavar="PATH",
         help="default: this project, and your clients' own folders",
     )
-    add("--server", metavar="KEY", help="the server's key in the clients; default: found in their lists")
+    add(
+        "--server",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="the server's key in the clients, once for each key; default: found in their lists",
+    )
     add("--new-server", metavar="KEY", help="the key that it is about to get")
     add("--from", dest="old", metavar="OLD", help="the SOURCE that the rules were written for")
     add(
@@ -55,11 +61,11 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.grants and not (arguments.fix or arguments.dry_run):
         raise McpverError("--grants says what --fix may copy; pass both")
-    if arguments.new_server and not arguments.server:
-        raise McpverError("--new-server needs the key that it replaces; pass --server too")
+    if arguments.new_server and len(arguments.server) != 1:
+        raise McpverError("--new-server needs the one key that it replaces; pass --server too, once")
     request = Request(
         paths=arguments.paths,
-        key=arguments.server,
+        keys=tuple(dict.fromkeys(arguments.server)),
         new_key=arguments.new_server,
         old=parse_source(arguments.old) if arguments.old else None,
         new=last_source(arguments.new, arguments) if arguments.new or arguments.command else None,

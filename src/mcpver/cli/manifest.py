@@ -8,6 +8,7 @@ from mcpver.cli.parser import Parser
 from mcpver.cli.project_options import (
     add_pair_options,
     add_project_options,
+    explain_left_out,
     open_project,
     pair_of,
     summary_of,
@@ -23,12 +24,20 @@ from mcpver.sources.spec import Source
 from mcpver.workflows.manifest import encoded, manifest_between, project_manifest, recorded_manifest
 from mcpver.workflows.steps import project_of, steps_of_sources
 
+_HOW_TO_DECLARE = (
+    "Declaring needs a project. In an empty folder, run: mcpver init OLD --version V; "
+    "then mcpver rename --detected --source NEW, and the commands above; "
+    "then mcpver manifest --source NEW -o FILE. The pin is V."
+)
+
 
 def configure(parser: Parser) -> None:
     parser.add_format("json")
     add_output(parser)
     add_pair_options(parser)
-    parser.add_argument("--accept", action="store_true", help="with --from: take the guessed renames in")
+    parser.add_argument(
+        "--accept", action="store_true", help="with --from: take in the guesses that are strong and safe"
+    )
     parser.add_argument(
         "--mode", choices=MODES, default="error", help="of the accepted renames; default: error"
     )
@@ -57,12 +66,19 @@ def _of_pair(pair: tuple[Source, Source], arguments: Namespace) -> Manifest:
         return recorded_manifest(owner, step.new)
     if arguments.accept:
         declared = step.new.record.migrations.by_key()
-        step, unfit = with_guesses_accepted(step, arguments.mode)
+        step, unfit, doubtful = with_guesses_accepted(step, arguments.mode)
         if accepted := [entry for entry in step.new.record.migrations.entries() if entry.key not in declared]:
             for line in ("Accepted these guesses; check them:", *map(summary_of, accepted)):
                 tell(line)
         warn(f"{problem.name} cannot be forwarded, and gets an error: {problem.message}" for problem in unfit)
-    if guesses := [r.old for r in step.comparison.renames if r.kind in ("tool", "prompt") and not r.declared]:
+        for guess in doubtful:
+            for line in explain_left_out(guess, ""):
+                tell(line)
+        if doubtful:
+            tell(_HOW_TO_DECLARE)
+    elif guesses := [
+        r.old for r in step.comparison.renames if r.kind in ("tool", "prompt") and not r.declared
+    ]:
         warn([f"left out the guessed renames of {listing(guesses)}; see mcpver diff, then pass --accept"])
     return manifest_between(
         arguments.name or (owner.config.server.name if owner else step.new.contract.name), step

@@ -11,9 +11,29 @@ from mcpver.model.errors import McpverError
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=32)
 
 
+class _StoreOnce(argparse.Action):
+    """Refuses a second value for an input, where argparse would silently drop the first.
+
+    An option with choices or a default is a setting, and there the last value wins, as usual.
+    """
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        value: object,
+        flag: str | None = None,
+    ) -> None:
+        is_input = flag and self.default is None and self.choices is None
+        if is_input and getattr(namespace, self.dest) not in (None, value):
+            parser.error(f"{flag} takes one value, and was given two")
+        setattr(namespace, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str) -> None:
         super().__init__(prog, description=description, formatter_class=_FORMATTER, allow_abbrev=False)
+        self.register("action", None, _StoreOnce)
 
     def error(self, message: str) -> NoReturn:
         raise McpverError(f"{message}; see {self.prog} --help")

@@ -14,6 +14,7 @@ from mcpver.sources.spec import Source, parse_source
 from mcpver.workflows.project import Options, Project
 
 if TYPE_CHECKING:
+    from mcpver.gate.guesses import DoubtfulGuess
     from mcpver.model.migration import Migration
 
 
@@ -72,6 +73,22 @@ def summary_of(entry: "Migration") -> str:
         details += [*(f"{name} = {value!r}" for name, value in entry.constants.items()), f"mode {entry.mode}"]
     details += [f"sunset {entry.sunset}"] * bool(entry.sunset)
     return f"  {text} ({', '.join(details)})" if details else f"  {text}"
+
+
+def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
+    """Why a guess was not accepted, and the commands that declare it."""
+    from mcpver.gate.problem import declaring_command
+    from mcpver.gate.steps import as_migrations
+
+    rename = guess.rename
+    subject = (
+        f"the parameters of {rename.old}" if rename.old == rename.new else f"{rename.old} → {rename.new}"
+    )
+    commands = map(declaring_command, as_migrations([rename], "error", None))
+    return [
+        f"Left out {subject}, because {guess.reason}. If it is right, declare it:",
+        *(f"  {command}{flags}" for command in commands),
+    ]
 
 
 def date_argument(text: str) -> date:

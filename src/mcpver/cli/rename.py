@@ -3,14 +3,22 @@
 import json
 import sys
 from argparse import ArgumentTypeError, Namespace
+from decimal import Decimal
 
 from mcpver.cli.output import say, tell
 from mcpver.cli.parser import Parser
-from mcpver.cli.project_options import add_project_options, add_sunset, open_project, summary_of
+from mcpver.cli.project_options import (
+    add_project_options,
+    add_sunset,
+    explain_left_out,
+    open_project,
+    summary_of,
+)
+from mcpver.gate.guesses import DoubtfulGuess
 from mcpver.model.errors import McpverError
 from mcpver.model.json_value import Json
 from mcpver.model.migration import MODES, CallableKind, Migration, Mode, NameChange, ParameterChange
-from mcpver.workflows.check import flags_of
+from mcpver.workflows.check import config_flag_of, flags_of
 from mcpver.workflows.migrations import accept_detected, declare, existing
 from mcpver.workflows.project import Project
 
@@ -27,7 +35,11 @@ def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("old", nargs="?", metavar="OLD")
     add("new", nargs="?", metavar="NEW", help="to correct an entry, declare it again")
-    add("--detected", action="store_true", help="accept the renames that check guesses, or those of OLD")
+    add(
+        "--detected",
+        action="store_true",
+        help="accept the guesses that are strong and safe, or any guess on OLD",
+    )
     add("--param", metavar="TOOL", help="OLD and NEW are parameters of this tool")
     add("--prompt", action="store_true", help="it is a prompt, not a tool")
     add(
@@ -63,20 +75,21 @@ def run(arguments: Namespace) -> int:
     if (arguments.map or arguments.set) and (arguments.param or arguments.detected):
         raise McpverError("--map and --set belong to the rename of one tool; give OLD NEW without --param")
     project = open_project(arguments)
+    doubtful: list[DoubtfulGuess] = []
     if arguments.detected:
-        entries = accept_detected(
+        entries, doubtful = accept_detected(
             project, arguments.old, lambda: arguments.mode or _ask_mode(), arguments.sunset
         )
     else:
         entries = [declare(project, _entry(project, arguments))]
-    if not entries:
+    if not entries and not doubtful:
         say("No undeclared rename was detected.")
         return 0
-    say(
-        f"Declared in {project.file.path}:",
-        *map(summary_of, entries),
-        f"Next: mcpver check{flags_of(project)}",
-    )
+    if entries:
+        say(f"Declared in {project.file.path}:", *map(summary_of, entries))
+    for guess in doubtful:
+        say(*explain_left_out(guess, config_flag_of(project)))
+    say(f"Next: mcpver check{flags_of(project)}")
     return 0
 
 
@@ -119,9 +132,15 @@ def _pair(text: str) -> tuple[str, str]:
 
 def _value(text: str) -> Json:
     try:
-        value = json.loads(text)
+        return json.loads(text, parse_float=_exact_float, parse_constant=_exact_float)
     except ValueError:
         return text
-    if value is None:
-        raise McpverError("TOML has no null, so --set cannot fix an argument to it; leave the argument out")
-    return value
+
+
+def _exact_float(text: str) -> float:
+    number = float(text)
+    if not Decimal(text).is_finite() or Decimal(repr(number)) != Decimal(text):
+        raise McpverError(
+            f"TOML cannot hold the number {text} exactly; give fewer digits, or quote it as text"
+        )
+    return number

@@ -26,6 +26,10 @@ class Case(Struct, frozen=True, kw_only=True):
     is_hotfix: bool = False
     # What replay and smoke found.
     behaviour: tuple[Finding, ...] = ()
+    # What a comparison with the baseline cannot show: a merged branch's losses, a first release's faults.
+    beyond_baseline: tuple[Finding, ...] = ()
+    # Nothing is released yet, and `baseline` is only the server itself, under its coming version.
+    is_first_release: bool = False
 
     @property
     def released(self) -> dict[tuple[str, ...], Migration]:

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from mcpver.comparison.subject import Subject
 from mcpver.model.finding import Finding
-from mcpver.model.json_value import Json
-from mcpver.model.migration import Deprecation, Migration, ParameterChange, target_of
+from mcpver.model.json_value import Json, encode
+from mcpver.model.migration import Deprecation, Migration, NameChange, ParameterChange, target_of
 
 
 def about(entry: Migration, rule: str, message: str, remedy: str = "", detail: Json = None) -> Finding:
@@ -30,6 +30,17 @@ def edit_command(entry: Migration, *flags: str, to: str | None = None) -> str:
         words = ["rename", entry.old, to or entry.new, *["--prompt"] * (entry.kind == "prompt")]
         words += ["--param", entry.tool] if isinstance(entry, ParameterChange) else []
     return shlex.join(["mcpver", *words, *flags])
+
+
+def declaring_command(entry: Migration) -> str:
+    """The command that declares this migration with its parameter maps and fixed arguments."""
+    flags = []
+    if isinstance(entry, NameChange):
+        for old, new in entry.params.items():
+            flags += ["--map", f"{old}={new}"]
+        for name, value in entry.constants.items():
+            flags += ["--set", f"{name}={encode(value).decode()}"]
+    return edit_command(entry, *flags)
 
 
 def retire_command(entry: Migration, *flags: str) -> str:

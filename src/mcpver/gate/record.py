@@ -19,7 +19,7 @@ _FIRST = "1.0.0"
 
 def first_record(contract: Contract, version: str, migrations: Migrations) -> Record:
     versions = dict.fromkeys(sorted(contract.callables("tool")), ToolVersion(_FIRST, version))
-    return Record(migrations=_dated(migrations, version), tool_versions=versions)
+    return Record(migrations=with_since(migrations, version), tool_versions=versions)
 
 
 def next_record(
@@ -39,14 +39,15 @@ def next_record(
         if gone := {name: former[name] for name in sorted(former.keys() - served.keys())}:
             removed[kind] = gone
     return Record(
-        migrations=_dated(migrations, version),
+        migrations=with_since(migrations, version),
         approvals=tuple(sorted(approvals, key=lambda approval: (approval.name, approval.fingerprint))),
         tool_versions=_tool_versions(baseline, contract, comparison, version),
         removed=removed,
     )
 
 
-def _dated(migrations: Migrations, version: str) -> Migrations:
+def with_since(migrations: Migrations, version: str) -> Migrations:
+    """Marks the migrations that no release has recorded yet as first recorded by this version."""
     return Migrations.of([replace(entry, since=entry.since or version) for entry in migrations.entries()])
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from mcpver.gate.behaviour import signed_behaviour
 from mcpver.gate.changes import changes_since, with_approvals
 from mcpver.gate.fit import misfits
+from mcpver.gate.guesses import DoubtfulGuess, sort_guesses
 from mcpver.model.finding import Comparison, Finding, Rename, Size
 from mcpver.model.migration import Migration, Migrations, Mode, NameChange, ParameterChange
 from mcpver.model.release import Release, Step
@@ -43,10 +44,14 @@ def as_migrations(renames: Sequence[Rename], mode: Mode, sunset: date | None) ->
     return list(entries.values())
 
 
-def with_guesses_accepted(step: Step, mode: Mode) -> tuple[Step, list[Finding]]:
-    """Also gives why some could not be forwarded. Those are accepted in the mode `error`."""
+def with_guesses_accepted(step: Step, mode: Mode) -> tuple[Step, list[Finding], list[DoubtfulGuess]]:
+    """Declares the guesses that are safe to accept.
+
+    Also gives why some cannot be forwarded (those get the mode `error`), and the guesses that were left out.
+    """
     assert step.old
-    guessed = as_migrations(step.comparison.renames, mode, None)
+    safe, doubtful = sort_guesses(step.comparison.renames, step.old.contract, step.new.contract)
+    guessed = as_migrations(safe, mode, None)
     unfit = list(misfits(step.old, step.new.contract, Migrations.of(guessed))) if mode != "error" else []
     failing = {problem.migration for problem in unfit}
     guessed = [
@@ -55,4 +60,4 @@ def with_guesses_accepted(step: Step, mode: Mode) -> tuple[Step, list[Finding]]:
     record = replace(
         step.new.record, migrations=Migrations.of([*step.new.record.migrations.entries(), *guessed])
     )
-    return step_between(step.old, replace(step.new, record=record)), unfit
+    return step_between(step.old, replace(step.new, record=record)), unfit, doubtful

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from mcpver.gate.case import Case, in_force
 from mcpver.gate.changes import changes_since, surface_changes, with_approvals
 from mcpver.gate.fit import misfits, unfit_surfaces
+from mcpver.gate.record import with_since
 from mcpver.gate.sunsets import sunset_problems
 from mcpver.gate.versions import is_calendar, moved, propose, release_chooses, version_problem
 from mcpver.model.finding import Comparison, Finding, approve_command
@@ -36,11 +37,14 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
 def judge(case: Case, version: Version | None = None, *, ships: bool = False) -> Verdict:
     """`version` overrides the declared one. `ships`: it is about to be recorded, so it needs a new version."""
+    if case.is_first_release:
+        return _judge_first_release(case)
     migrations = in_force(case.config.migrations, case.baseline.record.migrations, case.contract)
     comparison = changes_since(case.baseline, case.contract, migrations, case.config.policy.open_enums)
     findings = [
         *_deletions_unsigned(case, comparison),
         *case.behaviour,
+        *case.beyond_baseline,
         *misfits(case.baseline, case.contract, migrations),
         *surface_changes(case.baseline.record.surfaces, case.config.surface),
         *unfit_surfaces(case.contract, case.config.surface),
@@ -68,6 +72,22 @@ def judge(case: Case, version: Version | None = None, *, ships: bool = False) ->
         proposed=proposed,
         approvals=tuple({a.fingerprint: a for a in offered if a.fingerprint in approved}.values()),
     )
+
+
+def _judge_first_release(case: Case) -> Verdict:
+    """There is nothing to compare with, so any version will do, and only faults are findings."""
+    version = Version.parse(case.baseline.stamp.version)
+    # Its migrations are about names from before the history.
+    dated = with_since(case.config.migrations, version.text)
+    config = replace(
+        case.config, rename=dated.rename, rename_param=dated.rename_param, deprecate=dated.deprecate
+    )
+    verdict = judge(replace(case, config=config, is_first_release=False))
+    faults = [
+        f for f in verdict.comparison.findings if f.level != "compatible" and f.rule != "version-too-small"
+    ]
+    comparison = replace(verdict.comparison, findings=tuple(faults))
+    return replace(verdict, comparison=comparison, baseline=None, version=version, proposed=version)
 
 
 def _deletions_unsigned(case: Case, comparison: Comparison) -> Iterator[Finding]:

@@ -97,7 +97,7 @@ class Lineage:
     def named(self, text: str) -> Stamp:
         if stamp := self.find(text):
             return stamp
-        recorded = listing(sorted(self.stamps, key=lambda v: Version.parse(v).numbers, reverse=True), 10)
+        recorded = listing(sorted(self.stamps, key=Version.parse, reverse=True), 10)
         raise McpverError(f"there is no release {Version.parse(text).text} (recorded: {recorded or 'none'})")
 
     def head(self) -> Stamp | None:
@@ -138,6 +138,6 @@ class Lineage:
             ordered.append(waiting.pop())
             waiting += sorted(
                 self._successors.get(ordered[-1].version, ()),
-                key=lambda s: (s.version not in main, s.version),
+                key=lambda s: (s.version not in main, Version.parse(s.version)),
             )
         return ordered

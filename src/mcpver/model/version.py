@@ -1,6 +1,7 @@
 """A server's version number, and how large a change a step between two of them announces."""
 
 import re
+from contextlib import suppress
 from datetime import date
 
 from msgspec import Struct
@@ -49,7 +50,14 @@ class Version(Struct, frozen=True):
         return bool(self.suffix) and not re.match(_AFTER_THE_RELEASE, self.suffix)
 
     def precedes(self, other: "Version") -> bool:
-        return (self.numbers, not self.is_preview) < (other.numbers, not other.is_preview)
+        """Whether a package manager would sort this version before the other."""
+        own, others = (self.numbers, not self.is_preview), (other.numbers, not other.is_preview)
+        if own != others or self.suffix == other.suffix:
+            return own < others
+        return _suffix_precedes(self, other)
+
+    def __lt__(self, other: "Version") -> bool:
+        return self.precedes(other)
 
     def announces(self, previous: "Version") -> Bump:
         """The largest change that callers expect of this version. Below 1.0.0 each number moves down a place."""
@@ -74,6 +82,23 @@ class Version(Struct, frozen=True):
         wanted = {"minor": ("minor", "major"), "major": ("major",)}.get(bump)
         options = map(_of, [self.numbers] * self.is_preview + candidates)
         return next(option for option in options if not wanted or option.announces(self) in wanted)
+
+
+def _suffix_precedes(first: Version, second: Version) -> bool:
+    """Orders two versions with the same numbers: by PEP 440 if it can read both, or else by SemVer."""
+    import packaging.version
+    import semver
+
+    texts = [f"1.0.0{version.suffix}" for version in (first, second)]
+    with suppress(packaging.version.InvalidVersion):
+        # `public` leaves out a build number, which has no order.
+        one, other = (packaging.version.Version(packaging.version.Version(text).public) for text in texts)
+        # PEP 440 reads 2.0.0-1 as coming after 2.0.0, and npm as coming before.
+        if one.is_prerelease == other.is_prerelease == first.is_preview:
+            return one < other
+    if all(map(semver.Version.is_valid, texts)):
+        return semver.Version.parse(texts[0]) < semver.Version.parse(texts[1])
+    return False
 
 
 def _of(numbers: tuple[int, int, int]) -> Version:

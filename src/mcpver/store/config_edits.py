@@ -104,6 +104,8 @@ def _value(value: Json) -> Item:
 
 def _spelled(value: Json) -> str:
     """tomlkit would leave invisible characters as they are, and write escapes that tomllib cannot read."""
+    if value is None:
+        raise McpverError("TOML has no null, so --set cannot fix an argument to it; leave the argument out")
     try:
         if isinstance(value, dict):
             return (

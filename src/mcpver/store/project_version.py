@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mcpver.model.errors import McpverError, did_you_mean
 from mcpver.model.json_value import Json, as_object, as_text, parse, show
+from mcpver.model.merge_conflicts import refuse_merge_conflict
 from mcpver.model.version import Version
 from mcpver.store.files import read_bounded
 from mcpver.store.git import ask_git
@@ -28,9 +29,7 @@ def read_version(folder: Path, source: str) -> Version | None:
         )
         # The highest, because the nearest may be that of a hotfix that was merged back.
         versions = filter(None, map(Version.find, (tag for tag in tags if "." in tag)))
-        return max(
-            versions, key=lambda v: (v.numbers, not v.is_preview, len(v.suffix), v.suffix), default=None
-        )
+        return max(versions, default=None)
     path = folder / source
     if not path.is_file():
         hint = did_you_mean(source, (*_FILES, GIT_TAG, "server")) or "; name a file, git-tag or server"
@@ -68,13 +67,12 @@ def _read(path: Path) -> Json:
     data = read_bounded(path)
     try:
         text = data.decode(json.detect_encoding(data))
-        return (
-            parse_toml(text)
-            if path.suffix.lower() == ".toml"
-            else as_object(parse(text))
-            if path.suffix.lower() == ".json"
-            else text
-        )
+        if path.suffix.lower() == ".toml":
+            return parse_toml(text)
+        if path.suffix.lower() == ".json":
+            return as_object(parse(text))
+        refuse_merge_conflict(text)
+        return text
     except ValueError as error:
         raise McpverError(f"cannot read the version from {path}: {error}") from None
 

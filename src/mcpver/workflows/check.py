@@ -14,6 +14,7 @@ from mcpver.model.errors import McpverError
 from mcpver.model.finding import Bump, Finding
 from mcpver.model.json_value import listing, shorten, show
 from mcpver.model.release import Approval
+from mcpver.model.version import Version
 from mcpver.store.clock import now
 from mcpver.store.files import write_together
 from mcpver.workflows.project import Project
@@ -82,7 +83,7 @@ def approve(
     waive: bool,
 ) -> list[Finding]:
     """Signs off the findings with these fingerprints, or for None all changes that wait. Gives what it signed."""
-    verdict = check(project)
+    verdict = check(project) if project.baseline_stamp else _check_first_release(project)
     findings = verdict.comparison.findings
     if prefixes is None:
         chosen = [f for f in findings if (f.blocks and not f.is_problem) or (bump and f.level == "review")]
@@ -91,12 +92,8 @@ def approve(
     for finding in chosen:
         _check_signable(finding, bump if prefixes else None, waive=waive)
     signer, moment = by or _signer(project), now()
-    again = {(finding.fingerprint, verdict.baseline) for finding in chosen}
-    files: dict[Path, bytes | None] = {
-        path: None
-        for path, a in project.contracts.approvals().items()
-        if (a.fingerprint, a.baseline) in again
-    }
+    again = {(finding.fingerprint, verdict.baseline or "") for finding in chosen}
+    files: dict[Path, bytes | None] = {}
     for finding in chosen:
         approval = Approval(
             fingerprint=finding.fingerprint,
@@ -111,8 +108,22 @@ def approve(
             waiver=finding.is_problem,
         )
         files |= project.contracts.file_of_approval(approval)
-    write_together(files)
+    with project.locked() as current:
+        if current.baseline_stamp != project.baseline_stamp:
+            raise McpverError("a release was recorded meanwhile, so nothing was signed off; run mcpver check")
+        replaced = [path for path, a in current.approvals.items() if (a.fingerprint, a.baseline) in again]
+        write_together(dict.fromkeys(replaced) | files)
     return chosen
+
+
+def _check_first_release(project: Project) -> "Verdict":
+    """What `release` would say. No finding of a first release depends on its version."""
+    from mcpver.gate.verdict import judge
+    from mcpver.workflows.behaviour import with_behaviour
+
+    case = project.first_case(Version.parse("0"))
+    verdict = judge(case)
+    return with_behaviour(project, case, verdict, judge) if project.has_behaviour_checks else verdict
 
 
 def _named(prefix: str, findings: Sequence[Finding]) -> list[Finding]:

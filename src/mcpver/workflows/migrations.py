@@ -5,6 +5,7 @@ from datetime import date
 
 from msgspec.structs import replace
 
+from mcpver.gate.guesses import DoubtfulGuess, sort_guesses
 from mcpver.gate.steps import as_migrations
 from mcpver.gate.sunsets import default_sunset, why_not_yet
 from mcpver.gate.verdict import judge
@@ -54,11 +55,17 @@ def declare(project: Project, entry: Migration) -> Migration:
 
 def accept_detected(
     project: Project, only: str | None, mode: Callable[[], Mode], sunset: date | None
-) -> list[Migration]:
-    """`mode` is asked only if a tool or prompt was renamed."""
+) -> tuple[list[Migration], list[DoubtfulGuess]]:
+    """Declares the guessed renames. Gives the new entries, and the guesses that were too doubtful.
+
+    Naming an old name in `only` vouches for its guess. `mode` is asked only if a tool or prompt was renamed.
+    """
     with project.case() as case:
         found = judge(case).comparison.renames
-    renames = [rename for rename in found if only in (None, rename.old)]
+    if only:
+        renames, doubtful = [rename for rename in found if rename.old == only], list[DoubtfulGuess]()
+    else:
+        renames, doubtful = sort_guesses(found, case.baseline.contract, case.contract)
     needs_mode = any(r.old != r.new and not r.declared and r.kind in ("tool", "prompt") for r in renames)
     entries = as_migrations(renames, mode() if needs_mode else "error", sunset or _usual_sunset(project))
     # An entry that is there and does not fit is for a person to correct.
@@ -72,7 +79,7 @@ def accept_detected(
             entries = [*(entry for entry in entries if entry.key not in keys), replace(known, params=params)]
     if entries:
         _write(project, entries)
-    return entries
+    return entries, doubtful
 
 
 def retire(
@@ -136,5 +143,13 @@ def _check_known(project: Project, entry: Migration) -> None:
 
 
 def _write(project: Project, entries: Sequence[Migration]) -> None:
-    edited = with_migrations(project.file, entries)
-    write_atomically(edited.path, edited.text.encode(edited.encoding))
+    """Edits the file as it is now, so that what others wrote since it was first read is kept."""
+    with project.locked() as current:
+        for entry in entries:
+            if existing(current, entry.key) not in (existing(project, entry.key), entry):
+                raise McpverError(
+                    f"the entry for {target_of(entry)} in {current.file.path} was changed meanwhile, "
+                    "so nothing was written; run this again"
+                )
+        edited = with_migrations(current.file, entries)
+        write_atomically(edited.path, edited.text.encode(edited.encoding))

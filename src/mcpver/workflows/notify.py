@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from datetime import datetime
 from hashlib import sha256
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -19,6 +20,7 @@ from mcpver.report.notes_formats import notes_as_json, notes_for_slack
 from mcpver.report.usage import reminder, reminder_for_slack, who
 from mcpver.store.clock import now
 from mcpver.store.files import write_atomically
+from mcpver.store.locks import lock_folders_of
 from mcpver.store.releases import read_record
 from mcpver.wire.webhooks import check_url, post, signing_key
 from mcpver.workflows.project import Project
@@ -84,8 +86,23 @@ def _deliver(
             f"{project.file.path} names nobody to notify; add a [[webhook]] with name, url and secret_env"
         )
     path = project.contracts.folder / "notified" / f"{occasion}.json"
+    if not (send and messages):
+        yield from _deliver_unsent(project, occasion, messages, path, send=False)
+        return
+    try:
+        path.parent.mkdir(exist_ok=True)
+    except OSError as error:
+        raise McpverError(f"cannot write {path}: {error.strerror}") from None
+    # A second run waits here, and then finds these messages in the log.
+    with lock_folders_of(path):
+        yield from _deliver_unsent(project, occasion, messages, path, send=True)
+
+
+def _deliver_unsent(
+    project: Project, occasion: str, messages: dict[str, JsonObject], path: Path, *, send: bool
+) -> Iterator[Delivery]:
     log = read_record(path, _Sent, _FORMAT) if path.exists() else _Sent()
-    if send and messages:
+    if send:
         # Better to find out now than after a message that could not be recorded.
         write_atomically(path, json_file(msgspec.to_builtins(log)))
     for webhook in (webhook for webhook in project.config.webhook if webhook.name in messages):

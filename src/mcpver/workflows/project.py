@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.model.contract import Contract
 from mcpver.model.errors import McpverError
 from mcpver.model.finding import Finding
 from mcpver.model.json_value import as_object, as_text
 from mcpver.model.marks import bare
-from mcpver.model.release import UNRELEASED, Lineage, Release, Stamp, Step
+from mcpver.model.release import UNRELEASED, Approval, Lineage, Release, Stamp, Step
 from mcpver.model.version import Version
 from mcpver.sources.configured import configured_settings, configured_source
 from mcpver.sources.opening import open_source
@@ -21,6 +22,7 @@ from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
 from mcpver.store.clock import now
 from mcpver.store.config import read_config
+from mcpver.store.locks import lock_folders_of
 from mcpver.store.releases import Contracts
 
 if TYPE_CHECKING:
@@ -53,6 +55,10 @@ class Project:
     @cached_property
     def lineage(self) -> Lineage:
         return self.contracts.lineage()
+
+    @cached_property
+    def approvals(self) -> dict[Path, Approval]:
+        return self.contracts.approvals()
 
     @cached_property
     def baseline_stamp(self) -> Stamp | None:
@@ -123,16 +129,19 @@ class Project:
                     f"{self.contracts.folder} has no release; record the first with mcpver release VERSION"
                 )
             from mcpver.gate.case import Case, as_of_hotfix
+            from mcpver.gate.merged_branches import losses_from_merged_branches
+            from mcpver.gate.sign_offs import unspent_sign_offs
 
             head = self.main_line_head
             config = (
                 as_of_hotfix(self.config, self.baseline, self.contracts.read(head)) if head else self.config
             )
-            approvals = tuple(self.contracts.approvals().values())
+            waiting = self.approvals.values()
+            approvals = unspent_sign_offs(waiting, self.lineage, self.baseline.stamp, self.contracts.read)
             import mcpver.gate.verdict  # noqa: F401
 
             contract = read()
-            yield Case(
+            case = Case(
                 config=config,
                 lineage=self.lineage,
                 baseline=self.baseline,
@@ -141,6 +150,39 @@ class Project:
                 approvals=approvals,
                 declared=self.declared_version(contract),
                 is_hotfix=bool(self.options.baseline),
+            )
+            if not case.is_hotfix:
+                case = replace(case, beyond_baseline=losses_from_merged_branches(case, self.contracts.read))
+            yield case
+
+    def first_case(self, version: Version | None) -> "Case":
+        """What the gate is given where nothing is released yet."""
+        from mcpver.comparison.contracts import compare_contracts
+        from mcpver.gate.case import Case
+
+        approvals, contract = tuple(self.approvals.values()), self.capture()
+        version = version or self.declared_version(contract)
+        if version is None:
+            raise McpverError("the first release needs a version; run mcpver release VERSION")
+        stamp = Stamp(version=version.text, date=now())
+        additions = compare_contracts(Contract(tools=()), contract).findings
+        return Case(
+            config=self.config,
+            lineage=Lineage([stamp]),
+            baseline=Release(stamp, contract),
+            contract=contract,
+            now=now(),
+            approvals=approvals,
+            beyond_baseline=tuple(finding for finding in additions if finding.blocks),
+            is_first_release=True,
+        )
+
+    @contextmanager
+    def locked(self) -> Iterator["Project"]:
+        """Keeps other commands from changing the project, and gives it as it is on disk now."""
+        with lock_folders_of(self.file.path):
+            yield Project(
+                replace(self.options, settings=replace(self.options.settings, config=self.file.path))
             )
 
     def locate(self, finding: Finding) -> tuple[str, int]:

@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.gate.record import first_record, next_record
-from mcpver.gate.steps import step_between
 from mcpver.gate.verdict import Verdict, judge
 from mcpver.model.config import FILE_NAME, Server
 from mcpver.model.contract import Contract
@@ -25,6 +24,7 @@ from mcpver.store.clock import now
 from mcpver.store.config import parse_config
 from mcpver.store.config_edits import first_config
 from mcpver.store.files import write_together
+from mcpver.store.locks import lock_folders_of
 from mcpver.store.project_version import find_version_source, read_version
 from mcpver.store.releases import Contracts
 from mcpver.workflows.behaviour import with_behaviour
@@ -48,12 +48,7 @@ def init(source: Source, given: Settings, access: Server, version: Version | Non
     path = given.config or Path(FILE_NAME)
     path = path / FILE_NAME if path.is_dir() else path
     folder, contracts = path.parent, Contracts(path.parent)
-    if path.exists():
-        raise McpverError(
-            f"{path} exists already; run mcpver check, or give another server its own folder with --config"
-        )
-    if contracts.lineage().stamps:
-        raise McpverError(f"{contracts.folder} holds releases already; give each server a folder of its own")
+    _refuse_existing_project(path)
     if not folder.is_dir():
         raise McpverError(f"there is no folder {folder}; the server is run from there")
     where = described(source, access.name, folder)
@@ -78,8 +73,20 @@ def init(source: Source, given: Settings, access: Server, version: Version | Non
     first = version.text if version else _FIRST_VERSION
     release = _stamped(contract, first, None, first_record(contract, first, Migrations()))
     files = {path: text.encode(), **contracts.file_of(release)}
-    write_together(files)
+    with lock_folders_of(path):
+        _refuse_existing_project(path)
+        write_together(files, new=files)
     return Outcome(None, release, tuple(files), (*notes, *contract.warnings))
+
+
+def _refuse_existing_project(path: Path) -> None:
+    contracts = Contracts(path.parent)
+    if path.exists():
+        raise McpverError(
+            f"{path} exists already; run mcpver check, or give another server its own folder with --config"
+        )
+    if contracts.lineage().stamps:
+        raise McpverError(f"{contracts.folder} holds releases already; give each server a folder of its own")
 
 
 def release(
@@ -112,9 +119,7 @@ def release(
     )
     shipped = _as_shipped(project, _stamped(contract, text, last, record, hotfix=case.is_hotfix), shipped_on)
     # What no longer matches a change is spent too, but a hotfix leaves the main line's alone.
-    spent = [
-        path for path, a in project.contracts.approvals().items() if a.baseline == last or not case.is_hotfix
-    ]
+    spent = [path for path, a in project.approvals.items() if a.baseline == last or not case.is_hotfix]
     source = project.config.server.version_from
     differs = case.declared and case.declared.identity != verdict.version.identity
     notes = (f"{source} does not say {text} yet; make it agree before you publish.",) if differs else ()
@@ -124,21 +129,16 @@ def release(
 def _first_release(
     project: Project, version: Version | None, shipped_on: date | None, *, dry_run: bool
 ) -> Outcome:
-    contract = project.capture()
-    version = version or project.declared_version(contract)
-    if version is None:
-        raise McpverError("the first release needs a version; run mcpver release VERSION")
-    record = first_record(contract, version.text, project.config.migrations)
-    shipped = _as_shipped(project, _stamped(contract, version.text, None, record), shipped_on)
-    verdict = Verdict(
-        comparison=step_between(None, shipped).comparison,
-        migrations=record.migrations,
-        baseline=None,
-        version=version,
-        proposed=version,
-        approvals=(),
-    )
-    return Outcome(verdict, shipped, _record(project, shipped, [], dry_run=dry_run))
+    case = project.first_case(version)
+    verdict = judge(case)
+    if project.has_behaviour_checks and not shipped_on:
+        verdict = with_behaviour(project, case, verdict, judge)
+    if verdict.blocking and not shipped_on:
+        return Outcome(verdict, None)
+    text = case.baseline.stamp.version
+    record = replace(first_record(case.contract, text, verdict.migrations), approvals=verdict.approvals)
+    shipped = _as_shipped(project, _stamped(case.contract, text, None, record), shipped_on)
+    return Outcome(verdict, shipped, _record(project, shipped, list(project.approvals), dry_run=dry_run))
 
 
 def _stamped(
@@ -159,5 +159,22 @@ def _record(project: Project, shipped: Release, spent: list[Path], *, dry_run: b
         check_replaceable(project.manifest_path)
         files[project.manifest_path] = encoded(recorded_manifest(project, shipped))
     if not dry_run:
-        write_together(files | dict.fromkeys(spent))
+        with project.locked() as current:
+            _refuse_if_changed(project, current)
+            write_together(
+                files | dict.fromkeys(spent), new=[project.contracts.path_of(shipped.stamp.version)]
+            )
     return tuple(files)
+
+
+def _refuse_if_changed(judged: Project, current: Project) -> None:
+    """The verdict holds only for the project as it was when the server was started."""
+    if others := sorted(current.lineage.stamps.keys() - judged.lineage.stamps.keys()):
+        change = f"{others[0]} was released"
+    elif current.config != judged.config:
+        change = f"{current.file.path} changed"
+    elif current.approvals != judged.approvals:
+        change = "the sign-offs changed"
+    else:
+        return
+    raise McpverError(f"{change} while this release was being checked, so nothing was written; run it again")

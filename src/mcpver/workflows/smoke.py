@@ -30,7 +30,7 @@ from mcpver.sources.configured import expand
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source, refuse_shared_headers
-from mcpver.store.files import write_atomically
+from mcpver.store.files import create_exclusively
 from mcpver.store.places import path_in_repository
 from mcpver.store.prompts import read_prompts
 from mcpver.store.trials import TrialCache
@@ -148,7 +148,7 @@ def smoke_for_gate(project: Project, case: Case, verdict: "Verdict", progress: P
 def write_draft(path: Path, capture: Callable[[], Contract]) -> None:
     if os.path.lexists(path):
         raise McpverError(f"{path} exists, and is never overwritten; name another file, or delete it")
-    write_atomically(path, draft_for(offer_of(capture())).encode())
+    create_exclusively(path, draft_for(offer_of(capture())).encode())
 
 
 def _ranked(

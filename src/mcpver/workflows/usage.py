@@ -13,7 +13,7 @@ from mcpver.model.standing import UsageReport
 from mcpver.sources.configured import expand
 from mcpver.sources.settings import DEFAULT_TIMEOUT
 from mcpver.store.clock import now
-from mcpver.usage.location import default_database
+from mcpver.usage.location import database_from_environment, default_database
 from mcpver.usage.verdicts import assess, first_day_needed
 from mcpver.workflows.project import Project
 from mcpver.workflows.served_manifest import expected_manifest
@@ -57,6 +57,9 @@ def usage_of(manifest: Manifest, counts: Counts) -> UsageReport:
         return assess(manifest, found, f"Prometheus at {urlsplit(counts.prometheus).hostname}", today, days)
     from mcpver.usage.database import read_counts
 
-    path = counts.db or default_database()
+    named = counts.db or database_from_environment()
+    if named and not named.exists():
+        raise McpverError(f"the usage database {named} does not exist; name the file that the proxy writes")
+    path = named or default_database()
     source = str(path) if path.exists() else f"{path}, which does not exist"
     return assess(manifest, read_counts(path, manifest.name, first), source, today, days)
