@@ -23,6 +23,8 @@ from support.build import (
 import mcpver
 from mcpver.lint.contracts import lint_contract
 from mcpver.model.config import Lint
+from mcpver.model.contract import ClientKind
+from mcpver.model.views import merge_views
 
 ABOUT = "Show where a parcel is now."
 APP_ONLY = {"ui": {"visibility": ["app"]}}
@@ -86,6 +88,17 @@ def test_lint_allows_any_output_root_only_in_the_modern_revision():
         return serious_rules(lint_contract(contract, "shop", Lint()).comparison)
 
     assert (lint_under("2025-11-25"), lint_under("2026-07-28")) == (["client-refuses-list"], [])
+
+
+def test_lint_checks_what_legacy_clients_get():
+    def lint_serving(legacy_output):
+        modern = mcpver.Contract(tools=(tool(outputSchema=array(STRING)),), protocol_version="2026-07-28")
+        legacy = mcpver.Contract(tools=(tool(outputSchema=legacy_output),), protocol_version="2025-11-25")
+        contract = merge_views({ClientKind("modern", False): modern, ClientKind("legacy", False): legacy})
+        return serious_rules(lint_contract(contract, "shop", Lint()).comparison)
+
+    assert lint_serving(array(STRING)) == ["client-refuses-list"]
+    assert lint_serving(record(result=array(STRING))) == []
 
 
 def test_lint_reads_prompts_and_resources():

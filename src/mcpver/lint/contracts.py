@@ -21,6 +21,7 @@ from mcpver.model.finding import Comparison, Finding, Size
 from mcpver.model.json_value import JsonObject, as_object, listing, show
 from mcpver.model.migration import Migrations
 from mcpver.model.rules import RULES
+from mcpver.model.views import apply_view
 from mcpver.schema.parameters import Parameters
 
 # About a tenth of a large context window.
@@ -56,6 +57,7 @@ def lint_contract(
             for finding in _of_one_tool(name, tool, open_enums, contract.protocol_version)
         ),
         *_check_other_lists(contract),
+        *_check_legacy_view(contract),
         *_client_limits(contract, server, settings.clients or DEFAULT_CLIENTS),
         *stale_references(contract, {*former, *(entry.old for entry in migrations.rename)}),
         *vague_deprecations(tools, deprecations),
@@ -102,6 +104,14 @@ def _check_other_lists(contract: Contract) -> Iterator[Finding]:
         for entry in contract.definitions(section) or ():
             if name := section.name_of(entry):
                 yield from check_acceptance(Subject(section.kind, name), None, entry)
+
+
+def _check_legacy_view(contract: Contract) -> Iterator[Finding]:
+    """Check the tools as legacy clients get them, where the contract itself is what modern ones get."""
+    view = next((view for view in contract.views if view.era == "legacy" and not view.refused), None)
+    if view and view.protocol_version:
+        for name, tool in apply_view(contract, view).callables("tool").items():
+            yield from check_definition(Subject("tool", name), tool, view.protocol_version)
 
 
 def _client_limits(contract: Contract, server: str, clients: Sequence[str]) -> Iterator[Finding]:

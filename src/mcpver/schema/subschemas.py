@@ -1,24 +1,30 @@
 """Visits the parts of a schema as its author wrote it, which is how a client meets it."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from mcpver.model.json_value import Json, JsonObject, as_object
 from mcpver.schema.keywords import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
 from mcpver.schema.references import Location
 
 _HOLDS_NAMED = HOLDS_MAP | {"$defs", "definitions", "dependencies"}
-HOLDS_SCHEMAS = _HOLDS_NAMED | HOLDS_ONE | HOLDS_LIST | {"additionalItems", "contentSchema"}
+_HOLDS_SCHEMAS = _HOLDS_NAMED | HOLDS_ONE | HOLDS_LIST | {"additionalItems", "contentSchema"}
 
 
 def walk_subschemas(
-    schema: Json, location: Location = (), keywords: Container[str] = HOLDS_SCHEMAS
+    schema: Json,
+    location: Location = (),
+    choose_keywords: Callable[[JsonObject], Container[str]] = lambda _: _HOLDS_SCHEMAS,
 ) -> Iterator[tuple[Location, JsonObject]]:
-    """Yield the schema and each object schema under `keywords`, with its location. `$ref` is not followed."""
+    """Yield the schema and each object schema in it, with its location. `$ref` is not followed.
+
+    `choose_keywords` gives the keywords to enter in one schema object.
+    """
     waiting: list[tuple[Location, Json]] = [(location, schema)]
     for at, node in waiting:
         if not isinstance(node, dict):
             continue
         yield at, node
+        keywords = choose_keywords(node)
         for keyword, value in node.items():
             if keyword not in keywords:
                 continue

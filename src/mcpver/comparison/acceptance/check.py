@@ -14,8 +14,8 @@ from mcpver.comparison.subject import Subject
 from mcpver.model.contract import Kind
 from mcpver.model.finding import Finding, Side
 from mcpver.model.json_value import JsonObject, pointer_step
+from mcpver.model.views import era_of
 
-_FIRST_REVISION_WITH_ANY_OUTPUT = "2026-07-28"
 _SIDES: dict[str, Side] = {"inputSchema": "input", "outputSchema": "output"}
 _CONSEQUENCES = {
     REFUSES_LIST: "; an official client refuses the whole list",
@@ -37,7 +37,7 @@ def check_acceptance(
     other findings on the definition: a schema that they call invalid is not reported a second time.
     """
     faults = list(_find_faults(subject.kind, new))
-    if revision and revision >= _FIRST_REVISION_WITH_ANY_OUTPUT:
+    if revision and era_of(revision) == "modern":
         faults = [fault for fault in faults if fault.check != OUTPUT_ROOT_CHECK]
     if faults and old is not None:
         faults = _subtract_faults(faults, list(_find_faults(subject.kind, old)))

@@ -57,13 +57,23 @@ def _walk_compiled_parts(schema: JsonObject) -> Iterator[tuple[Location, JsonObj
     for start in starts:
         if start in seen:
             continue
-        for location, node in walk_subschemas(references.at(start), start, _COMPILED_KEYWORDS):
+        for location, node in walk_subschemas(references.at(start), start, _choose_compiled_keywords):
             if location in seen:
                 continue
             seen.add(location)
             yield location, node
             if isinstance(node.get("$ref"), str) and (target := references.locate(node["$ref"], location)):
                 starts.append(target)
+
+
+def _choose_compiled_keywords(node: JsonObject) -> frozenset[str]:
+    """Leave out the keywords that mean nothing without their partner."""
+    keywords = _COMPILED_KEYWORDS
+    if "if" not in node or ("then" not in node and "else" not in node):
+        keywords -= {"if", "then", "else"}
+    if not isinstance(node.get("items"), list):
+        keywords -= {"additionalItems"}
+    return keywords
 
 
 def _check_values(node: JsonObject) -> Iterator[tuple[str, str]]:
