@@ -12,10 +12,14 @@ from mcpver.model.merge_conflicts import refuse_merge_conflict
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
+_Decode: TypeAlias = Callable[[bytes | str], Json]
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
 _SHORT = 8_192
+# Python refuses to convert a longer integer.
+_MAX_DIGITS = 4_300
+_MINUS_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
 # Controls, invisible marks and lone surrogates. `isprintable` would make a file depend on Python's version.
 _UNSEEN = (
     r"[\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f"
@@ -82,16 +86,26 @@ def _openings(data: bytes | str) -> int:
 
 def parse_exactly(data: bytes) -> Json:
     """As `parse`, for what is to be passed on: `encode` gives each number back as it was written."""
-    return _decoded(data, _decode_exactly, parse_float=_as_written, parse_constant=_as_written)
+    # The fast parser reads -0 as 0.
+    decode = _decode_exactly_slowly if _MINUS_ZERO.search(data) else _decode_exactly
+    return _decoded(data, decode, _decode_exactly_slowly)
 
 
-def _decoded(data: bytes | str, decode: Callable[[bytes | str], Json], **hooks: Any) -> Json:
+def _decode_exactly_slowly(data: bytes | str) -> Json:
+    return json.loads(data, parse_float=_as_written, parse_constant=_as_written, parse_int=_exact_integer)
+
+
+def _exact_integer(text: str) -> int | float:
+    return _as_written(text) if text == "-0" or len(text) > _MAX_DIGITS else int(text)
+
+
+def _decoded(data: bytes | str, decode: _Decode, decode_leniently: _Decode = json.loads) -> Json:
     try:
         try:
             return decode(data)
         except (msgspec.MsgspecError, UnicodeError):
             # Real servers send lone surrogates and NaN, which only the standard parser takes.
-            return json.loads(data, **hooks)
+            return decode_leniently(data)
     except json.JSONDecodeError as error:
         refuse_merge_conflict(error.doc)
         raise
@@ -104,7 +118,20 @@ def encode(value: Json, *, sort: bool = True) -> bytes:
     try:
         return _encode_sorted(value) if sort else _encode_unsorted(value)
     except UnicodeError:
-        return json.dumps(value, sort_keys=sort, separators=(",", ":")).encode()
+        return _encode_escaped(value, sort)
+
+
+def _encode_escaped(value: Json, sort: bool) -> bytes:
+    """For a value with a lone surrogate, which only the standard encoder can write. Numbers stay as written."""
+    if isinstance(value, _Spelled | msgspec.Raw):
+        return _encode_unsorted(value)
+    if isinstance(value, list | tuple):
+        return b"[%s]" % b",".join([_encode_escaped(item, sort) for item in value])
+    if not isinstance(value, dict):
+        return json.dumps(value).encode()
+    keys = sorted(value) if sort else value
+    members = [json.dumps(str(key)).encode() + b":" + _encode_escaped(value[key], sort) for key in keys]
+    return b"{%s}" % b",".join(members)
 
 
 def json_file(value: Json) -> bytes:
