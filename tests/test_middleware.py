@@ -168,3 +168,41 @@ def test_it_works_from_installed_wheels(manifest, tmp_path):
         [sys.executable, "-m", "shop"], cwd=tmp_path, env={"PYTHONPATH": os.fspath(site)}
     ) as client:
         assert Path(text_of(client.open().call("get_parcel", id="P")).splitlines()[0]).is_relative_to(site)
+
+
+def test_an_sdk_that_would_bypass_the_hook_is_refused(manifest, tmp_path):
+    # Only the version that the installed SDK reports is changed.
+    (tmp_path / "mcp-1.9.2.dist-info").mkdir()
+    (tmp_path / "mcp-1.9.2.dist-info/METADATA").write_text("Name: mcp\nVersion: 1.9.2\n")
+    code = f"import mcpver, mcp.server\nmcpver.install(mcp.server.Server('s'), {str(manifest)!r})"
+    run = subprocess.run(
+        [installed("mcp1/bin/python"), "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "needs mcp 1.9.3 or later, and this server has 1.9.2" in run.stderr
+
+
+@pytest.mark.parametrize("sdk", ["mcp1", "mcp2"])
+def test_the_servers_own_tool_wins_before_any_list_and_keeps_its_numbers(sdk, manifest):
+    kind = "mcp.server.fastmcp import FastMCP" if sdk == "mcp1" else "mcp.server import MCPServer"
+    code = f"""
+import mcpver
+from {kind} as Server
+
+server = mcpver.install(Server("s"), {str(manifest)!r})
+
+@server.tool()
+def get_parcel():
+    return "own"
+
+@server.tool()
+def parcel_action(method: str, parcel_id: list):
+    return repr(parcel_id)
+
+server.run()
+"""
+    with StdioClient(
+        [installed("mcp1/bin/python") if sdk == "mcp1" else sys.executable, "-c", code]
+    ) as client:
+        assert text_of(client.open().call("get_parcel")) == "own"
+        numbers = [2**70, 1.0, -0.0]
+        assert text_of(client.call("get_label", id=numbers)).startswith(repr(numbers))

@@ -385,3 +385,79 @@ def test_stdio_to_a_server_on_http_and_sse(tmp_path):
         StdioClient(proxy(f"{url}/sse"), "2024-11-05", cwd=tmp_path) as client,
     ):
         assert text_of(client.open().call("where", parcel_id="P")).startswith("P\nDeprecated")
+
+
+def test_one_callers_list_does_not_route_anothers_call(behind):
+    def respond(exchange):
+        is_early = exchange.headers["X-Tenant"] == "early" or exchange.path.endswith("?tenant=early")
+        exchange.serve(SCRIPT | ({"tools": [{"name": "get_parcel"}]} if is_early else {}))
+
+    with behind(respond) as (running, seen):
+        callers = [
+            (HttpClient(running.url, headers={"X-Tenant": "early"}), "get_parcel"),
+            (HttpClient(running.url, headers={"X-Tenant": "late"}), "parcel_action"),
+            (HttpClient(f"{running.url}?tenant=early"), "get_parcel"),
+            (HttpClient(running.url), "parcel_action"),
+        ]
+        for lister in [None, *(client for client, _ in callers)]:
+            if lister:
+                lister.tools()
+            for client, route in callers:
+                client.request("tools/call", GET)
+                assert calls_in(seen)[-1].message["params"]["name"] == route
+
+
+def test_an_alias_works_for_a_caller_who_may_not_list(behind):
+    def respond(exchange):
+        return exchange.send(403) if exchange.rpc == "tools/list" else exchange.serve(SCRIPT)
+
+    with behind(respond) as (running, _):
+        assert "Use parcel_action" in text_of(HttpClient(running.url).result("tools/call", GET))
+
+
+def test_a_pin_refuses_a_body_with_two_readings(behind):
+    twice = b'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"quote_v2","name":"quote"}}'
+    once = twice.replace(b'"name":"quote_v2",', b"")
+    with behind(lambda exchange: exchange.serve(SCRIPT), "--pin", "1.0.0") as (running, seen):
+        client = HttpClient(running.url)
+        assert (
+            client.send(twice).json()["error"]["message"]
+            == 'mcpver: the key "name" occurs twice in one object'
+        )
+        assert client.send(once.decode().encode("utf-16")).status_code == 400
+        assert client.send(once, {"Content-Type": "application/json; charset=utf-7"}).status_code == 415
+        assert not seen
+        assert client.send(once, {"Content-Type": "application/json; charset=UTF-8"}).status_code == 200
+        assert calls_in(seen)[0].body == once
+
+
+def test_a_rewritten_list_has_no_tag(behind):
+    def respond(exchange):
+        reply = {"jsonrpc": "2.0", "id": exchange.message["id"], "result": {"tools": TOOLS, "tag": "v1"}}
+        exchange.send(200, reply, {"ETag": '"v1"'})
+
+    with behind(respond) as (running, _):
+        client = HttpClient(running.url)
+        assert list(client.result("tools/list")) == ["tools"]
+        assert "ETag" not in client.response.headers
+
+
+def test_a_call_whose_reply_is_lost_is_recorded(behind, tmp_path):
+    def respond(exchange):
+        return exchange.send_events("") if exchange.rpc == "tools/call" else exchange.serve(SCRIPT)
+
+    with behind(respond, "--record", tmp_path / "r.jsonl") as (running, _):
+        assert "error" in HttpClient(running.url).request("tools/call", GET)
+    record = json.loads((tmp_path / "r.jsonl").read_text())
+    assert (record["name"], "result" in record) == ("get_parcel", False)
+
+
+def test_stdio_to_a_url_answers_calls_after_its_input_has_ended(manifest):
+    with (
+        http_mock(lambda exchange: exchange.serve(SCRIPT)) as (url, _),
+        StdioClient(proxy("--manifest", manifest, f"{url}/mcp")) as client,
+    ):
+        for _ in range(20):
+            client.send(client.message("tools/call", GET))
+        assert client.hang_up() == 0
+        assert all("Deprecated" in text_of(client.receive()["result"]) for _ in range(20))

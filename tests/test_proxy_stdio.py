@@ -5,16 +5,17 @@ import json
 import signal
 import socket
 import sqlite3
+import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
 import pytest
 from support.clients import MODERN, StdioClient, proxy, text_of
-from support.running import SERVERS, assert_refused, cli, is_running, scripted, wait_until
+from support.running import MCPVER, SERVERS, assert_refused, cli, is_running, scripted, wait_until
 
-from mcpver.serve.stdio import StdioProxy
+from mcpver.serve.stdio import PATIENCE_SECONDS, StdioProxy
 
 LIMIT = 64 * 2**20
 
@@ -48,7 +49,7 @@ class Server:
 @pytest.fixture
 def between(manifest):
     @contextmanager
-    def connected(*flags, **options):
+    def connected(*flags, has_listed=True, **options):
         with socket.create_server(("127.0.0.1", 0)) as listener:
             listener.settimeout(60)
             puppet = [sys.executable, SERVERS / "puppet.py", listener.getsockname()[1]]
@@ -56,7 +57,13 @@ def between(manifest):
                 StdioClient(proxy("--manifest", manifest, *flags, "--", *puppet), **options) as client,
                 listener.accept()[0] as connection,
             ):
-                yield client, Server(connection)
+                server = Server(connection)
+                # As a real client does. Otherwise the proxy asks for a list before it routes an old name.
+                for kind in ("tools", "prompts") if has_listed else ():
+                    client.send({"jsonrpc": "2.0", "id": kind, "method": f"{kind}/list"})
+                    server.answer({kind: []})
+                    client.receive()
+                yield client, server
 
     return connected
 
@@ -253,6 +260,7 @@ def test_a_tool_that_the_server_still_lists_wins_over_its_alias(between):
         server.answer(listed := {"tools": [{"name": "get_label"}, {"name": "parcel_action"}]})
         assert client.receive()["result"] == listed
         client.send(message := call(9, "get_label", id="P"))
+        server.answer(listed)
         assert server.receive() == message
         assert "the server lists get_label" in client.log()
 
@@ -298,12 +306,12 @@ def test_bad_output_from_the_server_answers_its_request(between):
 
 def test_when_the_server_dies_each_pending_request_gets_one_answer(between):
     with between() as (client, server):
-        client.send(client.message("resources/read", {"uri": "mcp://parcels/version-manifest"}))
         for key in ("a", "b", "cancelled"):
             client.send(call(key, "get_parcel", id="P"))
         client.send(
             {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "cancelled"}}
         )
+        client.send(client.message("resources/read", {"uri": "mcp://parcels/version-manifest"}))
         assert all(server.line() for _ in range(5))
         server.die()
         answers = [json.loads(line) for line in iter(client.line, b"")]
@@ -314,21 +322,23 @@ def test_when_the_server_dies_each_pending_request_gets_one_answer(between):
 
 
 def test_replies_still_arrive_after_the_client_hangs_up(between):
-    with between() as (client, server):
+    with between("--timeout", "0.3") as (client, server):
         client.send(call(1, "get_parcel", id="P"))
         client.process.stdin.close()
         assert server.line()
+        # The server's input ends once it has been silent for the timeout, and the proxy still waits.
         assert server.line() == b""
         server.send(reply(1))
         assert "Deprecated" in text_of(client.receive()["result"])
         assert client.process.wait(30) == 0
+        assert "still owes a reply" in client.log()
 
 
 def test_a_slow_reader_holds_the_server_back(between):
     line = json.dumps(
         {"jsonrpc": "2.0", "method": "notifications/message", "params": {"data": "x" * 2**20}}
     ).encode()
-    with between(reads=False) as (client, server):
+    with between(reads=False, has_listed=False) as (client, server):
         sent = []
 
         def flood():
@@ -357,13 +367,13 @@ def test_many_calls_in_flight_find_their_replies(between):
                 assert (own["text"], len(notices)) == (str(message["id"]), message["id"] % 2)
 
 
-@pytest.mark.parametrize("ending", ["hang up", signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_no_child_outlives_the_proxy(manifest, tmp_path, ending):
     server = scripted(child=str(tmp_path / "pids"), stubborn=True, wedges_on=["tools/call"])
     with StdioClient(proxy("--manifest", manifest, "--", *server)) as client:
         client.open().send(call("stuck", "get_parcel", id="P"))
         client.call("drop_parcel")
-        client.hang_up() if ending == "hang up" else client.process.send_signal(ending)
+        client.process.send_signal(ending)
         if ending != signal.SIGKILL:
             assert client.receive()["id"] == "stuck"
         wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())), 20)
@@ -423,3 +433,225 @@ def test_the_end_waits_for_an_answer_that_another_thread_has_taken_on():
     ending.join()
     assert is_written_at_the_end == [True]
     assert json.loads(output.getvalue())["id"] == 7
+
+
+def records_in(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_a_large_last_reply_is_written_and_recorded(between, tmp_path):
+    rows = [{"id": number, "price": number * 1.5} for number in range(20_000)]
+    with between("--record", tmp_path / "r.jsonl") as (client, server):
+        client.send(call(1, "get_parcel", id=rows))
+        client.process.stdin.close()
+        server.answer({"content": [], "structuredContent": {"rows": rows}})
+        assert client.receive()["result"]["structuredContent"] == {"rows": rows}
+        assert client.process.wait(30) == 0
+    [record] = records_in(tmp_path / "r.jsonl")
+    assert (record["arguments"], record["result"]["structuredContent"]) == ({"id": rows}, {"rows": rows})
+
+
+def test_a_slow_call_outlasts_the_input_and_needs_no_answer_from_the_client(between, tmp_path):
+    with between("--record", tmp_path / "r.jsonl") as (client, server):
+        client.send(call(1, "get_parcel", id="P"))
+        client.process.stdin.close()
+        server.line()
+        # Its input is still open, which a server that stops at the end of it depends on.
+        server.send({"jsonrpc": "2.0", "id": "ask", "method": "elicitation/create"})
+        assert server.receive()["error"]["message"] == "mcpver: the client has hung up"
+        with pytest.raises(subprocess.TimeoutExpired):
+            client.process.wait(PATIENCE_SECONDS + 1)
+        server.send(reply(1))
+        assert [client.receive()["id"], client.receive()["result"]["content"][0]["text"]] == ["ask", "done"]
+        assert (server.line(), client.process.wait(30)) == (b"", 0)
+    assert records_in(tmp_path / "r.jsonl")[0]["result"] == reply(1)["result"]
+
+
+def test_calls_are_recorded_although_the_client_is_gone(between, tmp_path):
+    with between("--record", tmp_path / "r.jsonl", reads=False, has_listed=False) as (client, server):
+        for key in range(3):
+            client.send(call(key, "cancel_parcel", parcel_id=key))
+        client.process.stdin.close()
+        client.process.stdout.close()
+        server.answer({"content": []})
+        server.answer({"content": []})
+        # The third is never answered, and the proxy ends all the same.
+        assert client.process.wait(30) == 0
+    assert ["result" in record for record in records_in(tmp_path / "r.jsonl")] == [True, True, False]
+
+
+def test_cancelled_and_lost_calls_are_recorded_without_a_result(between, tmp_path):
+    with between("--record", tmp_path / "r.jsonl") as (client, server):
+        for key in ("cancelled", "lost"):
+            client.send(call(key, "get_parcel", id=key))
+        client.send({"method": "notifications/cancelled", "params": {"requestId": "cancelled"}})
+        assert all(server.line() for _ in range(3))
+        server.die()
+        assert client.process.wait(30) == 2
+    records = records_in(tmp_path / "r.jsonl")
+    assert sorted(record["arguments"]["id"] for record in records) == ["cancelled", "lost"]
+    assert not any("result" in record or "error" in record for record in records)
+
+
+@pytest.mark.parametrize(("listed", "route"), [("get_parcel", "get_parcel"), ("quote", "parcel_action")])
+def test_a_call_has_one_route_before_a_list_after_it_and_after_a_change(between, listed, route):
+    with between(has_listed=False) as (client, server):
+
+        def route_taken():
+            client.send(call("c", "get_parcel", id="P"))
+            if (request := server.receive())["method"] == "tools/list":
+                server.send({"id": request["id"], "result": {"tools": [], "nextCursor": "b"}})
+                server.answer({"tools": [{"name": listed}]})
+                request = server.receive()
+            server.send(reply("c"))
+            assert client.receive()["id"] == "c"
+            return request["params"]["name"]
+
+        routes = [route_taken()]
+        client.send(client.message("tools/list"))
+        server.answer({"tools": [{"name": listed}]})
+        client.receive()
+        routes.append(route_taken())
+        server.send({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+        client.receive()
+        assert [*routes, route_taken()] == [route] * 3
+
+
+def test_calls_keep_their_order_while_the_list_is_read(between):
+    with between(has_listed=False) as (client, server):
+        for key, name in enumerate(["get_parcel", "cancel_parcel", "get_label"]):
+            client.send(call(key, name))
+        server.answer({"tools": []})
+        assert [server.receive()["id"] for _ in range(3)] == [0, 1, 2]
+
+
+def test_an_alias_works_where_the_server_refuses_to_list(between):
+    with between(has_listed=False) as (client, server):
+        client.send(call(1, "get_parcel", id="P"))
+        server.send({"id": server.receive()["id"], "error": {"code": 1, "message": "forbidden"}})
+        assert server.receive()["params"]["name"] == "parcel_action"
+
+
+# Each may be read as a use of something that both the pin and the surface hide.
+AMBIGUOUS = [
+    b'{"id":1,"method":"tools/call","params":{"name":"HIDDEN","name":"cancel_parcel"}}',
+    b'{"id":1,"method":"tools/call","params":{"n\\u0061me":"HIDDEN","name":"quote"}}',
+    b'{"id":1,"method":"tools/call","params":{"name":"HIDDEN"},"params":{"name":"quote"}}',
+    b'{"id":1,"method":"tools/call","method":"ping","params":{"name":"HIDDEN"}}',
+    b'{"id":1,"method":"tools/call","params":{"name":"quote","arguments":{"a":{"b":1,"b":2}}}}',
+    b'{"id":1,"method":"tools/call","params":{"name":"quote","Name":"HIDDEN"}}',
+    b'{"id":1,"method":"tools/call","params":{"name\\u0000":"HIDDEN","name":"quote"}}',
+    b'{"id":1,"method":"tools/call","params":{"name":"quote"},"param\\u017f":{"name":"HIDDEN"}}',
+    b'{"id":1,"method":"ping","METHOD":"tools/call","params":{"name":"HIDDEN"}}',
+    b'{"id":1,"result":{},"Method":"tools/call","params":{"name":"HIDDEN"}}',
+    b'{"id":1,"result":{},"method":["tools/call"],"params":{"name":"HIDDEN"}}',
+    b'{"id":1,"method":"Tools/Call","params":{"name":"HIDDEN"}}',
+    b'{"id":1,"method":"tools/call","params":{"name":["HIDDEN"]}}',
+    b'{"id":1,"method":"tools/call","params":{"name":"HIDDEN",}}',
+    b'{"id":null,"method":"tools/list"}',
+    b'{"id":1,"method":"completion/complete","params":{"ref":{"Type":"ref/prompt","name":"HIDDEN"}}}',
+    b'[{"id":1,"method":"tools/call","params":{"name":"HIDDEN","name":"quote","x":"\\ud800"}}]',
+]
+
+
+@pytest.mark.parametrize(
+    ("flags", "hidden"), [(("--pin", "1.0.0"), b"quote_v2"), (("--surface", "acme"), b"book_slot")]
+)
+def test_a_message_with_two_readings_never_reaches_the_server(between, flags, hidden):
+    with between(*flags) as (client, server):
+        for line in AMBIGUOUS:
+            client.send(line.replace(b"HIDDEN", hidden))
+            answer = client.receive()
+            assert "error" in (answer[0] if line.startswith(b"[") else answer), line
+        # Python's servers end a line at a carriage return.
+        inner = json.dumps(call(2, hidden.decode())).encode()
+        client.send(b'{"id":1,"method":"ping","params":\r%s\r}' % inner)
+        assert server.line() == b'{"id":1,"method":"ping","params": %s }\n' % inner
+        client.send(plain := b'{ "id":3,"method":"tools/call","params":{"name":"quote","_meta":{"Name":1}}}')
+        assert server.line() == plain + b"\n"
+
+
+def test_a_pin_filters_a_list_that_comes_after_its_cancellation(between):
+    with between("--pin", "1.0.0") as (client, server):
+        client.send({"id": 5, "method": "tools/list"})
+        client.send({"method": "notifications/cancelled", "params": {"requestId": 5}})
+        client.send({"id": 6, "method": "ping"})
+        assert all(server.line() for _ in range(3))
+        server.send({"id": 5, "result": {"tools": [{"name": "quote_v2"}]}})
+        assert client.receive()["result"] == {"tools": []}
+
+
+NUMBERS = b"[1234567890.123456789012,123456789012345678901234567890,1e400,1E+2,1.0,-0,-0.0,%s]" % (
+    b"9" * 5000
+)
+
+
+@pytest.mark.parametrize("text", [b'"plain"', b'"cut \\ud83d"', b'{"\\udc00":NaN}'])
+def test_rewriting_changes_no_number(between, tmp_path, text):
+    value = b"[%s,%s]" % (NUMBERS, text)
+    with between("--record", tmp_path / "r.jsonl") as (client, server):
+        client.send(
+            b'[{"id":1,"method":"tools/call","params":{"name":"get_parcel","arguments":{"id":%s}}}]' % value
+        )
+        assert b'"parcel_id":' + value in server.line()
+        server.send(
+            b'{"id":1,"result":{"content":[],"structuredContent":%s,"_meta":{"k":%s}}}' % (value, value)
+        )
+        line = client.line()
+        assert (line.count(value), line.count(b"Deprecated")) == (2, 2)
+        client.send({"id": 2, "method": "tools/list"})
+        server.line()
+        server.send(b'{"id":2,"result":{"tools":[{"name":"quote","inputSchema":{"examples":%s}}]}}' % value)
+        line = client.line()
+        assert (line.count(value), line.count(b"Deprecated")) == (1, 2)
+        assert client.hang_up() == 0
+    assert b"1234567890.123456789012" in (tmp_path / "r.jsonl").read_bytes()
+
+
+def test_a_list_keeps_its_tag_only_while_it_is_unchanged(between):
+    with between() as (client, server):
+        for method, result, keeps_tag in [
+            ("tools/list", {"tools": [{"name": "cancel_parcel"}]}, True),
+            ("tools/list", {"tools": [{"name": "quote"}]}, False),
+            ("tools/list", {"tools": [{"name": "cancel_parcel"}], "nextCursor": "b"}, False),
+            ("prompts/list", {"prompts": [{"name": "draft_claim"}]}, False),
+            ("resources/list", {"resources": []}, False),
+            ("resources/templates/list", {"resourceTemplates": []}, True),
+        ]:
+            client.send(client.message(method))
+            server.answer(result | {"tag": "v1"})
+            assert ("tag" in client.receive()["result"]) == keeps_tag, result
+
+
+@pytest.mark.parametrize("command", ["proxy", "snapshot"])
+def test_a_killed_command_leaves_no_descendant(command, tmp_path):
+    # A launcher whose children ignore the end of their input and SIGTERM. One is in a session of its own.
+    sleeper = (
+        "import os, sys, time; sys.argv[1:] and os.setsid(); print(os.getpid(), flush=True); time.sleep(60)"
+    )
+    detaches = "alone" if sys.platform == "linux" else ""
+    launcher = f'trap "" TERM; "$0" -c "$1" >>pids & "$0" -c "$1" {detaches} >>pids & wait'
+    (tmp_path / "pids").touch()
+    words = [*MCPVER, command, "--", "sh", "-c", launcher, sys.executable, sleeper]
+    with StdioClient(words, cwd=tmp_path) as client:
+        wait_until(lambda: len((tmp_path / "pids").read_text().split()) == 2)
+        client.process.kill()
+        wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())), 20)
+
+
+def test_a_signal_during_the_shutdown_loses_no_record(manifest, tmp_path):
+    server = scripted(stubborn=True, wedges_on=["tools/call"])
+    with StdioClient(
+        proxy("--manifest", manifest, "--record", tmp_path / "r.jsonl", "--", *server)
+    ) as client:
+        client.open().tools()
+        client.send(call("stuck", "get_parcel", id="P"))
+        client.call("drop_parcel")
+        client.process.terminate()
+        # The server ignores SIGTERM, so ending it takes the proxy a moment.
+        with suppress(subprocess.TimeoutExpired):
+            client.process.wait(0.3)
+        client.process.terminate()
+        assert client.receive()["id"] == "stuck"
+        client.process.wait(30)
+    assert [record["name"] for record in records_in(tmp_path / "r.jsonl")] == ["drop_parcel", "get_parcel"]

@@ -72,6 +72,17 @@ def test_a_constant_wins_in_any_spelling_and_at_any_depth():
     assert with_constants(given, constants) == {"method": "get", "o": {"k": 1, "dry": True}, "p": {"q": 1}}
 
 
+def test_a_constant_wins_under_any_spelling_of_its_parent():
+    assert with_constants({"o": {}, "O": {"dry": False}}, {"o.dry": True}) == {"o": {"dry": True}}
+
+
+@pytest.mark.parametrize("given", [{"Owner": 1}, {"ROWS": [{"code": 1}]}, {"rows": [{"sku": 1, "Code": 2}]}])
+def test_a_hidden_parameter_is_refused_in_any_case_of_letters(given):
+    params = {"driver": "owner", "rows[].sku": "rows[].code"}
+    with pytest.raises(RefusedError, match="There is no parameter"):
+        moved(given, plan_moves(params, exclusive=params), set())
+
+
 def random_object(chance, depth, path):
     """Two schemas and two values, before and after renames at any depth, and those renames."""
     sides, params = [(closed(), {}), (closed(), {})], {}
@@ -208,6 +219,7 @@ def test_a_pin_knows_nested_parameters(tmp_path):
     assert gaps == ["t has lost the parameter rows[].z", "t now requires a, which was optional"]
     assert "force" not in json.dumps(page_in(view, "tool", [tool("t", "", new)], ()))
     assert called(view, "t", rows=[{"x": 1}, {"Force": 1}]) == "t has no parameter force in this version."
+    assert called(view, "t", Rows=[{"force": 1}]) == "t has no parameter force in this version."
     assert called(view, "t", free={"k": 1}) == ("t", {"free": {"k": 1}})
 
 

@@ -32,7 +32,7 @@ Edit: TypeAlias = Callable[[Reply], Reply | None]
 
 CALLS = {"tools/call": "tool", "prompts/get": "prompt"}
 _LISTS = {section.method: section for section in (TOOLS, PROMPTS)}
-_SECTIONS = {section.kind: section for section in (TOOLS, PROMPTS)}
+_SECTIONS: dict[str, Section] = {section.kind: section for section in (TOOLS, PROMPTS)}
 _RESOURCE_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}
 _GREETINGS = ("initialize", "server/discover")
 # Any other request passes without a look.

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import Empty, Queue, SimpleQueue
 from typing import IO, TypeAlias
 
@@ -76,14 +77,14 @@ class StdioProxy:
                 pass
             has_ended = True
         finally:
-            cause = self._shut_down(gently=has_ended and self._has_hung_up)
+            cause = _run_to_its_end(partial(self._shut_down, gently=has_ended and self._has_hung_up))
         if cause:
             raise McpverError(cause)
 
     def _shut_down(self, *, gently: bool) -> str | None:
         """Gives the cause, if the server failed."""
-        # First, because a client that has hung up will soon kill us. No daemon, so that a signal waits for it.
-        counting = threading.Thread(target=self._runtime.close_tallies, daemon=False)
+        # First, because a client that has hung up will soon kill us.
+        counting = threading.Thread(target=self._runtime.close_tallies)
         counting.start()
         cause = self._loss if self._is_unfinished or not self._has_hung_up else None
         try:
@@ -98,9 +99,7 @@ class StdioProxy:
             for exchange in filter(None, list(self._pending.values())):
                 exchange.abandon()
             counting.join()
-            closing = threading.Thread(target=self._runtime.close, daemon=False)
-            closing.start()
-            closing.join()
+            self._runtime.close()
 
     def on_message(self, data: bytes | Remnant) -> None:
         if isinstance(data, Remnant):
@@ -351,6 +350,26 @@ class StdioProxy:
                 self._has_hung_up = self._has_write_failed = True
             else:
                 self._last_activity = time.monotonic()
+
+
+def _run_to_its_end(work: Callable[[], str | None]) -> str | None:
+    """A signal that comes meanwhile takes effect afterwards. Clients send one soon after they hang up."""
+    outcomes: list[str | None] = []
+    is_done = threading.Event()
+
+    def run() -> None:
+        try:
+            outcomes.append(work())
+        finally:
+            is_done.set()
+
+    # Only the main thread is interrupted.
+    threading.Thread(target=run, daemon=False).start()
+    try:
+        is_done.wait()
+    finally:
+        is_done.wait()
+    return outcomes[0] if outcomes else "the proxy could not shut down cleanly"
 
 
 def _has_no_reader(stream: IO[bytes]) -> bool:
