@@ -41,7 +41,7 @@ def test_hints(old, new, expected):
     ],
 )
 def test_task_support(old, new, expected):
-    before, after = ([tool(execution=value and {"taskSupport": value})] for value in (old, new))
+    before, after = ([tool(execution={"taskSupport": value} if value else {})] for value in (old, new))
     assert rules(compare_tools(before, after)) == expected
 
 

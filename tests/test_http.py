@@ -2,12 +2,13 @@
 
 import json
 import sys
+import threading
 import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from servers.scripted import MODERN
-from support.build import tool
+from support.build import rules, tool
 from support.running import assert_refused, cli, free_port, http_mock
 
 import mcpver
@@ -25,16 +26,11 @@ def test_a_legacy_session_is_carried_and_ended():
         lambda exchange: exchange.serve({**SCRIPT, "revision": "2025-06-18"}, {"Mcp-Session-Id": "s1"})
     ) as (url, seen):
         assert len(mcpver.capture(url).tools) == 3
-    order = [exchange.rpc or exchange.command for exchange in seen]
-    assert order == [
-        "server/discover",
-        "initialize",
-        "notifications/initialized",
-        "tools/list",
-        "tools/list",
-        "DELETE",
-    ]
-    assert {(e.headers["Mcp-Session-Id"], e.headers["MCP-Protocol-Version"]) for e in seen[2:]} == {
+    order = [exchange.rpc or exchange.command for exchange in seen if exchange.command != "GET"]
+    one_session = ["initialize", "notifications/initialized", "tools/list", "tools/list", "DELETE"]
+    assert order == ["server/discover", *one_session, *one_session]
+    later = [exchange for exchange in seen[1:] if exchange.rpc != "initialize"]
+    assert {(e.headers["Mcp-Session-Id"], e.headers["MCP-Protocol-Version"]) for e in later} == {
         ("s1", "2025-06-18")
     }
 
@@ -43,7 +39,49 @@ def test_modern_requests_repeat_their_method_and_revision_in_headers():
     with http_mock(lambda exchange: exchange.serve({**SCRIPT, "revision": MODERN})) as (url, seen):
         assert mcpver.capture(url).protocol_version == MODERN
     sent = [(e.rpc, e.headers["Mcp-Method"], e.headers["MCP-Protocol-Version"]) for e in seen]
-    assert sent == [(method, method, MODERN) for method in ("server/discover", "tools/list", "tools/list")]
+    one_reading = [(method, method, MODERN) for method in ("server/discover", "tools/list", "tools/list")]
+    assert sent == [*one_reading, *one_reading, ("initialize", None, None)]
+
+
+def serve_both_eras(exchange):
+    is_modern = exchange.headers["MCP-Protocol-Version"] == MODERN
+    exchange.serve({**SCRIPT, "revision": MODERN if is_modern else "2025-11-25"})
+
+
+def test_a_legacy_era_that_is_refused_is_lost_but_one_that_is_busy_is_unknown():
+    def refusing_with(status):
+        return lambda e: serve_both_eras(e) if e.headers["Mcp-Method"] else e.send(status)
+
+    with http_mock(serve_both_eras) as (old, _), http_mock(refusing_with(400)) as (new, _):
+        assert rules(mcpver.compare(old, new)) == ["protocol-era-removed"]
+    with http_mock(refusing_with(503)) as (url, _):
+        assert_refused(cli("snapshot", url), "HTTP 503")
+
+
+def test_a_probe_that_meets_a_busy_server_is_repeated():
+    with http_mock(lambda e: serve_both_eras(e) if e.server.seen[1:] else e.send(503)) as (url, _):
+        assert mcpver.capture(url).protocol_version == MODERN
+
+
+def test_a_request_on_the_servers_own_stream_is_answered():
+    answered = threading.Event()
+
+    def respond(exchange):
+        if exchange.command == "GET":
+            exchange.send_events('data: {"jsonrpc": "2.0", "id": "r", "method": "roots/list"}\n\n')
+            return
+        if exchange.message.get("result") == {"roots": []}:
+            answered.set()
+            exchange.send(202)
+            return
+        is_capable = any(b'"roots"' in earlier.body for earlier in exchange.server.seen)
+        tools = [tool("a")]
+        if exchange.rpc == "tools/list" and is_capable and answered.wait(10):
+            tools.append(tool("b"))
+        exchange.serve({"tools": tools}, {"Mcp-Session-Id": "s1"})
+
+    with http_mock(respond) as (url, _):
+        assert list(mcpver.capture(url).callables("tool")) == ["a", "b"]
 
 
 def test_a_reply_may_arrive_on_a_resumed_stream():

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,11 @@ from support.build import rules
 from support.running import QUIET, ROOT, SERVERS, assert_refused, cli, installed, listening
 
 import mcpver
+from mcpver.model.contract import ClientKind
+from mcpver.model.views import split_views
+from mcpver.wire.handshake import Handshake
+from mcpver.wire.session import Session
+from mcpver.wire.stdio import StdioChannel
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
 
@@ -79,6 +85,38 @@ def test_a_reference_server_equals_its_own_snapshot(name, known_tool, tmp_path):
     assert known_tool in [tool["name"] for tool in mcpver.capture(tmp_path / "snapshot.json").tools]
     result = cli("diff", "--format", "json", tmp_path / "snapshot.json", *server)
     assert (result.returncode, json.loads(result.stdout)["findings"]) == (0, [])
+
+
+def test_a_typescript_server_that_rejects_legacy_clients():
+    old, new = (
+        mcpver.capture(command("ts2", "stdio"), env={"LEGACY_CLIENTS": mode}) for mode in ("serve", "reject")
+    )
+    comparison = mcpver.compare(old, new)
+    assert (rules(comparison), comparison.fails()) == (["protocol-era-removed"], True)
+
+
+def test_the_reference_server_lists_more_to_a_capable_client():
+    script = installed("node/node_modules/@modelcontextprotocol/server-everything/dist/index.js")
+    contract = mcpver.capture(["node", script])
+    plain, capable = split_views(contract).values()
+    assert (len(plain.tools), len(capable.tools), len(contract.tools)) == (13, 19, 19)
+    assert {"get-roots-list", "trigger-elicitation-request"} <= contract.callables("tool").keys()
+
+
+def test_a_capable_client_leaves_a_filesystem_server_its_folders(tmp_path):
+    script = installed("node/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js")
+    session = Session(partial(StdioChannel, ["node", script, str(tmp_path)], os.environ, None), 30)
+    try:
+        handshake = Handshake(session)
+        handshake.finish()
+        handshake.reconnect_as(ClientKind("legacy", is_capable=True))
+        while "No valid root directories" not in session.channel.log():
+            session.request("ping")
+        reply = session.request("tools/call", {"name": "list_allowed_directories", "arguments": {}})
+    finally:
+        session.channel.close()
+    assert session.questions == ["roots/list"]
+    assert reply["result"]["content"][0]["text"].splitlines()[1:] == [str(tmp_path.resolve())]
 
 
 def test_the_example_server():

@@ -1,4 +1,5 @@
 // The server of python_sdk.py on the TypeScript SDK: typescript_sdk.mjs ts1|ts2 TRANSPORT [PORT].
+// With LEGACY_CLIENTS=reject, ts2 serves the modern era alone.
 import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
@@ -22,13 +23,22 @@ function build() {
 }
 
 if (sdk === "ts2") {
-  require("@modelcontextprotocol/server/stdio").serveStdio(build);
+  require("@modelcontextprotocol/server/stdio").serveStdio(build, { legacy: process.env.LEGACY_CLIENTS ?? "serve" });
 } else if (transport === "stdio") {
   await build().connect(new (v1("stdio").StdioServerTransport)());
 } else if (transport === "streamable-http") {
-  const session = new (v1("streamableHttp").StreamableHTTPServerTransport)({ sessionIdGenerator: randomUUID });
-  await build().connect(session);
-  createServer((request, response) => session.handleRequest(request, response)).listen(port, "127.0.0.1");
+  const sessions = new Map();
+  createServer(async (request, response) => {
+    let session = sessions.get(request.headers["mcp-session-id"]);
+    if (!session) {
+      session = new (v1("streamableHttp").StreamableHTTPServerTransport)({
+        sessionIdGenerator: randomUUID,
+        onsessioninitialized: (id) => sessions.set(id, session),
+      });
+      await build().connect(session);
+    }
+    await session.handleRequest(request, response);
+  }).listen(port, "127.0.0.1");
 } else {
   let stream;
   createServer(async (request, response) => {

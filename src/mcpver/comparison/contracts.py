@@ -53,7 +53,9 @@ def _compare_view(
     for section, inventory in inventories.items():
         results += inventory.findings
         if section in (TOOLS, PROMPTS):
-            results += compare_callables(section.kind, inventory, open_enums, migrations)
+            results += compare_callables(
+                section.kind, inventory, open_enums, migrations, new.protocol_version
+            )
         elif inventory.gone or inventory.fresh or inventory.changed:
             from mcpver.comparison.resources import compare_resources
 

@@ -143,13 +143,21 @@ def _over_http(url: str, settings: Settings) -> tuple[Connect, Connect | None]:
 
 def _describe_refusals(refusals: Mapping[ClientKind, McpverError]) -> tuple[str, ...]:
     """Says why clients are not served, unless the server simply does not offer their era."""
-    clients_by_cause: dict[str, list[str]] = {}
+    clients_by_cause: dict[str, list[ClientKind]] = {}
     for client, error in sorted(refusals.items()):
-        if not (isinstance(error, RefusalError) and error.code == UNSUPPORTED_VERSION):
-            clients_by_cause.setdefault(error.message, []).append(client.description)
+        if not isinstance(error, RefusalError):
+            clients_by_cause.setdefault(error.message, []).append(client)
+        elif error.code != UNSUPPORTED_VERSION:
+            clients_by_cause.setdefault(error.cause, []).append(client)
     return tuple(
-        f"{' and '.join(clients)} are not served: {cause}" for cause, clients in clients_by_cause.items()
+        f"{_describe_clients(clients)} are not served: {cause}" for cause, clients in clients_by_cause.items()
     )
+
+
+def _describe_clients(clients: list[ClientKind]) -> str:
+    if len(clients) > 1 and len({client.era for client in clients}) == 1:
+        return f"{clients[0].era} clients"
+    return " and ".join(client.description for client in clients)
 
 
 def _masked(contract: Contract, secrets: Secrets, label: str) -> Contract:

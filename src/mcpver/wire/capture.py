@@ -100,11 +100,13 @@ class Capture:
         is_cheap = not self._session.channel.shares_one_stream
         if is_cheap or contract is None or contract.is_empty or self._session.has_seen_a_list_change:
             return True
-        if baseline.views:
-            views = split_views(baseline)
-            return views.get(_CAPABLE_LEGACY) != views.get(_LEGACY)
-        is_client_known = baseline.client_capabilities == {}
-        return not is_client_known and bool(baseline.names() - contract.names())
+        views = split_views(baseline)
+        if views.get(_CAPABLE_LEGACY) != views.get(_LEGACY):
+            return True
+        if not views and baseline.client_capabilities == {}:
+            # It has nothing that a capable client's lists could be compared with.
+            return False
+        return bool(baseline.names() - contract.names())
 
 
 def _outline(contract: Contract) -> list[object]:

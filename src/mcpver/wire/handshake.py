@@ -28,6 +28,7 @@ UNSUPPORTED_VERSION = -32022
 _CLIENT = {"name": "mcpver", "version": __version__}
 _PREFIX = "io.modelcontextprotocol/"
 _ONLY_MODERN_SERVERS_SAY = (-32020, -32021)
+_IS_IT_A_SERVER = "check that the source is an MCP server"
 _PROBE_PATIENCE_SECONDS = 1.5
 _LAST_CHANCE_SECONDS = 5
 # A restart may take this many times as long as the first start, before silence counts as a refusal.
@@ -66,7 +67,9 @@ class Handshake:
         session.allow(session.timeout)
         reply = session.reply(self._send_probe())
         if "result" not in reply or MODERN not in _offered(reply):
-            raise error_for_reply(f"the server refused {PROBE} ({describe_error(reply)})", reply)
+            raise error_for_reply(
+                f"the server refused {PROBE} ({describe_error(reply)})", _IS_IT_A_SERVER, reply
+            )
         return self._after_probe(reply)
 
     def reconnect_as(self, client: ClientKind) -> Greeting:
@@ -81,7 +84,7 @@ class Handshake:
         opening = self._send_initialize(LEGACY[0])
         patience = _LAST_CHANCE_SECONDS + _RESTART_ALLOWANCE * self._seconds_to_start
         if session.channel.shares_one_stream and not session.wait(opening, patience=patience):
-            raise RefusalError("the server does not answer initialize")
+            raise RefusalError("the server does not answer initialize", _IS_IT_A_SERVER)
         return self._after_initialize(session.reply(opening), may_probe=False)
 
     def _open_in_any_era(self) -> Greeting:
@@ -190,7 +193,7 @@ class Handshake:
                 refusal += ", and does not speak HTTP+SSE"
             finally:
                 self._is_over_sse = False
-        raise error_for_reply(f"{refusal}; check that the source is an MCP server", reply)
+        raise error_for_reply(refusal, _IS_IT_A_SERVER, reply)
 
 
 def _offered(reply: JsonObject) -> list[Json]:

@@ -100,7 +100,9 @@ def _read_list(
         result = reply.get("result")
         if not isinstance(result, dict):
             raise error_for_reply(
-                f"{section.method} failed ({describe_error(reply)}); the contract would be incomplete", reply
+                f"{section.method} failed ({describe_error(reply)})",
+                "the contract would be incomplete",
+                reply,
             )
         page = result.get(section.key, ...)
         # Go writes an empty list as null. For tools that is too much like a failure to be believed.

@@ -21,8 +21,9 @@ class SilenceError(McpverError):
 class RefusalError(McpverError):
     """The server does not let this client connect, or list. It might serve another kind of client."""
 
-    def __init__(self, message: str, code: Json = None) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, advice: str, code: Json = None) -> None:
+        super().__init__(f"{cause}; {advice}")
+        self.cause = cause
         self.code = code
 
 
@@ -31,10 +32,10 @@ def is_passing_failure(reply: JsonObject) -> bool:
     return as_object(reply.get("error")).get(HTTP_STATUS) in _PASSING_HTTP_FAILURES
 
 
-def error_for_reply(message: str, reply: JsonObject) -> McpverError:
+def error_for_reply(cause: str, advice: str, reply: JsonObject) -> McpverError:
     if is_passing_failure(reply):
-        return McpverError(message)
-    return RefusalError(message, as_object(reply.get("error")).get("code"))
+        return McpverError(f"{cause}; try again later")
+    return RefusalError(cause, advice, as_object(reply.get("error")).get("code"))
 
 
 def describe_error(reply: JsonObject) -> str:

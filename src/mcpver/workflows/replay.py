@@ -45,7 +45,11 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
         if live and not options.schema_only:
             # While the server starts.
             transcripts.survey()
-        contract = live.read(is_all=options.schema_only) if live else read_source(source, settings)
+        if live:
+            called = {name for _, name in transcripts.counts}
+            contract = live.read(is_all=options.schema_only, tool_names=called)
+        else:
+            contract = read_source(source, settings)
         manifest = request.manifest or _published(contract)
         baseline = request.baseline
         if baseline and request.is_baseline_a_guess and not _is_the_same_server(baseline, contract):
