@@ -49,8 +49,8 @@ class StdioProxy:
         self._peer = Peer(rewriter=runtime.main)
         self._pending: dict[Id, Exchange | None] = {}
         self._subscriptions: set[Id] = set()
-        # A server may answer a request although it was cancelled, and a pin must still filter that reply.
-        self._cancelled: Recent[Id, Exchange | None] = Recent(_MAX_REMEMBERED_IDS)
+        # A server may send a list although it was cancelled, and a pin must still filter that reply.
+        self._cancelled: Recent[Id, Exchange] = Recent(_MAX_REMEMBERED_IDS)
         # The server's requests that the client has not answered.
         self._server_requests: Recent[Id, None] = Recent(_MAX_REMEMBERED_IDS)
         # Our own answers to parts of a batch, until the server answers the rest.
@@ -193,12 +193,11 @@ class StdioProxy:
             )
             return
         steps = inbound(self._runtime, self._peer, line, frames, is_batch)
-        replies = [frame for frame in frames if frame.is_reply]
-        for reply in replies:
-            if reply.id is not None:
-                self._server_requests.pop(reply.id, None)
+        for frame in frames:
+            if frame.is_reply and frame.id is not None:
+                self._server_requests.pop(frame.id, None)
         # Requests reach the server in the order in which they were sent. It may need a reply to get on.
-        if self._plans.unfinished_tasks and len(replies) < len(frames):
+        if self._plans.unfinished_tasks and not all(frame.is_reply for frame in frames):
             self._plans.put((steps, None))
             return
         try:
@@ -262,9 +261,10 @@ class StdioProxy:
         with suppress(ValueError, KeyError, TypeError):
             key = as_object(frame.body().get("params"))["requestId"]
             exchange = self._pending.pop(key)
-            self._cancelled.store(key, exchange)
-            if exchange:
+            if exchange and exchange.plan.call:
                 exchange.abandon()
+            elif exchange:
+                self._cancelled.store(key, exchange)
             if answers := self._release(key):
                 self._write(joined(answers, is_batch=True))
 
