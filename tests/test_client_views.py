@@ -13,6 +13,7 @@ from support.running import SERVERS, assert_refused, cli, scripted, write
 
 import mcpver
 from mcpver.model.contract import ClientKind
+from mcpver.model.marks import ADDED, bare
 from mcpver.model.views import merge_views, split_views
 from mcpver.store import snapshots
 
@@ -176,6 +177,18 @@ def test_a_list_that_any_client_saved_is_no_change(server, saved):
 def test_a_diff_starts_the_server_no_more_often_than_it_must(server, eras, starts):
     assert server.diff(server.save(**eras), **eras) == []
     assert server.starts == starts
+
+
+def test_what_a_runtime_added_is_taken_out_of_every_view(server):
+    def served_by_a_runtime(script, own):
+        added = {"resources": {}, "experimental": {ADDED: {"resources": True, "experimental": True}}}
+        alias = tool("old_alpha", _meta={ADDED: True})
+        return {"tools": [*script["tools"], alias], "capabilities": own | added}
+
+    own = {"modern": {"tools": {}}, "legacy": {"tools": {"listChanged": False}}}
+    plain = mcpver.capture(server.serve(**{era: {**ONE, "capabilities": own[era]} for era in own}))
+    marked = mcpver.capture(server.serve(**{era: served_by_a_runtime(ONE, own[era]) for era in own}))
+    assert snapshots.dump(bare(marked)) == snapshots.dump(plain)
 
 
 def test_views_are_stored_whole_and_in_one_way(server):

@@ -69,6 +69,15 @@ def test_npm_keeps_the_registry_settings(tmp_path, place):
     assert {exchange.path.lower() for exchange in seen} == {"/@parcels%2fserver"}
 
 
+def test_npm_reads_the_settings_of_the_configured_folder(tmp_path):
+    root = tmp_path / "root"
+    write(root / "package.json", {"name": "root"})
+    with http_mock(lambda exchange: exchange.send(404, {})) as (url, seen):
+        (root / ".npmrc").write_text(f"@parcels:registry={url}/\nnoproxy=127.0.0.1\n")
+        assert_refused(cli("init", "npm:@parcels/server@1.0.0", "--config", root, cwd=tmp_path), "404")
+    assert {exchange.path.lower() for exchange in seen} == {"/@parcels%2fserver"}
+
+
 def write_python_copy(folder):
     """A project with the published name and version, which can be imported from its folder."""
     (folder / "mcp_server_time").mkdir(parents=True)

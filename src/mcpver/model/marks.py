@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from mcpver.model.contract import Contract
 from mcpver.model.json_value import Json, as_object
+from mcpver.model.views import merge_views, split_views
 
 # With this variable set, a server that mcpver starts leaves its migrations off.
 BARE = "MCPVER_BARE"
@@ -27,6 +28,8 @@ def is_bare(environment: Mapping[str, str]) -> bool:
 
 
 def bare(contract: Contract) -> Contract:
+    if any(view.missing or view.different or view.capabilities for view in contract.views):
+        return merge_views({client: seen and bare(seen) for client, seen in split_views(contract).items()})
     capabilities = contract.capabilities
     experimental = as_object(as_object(capabilities).get("experimental"))
     if capabilities and ADDED in experimental:

@@ -31,7 +31,7 @@ def command_of(
     from mcpver.sources.packages import package_command, package_environment
 
     restricted = package_environment(source, settings.env)
-    with package_command(source, restricted, timeout, settings.requirements) as command:
+    with package_command(source, restricted, timeout, settings.requirements, settings.folder) as command:
         yield command, restricted
 
 

@@ -59,7 +59,7 @@ def package_command(
     environment: Mapping[str, str],
     timeout: float,
     requirements: Sequence[str],
-    folder: Path | None = None,
+    folder: Path | None,
 ) -> Iterator[list[str]]:
     """Gives the command that runs the published package from `folder`, never a local copy of it."""
     if source.kind == "npm":
