@@ -9,6 +9,8 @@ main_environment("dev")
 python_environment(EXTRA / "mcp1", "mcp==1.30.0", "--editable", ".")
 node_environment()
 
+# The tests start mcpver thousands of times. Where Python is told to write no bytecode, each would compile it.
+run(program(MAIN, "python"), "-m", "compileall", "-q", "src")
 run(program(MAIN, "ruff"), "check", ".")
 run(program(MAIN, "ruff"), "format", "--check", ".")
 run(program(MAIN, "mypy"))

@@ -127,6 +127,12 @@ def test_tools_that_need_a_capability(server, era):
     ]
 
 
+def test_a_first_tool_for_capable_clients_alone_is_seen(server):
+    assert server.diff(server.save(legacy=ONE), legacy=GATED) == [
+        ("tool-added", "book", "tool added (only for clients with capabilities)")
+    ]
+
+
 def test_a_server_that_starts_to_refuse_capabilities(server):
     refusing = {**ONE, "capable": {"replies": {"initialize": error(-32603, "unknown field")}}}
     comparison = mcpver.compare(server.save(legacy=ONE), server.serve(legacy=refusing))
@@ -172,7 +178,7 @@ def test_a_list_that_any_client_saved_is_no_change(server, saved):
 
 
 @pytest.mark.parametrize(
-    ("eras", "starts"), [({"legacy": TWO}, 1), ({"modern": TWO, "legacy": TWO}, 2), ({"modern": TWO}, 2)]
+    ("eras", "starts"), [({"legacy": TWO}, 2), ({"modern": TWO, "legacy": TWO}, 2), ({"modern": TWO}, 2)]
 )
 def test_a_diff_starts_the_server_no_more_often_than_it_must(server, eras, starts):
     assert server.diff(server.save(**eras), **eras) == []

@@ -7,7 +7,7 @@ import pytest
 import tomlkit
 from support.build import rules
 from support.desk import Desk
-from support.project import Project
+from support.project import START, Project
 from support.replaying import Stage, reader
 from support.running import ROOT, assert_refused, cli, write
 
@@ -51,7 +51,8 @@ def arranged(folder, example):
 
 @each_rule_of("check")
 def test_the_example_of_a_gate_rule(rule, tmp_path):
-    arranged(tmp_path, rule.before).ok("release", "1.0.0")
+    # Imported, because the gate would refuse some of these as a first release.
+    arranged(tmp_path, rule.before).ok("release", "1.0.0", "--shipped", START)
     words = ["release", rule.after["version"]] if "version" in rule.after else ["check"]
     findings = arranged(tmp_path, rule.after).json(*words)["findings"]
     assert (rule.id, rule.level, rule.bump) in [(f["rule"], f["level"], f["bump"]) for f in findings]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from mcpver.comparison.callables import compare_callables
+from mcpver.comparison.callables import compare_callables, prepare_prompt
 from mcpver.comparison.inventory import Inventory, take_inventory
 from mcpver.comparison.server import compare_server
 from mcpver.comparison.views import compare_served_clients, merge_findings, note_unrecorded_era, pair_views
-from mcpver.model.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section, prompt_as_tool
+from mcpver.model.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section
 from mcpver.model.finding import BUMPS, LEVELS, Comparison, Finding, Rename, Size
 from mcpver.model.json_value import Json, as_object, encode, show
 from mcpver.model.migration import Migrations
@@ -74,7 +74,7 @@ def _inventory(section: Section, old: Contract, new: Contract) -> Inventory | No
     if before is None or after is None:
         return None
     if section is PROMPTS:
-        before, after = tuple(map(prompt_as_tool, before)), tuple(map(prompt_as_tool, after))
+        before, after = tuple(map(prepare_prompt, before)), tuple(map(prepare_prompt, after))
     return take_inventory(section, before, after)
 
 

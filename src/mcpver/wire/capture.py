@@ -28,12 +28,11 @@ class Capture:
     def read_all(self, baseline: Contract | None = None) -> dict[ClientKind, Contract | None]:
         """Gives what each client gets, with None for one that is refused in an era that is served.
 
-        With a `baseline`, a legacy-only server over stdio is started a second time only where the
-        first connection, or the baseline, suggests that capabilities matter to it.
+        A legacy-only server is read just once if `baseline` has nothing to compare a second client with.
         """
         self._expected = baseline
         first = self._read_first()
-        if first == _MODERN or baseline is None or self._may_depend_on_capabilities(baseline):
+        if first == _MODERN or baseline is None or not self._is_enough_for(baseline):
             self._read_others(first)
         if not self._contracts:
             raise self.refusals[first]
@@ -95,18 +94,12 @@ class Capture:
             self._session, greeting, with_manifest=self._with_manifest, expected=self._expected
         )
 
-    def _may_depend_on_capabilities(self, baseline: Contract) -> bool:
+    def _is_enough_for(self, baseline: Contract) -> bool:
+        """Whether the baseline was taken by a client without capabilities alone, and that client is served."""
         contract = self._contracts.get(_LEGACY)
-        is_cheap = not self._session.channel.shares_one_stream
-        if is_cheap or contract is None or contract.is_empty or self._session.has_seen_a_list_change:
-            return True
-        views = split_views(baseline)
-        if views.get(_CAPABLE_LEGACY) != views.get(_LEGACY):
-            return True
-        if not views and baseline.client_capabilities == {}:
-            # It has nothing that a capable client's lists could be compared with.
+        if contract is None or contract.is_empty:
             return False
-        return bool(baseline.names() - contract.names())
+        return not split_views(baseline) and baseline.client_capabilities == {}
 
 
 def _outline(contract: Contract) -> list[object]:

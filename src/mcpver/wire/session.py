@@ -58,7 +58,6 @@ class Session:
         self.capabilities: JsonObject = {}
         # The Authorization values that earlier connections sent.
         self.earlier_credentials: set[str] = set()
-        self.has_seen_a_list_change = False
         # The notifications that have arrived, by method.
         self.notified: set[str] = set()
         # The methods of the server's requests for a person, a model or a folder, in order.
@@ -167,4 +166,3 @@ class Session:
             self.channel.send({"jsonrpc": "2.0", "id": request_id, **answer})
         elif as_text(method).endswith("/list_changed"):
             self.notified.add(method)
-            self.has_seen_a_list_change = True
