@@ -88,9 +88,9 @@ def released(changed, tmp_path_factory):
         line("find", {HOSTILE: HOSTILE}, client=HOSTILE),
         line(f"{HOSTILE} kept", {}, both({HOSTILE: HOSTILE, "state": HOSTILE}), client=HOSTILE),
         line(f"{HOSTILE} gone", client=HOSTILE),
-        "not JSON",
     ]
-    jsonl(folder / "calls" / f"{FILE_NAME}.jsonl", *calls)
+    jsonl(folder / "readable" / f"{FILE_NAME}.jsonl", *calls)
+    jsonl(folder / "calls" / f"{FILE_NAME}.jsonl", *calls, "not JSON")
     answers = {"find": [{"result": failure(HOSTILE)}], f"{HOSTILE} kept": [{"result": both({"state": 1})}]}
     write(folder / "script.json", {"tools": server(True)["tools"], "answers": answers})
     listed = {"command": "x", "disabledTools": [TYPED, HOSTILE, f"{HOSTILE} gone"]}
@@ -162,7 +162,7 @@ CHECKS |= {"html": check_html}
 PAIR = ("--from", FILE_NAME, "--to", "tools.json")
 PARROT = shlex.join([sys.executable, str(SERVERS / "parrot.py"), "script.json"])
 RUNS = {
-    "diff": ("released", REPORT, "diff", FILE_NAME, "tools.json", "-v", "--transcripts", "calls"),
+    "diff": ("released", REPORT, "diff", FILE_NAME, "tools.json", "-v", "--transcripts", "readable"),
     "check": ("changed", REPORT, "check"),
     "release": ("changed", REPORT, "release", "2.0.0", "--dry-run"),
     "lint": ("released", REPORT, "lint", "-v"),

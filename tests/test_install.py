@@ -67,7 +67,7 @@ def test_an_installed_mcpver_does_its_jobs(python, origin, extra, origins, tmp_p
     tools = [reader("track", record(n=count(maximum=5)), description=price), tool("quote", where)]
     stage.serve(tools, {"track": [text({"b": 1})]})
     assert 'now fails: {"n": 9}' in mcpver("check").stdout
-    assert "text.a: is gone" in mcpver("--transcripts calls.jsonl", "mcp-replay").stdout
+    assert "text.a: is gone" in mcpver("--transcripts calls.jsonl --show-values", "mcp-replay").stdout
     write(tmp_path / "user/.claude/settings.json", {"permissions": {"deny": ["mcp__parcels__gone"]}})
     assert "1 dead" in mcpver("audit user --server parcels --to release:1.0.0").stdout
     assert mcpver("proxy --no-usage-db").returncode == 0

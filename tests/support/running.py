@@ -131,7 +131,12 @@ class Exchange(BaseHTTPRequestHandler):
 @contextmanager
 def http_mock(respond):
     """Gives (url, the exchanges so far)."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Exchange) as server:
+
+    class Listener(ThreadingHTTPServer):
+        # With the default of 5, a burst of connections is reset.
+        request_queue_size = 128
+
+    with Listener(("127.0.0.1", 0), Exchange) as server:
         server.respond, server.seen = respond, []
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:

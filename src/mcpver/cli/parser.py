@@ -12,9 +12,9 @@ _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_p
 
 
 class _StoreOnce(argparse.Action):
-    """Refuses a second value for an input, where argparse would silently drop the first.
+    """Refuses a second source or server key, where argparse would leave the first one unchecked.
 
-    An option with choices or a default is a setting, and there the last value wins, as usual.
+    For any other option the last value wins, as usual.
     """
 
     def __call__(
@@ -24,7 +24,7 @@ class _StoreOnce(argparse.Action):
         value: object,
         flag: str | None = None,
     ) -> None:
-        is_input = flag and self.default is None and self.choices is None
+        is_input = flag and self.metavar in ("SOURCE", "OLD", "NEW", "KEY")
         if is_input and getattr(namespace, self.dest) not in (None, value):
             parser.error(f"{flag} takes one value, and was given two")
         setattr(namespace, self.dest, value)

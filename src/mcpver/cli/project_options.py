@@ -82,7 +82,9 @@ def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
 
     rename = guess.rename
     subject = (
-        f"the parameters of {rename.old}" if rename.old == rename.new else f"{rename.old} → {rename.new}"
+        f"the new parameter names of {rename.old}"
+        if guess.concerns_parameters
+        else f"{rename.old} → {rename.new}"
     )
     commands = map(declaring_command, as_migrations([rename], "error", None))
     return [

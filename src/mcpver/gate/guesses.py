@@ -6,6 +6,7 @@ An accepted guess decides which tool a call runs, under an alias or a pin.
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.comparison.callables import definitions_of
 from mcpver.comparison.hints import compare_hints
@@ -24,6 +25,8 @@ MIN_CONFIDENCE = 0.6
 class DoubtfulGuess(Struct, frozen=True):
     rename: Rename
     reason: str
+    # The tool itself is not in doubt, only the new names of its parameters.
+    concerns_parameters: bool = False
 
 
 def sort_guesses(
@@ -37,30 +40,42 @@ def sort_guesses(
         if rename.kind not in before:
             continue
         old_definition, new_definition = before[rename.kind][rename.old], after[rename.kind][rename.new]
-        if reason := _reason_for_doubt(rename, old_definition, new_definition):
+        if reason := _doubt_about_successor(rename, old_definition, new_definition):
             doubtful.append(DoubtfulGuess(rename, reason))
+        elif reason := _doubt_about_parameters(rename, old_definition, new_definition):
+            doubtful.append(DoubtfulGuess(rename, reason, concerns_parameters=True))
+            safe.append(replace(rename, params=_declared_parameters(rename), guessed_params=()))
         else:
             safe.append(rename)
     return safe, doubtful
 
 
-def _reason_for_doubt(rename: Rename, old: JsonObject, new: JsonObject) -> str | None:
-    if rename.old != rename.new and not rename.declared:
-        hints = compare_hints(Subject(rename.kind, rename.old), old, new)
-        if weakened := [hint.message for hint in hints if hint.rule == "hint-weakened"]:
-            return f"{rename.new} is less safe: {', '.join(weakened)}"
-        if rename.confidence < MIN_CONFIDENCE:
-            return f"the guess is weak (confidence {rename.confidence:.2f})"
-        # Many servers give no hints. A fixed argument selects the action, so there the verbs say little.
-        if not rename.constants and _does_something_else(old, new):
-            return f"the name or description of {rename.new} speaks of another action"
-    if rename.guessed_params:
-        declared = {name: to for name, to in rename.params.items() if name not in rename.guessed_params}
-        subject = Subject(rename.kind, rename.old, "input")
-        schemas = compare_schemas(subject, old.get("inputSchema"), new.get("inputSchema"), declared=declared)
-        if schemas.confidence < MIN_CONFIDENCE:
-            return f"the guess about a parameter is weak (confidence {schemas.confidence:.2f})"
+def _doubt_about_successor(rename: Rename, old: JsonObject, new: JsonObject) -> str | None:
+    if rename.old == rename.new or rename.declared:
+        return None
+    hints = compare_hints(Subject(rename.kind, rename.old), old, new)
+    if weakened := [hint.message for hint in hints if hint.rule == "hint-weakened"]:
+        return f"{rename.new} is less safe: {', '.join(weakened)}"
+    if rename.confidence < MIN_CONFIDENCE:
+        return f"the guess is weak (confidence {rename.confidence:.2f})"
+    # Many servers give no hints. A fixed argument selects the action, so there the verbs say little.
+    if not rename.constants and _does_something_else(old, new):
+        return f"the name or description of {rename.new} speaks of another action"
     return None
+
+
+def _doubt_about_parameters(rename: Rename, old: JsonObject, new: JsonObject) -> str | None:
+    if not rename.guessed_params:
+        return None
+    subject, declared = Subject(rename.kind, rename.old, "input"), _declared_parameters(rename)
+    schemas = compare_schemas(subject, old.get("inputSchema"), new.get("inputSchema"), declared=declared)
+    if schemas.confidence < MIN_CONFIDENCE:
+        return f"the guess is weak (confidence {schemas.confidence:.2f})"
+    return None
+
+
+def _declared_parameters(rename: Rename) -> dict[str, str]:
+    return {old: new for old, new in rename.params.items() if old not in rename.guessed_params}
 
 
 def _does_something_else(old: JsonObject, new: JsonObject) -> bool:
