@@ -9,7 +9,7 @@ from pathlib import Path
 import mcpver
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
-from support.build import is_true_witness
+from helpers.build import is_true_witness
 
 
 def is_true(finding, old_tool, new_tool):

@@ -4,9 +4,9 @@ from collections import Counter
 
 from corpus import corpus_argument, release, servers, versions
 
+from mcpver.config.tables import Lint
 from mcpver.lint.contracts import lint_contract
-from mcpver.model.config import Lint
-from mcpver.report.outline import group
+from mcpver.render.outline import group
 
 
 def main():

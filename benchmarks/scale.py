@@ -16,7 +16,7 @@ from pathlib import Path
 
 from speed import HERE, change_a_tenth, make_tools
 
-from mcpver.model.use import Count, Use
+from mcpver.rewrite.use import Count, Use
 from mcpver.usage.database import add_counts
 
 MIB = 2**20

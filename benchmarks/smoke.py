@@ -9,15 +9,15 @@ from collections import Counter
 from itertools import pairwise
 
 from corpus import corpus_argument, read, release, share, versions
+from helpers.providers import simulated_run
 from msgspec.structs import replace
-from support.providers import simulated_run
 
-from mcpver.model.migration import Migrations, NameChange
-from mcpver.model.smoke import Prompts, SmokeCase
+from mcpver.migrations.declarations import Migrations, NameChange
 from mcpver.smoke.change import Change
 from mcpver.smoke.embedder import Embedder
 from mcpver.smoke.offer import offer_of
 from mcpver.smoke.ranking import ranked
+from mcpver.smoke.result import Prompts, SmokeCase
 
 PROMPTS = {
     "context7": {

@@ -3,7 +3,7 @@
     .venv/bin/python scripts/fuzz.py [--seconds 60] [--seed 0] [TARGET...]
 
 A case depends only on its target and its seed. It fails if it raises, disagrees with a second reading,
-hangs, or takes far longer for each byte when a piece of it is repeated. Keep finds in tests/test_fuzzed.py.
+hangs, or takes far longer for each byte when a piece of it is repeated. Keep finds in tests/end_to_end/test_fuzzed.py.
 """
 
 import argparse
@@ -23,31 +23,31 @@ from random import Random
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import yaml
+from clients.test_known_clients import BY_HAND, REPAIRED
+from helpers.build import compare_tools, is_true_witness, tool
+from helpers.random_schemas import edited, random_root, slots
+from helpers.replaying import both, replayed
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import UnknownType
-from support.build import compare_tools, is_true_witness, tool
-from support.random_schemas import edited, random_root, slots
-from support.replaying import both, replayed
-from test_audit_clients import BY_HAND, REPAIRED
-from test_transcripts import FORMS
+from replay.test_transcripts import FORMS
 
 from mcpver import Contract, McpverError
-from mcpver.audit.change import Declared, change_of
-from mcpver.audit.files import File
-from mcpver.audit.keys import keys_of
-from mcpver.audit.mentions import mentions_in
-from mcpver.audit.patch import patch_of
-from mcpver.audit.places import Places
-from mcpver.audit.repair import repaired
-from mcpver.audit.servers import Origin
-from mcpver.audit.survey import Target, all_servers, survey
-from mcpver.model.finding import Rename
-from mcpver.model.redaction import Redactor
-from mcpver.replay.transcripts import Transcripts
-from mcpver.store.config import parse_config
-from mcpver.store.toml_text import parse_toml
-from mcpver.wire.events import EventSplitter
-from mcpver.wire.frames import Remnant, frames_in, lines_of
+from mcpver.audit.permissions.change import Declared, change_of
+from mcpver.audit.permissions.keys import keys_of
+from mcpver.audit.permissions.mentions import mentions_in
+from mcpver.audit.permissions.survey import Target, all_servers, survey
+from mcpver.audit.repair.patch import patch_of
+from mcpver.audit.repair.rounds import repaired
+from mcpver.clients.files import File
+from mcpver.clients.places import Places
+from mcpver.clients.servers import Origin
+from mcpver.config.reading import parse_config
+from mcpver.findings.finding import Rename
+from mcpver.protocol.event_stream import EventSplitter
+from mcpver.protocol.json_rpc import Remnant, frames_in, lines_of
+from mcpver.replay.transcripts.calls import Transcripts
+from mcpver.support.secrets.redaction import Redactor
+from mcpver.support.toml_text import parse_toml
 
 PIECES = [
     *"\"'`\\{}[]()<>,:;=.*?|&!#$%@^+-_/ \t\r\n\0\x85\u2028\ufeffé😀01a",

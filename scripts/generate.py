@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 from picture import picture
 
-from mcpver.model.config import Config
-from mcpver.model.manifest import Manifest
-from mcpver.model.rules import RULES
-from mcpver.report.rule_reference import rules_as_markdown
+from mcpver.config.tables import Config
+from mcpver.findings.rules import RULES
+from mcpver.migrations.manifest import Manifest
+from mcpver.render.rule_reference import rules_as_markdown
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -6,8 +6,8 @@ from html import escape
 from pathlib import Path
 
 import mcpver
-from mcpver.report.report import diff_report
-from mcpver.report.text import Layout, render_text
+from mcpver.render.report import diff_report
+from mcpver.render.text import Layout, render_text
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/parcels"
 COLUMNS, CELL, LINE, MARGIN = 104, 8.43, 20, 20

@@ -1,7 +1,7 @@
 import signal
 
 import pytest
-from support.depot import released_depot
+from helpers.depot import released_depot
 
 
 def pytest_configure():

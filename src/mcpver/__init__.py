@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from mcpver.model.about import __version__
+from mcpver.support.about import __version__
 
 if TYPE_CHECKING:
-    from mcpver.model.contract import Contract
-    from mcpver.model.errors import McpverError
-    from mcpver.model.finding import Comparison, Finding, Rename, Size, Witness
-    from mcpver.workflows.contracts import capture, compare
-    from mcpver.workflows.install import install
+    from mcpver.app.contracts import capture, compare
+    from mcpver.app.install import install
+    from mcpver.findings.finding import Comparison, Finding, Rename, Size, Witness
+    from mcpver.protocol.contract import Contract
+    from mcpver.support.errors import McpverError
 
 __all__ = [
     "Comparison",
@@ -27,11 +27,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Contract": "model.contract",
-    "McpverError": "model.errors",
-    **dict.fromkeys(("Comparison", "Finding", "Rename", "Size", "Witness"), "model.finding"),
-    **dict.fromkeys(("capture", "compare"), "workflows.contracts"),
-    "install": "workflows.install",
+    "Contract": "protocol.contract",
+    "McpverError": "support.errors",
+    **dict.fromkeys(("Comparison", "Finding", "Rename", "Size", "Witness"), "findings.finding"),
+    **dict.fromkeys(("capture", "compare"), "app.contracts"),
+    "install": "app.install",
 }
 
 if not TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from mcpver.report.text import Layout, render_text
+from mcpver.app.check import check, report_on
+from mcpver.app.project import Options, Project
+from mcpver.render.text import Layout, render_text
 from mcpver.sources.settings import Settings
-from mcpver.workflows.check import check, report_on
-from mcpver.workflows.project import Options, Project
 
 __all__ = ["assert_releasable"]
 

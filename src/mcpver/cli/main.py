@@ -8,8 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, complain
-from mcpver.cli.start_up import import_argparse, import_msgspec
-from mcpver.model.errors import McpverError
+from mcpver.support.errors import McpverError
 
 
 def run_replay() -> NoReturn:
@@ -23,8 +22,6 @@ def run(*first_words: str) -> NoReturn:
     for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
-    import_msgspec()
-    import_argparse()
     code = main([*first_words, *sys.argv[1:]])
     if sys.stdout:
         with suppress(OSError):
@@ -34,7 +31,7 @@ def run(*first_words: str) -> NoReturn:
 
 
 def main(words: list[str]) -> int:
-    from mcpver.cli.commands import dispatch
+    from mcpver.cli.dispatch import dispatch
 
     try:
         return dispatch(words)

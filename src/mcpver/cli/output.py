@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
-from mcpver.model.errors import McpverError
-from mcpver.report.escaping import printable
+from mcpver.render.escaping import printable
+from mcpver.support.errors import McpverError
 
 EXIT_COULD_NOT_CHECK = 2
 

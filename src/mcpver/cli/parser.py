@@ -4,8 +4,8 @@ import argparse
 from functools import partial
 from typing import NoReturn
 
-from mcpver.model.about import __version__
-from mcpver.model.errors import McpverError
+from mcpver.support.about import __version__
+from mcpver.support.errors import McpverError
 
 # A fixed width also spares argparse from importing what it needs to ask the terminal.
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=32)

@@ -5,10 +5,10 @@ from collections import Counter
 from itertools import accumulate
 from typing import NamedTuple
 
-from mcpver.comparison.profile import action_of
-from mcpver.comparison.terms import name_terms, words
-from mcpver.limits import in_a_rule
-from mcpver.model.json_value import JsonObject, as_object
+from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.diff.renames.profile import action_of
+from mcpver.diff.wording.terms import name_terms, words
+from mcpver.support.json_value import JsonObject, as_object
 
 # A word of a name, with the separator after it.
 _PIECE = re.compile(r"(?:[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+|.)[\W_]*", re.DOTALL)

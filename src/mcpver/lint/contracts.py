@@ -5,24 +5,24 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.comparison.acceptance.check import check_acceptance
-from mcpver.comparison.callables import check_definition
-from mcpver.comparison.contracts import estimate_tokens
-from mcpver.comparison.inventory import take_inventory
-from mcpver.comparison.subject import Subject
+from mcpver.clients.limits import DEFAULT_CLIENTS, PROFILES
+from mcpver.config.tables import Lint
+from mcpver.diff.acceptance.check import check_acceptance
+from mcpver.diff.contract.callables import check_definition
+from mcpver.diff.contract.contracts import estimate_tokens
+from mcpver.diff.contract.inventory import take_inventory
+from mcpver.findings.finding import Comparison, Finding, Size
+from mcpver.findings.rules import RULES
+from mcpver.findings.subject import Subject
 from mcpver.lint.boundary import allow_rules, find_boundary
-from mcpver.lint.clients import DEFAULT_CLIENTS, PROFILES
 from mcpver.lint.design import rigid_outputs, unstated_defaults, untyped_parameters
 from mcpver.lint.lifecycle import stale_references, vague_deprecations, versioned_twins
-from mcpver.model.config import Lint
-from mcpver.model.contract import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Contract
-from mcpver.model.errors import McpverError, did_you_mean
-from mcpver.model.finding import Comparison, Finding, Size
-from mcpver.model.json_value import JsonObject, as_object, listing, show
-from mcpver.model.migration import Migrations
-from mcpver.model.rules import RULES
-from mcpver.model.views import apply_view
-from mcpver.schema.parameters import Parameters
+from mcpver.migrations.declarations import Migrations
+from mcpver.protocol.client_views import apply_view
+from mcpver.protocol.contract import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Contract
+from mcpver.schema.reading.parameters import Parameters
+from mcpver.support.errors import McpverError, did_you_mean
+from mcpver.support.json_value import JsonObject, as_object, listing, show
 
 # About a tenth of a large context window.
 DEFAULT_TOKEN_BUDGET = 25_000

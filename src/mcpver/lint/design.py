@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from mcpver.comparison.schemas import is_open_enum
-from mcpver.comparison.subject import Subject
-from mcpver.comparison.terms import words
-from mcpver.model.finding import Finding
-from mcpver.model.json_value import JsonObject, as_text
-from mcpver.schema.change import dotted, pointer
-from mcpver.schema.describe import enum_values
-from mcpver.schema.keywords import NOTHING, types_of
-from mcpver.schema.parameters import Parameters
-from mcpver.schema.shape import Shape
+from mcpver.diff.contract.schemas import is_open_enum
+from mcpver.diff.wording.terms import words
+from mcpver.findings.finding import Finding
+from mcpver.findings.subject import Subject
+from mcpver.schema.diff.change import dotted, pointer
+from mcpver.schema.diff.describe import enum_values
+from mcpver.schema.reading.keywords import NOTHING, types_of
+from mcpver.schema.reading.parameters import Parameters
+from mcpver.schema.reading.shape import Shape
+from mcpver.support.json_value import JsonObject, as_text
 
 _SAYS_WHAT_HAPPENS = re.compile(
     r"default|omit|unset|absent|otherwise|unless|\bnot (provided|specified|set|given|supplied)|\bleave\b"

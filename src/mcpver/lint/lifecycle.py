@@ -3,15 +3,15 @@
 import re
 from collections.abc import Collection, Iterator
 
-from mcpver.comparison.profile import action_of
-from mcpver.comparison.subject import Subject
-from mcpver.comparison.terms import name_terms, words
-from mcpver.model.contract import Contract
-from mcpver.model.finding import Finding
-from mcpver.model.json_value import JsonObject, as_object, as_text, encode
-from mcpver.model.migration import Deprecation
-from mcpver.schema.change import dotted, pointer
-from mcpver.schema.parameters import Parameters
+from mcpver.diff.renames.profile import action_of
+from mcpver.diff.wording.terms import name_terms, words
+from mcpver.findings.finding import Finding
+from mcpver.findings.subject import Subject
+from mcpver.migrations.declarations import Deprecation
+from mcpver.protocol.contract import Contract
+from mcpver.schema.diff.change import dotted, pointer
+from mcpver.schema.reading.parameters import Parameters
+from mcpver.support.json_value import JsonObject, as_object, as_text, encode
 
 _MAX_TEXT = 20_000
 _NAME = r"[A-Za-z][A-Za-z\d]*+(?:[_-][A-Za-z\d]++)*+"

@@ -6,17 +6,17 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from mcpver.limits import in_a_rule
-from mcpver.model.contract import Contract
-from mcpver.model.errors import McpverError
-from mcpver.model.finding import Comparison, Finding, Rename
-from mcpver.model.json_value import Json, JsonObject, listing, pointer_keys
-from mcpver.model.recorded import Recorded
-from mcpver.replay.run import worked
-from mcpver.replay.sightings import Sightings
+from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.findings.finding import Comparison, Finding, Rename
+from mcpver.protocol.contract import Contract
+from mcpver.protocol.recorded_call import Recorded
+from mcpver.replay.results.evidence import Sightings
+from mcpver.replay.runner.run import worked
 from mcpver.rewrite.arguments import EACH_ITEM, Levels, RefusedError, Steps, destination, moved, plan_moves
-from mcpver.schema.change import pointer
-from mcpver.schema.values import Checker, Fault
+from mcpver.schema.diff.change import pointer
+from mcpver.schema.reading.value_errors import Checker, Fault
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import Json, JsonObject, listing, pointer_keys
 
 _ON_EVERY_CALL = frozenset({"tool-removed", "tool-renamed", "tool-merged", "migration-ended"})
 _ON_SENDING = frozenset({"parameter-removed", "parameter-renamed", "migration-ended"})

@@ -2,15 +2,15 @@
 
 from msgspec.structs import replace
 
-from mcpver.model.config import Surface
-from mcpver.model.errors import McpverError, did_you_mean
-from mcpver.model.json_value import listing, show
-from mcpver.model.manifest import Manifest
-from mcpver.model.migration import KINDS, NameChange, ParameterChange, Route, in_place_of
-from mcpver.model.output_notice import has_room_for_notice
+from mcpver.migrations.declarations import KINDS, NameChange, ParameterChange, Route, in_place_of
+from mcpver.migrations.manifest import Manifest
+from mcpver.migrations.surface import Surface
+from mcpver.protocol.output_notice import has_room_for_notice
 from mcpver.rewrite import notices
 from mcpver.rewrite.arguments import plan_moves
 from mcpver.rewrite.view import Entry, OldParameter, View
+from mcpver.support.errors import McpverError, did_you_mean
+from mcpver.support.json_value import listing, show
 
 
 def current_view(manifest: Manifest) -> View:

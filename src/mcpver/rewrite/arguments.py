@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import Json, JsonObject, same
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import Json, JsonObject, same
 
 Steps: TypeAlias = tuple[str, ...]
 EACH_ITEM, EACH_VALUE = "[]", "*"

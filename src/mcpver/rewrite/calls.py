@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from mcpver.model.json_value import Json, JsonObject, as_object, shorten
 from mcpver.rewrite.arguments import RefusedError, holds, moved, with_constants
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.notices import Notice
 from mcpver.rewrite.view import Entry, View
+from mcpver.support.json_value import Json, JsonObject, as_object, shorten
 
 
 class Call(Struct, frozen=True):

@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from mcpver.model.contract import TOOLS
-from mcpver.model.json_value import Json, as_object
-from mcpver.model.marks import ADDED
-from mcpver.model.output_notice import has_room_for_notice
+from mcpver.protocol.contract import TOOLS
+from mcpver.protocol.meta_keys import ADDED
+from mcpver.protocol.output_notice import has_room_for_notice
 from mcpver.rewrite.published import INFO_TOOL
 from mcpver.rewrite.view import View
+from mcpver.support.json_value import Json, as_object
 
 
 class Listed(Struct, frozen=True):

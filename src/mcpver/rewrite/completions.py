@@ -1,8 +1,8 @@
 """A request to complete an argument of a prompt, in the server's names."""
 
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text
 from mcpver.rewrite.arguments import RefusedError
 from mcpver.rewrite.calls import Call
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
 # Stands for the argument that is being completed, and so shows where that ends up.
 _MARKER: list[Json] = []

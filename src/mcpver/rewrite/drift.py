@@ -1,7 +1,7 @@
 """How the parameters of a pinned tool differ from those of today's, beyond what the migrations map."""
 
-from mcpver.model.manifest import Signature
-from mcpver.model.migration import Route
+from mcpver.migrations.declarations import Route
+from mcpver.migrations.manifest import Signature
 from mcpver.rewrite.arguments import EACH_ITEM, Steps, destination, plan_moves, steps_of
 
 

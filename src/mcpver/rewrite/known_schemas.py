@@ -1,10 +1,10 @@
 """What the lists of all callers have shown of the server. It serves headers and counts, and never routes a call."""
 
-from mcpver.model.contract import TOOLS
-from mcpver.model.json_value import Json, JsonObject, as_object
-from mcpver.model.recent import Recent
-from mcpver.rewrite.headers import annotated
+from mcpver.protocol.contract import TOOLS
+from mcpver.protocol.headers import annotated
 from mcpver.rewrite.view import View
+from mcpver.support.json_value import Json, JsonObject, as_object
+from mcpver.support.recent_cache import Recent
 
 _MAX_NAMES = 20_000
 

@@ -5,13 +5,13 @@ from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
-from mcpver.model.contract import TOOLS, prompt_as_tool
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text
-from mcpver.model.marks import ADDED, ORIGINAL
+from mcpver.protocol.contract import TOOLS, prompt_as_tool
+from mcpver.protocol.meta_keys import ADDED, ORIGINAL
 from mcpver.rewrite import notices
 from mcpver.rewrite.arguments import Levels, steps_of
 from mcpver.rewrite.schemas import as_called, with_only
 from mcpver.rewrite.view import Entry, View
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
 _WORD = re.compile(r"[A-Za-z_][\w-]*")
 

@@ -6,8 +6,8 @@ from datetime import date
 import msgspec
 from msgspec import Struct
 
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text, shorten
-from mcpver.model.marks import NOTICES, STRUCTURED_NOTICE
+from mcpver.protocol.meta_keys import NOTICES, STRUCTURED_NOTICE
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, shorten
 
 # Some model APIs refuse a whole request for one description that is longer.
 _MAX_DESCRIPTION = 1024

@@ -5,19 +5,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from mcpver.model.config import Surface
-from mcpver.model.contract import prompt_as_tool
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import JsonObject, as_object, listing
-from mcpver.model.manifest import Manifest
-from mcpver.model.migration import KINDS, Migration, Route, Router
-from mcpver.model.release import UNRELEASED
-from mcpver.model.version import Version
+from mcpver.migrations.declarations import KINDS, Migration, Route, Router
+from mcpver.migrations.manifest import Manifest
+from mcpver.migrations.surface import Surface
+from mcpver.protocol.contract import prompt_as_tool
 from mcpver.rewrite import notices
 from mcpver.rewrite.aliases import Aliases
 from mcpver.rewrite.arguments import plan_moves, steps_of
 from mcpver.rewrite.drift import Drift
 from mcpver.rewrite.view import Entry, OldParameter, View
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import JsonObject, as_object, listing
+from mcpver.support.version import UNRELEASED, Version
 
 
 def pinned_view(manifest: Manifest, version: str) -> tuple[View, list[str]]:

@@ -5,12 +5,12 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
-from mcpver.model.json_value import JsonObject
-from mcpver.model.manifest import Manifest, ManifestTool
-from mcpver.model.marks import ADDED
-from mcpver.model.migration import KINDS, Deprecation, Migration, Migrations
-from mcpver.model.release import UNRELEASED
+from mcpver.migrations.declarations import KINDS, Deprecation, Migration, Migrations
+from mcpver.migrations.manifest import Manifest, ManifestTool
+from mcpver.protocol.meta_keys import ADDED
 from mcpver.rewrite.view import View
+from mcpver.support.json_value import JsonObject
+from mcpver.support.version import UNRELEASED
 
 INFO_TOOL: JsonObject = {
     "name": "get_server_info",

@@ -7,22 +7,22 @@ from typing import TypeAlias, TypeVar
 
 from msgspec import Struct
 
-from mcpver.model.contract import PROMPTS, TOOLS, Section
-from mcpver.model.json_value import Json, JsonObject, as_object, encode, json_file
-from mcpver.model.manifest import Manifest
-from mcpver.model.marks import ADDED
-from mcpver.rewrite import headers as mirrored
-from mcpver.rewrite import replies
+from mcpver.migrations.manifest import Manifest
+from mcpver.protocol import headers as mirrored
+from mcpver.protocol import replies
+from mcpver.protocol.contract import PROMPTS, TOOLS, Section
+from mcpver.protocol.headers import Headers
+from mcpver.protocol.meta_keys import ADDED
+from mcpver.protocol.replies import Reply
 from mcpver.rewrite.arguments import RefusedError
 from mcpver.rewrite.calls import Call, depends_on_list, resolve
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.completions import completion_params, prompt_to_complete
-from mcpver.rewrite.headers import Headers
 from mcpver.rewrite.known_schemas import KnownSchemas
 from mcpver.rewrite.lists import page_in, reworded, schema_for
 from mcpver.rewrite.published import INFO_TOOL, published, resource_of
-from mcpver.rewrite.replies import Reply
 from mcpver.rewrite.view import View
+from mcpver.support.json_value import Json, JsonObject, as_object, encode, json_file
 
 T = TypeVar("T")
 # Yields a method with its params, for the shell to send as this caller, and is sent the reply.

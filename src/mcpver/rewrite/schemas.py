@@ -5,8 +5,8 @@ from functools import partial
 from typing import TypeAlias
 from urllib.parse import unquote
 
-from mcpver.model.json_value import Json, JsonObject, as_object, as_text, encode, pointer_keys
 from mcpver.rewrite.arguments import EACH_ITEM, EACH_VALUE, Levels, Move, Steps, value_at
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, encode, pointer_keys
 
 _Change: TypeAlias = Callable[[JsonObject], JsonObject]
 _BRANCHES = ("allOf", "anyOf", "oneOf")

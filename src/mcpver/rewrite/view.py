@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from mcpver.model.json_value import JsonObject
-from mcpver.model.use import Use
 from mcpver.rewrite.arguments import Levels, Steps
 from mcpver.rewrite.notices import Notice
+from mcpver.rewrite.use import Use
+from mcpver.support.json_value import JsonObject
 
 
 class OldParameter(Struct, frozen=True):

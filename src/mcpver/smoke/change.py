@@ -4,14 +4,14 @@ from contextlib import suppress
 
 import msgspec
 
-from mcpver.model.errors import McpverError, did_you_mean
-from mcpver.model.finding import Rename
-from mcpver.model.json_value import JsonObject, listing, same, show
-from mcpver.model.migration import Migrations, Route, Router
-from mcpver.model.smoke import Call, Expectation, Prompts, SmokeCase
+from mcpver.findings.finding import Rename
+from mcpver.migrations.declarations import Migrations, Route, Router
 from mcpver.rewrite.arguments import RefusedError, moved, plan_moves, steps_of, value_at, with_constants
-from mcpver.schema.parameters import Parameters
+from mcpver.schema.reading.parameters import Parameters
 from mcpver.smoke.offer import Offer
+from mcpver.smoke.result import Call, Expectation, Prompts, SmokeCase
+from mcpver.support.errors import McpverError, did_you_mean
+from mcpver.support.json_value import JsonObject, listing, same, show
 
 _NO_TOOL = "none"
 

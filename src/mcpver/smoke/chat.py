@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
-from mcpver.model.config import Smoke
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import JsonObject, as_count, parse, plural, shorten
-from mcpver.model.smoke import Call, Reply, Spending
+from mcpver.config.tables import Smoke
 from mcpver.smoke.change import Change
 from mcpver.smoke.endpoint import Endpoint
 from mcpver.smoke.offer import Offer
+from mcpver.smoke.result import Call, Reply, Spending
 from mcpver.smoke.trials import Question
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import JsonObject, as_count, parse, plural, shorten
 
 if TYPE_CHECKING:
     from any_llm import AnyLLM

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from mcpver.model.json_value import listing
-from mcpver.model.smoke import Outcome
 from mcpver.smoke.change import Change
+from mcpver.smoke.result import Outcome
+from mcpver.support.json_value import listing
 
 _LABEL = "smoke"
 

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import listing
-from mcpver.schema.parameters import Parameters
+from mcpver.schema.reading.parameters import Parameters
 from mcpver.smoke.offer import Offer
-from mcpver.store.prompts import FORMAT, MAX_CASES
-from mcpver.store.toml_text import toml_key, toml_string
+from mcpver.smoke.prompts_file import FORMAT, MAX_CASES
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import listing
+from mcpver.support.toml_text import toml_key, toml_string
 
 _INTRODUCTION = f"""\
 # Prompts for `mcpver smoke`. This is a draft: each prompt only repeats the start of a description.

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import shorten
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import shorten
 
 if TYPE_CHECKING:
     from numpy import float32

@@ -6,8 +6,8 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
-from mcpver.model.credentials import REDACTED
-from mcpver.model.errors import McpverError, did_you_mean
+from mcpver.support.errors import McpverError, did_you_mean
+from mcpver.support.secrets.credentials import REDACTED
 
 # For each provider, the variables of its key, and that of its URL. They are its own SDK's.
 _VARIABLES: dict[str, tuple[tuple[str, ...], str]] = {

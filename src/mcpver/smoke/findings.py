@@ -3,11 +3,11 @@
 import msgspec
 from msgspec.structs import replace
 
-from mcpver.comparison.subject import Subject
-from mcpver.model.finding import Finding
-from mcpver.model.json_value import show
-from mcpver.model.smoke import Outcome
+from mcpver.findings.finding import Finding
+from mcpver.findings.subject import Subject
 from mcpver.smoke.change import Change
+from mcpver.smoke.result import Outcome
+from mcpver.support.json_value import show
 
 _LONGEST_PROMPT = 100
 

@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from mcpver.model.json_value import Json, JsonObject, as_object, same, shorten, show
-from mcpver.model.smoke import Call, Expectation, Reading, Reply
-from mcpver.schema.document import Document
-from mcpver.schema.normalise import BeyondLimitsError
+from mcpver.schema.reading.document import Document
+from mcpver.schema.reading.normalise import BeyondLimitsError
 from mcpver.smoke.change import Change
 from mcpver.smoke.offer import Offer
+from mcpver.smoke.result import Call, Expectation, Reading, Reply
+from mcpver.support.json_value import Json, JsonObject, as_object, same, shorten, show
 
 Side: TypeAlias = Literal["old", "new"]
 

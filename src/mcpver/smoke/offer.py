@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from mcpver.model.contract import Contract
-from mcpver.model.json_value import JsonObject, as_object, as_text
-from mcpver.model.views import align_contracts
+from mcpver.protocol.client_views import align_contracts
+from mcpver.protocol.contract import Contract
+from mcpver.support.json_value import JsonObject, as_object, as_text
 
 
 class Tool(Struct, frozen=True):

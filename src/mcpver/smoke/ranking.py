@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from mcpver.model.smoke import Expectation, Outcome, Reading, Status
 from mcpver.smoke.change import Change
 from mcpver.smoke.offer import Offer
+from mcpver.smoke.result import Expectation, Outcome, Reading, Status
 
 # Similarities closer than this are a tie: mending a typo moves one about as far.
 MARGIN = 0.02

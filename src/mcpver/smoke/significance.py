@@ -5,7 +5,7 @@ from math import comb, sqrt
 
 from msgspec import Struct
 
-from mcpver.model.errors import McpverError
+from mcpver.support.errors import McpverError
 
 # The most that a whole run may raise a false alarm, however many prompts it has.
 FALSE_ALARM_RATE = 0.05

@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from mcpver.model.errors import McpverError
-from mcpver.model.smoke import Expectation, Outcome, Reply, Status
 from mcpver.smoke.change import Change
 from mcpver.smoke.marking import Marker, Score, Side
+from mcpver.smoke.result import Expectation, Outcome, Reply, Status
 from mcpver.smoke.significance import chance_of_drop, plan_for
+from mcpver.support.errors import McpverError
 
 # Too few to prove a drop, and enough to let most prompts go.
 FIRST_TRIALS = 3

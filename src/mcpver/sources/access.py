@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import show
 from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, Settings
 from mcpver.sources.spec import Source
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import show
 
 if TYPE_CHECKING:
     import httpx2
@@ -46,6 +46,6 @@ def authentication(url: str, settings: Settings) -> "httpx2.Auth | None":
             )
     if not settings.oauth:
         return None
-    from mcpver.wire.oauth import oauth_for
+    from mcpver.transport.oauth import oauth_for
 
     return oauth_for(url, os.environ)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mcpver.model.config import Server
-from mcpver.model.errors import McpverError
-from mcpver.model.marks import BARE
+from mcpver.config.tables import Server
+from mcpver.protocol.meta_keys import BARE
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source, parse_source
+from mcpver.support.errors import McpverError
 
 
 def configured_source(server: Server, folder: Path) -> Source:
@@ -49,7 +49,7 @@ def configured_settings(
 
 def described(source: Source, name: str, folder: Path) -> Server:
     """Describe a source for mcpver.toml. Refuse a credential, because that file is to be committed."""
-    from mcpver.model.launch_credentials import find_in_command
+    from mcpver.support.secrets.launch_credentials import find_in_command
 
     words = (source.target, *source.arguments)
     is_existing_file = source.kind == "file" and os.path.exists(source.target)

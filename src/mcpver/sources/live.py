@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from mcpver.model.contract import ClientKind, Contract
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import shorten
-from mcpver.model.marks import bare
-from mcpver.model.views import merge_views
+from mcpver.protocol.client_views import merge_views
+from mcpver.protocol.contract import ClientKind, Contract
+from mcpver.protocol.meta_keys import bare
 from mcpver.sources.access import authentication, command_of, timeout_for
 from mcpver.sources.secrets import Secrets
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
-from mcpver.wire.capture import Capture
-from mcpver.wire.channel import Channel
-from mcpver.wire.handshake import UNSUPPORTED_VERSION, Handshake
-from mcpver.wire.session import RefusalError, Session
-from mcpver.wire.stdio import StdioChannel
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import shorten
+from mcpver.transport.capture import Capture
+from mcpver.transport.channel import Channel
+from mcpver.transport.handshake import UNSUPPORTED_VERSION, Handshake
+from mcpver.transport.session import RefusalError, Session
+from mcpver.transport.stdio import StdioChannel
 
 if TYPE_CHECKING:
-    from mcpver.wire.calling import Caller
+    from mcpver.transport.calling import Caller
 
 _LOG_LINES = 15
 _LINE_WIDTH = 400
@@ -78,7 +78,7 @@ class LiveServer:
         return contract
 
     def caller(self, contract: Contract, call_timeout: float) -> "Caller":
-        from mcpver.wire.calling import Caller
+        from mcpver.transport.calling import Caller
 
         assert self._session
         return Caller(self._session, self._handshake, contract, call_timeout)
@@ -133,7 +133,7 @@ def _over_stdio(source: Source, settings: Settings, timeout: float, stack: ExitS
 
 
 def _over_http(url: str, settings: Settings) -> tuple[Connect, Connect | None]:
-    from mcpver.wire.http import SseChannel, StreamableChannel
+    from mcpver.transport.http import SseChannel, StreamableChannel
 
     auth = authentication(url, settings)
     return partial(StreamableChannel, url, settings.headers, auth), partial(

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mcpver.model.errors import McpverError
 from mcpver.sources.spec import Source
+from mcpver.support.errors import McpverError
 
 _LOCAL_PACKAGE = re.compile(r"^(\.|~|/|\\|file:|[a-z]:[/\\])|\.(tgz|tar|tar\.gz)$", re.IGNORECASE)
 

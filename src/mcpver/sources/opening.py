@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from mcpver.model.contract import Contract
+from mcpver.protocol.contract import Contract
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
 from mcpver.sources.stored import read_stored

@@ -9,11 +9,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mcpver.model.credentials import is_secret_name
-from mcpver.model.errors import McpverError
 from mcpver.sources.npm import npx_command
 from mcpver.sources.spec import Source
-from mcpver.wire.process import Child
+from mcpver.support.errors import McpverError
+from mcpver.support.secrets.credentials import is_secret_name
+from mcpver.transport.process import Child
 
 _SYSTEM = re.compile(
     "PATH|HOME|USER|LOGNAME|LANG|LC_ALL|LC_CTYPE|TMPDIR|TEMP|TMP|XDG_(CACHE|CONFIG|DATA)_HOME"

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote
 
-from mcpver.model.credential_search import Occurrence, find_credentials
-from mcpver.model.credentials import looks_generated, looks_random
-from mcpver.model.json_value import Json, encode
-from mcpver.model.launch_credentials import find_in_command, find_in_setting
-from mcpver.model.redaction import find_echoes, list_spellings, redact_occurrences
 from mcpver.sources.settings import Settings
 from mcpver.sources.spec import Source
+from mcpver.support.json_value import Json, encode
+from mcpver.support.secrets.credential_search import Occurrence, find_credentials
+from mcpver.support.secrets.credentials import looks_generated, looks_random
+from mcpver.support.secrets.launch_credentials import find_in_command, find_in_setting
+from mcpver.support.secrets.redaction import find_echoes, list_spellings, redact_occurrences
 
 # Shorter values, and plain words, also occur by chance: masking those would falsify the contract.
 _MIN_LENGTH = 8

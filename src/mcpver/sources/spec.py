@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from mcpver.model.errors import McpverError
+from mcpver.support.errors import McpverError
 
 if TYPE_CHECKING:
-    from mcpver.model.version import Version
+    from mcpver.support.version import Version
 
 SourceLike: TypeAlias = str | os.PathLike[str] | Sequence[str]
 SourceKind: TypeAlias = Literal["file", "url", "cmd", "npm", "pypi", "release", "git"]
@@ -45,7 +45,7 @@ class Source(Struct, frozen=True):
     @property
     def version(self) -> "Version | None":
         """The one in the name of a package, or of a file."""
-        from mcpver.model.version import Version
+        from mcpver.support.version import Version
 
         if self.kind not in ("file", "npm", "pypi"):
             return None
@@ -71,8 +71,8 @@ class Source(Struct, frozen=True):
 
 def _redact_word(word: str) -> str:
     """Take the credentials out of a program or package, which may be a URL with a token in it."""
-    from mcpver.model.launch_credentials import find_in_command
-    from mcpver.model.redaction import find_echoes, redact_occurrences
+    from mcpver.support.secrets.launch_credentials import find_in_command
+    from mcpver.support.secrets.redaction import find_echoes, redact_occurrences
 
     return redact_occurrences(word, find_echoes(word, find_in_command([word])))
 

@@ -4,12 +4,12 @@ import re
 import subprocess
 from pathlib import Path
 
-from mcpver.model.contract import Contract
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import MAX_BYTES, TOO_LARGE, show
+from mcpver.protocol.contract import Contract
+from mcpver.sources import snapshots
 from mcpver.sources.spec import Source
-from mcpver.store import snapshots
-from mcpver.store.files import nearest, read_bounded
+from mcpver.storage.files import nearest, read_bounded
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, show
 
 
 def read_stored(source: Source, config: Path | None) -> Contract:
@@ -34,7 +34,7 @@ def read_stored(source: Source, config: Path | None) -> Contract:
 def _release_path(version: str, config: Path | None) -> Path:
     if config and not config.exists():
         raise McpverError(f"there is no file {config}; check --config")
-    from mcpver.store.releases import Contracts
+    from mcpver.release.store.releases import Contracts
 
     config = config or nearest("mcpver.toml") or Path()
     contracts = Contracts(config if config.is_dir() else config.parent)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mcpver.model.errors import McpverError
-from mcpver.model.use import OTHER, Count, Use
+from mcpver.rewrite.use import OTHER, Count, Use
+from mcpver.support.errors import McpverError
 
 MAX_CLIENTS = 50
 MAX_CALLERS = 1_000

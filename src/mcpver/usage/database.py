@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import astuple
 
-from mcpver.model.errors import McpverError
-from mcpver.model.use import Count, Use
+from mcpver.rewrite.use import Count, Use
+from mcpver.support.errors import McpverError
 
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"mcpv")

@@ -9,8 +9,8 @@ from msgspec.structs import astuple, replace
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily
 
-from mcpver.model.errors import McpverError
-from mcpver.model.use import OTHER, Use
+from mcpver.rewrite.use import OTHER, Use
+from mcpver.support.errors import McpverError
 from mcpver.usage.counter import Labels
 
 CALLS = "mcpver_calls_total"

@@ -8,9 +8,9 @@ import httpx2
 import msgspec
 from msgspec import Struct
 
-from mcpver.model.errors import McpverError
-from mcpver.model.json_value import shorten
-from mcpver.model.use import Count, Use
+from mcpver.rewrite.use import Count, Use
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import shorten
 from mcpver.usage.metrics import CALLS, OLD_PARAMETERS
 
 _DAY = timedelta(days=1)

@@ -6,11 +6,11 @@ from datetime import date, timedelta
 from functools import cache
 from itertools import pairwise
 
-from mcpver.model.json_value import plural
-from mcpver.model.manifest import Manifest
-from mcpver.model.migration import KINDS, Deprecation, Migration, NameChange, Router, target_of
-from mcpver.model.standing import Caller, KeyChange, Standing, ToolCalls, UsageReport, Verdict
-from mcpver.model.use import Count
+from mcpver.migrations.declarations import KINDS, Deprecation, Migration, NameChange, Router, target_of
+from mcpver.migrations.manifest import Manifest
+from mcpver.rewrite.use import Count
+from mcpver.support.json_value import plural
+from mcpver.usage.deprecated_usage import Caller, KeyChange, Standing, ToolCalls, UsageReport, Verdict
 
 _MAX_SILENT_DAYS = 7
 

@@ -1,0 +1,91 @@
+"""mcpver.install"""
+
+import atexit
+import logging
+import os
+import sys
+from collections.abc import Mapping
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Literal, TypeAlias, TypeVar
+
+from mcpver.app.runtime import Serving, address_in, assemble
+from mcpver.config.manifest_file import decode_manifest, read_manifest
+from mcpver.migrations.manifest import Manifest
+from mcpver.protocol.meta_keys import is_bare
+from mcpver.render.escaping import printable
+from mcpver.serve.middleware.install import attach, core_of
+from mcpver.support.errors import McpverError
+from mcpver.usage.location import default_database
+
+Server = TypeVar("Server")
+_PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def install(
+    server: Server,
+    manifest_path: _PathLike | Traversable,
+    *,
+    pin: str | None = None,
+    surface: str | None = None,
+    pin_clients: Mapping[str, str] | None = None,
+    partial: bool = False,
+    server_info: bool = False,
+    usage_db: _PathLike | Literal[False] | None = None,
+    metrics: str | None = None,
+    caller_header: str | None = None,
+    caller_key_env: str | None = None,
+    record: _PathLike | None = None,
+) -> Server:
+    """Serves a manifest's migrations in a server of `mcp` 2, `mcp` 1 or FastMCP, and gives the server back.
+
+    A relative `manifest_path` is looked for beside the calling file, and then in the working folder. The
+    options are the proxy's flags of the same names. `usage_db=False` turns the counting off.
+    """
+    core = core_of(server)
+    # Before the manifest is read: `mcpver manifest` starts the server in order to write the first one.
+    if is_bare(os.environ):
+        return server
+    manifest = _read(manifest_path, sys._getframe(1).f_globals.get("__file__"))
+    serving = Serving(
+        pin=pin,
+        surface=surface,
+        client_pins=pin_clients or {},
+        is_partial=partial,
+        has_info_tool=server_info,
+        usage_db=None if usage_db is False else Path(usage_db or default_database()),
+        metrics=address_in(metrics) if metrics else None,
+        caller_header=caller_header,
+        caller_key_env=caller_key_env,
+        record=Path(record) if record else None,
+    )
+    runtime, _ = assemble(manifest, serving, _secrets() if record else [], _warn)
+    attach(core, runtime)
+    atexit.register(runtime.close)
+    return server
+
+
+def _read(given: _PathLike | Traversable, caller: str | None) -> Manifest:
+    if not isinstance(given, str | os.PathLike):
+        # Package data in a zip file has no path.
+        try:
+            return decode_manifest(given.read_bytes(), given.name)
+        except OSError:
+            raise McpverError(f"the package has no {given.name}; include it as package data") from None
+    # A client starts a server in any folder, so one file there must not stand in for the server's own.
+    places = [Path(caller).parent / given, Path(given)] if caller else [Path(given)]
+    if found := next((path for path in places if path.exists()), None):
+        return read_manifest(found)
+    raise McpverError(f"there is no manifest {places[0]}; write it with mcpver manifest -o, and ship it")
+
+
+def _secrets() -> list[str]:
+    from mcpver.sources.secrets import Secrets
+    from mcpver.sources.settings import Settings
+    from mcpver.sources.spec import Source
+
+    return Secrets(Source("cmd", "", tuple(sys.argv[1:])), Settings(), os.environ).values
+
+
+def _warn(text: str) -> None:
+    logging.getLogger("mcpver").warning("mcpver: %s", printable(text))

@@ -1,0 +1,26 @@
+"""lint, of a project's server or of any source."""
+
+from mcpver.app.project import Project
+from mcpver.config.tables import Lint
+from mcpver.lint.contracts import Linted, lint_contract
+from mcpver.protocol.contract import Contract
+
+
+def lint_project(project: Project, contract: Contract, given: Lint, server_key: str | None) -> Linted:
+    config, baseline = project.config, project.baseline
+    settings = Lint(
+        disable=(*config.lint.disable, *given.disable),
+        clients=given.clients or config.lint.clients,
+        token_budget=given.token_budget or config.lint.token_budget,
+    )
+    former = (
+        {*baseline.contract.callables("tool"), *baseline.record.removed.get("tool", ())} if baseline else ()
+    )
+    return lint_contract(
+        contract,
+        server_key or config.server.name,
+        settings,
+        config.policy.open_enums,
+        config.migrations,
+        former,
+    )

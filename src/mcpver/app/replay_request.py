@@ -1,0 +1,79 @@
+"""What is to be replayed, and where: from the flags, and from a project."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcpver.app.project import Options, Project
+from mcpver.app.served_manifest import expected_manifest
+from mcpver.config.manifest_file import read_manifest
+from mcpver.config.tables import FILE_NAME, Replay
+from mcpver.migrations.manifest import Manifest
+from mcpver.protocol.contract import Contract
+from mcpver.replay.transcripts.calls import Transcripts
+from mcpver.sources.opening import read_source
+from mcpver.sources.settings import Settings
+from mcpver.sources.spec import Source, parse_source, refuse_shared_headers
+from mcpver.storage.files import nearest
+from mcpver.support.errors import McpverError
+from mcpver.support.version import Version
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    source: Source
+    settings: Settings
+    transcripts: Transcripts
+    options: Replay
+    baseline: Contract | None = None
+    # It was found nearby, and may be another server's.
+    is_baseline_a_guess: bool = False
+    manifest: Manifest | None = None
+    shows_values: bool = False
+
+
+def request_from(
+    server: Source | None, settings: Settings, given: Replay, baseline: str | None, manifest: Path | None
+) -> Request:
+    """A project supplies what is not given. With a server of the user's own, only `--config` names a project."""
+    if server is None and not (settings.config or nearest(FILE_NAME)):
+        raise McpverError("--server is missing; give an executable, a URL, 'cmd:COMMAND' or -- COMMAND ARGS")
+    is_a_release = bool(baseline and Version.find(baseline) and not Path(baseline).exists())
+    project = None
+    if server is None or settings.config or is_a_release or nearest(FILE_NAME):
+        project = Project(Options(settings, baseline if is_a_release else None, server))
+    own = project if project and (server is None or settings.config) else None
+    options = _merged(configured(own), given) if own else given
+    if not options.transcripts:
+        raise McpverError("--transcripts is missing; record calls with mcpver proxy --record FILE")
+    source, access = own.server() if own else (server, settings)
+    assert source
+    transcripts = Transcripts(options.transcripts)
+    before = project.baseline.contract if project and project.baseline else None
+    if baseline and not is_a_release:
+        refuse_shared_headers((source, parse_source(baseline)), settings.headers)
+        before = read_source(parse_source(baseline), settings)
+    return Request(
+        source=source,
+        settings=access,
+        transcripts=transcripts,
+        options=options,
+        baseline=before,
+        is_baseline_a_guess=not (own or baseline),
+        manifest=read_manifest(manifest) if manifest else expected_manifest(own) if own else None,
+    )
+
+
+def configured(project: Project) -> Replay:
+    options = project.config.replay or Replay()
+    return replace(options, transcripts=tuple(str(project.folder / path) for path in options.transcripts))
+
+
+def _merged(configured: Replay, given: Replay) -> Replay:
+    """What the command line gives wins, but a tool that either skips is skipped."""
+    changed = {
+        name: getattr(given, name)
+        for name in given.__struct_fields__
+        if getattr(given, name) != getattr(Replay(), name)
+    }
+    return replace(configured, **changed | {"skip": configured.skip + given.skip})

@@ -1,0 +1,197 @@
+"""smoke: the prompts against a baseline and a candidate, by itself or for the gate."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcpver.app.project import Project
+from mcpver.config.tables import Smoke
+from mcpver.findings.finding import Observed
+from mcpver.migrations.declarations import Migrations
+from mcpver.protocol.contract import Contract
+from mcpver.release.gate.gate_input import Case, in_force
+from mcpver.smoke.change import Change
+from mcpver.smoke.coverage import gaps, on_wording
+from mcpver.smoke.draft import draft_for
+from mcpver.smoke.embedder import DEFAULT_MODEL, Embedder
+from mcpver.smoke.endpoint import Endpoint, endpoint_for
+from mcpver.smoke.findings import finding_of
+from mcpver.smoke.offer import offer_of, offers_of
+from mcpver.smoke.prompts_file import read_prompts
+from mcpver.smoke.ranking import ranked
+from mcpver.smoke.report import gate_notes
+from mcpver.smoke.result import Expectation, Outcome, Prompts, SmokeRun, Spending
+from mcpver.smoke.trial_cache import TrialCache
+from mcpver.smoke.trials import Trials
+from mcpver.sources.configured import expand
+from mcpver.sources.opening import read_source
+from mcpver.sources.settings import Settings
+from mcpver.sources.spec import Source, refuse_shared_headers
+from mcpver.storage.files import create_exclusively
+from mcpver.storage.repository_paths import path_in_repository
+from mcpver.support.errors import McpverError
+
+if TYPE_CHECKING:
+    from mcpver.release.gate.verdict import Verdict
+
+Progress: TypeAlias = Callable[[str], None]
+
+
+class Sides(Struct, frozen=True):
+    change: Change
+    labels: tuple[str, str]
+    warnings: tuple[str, ...]
+
+
+def settings_of(project: Project | None) -> Smoke:
+    """The `[smoke]` table, with its paths as they are from here."""
+    if project is None:
+        return Smoke()
+    table = project.config.smoke or Smoke()
+    return replace(
+        table,
+        prompts=str(project.folder / table.prompts),
+        embedding_dir=table.embedding_dir and str(project.folder / Path(table.embedding_dir).expanduser()),
+    )
+
+
+def sides_of_project(project: Project) -> Sides:
+    with project.case() as case:
+        migrations = in_force(case.config.migrations, case.baseline.record.migrations, case.contract)
+    change = Change(*offers_of(case.baseline.contract, case.contract), migrations)
+    return Sides(
+        change, (f"{case.config.server.name} {case.baseline.stamp.version}", "now"), project.warnings
+    )
+
+
+def sides_of_sources(old: Source, new: Source, settings: Settings, project: Project | None) -> Sides:
+    """The renames that are followed are those that `project` declares."""
+    refuse_shared_headers((old, new), settings.headers)
+    before, after = read_source(old, settings), read_source(new, settings)
+    migrations = project.config.migrations if project else Migrations()
+    if project and new.kind == "release":
+        migrations = project.contracts.read(project.lineage.named(new.target)).record.migrations
+    change = Change(*offers_of(before, after), migrations)
+    return Sides(change, (old.label, new.label), before.warnings + after.warnings)
+
+
+def smoke(
+    change: Change, prompts: Prompts, settings: Smoke, progress: Progress, *, reads_cache: bool = True
+) -> SmokeRun:
+    """Calls no tool. A prompt that the budget left in doubt is `unfinished`; see `require_finished`."""
+    expectations = change.expectations(prompts)
+    served = [expectation for expectation in expectations if not expectation.is_gone]
+    if endpoint := endpoint_of(settings):
+        outcomes, spending = _asked(change, served, endpoint, settings, progress, reads_cache=reads_cache)
+    else:
+        outcomes, spending = _ranked(change, served, settings, progress), None
+    outcomes += [
+        Outcome(expectation=e, status="gone", rule="expected-tool-gone") for e in expectations if e.is_gone
+    ]
+    if all(outcome.status == "skipped" for outcome in outcomes):
+        raise McpverError(f"no prompt can be checked, because {outcomes[0].remark}; pass --model")
+    outcomes.sort(key=lambda outcome: outcome.expectation.case.line)
+    file = path_in_repository(Path(prompts.file))
+    return SmokeRun(
+        file=file,
+        model=settings.model
+        or (Path(settings.embedding_dir).name if settings.embedding_dir else DEFAULT_MODEL),
+        outcomes=tuple(outcomes),
+        findings=tuple(finding_of(outcome, change, file) for outcome in outcomes if outcome.rule),
+        renames=change.renames,
+        notes=tuple(gaps(change, outcomes)),
+        spending=spending,
+    )
+
+
+def endpoint_of(settings: Smoke) -> Endpoint | None:
+    if settings.base_url and not settings.model:
+        raise McpverError(
+            "the base URL is for a chat model, and none is named; give compatible:NAME as the model"
+        )
+    return (
+        endpoint_for(settings.model, expand(settings.base_url or ""), os.environ) if settings.model else None
+    )
+
+
+def require_finished(run: SmokeRun, settings: Smoke) -> None:
+    if unfinished := run.having("unfinished"):
+        raise McpverError(
+            f"the budget of {settings.budget} calls ran out with {len(unfinished)} of {len(run.outcomes)} "
+            "prompts in doubt; raise --budget, or budget in [smoke]"
+        )
+
+
+def smoke_for_gate(project: Project, case: Case, verdict: "Verdict", progress: Progress) -> Observed:
+    settings = settings_of(project)
+    prompts = read_prompts(Path(settings.prompts))
+    change = Change(*offers_of(case.baseline.contract, case.contract), verdict.migrations)
+    if change.is_invisible:
+        # A mistake in the file is refused in the change that makes it, not in the next that needs the file.
+        change.expectations(prompts)
+        return Observed(notes=("Smoke: nothing that a model sees has changed, so none was asked.",))
+    run = smoke(change, prompts, settings, progress)
+    require_finished(run, settings)
+    return Observed(
+        # The gate has its own finding on a tool that is gone.
+        findings=tuple(finding for finding in run.findings if finding.rule != "expected-tool-gone"),
+        notes=tuple(gate_notes(run)),
+        on_wording=on_wording(change, run.outcomes, is_ranking=run.spending is None),
+    )
+
+
+def write_draft(path: Path, capture: Callable[[], Contract]) -> None:
+    if os.path.lexists(path):
+        raise McpverError(f"{path} exists, and is never overwritten; name another file, or delete it")
+    create_exclusively(path, draft_for(offer_of(capture())).encode())
+
+
+def _ranked(
+    change: Change, expectations: Sequence[Expectation], settings: Smoke, progress: Progress
+) -> list[Outcome]:
+    progress("Ranking the tools by their descriptions")
+    embedder = Embedder(Path(settings.embedding_dir) if settings.embedding_dir else None)
+    return [ranked(change, expectation, embedder.similarity) for expectation in expectations]
+
+
+def _asked(
+    change: Change,
+    expectations: Sequence[Expectation],
+    endpoint: Endpoint,
+    settings: Smoke,
+    progress: Progress,
+    *,
+    reads_cache: bool,
+) -> tuple[list[Outcome], Spending]:
+    from mcpver.smoke.chat import Chat
+
+    trials = Trials(change, expectations, settings.trials)
+    cache = TrialCache([endpoint.provider, endpoint.name, endpoint.url, msgspec.to_builtins(change.old)])
+    for prompt, replies in trials.baseline.items():
+        replies += cache.read(prompt) if reads_cache else []
+    cached = {prompt: len(replies) for prompt, replies in trials.baseline.items()}
+    try:
+        with Chat(endpoint, change, settings, progress) as chat:
+            outcomes = trials.run(chat.ask, settings.budget)
+    finally:
+        _keep(cache, trials, progress)
+    chat.spending.cached = sum(
+        min(cached[outcome.expectation.case.prompt], outcome.before.facts["trials"])
+        for outcome in outcomes
+        if outcome.before
+    )
+    return outcomes, chat.spending
+
+
+def _keep(cache: TrialCache, trials: Trials, progress: Progress) -> None:
+    cache.drop_expired()
+    try:
+        for prompt, replies in trials.baseline.items():
+            cache.write(prompt, replies)
+    except McpverError as error:
+        progress(f"warning: the baseline is not cached: {error.message}")

@@ -1,0 +1,48 @@
+"""mcpver approve"""
+
+from argparse import Namespace
+
+from mcpver.app.check import approve, flags_of
+from mcpver.cli.options.project import add_project_options, open_project
+from mcpver.cli.output import say
+from mcpver.cli.parser import Parser
+from mcpver.render.outline import group
+from mcpver.support.bump import BUMPS
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import listing
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("fingerprints", nargs="*", metavar="FINGERPRINT", help="from mcpver check; a unique start is enough")
+    add("--all", action="store_true", help="every change that waits for a sign-off")
+    add("--reason", required=True, metavar="TEXT", help="why; users read it in the release notes")
+    add("--bump", choices=BUMPS, help="the bump of the findings that need review")
+    add("--by", metavar="NAME", help="default: your name in git")
+    add("--waive", action="store_true", help="lift a rule of the gate, such as an end before the sunset")
+    add_project_options(parser, "mcpver approve 3f9a1c0e --reason 'The carrier allows 50 at most'")
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.all == bool(arguments.fingerprints):
+        raise McpverError("give either fingerprints or --all; mcpver check lists them")
+    if not any(map(str.isalnum, arguments.reason)):
+        raise McpverError("--reason says nothing; write why the change is right")
+    project = open_project(arguments)
+    signed = approve(
+        project,
+        arguments.fingerprints or None,
+        arguments.reason.strip(),
+        by=arguments.by,
+        bump=arguments.bump,
+        waive=arguments.waive,
+    )
+    if not signed:
+        say("No change waits for a sign-off.")
+        return 0
+    say(
+        "Signed off:",
+        *(f"  {listing(entry.subjects)}: {entry.change}" for entry in group(signed)),
+        f"Commit {project.contracts.folder / 'approvals'}. Next: mcpver check{flags_of(project)}",
+    )
+    return 0

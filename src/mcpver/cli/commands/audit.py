@@ -1,0 +1,95 @@
+"""mcpver audit"""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from mcpver.app.audit import Request, audit
+from mcpver.audit.report import audit_report
+from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.source import add_source_options, announce, last_source, settings_from
+from mcpver.cli.output import tell, warn
+from mcpver.cli.parser import Parser
+from mcpver.sources.spec import parse_source
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import listing
+
+
+def configure(parser: Parser) -> None:
+    parser.usage = "%(prog)s [PATH ...] [--server KEY] [--from OLD] --to NEW [OPTIONS]"
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="default: this project, and your clients' own folders",
+    )
+    add(
+        "--server",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="the server's key in the clients, once for each key; default: found in their lists",
+    )
+    add("--new-server", metavar="KEY", help="the key that it is about to get")
+    add("--from", dest="old", metavar="OLD", help="the SOURCE that the rules were written for")
+    add(
+        "--to", dest="new", metavar="NEW", help="the SOURCE that they will meet; alone, it audits the present"
+    )
+    add(
+        "--manifest",
+        type=Path,
+        metavar="FILE",
+        help="declared renames; default: the project's, or the server's",
+    )
+    add(
+        "--connect",
+        action="store_true",
+        help="start the configured server, in place of a missing --from or --to",
+    )
+    add("--fix", action="store_true", help="add the new names to restrictions")
+    add("--grants", action="store_true", help="with --fix: also to grants, where a declared rename is safe")
+    add("--dry-run", action="store_true", help="with --fix: only show the patch")
+    add_report_options(parser)
+    add_source_options(
+        parser,
+        "mcpver audit --server playwright --from npm:@playwright/mcp@0.0.56 --to npm:@playwright/mcp@0.0.75",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.grants and not (arguments.fix or arguments.dry_run):
+        raise McpverError("--grants says what --fix may copy; pass both")
+    if arguments.new_server and len(arguments.server) != 1:
+        raise McpverError("--new-server needs the one key that it replaces; pass --server too, once")
+    request = Request(
+        paths=arguments.paths,
+        keys=tuple(dict.fromkeys(arguments.server)),
+        new_key=arguments.new_server,
+        old=parse_source(arguments.old) if arguments.old else None,
+        new=last_source(arguments.new, arguments) if arguments.new or arguments.command else None,
+        manifest=arguments.manifest,
+        settings=settings_from(arguments),
+        connects=arguments.connect,
+        fixes=arguments.fix or arguments.dry_run,
+        grants=arguments.grants,
+        is_dry_run=arguments.dry_run,
+    )
+    announce(*filter(None, (request.old, request.new)))
+    outcome = audit(request, _choose, warn)
+    code = show_report(audit_report(outcome, verbose=arguments.verbose), arguments)
+    if outcome.problems and not code:
+        raise McpverError(
+            f"could not audit {listing(list(outcome.problems), 3)}; correct that, and run it again"
+        )
+    warn(f"could not audit {problem}" for problem in outcome.problems if arguments.format != "text")
+    return code
+
+
+def _choose(keys: list[str]) -> str | None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        return None
+    tell(f"Which of these is the server? {', '.join(keys)}")
+    answer = sys.stdin.readline().strip()
+    return answer if answer in keys else None

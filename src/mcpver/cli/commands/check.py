@@ -1,0 +1,23 @@
+"""mcpver check"""
+
+from argparse import Namespace
+
+from mcpver.app.check import check, report_on
+from mcpver.cli.options.project import add_project_options, open_project
+from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.source import add_transcript_options
+from mcpver.cli.output import warn
+from mcpver.cli.parser import Parser
+
+
+def configure(parser: Parser) -> None:
+    add_report_options(parser)
+    add_transcript_options(parser)
+    add_project_options(parser, "mcpver check --format github --write markdown=summary.md")
+
+
+def run(arguments: Namespace) -> int:
+    project = open_project(arguments)
+    verdict = check(project)
+    warn(project.warnings)
+    return show_report(report_on(project, verdict), arguments)

@@ -1,0 +1,57 @@
+"""mcpver diff"""
+
+from argparse import Namespace
+
+from mcpver.app.contracts import diff
+from mcpver.cli.options.report import add_fail_on, add_report_options, locate_in, show_report
+from mcpver.cli.options.source import (
+    HEADER,
+    add_source_options,
+    add_transcript_options,
+    announce,
+    last_source,
+    settings_from,
+)
+from mcpver.cli.output import warn
+from mcpver.cli.parser import Parser
+from mcpver.sources.spec import parse_source, refuse_shared_headers
+
+
+def configure(parser: Parser) -> None:
+    parser.usage = "%(prog)s [OPTIONS] OLD (NEW | -- COMMAND ARGS)"
+    add = parser.add_argument
+    add("old", metavar="OLD", help="the SOURCE that callers know")
+    add("new", metavar="NEW", nargs="?", help="the SOURCE that they are about to meet")
+    add_report_options(parser)
+    add_fail_on(parser, "breaking")
+    add(
+        "--open-enum",
+        action="append",
+        default=[],
+        metavar="TOOL/PATH",
+        help="a glob for output enums that may grow",
+    )
+    add_transcript_options(parser)
+    add_source_options(parser, "mcpver diff v1.json 'cmd:python server.py'")
+    add("--old-header", action="append", default=[], metavar=HEADER, help="as --header, for OLD alone")
+    add("--new-header", action="append", default=[], metavar=HEADER, help="as --header, for NEW alone")
+
+
+def run(arguments: Namespace) -> int:
+    old, new = parse_source(arguments.old), last_source(arguments.new, arguments)
+    refuse_shared_headers((old, new), settings_from(arguments).headers, "use --old-header and --new-header")
+    announce(old, new)
+    old_settings, new_settings = (
+        settings_from(arguments, own) for own in (arguments.old_header, arguments.new_header)
+    )
+    comparison, before, after = diff(old, old_settings, new, new_settings, arguments.open_enum)
+    warn(before.warnings + after.warnings)
+    if arguments.transcripts:
+        from mcpver.app.replay import counted
+
+        comparison = counted(comparison, before, after, arguments.transcripts, arguments.server_key)
+    from mcpver.render.report import diff_report
+
+    return show_report(
+        diff_report(comparison, old.label, new.label, arguments.fail_on, locate_in(new)), arguments
+    )

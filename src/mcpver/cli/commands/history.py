@@ -1,0 +1,57 @@
+"""mcpver history"""
+
+from argparse import Namespace
+
+from mcpver.app.steps import latest_stamp, recorded_steps, steps_of_sources
+from mcpver.cli.options.project import open_project
+from mcpver.cli.options.report import add_output, put
+from mcpver.cli.options.source import add_source_options, announce, settings_from
+from mcpver.cli.output import tell
+from mcpver.cli.parser import Parser
+from mcpver.release.history.timeline import (
+    timeline_as_json,
+    timeline_as_markdown,
+    timeline_as_text,
+    timeline_of,
+)
+from mcpver.release.history.timeline_page import timeline_as_html
+from mcpver.sources.spec import parse_source
+from mcpver.support.errors import McpverError
+
+_RENDERERS = {
+    "text": timeline_as_text,
+    "markdown": timeline_as_markdown,
+    "json": timeline_as_json,
+    "html": timeline_as_html,
+}
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("sources", nargs="*", metavar="SOURCE", help="oldest first; default: the project's releases")
+    add("--format", choices=_RENDERERS, help="default: text, or html for -o FILE.html")
+    add("--tool", default="*", metavar="GLOB", help="only these tools")
+    add("--baseline", metavar="VERSION", help="only this release, and those that it descends from")
+    add("--name", help="with SOURCEs: the server's name; default: what it calls itself")
+    add_output(parser)
+    add_source_options(parser, "mcpver history -o history.html")
+    parser.set_defaults(source=None)
+
+
+def run(arguments: Namespace) -> int:
+    if sources := [parse_source(source) for source in (*arguments.sources, arguments.command) if source]:
+        announce(*sources)
+        steps = steps_of_sources(sources, settings_from(arguments))
+        timeline = timeline_of(arguments.name or steps[-1].new.contract.name, steps, arguments.tool)
+    else:
+        project = open_project(arguments)
+        last = latest_stamp(project, None)
+        stamps = project.lineage.up_to(last) if arguments.baseline else project.lineage.in_order()
+        timeline = timeline_of(project.config.server.name, recorded_steps(project, stamps), arguments.tool)
+    if not timeline.rows and arguments.tool != "*":
+        raise McpverError(f"no release has a tool {arguments.tool}; leave --tool out to see them all")
+    name = arguments.format or ("html" if arguments.output.endswith(".html") else "text")
+    put(_RENDERERS[name](timeline), arguments.output)
+    if arguments.output != "-":
+        tell(f"Wrote {arguments.output}")
+    return 0

@@ -1,0 +1,65 @@
+"""mcpver lint"""
+
+from argparse import Namespace
+
+from mcpver.app.lint import lint_project
+from mcpver.cli.options.project import open_project
+from mcpver.cli.options.report import add_fail_on, add_report_options, locate_in, show_report
+from mcpver.cli.options.source import add_source_options, announce, last_source, settings_from
+from mcpver.cli.output import warn
+from mcpver.cli.parser import Parser
+from mcpver.clients.limits import DEFAULT_CLIENTS, PROFILES
+from mcpver.config.tables import Lint
+from mcpver.lint.contracts import DEFAULT_TOKEN_BUDGET, lint_contract
+from mcpver.lint.report import lint_report
+from mcpver.sources.opening import read_source
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("source", nargs="?", metavar="SOURCE", help="default: the project's server")
+    add("--disable", action="extend", default=[], type=_names, metavar="RULE", help="turn rules off, by id")
+    others = ", ".join(client for client in PROFILES if client not in DEFAULT_CLIENTS)
+    add(
+        "--client",
+        action="extend",
+        default=[],
+        type=_names,
+        help=f"default: {', '.join(DEFAULT_CLIENTS)}. Also: {others}",
+    )
+    add(
+        "--token-budget",
+        type=int,
+        metavar="N",
+        help=f"for the whole tool list; default: {DEFAULT_TOKEN_BUDGET}",
+    )
+    add("--server", metavar="KEY", help="the name that users give it in their clients; default: its own")
+    add_fail_on(parser, "review")
+    add_report_options(parser)
+    add_source_options(parser, "mcpver lint --client anthropic,openai-strict -- python server.py")
+    parser.set_defaults(baseline=None)
+
+
+def run(arguments: Namespace) -> int:
+    given = Lint(
+        disable=tuple(arguments.disable), clients=tuple(arguments.client), token_budget=arguments.token_budget
+    )
+    source = last_source(arguments.source, arguments) if arguments.source or arguments.command else None
+    if source and source.kind != "release" and not arguments.config:
+        announce(source)
+        contract = read_source(source, settings_from(arguments))
+        linted = lint_contract(contract, arguments.server or contract.likely_key, given)
+        label, locate = source.label, locate_in(source)
+    else:
+        project = open_project(arguments)
+        contract = project.capture()
+        linted = lint_project(project, contract, given, arguments.server)
+        label, locate = project.config.server.name, project.locate
+    warn(contract.warnings)
+    return show_report(
+        lint_report(linted.comparison, label, linted.allow_rules, arguments.fail_on, locate), arguments
+    )
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]

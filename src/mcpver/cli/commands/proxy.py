@@ -1,0 +1,106 @@
+"""mcpver proxy"""
+
+import gc
+import re
+from argparse import ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import Any
+
+from mcpver.app.proxy import Front, Job, proxy
+from mcpver.app.runtime import Serving, address_in
+from mcpver.cli.options.source import add_source_options, last_source, settings_from
+from mcpver.cli.output import tell
+from mcpver.cli.parser import Parser
+from mcpver.support.errors import McpverError
+
+
+def configure(parser: Parser) -> None:
+    parser.usage = "%(prog)s [OPTIONS] [SOURCE | -- COMMAND ARGS]"
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="the server; default: the configured one")
+    add = parser.add_argument_group("which names to serve").add_argument
+    add("--manifest", type=Path, metavar="FILE", help="the migrations, in place of mcpver.toml")
+    add("--pin", metavar="VERSION", help="only that release's names")
+    add("--surface", metavar="NAME", help="one customer's names")
+    pairs: dict[str, Any] = {"action": "append", "default": [], "type": _pair}
+    add(
+        "--pin-client",
+        **pairs,
+        metavar="GLOB=VERSION",
+        help="pin legacy sessions by clientInfo NAME[/VERSION]",
+    )
+    add(
+        "--partial", action="store_true", help="serve a pin although some of its tools or parameters are gone"
+    )
+    add("--server-info", action="store_true", help="add a get_server_info tool")
+    add = parser.add_argument_group("over HTTP").add_argument
+    add("--listen", metavar="[HOST:]PORT", help="in place of stdio; the host is 127.0.0.1 unless given")
+    add("--mount", **pairs, metavar="PATH=NAME", help="also serve a release, or a surface, at this path")
+    add(
+        "--allow-origin",
+        action="append",
+        default=[],
+        metavar="ORIGIN",
+        help="a web page's, or the public one",
+    )
+    add("--pass-path", action="append", default=[], metavar="PATH", help="relay this other path as it is")
+    add = parser.add_argument_group("counting and recording").add_argument
+    add("--usage-db", type=Path, metavar="FILE", help="default: usage.db in your state folder")
+    add("--no-usage-db", action="store_true", help="write no counts")
+    add("--metrics", metavar="[HOST:]PORT", help="serve the counts to Prometheus")
+    add("--caller-header", metavar="NAME", help="label callers by this header")
+    add("--caller-key-env", metavar="NAME", help="label callers by a hash of their credential, with this key")
+    add("--record", type=Path, metavar="FILE", help="append calls and results, as JSON Lines")
+    add(
+        "--record-size",
+        type=_mebibytes,
+        default="100",
+        metavar="MIB",
+        help="rotate at this size; default: 100",
+    )
+    add_source_options(parser, "mcpver proxy --config mcpver.toml -- node build/server.js")
+
+
+def run(arguments: Namespace) -> int:
+    if any(not path.startswith("/") for path in (*dict(arguments.mount), *arguments.pass_path)):
+        raise McpverError("a path starts with a slash, as in --mount /mcp/v1=1.0.0")
+    job = Job(
+        source=last_source(arguments.source, arguments) if arguments.source or arguments.command else None,
+        settings=settings_from(arguments),
+        manifest=arguments.manifest,
+        serving=Serving(
+            pin=arguments.pin,
+            surface=arguments.surface,
+            client_pins=dict(arguments.pin_client),
+            mounts=dict(arguments.mount),
+            is_partial=arguments.partial,
+            has_info_tool=arguments.server_info,
+            usage_db=None if arguments.no_usage_db else arguments.usage_db,
+            metrics=address_in(arguments.metrics) if arguments.metrics else None,
+            caller_header=arguments.caller_header,
+            caller_key_env=arguments.caller_key_env,
+            record=arguments.record,
+            record_bytes=arguments.record_size,
+        ),
+        front=Front(address_in(arguments.listen), arguments.allow_origin, arguments.pass_path)
+        if arguments.listen
+        else None,
+        is_counting=not arguments.no_usage_db,
+    )
+    # Other commands collect rarely. Here a cycle may hold a large message, and the run is long.
+    gc.freeze()
+    gc.set_threshold(2_000, 10, 10)
+    proxy(job, tell)
+    return 0
+
+
+def _pair(text: str) -> tuple[str, str]:
+    left, _, right = text.rpartition("=")
+    if not (left and right):
+        raise ArgumentTypeError("write it with an equals sign, as in /mcp/v1=1.0.0 or 'cursor*=1.0.0'")
+    return left, right
+
+
+def _mebibytes(text: str) -> int:
+    if not re.fullmatch(r"\d{0,7}\.?\d{1,7}", text) or not float(text):
+        raise ArgumentTypeError("give a number of MiB, above 0")
+    return int(float(text) * 2**20)

@@ -1,0 +1,93 @@
+"""mcpver replay, which is also mcp-replay"""
+
+from argparse import SUPPRESS, BooleanOptionalAction, Namespace
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from mcpver.app.replay import emptiness, refuse_unread_lines, replay
+from mcpver.app.replay_request import request_from
+from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.source import (
+    add_source_options,
+    add_transcript_options,
+    announce,
+    last_source,
+    settings_from,
+)
+from mcpver.cli.output import tell
+from mcpver.cli.parser import Parser
+from mcpver.config.tables import Replay
+from mcpver.replay.report import replay_report
+from mcpver.sources.spec import parse_server
+
+
+def configure(parser: Parser) -> None:
+    parser.usage = "%(prog)s --transcripts FILE --server SOURCE [OPTIONS]"
+    add = parser.add_argument
+    # What a shell makes of --transcripts *.jsonl.
+    add("more_transcripts", nargs="*", help=SUPPRESS)
+    add_transcript_options(parser, "recorded calls: files, folders or gzip")
+    add("--server", metavar="SOURCE", help="an executable, or a SOURCE; default: the project's server")
+    add("--diff-mode", choices=("structural", "exact"), help="compare shapes, or values; default: structural")
+    add(
+        "--fail-on-break", action=BooleanOptionalAction, default=True, help="exit 1 on a break, as by default"
+    )
+    add(
+        "--fail-on",
+        choices=("breaking", "drift", "review", "never"),
+        default="drift",
+        help="what exits 1; default: drift, which is breaks and changed formats, scales, pages, orders or values",
+    )
+    for flag, name, text in (
+        ("--ignore", "PATH", "leave this out of results, as in id or TOOL:items[].id"),
+        ("--skip", "PATTERN", "never execute these tools, whatever their hints say"),
+        ("--allow-writes", "PATTERN", "execute these tools, although they are not marked read-only"),
+    ):
+        add(flag, action="append", default=[], metavar=name, help=text)
+    add(
+        "--schema-only", action="store_true", help="execute nothing; only check the calls against the schemas"
+    )
+    add(
+        "--baseline",
+        metavar="VERSION|SOURCE",
+        help="what the calls were recorded on; default: the last release",
+    )
+    add("--manifest", type=Path, metavar="FILE", help="replay through these migrations, as --config does")
+    add(
+        "--show-values",
+        action="store_true",
+        help="show recorded and new values, which may be customers' data",
+    )
+    add_report_options(parser)
+    parser.add_version()
+    add_source_options(
+        parser, "mcpver replay --transcripts calls.jsonl --server 'cmd:python server.py'", "call"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    server = parse_server(arguments.server) if arguments.server else None
+    if arguments.command:
+        server = last_source(arguments.server, arguments)
+    given = Replay(
+        transcripts=(*arguments.transcripts, *arguments.more_transcripts),
+        server_key=arguments.server_key,
+        ignore=tuple(arguments.ignore),
+        skip=tuple(arguments.skip),
+        allow_writes=tuple(arguments.allow_writes),
+        schema_only=arguments.schema_only,
+    )
+    request = request_from(server, settings_from(arguments), given, arguments.baseline, arguments.manifest)
+    options = replace(request.options, diff_mode=arguments.diff_mode or request.options.diff_mode)
+    request = replace(request, options=options, shows_values=arguments.show_values)
+    announce(request.source)
+    replayed = replay(request, tell)
+    report = replay_report(replayed, arguments.fail_on if arguments.fail_on_break else "never")
+    # A break that the schemas prove stands, whatever was executed.
+    problem = None if report.failing else emptiness(replayed, request)
+    code = show_report(report, arguments) if replayed.findings or not problem else 0
+    refuse_unread_lines(request.transcripts)
+    if problem:
+        raise problem
+    return code

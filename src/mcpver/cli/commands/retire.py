@@ -1,0 +1,49 @@
+"""mcpver retire"""
+
+from argparse import Namespace
+
+from mcpver.app.check import flags_of
+from mcpver.app.migrations import retire
+from mcpver.cli.options.project import add_project_options, open_project
+from mcpver.cli.options.usage import add_usage_options, counts_from
+from mcpver.cli.output import say
+from mcpver.cli.parser import Parser
+from mcpver.migrations.declarations import Deprecation
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("target", metavar="TOOL[.PARAM]", help="the old name")
+    parser.add_argument("--prompt", action="store_true", help="it is a prompt, not a tool")
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="even if it is still used, or too early; for the latter, check wants a waiver",
+    )
+    add_usage_options(parser)
+    add_project_options(parser, "mcpver retire get_parcel")
+
+
+def run(arguments: Namespace) -> int:
+    project = open_project(arguments)
+    entries, reason = retire(
+        project,
+        arguments.target,
+        "prompt" if arguments.prompt else "tool",
+        counts_from(arguments),
+        force=arguments.force,
+    )
+    if not entries:
+        say(
+            f"It is too early to retire {arguments.target}: {reason}. In an emergency, pass --force.",
+            f"Until then, watch who still calls it: mcpver usage{flags_of(project)}",
+        )
+        return 1
+    removal = "Now remove the tool from the server. " * all(
+        isinstance(entry, Deprecation) for entry in entries
+    )
+    say(
+        f"Retired {arguments.target} in {project.file.path}. That is a major change.",
+        *[f"Usage: {reason}."] * bool(reason),
+        f"{removal}Next: mcpver check{flags_of(project)}",
+    )
+    return 0

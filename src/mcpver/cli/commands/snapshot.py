@@ -1,0 +1,35 @@
+"""mcpver snapshot"""
+
+import shlex
+from argparse import Namespace
+
+from mcpver.cli.options.report import add_output, put
+from mcpver.cli.options.source import add_source_options, announce, last_source, settings_from
+from mcpver.cli.output import progress, tell, warn
+from mcpver.cli.parser import Parser
+from mcpver.protocol.contract import SECTIONS
+from mcpver.sources import snapshots
+from mcpver.sources.opening import read_source
+from mcpver.support.json_value import plural
+
+
+def configure(parser: Parser) -> None:
+    parser.usage = "%(prog)s [OPTIONS] (SOURCE | -- COMMAND ARGS)"
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="the server")
+    add_output(parser)
+    add_source_options(parser, "mcpver snapshot -o v1.json -- python server.py")
+
+
+def run(arguments: Namespace) -> int:
+    source = last_source(arguments.source, arguments)
+    announce(source)
+    contract = read_source(source, settings_from(arguments))
+    warn(contract.warnings)
+    put(snapshots.dump(contract).decode(), arguments.output)
+    if arguments.output == "-":
+        return 0
+    counts = ((section.kind, len(contract.definitions(section) or ())) for section in SECTIONS)
+    held = ", ".join(plural(count, kind) for kind, count in counts if count or kind == "tool")
+    tell(f"Wrote {arguments.output}: {held}")
+    progress(f"To compare a later version with it: mcpver diff {shlex.quote(arguments.output)} SOURCE")
+    return 0

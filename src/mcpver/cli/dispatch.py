@@ -1,0 +1,74 @@
+"""The commands, and the choice among them."""
+
+import sys
+from argparse import SUPPRESS
+from importlib import import_module
+
+from mcpver.cli.output import EXIT_COULD_NOT_CHECK
+from mcpver.cli.parser import Parser
+from mcpver.support.errors import McpverError, did_you_mean
+
+# Each is a module of this package, with `configure(parser)` and `run(arguments)`. Only the one that is
+# asked for is imported.
+COMMANDS = {
+    "snapshot": "Capture the contract of a server. Calls no tool.",
+    "diff": "Say what a caller of OLD meets in NEW, with proof.",
+    "init": "Write mcpver.toml, and record the first release.",
+    "check": "The gate for CI: the server against its last release.",
+    "approve": "Sign changes off.",
+    "rename": "Declare that a tool, prompt or parameter has a new name.",
+    "deprecate": "Declare that a tool will end.",
+    "retire": "End a deprecated tool or an old name.",
+    "release": "Record the contract as a release.",
+    "notes": "Write the changelog and the migration note.",
+    "manifest": "Write the versions and migrations in portable form.",
+    "history": "Show how each tool changed over releases.",
+    "notify": "Post the notes to the integrators' webhooks.",
+    "proxy": "Serve the migrations in front of any server, so that old callers keep working.",
+    "usage": "Show who still calls an old name, and what is safe to retire.",
+    "replay": "Run recorded calls again, and find what a schema cannot show.",
+    "smoke": "See whether a model still picks the right tool. Calls no tool.",
+    "audit": "Find and repair the permission rules that a rename leaves behind.",
+    "lint": "Find designs that break easily, and what clients refuse.",
+    "explain": "Give the reason, remedy and example of a rule, or list the rules.",
+    "completion": "Print the script that completes these commands in a shell.",
+}
+_START = """\
+example:
+  mcpver diff npm:@playwright/mcp@0.0.56 npm:@playwright/mcp@0.0.75    what an upgrade breaks
+  mcpver init -- python server.py                                      then mcpver check, in CI
+
+Exit 0: nothing to act on. Exit 1: findings. Exit 2: could not check. Each command has --help."""
+
+
+def dispatch(words: list[str]) -> int:
+    if not words or words[0] not in COMMANDS:
+        overview = _overview()
+        # Only the first word: the next may be the value of a misplaced --header.
+        if words and words[0].startswith("-") and words[0] not in ("-h", "--help", "--version"):
+            overview.error("the command comes first, and its options after it")
+        overview.parse_args(words[:1])
+        if words:
+            hint = did_you_mean(words[0], COMMANDS) or "; mcpver --help lists them"
+            raise McpverError(f"there is no command {words[0][:40]}{hint}")
+        overview.print_help(sys.stderr)
+        return EXIT_COULD_NOT_CHECK
+    name, *rest = words
+    code: int = import_module(f"mcpver.cli.commands.{name}").run(parser_of(name).parse_with_command(rest))
+    return code
+
+
+def parser_of(name: str) -> Parser:
+    parser = Parser(f"mcpver {name}", COMMANDS[name])
+    import_module(f"mcpver.cli.commands.{name}").configure(parser)
+    return parser
+
+
+def _overview() -> Parser:
+    parser = Parser("mcpver", "Let an MCP server change without silently breaking its users.")
+    parser.usage = "%(prog)s COMMAND [OPTIONS]"
+    parser.add_version()
+    parser.add_argument("command", nargs="?", help=SUPPRESS)
+    commands = "".join(f"  {name:<12}{summary}\n" for name, summary in COMMANDS.items())
+    parser.epilog = f"commands:\n{commands}\n{_START}"
+    return parser

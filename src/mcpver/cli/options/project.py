@@ -1,0 +1,102 @@
+"""The flags that project commands share."""
+
+from argparse import ArgumentTypeError, Namespace
+from datetime import date
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from mcpver.app.project import Options, Project
+from mcpver.cli.options.source import add_access_options, last_source, settings_from
+from mcpver.cli.output import tell
+from mcpver.cli.parser import Parser
+from mcpver.sources.spec import Source, parse_source
+from mcpver.support.errors import McpverError
+
+if TYPE_CHECKING:
+    from mcpver.migrations.declarations import Migration
+    from mcpver.release.gate.guesses import DoubtfulGuess
+
+
+def add_project_options(parser: Parser, example: str) -> None:
+    parser.epilog = f"example:\n  {example}"
+    parser.add_argument(
+        "--baseline", metavar="VERSION", help="the release to build on, for a hotfix; default: the last"
+    )
+    parser.add_argument("--source", metavar="SOURCE", help="read this in place of the configured server")
+    add_access_options(parser)
+
+
+def open_project(arguments: Namespace) -> Project:
+    other = last_source(arguments.source, arguments) if arguments.source or arguments.command else None
+    options = Options(settings_from(arguments), arguments.baseline, other, tell=tell)
+    if "transcripts" in arguments:
+        options = replace(options, transcripts=tuple(arguments.transcripts), server_key=arguments.server_key)
+    return Project(options)
+
+
+def add_pair_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--from", dest="old", metavar="OLD", help="with --to: two SOURCEs, in place of a project")
+    add("--to", dest="new", metavar="NEW")
+    add("--name", help="with --from: the server's name; default: what it calls itself")
+
+
+def pair_of(arguments: Namespace) -> tuple[Source, Source] | None:
+    if not arguments.old and not arguments.new:
+        return None
+    if not (arguments.old and (arguments.new or arguments.command)):
+        raise McpverError("--from and --to go together; give both, or neither in a project")
+    return parse_source(arguments.old), parse_source(arguments.new or arguments.command)
+
+
+def add_sunset(parser: Parser) -> None:
+    parser.add_argument(
+        "--sunset",
+        type=date_argument,
+        metavar="DATE",
+        help="default: the first of a month that meets the policy",
+    )
+    parser.add_argument("--since", metavar="VERSION", help="for a change that is older than the history")
+
+
+def summary_of(entry: "Migration") -> str:
+    from mcpver.migrations.declarations import Deprecation, NameChange, target_of
+
+    if isinstance(entry, Deprecation):
+        text = f"{entry.tool} is deprecated" + (f" for {entry.replacement}" if entry.replacement else "")
+    else:
+        text = f"{target_of(entry)} → {entry.new}"
+    details = []
+    if isinstance(entry, NameChange):
+        details += [f"{name} → {new}" for name, new in entry.params.items()]
+        details += [*(f"{name} = {value!r}" for name, value in entry.constants.items()), f"mode {entry.mode}"]
+    details += [f"sunset {entry.sunset}"] * bool(entry.sunset)
+    return f"  {text} ({', '.join(details)})" if details else f"  {text}"
+
+
+def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
+    """Why a guess was not accepted, and the commands that declare it."""
+    from mcpver.release.gate.problem import declaring_command
+    from mcpver.release.history.steps import as_migrations
+
+    rename = guess.rename
+    subject = (
+        f"the new parameter names of {rename.old}"
+        if guess.concerns_parameters
+        else f"{rename.old} → {rename.new}"
+    )
+    commands = map(declaring_command, as_migrations([rename], "error", None))
+    return [
+        f"Left out {subject}, because {guess.reason}. If it is right, declare it:",
+        *(f"  {command}{flags}" for command in commands),
+    ]
+
+
+def date_argument(text: str) -> date:
+    from mcpver.support.dates import parse_date
+
+    try:
+        return parse_date(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None

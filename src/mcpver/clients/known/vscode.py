@@ -1,0 +1,117 @@
+"""VS Code: approval settings, tool sets, and the tools of agent and prompt files."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from mcpver.clients.client import Client, Reading, merged, only
+from mcpver.clients.documents.node import Node
+from mcpver.clients.documents.words import listed
+from mcpver.clients.files import File
+from mcpver.clients.policy import Decision, Gate, Policy, Rule, Tool
+from mcpver.diff.acceptance.limits import in_a_rule
+
+_USER = "{app}/Code*/User"
+
+
+def _policies(reading: Reading) -> Iterator[Policy]:
+    for files in merged([file for file in reading.data if file.syntax == "json"]):
+        yield Policy([rule for file in files for rule in _settings(reading, file)], Decision.UNRULED)
+    for file in reading.data:
+        if file.is_at(r"[^/]*\.toolsets\.jsonc?"):
+            yield from (_filter(reading, file, own["tools"], [], []) for _, own in file.root.members())
+        elif file.syntax == "markdown" and (file.place.owners or file.root["mcp-servers"]):
+            # Copilot's agents have a second filter, in the block of a server.
+            nested = [
+                only(file, own["tools"], key, has_star=True)
+                for own, key in reading.blocks(file.root["mcp-servers"])
+            ]
+            yield _filter(
+                reading,
+                file,
+                file.root["tools"],
+                [r for n in nested for r in n[0]],
+                [g for n in nested for g in n[1]],
+            )
+
+
+def _filter(reading: Reading, file: File, names: Node, rules: list[Rule], gates: list[Gate]) -> Policy:
+    gate = Gate()
+    own = [_reference(reading, file, node, Decision.ALLOW, gate=gate) for node in listed(file.text, names)]
+    return Policy(own + rules, Decision.UNRULED, [gate] * bool(names) + gates)
+
+
+def _settings(reading: Reading, file: File) -> Iterator[Rule]:
+    settings = file.root["settings"] if file.is_at(r".*\.code-workspace") else file.root
+    for key, value in settings["chat.tools.eligibleForAutoApproval"].members():
+        if value.value is False:
+            yield _reference(reading, file, key, Decision.ASK)
+    for key, value in settings["chat.tools.global.autoApprove"].members():
+        if value.value is True:
+            yield _approval(reading, file, key)
+
+
+def _reference(reading: Reading, file: File, node: Node, decision: Decision, **options: Any) -> Rule:
+    """`server/tool`, `server/*`, `server`, or a tool's name alone, which may be any server's."""
+    segment, slash, name = node.text.rpartition("/")
+
+    def matches(tool: Tool) -> bool:
+        if slash and _is_server(segment, tool.server):
+            return name in ("*", in_a_rule(tool.name), tool.name)
+        return node.text in ("*", _label(tool.server), in_a_rule(tool.name), tool.name)
+
+    def spell(tool: Tool) -> str:
+        server = segment if _is_server(segment, tool.server) else _label(tool.server)
+        return f"{server}/" * bool(slash) + in_a_rule(tool.name)
+
+    is_ours = bool(slash) and any(_is_server(segment, key) for key in reading.keys)
+    return Rule(
+        file=file, node=node, decision=decision, matches=matches, spell=spell, is_ours=is_ours, **options
+    )
+
+
+def _is_server(segment: str, key: str) -> bool:
+    """A gallery's server is `publisher/name`, as in github/github-mcp-server and microsoft/playwright-mcp."""
+    name = re.sub("-mcp(-server)?$", "", segment.rpartition("/")[2]) if "/" in segment else segment
+    return _label(key) in (segment.lower(), name.lower(), segment.rpartition("/")[2].lower())
+
+
+def _label(key: str) -> str:
+    return re.sub(r"\s+", "-", key.lower())
+
+
+def _approval(reading: Reading, file: File, node: Node) -> Rule:
+    """An id starts with what the server calls itself, or in older versions with its key."""
+    is_by_key = node.text.startswith(tuple(_id(key, "") for key in reading.keys))
+
+    def spell(tool: Tool) -> str:
+        return _id(tool.server if is_by_key else tool.announced or tool.server, tool.name)
+
+    return Rule(
+        file=file,
+        node=node,
+        decision=Decision.ALLOW,
+        matches=lambda tool: spell(tool) == node.text,
+        spell=spell,
+    )
+
+
+def _id(server: str, tool: str) -> str:
+    return f"mcp_{re.sub(r'[^a-z0-9_.-]+', '_', server.lower())[:13]}_{in_a_rule(tool)}".replace(".", "_")[
+        :64
+    ]
+
+
+CLIENT = Client(
+    id="vscode",
+    paths=r"\.vscode/(settings|mcp)\.json|\.github/agents/.+\.md|(\.github/\w+/)?[^/]+\.(agent|prompt|chatmode)\.md"
+    r"|[^/]+\.(toolsets\.jsonc?|code-workspace)",
+    user_files=[
+        f"{folder}/{name}"
+        for folder in (_USER, f"{_USER}/profiles/*")
+        for name in ("settings.json", "mcp.json", "prompts/*.md", "prompts/*.toolsets.jsonc")
+    ],
+    markers=["chat.tools.", "mcp-servers"],
+    server_lists=lambda root: [root["servers"], root["mcp"]["servers"], root["mcp-servers"]],
+    policies=_policies,
+)

@@ -1,0 +1,19 @@
+"""One reason for which a client does not take a definition."""
+
+from typing import NamedTuple
+
+from mcpver.schema.reading.references import Location
+
+REFUSES_LIST = "client-refuses-list"
+DROPS_TOOL = "client-drops-tool"
+PATTERN_RISK = "client-pattern-risk"
+
+
+class Fault(NamedTuple):
+    rule: str
+    # Names the check that failed. It is part of the fingerprint, so it is never reworded.
+    check: str
+    # The keys that lead from the definition to the faulty value.
+    location: Location
+    # Continues a sentence that starts with the location.
+    problem: str

@@ -1,0 +1,149 @@
+"""Checks the types of a definition's fields, as the official SDKs do when they parse a list."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from mcpver.diff.acceptance.fault import REFUSES_LIST, Fault
+from mcpver.protocol.contract import Kind
+from mcpver.schema.reading.references import Location
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, plain, show
+
+_SURROGATE = r"[\ud800-\udfff]"
+_ABSOLUTE_URI = (
+    r"(?is)\s*(?:(?:https?|wss?|ftp):/*+[^\s/?#]+(?:[/?#].*)?|(?!(?:https?|wss?|ftp):)[a-z][a-z0-9+.-]*:.*)"
+)
+_TIMESTAMP = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)"
+
+
+class _Type(NamedTuple):
+    description: str
+    accepts: Callable[[Json], bool]
+    is_required: bool = False
+
+
+def _require(expected: _Type) -> _Type:
+    return expected._replace(is_required=True)
+
+
+def _choose_among(*values: str) -> _Type:
+    return _Type(" or ".join(map(show, values)), lambda value: value in values)
+
+
+def _match_text(description: str, pattern: str) -> _Type:
+    return _Type(description, lambda value: re.fullmatch(pattern, as_text(value)) is not None)
+
+
+_TEXT = _Type("a string", lambda value: isinstance(value, str))
+_BOOLEAN = _Type("a boolean", lambda value: isinstance(value, bool))
+_OBJECT = _Type("an object", lambda value: isinstance(value, dict))
+_ARRAY = _Type("an array", lambda value: isinstance(value, list))
+_INTEGER = _Type("an integer", lambda value: type(plain(value)) is int)
+_FRACTION = _Type("a number from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1)
+
+# In a key, `[]` stands for each item of an array and `*` for each value of an object.
+_COMMON_FIELDS = {
+    "name": _require(_TEXT),
+    "title": _TEXT,
+    "description": _TEXT,
+    "_meta": _OBJECT,
+    "icons": _ARRAY,
+    "icons/[]": _OBJECT,
+    "icons/[]/src": _require(_TEXT),
+    "icons/[]/mimeType": _TEXT,
+    "icons/[]/sizes": _ARRAY,
+    "icons/[]/sizes/[]": _TEXT,
+    "icons/[]/theme": _choose_among("light", "dark"),
+}
+_SCHEMA_FIELDS = {
+    "type": _require(_choose_among("object")),
+    "$schema": _TEXT,
+    "properties": _OBJECT,
+    "properties/*": _OBJECT,
+    "required": _ARRAY,
+    "required/[]": _TEXT,
+}
+_TOOL_FIELDS = {
+    **_COMMON_FIELDS,
+    "inputSchema": _require(_OBJECT),
+    **{f"inputSchema/{key}": expected for key, expected in _SCHEMA_FIELDS.items()},
+    "outputSchema": _OBJECT,
+    **{f"outputSchema/{key}": expected for key, expected in _SCHEMA_FIELDS.items()},
+    "annotations": _OBJECT,
+    "annotations/title": _TEXT,
+    "annotations/readOnlyHint": _BOOLEAN,
+    "annotations/destructiveHint": _BOOLEAN,
+    "annotations/idempotentHint": _BOOLEAN,
+    "annotations/openWorldHint": _BOOLEAN,
+    "execution": _OBJECT,
+    "execution/taskSupport": _choose_among("forbidden", "optional", "required"),
+}
+_PROMPT_FIELDS = {
+    **_COMMON_FIELDS,
+    "arguments": _ARRAY,
+    "arguments/[]": _OBJECT,
+    "arguments/[]/name": _require(_TEXT),
+    "arguments/[]/title": _Type("a string", lambda value: isinstance(value, str | None)),
+    "arguments/[]/description": _TEXT,
+    "arguments/[]/required": _BOOLEAN,
+}
+_TEMPLATE_FIELDS = {
+    **_COMMON_FIELDS,
+    "mimeType": _TEXT,
+    "annotations": _OBJECT,
+    "annotations/audience": _ARRAY,
+    "annotations/audience/[]": _choose_among("user", "assistant"),
+    "annotations/priority": _FRACTION,
+    "annotations/lastModified": _match_text("a timestamp with an offset", _TIMESTAMP),
+}
+_FIELDS: dict[Kind, dict[str, _Type]] = {
+    "tool": _TOOL_FIELDS,
+    "prompt": _PROMPT_FIELDS,
+    "template": _TEMPLATE_FIELDS,
+    "resource": {**_TEMPLATE_FIELDS, "uri": _match_text("an absolute URI", _ABSOLUTE_URI), "size": _INTEGER},
+}
+# Revision 2026-07-28 lifts this requirement.
+OUTPUT_ROOT_CHECK = "outputSchema/type"
+
+
+def find_field_faults(kind: Kind, definition: JsonObject) -> Iterator[Fault]:
+    for key, expected in _FIELDS[kind].items():
+        *steps, last = key.split("/")
+        for location, parent in _select(definition, steps):
+            if expected.is_required and isinstance(parent, dict) and last not in parent:
+                problem = f"is missing, and must be {expected.description}"
+                yield Fault(REFUSES_LIST, key, (*location, last), problem)
+            for name, value in _list_members(parent, last):
+                if not expected.accepts(value):
+                    problem = f"is {show(value)}, and must be {expected.description}"
+                    yield Fault(REFUSES_LIST, key, (*location, name), problem)
+
+
+def find_unparsable_values(definition: JsonObject) -> Iterator[Fault]:
+    """Find what Python's `json` writes, but a client's JSON parser refuses."""
+    waiting: list[tuple[Location, Json]] = [((), definition)]
+    for location, value in waiting:
+        if isinstance(value, dict | list):
+            members = _list_members(value, "*" if isinstance(value, dict) else "[]")
+            waiting += [((*location, name), member) for name, member in members]
+        elif isinstance(value, float) and not math.isfinite(value):
+            yield Fault(REFUSES_LIST, "not-finite", location, f"is {show(value)}, which is not JSON")
+        for text in (as_text(value), *location[-1:]):
+            if not text.isascii() and re.search(_SURROGATE, text):
+                yield Fault(REFUSES_LIST, "surrogate", location, "holds half of a surrogate pair")
+
+
+def _select(definition: JsonObject, steps: list[str]) -> list[tuple[Location, Json]]:
+    found: list[tuple[Location, Json]] = [((), definition)]
+    for step in steps:
+        found = [((*at, name), member) for at, value in found for name, member in _list_members(value, step)]
+    return found
+
+
+def _list_members(parent: Json, step: str) -> list[tuple[str, Json]]:
+    if step == "[]":
+        return [(str(index), item) for index, item in enumerate(parent)] if isinstance(parent, list) else []
+    if step == "*":
+        return list(as_object(parent).items())
+    return [(step, parent[step])] if step in as_object(parent) else []

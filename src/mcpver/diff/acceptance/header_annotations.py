@@ -1,0 +1,31 @@
+"""Checks `x-mcp-header`. Revision 2026-07-28 makes clients drop a tool that misuses it."""
+
+import re
+from collections.abc import Iterator
+
+from mcpver.diff.acceptance.fault import DROPS_TOOL, Fault
+from mcpver.schema.reading.subschemas import walk_subschemas
+from mcpver.support.json_value import Json, as_text, show
+
+_KEYWORD = "x-mcp-header"
+_HTTP_TOKEN = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
+
+
+def find_header_faults(input_schema: Json) -> Iterator[Fault]:
+    taken: set[str] = set()
+    for location, node in walk_subschemas(input_schema):
+        if _KEYWORD not in node:
+            continue
+        name = as_text(node[_KEYWORD]).lower()
+        if set(location[::2]) != {"properties"}:
+            check, problem = "header-place", "is not on a parameter that is reached through properties alone"
+        elif not re.fullmatch(_HTTP_TOKEN, as_text(node[_KEYWORD])):
+            check, problem = "header-name", f"is {show(node[_KEYWORD])}, which is not an HTTP header name"
+        elif node.get("type") not in ("string", "integer", "boolean"):
+            check, problem = "header-type", 'needs a type of "string", "integer" or "boolean"'
+        elif name in taken:
+            check, problem = "header-repeated", "names the same header as another parameter"
+        else:
+            taken.add(name)
+            continue
+        yield Fault(DROPS_TOOL, check, ("inputSchema", *location, _KEYWORD), problem)

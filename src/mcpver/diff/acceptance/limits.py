@@ -1,0 +1,70 @@
+"""What major clients refuse although MCP allows it. Only firm limits, which hold under any server name."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, show
+
+_MAX_NAME = 64
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]+")
+_PROPERTY_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_HOLDS_MEMBERS = frozenset({"additionalProperties", "items"})
+_HOLDS_SCHEMAS = _HOLDS_MEMBERS | {"allOf", "anyOf", "contains", "else", "if", "not", "oneOf", "then"}
+
+
+class Refusal(Struct, frozen=True):
+    limit: str
+    # Property names from the root, with `*` for array items.
+    path: tuple[str, ...]
+    reason: str
+
+
+def in_a_rule(name: str) -> str:
+    """A server's or tool's name as Claude Code, VS Code and OpenCode spell it in a permission rule."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def refusals(tool: JsonObject) -> Iterator[Refusal]:
+    yield from _name_refusals(as_text(tool.get("name")))
+    schema = as_object(tool.get("inputSchema"))
+    for keyword in ("anyOf", "oneOf", "allOf"):
+        if keyword in schema:
+            yield Refusal(
+                "root-combinator", (), f"the Claude API refuses {keyword} at the root of an input schema"
+            )
+    for name in as_object(schema.get("properties")):
+        if not _PROPERTY_NAME.fullmatch(name):
+            reason = (
+                f"the Claude API refuses the parameter name {show(name)} (up to 64 letters, digits, _ . -)"
+            )
+            yield Refusal("property-name", (name,), reason)
+    yield from _node_refusals(schema)
+
+
+def _name_refusals(name: str) -> Iterator[Refusal]:
+    if not _TOOL_NAME.fullmatch(name):
+        yield Refusal(
+            "name-characters", (), "the Claude and OpenAI APIs take only letters, digits, _ and - in a name"
+        )
+    if len(name) > _MAX_NAME:
+        yield Refusal("name-length", (), f"the OpenAI API refuses a name of more than {_MAX_NAME} characters")
+
+
+def _node_refusals(root: JsonObject) -> Iterator[Refusal]:
+    """VS Code checks the schema as it is written, without following `$ref`."""
+    waiting: list[tuple[Json, tuple[str, ...]]] = [(root, ())]
+    for node, path in waiting:
+        if isinstance(node, list):
+            waiting += [(member, path) for member in node]
+        elif isinstance(node, dict):
+            if node.get("type") == "array" and node.get("items") in (None, False):
+                yield Refusal("array-items", path, "VS Code refuses an array without items")
+            for keyword, value in node.items():
+                if keyword in _HOLDS_SCHEMAS:
+                    waiting.append((value, (*path, "*") if keyword in _HOLDS_MEMBERS else path))
+                elif keyword in ("properties", "patternProperties"):
+                    waiting += [(child, (*path, name)) for name, child in as_object(value).items()]
+                elif isinstance(value, bool) and keyword in ("exclusiveMinimum", "exclusiveMaximum"):
+                    yield Refusal("draft-04-bound", path, f"VS Code refuses a boolean {keyword}")

@@ -1,0 +1,151 @@
+"""What a maintainer declared about a change. It has one form in mcpver.toml, a release and a manifest."""
+
+from collections.abc import Container, Iterator
+from datetime import date
+from typing import Literal, TypeAlias
+
+from msgspec import Struct, field
+
+from mcpver.protocol.contract import Contract
+from mcpver.support.json_value import JsonObject
+
+Mode: TypeAlias = Literal["forward", "listed", "error"]
+CallableKind: TypeAlias = Literal["tool", "prompt"]
+KINDS: tuple[str, ...] = ("tool", "prompt")
+MODES: tuple[Mode, ...] = ("forward", "listed", "error")
+
+
+class _Declared(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    sunset: date | None = None
+    since: str | None = None
+    retired: bool = False
+
+
+class NameChange(_Declared, frozen=True):
+    """A tool or prompt has a new name. A merge is several of these with one `to`."""
+
+    old: str = field(name="from")
+    new: str = field(name="to")
+    mode: Mode
+    kind: CallableKind = "tool"
+    params: dict[str, str] = {}
+    constants: JsonObject = field(name="set", default_factory=dict)
+
+    @property
+    def key(self) -> tuple[str, CallableKind, str, str]:
+        return "rename", self.kind, self.old, ""
+
+
+class ParameterChange(_Declared, frozen=True):
+    """A parameter has a new name. Both are accepted, and the new one is forwarded."""
+
+    tool: str
+    old: str = field(name="from")
+    new: str = field(name="to")
+    kind: CallableKind = "tool"
+
+    @property
+    def key(self) -> tuple[str, CallableKind, str, str]:
+        return "rename_param", self.kind, self.tool, self.old
+
+
+class Deprecation(_Declared, frozen=True):
+    """A tool is still served, beside its replacement."""
+
+    tool: str
+    replacement: str | None = None
+
+    @property
+    def key(self) -> tuple[str, CallableKind, str, str]:
+        return "deprecate", "tool", self.tool, ""
+
+
+# Its `key` is (table, kind, name, parameter), and says which migration it is across releases.
+Migration: TypeAlias = NameChange | ParameterChange | Deprecation
+
+
+def target_of(migration: Migration) -> str:
+    """TOOL or TOOL.PARAM, as `mcpver retire` takes it."""
+    return ".".join(filter(None, migration.key[2:]))
+
+
+class Route(Struct, frozen=True):
+    """Where a call by an old name ends up, and with what done to its arguments."""
+
+    target: str
+    params: dict[str, str] = {}
+    constants: JsonObject = {}
+
+    def through(self, params: dict[str, str]) -> "Route":
+        params = {old: in_place_of(old, new) for old, new in params.items()}
+        renamed = params | {old: params.get(new, new) for old, new in self.params.items()}
+        return Route(self.target, renamed, {params.get(name, name): v for name, v in self.constants.items()})
+
+
+def in_place_of(old: str, new: str) -> str:
+    """The new name of a nested parameter may be written without its parents."""
+    parent, dot, _ = old.rpartition(".")
+    return new if "." in new else parent + dot + new
+
+
+class Migrations(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    rename: tuple[NameChange, ...] = ()
+    rename_param: tuple[ParameterChange, ...] = ()
+    deprecate: tuple[Deprecation, ...] = ()
+
+    @classmethod
+    def of(cls, entries: "list[Migration]") -> "Migrations":
+        return cls(
+            rename=tuple(entry for entry in entries if isinstance(entry, NameChange)),
+            rename_param=tuple(entry for entry in entries if isinstance(entry, ParameterChange)),
+            deprecate=tuple(entry for entry in entries if isinstance(entry, Deprecation)),
+        )
+
+    def entries(self) -> Iterator[Migration]:
+        yield from self.rename
+        yield from self.rename_param
+        yield from self.deprecate
+
+    def by_key(self) -> dict[tuple[str, ...], Migration]:
+        return {entry.key: entry for entry in self.entries()}
+
+
+class Router:
+    """Follows chains of renames among the tools, or the prompts, that a server has."""
+
+    def __init__(self, migrations: Migrations, kind: str, served: Container[str]) -> None:
+        self._served = served
+        self._renames = {entry.old: entry for entry in migrations.rename if entry.kind == kind}
+        self._parameters: dict[str, list[ParameterChange]] = {}
+        for entry in migrations.rename_param:
+            if entry.kind == kind:
+                self._parameters.setdefault(entry.tool, []).append(entry)
+
+    def route(self, name: str) -> Route:
+        """Ends at a served name. A chain that leads nowhere, or in a circle, ends at one that is not."""
+        route, seen = Route(name), set()
+        while True:
+            route = route.through(self._final_names(route.target))
+            rename = self._renames.get(route.target)
+            if rename is None or route.target in self._served or route.target in seen:
+                return route
+            seen.add(route.target)
+            route = route.through(rename.params)
+            route = Route(rename.new, route.params, route.constants | rename.constants)
+
+    def _final_names(self, tool: str) -> dict[str, str]:
+        # A name that is retired and later given back has no onward step.
+        entries = sorted(self._parameters.get(tool, ()), key=lambda entry: entry.retired)
+        steps: dict[str, str] = {}
+        for entry in entries:
+            if not (entry.retired and entry.old in steps.values() and entry.new in steps):
+                steps[entry.old] = in_place_of(entry.old, entry.new)
+        final = dict(steps)
+        for old in steps:
+            for _ in steps:
+                final[old] = steps.get(final[old], final[old])
+        return final
+
+
+def routers_for(migrations: Migrations, contract: Contract) -> dict[str, Router]:
+    return {kind: Router(migrations, kind, contract.callables(kind)) for kind in ("tool", "prompt")}

@@ -1,0 +1,69 @@
+"""The portable form of a server's versions and migrations."""
+
+from datetime import date
+from typing import TypeAlias
+
+from msgspec import UNSET, Struct, UnsetType
+
+from mcpver.migrations.declarations import Migrations, Router
+from mcpver.migrations.surface import Surface
+from mcpver.support.json_value import JsonObject
+
+FORMAT = 1
+
+
+class ManifestTool(Struct, frozen=True, omit_defaults=True):
+    """A tool that the server lists. Its `version` is its own; `since` is a version of the server."""
+
+    name: str
+    version: str
+    since: str
+    deprecated: bool
+    sunset_date: date | None = None
+    replacement: str | None = None
+    changelog: str = ""
+
+
+class Signature(Struct, frozen=True, omit_defaults=True):
+    """The parameters of a tool or prompt. A nested one reads `fields[].ref`."""
+
+    params: tuple[str, ...] = ()
+    # Those that their object cannot do without.
+    required: tuple[str, ...] = ()
+
+
+# By kind and name. Null is a name that ended.
+NameChanges: TypeAlias = dict[str, dict[str, Signature | None]]
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """An MCP server's version manifest. `definitions` has the last one of each renamed tool and prompt."""
+
+    format: int = FORMAT
+    name: str
+    version: str
+    # Oldest first.
+    releases: tuple[str, ...]
+    tools: tuple[ManifestTool, ...]
+    migrations: Migrations
+    definitions: dict[str, dict[str, JsonObject]]
+    surfaces: dict[str, Surface] = {}
+    # For pins: by release, oldest first, how its names differ from those of the one before.
+    names: dict[str, NameChanges] = {}
+    # The deprecated tools, and those with a renamed parameter, whose output schema has always allowed a notice.
+    open_outputs: tuple[str, ...] | UnsetType = UNSET
+
+    def router(self, kind: str) -> Router:
+        return Router(self.migrations, kind, {tool.name for tool in self.tools} if kind == "tool" else ())
+
+    def has_open_output(self, kind: str, name: str) -> bool:
+        return kind == "tool" and name in (self.open_outputs or ())
+
+    def signatures(self, kind: str, release: str | None = None) -> dict[str, Signature]:
+        """At a release, or else now."""
+        known: dict[str, Signature | None] = {}
+        for version, changes in self.names.items():
+            known |= changes.get(kind, {})
+            if version == release:
+                break
+        return {name: signature for name, signature in known.items() if signature is not None}

@@ -1,0 +1,130 @@
+"""JSON-RPC messages as bytes. Only the envelope is read, unless more is asked for."""
+
+import re
+from collections.abc import Iterator
+from typing import IO, Any, TypeAlias
+
+import msgspec
+from msgspec import UNSET, Raw, Struct
+
+from mcpver.support.json_value import MAX_BYTES, Json, JsonObject, encode, parse, parse_exactly
+
+# 1 and "1" differ.
+Id: TypeAlias = str | int | float
+
+_EDGE_BYTES = 1024
+_ID = rb'"id"\s*:\s*(-?\d{1,30}|"(?:[^"\\]|\\.)*")'
+_PLAIN_FIELD = rb'"(?:jsonrpc|method)"\s*:\s*"[^"]*"'
+_LEADING_ID = re.compile(rb"\s*\{\s*(?:%s\s*,\s*)*%s" % (_PLAIN_FIELD, _ID))
+_TRAILING_ID = re.compile(rb",\s*%s\s*(?:,\s*%s\s*)*\}\s*$" % (_ID, _PLAIN_FIELD))
+_LEADING_BODY = re.compile(rb'\s*\{\s*(?:(?:%s|%s)\s*,\s*)*"(?:result|error)"' % (_PLAIN_FIELD, _ID))
+
+
+class _Envelope(Struct):
+    id: Any = UNSET
+    method: Any = None
+    result: Raw = Raw()
+    error: Raw = Raw()
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+_decode_items = msgspec.json.Decoder(list[Raw]).decode
+_decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
+
+
+class Frame(Struct, frozen=True):
+    data: bytes
+    id: Id | None
+    # Empty for anything but a request or a notification.
+    method: str
+    is_reply: bool
+
+    @property
+    def is_request(self) -> bool:
+        return bool(self.method) and self.id is not None
+
+    def body(self) -> JsonObject:
+        body: JsonObject = parse_exactly(self.data)
+        return body
+
+    def light_body(self) -> JsonObject:
+        """As `body`, but a result's content stays bytes, however large or deep it is."""
+        try:
+            fields = _decode_fields(self.data)
+            result = _decode_fields(fields.pop("result"))
+            opened = {key: _opened(key, value) for key, value in result.items()}
+        except (msgspec.MsgspecError, KeyError):
+            return self.body()
+        return {**fields, "result": opened}
+
+
+class Remnant(Struct, frozen=True):
+    """What can be told of a message that is too large, or broken, from its two ends."""
+
+    id: Id | None
+    is_reply: bool
+
+    @classmethod
+    def of(cls, head: bytes, tail: bytes) -> "Remnant":
+        found = _LEADING_ID.match(head[:_EDGE_BYTES]) or _TRAILING_ID.search(tail[-_EDGE_BYTES:])
+        try:
+            key = parse(found[1]) if found else None
+        except ValueError:
+            key = None
+        return cls(key, bool(_LEADING_BODY.match(head[:_EDGE_BYTES])))
+
+
+def frames_in(data: bytes) -> tuple[list[Frame], bool]:
+    """Also says whether they are a batch. Raises ValueError for what is not JSON."""
+    try:
+        return [_frame(data)], False
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        pass
+    try:
+        return [_frame(bytes(item)) for item in _decode_items(data)], True
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        value = parse_exactly(data)
+    if isinstance(value, list):
+        return [_frame_of_value(encode(item, sort=False), item) for item in value], True
+    return [_frame_of_value(data, value)], False
+
+
+def joined(messages: list[bytes], *, is_batch: bool) -> bytes:
+    return b"[%s]" % b",".join(messages) if is_batch else messages[0]
+
+
+def reply_to(key: Id | None, reply: JsonObject) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": key, **reply}, sort=False)
+
+
+def lines_of(stream: IO[bytes]) -> Iterator[bytes | Remnant]:
+    """A line past the limit is skipped, without being held."""
+    while line := stream.readline(MAX_BYTES + 1):
+        if len(line) <= MAX_BYTES:
+            yield line
+            continue
+        head, tail = line[:_EDGE_BYTES], line[-_EDGE_BYTES:]
+        while not tail.endswith(b"\n") and (line := stream.readline(2**20)):
+            tail = (tail + line)[-_EDGE_BYTES:]
+        yield Remnant.of(head, tail)
+
+
+def _frame(data: bytes) -> Frame:
+    envelope = _decode_envelope(data)
+    return _made(data, envelope.id, envelope.method, len(envelope.result) + len(envelope.error) > 0)
+
+
+def _frame_of_value(data: bytes, value: Json) -> Frame:
+    fields = value if isinstance(value, dict) else {}
+    return _made(data, fields.get("id"), fields.get("method"), "result" in fields or "error" in fields)
+
+
+def _made(data: bytes, key: object, method: object, has_outcome: bool) -> Frame:
+    method = method if isinstance(method, str) else ""
+    return Frame(data, key if isinstance(key, Id) else None, method, has_outcome and not method)
+
+
+def _opened(key: str, value: Raw) -> Json:
+    if key == "structuredContent":
+        return value
+    return _decode_items(value) if key == "content" else parse_exactly(bytes(value))

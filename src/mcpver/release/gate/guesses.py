@@ -1,0 +1,92 @@
+"""Decides which guessed renames are safe to accept without a person naming them.
+
+An accepted guess decides which tool a call runs, under an alias or a pin.
+"""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcpver.diff.contract.callables import definitions_of
+from mcpver.diff.contract.hints import compare_hints
+from mcpver.diff.contract.schemas import compare_schemas
+from mcpver.diff.renames.profile import Profile, action_of
+from mcpver.diff.wording.terms import name_terms
+from mcpver.findings.finding import Rename
+from mcpver.findings.subject import Subject
+from mcpver.protocol.contract import Contract
+from mcpver.support.json_value import JsonObject
+
+# Below this, two tools share little more than a topic.
+MIN_CONFIDENCE = 0.6
+
+
+class DoubtfulGuess(Struct, frozen=True):
+    rename: Rename
+    reason: str
+    # The tool itself is not in doubt, only the new names of its parameters.
+    concerns_parameters: bool = False
+
+
+def sort_guesses(
+    renames: Iterable[Rename], old: Contract, new: Contract
+) -> tuple[list[Rename], list[DoubtfulGuess]]:
+    """Gives the renames that may be accepted, and the guesses that a person has to declare."""
+    before = {kind: definitions_of(old, kind) for kind in ("tool", "prompt")}
+    after = {kind: definitions_of(new, kind) for kind in ("tool", "prompt")}
+    safe, doubtful = [], []
+    for rename in renames:
+        if rename.kind not in before:
+            continue
+        old_definition, new_definition = before[rename.kind][rename.old], after[rename.kind][rename.new]
+        if reason := _doubt_about_successor(rename, old_definition, new_definition):
+            doubtful.append(DoubtfulGuess(rename, reason))
+        elif reason := _doubt_about_parameters(rename, old_definition, new_definition):
+            doubtful.append(DoubtfulGuess(rename, reason, concerns_parameters=True))
+            safe.append(replace(rename, params=_declared_parameters(rename), guessed_params=()))
+        else:
+            safe.append(rename)
+    return safe, doubtful
+
+
+def _doubt_about_successor(rename: Rename, old: JsonObject, new: JsonObject) -> str | None:
+    if rename.old == rename.new or rename.declared:
+        return None
+    hints = compare_hints(Subject(rename.kind, rename.old), old, new)
+    if weakened := [hint.message for hint in hints if hint.rule == "hint-weakened"]:
+        return f"{rename.new} is less safe: {', '.join(weakened)}"
+    if rename.confidence < MIN_CONFIDENCE:
+        return f"the guess is weak (confidence {rename.confidence:.2f})"
+    # Many servers give no hints. A fixed argument selects the action, so there the verbs say little.
+    if not rename.constants and _does_something_else(old, new):
+        return f"the name or description of {rename.new} speaks of another action"
+    return None
+
+
+def _doubt_about_parameters(rename: Rename, old: JsonObject, new: JsonObject) -> str | None:
+    if not rename.guessed_params:
+        return None
+    subject, declared = Subject(rename.kind, rename.old, "input"), _declared_parameters(rename)
+    schemas = compare_schemas(subject, old.get("inputSchema"), new.get("inputSchema"), declared=declared)
+    if schemas.confidence < MIN_CONFIDENCE:
+        return f"the guess is weak (confidence {schemas.confidence:.2f})"
+    return None
+
+
+def _declared_parameters(rename: Rename) -> dict[str, str]:
+    return {old: new for old, new in rename.params.items() if old not in rename.guessed_params}
+
+
+def _does_something_else(old: JsonObject, new: JsonObject) -> bool:
+    before, after = _actions_of(old), _actions_of(new)
+    if "delete" in after - before:
+        return True
+    return bool(before and after) and before.isdisjoint(after)
+
+
+def _actions_of(definition: JsonObject) -> set[str]:
+    """The kinds of action, such as get or delete, in its name and in the first word of its description."""
+    profile = Profile(definition)
+    first_word = "".join(profile.description.split(maxsplit=1)[:1])
+    return {action for action in (profile.action, action_of(name_terms(first_word))) if action}

@@ -1,0 +1,219 @@
+"""What to tell users about a release: a migration note, and a changelog by tool."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from datetime import date
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.findings.finding import Comparison, Finding
+from mcpver.migrations.declarations import Deprecation, Migration, NameChange, Route, Router, routers_for
+from mcpver.release.store.records import Step
+from mcpver.render.outline import Entry, group, subject_of
+from mcpver.support.bump import Bump
+from mcpver.support.json_value import show
+from mcpver.support.version import UNRELEASED
+
+_MEANWHILE = {
+    "forward": "forwarded",
+    "listed": "listed and forwarded",
+    "error": "gets an error that names the new tool",
+}
+# The same change on more tools than this is told once.
+_WIDESPREAD = 3
+_TOLD_IN_THE_TABLE = frozenset({"tool-removed", "prompt-removed"})
+
+
+class Move(Struct, frozen=True, kw_only=True):
+    """One row of the old-to-new table."""
+
+    kind: str
+    old: str
+    new: str | None
+    # For a parameter: its tool.
+    tool: str | None = None
+    arguments: str = ""
+    # What a call by the old name gets.
+    meanwhile: str
+    sunset: date | None = None
+    guessed: bool = False
+
+
+class Change(Struct, frozen=True):
+    text: str
+    breaking: bool
+    edits: str = ""
+    reason: str = ""
+
+
+class Notes(Struct, frozen=True, kw_only=True):
+    server: str
+    version: str
+    previous: str | None
+    date: date | None
+    bump: Bump
+    moves: tuple[Move, ...]
+    # Empty where no tool's name stops working, now or at a sunset.
+    warning: str
+    rules: tuple[tuple[str, str, str], ...]
+    commands: tuple[str, ...]
+    changes: dict[str, list[Change]]
+
+
+def notes_on(step: Step, server: str, sources: tuple[str, str] | None = None) -> Notes:
+    """`sources` are the old and new SOURCE by which a user reaches the server, where they are known."""
+    moves = tuple(_moves(step))
+    names = sorted({move.old for move in moves if move.kind == "tool" and not move.tool})
+    stamp = step.new.stamp
+    return Notes(
+        server=server,
+        version="Unreleased" if stamp.version == UNRELEASED else stamp.version,
+        previous=step.old.stamp.version if step.old else None,
+        date=stamp.date.date() if stamp.date else None,
+        bump=step.comparison.bump,
+        moves=moves,
+        warning=_warning(step.comparison) if names else "",
+        rules=_rules(server, names[0]) if names else (),
+        commands=_commands(server, names, sources) if names else (),
+        changes=_changes(step),
+    )
+
+
+def _moves(step: Step) -> Iterator[Move]:
+    comparison = step.comparison
+    entries = step.new.record.migrations.by_key()
+    for rename in comparison.renames:
+        if rename.old != rename.new:
+            entry = entries.get(("rename", rename.kind, rename.old, ""))
+            yield Move(
+                kind=rename.kind,
+                old=rename.old,
+                new=rename.new,
+                arguments=_arguments(Route(rename.new, rename.params, rename.constants)),
+                meanwhile=_meanwhile(entry) if isinstance(entry, NameChange) else "fails",
+                sunset=entry.sunset if entry else None,
+                guessed=not rename.declared,
+            )
+        for old, new in rename.params.items() if rename.old == rename.new else ():
+            entry = entries.get(("rename_param", rename.kind, rename.old, old))
+            yield Move(
+                kind=rename.kind,
+                tool=rename.old,
+                old=old,
+                new=new,
+                meanwhile="accepted" if entry and not entry.retired else "fails, or is ignored",
+                sunset=entry.sunset if entry else None,
+                guessed=old in rename.guessed_params,
+            )
+    routers = routers_for(step.new.record.migrations, step.new.contract)
+    for finding in comparison.findings:
+        entry = entries.get(finding.migration or ("deprecate", finding.kind, finding.name, ""))
+        if finding.rule in _TOLD_IN_THE_TABLE or (entry and finding.migration):
+            yield _ending(finding, entry, routers[finding.kind])
+
+
+def _ending(finding: Finding, entry: Migration | None, router: Router) -> Move:
+    """A removal, or a migration that begins, changes or ends while the server stays as it is."""
+    row = Move(
+        kind=finding.kind,
+        old=finding.name,
+        new=None,
+        meanwhile="fails",
+        sunset=entry.sunset if entry else None,
+    )
+    route = router.route(finding.name)
+    if isinstance(entry, NameChange):
+        return replace(row, new=route.target, arguments=_arguments(route), meanwhile=_meanwhile(entry))
+    if isinstance(entry, Deprecation):
+        is_served = not entry.retired and finding.rule not in _TOLD_IN_THE_TABLE
+        instead = router.route(entry.replacement).target if entry.replacement else None
+        return replace(row, new=instead, meanwhile="served, and deprecated" if is_served else "fails")
+    if entry:
+        meanwhile = "fails, or is ignored" if entry.retired else "accepted"
+        return replace(
+            row,
+            tool=route.target,
+            old=entry.old,
+            new=route.params.get(entry.old, entry.new),
+            meanwhile=meanwhile,
+        )
+    return row
+
+
+def _arguments(route: Route) -> str:
+    fixed = [f"{name} = {show(value)}" for name, value in route.constants.items()]
+    return ", ".join(fixed + [f"{old} → {new}" for old, new in route.params.items()])
+
+
+def _meanwhile(entry: NameChange) -> str:
+    return _MEANWHILE["error" if entry.retired else entry.mode].replace("tool", entry.kind)
+
+
+def _warning(comparison: Comparison) -> str:
+    text = (
+        "A deny rule on an old name stops matching without a word, and the tool then runs under whatever else "
+        "allows it. An alias does not prevent this. Add the new name to each deny rule, ask rule and hook, and "
+        "keep the old one too. An allow rule on an old name stops matching as well, so unattended runs stall."
+    )
+    if any(rename.merge for rename in comparison.renames):
+        text += " A rule on a merged tool covers everything that it does, so choose its rule afresh."
+    return text
+
+
+def _rules(server: str, example: str) -> tuple[tuple[str, str, str], ...]:
+    """(rule, does it survive a rename, what it costs), in Claude Code's spelling."""
+    server, example = in_a_rule(server), in_a_rule(example)
+    return (
+        (f"mcp__{server}__{example}", "no", "it must be kept up by hand"),
+        (f"mcp__{server}__get_*", "only if the prefix stays", "any new tool with that prefix falls under it"),
+        (
+            f"mcp__{server}__*",
+            "yes",
+            "as a deny it blocks every tool; as an allow it admits every future one",
+        ),
+    )
+
+
+def _commands(server: str, names: list[str], sources: tuple[str, str] | None) -> tuple[str, str]:
+    old, new = sources or ("OLD_SERVER", "NEW_SERVER")
+    # Clients replace a dot, or anything odd, and one ignores case.
+    pattern = "|".join(re.sub(r"[^A-Za-z0-9_-]", ".", name) for name in names)
+    return (
+        shlex.join(["mcpver", "audit", "--server", server, "--from", old, "--to", new]),
+        # Not -w: in a rule the name follows an underscore.
+        shlex.join(
+            [
+                "grep",
+                "-rniE",
+                "--exclude-dir=.git",
+                "--exclude-dir=node_modules",
+                "-e",
+                f"({pattern})([^[:alnum:]_-]|$)",
+                ".",
+            ]
+        ),
+    )
+
+
+def _changes(step: Step) -> dict[str, list[Change]]:
+    reasons = {approval.fingerprint: approval.reason for approval in step.new.record.approvals}
+    changes: dict[str, list[Change]] = {}
+    widespread = []
+    for entry in group(step.comparison.findings):
+        tools = {subject_of(finding) for finding in entry.findings}
+        if len(tools) > _WIDESPREAD and entry.first.level != "breaking" and entry.first.rule != "tool-added":
+            widespread.append(_change(entry, reasons, f" ({', '.join(entry.subjects)})"))
+            continue
+        for finding in entry.findings:
+            changes.setdefault(subject_of(finding), []).append(_change(Entry([finding]), reasons))
+    ordered = sorted(changes, key=lambda name: (not changes[name][0].breaking, name))
+    return {name: changes[name] for name in ordered} | ({"Several tools": widespread} if widespread else {})
+
+
+def _change(entry: Entry, reasons: dict[str, str], more: str = "") -> Change:
+    if entry.first.bump != "major":
+        return Change(entry.change + more, breaking=False)
+    return Change(entry.change + more, True, entry.edits(300), reasons.get(entry.first.fingerprint, ""))

@@ -1,0 +1,147 @@
+"""The history as one HTML page that needs nothing else. Without scripts it only loses its filter."""
+
+import html
+from base64 import b64encode
+from collections.abc import Iterator
+from hashlib import sha256
+
+from mcpver.findings.finding import Finding
+from mcpver.release.history.timeline import Cell, Column, Timeline
+from mcpver.render.escaping import printable
+from mcpver.render.outline import HTML_MARKS, Entry, marked_up
+
+_SIGNS = {"added": "+", "removed": "\u00d7", "renamed": "→", "merged": "→"}
+_SCRIPT = """
+const text = document.querySelector("[type=search]"), breaks = document.querySelector("[type=checkbox]");
+document.querySelector("form").hidden = false;
+document.querySelector("form").onsubmit = () => false;
+document.querySelector("form").oninput = () => {
+  for (const row of document.querySelectorAll("tbody tr")) {
+    const matches = row.cells[0].textContent.toLowerCase().includes(text.value.trim().toLowerCase());
+    row.hidden = !matches || (breaks.checked && !row.querySelector(".breaking"));
+  }
+};
+"""
+_STYLE = """
+:root { color-scheme: light dark; --page: #fff; --ink: #1f2328; --quiet: #59636e; --line: #d1d9e0;
+  --breaking: #c4202b; --review: #8a5a00; --compatible: #1a7335; }
+@media (prefers-color-scheme: dark) { :root { --page: #0d1117; --ink: #e6edf3; --quiet: #9198a1;
+  --line: #3d444d; --breaking: #ff7b72; --review: #e3b341; --compatible: #56d364; } }
+body { margin: 0; height: 100vh; display: grid; grid-template: auto minmax(0, 1fr) / minmax(0, 1fr) 27rem;
+  font: 14px/1.45 system-ui, sans-serif; background: var(--page); color: var(--ink); }
+@media (max-width: 900px) { body { grid-template: auto minmax(0, 3fr) minmax(0, 2fr) / minmax(0, 1fr); } }
+body:not(:has(section:target)) { grid-template: auto minmax(0, 1fr) / minmax(0, 1fr); }
+body:not(:has(section:target)) aside { display: none; }
+header { grid-column: 1 / -1; padding: .8rem 1rem; border-bottom: 1px solid var(--line); }
+h1 { margin: 0; font-size: 1.25rem; } h2 { margin: 0 0 .5rem; font-size: 1rem; }
+header p { margin: .3rem 0; } small, header p { color: var(--quiet); font-weight: normal; }
+main, aside { overflow: auto; } aside { padding: 1rem; border-left: 1px solid var(--line); overflow-wrap: anywhere; }
+table { border-collapse: separate; border-spacing: 0; }
+thead th { position: sticky; top: 0; z-index: 2; padding: .4rem .45rem; border-bottom: 1px solid var(--line); }
+th { background: var(--page); white-space: nowrap; } thead small { display: block; font-size: 11px; }
+tbody th { position: sticky; left: 0; z-index: 1; padding: 0 1rem; max-width: min(40vw, 19rem); overflow: hidden;
+  text-overflow: ellipsis; text-align: left; font: 13px ui-monospace, monospace; }
+tbody tr:hover th { text-decoration: underline; } td { height: 1.7rem; padding: 0; text-align: center; }
+td.listed { background: linear-gradient(var(--line), var(--line)) center / 100% 3px no-repeat; }
+.mark { display: inline-block; min-width: 1.3rem; border: 1.5px solid; border-radius: .7rem; font-size: 12px;
+  font-weight: 600; line-height: 1.15rem; text-align: center; text-decoration: none; background: var(--page); }
+.breaking { color: var(--breaking); } .review { color: var(--review); } .compatible { color: var(--compatible); }
+.mark.breaking { background: var(--breaking); border-color: var(--breaking); color: var(--page); }
+.mark.review { border-radius: 2px; } .mark:focus { outline: 2px solid var(--ink); outline-offset: 1px; }
+section:not(:target) { display: none; } section { scroll-margin: 1rem; }
+ul { margin: 0; padding: 0; list-style: none; } li { padding: .5rem 0; border-top: 1px solid var(--line); }
+li p { margin: .3rem 0 0; } code { font-size: 12px; } del { color: var(--breaking); } ins { color: var(--compatible); }
+"""
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src '{style_hash}'; script-src '{script_hash}'">
+<title>History of {server}</title><style>{style}</style></head>
+<body><header><h1>History of {server}</h1>
+<p><span class="mark breaking">2</span> breaking &nbsp; <span class="mark review">2</span> to review &nbsp;
+<span class="mark compatible">2</span> compatible.
+A number counts the changes; + is added, \u00d7 removed, → renamed or merged.
+Choose a mark to see the findings behind it.</p>
+<form hidden><input type="search" placeholder="Filter by name" aria-label="Filter by name">
+<label><input type="checkbox"> only with breaks</label></form></header>
+<main><table><thead><tr><th scope="col">Tool</th>{columns}</tr></thead><tbody>
+{rows}
+</tbody></table></main>
+<aside aria-live="polite">
+{panels}
+</aside>
+<script>{script}</script></body></html>
+"""
+
+
+def timeline_as_html(timeline: Timeline) -> str:
+    numbers = {name: number for number, name in enumerate(timeline.rows)}
+    rows, panels = [], []
+    for name, cells in timeline.rows.items():
+        row = f'<tr><th scope="row" title="{_text(name)}">{_text(name)}</th>'
+        for index, column in enumerate(timeline.columns):
+            cell = cells.get(index, Cell())
+            row += '<td class="listed">' if cell.listed else "<td>"
+            if cell.event and (cell.findings or cell.origins or column.predecessor):
+                anchor, label = (
+                    f"c{numbers[name]}-{index}",
+                    _text(f"{name} in {column.version}: {cell.event}"),
+                )
+                sign = _SIGNS.get(cell.event) or len(cell.findings) or "+"
+                row += f'<a class="mark {cell.level}" href="#{anchor}" title="{label}" aria-label="{label}">{sign}</a>'
+                panels.append(
+                    f'<section id="{anchor}"><h2>{label}</h2>{"".join(_panel(cell, numbers, index))}</section>'
+                )
+            row += "</td>"
+        rows.append(f"{row}</tr>")
+    return _PAGE.format(
+        server=_text(timeline.server),
+        columns="".join(map(_heading, timeline.columns)),
+        rows="\n".join(rows),
+        panels="\n".join(panels),
+        style=_STYLE,
+        script=_SCRIPT,
+        style_hash=_hash(_STYLE),
+        script_hash=_hash(_SCRIPT),
+    )
+
+
+def _heading(column: Column) -> str:
+    kind = (
+        f"hotfix of {column.predecessor}" if column.hotfix else column.bump if column.predecessor else "first"
+    )
+    details = "".join(f"<small>{_text(part)}</small>" for part in (kind, f"{column.tools} tools"))
+    return f'<th scope="col" title="{column.date or ""}">{_text(column.version)}{details}</th>'
+
+
+def _panel(cell: Cell, numbers: dict[str, int], column: int) -> Iterator[str]:
+    def link(name: str) -> str:
+        return f'<a href="#c{numbers[name]}-{column}">{_text(name)}</a>' if name in numbers else _text(name)
+
+    if cell.origins:
+        yield f"<p>Takes over from {', '.join(map(link, cell.origins))}.</p>"
+    if cell.successor:
+        yield f"<p>Continues as {link(cell.successor)}.</p>"
+    yield f"<ul>{''.join(map(_item, cell.findings))}</ul>"
+
+
+def _item(finding: Finding) -> str:
+    entry = Entry([finding])
+    signed = f", signed off by {finding.signed_off}" if finding.signed_off else ""
+    text = f'<li><b class="{finding.level}">{finding.level}</b> {_text(entry.change)} '
+    text += f"<small>{finding.rule}, {finding.bump}{signed}</small>"
+    if finding.word_diff:
+        text += (
+            f"<p>{''.join(piece for _, piece in marked_up(finding.word_diff, HTML_MARKS, _text, 2_000))}</p>"
+        )
+    if proof := entry.proof:
+        text += f"<p><small>{proof[0]}:</small> <code>{_text(proof[1])}</code></p>"
+    return f"{text}</li>"
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _hash(text: str) -> str:
+    return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"

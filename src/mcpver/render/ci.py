@@ -1,0 +1,125 @@
+"""The formats that CI systems read: SARIF, JUnit and GitHub's annotations."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from mcpver.findings.finding import Finding
+from mcpver.findings.rules import RULES
+from mcpver.render.escaping import printable
+from mcpver.render.json_report import to_json
+from mcpver.render.outline import Entry
+from mcpver.render.report import Report
+from mcpver.support.about import __version__
+from mcpver.support.json_value import JsonObject, listing
+
+
+def render_sarif(report: Report) -> str:
+    # GitHub ignores `suppressions`. It closes an alert only when the result is left out.
+    findings = [finding for finding in report.comparison.findings if not finding.signed_off]
+    occurrences: Counter[str] = Counter()
+    results = []
+    for finding in findings:
+        occurrences[finding.fingerprint] += 1
+        results.append(_result(report, finding, occurrences[finding.fingerprint]))
+    rules = [
+        {
+            "id": rule.id,
+            "shortDescription": {"text": rule.id.replace("-", " ").capitalize()},
+            "fullDescription": {"text": rule.reason},
+            "help": {"text": rule.remedy},
+        }
+        for rule in (RULES[name] for name in sorted({finding.rule for finding in findings}))
+    ]
+    run = {
+        "tool": {"driver": {"name": "mcpver", "version": __version__, "rules": rules}},
+        "results": results,
+    }
+    return to_json(
+        {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    )
+
+
+def _result(report: Report, finding: Finding, occurrence: int) -> JsonObject:
+    file, line = report.place_of(finding)
+    location = {
+        "physicalLocation": {
+            "artifactLocation": {"uri": quote(file or report.default_file, errors="surrogateescape")},
+            "region": {"startLine": max(line, 1)},
+        },
+        "logicalLocations": [{"name": finding.name, "fullyQualifiedName": finding.name + finding.path}],
+    }
+    # In a SARIF message, square brackets make a link.
+    text = re.sub(r"[\[\]\\]", r"\\\g<0>", "\n".join(_lines(Entry([finding]))))
+    return {
+        "ruleId": finding.rule,
+        "level": {"notice": "note"}.get(severity := _severity(report, finding), severity),
+        "message": {"text": text},
+        "locations": [location],
+        "partialFingerprints": {
+            "mcpver/v1": finding.fingerprint,
+            # GitHub reads only this one. Left to itself, it would merge a rule's findings on one line.
+            "primaryLocationLineHash": f"{finding.fingerprint}:{occurrence}",
+        },
+        "properties": {"level": finding.level, "bump": finding.bump},
+    }
+
+
+def render_junit(report: Report) -> str:
+    findings = report.comparison.findings
+    counts = {"tests": str(len(findings) or 1), "failures": str(len(report.failing)), "errors": "0"}
+    root = ElementTree.Element("testsuites", counts, name="mcpver")
+    suite = ElementTree.SubElement(
+        root, "testsuite", counts, name=printable(f"mcpver {report.command}: {' → '.join(report.sources)}")
+    )
+    for finding in findings:
+        lines = list(_lines(Entry([finding])))
+        name = printable(f"{finding.rule} {finding.place} {finding.fingerprint[:10]}".replace("  ", " "))
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=printable(f"{finding.kind}.{finding.name}"), name=name
+        )
+        if finding.fingerprint in report.failing:
+            ElementTree.SubElement(case, "failure", message=lines[0], type=finding.rule).text = "\n".join(
+                lines
+            )
+        else:
+            ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
+    if not findings:
+        # Some readers take a report with no test for a broken one.
+        ElementTree.SubElement(suite, "testcase", classname="mcpver", name=printable(report.headline))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def render_github(report: Report) -> str:
+    """One annotation for each entry that someone must look at: GitHub shows only ten of a kind."""
+    lines = []
+    for entry in (entry for section in report.sections for entry in section.entries):
+        severity = _severity(report, entry.first)
+        if severity != "notice" or report.command == "lint":
+            file, line = report.place_of(entry.first)
+            place = f"file={_escaped(printable(file), ':,')},line={line}," if file else ""
+            message = _escaped("\n".join(_lines(entry)), "\n")
+            lines.append(f"::{severity} {place}title={entry.first.rule}::{message}")
+    return "\n".join([*lines, *map(printable, (report.headline, *report.footer))]) + "\n"
+
+
+def _escaped(text: str, special: str) -> str:
+    return re.sub(f"[%{special}]", lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def _severity(report: Report, finding: Finding) -> str:
+    return "error" if finding.fingerprint in report.failing else "warning" if finding.blocks else "notice"
+
+
+def _lines(entry: Entry) -> Iterator[str]:
+    yield printable(f"{listing(entry.subjects, 20)}: {entry.change}")
+    if edits := entry.edits(500):
+        yield printable(edits)
+    if proof := entry.proof:
+        yield printable(f"{proof[0]}: {proof[1]}")
+    yield from (printable(f"{label}: {text}") for label, text in entry.evidence)
+    if entry.remedy:
+        yield printable(f"to resolve: {entry.remedy}")

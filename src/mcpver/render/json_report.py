@@ -1,0 +1,60 @@
+"""The report for programs. Its keys are public interface."""
+
+from msgspec.structs import asdict
+
+from mcpver.findings.finding import Finding, Rename
+from mcpver.render.escaping import harmless_json
+from mcpver.render.report import Report
+from mcpver.support.json_value import Json, JsonObject
+
+FORMAT = 1
+
+
+def to_json(value: Json) -> str:
+    return harmless_json(value, indent=2) + "\n"
+
+
+def render_json(report: Report) -> str:
+    comparison, size = report.comparison, report.comparison.size
+    return to_json(
+        {
+            "format": FORMAT,
+            "bump": comparison.bump,
+            "findings": [finding_as_json(finding) for finding in comparison.findings],
+            "renames": [_rename(rename) for rename in comparison.renames],
+            "tokens": {
+                "old": size.old_tokens,
+                "new": size.new_tokens,
+                "tools": {name: {"old": old, "new": new} for name, (old, new) in size.tools.items()},
+            },
+            "notes": comparison.notes,
+            **report.extra,
+        }
+    )
+
+
+def finding_as_json(finding: Finding) -> JsonObject:
+    keys = ("rule", "level", "bump", "kind", "name", "path", "message", "fingerprint")
+    row: JsonObject = {key: getattr(finding, key) for key in keys}
+    if finding.site:
+        row |= asdict(finding.site)
+    row |= finding.facts
+    if finding.evidence:
+        row["evidence"] = [f"{label}: {text}" for label, text in finding.evidence]
+    if finding.side:
+        row["side"] = finding.side
+    if witness := finding.witness:
+        row["witness"] = {"side": witness.side, "kind": witness.kind, "value": witness.value}
+    if finding.word_diff:
+        row["word_diff"] = [{"op": operation, "text": text} for operation, text in finding.word_diff]
+    if finding.signed_off:
+        row["signed_off"] = finding.signed_off
+    if finding.remedy:
+        row["remedy"] = finding.remedy
+    return row
+
+
+def _rename(rename: Rename) -> JsonObject:
+    row: JsonObject = {"kind": rename.kind, "from": rename.old, "to": rename.new}
+    row |= {key: getattr(rename, key) for key in ("merge", "declared", "confidence", "params")}
+    return {**row, "set": rename.constants} if rename.constants else row

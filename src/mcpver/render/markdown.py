@@ -1,0 +1,43 @@
+"""The report for a pull request or a job summary."""
+
+from collections.abc import Iterator
+
+from mcpver.render.escaping import markdown_code, markdown_text, printable
+from mcpver.render.outline import HTML_MARKS, Entry, marked_up
+from mcpver.render.report import Report
+
+_EDIT_WIDTH = 2_000
+
+
+def render_markdown(report: Report) -> str:
+    lines = [f"## {markdown_text(report.headline)}", "", " → ".join(map(markdown_code, report.sources))]
+    for section in report.sections:
+        lines += ["", f"### {section.title}", ""]
+        for entry in section.entries:
+            lines += _entry(entry)
+    # Indented, so that no line of it can end the block.
+    lines += [
+        *["", "### Patch", ""] * bool(report.patch),
+        *(f"    {printable(line)}" for line in report.patch),
+    ]
+    for text in report.footer:
+        words, colon, command = text.partition(": mcpver ")
+        lines += ["", markdown_text(words) + (f": {markdown_code(f'mcpver {command}')}" if colon else "")]
+    return "\n".join(lines) + "\n"
+
+
+def _entry(entry: Entry) -> Iterator[str]:
+    first = entry.first
+    subjects = ", ".join(map(markdown_code, entry.subjects))
+    place = f"{markdown_code(entry.place)}: " if entry.place else ""
+    bump = f", {first.bump}" if first.bump != "none" else ""
+    yield f"- {subjects}: {place}{markdown_text(entry.detail)} (`{first.rule}`{bump})"
+    if proof := entry.proof:
+        yield f"  - {proof[0].capitalize()}: {markdown_code(proof[1])}"
+    if first.word_diff:
+        edits = marked_up(first.word_diff, HTML_MARKS, markdown_text, _EDIT_WIDTH)
+        yield f"  - Text: {''.join(text for _, text in edits)}"
+    for label, text in entry.evidence:
+        yield f"  - {label.capitalize()}: {markdown_text(text)}"
+    if entry.remedy:
+        yield f"  - To resolve: {markdown_code(entry.remedy)}"

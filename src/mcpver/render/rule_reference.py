@@ -1,0 +1,82 @@
+"""`explain`, and the rule reference, both from the rule records."""
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+
+from mcpver.findings.finding import LEVELS
+from mcpver.findings.rules import Rule
+from mcpver.render.escaping import markdown_text
+from mcpver.render.json_report import to_json
+from mcpver.support.json_value import JsonObject
+
+_WIDTH = 100
+_INTRODUCTION = """\
+# Rules
+
+<!-- Written by scripts/generate.py. Edit src/mcpver/model/rules instead. -->
+
+Each finding has a rule, and the rule fixes its level and bump. `breaking`: a working caller fails, or
+gets something else. `review`: only a person can tell. `compatible`: neither. Each example is a pair of
+files that `mcpver diff` takes.
+"""
+
+
+_OTHER_COMMANDS = {
+    "check": "In these examples `before` is the last release, and the other keys are those of `mcpver.toml`.",
+    "replay": "In these examples `before` has what a tool returned in recorded calls, and `after` what it returns now.",
+    "smoke": "In these examples `case` is an entry of the prompts file.",
+    "lint": "In these examples `before` has the finding, and `after` has not.",
+    "audit": "In these examples `permissions` are those of Claude Code for the server `shop`, and `text` is a README.",
+}
+
+
+def rules_as_text(rules: Sequence[Rule]) -> str:
+    if len(rules) > 1:
+        rows = (
+            f"{rule.id:<24}{rule.level:<12}{rule.bump:<7}{textwrap.shorten(rule.reason, 66, placeholder='…')}"
+            for rule in rules
+        )
+        return "\n".join(rows) + "\n\nmcpver explain RULE gives the remedy and an example.\n"
+    rule = rules[0]
+    paragraphs = (
+        f"{rule.id}: {rule.level}, "
+        + (f"needs a {rule.bump} bump" if rule.bump != "none" else f"from mcpver {rule.command}"),
+        textwrap.fill(rule.reason, _WIDTH),
+        textwrap.fill(f"Remedy: {rule.remedy}", _WIDTH),
+        f"Before: {_example(rule.before)}\nAfter:  {_example(rule.after)}",
+    )
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def rules_as_markdown(rules: Sequence[Rule]) -> str:
+    if len(rules) == 1:
+        return _section(rules[0])
+    parts = [_INTRODUCTION]
+    for level in LEVELS:
+        chosen = [rule for rule in rules if (rule.command, rule.level) == ("diff", level)]
+        parts += [f"## {level.capitalize()}\n", *map(_section, chosen)]
+    for command, introduction in _OTHER_COMMANDS.items():
+        parts += [
+            f"## {command.capitalize()}\n\n{introduction}\n",
+            *(_section(r) for r in rules if r.command == command),
+        ]
+    return "\n".join(parts)
+
+
+def rules_as_json(rules: Sequence[Rule]) -> str:
+    return to_json(rules[0]._asdict() if len(rules) == 1 else [rule._asdict() for rule in rules])
+
+
+def _section(rule: Rule) -> str:
+    has_remedy = rule.level != "compatible" or rule.command in ("lint", "audit")
+    remedy = f" **Remedy:** {markdown_text(rule.remedy)}" if has_remedy else ""
+    weight = [rule.level] * (rule.command != "diff") + [rule.bump] * (rule.bump != "none")
+    example = f"```text\nbefore: {_example(rule.before)}\nafter:  {_example(rule.after)}\n```"
+    return f"### {rule.id}\n\n{', '.join(weight).capitalize()}. {markdown_text(rule.reason)}{remedy}\n\n{example}\n"
+
+
+def _example(contract: JsonObject) -> str:
+    # An example of a text that is too long need not be shown whole.
+    return re.sub(r'(?<=": ")([^"]{60})[^"]{100,}', r"\1…", json.dumps(contract))

@@ -1,9 +1,0 @@
-"""One module for each kind of transcript. Each has a `Reader`, and the first that takes a value keeps it."""
-
-from mcpver.model.members import members_of
-from mcpver.replay.formats.reader import Reader
-
-_DEFINED: list[type[Reader]] = [
-    it for it in members_of(__name__, __path__) if isinstance(it, type) and Reader in it.__bases__
-]
-READERS = sorted(_DEFINED, key=lambda reader: reader.takes_leftovers)

@@ -1,0 +1,40 @@
+"""The dates and numbers in a sentence that is otherwise as it was."""
+
+import re
+
+from mcpver.replay.results.drift.dates import Dates
+from mcpver.replay.results.drift.scales import Scales
+from mcpver.replay.results.evidence import Cause, Pair
+from mcpver.replay.runner.kinds import DATE, ID_IN_TEXT
+
+_NUMBER = re.compile(r"(?<![\w.-])\d{1,15}(?:\.\d{1,15})?(?![\w-]|\.\d)")
+_LONGEST = 2_000
+_MOST_NUMBERS = 8
+
+
+class Prose:
+    def __init__(self) -> None:
+        self._dates = Dates("")
+        self._numbers = [Scales("") for _ in range(_MOST_NUMBERS)]
+
+    def observe(self, old: str, new: str, pair: Pair) -> None:
+        if len(old) > _LONGEST or len(new) > _LONGEST:
+            return
+        (words, dates, numbers), (new_words, new_dates, new_numbers) = _parts(old), _parts(new)
+        if words == new_words:
+            self._dates.observe(dates, new_dates, pair)
+            for slot, before, after in zip(self._numbers, numbers, new_numbers, strict=False):
+                slot.observe([before], [after], pair)
+
+    def cause(self) -> Cause | None:
+        return self._dates.cause() or next(filter(None, (slot.cause() for slot in self._numbers)), None)
+
+
+def _parts(text: str) -> tuple[str, list[str], list[float]]:
+    undated = DATE.sub("\0", text)
+    numbers = [float(number) for number in _NUMBER.findall(undated)]
+    return (
+        ID_IN_TEXT.sub("\2", _NUMBER.sub("\1", undated)),
+        [date[0] for date in DATE.finditer(text)],
+        numbers,
+    )

@@ -1,0 +1,95 @@
+"""Claude Code's transcripts and its stream-json output. Each line holds a message of the Claude API."""
+
+import re
+
+from mcpver.replay.transcripts.formats.reader import NEVER_RAN, Reader, call_of, qualified, set_result
+from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE, looks_like_a_call
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text
+
+_OF_A_SESSION = frozenset({"sessionId", "session_id", "uuid"})
+_OF_A_LINE = _OF_A_SESSION | {"type", "role"}
+_TYPE_OF_A_CALL = re.compile(r"(?:tool|mcp|function)[_.-]?(?:call|use)$|^call$", re.I)
+# The client's own answers: a rule, a hook or the user said no.
+_REFUSED = re.compile(
+    r"<tool_use_error>|The user doesn't want|\[Request interrupted|Permission (to use|for this)"
+    r"|.{0,40}requested permissions to use|Tool (use|call) (was )?(rejected|denied|cancel)|User (rejected|denied)"
+    r"|.{0,200}\bhook\b.{0,200}\b(denied|blocked|blocking|error)\b|Blocked by hook"
+    r"|MCP server .{1,100} is not connected|(Error: )?No such tool available",
+    re.I | re.S,
+)
+_NOT_KEPT = re.compile(
+    r"exceeds maximum allowed tokens|<persisted-output>|\[OUTPUT TRUNCATED|completed with no output\)"
+    r"|\[Old tool result content cleared\]"
+)
+_REMINDER = "<system-reminder>"
+
+
+class ClaudeCodeReader(Reader):
+    takes_leftovers = True
+
+    def take(self, value: JsonObject, line: int, prefix: str) -> bool:
+        if _OF_A_LINE.isdisjoint(value):
+            return False
+        content = as_object(value.get("message", value)).get("content")
+        if not isinstance(content, list):
+            return _is_bookkeeping(value) or not looks_like_a_call(value)
+        for block in map(as_object, content):
+            if block.get("type") in ("tool_use", "mcp_tool_use"):
+                self._use(block, line)
+            elif block.get("type") in ("tool_result", "mcp_tool_result"):
+                self._answer(block, value)
+        return True
+
+    def _use(self, block: JsonObject, line: int) -> None:
+        server, tool = qualified(as_text(block.get("name")))
+        if not tool:
+            self.calls.unread.add(line, UNKNOWN_SHAPE)
+            return
+        server, use_id = as_text(block.get("server_name")) or server, as_text(block.get("id"))
+        if server and self.calls.is_new(use_id):
+            call = call_of(tool, block.get("input"), line)
+            call.server, call.client = server, "claude-code" if block["type"] == "tool_use" else "claude-api"
+            # Until a result shows otherwise, it may be waiting for a permission that never came.
+            call.obstacle = NEVER_RAN
+            self.calls.add(call, awaits=use_id)
+
+    def _answer(self, block: JsonObject, record: JsonObject) -> None:
+        use_id = as_text(block.get("tool_use_id"))
+        call = self.calls.open.pop(use_id, None)
+        if call is None or _is_marked_as_not_executed(record, use_id):
+            return
+        blocks, is_error = _without_reminders(block.get("content")), block.get("is_error") is True
+        text = "\n".join(as_text(part.get("text")) for part in blocks)
+        if is_error and (record.get("toolDenialKind") or _REFUSED.match(text)):
+            return
+        call.obstacle = ""
+        if _NOT_KEPT.search(text[:500] + text[-1000:]) or not (blocks or is_error):
+            call.succeeded = True
+        else:
+            set_result(call, blocks, is_error=is_error)
+
+
+def _is_bookkeeping(record: JsonObject) -> bool:
+    """Whether it is one of Claude Code's other records. Some name a tool and its input, but none is a call."""
+    kind = as_text(record.get("type"))
+    if kind.startswith("control_"):
+        return True
+    return bool(kind) and not _OF_A_SESSION.isdisjoint(record) and not _TYPE_OF_A_CALL.search(kind)
+
+
+def _is_marked_as_not_executed(record: JsonObject, use_id: str) -> bool:
+    """Whether stream-json says that a call was refused or cancelled. A mark without an id covers the line."""
+    marks = record.get("tool_result_meta")
+    return any(
+        mark.get("non_execution_kind") and mark.get("id", use_id) == use_id
+        for mark in map(as_object, marks if isinstance(marks, list) else [marks])
+    )
+
+
+def _without_reminders(content: Json) -> list[JsonObject]:
+    blocks = content if isinstance(content, list) else [{"type": "text", "text": as_text(content)}]
+    return [
+        {**block, "text": own} if own else block
+        for block in map(as_object, blocks)
+        if (own := as_text(block.get("text")).partition(_REMINDER)[0].rstrip()) or block.get("type") != "text"
+    ]

@@ -1,0 +1,48 @@
+"""A line for each call, with `name`, `arguments` and `result`. The proxy's recordings are these, with more keys."""
+
+from mcpver.replay.transcripts.formats.reader import (
+    INTERACTIVE,
+    NEVER_RAN,
+    Reader,
+    call_of,
+    qualified,
+    set_result,
+)
+from mcpver.replay.transcripts.unread import ARGUMENT_KEYS
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import JsonObject, as_object, as_text
+
+_LATEST_FORMAT = 1
+_OF_A_CALL = frozenset({"arguments", "result", "error"})
+
+
+class PlainReader(Reader):
+    def take(self, value: JsonObject, line: int, prefix: str) -> bool:
+        name = value.get("name", value.get("tool"))
+        if not (isinstance(name, str) and name) or _OF_A_CALL.isdisjoint(value):
+            return False
+        if "arguments" not in value and not ARGUMENT_KEYS.isdisjoint(value):
+            # Taking it would replay the call without the arguments that it has under another key.
+            return False
+        if prefix:
+            self.calls.unread.is_a_log = True
+        if isinstance(version := value.get("format"), int) and version > _LATEST_FORMAT:
+            raise McpverError(
+                f"a recording has format {version}, and this mcpver reads up to {_LATEST_FORMAT}; upgrade mcpver"
+            )
+        server, tool = qualified(name)
+        call = call_of(tool, value.get("arguments"), line)
+        call.server, client = as_text(value.get("server")) or server, value.get("client")
+        call.client = as_text(client.get("name") if isinstance(client, dict) else client)
+        if error := value.get("error"):
+            call.reply = {"error": error if isinstance(error, dict) else {"message": as_text(error)}}
+        elif (result := value.get("result")) is not None:
+            set_result(call, result, is_error=value.get("isError", value.get("is_error")) is True)
+        if forwarded := as_object(value.get("forwarded")):
+            call.forwarded = (as_text(forwarded.get("name")), as_object(forwarded.get("arguments")))
+        if value.get("refused"):
+            call.obstacle = NEVER_RAN
+        elif value.get("interactive"):
+            call.obstacle = INTERACTIVE
+        self.calls.add(call)
+        return True

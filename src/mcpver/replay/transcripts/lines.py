@@ -1,0 +1,169 @@
+"""The JSON values in transcript files, with their lines. Streamed, so that memory does not grow with a file."""
+
+import gzip
+import io
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mcpver.replay.transcripts.unread import UnreadLines
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, parse, parse_at
+from mcpver.support.merge_conflicts import find_conflict_marker
+
+# With the number that rotation adds, and the suffix that gzip does.
+_TRANSCRIPT = re.compile(r"(.*\.(?:jsonl|ndjson|json|log))(?:\.(\d+))?(?:\.gz)?", re.I | re.S)
+_START_OF_JSON = re.compile(r'\[?\{\s*"')
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_STARTS_AS_JSON = re.compile(r'\[?\s*\{\s*(?:"|$)')
+# What only a call or its result has, in JSON or as Python prints it.
+_PART_OF_A_CALL = re.compile(
+    r"""["'](?:tools/call|tool_use|mcp_call)["']|["'](?:jsonrpc|arguments|structuredContent|isError)["']\s*:"""
+)
+# Loggers shorten long messages, and the longest are these replies, which answer no call.
+_REPLY_TO_NO_CALL = re.compile(
+    r'"result":\s*\{\s*"(?:tools|prompts|resources|resourceTemplates|protocolVersion)"'
+)
+# A log line starts with a time, a [tag] or a level.
+_LOG_LINE = re.compile(
+    r"\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|\[[A-Za-z][^\]\"]*\]|\[\d[^\]\"]*:|(?:trace|debug|info|warn|warning|error)\b",
+    re.IGNORECASE,
+)
+_BROKEN = "is broken or cut off"
+
+
+def files_in(paths: Sequence[Path]) -> list[Path]:
+    """In the order given. A folder gives its transcripts by name, and the rotated parts of one oldest first."""
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            found = sorted(_transcripts_under(path))
+            if not found:
+                raise McpverError(f"{path} holds no .jsonl, .json or .log file; name the transcript itself")
+            files += [file for *_, file in found]
+        elif path.is_file():
+            files.append(path)
+        elif path.exists():
+            raise McpverError(f"{path} is no regular file, and a transcript is read twice; save it first")
+        else:
+            raise McpverError(f"there is no transcript {path}; record one with mcpver proxy --record {path}")
+    return list({os.path.realpath(file): file for file in files}.values())
+
+
+def _transcripts_under(folder: Path) -> Iterator[tuple[Path, int, Path]]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        # `gzip --keep` leaves both, and a write in them would be sent twice.
+        for name in set(names) - {f"{name}.gz" for name in names}:
+            if (match := _TRANSCRIPT.fullmatch(name)) and name[0] != "." and Path(parent, name).is_file():
+                yield Path(parent, match[1]), -int(match[2] or 0), Path(parent, name)
+
+
+def values_in(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
+    """Each value with its line, and the text that a logger put before it."""
+    for number, text in _documents(_lines(path, unread), unread):
+        if not text.isascii() and _UNDECODED.search(text):
+            if "{" in text or not _LOG_LINE.match(text):
+                unread.add(number, "is not UTF-8")
+            continue
+        try:
+            value = parse(text)
+        except TooDeepError as error:
+            unread.add(number, f"holds {error}")
+        except ValueError:
+            yield from _read_mixed_line(number, text, unread)
+        else:
+            yield number, "", value
+
+
+def _read_mixed_line(number: int, line: str, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
+    """Yield the objects in a line that is not one JSON value, and judge the text around them."""
+    text = line.strip().lstrip("\ufeff")
+    if not text or text.startswith(("#", "//")):
+        return
+    values, around = _split_embedded(text)
+    prefix, rest = around[0], "".join(around).strip(", \t")
+    yield from ((number, prefix, value) for value in values)
+    is_cut_at_end_of_file = not line.endswith("\n") and _START_OF_JSON.search(rest)
+    if find_conflict_marker(text) is not None:
+        unread.add(number, "is the marker of an unresolved merge conflict")
+    elif is_cut_at_end_of_file or _is_damaged(rest):
+        unread.add(number, _BROKEN)
+    elif values and '":' in rest:
+        unread.add_foreign(number, _BROKEN)
+    elif not (values or _LOG_LINE.match(text)):
+        unread.add_foreign(number, "is not JSON")
+
+
+def _is_damaged(text: str) -> bool:
+    # A crash leaves zeros where the data had not reached the disk.
+    if _STARTS_AS_JSON.match(text) or "\0" in text:
+        return True
+    return bool(_PART_OF_A_CALL.search(text)) and not _REPLY_TO_NO_CALL.search(text)
+
+
+def _split_embedded(text: str) -> tuple[list[Json], list[str]]:
+    """Give the objects in a line up to the first broken one, and the texts before, between and after them."""
+    values: list[Json] = []
+    around, done = [], 0
+    while start := _START_OF_JSON.search(text, done):
+        try:
+            value, end = parse_at(text, start.start())
+        except ValueError:
+            break
+        values.append(value)
+        around.append(text[done : start.start()])
+        done = end
+    return values, [*around, text[done:]]
+
+
+def _documents(lines: Iterator[tuple[int, str]], unread: UnreadLines) -> Iterator[tuple[int, str]]:
+    """Joins the lines of indented JSON. Each member of an outermost list is a document, so a list streams too."""
+    held: list[str] = []
+    first = size = number = 0
+    closer, is_in_list = "", False
+    for number, line in lines:
+        if held:
+            if line.startswith(closer) or (size < MAX_BYTES and line[: len(closer)].isspace()):
+                held.append(line)
+                size += len(line)
+                if line.startswith(closer):
+                    yield first, "".join(held).rstrip().removesuffix(",")
+                    held = []
+                continue
+            yield first, "".join(held)
+            held = []
+        bare = line.strip() if is_in_list or len(line) < 100 else line
+        if bare == "{":
+            held, first, size, closer = [line], number, 0, line[: line.index("{")] + "}"
+        elif bare in ("[", "]"):
+            is_in_list = bare == "["
+        else:
+            yield number, bare.removesuffix(",") if is_in_list else line
+    if held:
+        yield first, "".join(held)
+    elif is_in_list:
+        unread.add(number, "ends the file in the middle of a list")
+
+
+def _lines(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str]]:
+    number = 0
+    try:
+        with path.open("rb") as raw:
+            data = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            stream = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4]), "surrogateescape")
+            while line := stream.readline(MAX_BYTES):
+                number += 1
+                if len(line) == MAX_BYTES:
+                    unread.add(number, f"holds {TOO_LARGE}")
+                    while line and not line.endswith("\n"):
+                        line = stream.readline(2**20)
+                else:
+                    yield number, line
+    except (EOFError, UnicodeError, gzip.BadGzipFile, zlib.error):
+        unread.add(number + 1, "is where the file is damaged or cut off")
+    except OSError as error:
+        raise McpverError(f"cannot read {path}: {error.strerror}") from None

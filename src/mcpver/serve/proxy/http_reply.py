@@ -1,0 +1,153 @@
+"""The server's response to one HTTP request, on its way back to the client."""
+
+import aiohttp
+from aiohttp import web
+from multidict import CIMultiDict
+
+from mcpver.protocol.event_stream import Event, EventSplitter, event_of
+from mcpver.protocol.json_rpc import Frame, Remnant, frames_in, joined
+from mcpver.protocol.replies import INTERNAL_ERROR
+from mcpver.serve.proxy.http_sessions import Sessions
+from mcpver.serve.proxy.http_upstream import EVENT_STREAM, FAILURES, cause_of, whole
+from mcpver.serve.proxy.relay import Passage, error_for, outbound
+from mcpver.serve.runtime.core import Exchange, Peer, Runtime
+from mcpver.support.errors import McpverError
+
+# A smaller body is read whole, so that its request can still be answered if the server dies halfway.
+_STREAMED_BYTES = 1024 * 1024
+
+
+def json_response(status: int, messages: list[bytes], *, is_batch: bool = False) -> web.Response:
+    return web.Response(
+        status=status, body=joined(messages, is_batch=is_batch), content_type="application/json"
+    )
+
+
+class Return:
+    def __init__(self, runtime: Runtime, sessions: Sessions, peer: Peer, passage: Passage) -> None:
+        self._runtime, self._resumable, self._peer = runtime, sessions.resumable, peer
+        self._awaited, self._answers, self._is_batch = passage.awaited, passage.answers, passage.is_batch
+        self._is_resumable = False
+
+    def failure(self, cause: str) -> web.Response:
+        errors = [error_for(key, INTERNAL_ERROR, cause) for key in self._awaited or [None]]
+        # Clients show the body of a 200, and only the status of a 502.
+        return json_response(200 if self._awaited else 502, errors + self._answers, is_batch=self._is_batch)
+
+    async def relay(
+        self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
+    ) -> web.StreamResponse:
+        if response.content_type == EVENT_STREAM:
+            return await self._events(request, response, headers)
+        is_needed = self._answers or any(
+            exchange and exchange.needs_reply for exchange in self._awaited.values()
+        )
+        if not is_needed and (response.content_length or 0) > _STREAMED_BYTES:
+            return await streamed(request, response, headers)
+        status, body = response.status, await whole(response.content)
+        if self._answers and status == 202:
+            return json_response(200, self._answers, is_batch=self._is_batch)
+        if self._awaited and status != 202:
+            edited = self._edited(body, self._answers if response.ok else [])
+            if status == 200 and self._awaited and edited is body and not _is_json_rpc(body):
+                raise McpverError("the server's response is not JSON-RPC")
+            if edited is not body:
+                headers.popall("ETag", None)
+            # A method that the server lacks, and the proxy has answered.
+            status, body = 200 if status == 404 and edited is not body else status, edited
+        if len(body) <= _STREAMED_BYTES:
+            return web.Response(status=status, headers=headers, body=body or None)
+        # An idle connection keeps its last response, and with it a body that is not written out.
+        out = web.StreamResponse(status=status, headers=headers)
+        out.content_length = len(body)
+        await out.prepare(request)
+        for start in range(0, len(body), _STREAMED_BYTES):
+            await out.write(body[start : start + _STREAMED_BYTES])
+        return out
+
+    async def _events(
+        self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
+    ) -> web.StreamResponse:
+        out, splitter = web.StreamResponse(status=response.status, headers=headers), EventSplitter()
+        cause = "the server's response ended without a reply"
+        await out.prepare(request)
+        try:
+            for answer in self._answers:
+                await out.write(event_of(answer))
+            while chunk := await response.content.readany():
+                for event in splitter.feed(chunk):
+                    await out.write(self._event(event))
+        except FAILURES as error:
+            cause = cause_of(error)
+            self._is_resumable &= not isinstance(error, McpverError)
+        if (
+            self._awaited
+            and not self._is_resumable
+            and request.transport
+            and not request.transport.is_closing()
+        ):
+            self._runtime.warn(cause)
+            await out.write(
+                b"".join(event_of(error_for(key, INTERNAL_ERROR, cause)) for key in self._awaited)
+            )
+        return out
+
+    def _event(self, event: Event) -> bytes:
+        fields = event.fields()
+        if fields.get(b"id") and self._peer.session and not self._is_resumable:
+            self._is_resumable = True
+            for key, exchange in self._awaited.items():
+                if exchange and exchange.needs_reply:
+                    self._resumable.store((self._peer.session, key), exchange)
+        if fields.get(b"event") == b"endpoint":
+            raise McpverError("the server speaks HTTP+SSE, which only the stdio proxy serves")
+        data = fields.get(b"data", b"")
+        edited = self._edited(data, []) if data else data
+        return event.raw if edited is data else event.with_data(edited)
+
+    def _edited(self, data: bytes, more: list[bytes]) -> bytes:
+        """The very same object where nothing changes."""
+        try:
+            frames, is_batch = frames_in(data)
+        except ValueError:
+            remnant = Remnant.of(data, data)
+            if remnant.is_reply and remnant.id is not None and remnant.id in self._awaited:
+                del self._awaited[remnant.id]
+                return error_for(remnant.id, INTERNAL_ERROR, "the server sent a reply that is not JSON")
+            return data
+        messages = [outbound(self._runtime, self._peer, frame, self._exchange_of(frame)) for frame in frames]
+        if not more and all(new is old.data for new, old in zip(messages, frames, strict=True)):
+            return data
+        return joined(messages + more, is_batch=is_batch or bool(more))
+
+    def _exchange_of(self, frame: Frame) -> Exchange | None:
+        if not frame.is_reply or frame.id is None:
+            return None
+        key = (self._peer.session, frame.id)
+        exchange = self._awaited.pop(frame.id, None) or self._resumable.get(key)
+        # A list stays, because a replay of it must be filtered again.
+        if exchange and exchange.plan.call:
+            self._resumable.pop(key, None)
+        return exchange
+
+
+async def streamed(
+    request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
+) -> web.StreamResponse:
+    out = web.StreamResponse(status=response.status, headers=headers)
+    await out.prepare(request)
+    try:
+        while chunk := await response.content.readany():
+            await out.write(chunk)
+    except FAILURES:
+        # So that the client cannot take half a body for a whole one.
+        if request.transport:
+            request.transport.abort()
+    return out
+
+
+def _is_json_rpc(body: bytes) -> bool:
+    try:
+        return any(frame.is_reply for frame in frames_in(body)[0])
+    except ValueError:
+        return False

@@ -1,0 +1,162 @@
+"""The server behind an HTTP proxy."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from aiohttp import web
+from multidict import CIMultiDict
+from yarl import URL
+
+from mcpver.protocol import headers as mirrored
+from mcpver.protocol.event_stream import EventSplitter
+from mcpver.protocol.json_rpc import frames_in
+from mcpver.protocol.replies import METHOD_NOT_FOUND, Reply, code_of
+from mcpver.serve.proxy.origins import is_loopback
+from mcpver.serve.runtime.internal_requests import own_request
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, JsonObject
+
+EVENT_STREAM = "text/event-stream"
+# These describe one hop, or a coding that the proxy undoes.
+_OF_ONE_HOP = frozenset(
+    {
+        *("connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te"),
+        *("trailer", "transfer-encoding", "upgrade", "expect", "host"),
+        *("accept-encoding", "content-encoding", "content-length"),
+    }
+)
+# Shorter than servers keep an idle connection. A request that meets a closing one could not be sent again.
+_IDLE_SECONDS = 1.5
+_MAX_REDIRECTS = 5
+
+FAILURES = (aiohttp.ClientError, TimeoutError, McpverError)
+
+
+class TurnedAwayError(Exception):
+    """The server refused a request that was made in the caller's name, as it would have the caller's own."""
+
+    def __init__(self, response: web.Response) -> None:
+        self.response = response
+
+
+class HttpUpstream:
+    def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
+        address = URL(url)
+        self.url, self._timeout = address.with_user(None), timeout
+        self._headers = dict(headers)
+        if login := aiohttp.BasicAuth.from_url(address):
+            self._headers.setdefault("authorization", login.encode())
+        self._proxy = _proxy_for(self.url)
+        self._client = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=timeout),
+            # One caller's cookies must never go out with another's request.
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def headers_for(self, request: web.BaseRequest, *, with_ours: bool = True) -> CIMultiDict[str]:
+        headers = end_to_end(request.headers.items())
+        headers.update(self._headers if with_ours else {})
+        # It has been checked, and to the server the proxy's own origin is a foreign one.
+        if "origin" in headers and headers["origin"] == f"http://{request.host}":
+            headers["origin"] = str(self.url.origin())
+        return headers
+
+    def url_for(self, request: web.BaseRequest) -> URL:
+        if not request.query_string:
+            return self.url
+        given = {key: value for key, value in request.query.items() if key not in self.url.query}
+        return self.url.extend_query(given)
+
+    @asynccontextmanager
+    async def exchange(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes | None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A client that followed a redirect itself would go round the proxy."""
+        for _ in range(_MAX_REDIRECTS + 1):
+            async with self.plain_exchange(method, url, headers, body) as response:
+                if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                    yield response
+                    return
+                url = url.join(URL(response.headers["location"]))
+                if url.origin() != self.url.origin() or response.status == 303:
+                    raise McpverError("the server redirects elsewhere; give the proxy that URL")
+        raise McpverError(f"the server redirects more than {_MAX_REDIRECTS} times")
+
+    def plain_exchange(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes | None
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        if self._client.closed:
+            raise McpverError("the proxy is shutting down")
+        return self._client.request(
+            method, url, headers=headers, data=body or None, allow_redirects=False, proxy=self._proxy
+        )
+
+    async def ask(self, url: URL, caller: CIMultiDict[str], method: str, params: JsonObject) -> Reply:
+        request = own_request(method, params)
+        headers = CIMultiDict(
+            (name, method if name.lower() == "mcp-method" else value)
+            for name, value in caller.items()
+            if not name.lower().startswith((mirrored.NAME, mirrored.PARAMETER))
+        )
+        async with (
+            asyncio.timeout(self._timeout),
+            self.exchange("POST", url, headers, request.data) as response,
+        ):
+            if response.ok and response.content_type == EVENT_STREAM:
+                splitter = EventSplitter()
+                async for chunk in response.content.iter_any():
+                    for event in splitter.feed(chunk):
+                        if reply := reply_in(event.fields().get(b"data", b""), request.id):
+                            return reply
+            body = await whole(response.content)
+            reply = reply_in(body, request.id)
+            if not response.ok and code_of(reply) != METHOD_NOT_FOUND:
+                relayed = end_to_end(response.headers.items())
+                raise TurnedAwayError(web.Response(status=response.status, headers=relayed, body=body))
+            if not reply:
+                raise McpverError(f"the server did not answer {method}")
+            return reply
+
+
+def end_to_end(headers: Iterable[tuple[str, str]]) -> CIMultiDict[str]:
+    return CIMultiDict([(name, value) for name, value in headers if name.lower() not in _OF_ONE_HOP])
+
+
+async def whole(content: aiohttp.StreamReader) -> bytes:
+    body = bytearray()
+    while chunk := await content.readany():
+        body += chunk
+        if len(body) > MAX_BYTES:
+            raise McpverError(f"the server sent a reply of {TOO_LARGE}")
+    return bytes(body)
+
+
+def reply_in(data: bytes, key: object) -> Reply:
+    with suppress(ValueError):
+        for frame in frames_in(data)[0]:
+            if frame.is_reply and frame.id == key:
+                return {name: value for name, value in frame.body().items() if name in ("result", "error")}
+    return {}
+
+
+def cause_of(error: Exception) -> str:
+    """Never with the URL, which may hold a credential."""
+    if isinstance(error, McpverError):
+        return error.message
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return f"cannot connect to the server ({type(error.os_error).__name__})"
+    return "the server timed out" if isinstance(error, TimeoutError) else "the connection to the server broke"
+
+
+def _proxy_for(url: URL) -> str | None:
+    """Once. The library would read the environment for each request, in a thread."""
+    is_direct = is_loopback(url.host or "") or proxy_bypass(url.host or "")
+    return None if is_direct else getproxies().get(url.scheme)

@@ -1,0 +1,99 @@
+"""The prompts that `smoke` tries, and what became of each."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from mcpver.findings.finding import Finding, Rename
+from mcpver.support.json_value import JsonObject
+
+Status: TypeAlias = Literal[
+    "regressed", "gone", "unfinished", "unsure", "failing", "new", "skipped", "improved", "kept"
+]
+
+
+class SmokeCase(Struct, frozen=True, kw_only=True):
+    """A `[[case]]`, as it is written."""
+
+    prompt: str
+    # None where no tool is expected.
+    tool: str | None
+    arguments: JsonObject = {}
+    line: int = 1
+
+
+class Prompts(Struct, frozen=True):
+    file: str
+    cases: tuple[SmokeCase, ...]
+
+
+class Call(Struct, frozen=True):
+    """A call that a model asked for. It is untrusted, and never made."""
+
+    name: str
+    # None where they are no JSON object, or too long to read.
+    arguments: JsonObject | None
+
+
+# Empty where the model answered in words.
+Reply: TypeAlias = tuple[Call, ...]
+
+
+class Expectation(Struct, frozen=True, kw_only=True):
+    """A case in the candidate's names."""
+
+    case: SmokeCase
+    tool: str | None
+    arguments: JsonObject = {}
+    # Declared to take the place of a deprecated tool, and so as right as that.
+    replacement: str | None = None
+    # The tools that did this job in the baseline. A new tool has none.
+    old_tools: tuple[str, ...] = ()
+    is_gone: bool = False
+
+    @property
+    def is_new(self) -> bool:
+        return self.tool is not None and not self.old_tools
+
+
+class Reading(Struct, frozen=True):
+    """How one side did on one prompt."""
+
+    # The prompt mostly gets what is expected.
+    works: bool
+    text: str
+    facts: JsonObject
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    expectation: Expectation
+    status: Status
+    before: Reading | None = None
+    after: Reading | None = None
+    # Where it regressed: by which rule, and which tool of the candidate takes it now.
+    rule: str = ""
+    rival: str | None = None
+    # Why it was skipped, or how likely its drop is by chance.
+    remark: str = ""
+
+
+class Spending(Struct, kw_only=True):
+    calls: int = 0
+    # Trials of the baseline that were not paid for again.
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class SmokeRun(Struct, frozen=True, kw_only=True):
+    file: str
+    model: str
+    outcomes: tuple[Outcome, ...]
+    findings: tuple[Finding, ...]
+    renames: tuple[Rename, ...]
+    notes: tuple[str, ...]
+    # None where descriptions were ranked, and no chat model was asked.
+    spending: Spending | None
+
+    def having(self, *statuses: Status) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.status in statuses]

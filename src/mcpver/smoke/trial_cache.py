@@ -1,0 +1,68 @@
+"""Keeps what a model answered for a baseline, so that it is paid for once."""
+
+import hashlib
+import os
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from mcpver.smoke.result import Reply
+from mcpver.storage.clock import now
+from mcpver.storage.files import read_bounded, write_atomically
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import Json, encode, parse
+
+# A provider may change the model behind a name. Against old answers, that would look like a regression.
+LIFETIME = timedelta(days=7)
+
+
+class _Entry(Struct, frozen=True):
+    format: Literal[1]
+    started: Annotated[datetime, Meta(tz=True)]
+    replies: list[Reply]
+
+
+class TrialCache:
+    def __init__(self, setting: Json) -> None:
+        """`setting` is all that an answer depends on, besides the prompt. Only its hash is stored."""
+        self._folder = _cache_folder() / "smoke"
+        self._setting = hashlib.sha256(encode(setting)).hexdigest()
+        self._found: dict[str, _Entry] = {}
+
+    def read(self, prompt: str) -> list[Reply]:
+        """Whatever is missing, damaged, too old or in another format is a miss."""
+        with suppress(McpverError, ValueError, msgspec.ValidationError):
+            entry = msgspec.convert(parse(read_bounded(self._path(prompt))), _Entry)
+            if timedelta() <= now() - entry.started < LIFETIME:
+                self._found[prompt] = entry
+                return list(entry.replies)
+        return []
+
+    def write(self, prompt: str, replies: list[Reply]) -> None:
+        entry = self._found.get(prompt, _Entry(1, now(), []))
+        if len(replies) > len(entry.replies):
+            grown = _Entry(1, entry.started, replies)
+            write_atomically(self._path(prompt), encode(msgspec.to_builtins(grown)))
+
+    def drop_expired(self) -> None:
+        oldest = (datetime.now() - LIFETIME).timestamp()
+        # Another run may be doing the same.
+        with suppress(OSError):
+            for path in self._folder.glob("*.json"):
+                if path.stat().st_mtime < oldest:
+                    path.unlink()
+
+    def _path(self, prompt: str) -> Path:
+        return self._folder / f"{hashlib.sha256(encode([self._setting, prompt])).hexdigest()}.json"
+
+
+def _cache_folder() -> Path:
+    if given := os.environ.get("MCPVER_CACHE_DIR"):
+        return Path(given)
+    from platformdirs import user_cache_path
+
+    return user_cache_path("mcpver", appauthor=False)

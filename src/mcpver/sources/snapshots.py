@@ -1,0 +1,198 @@
+"""The snapshot format, and the other JSON files that people already have of a server."""
+
+import json
+import re
+
+import msgspec
+
+from mcpver.protocol.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section, View
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import (
+    Json,
+    JsonObject,
+    TooDeepError,
+    as_count,
+    as_object,
+    as_text,
+    json_file,
+    parse,
+    show,
+    sorted_keys,
+)
+
+FORMAT = 1
+
+_BEYOND_TOOLS = frozenset(
+    {"format", "serverInfo", "capabilities", "instructions", *(s.key for s in SECTIONS[1:])}
+)
+_FROM_A_SERVER = frozenset({"serverInfo", "protocolVersion"})
+_OF_A_LIST = _BEYOND_TOOLS | {"tools", "_meta", "cacheScope", "nextCursor", "resultType", "ttlMs"}
+_OF_A_TOOL = frozenset(
+    {"_meta", "annotations", "description", "execution", "icons", "name", "outputSchema", "title"}
+)
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[}\]])', re.DOTALL)
+_EXPECTED = "give a snapshot, a tools/list result, or an array of tools"
+
+
+def dump(contract: Contract, about: JsonObject | None = None) -> bytes:
+    """The same server always gives the same bytes, however it orders its lists and keys.
+
+    `about` goes at the top, as it is.
+    """
+    document = {
+        "serverInfo": contract.server_info,
+        "protocolVersion": contract.protocol_version,
+        "clientCapabilities": contract.client_capabilities,
+        "capabilities": contract.capabilities,
+        "instructions": contract.instructions,
+        **{
+            s.key: None if (found := contract.definitions(s)) is None else s.in_order(found) for s in SECTIONS
+        },
+        "views": [_view_as_json(view) for view in contract.views] or None,
+    }
+    ordered = {key: sorted_keys(value) for key, value in document.items() if value is not None}
+    return json_file({"format": FORMAT, **(about or {}), **ordered})
+
+
+def _view_as_json(view: View) -> JsonObject:
+    """Leaves out what is as the contract has it. `to_builtins` would respell the numbers in definitions."""
+    blank = View(era=view.era, capable=view.capable)
+    differences = {
+        field.encode_name: getattr(view, field.name)
+        for field in msgspec.structs.fields(View)
+        if getattr(view, field.name) != getattr(blank, field.name)
+    }
+    return {"era": view.era, "capable": view.capable, **differences}
+
+
+def load(data: bytes, origin: str) -> Contract:
+    """`origin` names the file in errors."""
+    return load_with_document(data, origin)[0]
+
+
+def load_with_document(data: bytes, origin: str) -> tuple[Contract, JsonObject]:
+    try:
+        document = _decode(data)
+        return _contract(document), as_object(document)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise McpverError(f"{origin} is not JSON ({error.msg} at {place}): {_EXPECTED}") from None
+    except UnicodeError:
+        raise McpverError(f"{origin} is not Unicode text: save it as UTF-8") from None
+    except ValueError as error:
+        raise McpverError(f"cannot use {origin}: {error}") from None
+
+
+def _decode(data: bytes) -> Json:
+    if not data or data.isspace():
+        raise ValueError(f"it is empty; {_EXPECTED}")
+    try:
+        return parse(data)
+    except TooDeepError:
+        raise
+    except json.JSONDecodeError as error:
+        # Editors allow comments and trailing commas. Blanking them keeps the positions in errors true.
+        text = error.doc
+        for pattern in (_STRING_OR_COMMENT, _STRING_OR_LAST_COMMA):
+            text = pattern.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), text)
+        return parse(text)
+
+
+def _contract(document: Json) -> Contract:
+    if isinstance(document, list):
+        if not any(
+            "inputSchema" in as_object(entry) or "input_schema" in as_object(entry) for entry in document
+        ):
+            raise ValueError(f"no entry of its array has an inputSchema; {_EXPECTED}")
+        document = {"tools": document}
+    document = as_object(document)
+    if "tools" not in document and "error" in document:
+        raise ValueError(f"it holds an error, not a list of tools: {show(document['error'], 200)}")
+    if "tools" not in document and "result" in document:
+        document = as_object(document["result"])
+    version = document.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise ValueError(
+            f"it has snapshot format {version}, and this mcpver reads up to {FORMAT}; upgrade mcpver"
+        )
+    if not isinstance(document.get("tools"), list):
+        raise ValueError(f'it has no "tools" list; {_EXPECTED}')
+    if document.get("nextCursor") is not None:
+        raise ValueError(
+            "it is one page of a longer list (it has a nextCursor); take a snapshot of the server"
+        )
+    if not isinstance(version, int):
+        _check_foreign_tools(document)
+    # A snapshot says what it does not know by leaving it out. In any other file that has more than
+    # tools, what is left out is not there, unless the capabilities say that it is.
+    complete = not isinstance(version, int) and not _BEYOND_TOOLS.isdisjoint(document)
+    instructions = document.get("instructions")
+    return Contract(
+        tools=_entries(document, TOOLS, complete) or (),
+        prompts=_entries(document, PROMPTS, complete),
+        resources=_entries(document, RESOURCES, complete),
+        resource_templates=_entries(document, TEMPLATES, complete),
+        instructions=as_text(instructions) if complete or instructions is not None else None,
+        capabilities=_optional_object(document, "capabilities"),
+        server_info=_optional_object(document, "serverInfo"),
+        protocol_version=as_text(document.get("protocolVersion")) or None,
+        client_capabilities=_optional_object(document, "clientCapabilities"),
+        views=_read_views(document) if isinstance(version, int) else (),
+        declared_migrations=as_object(document.get("migrations")) if isinstance(version, int) else {},
+        ttl_ms=as_count(document.get("ttlMs")),
+    )
+
+
+def _read_views(document: JsonObject) -> tuple[View, ...]:
+    try:
+        views = msgspec.convert(document.get("views", ()), tuple[View, ...])
+    except msgspec.ValidationError as error:
+        raise ValueError(f'its "views" are damaged ({error}); take the snapshot again') from None
+    if views and all(view.refused for view in views):
+        raise ValueError('its "views" say that every client was refused; take the snapshot again')
+    return views
+
+
+def _check_foreign_tools(document: JsonObject) -> None:
+    """Refuses lists that only look like MCP tools: comparing them would pass whatever changed."""
+    tools = document["tools"]
+    if any(_is_flattened(as_object(tool).get("inputSchema")) for tool in tools):
+        raise ValueError("PowerShell has turned its schemas into text; give ConvertTo-Json -Depth 100")
+    if any(TOOLS.name_of(tool) and "inputSchema" in tool for tool in tools):
+        return
+    if tools and not any(map(TOOLS.name_of, tools)):
+        raise ValueError(f'no entry of its "tools" list has a name; {_EXPECTED}')
+    for key in ("input_schema", "parameters"):
+        if any(key in as_object(tool) for tool in tools):
+            raise ValueError(
+                f'its tools have "{key}" where MCP has "inputSchema"; save them as the server sent them'
+            )
+    foreign = document.keys() - _OF_A_LIST if _FROM_A_SERVER.isdisjoint(document) else set()
+    foreign |= {key for tool in tools for key in as_object(tool)} - _OF_A_TOOL
+    if foreign:
+        raise ValueError(
+            f"no tool in it has an inputSchema, and {show(min(foreign))} is no MCP field; {_EXPECTED}"
+        )
+
+
+def _is_flattened(schema: Json) -> bool:
+    """Below its depth, which is 2 unless given, ConvertTo-Json writes an object as a string."""
+    properties = as_object(schema).get("properties")
+    parts = (schema, properties, *as_object(properties).values())
+    return any(isinstance(part, str) and part.startswith(("@{", "System.")) for part in parts)
+
+
+def _entries(document: JsonObject, section: Section, complete: bool) -> tuple[Json, ...] | None:
+    entries = document.get(section.key)
+    if entries is None:
+        declared = as_object(document.get("capabilities")).get(section.capability) is not None
+        listed_beside = any(s.capability == section.capability and s.key in document for s in SECTIONS)
+        return () if complete and (not declared or listed_beside) else None
+    if not isinstance(entries, list):
+        raise ValueError(f'its "{section.key}" is not a list')
+    return tuple(entries)
+
+
+def _optional_object(document: JsonObject, key: str) -> JsonObject | None:
+    return None if document.get(key) is None else as_object(document[key])

@@ -1,0 +1,27 @@
+"""Start-up time is a feature, and imports are most of it."""
+
+import subprocess
+import sys
+
+from helpers.build import tool
+from helpers.running import scripted, write
+
+
+def test_a_diff_over_stdio_imports_no_heavy_library(tmp_path):
+    old = write(tmp_path / "old.json", [tool("a")])
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "mcpver",
+        "diff",
+        old,
+        "--",
+        *scripted(tools=[tool("a")]),
+    ]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "msgspec" in imported or "msgspec.json" in imported
+    assert imported.isdisjoint({"asyncio", "httpx2", "inspect", "mcp", "tomlkit"})
+    assert imported.isdisjoint({"difflib", "filelock", "packaging"})

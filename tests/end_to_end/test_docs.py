@@ -1,0 +1,73 @@
+"""The examples in the docs run, and print what the docs say."""
+
+import doctest
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers.running import ROOT
+
+from mcpver.cli.dispatch import parser_of
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [p for p in PAGES if blocks(p, language)], ids=lambda page: page.name
+    )
+
+
+@pytest.fixture
+def _in_the_example(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples/parcels", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pages_with("console")
+@pytest.mark.usefixtures("_in_the_example")
+def test_console_sessions(page, monkeypatch):
+    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
+        command, _, expected = step.partition("\n")
+        for assignment in command.split()[1:] if command.startswith("export ") else ():
+            monkeypatch.setenv(*assignment.split("="))
+        result = subprocess.run(
+            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+        )
+        assert doctest.OutputChecker().check_output(expected, result.stdout, doctest.ELLIPSIS), (
+            f"$ {command}\n{result.stdout}"
+        )
+
+
+@pages_with("pycon")
+@pytest.mark.usefixtures("_in_the_example")
+def test_python_sessions(page):
+    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+
+
+@pages_with("sh")
+def test_other_commands_use_only_flags_and_scripts_that_exist(page):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        program, first, *rest = shlex.split(line, comments=True)
+        if program == "mcpver":
+            parser_of(first).parse_with_command(rest)
+        elif program.startswith("python"):
+            assert (ROOT / first).is_file()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target

@@ -1,0 +1,96 @@
+"""A project in a folder, driven through the command line, with a clock of its own."""
+
+import json
+import subprocess
+
+from helpers.build import STRING, record, tool
+from helpers.running import cli, write
+
+GET = tool("get_parcel", "Show where a parcel is now.", record("id", id=STRING))
+TRACK = tool("track_parcel", "Show where a parcel is now.", record("parcel_id", parcel_id=STRING))
+QUOTE = tool("quote", "Price a delivery, in dollars.", record(weight=STRING))
+BOOK = tool("book", "Reserve a courier.")
+START, SUNSET, LATER = "2027-01-01", "2027-06-01", "2027-06-02"
+
+
+class Project:
+    def __init__(self, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.config, self.today = folder, folder / "mcpver.toml", START
+
+    @classmethod
+    def started(cls, folder, *tools, version="1.0.0", **more):
+        """Its server is a file, which is quick."""
+        project = cls(folder)
+        project.serve(*tools, **more)
+        project.ok("init", "tools.json", "--version", version, "--name", "parcels")
+        return project
+
+    def serve(self, *tools, **more):
+        write(self.folder / "tools.json", {"tools": tools, **more})
+
+    def run(self, *words, **env):
+        return cli(*words, cwd=self.folder, env={"MCPVER_NOW": self.today, **env})
+
+    def ok(self, *words, **env):
+        result = self.run(*words, **env)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def json(self, *words):
+        result = self.run(*words, "--format", "json")
+        assert result.returncode < 2, result.stderr
+        return json.loads(result.stdout)
+
+    def blocking(self, *words):
+        """The findings that make `check`, or the given command, exit 1. Each must say what resolves it."""
+        result = self.run(*(words or ["check"]), "--format", "json")
+        assert result.returncode < 2, result.stderr
+        findings = [
+            f
+            for f in json.loads(result.stdout)["findings"]
+            if f["level"] != "compatible" and "signed_off" not in f
+        ]
+        assert result.returncode == bool(findings)
+        assert all(finding["remedy"] for finding in findings)
+        return findings
+
+    def blocked_by(self, *words):
+        return sorted(finding["rule"] for finding in self.blocking(*words))
+
+    def add(self, text):
+        self.config.write_text(f"{self.config.read_text()}\n{text}\n")
+
+    def edit(self, old, new):
+        assert old in self.config.read_text()
+        self.config.write_text(self.config.read_text().replace(old, new))
+
+    def set(self, line):
+        """A dotted key, such as `policy.require_bump = true`."""
+        key = line.removeprefix("server.")
+        self.edit("format = 1\n", f"format = 1\n{line}\n") if key == line else self.edit(
+            "\n[server]\n", f"\n[server]\n{key}\n"
+        )
+
+    def recorded(self, version):
+        return json.loads((self.folder / "contracts" / f"{version}.json").read_text())
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+
+    def git(self, *words):
+        identity = ["-c", "user.name=Maintainer", "-c", "user.email=maintainer@example.com"]
+        subprocess.run(["git", *identity, *words], cwd=self.folder, check=True, capture_output=True)
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-m", "Change")
+
+
+def aliased(folder, **more):
+    """At 2.0.0, in which get_parcel became track_parcel."""
+    project = Project.started(folder, GET, QUOTE, **more)
+    project.serve(TRACK, QUOTE, **more)
+    project.ok("rename", "--detected", "--mode", "forward", "--sunset", SUNSET)
+    project.ok("release", "2.0.0")
+    return project
