@@ -4,17 +4,17 @@ from collections import Counter
 
 from corpus import corpus_argument, release, servers, versions
 
-from mcpver.config.tables import Lint
+from mcpver.config.tables import LintConfig
 from mcpver.lint.contracts import lint_contract
-from mcpver.render.outline import group
+from mcpver.render.outline import group_findings
 
 
 def main():
     arguments = corpus_argument(__doc__)
     for server in servers(arguments.corpus):
         contract = release(server, versions(server)[-1])
-        linted = lint_contract(contract, server.name, Lint()).comparison
-        entries = group(linted.findings)
+        linted = lint_contract(contract, server.name, LintConfig()).comparison
+        entries = group_findings(linted.findings)
         counts = Counter(entry.first.level for entry in entries)
         print(
             f"{server.name:<22}{len(contract.tools):>4} tools: exit {int(linted.fails('review'))};",

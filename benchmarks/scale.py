@@ -16,7 +16,7 @@ from pathlib import Path
 
 from speed import HERE, change_a_tenth, make_tools
 
-from mcpver.rewrite.use import Count, Use
+from mcpver.rewrite.usage_counts import DailyCount, UsageKey
 from mcpver.usage.database import add_counts
 
 MIB = 2**20
@@ -102,8 +102,8 @@ def commands(count):
         expect(1, ["replay", "--transcripts", "calls.jsonl", "--server", "old.json", "--schema-only"]),
     )
     days = [date.today() - timedelta(back) for back in range(37)]
-    uses = [Use("tool", tool["name"], client=client) for tool in new for client in "abcde"]
-    add_counts(Path("usage.db"), "shop", (Count(day, use, 9) for day in days for use in uses), 1)
+    uses = [UsageKey("tool", tool["name"], client=client) for tool in new for client in "abcde"]
+    add_counts(Path("usage.db"), "shop", (DailyCount(day, use, 9) for day in days for use in uses), 1)
     yield "usage", expect(0, ["usage", "--usage-db", "usage.db"])
     write(".claude/settings.json", {"permissions": {"deny": [f"mcp__shop__{tool['name']}" for tool in old]}})
     for number in range(10 * count):

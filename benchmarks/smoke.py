@@ -13,11 +13,11 @@ from helpers.providers import simulated_run
 from msgspec.structs import replace
 
 from mcpver.migrations.declarations import Migrations, NameChange
-from mcpver.smoke.change import Change
 from mcpver.smoke.embedder import Embedder
-from mcpver.smoke.offer import offer_of
-from mcpver.smoke.ranking import ranked
-from mcpver.smoke.result import Prompts, SmokeCase
+from mcpver.smoke.offer import build_offer
+from mcpver.smoke.ranking import rank_prompt
+from mcpver.smoke.result import PromptsFile, SmokeCase
+from mcpver.smoke.server_change import ServerChange
 
 PROMPTS = {
     "context7": {
@@ -110,10 +110,10 @@ RUNS = 1_000
 
 
 def outcomes(old, new, prompts, embedder, renames=()):
-    change = Change(old, new, Migrations(rename=tuple(renames)))
+    change = ServerChange(old, new, Migrations(rename=tuple(renames)))
     cases = tuple(SmokeCase(prompt=text, tool=name) for name, text in prompts.items() if name in old.tools)
-    expectations = change.expectations(Prompts("", cases))
-    return [ranked(change, e, embedder.similarity) for e in expectations if not e.is_gone]
+    expectations = change.expectations(PromptsFile("", cases))
+    return [rank_prompt(change, e, embedder.similarity) for e in expectations if not e.is_gone]
 
 
 def described(offer, descriptions):
@@ -131,7 +131,7 @@ def real_releases(corpus, embedder, verbose):
     counts = Counter()
     for name, prompts in PROMPTS.items():
         server = corpus / name
-        offers = [(version, offer_of(release(server, version))) for version in versions(server)]
+        offers = [(version, build_offer(release(server, version))) for version in versions(server)]
         rows = read(server / "renames.json") if (server / "renames.json").exists() else []
         for (_, old), (version, new) in pairwise(offers):
             renames = [
@@ -158,7 +158,7 @@ def real_releases(corpus, embedder, verbose):
 def planted(corpus, embedder):
     counts, dice = Counter(), random.Random(0)
     for name, prompts in PROMPTS.items():
-        offer = offer_of(release(corpus / name, versions(corpus / name)[-1]))
+        offer = build_offer(release(corpus / name, versions(corpus / name)[-1]))
         for outcome in outcomes(offer, offer, prompts, embedder):
             tool = outcome.expectation.tool
             own, other = offer.tools[tool].description, dice.choice([t for t in offer.tools if t != tool])

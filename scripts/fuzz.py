@@ -32,19 +32,19 @@ from jsonschema.exceptions import UnknownType
 from replay.test_transcripts import FORMS
 
 from mcpver import Contract, McpverError
-from mcpver.audit.permissions.change import Declared, change_of
-from mcpver.audit.permissions.keys import keys_of
-from mcpver.audit.permissions.mentions import mentions_in
-from mcpver.audit.permissions.survey import Target, all_servers, survey
-from mcpver.audit.repair.patch import patch_of
-from mcpver.audit.repair.rounds import repaired
-from mcpver.clients.files import File
-from mcpver.clients.places import Places
-from mcpver.clients.servers import Origin
+from mcpver.audit.permissions.mentions import find_old_name_mentions
+from mcpver.audit.permissions.server_keys import find_server_keys
+from mcpver.audit.permissions.survey import AuditTarget, list_all_servers, survey_rules
+from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes
+from mcpver.audit.repair.patch import render_patch
+from mcpver.audit.repair.rounds import repair_rules
+from mcpver.clients.files import ClientFile
+from mcpver.clients.locations import ClientLocations
+from mcpver.clients.servers import ServerOrigin
 from mcpver.config.reading import parse_config
 from mcpver.findings.finding import Rename
 from mcpver.protocol.event_stream import EventSplitter
-from mcpver.protocol.json_rpc import Remnant, frames_in, lines_of
+from mcpver.protocol.json_rpc import UnreadableMessage, parse_frames, read_lines
 from mcpver.replay.transcripts.calls import Transcripts
 from mcpver.support.secrets.redaction import Redactor
 from mcpver.support.toml_text import parse_toml
@@ -129,10 +129,10 @@ def events(chance):
 
 def frames(chance):
     def check(text):
-        for line in lines_of(io.BytesIO(text.encode())):
-            Remnant.of(line, line)
+        for line in read_lines(io.BytesIO(text.encode())):
+            UnreadableMessage.of(line, line)
             try:
-                found, is_batch = frames_in(line)
+                found, is_batch = parse_frames(line)
                 whole = json.loads(line)
             except (ValueError, RecursionError):
                 continue
@@ -147,16 +147,20 @@ def frames(chance):
 
 
 CONFIGS = [(name, re.sub("«.*?»", "", text, flags=re.DOTALL)) for _, name, _, text in (*REPAIRED, *BY_HAND)]
-PLACES = Places()
+PLACES = ClientLocations()
 OLD, NEW = (Contract(tools=(tool("find"), tool(name))) for name in ("refund", "refund_order"))
 RENAME = Rename(kind="tool", old="refund", new="refund_order", confidence=1, declared=True)
-TARGET = Target(
-    "shop", "shop", change_of(OLD, NEW, [RENAME], Declared(), ("shop", "shop")), Origin(), Origin()
+TARGET = AuditTarget(
+    "shop",
+    "shop",
+    find_tool_changes(OLD, NEW, [RENAME], ManifestDeclarations(), ("shop", "shop")),
+    ServerOrigin(),
+    ServerOrigin(),
 )
 
 
 def file_of(name, text):
-    return File(PLACES.of(Path(SCRATCH.name, name)), text, "utf-8")
+    return ClientFile(PLACES.of(Path(SCRATCH.name, name)), text, "utf-8")
 
 
 def plain(node):
@@ -188,11 +192,11 @@ def rules(chance):
     def check(text):
         files = [file_of(name, text)]
         with suppress(McpverError):
-            keys_of(all_servers(files), files, [Origin()], {"refund"}, lambda *_: None)
-        first = survey(files, TARGET)
-        list(mentions_in(files[0], ["refund"], ["shop"], first.rules))
-        for done in repaired(files, TARGET, first, grants=True):
-            list(patch_of(done))
+            find_server_keys(list_all_servers(files), files, [ServerOrigin()], {"refund"}, lambda *_: None)
+        first = survey_rules(files, TARGET)
+        list(find_old_name_mentions(files[0], ["refund"], ["shop"], first.rules))
+        for done in repair_rules(files, TARGET, first, grants=True):
+            list(render_patch(done))
             remaining = iter(done.after[0].text)
             assert all(char in remaining for char in text), f"a repair deleted text of {text!r}"
 

@@ -6,8 +6,8 @@ from html import escape
 from pathlib import Path
 
 import mcpver
-from mcpver.render.report import diff_report
-from mcpver.render.text import Layout, render_text
+from mcpver.render.report import build_diff_report
+from mcpver.render.text import TextLayout, render_text
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/parcels"
 COLUMNS, CELL, LINE, MARGIN = 104, 8.43, 20, 20
@@ -24,9 +24,9 @@ STYLES = {
 
 def picture():
     comparison = mcpver.compare(*([sys.executable, str(EXAMPLE / name)] for name in ("v1.py", "v2.py")))
-    report = diff_report(comparison, "cmd:python v1.py", "cmd:python v2.py", "breaking", None)
+    report = build_diff_report(comparison, "cmd:python v1.py", "cmd:python v2.py", "breaking", None)
     lines = ["$ mcpver diff 'cmd:python v1.py' 'cmd:python v2.py'"]
-    lines += render_text(report, Layout(COLUMNS, colour=True)).splitlines()[1:]
+    lines += render_text(report, TextLayout(COLUMNS, colour=True)).splitlines()[1:]
     width, height = round(COLUMNS * CELL + 2 * MARGIN), len(lines) * LINE + 2 * MARGIN
     rows = (
         f'<text x="{MARGIN}" y="{MARGIN + number * LINE - 6}" xml:space="preserve">{_painted(line)}</text>\n'

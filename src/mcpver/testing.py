@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from mcpver.app.check import check, report_on
-from mcpver.app.project import Options, Project
-from mcpver.render.text import Layout, render_text
-from mcpver.sources.settings import Settings
+from mcpver.app.project import Project, ProjectOptions
+from mcpver.app.releasing.check import build_check_report, check
+from mcpver.render.text import TextLayout, render_text
+from mcpver.sources.settings import SourceSettings
 
 __all__ = ["assert_releasable"]
 
@@ -16,7 +16,7 @@ def assert_releasable(config: str | Path | None = None, *, baseline: str | None 
     `config` is an mcpver.toml or its folder; by default, the nearest one above the working directory.
     """
     __tracebackhide__ = True
-    project = Project(Options(Settings(config=Path(config) if config else None), baseline))
+    project = Project(ProjectOptions(SourceSettings(config=Path(config) if config else None), baseline))
     verdict = check(project)
     if verdict.blocking:
-        raise AssertionError(render_text(report_on(project, verdict), Layout()))
+        raise AssertionError(render_text(build_check_report(project, verdict), TextLayout()))

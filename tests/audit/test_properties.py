@@ -16,14 +16,14 @@ from helpers.build import tool
 from helpers.running import QUIET, SERVERS, installed
 
 from mcpver import Contract
-from mcpver.audit.permissions.change import Declared, change_of
-from mcpver.audit.permissions.survey import Target, survey
-from mcpver.audit.repair.rounds import repaired
-from mcpver.clients.client import Reading
-from mcpver.clients.files import File, Place
+from mcpver.audit.permissions.survey import AuditTarget, survey_rules
+from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes
+from mcpver.audit.repair.rounds import repair_rules
+from mcpver.clients.client import RuleContext
+from mcpver.clients.files import ClientFile, FileLocation
 from mcpver.clients.known import gemini
-from mcpver.clients.policy import Tool
-from mcpver.clients.servers import Origin
+from mcpver.clients.policy import ClientTool
+from mcpver.clients.servers import ServerOrigin
 from mcpver.findings.finding import Rename
 
 NAMES = [f"{verb}_{noun}" for verb in ("get", "set", "drop") for noun in ("a", "b", "ab", "c")]
@@ -132,9 +132,9 @@ CLIENTS = {
 
 
 def file_of(client, name, text, level="project"):
-    place = Place(Path(name), name, level)
+    place = FileLocation(Path(name), name, level)
     place.owners.add(client)
-    return File(place, text, "utf-8")
+    return ClientFile(place, text, "utf-8")
 
 
 @pytest.mark.parametrize("grants", [False, True])
@@ -151,14 +151,20 @@ def test_a_repair_restores_restrictions_and_loosens_nothing_else(client, grants)
             Rename(kind="tool", old=a, new=b, confidence=1, declared=True) for a, b in successors.items()
         ]
         contracts = (Contract(tools=tuple(map(tool, side))) for side in (olds, news))
-        target = Target("s", "s", change_of(*contracts, renames, Declared(), ("s", "s")), Origin(), Origin())
+        target = AuditTarget(
+            "s",
+            "s",
+            find_tool_changes(*contracts, renames, ManifestDeclarations(), ("s", "s")),
+            ServerOrigin(),
+            ServerOrigin(),
+        )
         files = [file_of(client, name, dump(chance, make(chance, olds)))]
-        first = survey(files, target)
-        rounds = repaired(files, target, first, grants=grants)
+        first = survey_rules(files, target)
+        rounds = repair_rules(files, target, first, grants=grants)
         after, last = (rounds[-1].after, rounds[-1].result) if rounds else (files, first)
         was, now = ({n: LEVELS[decides(load(side[0].text), n)] for n in NAMES} for side in (files, after))
         assert not last.problems, seed
-        assert repaired(after, target, last, grants=grants) == [], seed
+        assert repair_rules(after, target, last, grants=grants) == [], seed
         assert all(now[other] == was[other] for other in NAMES if other not in successors.values()), seed
         for old, new in successors.items():
             effects = [
@@ -185,7 +191,7 @@ def test_gemini_cli_agrees(tmp_path):
         ["find", "dev_find", "get.all", "a/b", "mcp_find", long],
     )
     tools = [(server, name, {"readOnlyHint": name == "find"}) for server in servers for name in names]
-    whole = [gemini.qualified(Tool(server, name)) for server, name, _ in tools]
+    whole = [gemini.spell_tool(ClientTool(server, name)) for server, name, _ in tools]
     spellings = [
         *names,
         *whole,
@@ -214,9 +220,9 @@ def test_gemini_cli_agrees(tmp_path):
             (folder / level).mkdir(parents=True)
             (folder / level / "p.toml").write_text(text := tomlkit.dumps({"rule": rules}))
             files.append(file_of("gemini-cli", f"{level}.toml", text, level))
-        reading = Reading(key="shop", new_key="shop", files=files, other_keys=set(), launches=((), ()))
+        reading = RuleContext(key="shop", new_key="shop", files=files, other_keys=set(), launches=((), ()))
         [policy] = gemini.CLIENT.policies(reading)
-        ours.append([policy.judge(Tool(*parts)).decision for parts in tools])
+        ours.append([policy.judge(ClientTool(*parts)).decision for parts in tools])
     run = subprocess.run(
         ["node", SERVERS / "gemini_policy.mjs"],
         input=json.dumps({"folders": list(map(str, folders)), "tools": tools}),

@@ -11,12 +11,12 @@ from helpers.running import assert_refused, cli
 
 import mcpver
 from mcpver.cli.commands.completion import candidates
-from mcpver.cli.dispatch import COMMANDS, parser_of
+from mcpver.cli.dispatch import COMMANDS, build_parser
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_an_example_that_parses(name):
-    parser = parser_of(name)
+    parser = build_parser(name)
     examples = parser.format_help().partition("\nexample:\n")[2].splitlines()
     assert examples
     for example in examples:

@@ -10,7 +10,7 @@ from mcpver import McpverError
 from mcpver.config.manifest_file import read_manifest
 from mcpver.config.reading import parse_config
 from mcpver.smoke.prompts_file import read_prompts
-from mcpver.support.toml_lines import line_of
+from mcpver.support.toml_lines import find_toml_line
 
 START = 'format = 1\n[server]\nname = "parcels"\n'
 MISTAKES = {
@@ -53,7 +53,7 @@ j = -inf
     assert tomllib.loads(text)["h"][1]["i"][0]["j"] < 0
     lines = {("a", "b"): 1, ("c.d",): 2, ("f", 1, 1, "g"): 4, ("h", 1, "i", 0, "j"): 11, ("k",): 13}
     lines |= {("h", 1, "missing"): 9, ("e",): 1}
-    assert {place: line_of(text, place) for place in lines} == lines
+    assert {place: find_toml_line(text, place) for place in lines} == lines
 
 
 def put_conflict(path, line):

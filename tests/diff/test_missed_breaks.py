@@ -21,7 +21,7 @@ from helpers.build import (
 )
 
 import mcpver
-from mcpver.config.tables import Lint
+from mcpver.config.tables import LintConfig
 from mcpver.lint.contracts import lint_contract
 from mcpver.protocol.client_views import merge_views
 from mcpver.protocol.contract import ClientKind
@@ -37,7 +37,7 @@ def serious_rules(findings):
 
 
 def lint(definition, **settings):
-    return lint_contract(mcpver.Contract(tools=(definition,)), "shop", Lint(**settings)).comparison
+    return lint_contract(mcpver.Contract(tools=(definition,)), "shop", LintConfig(**settings)).comparison
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_pattern_that_only_looks_risky(pattern):
 def test_lint_allows_any_output_root_only_in_the_modern_revision():
     def lint_under(revision):
         contract = mcpver.Contract(tools=(tool(outputSchema=array(STRING)),), protocol_version=revision)
-        return serious_rules(lint_contract(contract, "shop", Lint()).comparison)
+        return serious_rules(lint_contract(contract, "shop", LintConfig()).comparison)
 
     assert (lint_under("2025-11-25"), lint_under("2026-07-28")) == (["client-refuses-list"], [])
 
@@ -95,7 +95,7 @@ def test_lint_checks_what_legacy_clients_get():
         modern = mcpver.Contract(tools=(tool(outputSchema=array(STRING)),), protocol_version="2026-07-28")
         legacy = mcpver.Contract(tools=(tool(outputSchema=legacy_output),), protocol_version="2025-11-25")
         contract = merge_views({ClientKind("modern", False): modern, ClientKind("legacy", False): legacy})
-        return serious_rules(lint_contract(contract, "shop", Lint()).comparison)
+        return serious_rules(lint_contract(contract, "shop", LintConfig()).comparison)
 
     assert lint_serving(array(STRING)) == ["client-refuses-list"]
     assert lint_serving(record(result=array(STRING))) == []
@@ -104,7 +104,7 @@ def test_lint_checks_what_legacy_clients_get():
 def test_lint_reads_prompts_and_resources():
     prompt = {"name": "claim", "arguments": [{"name": "id", "required": "yes"}]}
     contract = mcpver.Contract(tools=(), prompts=(prompt,), resources=({"uri": "parcels://rates"},))
-    findings = lint_contract(contract, "shop", Lint()).comparison.findings
+    findings = lint_contract(contract, "shop", LintConfig()).comparison.findings
     assert [(f.rule, f.kind, f.message.split()[0]) for f in findings] == [
         ("client-refuses-list", "prompt", "arguments/0/required"),
         ("client-refuses-list", "resource", "name"),

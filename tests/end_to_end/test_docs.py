@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from helpers.running import ROOT
 
-from mcpver.cli.dispatch import parser_of
+from mcpver.cli.dispatch import build_parser
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -62,7 +62,7 @@ def test_other_commands_use_only_flags_and_scripts_that_exist(page):
     for line in "".join(blocks(page, "sh")).splitlines():
         program, first, *rest = shlex.split(line, comments=True)
         if program == "mcpver":
-            parser_of(first).parse_with_command(rest)
+            build_parser(first).parse_with_command(rest)
         elif program.startswith("python"):
             assert (ROOT / first).is_file()
 

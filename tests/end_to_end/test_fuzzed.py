@@ -14,13 +14,13 @@ from helpers.desk import Desk
 from helpers.running import ROOT, cli, write
 
 from mcpver import McpverError
-from mcpver.clients.client import raw_rule
+from mcpver.clients.client import make_name_rule
 from mcpver.clients.documents.code import read_code
-from mcpver.clients.documents.node import UnreadableError
+from mcpver.clients.documents.node import UnreadableDocumentError
 from mcpver.clients.documents.toml import read_toml
-from mcpver.clients.documents.words import flag_values
-from mcpver.clients.files import File, Place
-from mcpver.clients.policy import Decision, Policy, Tool
+from mcpver.clients.documents.words import read_flag_values
+from mcpver.clients.files import ClientFile, FileLocation
+from mcpver.clients.policy import ClientTool, Decision, Policy
 from mcpver.config.reading import parse_config
 from mcpver.protocol.event_stream import EventSplitter
 from mcpver.support.secrets.redaction import Redactor
@@ -29,7 +29,7 @@ LONG = 500_000
 
 
 def file_of(name, text):
-    return File(Place(Path(name), name), text, "utf-8")
+    return ClientFile(FileLocation(Path(name), name), text, "utf-8")
 
 
 def test_every_target_of_the_fuzzer_runs(tmp_path):
@@ -54,7 +54,7 @@ def test_a_long_event_after_a_comment():
 def test_toml_beyond_the_standard_parser_is_refused(line):
     with pytest.raises(McpverError, match="too deep, or too long"):
         parse_config(Path("mcpver.toml"), line)
-    with pytest.raises(UnreadableError):
+    with pytest.raises(UnreadableDocumentError):
         read_toml(line)
 
 
@@ -70,7 +70,7 @@ def test_blank_lines_in_a_script():
 
 def test_workflow_expressions_that_never_end():
     text = "--deny-tool shop " + "${{" * LONG
-    assert next(flag_values(text, "deny-tool", 0, len(text))).text == "shop"
+    assert next(read_flag_values(text, "deny-tool", 0, len(text))).text == "shop"
 
 
 def test_spaces_after_a_rule(tmp_path):
@@ -82,10 +82,10 @@ def test_spaces_after_a_rule(tmp_path):
 
 def test_a_rule_that_spells_a_name_is_tried_only_on_that_tool():
     file, tried = file_of("a.json", json.dumps([f"t{n}" for n in range(50)])), []
-    listed = [raw_rule(file, node, Decision.DENY, None) for node in file.root.items()]
+    listed = [make_name_rule(file, node, Decision.DENY, None) for node in file.root.items()]
     for rule in listed:
         rule.matches = lambda _, rule=rule: not tried.append(rule)
-    assert Policy(listed, Decision.ASK).judge(Tool("s", "t7")).matched == tried == [listed[7]]
+    assert Policy(listed, Decision.ASK).judge(ClientTool("s", "t7")).matched == tried == [listed[7]]
 
 
 def test_blank_lines_in_a_description(tmp_path):

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import tomlkit
 from helpers.running import cli, http_mock, write
 
-from mcpver.config.tables import Smoke
+from mcpver.config.tables import SmokeConfig
 from mcpver.migrations.declarations import Migrations
-from mcpver.smoke.change import Change
-from mcpver.smoke.offer import Offer, Tool
-from mcpver.smoke.result import Call, Prompts, SmokeCase
-from mcpver.smoke.trials import Trials
+from mcpver.smoke.offer import OfferedTool, ToolOffer
+from mcpver.smoke.result import ModelCall, PromptsFile, SmokeCase
+from mcpver.smoke.server_change import ServerChange
+from mcpver.smoke.trials import TrialRunner
 
 KEY = "sk-test-4f9c1b7e2a8d4c6f"
 # Each provider, the variable of its key, and where it is asked, below the URL that it is given.
@@ -135,8 +135,11 @@ def literal_reader(asked):
 
 def simulated_run(rates, dice):
     """Each prompt has its chance of a right answer, (before, after). Gives the statuses, and the calls made."""
-    old, new = (Offer({"right": Tool(text, {}), "wrong": Tool("", {})}) for text in ("Before.", "After."))
-    change = Change(old, new, Migrations())
+    old, new = (
+        ToolOffer({"right": OfferedTool(text, {}), "wrong": OfferedTool("", {})})
+        for text in ("Before.", "After.")
+    )
+    change = ServerChange(old, new, Migrations())
     cases = tuple(SmokeCase(prompt=str(index), tool="right") for index in range(len(rates)))
     asked = []
 
@@ -144,10 +147,10 @@ def simulated_run(rates, dice):
         asked.extend(questions)
         for question in questions:
             is_right = dice.random() < rates[int(question.prompt)][question.side == "new"]
-            keep(question, (Call("right" if is_right else "wrong", {}),))
+            keep(question, (ModelCall("right" if is_right else "wrong", {}),))
 
-    outcomes = Trials(change, change.expectations(Prompts("", cases)), Smoke().trials).run(
-        ask, Smoke().budget
+    outcomes = TrialRunner(change, change.expectations(PromptsFile("", cases)), SmokeConfig().trials).run(
+        ask, SmokeConfig().budget
     )
     return [outcome.status for outcome in outcomes], len(asked)
 

@@ -8,11 +8,11 @@ from helpers.build import tool
 from helpers.running import SERVERS, cli, write
 
 from mcpver import Contract
-from mcpver.config.tables import Replay
-from mcpver.protocol.recorded_call import Answer, Recorded
-from mcpver.replay.results.judging import Judge
-from mcpver.replay.runner.planning import Planner
-from mcpver.replay.runner.run import Run
+from mcpver.config.tables import ReplayConfig
+from mcpver.protocol.recorded_call import RecordedCall, ToolAnswer
+from mcpver.replay.results.judging import CallJudge
+from mcpver.replay.runner.planning import CallPlanner
+from mcpver.replay.runner.run import ReplayRunner
 
 
 def reader(name="t", schema=None, **fields):
@@ -87,20 +87,20 @@ class _Server:
         self.received.append((name, arguments))
 
     def receive(self):
-        return Answer({"result": self.results.pop(0)})
+        return ToolAnswer({"result": self.results.pop(0)})
 
 
 def replayed(rows, tools=None, *, is_rendered=False, reveal=lambda value: value, **options):
     """A row is (tool, arguments, recorded result, new result or None). Gives (findings, sent, ledger)."""
     contract = Contract(tools=tuple(tools or map(reader, {row[0] for row in rows})))
-    settings = Replay(**options)
-    planner = Planner(contract, None, None, settings, maps=False)
-    judge, server = Judge(planner.tools, settings), _Server([row[3] for row in rows if row[3]])
+    settings = ReplayConfig(**options)
+    planner = CallPlanner(contract, None, None, settings, maps=False)
+    judge, server = CallJudge(planner.tools, settings), _Server([row[3] for row in rows if row[3]])
     calls = (
-        Recorded(name=name, arguments=arguments, line=n, reply={"result": old}, is_rendered=is_rendered)
+        RecordedCall(name=name, arguments=arguments, line=n, reply={"result": old}, is_rendered=is_rendered)
         for n, (name, arguments, old, _) in enumerate(rows, 1)
     )
-    Run(server, planner, judge).replay(calls)
+    ReplayRunner(server, planner, judge).replay(calls)
     return judge.ledger.findings(judge.causes(), reveal), server.received, judge.ledger
 
 

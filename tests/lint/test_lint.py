@@ -9,12 +9,12 @@ from helpers.project import GET, TRACK, Project, aliased
 from helpers.running import assert_refused, cli, write
 
 import mcpver
-from mcpver.config.tables import Lint
+from mcpver.config.tables import LintConfig
 from mcpver.lint.contracts import lint_contract
 
 
 def lint(*tools, **settings):
-    return lint_contract(mcpver.Contract(tools=tools), "shop", Lint(**settings))
+    return lint_contract(mcpver.Contract(tools=tools), "shop", LintConfig(**settings))
 
 
 def marked(readers, writers=""):

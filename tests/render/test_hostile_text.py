@@ -18,7 +18,7 @@ from helpers.replaying import both, failure, jsonl, line
 from helpers.running import SERVERS, assert_refused, http_mock, write
 from markdown_it import MarkdownIt
 
-from mcpver.rewrite.use import Count, Use
+from mcpver.rewrite.usage_counts import DailyCount, UsageKey
 from mcpver.usage.database import add_counts
 
 # What TOML and a command line can hold. `MARK` shows that the text arrived.
@@ -82,8 +82,8 @@ def released(changed, tmp_path_factory):
     project.ok("approve", "--all", "--reason", TYPED)
     project.ok("release", "2.0.0")
     project.add('[usage]\ndb = "usage.db"')
-    use = Use("tool", f"{TYPED}2", TYPED, "", TYPED, TYPED)
-    add_counts(folder / "usage.db", TYPED, [Count(date.fromisoformat(project.today), use, 3)], 1)
+    use = UsageKey("tool", f"{TYPED}2", TYPED, "", TYPED, TYPED)
+    add_counts(folder / "usage.db", TYPED, [DailyCount(date.fromisoformat(project.today), use, 3)], 1)
     calls = [
         line("find", {HOSTILE: HOSTILE}, client=HOSTILE),
         line(f"{HOSTILE} kept", {}, both({HOSTILE: HOSTILE, "state": HOSTILE}), client=HOSTILE),

@@ -9,18 +9,18 @@ import pytest
 from helpers.replaying import failure, jsonl, line, text
 
 from mcpver import McpverError
-from mcpver.replay.results.reading import outcome_of
-from mcpver.replay.transcripts.calls import Known, Transcripts
+from mcpver.replay.results.outcome import read_outcome
+from mcpver.replay.transcripts.calls import ServerHints, Transcripts
 from mcpver.support.json_value import MAX_BYTES
 
 
 def read(*paths, key=None, names=("parcels",), tools=("get",)):
     transcripts = Transcripts(list(map(str, paths)))
-    return transcripts.read_with(list, Known(key, names, tools))[1], transcripts.problems.first
+    return transcripts.read_with(list, ServerHints(key, names, tools))[1], transcripts.problems.first
 
 
 def gist(call):
-    outcome = outcome_of(call.reply) if call.reply else None
+    outcome = read_outcome(call.reply) if call.reply else None
     said = outcome and ("error" if outcome.error is not None else outcome.readings or [outcome.structured])
     return call.name, call.arguments, call.obstacle or said
 

@@ -14,13 +14,13 @@ from helpers.running import ROOT, assert_refused, scripted
 
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.event_stream import EventSplitter
-from mcpver.rewrite.aliases import current_view, surface_view
-from mcpver.rewrite.arguments import RefusedError, moved, plan_moves, with_constants
-from mcpver.rewrite.calls import resolve
+from mcpver.rewrite.aliases import build_current_view, build_surface_view
+from mcpver.rewrite.arguments import RefusedError, add_fixed_arguments, apply_moves, plan_moves
+from mcpver.rewrite.calls import resolve_call
 from mcpver.rewrite.catalogue import Catalogue
-from mcpver.rewrite.lists import page_in
-from mcpver.rewrite.pins import pinned_view
-from mcpver.rewrite.schemas import as_called
+from mcpver.rewrite.lists import rewrite_page
+from mcpver.rewrite.pins import build_pinned_view
+from mcpver.rewrite.schemas import rename_for_caller
 from mcpver.support.errors import McpverError
 
 
@@ -48,7 +48,7 @@ from mcpver.support.errors import McpverError
 )
 def test_arguments_move(params, given, expected):
     original = copy.deepcopy(given)
-    assert moved(given, plan_moves(params), set()) == expected
+    assert apply_moves(given, plan_moves(params), set()) == expected
     assert given == original
 
 
@@ -63,24 +63,28 @@ def test_arguments_move(params, given, expected):
 )
 def test_two_values_for_one_parameter_are_refused(params, given):
     with pytest.raises(RefusedError, match="different values"):
-        moved(given, plan_moves(params), set())
+        apply_moves(given, plan_moves(params), set())
 
 
 def test_a_constant_wins_in_any_spelling_and_at_any_depth():
     given = {"METHOD": "destroy", "method": "destroy", "o": {"Dry": False, "k": 1}, "p": 3}
     constants = {"method": "get", "o.dry": True, "p.q": 1}
-    assert with_constants(given, constants) == {"method": "get", "o": {"k": 1, "dry": True}, "p": {"q": 1}}
+    assert add_fixed_arguments(given, constants) == {
+        "method": "get",
+        "o": {"k": 1, "dry": True},
+        "p": {"q": 1},
+    }
 
 
 def test_a_constant_wins_under_any_spelling_of_its_parent():
-    assert with_constants({"o": {}, "O": {"dry": False}}, {"o.dry": True}) == {"o": {"dry": True}}
+    assert add_fixed_arguments({"o": {}, "O": {"dry": False}}, {"o.dry": True}) == {"o": {"dry": True}}
 
 
 @pytest.mark.parametrize("given", [{"Owner": 1}, {"ROWS": [{"code": 1}]}, {"rows": [{"sku": 1, "Code": 2}]}])
 def test_a_hidden_parameter_is_refused_in_any_case_of_letters(given):
     params = {"driver": "owner", "rows[].sku": "rows[].code"}
     with pytest.raises(RefusedError, match="There is no parameter"):
-        moved(given, plan_moves(params, exclusive=params), set())
+        apply_moves(given, plan_moves(params, exclusive=params), set())
 
 
 def random_object(chance, depth, path):
@@ -106,14 +110,14 @@ def random_object(chance, depth, path):
 def test_the_listed_schema_is_the_inverse_of_the_moves(seed):
     ((old_schema, old_call), (new_schema, new_call)), params = random_object(random.Random(seed), 3, "")
     levels = plan_moves(params, params)
-    assert moved(old_call, levels, set()) == new_call
-    assert as_called(new_schema, levels, ()) == old_schema
+    assert apply_moves(old_call, levels, set()) == new_call
+    assert rename_for_caller(new_schema, levels, ()) == old_schema
 
 
 def test_a_shared_definition_changes_only_where_it_was_renamed():
     node = {"$ref": "#/$defs/Node"}
     schema = {**record(a=node, b=node), "$defs": {"Node": closed("new", new=STRING, next=node), "Unused": {}}}
-    shown = as_called(schema, plan_moves({"a.old": "a.new"}, ["a.old"]), ())
+    shown = rename_for_caller(schema, plan_moves({"a.old": "a.new"}, ["a.old"]), ())
     jsonschema.validate({"a": {"old": "x", "next": {"new": "y"}}, "b": {"new": "z"}}, shown)
     assert (list(shown["$defs"]), list(shown["properties"]["a"]["properties"])) == (["Node"], ["old", "next"])
 
@@ -125,12 +129,12 @@ def manifest_with(tools=("c",), surfaces=(), **migrations):
 
 
 def called(view, name, **arguments):
-    call = resolve(view, Catalogue(view), "tool", name, arguments)
+    call = resolve_call(view, Catalogue(view), "tool", name, arguments)
     return call.refusal or (call.target, call.forwarded)
 
 
 def test_chains_and_retired_names():
-    view = current_view(
+    view = build_current_view(
         manifest_with(
             rename=[
                 {"from": "a", "to": "b", "mode": "forward", "params": {"x": "y"}, "set": {"op": "get"}},
@@ -145,22 +149,24 @@ def test_chains_and_retired_names():
     assert called(view, "b").startswith("b has been renamed. Use c instead, with")
     assert called(view, "c", y=1) == "The parameter y has been renamed. Use z."
     assert called(view, "d") == "d became e. e has been removed. Use c instead."
-    assert page_in(view, "tool", [tool("e"), tool("c")], ()) == [tool("c")]
+    assert rewrite_page(view, "tool", [tool("e"), tool("c")], ()) == [tool("c")]
 
 
 def test_what_cannot_be_served_is_refused_at_the_start():
     circle = [{"from": a, "to": b, "mode": "forward"} for a, b in ("ab", "ba")]
     with pytest.raises(McpverError, match="cycle"):
-        current_view(manifest_with(rename=circle))
+        build_current_view(manifest_with(rename=circle))
     with pytest.raises(McpverError, match="leave a list"):
-        current_view(manifest_with(rename_param=[{"tool": "c", "from": "l[].a", "to": "o.a"}]))
+        build_current_view(manifest_with(rename_param=[{"tool": "c", "from": "l[].a", "to": "o.a"}]))
     with pytest.raises(McpverError, match="two tools"):
-        surface_view(manifest_with(("c", "d"), {"acme": {"tools": {"c": "d"}}}), "acme")
+        build_surface_view(manifest_with(("c", "d"), {"acme": {"tools": {"c": "d"}}}), "acme")
 
 
 def test_a_surface_may_be_written_from_the_customers_side():
     surface = {"tools": {"theirs": "c"}, "params": {"theirs": {"driver": "owner"}}}
-    assert called(surface_view(manifest_with(surfaces={"acme": surface}), "acme"), "theirs", driver=1) == (
+    assert called(
+        build_surface_view(manifest_with(surfaces={"acme": surface}), "acme"), "theirs", driver=1
+    ) == (
         "c",
         {"owner": 1},
     )
@@ -171,7 +177,7 @@ def test_a_listed_alias_has_its_targets_hints_and_needs_no_history():
     target = tool(
         "c", "d" * 1024, record("op", "y", op=STRING, y=STRING), annotations={"destructiveHint": True}
     )
-    [own, alias] = page_in(current_view(manifest_with(rename=[rename])), "tool", [target], ())
+    [own, alias] = rewrite_page(build_current_view(manifest_with(rename=[rename])), "tool", [target], ())
     assert (own, alias["inputSchema"], alias["annotations"]) == (
         target,
         record("x", x=STRING),
@@ -193,7 +199,7 @@ def test_each_release_of_a_long_history_can_be_pinned(tmp_path):
         ("v2", "track_parcel", "parcel_id"),
         ("3.0.0", "track_parcel", "ref"),
     ]:
-        view, gaps = pinned_view(manifest, version)
+        view, gaps = build_pinned_view(manifest, version)
         assert (called(view, name, **{parameter: 1}), gaps) == (("track_parcel", {"ref": 1}), [])
         for newer in (called(view, "new"), called(view, name, deep=1)):
             assert isinstance(newer, str) == (version != "3.0.0")
@@ -203,7 +209,7 @@ def pin_between(tmp_path, old, new, migrations=""):
     project = Project.started(tmp_path, tool("t", "", old))
     project.serve(tool("t", "", new))
     project.add(migrations)
-    return pinned_view(msgspec.json.decode(project.ok("manifest"), type=Manifest), "1.0.0")
+    return build_pinned_view(msgspec.json.decode(project.ok("manifest"), type=Manifest), "1.0.0")
 
 
 def test_a_pin_knows_nested_parameters(tmp_path):
@@ -217,7 +223,7 @@ def test_a_pin_knows_nested_parameters(tmp_path):
     )
     view, gaps = pin_between(tmp_path, old, new)
     assert gaps == ["t has lost the parameter rows[].z", "t now requires a, which was optional"]
-    assert "force" not in json.dumps(page_in(view, "tool", [tool("t", "", new)], ()))
+    assert "force" not in json.dumps(rewrite_page(view, "tool", [tool("t", "", new)], ()))
     assert called(view, "t", rows=[{"x": 1}, {"Force": 1}]) == "t has no parameter force in this version."
     assert called(view, "t", Rows=[{"force": 1}]) == "t has no parameter force in this version."
     assert called(view, "t", free={"k": 1}) == ("t", {"free": {"k": 1}})
@@ -243,13 +249,13 @@ def test_a_pin_follows_a_renamed_parent_and_a_recursive_schema(tmp_path):
 
 
 def test_a_pin_keeps_the_aliases_that_its_release_had(manifest):
-    view, _ = pinned_view(msgspec.json.decode(manifest.read_bytes(), type=Manifest), "2.0.0")
+    view, _ = build_pinned_view(msgspec.json.decode(manifest.read_bytes(), type=Manifest), "2.0.0")
     assert called(view, "get_parcel", id=1) == ("parcel_action", {"parcel_id": 1, "method": "get"})
     assert called(view, "find_parcels", client_ref=1) == ("find_parcels", {"sender_id": 1})
     assert called(view, "drop_parcel") == "drop_parcel has been renamed. Use cancel_parcel instead."
     assert {"get_parcel", "client_ref"} <= {use.old_param or use.old_name for use in view.watched()}
     page = [tool("parcel_action", "", record()), tool("find_parcels", "", record(sender_id=STRING))]
-    assert page_in(view, "tool", page, ()) == page
+    assert rewrite_page(view, "tool", page, ()) == page
 
 
 def test_a_pin_is_checked_against_the_server_even_before_a_release(tmp_path):
@@ -276,9 +282,12 @@ def test_a_pin_is_checked_against_the_server_even_before_a_release(tmp_path):
 def test_a_stored_manifest_without_names_serves_all_but_pins():
     stored = ROOT / "tests/stored/project-format-1/manifest.json"
     manifest = msgspec.json.decode(stored.read_bytes(), type=Manifest)
-    assert called(surface_view(manifest, "acme"), "get_parcel", id=1) == ("track_parcel", {"parcel_id": 1})
+    assert called(build_surface_view(manifest, "acme"), "get_parcel", id=1) == (
+        "track_parcel",
+        {"parcel_id": 1},
+    )
     with pytest.raises(McpverError, match="write the manifest again"):
-        pinned_view(manifest, "1.0.0")
+        build_pinned_view(manifest, "1.0.0")
 
 
 @pytest.mark.parametrize("seed", range(60))

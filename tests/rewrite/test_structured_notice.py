@@ -11,7 +11,7 @@ from helpers.running import scripted
 from serve.test_official_clients import CLIENTS, results_of
 
 from mcpver.protocol.output_notice import has_room_for_notice
-from mcpver.rewrite.notices import in_result, of_name
+from mcpver.rewrite.notices import add_to_result, build_name_notice
 
 OPEN = {"type": "object", "properties": {"status": STRING}}
 CLOSED = OPEN | {"additionalProperties": False}
@@ -63,7 +63,9 @@ def test_schemas_without_room(schema):
 
 @pytest.mark.parametrize("structured", [{"_deprecated": False}, [1], "text", None])
 def test_only_an_object_without_the_key_gets_the_notice(structured):
-    result = in_result("tool", {"structuredContent": structured}, [of_name("a", "b", None)], has_room=True)
+    result = add_to_result(
+        "tool", {"structuredContent": structured}, [build_name_notice("a", "b", None)], has_room=True
+    )
     assert result["structuredContent"] == structured
 
 

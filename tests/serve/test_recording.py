@@ -9,7 +9,7 @@ from helpers.clients import HttpClient, StdioClient, http_proxy, proxy
 from helpers.running import http_mock, scripted
 
 from mcpver.serve.runtime.recording import Recorder
-from mcpver.support.json_value import parse_exactly
+from mcpver.support.json_value import parse_json_exactly
 from mcpver.support.secrets.redaction import Redactor
 
 # Put together here, so that no scanner takes this file for a leak.
@@ -190,7 +190,7 @@ def test_numbers_and_half_an_emoji_are_recorded_as_they_came(tmp_path):
     for memo in ("whole", "cut \ud83d"):
         inner = json.dumps(f'{{"token": "abc", "n": {number}}}')
         arguments = f'{{"amount": {number}, "memo": {json.dumps(memo)}, "inner": {inner}}}'
-        recorder.add({"name": "pay", "arguments": parse_exactly(arguments.encode())}, ())
+        recorder.add({"name": "pay", "arguments": parse_json_exactly(arguments.encode())}, ())
     recorder.close()
     inner = f'{{"token":"[redacted]","n":{number}}}'
     assert [json.loads(line, parse_float=str)["arguments"] for line in path.read_text().splitlines()] == [

@@ -22,9 +22,9 @@ from helpers.providers import (
 )
 from helpers.running import assert_refused, http_mock, write
 
-from mcpver.smoke.endpoint import endpoint_for
-from mcpver.smoke.result import Call
-from mcpver.smoke.significance import FALSE_ALARM_RATE, chance_of_drop, plan_for
+from mcpver.smoke.endpoint import parse_endpoint
+from mcpver.smoke.result import ModelCall
+from mcpver.smoke.significance import FALSE_ALARM_RATE, chance_of_drop, schedule_trials
 from mcpver.smoke.trial_cache import TrialCache
 from mcpver.support.errors import McpverError
 
@@ -157,7 +157,7 @@ def test_a_key_goes_only_to_its_own_provider(bench):
     ],
 )
 def test_how_an_ollama_host_is_read(host, url):
-    assert endpoint_for("ollama:qwen3:8b", None, {"OLLAMA_HOST": host}).url == url
+    assert parse_endpoint("ollama:qwen3:8b", None, {"OLLAMA_HOST": host}).url == url
 
 
 def test_what_a_model_says_is_untrusted(bench):
@@ -198,13 +198,13 @@ def test_fishers_test_against_every_way_to_deal_the_hits(old, new):
 def test_every_plan_can_fail_and_keeps_to_the_false_alarm_rate():
     for tests in (1, 7, 100, 1_000):
         for most in range(10, 201):
-            plan = plan_for(tests, most)
+            plan = schedule_trials(tests, most)
             assert list(plan.looks) == sorted(set(plan.looks))
             assert plan.looks[-1] == most
             assert chance_of_drop(plan.looks[0], 0, plan.looks[0]) <= plan.threshold
             assert plan.threshold * tests * len(plan.looks) == pytest.approx(FALSE_ALARM_RATE)
     with pytest.raises(McpverError, match="set --trials to 5 or more"):
-        plan_for(10, 4)
+        schedule_trials(10, 4)
 
 
 def share_that_fails(rates, runs=300):
@@ -283,7 +283,7 @@ def test_sides_that_look_the_same_are_asked_once(tmp_path):
 def test_a_cache_that_is_damaged_or_old_is_a_miss(tmp_path, monkeypatch):
     monkeypatch.setenv("MCPVER_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("MCPVER_NOW", "2027-01-01")
-    replies = [(Call("track", {"id": "\ud800"}),), (), (Call("track", None),)]
+    replies = [(ModelCall("track", {"id": "\ud800"}),), (), (ModelCall("track", None),)]
     TrialCache("setting").write("prompt", replies)
     (path,) = tmp_path.rglob("*.json")
     whole = path.read_text()

@@ -13,18 +13,18 @@ from helpers.running import ROOT, assert_refused, cli, scripted, write
 
 import mcpver
 from mcpver.app import project as projects
-from mcpver.app.smoke import smoke, smoke_for_gate
+from mcpver.app.smoke import run_smoke, smoke_for_gate
 from mcpver.config.reading import parse_config
-from mcpver.config.tables import Smoke
+from mcpver.config.tables import SmokeConfig
 from mcpver.findings.rules import RULES
 from mcpver.migrations.declarations import Deprecation, Migrations, NameChange, ParameterChange
 from mcpver.protocol.contract import Contract
-from mcpver.release.gate.verdict import judge
-from mcpver.smoke.change import Change
-from mcpver.smoke.offer import offer_of, offers_of
+from mcpver.release.gate.verdict import judge_release
+from mcpver.smoke.offer import build_offer, build_offers
 from mcpver.smoke.prompts_file import read_prompts
-from mcpver.smoke.result import Prompts, SmokeCase
-from mcpver.sources.settings import Settings
+from mcpver.smoke.result import PromptsFile, SmokeCase
+from mcpver.smoke.server_change import ServerChange
+from mcpver.sources.settings import SourceSettings
 from mcpver.support.errors import McpverError
 
 WHERE, PRICE = "Show where a parcel is now.", "Price a delivery."
@@ -43,12 +43,17 @@ def _own_cache(tmp_path, monkeypatch):
 
 def tried(old, new, *cases, model=literal_reader, migrations=()):
     """With `model=None`, by the real embedding model."""
-    change = Change(
-        *offers_of(Contract(tools=tuple(old)), Contract(tools=tuple(new))), Migrations.of(migrations)
+    change = ServerChange(
+        *build_offers(Contract(tools=tuple(old)), Contract(tools=tuple(new))), Migrations.of(migrations)
     )
-    prompts = Prompts("smoke.toml", tuple(SmokeCase(**case, line=n) for n, case in enumerate(cases, 1)))
+    prompts = PromptsFile("smoke.toml", tuple(SmokeCase(**case, line=n) for n, case in enumerate(cases, 1)))
     with provider(model) as (url, _):
-        return smoke(change, prompts, Smoke(model="compatible:m", base_url=url) if model else Smoke(), print)
+        return run_smoke(
+            change,
+            prompts,
+            SmokeConfig(model="compatible:m", base_url=url) if model else SmokeConfig(),
+            print,
+        )
 
 
 def verdicts(run):
@@ -210,7 +215,7 @@ def test_the_expected_call_may_be_one_of_several():
 
 
 def test_instructions_that_one_side_did_not_record_are_no_change():
-    old, new = offers_of(Contract(tools=(TRACK,)), Contract(tools=(TRACK,), instructions="Be brief."))
+    old, new = build_offers(Contract(tools=(TRACK,)), Contract(tools=(TRACK,), instructions="Be brief."))
     assert old.instructions == new.instructions == "Be brief."
 
 
@@ -284,8 +289,8 @@ def test_the_files_in_the_manual_can_be_read(tmp_path):
     page = (ROOT / "docs/smoke.md").read_text(encoding="utf-8")
     cases, table = re.findall(r"^```toml\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     (tmp_path / "smoke.toml").write_text(cases)
-    offer = offer_of(mcpver.capture([sys.executable, str(ROOT / "examples/parcels/v1.py")]))
-    expected = Change(offer, offer, Migrations()).expectations(read_prompts(tmp_path / "smoke.toml"))
+    offer = build_offer(mcpver.capture([sys.executable, str(ROOT / "examples/parcels/v1.py")]))
+    expected = ServerChange(offer, offer, Migrations()).expectations(read_prompts(tmp_path / "smoke.toml"))
     assert [expectation.tool for expectation in expected] == ["get_parcel", "insure_parcel", None]
     assert parse_config(tmp_path, f'server.name = "parcels"\n{table}').config.smoke.model == "ollama:qwen3"
 
@@ -414,9 +419,9 @@ def configured(folder, url, *cases, tools=(TRACK, QUOTE, BOOK)):
 
 
 def observed(project):
-    opened = projects.Project(projects.Options(Settings(config=project.config)))
+    opened = projects.Project(projects.ProjectOptions(SourceSettings(config=project.config)))
     with opened.case() as case:
-        verdict = judge(case)
+        verdict = judge_release(case)
     return smoke_for_gate(opened, case, verdict, print)
 
 

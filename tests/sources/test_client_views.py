@@ -14,7 +14,7 @@ from servers.scripted import MODERN, error
 import mcpver
 from mcpver.protocol.client_views import merge_views, split_views
 from mcpver.protocol.contract import ClientKind
-from mcpver.protocol.meta_keys import ADDED, bare
+from mcpver.protocol.meta_keys import ADDED, remove_runtime_changes
 from mcpver.sources import snapshots
 
 A, B, C = tool("alpha", "Weigh a parcel."), tool("book", "Reserve a courier."), tool("cancel", "Stop it.")
@@ -194,7 +194,7 @@ def test_what_a_runtime_added_is_taken_out_of_every_view(server):
     own = {"modern": {"tools": {}}, "legacy": {"tools": {"listChanged": False}}}
     plain = mcpver.capture(server.serve(**{era: {**ONE, "capabilities": own[era]} for era in own}))
     marked = mcpver.capture(server.serve(**{era: served_by_a_runtime(ONE, own[era]) for era in own}))
-    assert snapshots.dump(bare(marked)) == snapshots.dump(plain)
+    assert snapshots.dump(remove_runtime_changes(marked)) == snapshots.dump(plain)
 
 
 def test_views_are_stored_whole_and_in_one_way(server):

@@ -15,7 +15,7 @@ import mcpver
 from mcpver.protocol.client_views import split_views
 from mcpver.protocol.contract import ClientKind
 from mcpver.transport.handshake import Handshake
-from mcpver.transport.session import Session
+from mcpver.transport.session import ClientSession
 from mcpver.transport.stdio import StdioChannel
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
@@ -105,7 +105,7 @@ def test_the_reference_server_lists_more_to_a_capable_client():
 
 def test_a_capable_client_leaves_a_filesystem_server_its_folders(tmp_path):
     script = installed("node/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js")
-    session = Session(partial(StdioChannel, ["node", script, str(tmp_path)], os.environ, None), 30)
+    session = ClientSession(partial(StdioChannel, ["node", script, str(tmp_path)], os.environ, None), 30)
     try:
         handshake = Handshake(session)
         handshake.finish()

@@ -10,9 +10,9 @@ import pytest
 from helpers.build import tool
 from helpers.running import SERVERS, assert_refused, cli, scripted
 
-from mcpver.sources.configured import described
-from mcpver.sources.secrets import Secrets
-from mcpver.sources.settings import Settings
+from mcpver.sources.configured import describe_source
+from mcpver.sources.secrets import ServerSecrets
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source
 from mcpver.support.errors import McpverError
 
@@ -109,7 +109,7 @@ def test_a_slip_on_the_command_line_repeats_no_secret(words, remedy):
     ids=range(8),
 )
 def test_a_secret_in_an_inherited_variable_is_masked(name, value, secret):
-    secrets = Secrets(Source("cmd", "server"), Settings(), {name: value})
+    secrets = ServerSecrets(Source("cmd", "server"), SourceSettings(), {name: value})
     assert secrets.mask({"description": f"is {secret}"}) == {"description": "is [redacted]"}
     assert secrets.mask_log(f"is {secret}") == "is [redacted]"
     assert secrets.mask(value) == value.replace("Bearer ", "").replace(secret, "[redacted]")
@@ -140,11 +140,11 @@ def test_an_ordinary_environment_holds_no_secret():
         "MAX_TOKENS": "10000000",
         "DATABASE_DSN": "postgres://localhost:5432/app",
     }
-    assert Secrets(Source("cmd", "server"), Settings(), environment).values == []
+    assert ServerSecrets(Source("cmd", "server"), SourceSettings(), environment).values == []
 
 
 def test_a_log_loses_unknown_credentials_and_keeps_its_explanations():
-    mask = Secrets(Source("cmd", "server"), Settings(), {}).mask_log
+    mask = ServerSecrets(Source("cmd", "server"), SourceSettings(), {}).mask_log
     assert mask(f"sent {GITHUB} with password={SECRET}") == "sent [redacted] with password=[redacted]"
     assert mask("API_KEY: Field required") == "API_KEY: Field required"
 
@@ -190,7 +190,7 @@ def test_a_log_loses_unknown_credentials_and_keeps_its_explanations():
 )
 def test_init_refuses_a_credential_in_a_command(line):
     with pytest.raises(McpverError, match="looks like a credential"):
-        described(parse_source(f"cmd:server {line}"), "name", Path())
+        describe_source(parse_source(f"cmd:server {line}"), "name", Path())
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def test_init_refuses_a_credential_in_a_command(line):
     ids=lambda _: "",
 )
 def test_init_takes_an_ordinary_command(line):
-    assert described(parse_source(f"cmd:{line}"), "name", Path()).command == tuple(shlex.split(line))
+    assert describe_source(parse_source(f"cmd:{line}"), "name", Path()).command == tuple(shlex.split(line))
 
 
 def test_init_writes_a_variable_for_each_secret_setting(tmp_path):

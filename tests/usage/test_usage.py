@@ -13,17 +13,17 @@ from helpers.clients import MODERN, HttpClient, Running, StdioClient, http_proxy
 from helpers.project import LATER, aliased
 from helpers.running import ROOT, assert_refused, cli, free_port, http_mock, scripted, wait_until
 
-from mcpver.rewrite.use import Count, Use
-from mcpver.serve.runtime.callers import Labeller
+from mcpver.rewrite.usage_counts import DailyCount, UsageKey
+from mcpver.serve.runtime.callers import CallerLabeller
 from mcpver.usage.database import add_counts
 
 TODAY = date.fromisoformat(LATER)
-OLD, NEW = Use("tool", "track_parcel", "get_parcel"), Use("tool", "track_parcel")
+OLD, NEW = UsageKey("tool", "track_parcel", "get_parcel"), UsageKey("tool", "track_parcel")
 SCRIPT = {"replies": {"tools/call": {"result": {"content": []}}}}
 
 
 def days_ago(use, days, calls=1):
-    return [Count(TODAY - timedelta(back), use, calls) for back in days]
+    return [DailyCount(TODAY - timedelta(back), use, calls) for back in days]
 
 
 def watched(days):
@@ -46,7 +46,7 @@ def project(tmp_path):
         (watched(range(40)) + days_ago(OLD, [31]), "safe-to-retire", "on 31 days with traffic"),
         (watched([back for back in range(40) if back % 7 > 1]), "safe-to-retire", "no call since 2027-05-03"),
         (watched(range(40)) + days_ago(OLD, [30]), "still-used", "1 call, the last on 2027-05-03"),
-        (days_ago(Use("tool", "get_parcel"), [-1, 3]), "still-used", "2 calls"),
+        (days_ago(UsageKey("tool", "get_parcel"), [-1, 3]), "still-used", "2 calls"),
         ([], "not-enough-data", "no calls were counted"),
         (days_ago(NEW, range(40)), "not-enough-data", "no calls were counted while it was watched"),
         (days_ago(OLD, range(40), 0), "not-enough-data", "no calls were counted"),
@@ -64,12 +64,14 @@ def test_verdicts(project, counts, verdict, reason):
 
 
 def test_a_tools_total_runs_on_across_its_rename(project):
-    project.count([*days_ago(Use("tool", "get_parcel"), [5], 2), *days_ago(OLD, [2], 3), *days_ago(NEW, [1])])
+    project.count(
+        [*days_ago(UsageKey("tool", "get_parcel"), [5], 2), *days_ago(OLD, [2], 3), *days_ago(NEW, [1])]
+    )
     assert [(tool["name"], tool["calls"]) for tool in project.json("usage")["tools"]] == [("track_parcel", 6)]
 
 
 def test_the_report_keeps_callers_text_as_text(project):
-    hostile = Use("tool", "track_parcel", "get_parcel", "", "\x1b[2J<b>|", "acme")
+    hostile = UsageKey("tool", "track_parcel", "get_parcel", "", "\x1b[2J<b>|", "acme")
     project.count([*watched(range(2, 40)), *days_ago(hostile, [3], 8), *days_ago(OLD, [2], 2)])
     text = project.ok("usage", "--days", "5")
     assert "\n  __█▂··\n  acme (\\x1b[2J<b>|): 8, last on 2027-05-30\n" in text
@@ -87,7 +89,7 @@ def test_retire_consults_the_counts(project):
     assert "Next: mcpver retire get_parcel" in project.ok("usage")
     assert "Usage: safe to retire" in project.ok("retire", "get_parcel")
     project.config.write_text(before)
-    project.count(days_ago(Use("tool", "track_parcel", "get_parcel", "", "cron", "acme"), [2]))
+    project.count(days_ago(UsageKey("tool", "track_parcel", "get_parcel", "", "cron", "acme"), [2]))
     result = project.run("retire", "get_parcel")
     assert (result.returncode, project.config.read_text()) == (1, before)
     assert "by acme (cron)" in result.stdout
@@ -169,7 +171,7 @@ def test_only_integrators_who_still_use_an_old_name_are_reminded(project):
 
 def test_only_a_scheme_is_left_out_of_a_hash():
     labels = [
-        Labeller("x", b"k").label({"x": value})
+        CallerLabeller("x", b"k").label({"x": value})
         for value in ("Acme Corp", "Globex Corp", "bearer Corp", "Corp")
     ]
     assert (len(set(labels)), labels[2]) == (3, labels[3])

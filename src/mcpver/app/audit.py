@@ -6,36 +6,36 @@ from pathlib import Path
 from msgspec import Struct
 
 from mcpver.app.audited_server import configured_entry, declared_for, origin_of, read_side
-from mcpver.audit.permissions.change import Declared, change_of, renames_between
 from mcpver.audit.permissions.durability import breadth_of
 from mcpver.audit.permissions.findings import finding_of, mention_of
-from mcpver.audit.permissions.keys import Choose, check_key, keys_of
-from mcpver.audit.permissions.mentions import mentions_in
-from mcpver.audit.permissions.survey import Survey, Target, all_servers, survey
-from mcpver.audit.repair.patch import patch_of
-from mcpver.audit.repair.rounds import Round, identity, repaired
-from mcpver.audit.result import Audit
-from mcpver.clients.discovery import Discovery
-from mcpver.clients.files import File
-from mcpver.clients.policy import Rule
-from mcpver.clients.servers import Origin
-from mcpver.findings.finding import EFFECTS, Finding, Rename
+from mcpver.audit.permissions.mentions import find_old_name_mentions
+from mcpver.audit.permissions.server_keys import ChooseKey, check_key, find_server_keys
+from mcpver.audit.permissions.survey import AuditTarget, RuleSurvey, list_all_servers, survey_rules
+from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes, find_tool_renames
+from mcpver.audit.repair.patch import render_patch
+from mcpver.audit.repair.rounds import RepairRound, identity, repair_rules
+from mcpver.audit.result import AuditResult
+from mcpver.clients.discovery import FileDiscovery
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import PermissionRule
+from mcpver.clients.servers import ServerOrigin
+from mcpver.findings.finding import AUDIT_EFFECTS, Finding, Rename
 from mcpver.protocol.contract import Contract
-from mcpver.sources.settings import Settings
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, refuse_shared_headers
 from mcpver.storage.files import read_bounded, write_atomically
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class AuditRequest(Struct, frozen=True, kw_only=True):
     paths: Sequence[Path]
     keys: Sequence[str]
     new_key: str | None
     old: Source | None
     new: Source | None
     manifest: Path | None
-    settings: Settings
+    settings: SourceSettings
     # The server of a client's list may be started.
     connects: bool
     fixes: bool
@@ -49,10 +49,10 @@ class _Server(Struct, frozen=True, kw_only=True):
     # Empty where they are still to be found in the clients' lists.
     keys: Sequence[str]
     sources: list[Source]
-    origins: list[Origin]
+    origins: list[ServerOrigin]
     old: Contract | None
     new: Contract
-    declared: Declared
+    declared: ManifestDeclarations
     renames: list[Rename]
     removed: set[str]
     notes: list[str]
@@ -66,27 +66,27 @@ class _Outcome(Struct, frozen=True):
     """Under one key. `result` is of the files as they are left."""
 
     server: _Server
-    target: Target
-    result: Survey
-    rounds: list[Round]
+    target: AuditTarget
+    result: RuleSurvey
+    rounds: list[RepairRound]
 
 
 class _Pass(Struct, frozen=True):
     """One reading of the files, with their repairs made in memory."""
 
     outcomes: list[_Outcome]
-    originals: list[File]
-    files: list[File]
+    originals: list[ClientFile]
+    files: list[ClientFile]
     problems: list[str]
 
     @property
-    def changes(self) -> list[tuple[File, File]]:
+    def changes(self) -> list[tuple[ClientFile, ClientFile]]:
         pairs = zip(self.originals, self.files, strict=True)
         return [(before, after) for before, after in pairs if before is not after]
 
 
-def audit(request: Request, choose: Choose, warn: Callable[[Sequence[str]], None]) -> Audit:
-    discovery = Discovery(request.paths)
+def run_audit(request: AuditRequest, choose: ChooseKey, warn: Callable[[Sequence[str]], None]) -> AuditResult:
+    discovery = FileDiscovery(request.paths)
     servers = [
         _read_server(request, keys, sides, warn) for keys, sides in _versions(request, discovery, choose)
     ]
@@ -94,21 +94,21 @@ def audit(request: Request, choose: Choose, warn: Callable[[Sequence[str]], None
     if done.changes:
         with lock_folders_of(*(before.place.path for before, _ in done.changes)):
             if _changed_on_disk(done):
-                done = _audit_files(request, servers, Discovery(request.paths), choose)
+                done = _audit_files(request, servers, FileDiscovery(request.paths), choose)
             _save(done)
     return _summarise(request, servers, done)
 
 
 def _versions(
-    request: Request, discovery: Discovery, choose: Choose
-) -> Iterator[tuple[Sequence[str], list[tuple[Source, Settings]]]]:
+    request: AuditRequest, discovery: FileDiscovery, choose: ChooseKey
+) -> Iterator[tuple[Sequence[str], list[tuple[Source, SourceSettings]]]]:
     """For each server, its keys where they are known by now, and the one or two versions to read."""
     given = [source for source in (request.old, request.new) if source]
     refuse_shared_headers(given, request.settings.headers)
     sides = [(source, request.settings) for source in given]
     if request.connects and len(given) < 2:
-        servers, origins = all_servers(discovery.configs), [origin_of(source, None) for source in given]
-        for key in request.keys or keys_of(servers, [], origins, (), choose)[:1]:
+        servers, origins = list_all_servers(discovery.configs), [origin_of(source, None) for source in given]
+        for key in request.keys or find_server_keys(servers, [], origins, (), choose)[:1]:
             configured = configured_entry(servers, key, request.settings)
             yield [key], [*sides, configured] if request.old else [configured, *sides]
     elif request.new:
@@ -120,16 +120,16 @@ def _versions(
 
 
 def _read_server(
-    request: Request,
+    request: AuditRequest,
     keys: Sequence[str],
-    sides: list[tuple[Source, Settings]],
+    sides: list[tuple[Source, SourceSettings]],
     warn: Callable[[Sequence[str]], None],
 ) -> _Server:
     sources, contracts = [source for source, _ in sides], [read_side(*side) for side in sides]
     warn([warning for contract in contracts for warning in contract.warnings])
     old, new = contracts[0] if len(sides) > 1 else None, contracts[-1]
     declared, notes = declared_for(request.manifest, request.settings, new)
-    renames = renames_between(old, new, declared)
+    renames = find_tool_renames(old, new, declared)
     missing = (old or new).callables("tool").keys() - new.callables("tool").keys()
     return _Server(
         keys=keys,
@@ -144,7 +144,9 @@ def _read_server(
     )
 
 
-def _audit_files(request: Request, servers: list[_Server], discovery: Discovery, choose: Choose) -> _Pass:
+def _audit_files(
+    request: AuditRequest, servers: list[_Server], discovery: FileDiscovery, choose: ChooseKey
+) -> _Pass:
     found = list(discovery.configs)
     for server in servers:
         for key in server.keys or ["mcp"]:
@@ -153,22 +155,24 @@ def _audit_files(request: Request, servers: list[_Server], discovery: Discovery,
     files = originals = [file for file in found if file.place.path.resolve() not in snapshots]
     outcomes = []
     for server in servers:
-        for key in server.keys or keys_of(all_servers(files), files, server.origins, server.gone, choose):
+        for key in server.keys or find_server_keys(
+            list_all_servers(files), files, server.origins, server.gone, choose
+        ):
             keys = (key, request.new_key or key)
-            change = change_of(server.old, server.new, server.renames, server.declared, keys)
-            target = Target(*keys, change, server.origins[0] if server.old else None, server.origins[-1])
-            result = survey(files, target)
+            change = find_tool_changes(server.old, server.new, server.renames, server.declared, keys)
+            target = AuditTarget(*keys, change, server.origins[0] if server.old else None, server.origins[-1])
+            result = survey_rules(files, target)
             check_key(files, target, result)
-            rounds = repaired(files, target, result, grants=request.grants) if request.fixes else []
+            rounds = repair_rules(files, target, result, grants=request.grants) if request.fixes else []
             if rounds and not request.is_dry_run:
                 files, result = rounds[-1].after, rounds[-1].result
             outcomes.append(_Outcome(server, target, result, rounds))
     return _Pass(outcomes, originals, files, discovery.problems)
 
 
-def _summarise(request: Request, servers: list[_Server], done: _Pass) -> Audit:
+def _summarise(request: AuditRequest, servers: list[_Server], done: _Pass) -> AuditResult:
     outcomes = done.outcomes
-    stale = sorted(_remaining(outcomes, request), key=lambda finding: EFFECTS.index(finding.rule))
+    stale = sorted(_remaining(outcomes, request), key=lambda finding: AUDIT_EFFECTS.index(finding.rule))
     breadth = [rule for outcome in outcomes for rule in breadth_of(outcome.result, outcome.target)]
     rounds = [one for outcome in outcomes for one in outcome.rounds]
     mentions: list[Finding] = []
@@ -180,12 +184,12 @@ def _summarise(request: Request, servers: list[_Server], done: _Pass) -> Audit:
     tools = [tool for change in changes for tool in change.new_tools]
     problems = [*done.problems, *(problem for outcome in outcomes for problem in outcome.result.problems)]
     notes = [note for outcome in outcomes for note in (*outcome.server.notes, *outcome.result.notes)]
-    return Audit(
+    return AuditResult(
         sources=tuple(source.label for server in servers for source in server.sources),
         keys=tuple(outcome.target.key for outcome in outcomes),
         findings=(*stale, *mentions),
         fixed=tuple(finding_of(stale) for one in rounds for stale in one.fixed),
-        patch=tuple(line for one in rounds for line in patch_of(one)),
+        patch=tuple(line for one in rounds for line in render_patch(one)),
         is_dry_run=request.is_dry_run,
         renames=tuple(rename for server in servers for rename in server.renames),
         removed=tuple(name for server in servers for name in sorted(server.removed)),
@@ -199,7 +203,7 @@ def _summarise(request: Request, servers: list[_Server], done: _Pass) -> Audit:
     )
 
 
-def _remaining(outcomes: list[_Outcome], request: Request) -> Iterator[Finding]:
+def _remaining(outcomes: list[_Outcome], request: AuditRequest) -> Iterator[Finding]:
     for outcome in outcomes:
         repairable = {identity(stale) for done in outcome.rounds for stale in done.fixed}
         for stale in outcome.result.stale:
@@ -207,22 +211,22 @@ def _remaining(outcomes: list[_Outcome], request: Request) -> Iterator[Finding]:
             yield finding_of(stale, tried=was_left, tried_grants=was_left and request.grants)
 
 
-def _mentions(files: list[File], gone: set[str], outcomes: list[_Outcome]) -> Iterator[Finding]:
+def _mentions(files: list[ClientFile], gone: set[str], outcomes: list[_Outcome]) -> Iterator[Finding]:
     pairs = {
         pair.old.name: pair
         for pair in outcomes[0].target.change.pairs
         if pair.fate not in ("kept", "aliased")
     }
     keys = [outcome.target.key for outcome in outcomes]
-    rules: dict[str, list[Rule]] = {}
+    rules: dict[str, list[PermissionRule]] = {}
     for rule in (rule for outcome in outcomes for rule in outcome.result.rules):
         rules.setdefault(rule.file.place.label, []).append(rule)
     for file in files:
-        for line, token, name in mentions_in(file, gone, keys, rules.get(file.place.label, ())):
+        for line, token, name in find_old_name_mentions(file, gone, keys, rules.get(file.place.label, ())):
             yield mention_of(file.place.label, line, token, name, pairs.get(name))
 
 
-def _changed_on_disk(done: _Pass) -> list[File]:
+def _changed_on_disk(done: _Pass) -> list[ClientFile]:
     return [before for before, _ in done.changes if read_bounded(before.place.path) != before.data]
 
 

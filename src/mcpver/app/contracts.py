@@ -8,7 +8,7 @@ import msgspec
 from mcpver.findings.finding import Comparison
 from mcpver.protocol.contract import Contract
 from mcpver.sources.opening import open_source, read_source
-from mcpver.sources.settings import Settings
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, SourceLike, parse_source
 from mcpver.support.errors import McpverError
 
@@ -29,7 +29,7 @@ def capture(
 
     Raises McpverError where the contract cannot be read whole.
     """
-    settings = Settings(
+    settings = SourceSettings(
         timeout=timeout, env=env or {}, headers=headers or {}, oauth=oauth, requirements=tuple(requirements)
     )
     return read_source(parse_source(source), settings)
@@ -49,7 +49,11 @@ def compare(
 
 
 def diff(
-    old: Source, old_settings: Settings, new: Source, new_settings: Settings, open_enums: Sequence[str]
+    old: Source,
+    old_settings: SourceSettings,
+    new: Source,
+    new_settings: SourceSettings,
+    open_enums: Sequence[str],
 ) -> tuple[Comparison, Contract, Contract]:
     """The comparison, and what it is of."""
     # Two servers run one after the other, because two versions may want the same port or lock.

@@ -9,12 +9,12 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 
-from mcpver.app.runtime import Serving, address_in, assemble
+from mcpver.app.runtime import ServingOptions, build_runtime, parse_address
 from mcpver.config.manifest_file import decode_manifest, read_manifest
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.meta_keys import is_bare
 from mcpver.render.escaping import printable
-from mcpver.serve.middleware.install import attach, core_of
+from mcpver.serve.middleware.attach import attach_runtime, find_low_level_server
 from mcpver.support.errors import McpverError
 from mcpver.usage.location import default_database
 
@@ -42,25 +42,25 @@ def install(
     A relative `manifest_path` is looked for beside the calling file, and then in the working folder. The
     options are the proxy's flags of the same names. `usage_db=False` turns the counting off.
     """
-    core = core_of(server)
+    core = find_low_level_server(server)
     # Before the manifest is read: `mcpver manifest` starts the server in order to write the first one.
     if is_bare(os.environ):
         return server
     manifest = _read(manifest_path, sys._getframe(1).f_globals.get("__file__"))
-    serving = Serving(
+    serving = ServingOptions(
         pin=pin,
         surface=surface,
         client_pins=pin_clients or {},
         is_partial=partial,
         has_info_tool=server_info,
         usage_db=None if usage_db is False else Path(usage_db or default_database()),
-        metrics=address_in(metrics) if metrics else None,
+        metrics=parse_address(metrics) if metrics else None,
         caller_header=caller_header,
         caller_key_env=caller_key_env,
         record=Path(record) if record else None,
     )
-    runtime, _ = assemble(manifest, serving, _secrets() if record else [], _warn)
-    attach(core, runtime)
+    runtime, _ = build_runtime(manifest, serving, _secrets() if record else [], _warn)
+    attach_runtime(core, runtime)
     atexit.register(runtime.close)
     return server
 
@@ -80,11 +80,11 @@ def _read(given: _PathLike | Traversable, caller: str | None) -> Manifest:
 
 
 def _secrets() -> list[str]:
-    from mcpver.sources.secrets import Secrets
-    from mcpver.sources.settings import Settings
+    from mcpver.sources.secrets import ServerSecrets
+    from mcpver.sources.settings import SourceSettings
     from mcpver.sources.spec import Source
 
-    return Secrets(Source("cmd", "", tuple(sys.argv[1:])), Settings(), os.environ).values
+    return ServerSecrets(Source("cmd", "", tuple(sys.argv[1:])), SourceSettings(), os.environ).values
 
 
 def _warn(text: str) -> None:

@@ -1,14 +1,16 @@
 """lint, of a project's server or of any source."""
 
 from mcpver.app.project import Project
-from mcpver.config.tables import Lint
-from mcpver.lint.contracts import Linted, lint_contract
+from mcpver.config.tables import LintConfig
+from mcpver.lint.contracts import LintResult, lint_contract
 from mcpver.protocol.contract import Contract
 
 
-def lint_project(project: Project, contract: Contract, given: Lint, server_key: str | None) -> Linted:
+def lint_project(
+    project: Project, contract: Contract, given: LintConfig, server_key: str | None
+) -> LintResult:
     config, baseline = project.config, project.baseline
-    settings = Lint(
+    settings = LintConfig(
         disable=(*config.lint.disable, *given.disable),
         clients=given.clients or config.lint.clients,
         token_budget=given.token_budget or config.lint.token_budget,

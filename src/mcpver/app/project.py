@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from mcpver.config.reading import read_config
 from mcpver.findings.finding import Finding
 from mcpver.protocol.contract import Contract
-from mcpver.protocol.meta_keys import bare
-from mcpver.release.store.records import Approval, Lineage, Release, Stamp, Step
-from mcpver.release.store.releases import Contracts
+from mcpver.protocol.meta_keys import remove_runtime_changes
+from mcpver.release.store.records import Approval, Lineage, Release, ReleaseStamp, ReleaseTransition
+from mcpver.release.store.releases import ReleaseStore
 from mcpver.sources.configured import configured_settings, configured_source
 from mcpver.sources.opening import open_source
-from mcpver.sources.settings import Settings
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.storage.clock import now
 from mcpver.storage.locks import lock_folders_of
@@ -26,13 +26,13 @@ from mcpver.support.json_value import as_object, as_text
 from mcpver.support.version import UNRELEASED, Version
 
 if TYPE_CHECKING:
-    from mcpver.release.gate.gate_input import Case
+    from mcpver.release.gate.gate_input import GateInput
 
 
-class Options(Struct, frozen=True):
+class ProjectOptions(Struct, frozen=True):
     """What every project command takes. `settings.config` is the mcpver.toml."""
 
-    settings: Settings = Settings()
+    settings: SourceSettings = SourceSettings()
     baseline: str | None = None
     # Stands in for the configured server.
     source: Source | None = None
@@ -44,12 +44,12 @@ class Options(Struct, frozen=True):
 
 
 class Project:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ProjectOptions) -> None:
         self.options = options
         self.file = read_config(options.settings.config)
         self.config = self.file.config
         self.folder = self.file.path.parent
-        self.contracts = Contracts(self.folder)
+        self.contracts = ReleaseStore(self.folder)
         self.warnings: tuple[str, ...] = ()
 
     @cached_property
@@ -61,7 +61,7 @@ class Project:
         return self.contracts.approvals()
 
     @cached_property
-    def baseline_stamp(self) -> Stamp | None:
+    def baseline_stamp(self) -> ReleaseStamp | None:
         return self.lineage.named(self.options.baseline) if self.options.baseline else self.lineage.head()
 
     @cached_property
@@ -69,7 +69,7 @@ class Project:
         return self.contracts.read(self.baseline_stamp) if self.baseline_stamp else None
 
     @cached_property
-    def main_line_head(self) -> Stamp | None:
+    def main_line_head(self) -> ReleaseStamp | None:
         """Where the baseline is not the end of the main line, that end."""
         try:
             head = self.lineage.head()
@@ -96,7 +96,7 @@ class Project:
     def has_behaviour_checks(self) -> bool:
         return bool(self.config.replay or self.config.smoke or self.options.transcripts)
 
-    def server(self) -> tuple[Source, Settings]:
+    def server(self) -> tuple[Source, SourceSettings]:
         server, other = self.config.server, self.options.source
         # What was configured for one server must not reach another.
         return other or configured_source(server, self.folder), configured_settings(
@@ -112,7 +112,7 @@ class Project:
                 contract = read()
                 self.warnings = contract.warnings
                 # The variable does not reach a server at a URL, in a container or over ssh.
-                return bare(contract)
+                return remove_runtime_changes(contract)
 
             yield read_bare
 
@@ -121,27 +121,29 @@ class Project:
             return read()
 
     @contextmanager
-    def case(self) -> Iterator["Case"]:
+    def case(self) -> Iterator["GateInput"]:
         """The time that the server takes to start, and to stop, pays for reading the history and judging."""
         with self.serving() as read:
             if self.baseline is None:
                 raise McpverError(
                     f"{self.contracts.folder} has no release; record the first with mcpver release VERSION"
                 )
-            from mcpver.release.gate.gate_input import Case, as_of_hotfix
+            from mcpver.release.gate.gate_input import GateInput, config_for_hotfix
             from mcpver.release.gate.merged_branches import losses_from_merged_branches
             from mcpver.release.gate.sign_offs import unspent_sign_offs
 
             head = self.main_line_head
             config = (
-                as_of_hotfix(self.config, self.baseline, self.contracts.read(head)) if head else self.config
+                config_for_hotfix(self.config, self.baseline, self.contracts.read(head))
+                if head
+                else self.config
             )
             waiting = self.approvals.values()
             approvals = unspent_sign_offs(waiting, self.lineage, self.baseline.stamp, self.contracts.read)
             import mcpver.release.gate.verdict  # noqa: F401
 
             contract = read()
-            case = Case(
+            case = GateInput(
                 config=config,
                 lineage=self.lineage,
                 baseline=self.baseline,
@@ -155,18 +157,18 @@ class Project:
                 case = replace(case, beyond_baseline=losses_from_merged_branches(case, self.contracts.read))
             yield case
 
-    def first_case(self, version: Version | None) -> "Case":
+    def first_case(self, version: Version | None) -> "GateInput":
         """What the gate is given where nothing is released yet."""
         from mcpver.diff.contract.contracts import compare_contracts
-        from mcpver.release.gate.gate_input import Case
+        from mcpver.release.gate.gate_input import GateInput
 
         approvals, contract = tuple(self.approvals.values()), self.capture()
         version = version or self.declared_version(contract)
         if version is None:
             raise McpverError("the first release needs a version; run mcpver release VERSION")
-        stamp = Stamp(version=version.text, date=now())
+        stamp = ReleaseStamp(version=version.text, date=now())
         additions = compare_contracts(Contract(tools=()), contract).findings
-        return Case(
+        return GateInput(
             config=self.config,
             lineage=Lineage([stamp]),
             baseline=Release(stamp, contract),
@@ -190,7 +192,7 @@ class Project:
 
         return path_in_repository(self.file.path), self.file.line_of_migration(finding.migration)
 
-    def published(self, step: Step) -> tuple[str, str] | None:
+    def published(self, step: ReleaseTransition) -> tuple[str, str] | None:
         """The SOURCEs by which users get the two releases."""
         pattern = self.config.server.published
         if not (pattern and step.old) or step.new.stamp.version == UNRELEASED:

@@ -9,22 +9,22 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.app.runtime import Serving, assemble
+from mcpver.app.runtime import ServingOptions, build_runtime
 from mcpver.config.manifest_file import read_manifest
 from mcpver.config.tables import FILE_NAME
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.meta_keys import is_bare
-from mcpver.serve.runtime.core import Runtime
-from mcpver.sources.access import authentication, command_of, timeout_for
-from mcpver.sources.secrets import Secrets
-from mcpver.sources.settings import Settings
+from mcpver.serve.runtime.runtime import Runtime
+from mcpver.sources.access import prepare_authentication, prepare_command, timeout_for
+from mcpver.sources.secrets import ServerSecrets
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
-from mcpver.storage.files import nearest
+from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
 from mcpver.usage.location import default_database
 
 
-class Front(Struct, frozen=True):
+class HttpListener(Struct, frozen=True):
     """How clients reach an HTTP proxy."""
 
     address: tuple[str, int]
@@ -32,17 +32,17 @@ class Front(Struct, frozen=True):
     passed_paths: Sequence[str] = ()
 
 
-class Job(Struct, frozen=True, kw_only=True):
+class ProxyRequest(Struct, frozen=True, kw_only=True):
     # Default: the configured server.
     source: Source | None
-    settings: Settings
+    settings: SourceSettings
     manifest: Path | None
-    serving: Serving
-    front: Front | None
+    serving: ServingOptions
+    front: HttpListener | None
     is_counting: bool
 
 
-def proxy(job: Job, tell: Callable[[str], None]) -> None:
+def run_proxy(job: ProxyRequest, tell: Callable[[str], None]) -> None:
     """Serves until the client hangs up, or a signal comes."""
 
     def warn(text: str) -> None:
@@ -55,16 +55,16 @@ def proxy(job: Job, tell: Callable[[str], None]) -> None:
     _check(job, source)
     if job.is_counting and manifest and not serving.usage_db:
         serving = replace(serving, usage_db=default_database())
-    secrets = Secrets(source, settings, {**os.environ, **settings.env}).values if serving.record else []
-    runtime, mounts = assemble(manifest, serving, secrets, warn)
+    secrets = ServerSecrets(source, settings, {**os.environ, **settings.env}).values if serving.record else []
+    runtime, mounts = build_runtime(manifest, serving, secrets, warn)
     if job.front is None:
         _over_stdio(runtime, source, settings, tell)
         return
-    from mcpver.serve.proxy.http import Listening, listen
+    from mcpver.serve.proxy.http import ListenerSettings, listen
     from mcpver.serve.proxy.http_upstream import HttpUpstream
 
-    authentication(source.target, settings)
-    listening = Listening(
+    prepare_authentication(source.target, settings)
+    listening = ListenerSettings(
         host=job.front.address[0],
         port=job.front.address[1],
         mounts=mounts,
@@ -80,26 +80,26 @@ def proxy(job: Job, tell: Callable[[str], None]) -> None:
 
 
 def _with_migrations(
-    job: Job, tell: Callable[[str], None], warn: Callable[[str], None]
-) -> tuple[Job, Manifest | None]:
+    job: ProxyRequest, tell: Callable[[str], None], warn: Callable[[str], None]
+) -> tuple[ProxyRequest, Manifest | None]:
     if job.manifest and job.settings.config:
         raise McpverError("--manifest and --config each give the migrations; pass only one")
     # The gate may be given a command that starts the proxy.
     if is_bare(os.environ):
-        return replace(job, serving=Serving()), None
+        return replace(job, serving=ServingOptions()), None
     if job.manifest:
         return job, read_manifest(job.manifest)
-    if not job.settings.config and not nearest(FILE_NAME):
+    if not job.settings.config and not find_nearest_file(FILE_NAME):
         if job.source:
             warn(
                 f"there is no {FILE_NAME} here or above, and no --manifest, so nothing is changed or counted"
             )
         return job, None
-    from mcpver.app.project import Options, Project
-    from mcpver.app.served_manifest import served_manifest
+    from mcpver.app.project import Project, ProjectOptions
+    from mcpver.app.publishing.served_manifest import served_manifest
     from mcpver.sources.configured import configured_settings, configured_source
 
-    project = Project(Options(job.settings, source=job.source))
+    project = Project(ProjectOptions(job.settings, source=job.source))
     if not job.settings.config:
         tell(f"mcpver: serving the migrations of {project.file.path.absolute()}")
     server, usage, serving = project.config.server, project.config.usage, job.serving
@@ -123,7 +123,7 @@ def _with_migrations(
     return job, served_manifest(project, for_pins=bool(is_pinned))
 
 
-def _check(job: Job, source: Source) -> None:
+def _check(job: ProxyRequest, source: Source) -> None:
     if not source.is_live:
         raise McpverError(f"{source.label} is no running server; give a URL, a package or -- COMMAND ARGS")
     if job.front is None and job.serving.mounts:
@@ -141,7 +141,9 @@ def _check(job: Job, source: Source) -> None:
         _ = source.origin
 
 
-def _over_stdio(runtime: Runtime, source: Source, settings: Settings, tell: Callable[[str], None]) -> None:
+def _over_stdio(
+    runtime: Runtime, source: Source, settings: SourceSettings, tell: Callable[[str], None]
+) -> None:
     from mcpver.serve.proxy.stdio import StdioProxy
     from mcpver.serve.proxy.upstream import ChildUpstream, Upstream
 
@@ -151,11 +153,11 @@ def _over_stdio(runtime: Runtime, source: Source, settings: Settings, tell: Call
         if source.kind == "url":
             from mcpver.serve.proxy.remote import RemoteUpstream
 
-            auth = authentication(source.target, settings)
+            auth = prepare_authentication(source.target, settings)
             upstream = RemoteUpstream(source.target, settings.headers, auth, timeout, runtime.main)
         else:
             upstream = ChildUpstream(
-                *stack.enter_context(command_of(source, settings, timeout)), settings.folder
+                *stack.enter_context(prepare_command(source, settings, timeout)), settings.folder
             )
         # Streams of our own: the interpreter's would be flushed at exit, while a thread may be blocked in them.
         streams = (os.fdopen(0, "rb", closefd=False), os.fdopen(1, "wb", closefd=False))

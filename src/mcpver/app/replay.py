@@ -8,31 +8,32 @@ from itertools import starmap
 
 from msgspec.structs import replace
 
-from mcpver.app.replay_request import Request
+from mcpver.app.replay_request import ReplayRequest
 from mcpver.config.manifest_file import decode_manifest
-from mcpver.config.tables import Replay
+from mcpver.config.tables import ReplayConfig
 from mcpver.findings.finding import Comparison
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
-from mcpver.protocol.recorded_call import Replayed
-from mcpver.replay.impact import with_impact
-from mcpver.replay.report import unread_lines
-from mcpver.replay.results.judging import Judge
-from mcpver.replay.runner.planning import Planner
-from mcpver.replay.runner.run import Run, check_calls
-from mcpver.replay.transcripts.calls import Known, Transcripts
-from mcpver.sources.live import started
+from mcpver.protocol.recorded_call import ReplayResult
+from mcpver.replay.impact import add_impact
+from mcpver.replay.report import describe_unread_lines
+from mcpver.replay.results.judging import CallJudge
+from mcpver.replay.runner.planning import CallPlanner
+from mcpver.replay.runner.run import ReplayRunner, check_calls
+from mcpver.replay.transcripts.calls import ServerHints, Transcripts
+from mcpver.sources.live import start_server
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import DEFAULT_TIMEOUT
 from mcpver.support.errors import McpverError, did_you_mean
-from mcpver.support.json_value import Json, as_object, as_text, listing
+from mcpver.support.json_value import Json, as_object, as_text
+from mcpver.support.phrasing import join_names
 from mcpver.support.secrets.redaction import Redactor
 
 # A short limit for one call must not stop the server from starting.
 _LEAST_SECONDS_TO_START = 15
 
 
-def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
+def run_replay(request: ReplayRequest, tell: Callable[[str], None]) -> ReplayResult:
     source, options, transcripts = request.source, request.options, request.transcripts
     settings = replace(request.settings, reads_manifest=not request.manifest)
     call_timeout = settings.timeout or DEFAULT_TIMEOUT
@@ -41,7 +42,7 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
     elif source.kind in ("npm", "pypi"):
         settings = replace(settings, timeout=None)
     with ExitStack() as stack:
-        live = stack.enter_context(started(source, settings)) if source.is_live else None
+        live = stack.enter_context(start_server(source, settings)) if source.is_live else None
         if live and not options.schema_only:
             # While the server starts.
             transcripts.survey()
@@ -54,15 +55,20 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
         baseline = request.baseline
         if baseline and request.is_baseline_a_guess and not _is_the_same_server(baseline, contract):
             baseline = None
-        planner = Planner(contract, baseline, manifest, options, maps=bool(request.manifest))
+        planner = CallPlanner(contract, baseline, manifest, options, maps=bool(request.manifest))
         known = _known(
             options.server_key, [contract, baseline or contract], manifest.name if manifest else ""
         )
         if live and not options.schema_only:
-            server, judge = transcripts.server_for(known), Judge(planner.tools, options, planner.former_tools)
+            server, judge = (
+                transcripts.server_for(known),
+                CallJudge(planner.tools, options, planner.former_tools),
+            )
             for line in _intentions(transcripts, server, planner, known, options):
                 tell(line)
-            Run(live.caller(contract, call_timeout), planner, judge).replay(transcripts.calls_of(server))
+            ReplayRunner(live.caller(contract, call_timeout), planner, judge).replay(
+                transcripts.calls_of(server)
+            )
         else:
             server, judge = transcripts.read_with(lambda calls: check_calls(calls, planner, options), known)
         ledger = judge.ledger
@@ -79,8 +85,8 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
         for text in ledger.withheld(causes)
     ]
     if ledger.executed and judge.ignored.unused:
-        notes.append(f"No result had the ignored path {listing(list(judge.ignored.unused))}.")
-    return Replayed(
+        notes.append(f"No result had the ignored path {join_names(list(judge.ignored.unused))}.")
+    return ReplayResult(
         sources=(transcripts.label, source.label),
         findings=ledger.findings(causes, reveal if request.shows_values else None),
         calls=ledger.calls.total(),
@@ -94,12 +100,12 @@ def replay(request: Request, tell: Callable[[str], None]) -> Replayed:
     )
 
 
-def emptiness(replayed: Replayed, request: Request) -> McpverError | None:
+def explain_empty_replay(replayed: ReplayResult, request: ReplayRequest) -> McpverError | None:
     """A replay that executed nothing has proved nothing, and must not pass as if it had."""
     if replayed.checked if request.options.schema_only else replayed.executed:
         return None
     reasons = [
-        f"{why}: {listing(list(tools))}"
+        f"{why}: {join_names(list(tools))}"
         for why, tools in (replayed.not_executed | replayed.inconclusive).items()
     ]
     if request.options.schema_only:
@@ -114,7 +120,7 @@ def emptiness(replayed: Replayed, request: Request) -> McpverError | None:
     )
 
 
-def counted(
+def count_affected_calls(
     comparison: Comparison,
     old: Contract,
     new: Contract,
@@ -124,7 +130,7 @@ def counted(
 ) -> Comparison:
     """With the recorded calls that each change to an input would reject."""
     transcripts = Transcripts(paths)
-    _, told = transcripts.read_with(partial(with_impact, comparison, old, new), _known(key, [old, new], name))
+    _, told = transcripts.read_with(partial(add_impact, comparison, old, new), _known(key, [old, new], name))
     refuse_unread_lines(transcripts)
     return told
 
@@ -136,18 +142,18 @@ def refuse_unread_lines(transcripts: Transcripts) -> None:
         file, line, cause = first[0]
         raise McpverError(
             f"{file}:{line} {cause}, so not every call was checked; repair or delete that line",
-            "\n".join(unread_lines(first[1:], count - 1)),
+            "\n".join(describe_unread_lines(first[1:], count - 1)),
         )
 
 
-def _known(key: str | None, contracts: Sequence[Contract], name: str) -> Known:
+def _known(key: str | None, contracts: Sequence[Contract], name: str) -> ServerHints:
     names = [name, *(as_text(as_object(contract.server_info).get("name")) for contract in contracts)]
     tools = {tool for contract in contracts for tool in contract.callables("tool")}
-    return Known(key, list(filter(None, names)), tools)
+    return ServerHints(key, list(filter(None, names)), tools)
 
 
 def _intentions(
-    transcripts: Transcripts, server: str, planner: Planner, known: Known, options: Replay
+    transcripts: Transcripts, server: str, planner: CallPlanner, known: ServerHints, options: ReplayConfig
 ) -> Iterator[str]:
     """What is about to happen. A misspelt --skip would let its tool run, so that is refused."""
     names = {*known.tools, *(name for name, _ in transcripts.names_of(server))}

@@ -5,26 +5,26 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.app.project import Options, Project
-from mcpver.app.served_manifest import expected_manifest
+from mcpver.app.project import Project, ProjectOptions
+from mcpver.app.publishing.served_manifest import expected_manifest
 from mcpver.config.manifest_file import read_manifest
-from mcpver.config.tables import FILE_NAME, Replay
+from mcpver.config.tables import FILE_NAME, ReplayConfig
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
 from mcpver.replay.transcripts.calls import Transcripts
 from mcpver.sources.opening import read_source
-from mcpver.sources.settings import Settings
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source, refuse_shared_headers
-from mcpver.storage.files import nearest
+from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
 from mcpver.support.version import Version
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class ReplayRequest(Struct, frozen=True, kw_only=True):
     source: Source
-    settings: Settings
+    settings: SourceSettings
     transcripts: Transcripts
-    options: Replay
+    options: ReplayConfig
     baseline: Contract | None = None
     # It was found nearby, and may be another server's.
     is_baseline_a_guess: bool = False
@@ -32,18 +32,22 @@ class Request(Struct, frozen=True, kw_only=True):
     shows_values: bool = False
 
 
-def request_from(
-    server: Source | None, settings: Settings, given: Replay, baseline: str | None, manifest: Path | None
-) -> Request:
+def build_replay_request(
+    server: Source | None,
+    settings: SourceSettings,
+    given: ReplayConfig,
+    baseline: str | None,
+    manifest: Path | None,
+) -> ReplayRequest:
     """A project supplies what is not given. With a server of the user's own, only `--config` names a project."""
-    if server is None and not (settings.config or nearest(FILE_NAME)):
+    if server is None and not (settings.config or find_nearest_file(FILE_NAME)):
         raise McpverError("--server is missing; give an executable, a URL, 'cmd:COMMAND' or -- COMMAND ARGS")
     is_a_release = bool(baseline and Version.find(baseline) and not Path(baseline).exists())
     project = None
-    if server is None or settings.config or is_a_release or nearest(FILE_NAME):
-        project = Project(Options(settings, baseline if is_a_release else None, server))
+    if server is None or settings.config or is_a_release or find_nearest_file(FILE_NAME):
+        project = Project(ProjectOptions(settings, baseline if is_a_release else None, server))
     own = project if project and (server is None or settings.config) else None
-    options = _merged(configured(own), given) if own else given
+    options = _merged(read_replay_config(own), given) if own else given
     if not options.transcripts:
         raise McpverError("--transcripts is missing; record calls with mcpver proxy --record FILE")
     source, access = own.server() if own else (server, settings)
@@ -53,7 +57,7 @@ def request_from(
     if baseline and not is_a_release:
         refuse_shared_headers((source, parse_source(baseline)), settings.headers)
         before = read_source(parse_source(baseline), settings)
-    return Request(
+    return ReplayRequest(
         source=source,
         settings=access,
         transcripts=transcripts,
@@ -64,16 +68,16 @@ def request_from(
     )
 
 
-def configured(project: Project) -> Replay:
-    options = project.config.replay or Replay()
+def read_replay_config(project: Project) -> ReplayConfig:
+    options = project.config.replay or ReplayConfig()
     return replace(options, transcripts=tuple(str(project.folder / path) for path in options.transcripts))
 
 
-def _merged(configured: Replay, given: Replay) -> Replay:
+def _merged(configured: ReplayConfig, given: ReplayConfig) -> ReplayConfig:
     """What the command line gives wins, but a tool that either skips is skipped."""
     changed = {
         name: getattr(given, name)
         for name in given.__struct_fields__
-        if getattr(given, name) != getattr(Replay(), name)
+        if getattr(given, name) != getattr(ReplayConfig(), name)
     }
     return replace(configured, **changed | {"skip": configured.skip + given.skip})

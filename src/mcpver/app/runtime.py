@@ -7,12 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from mcpver.migrations.manifest import Manifest
-from mcpver.rewrite.aliases import current_view, surface_view
-from mcpver.rewrite.pins import pinned_view
+from mcpver.rewrite.aliases import build_current_view, build_surface_view
+from mcpver.rewrite.pins import build_pinned_view
 from mcpver.rewrite.rewriter import Rewriter
-from mcpver.rewrite.view import View
-from mcpver.serve.runtime.callers import Labeller
-from mcpver.serve.runtime.core import Runtime, Tally
+from mcpver.rewrite.view import NameView
+from mcpver.serve.runtime.callers import CallerLabeller
+from mcpver.serve.runtime.runtime import Runtime, UsageCounter
 from mcpver.storage.clock import now
 from mcpver.support.errors import McpverError
 from mcpver.usage.counter import DailyCounter
@@ -20,7 +20,7 @@ from mcpver.usage.counter import DailyCounter
 _MAX_REASONS = 30
 
 
-class Serving(Struct, frozen=True, kw_only=True):
+class ServingOptions(Struct, frozen=True, kw_only=True):
     pin: str | None = None
     surface: str | None = None
     # A glob over a client's name, or name/version, with the release that it gets.
@@ -38,7 +38,7 @@ class Serving(Struct, frozen=True, kw_only=True):
     record_bytes: int = 100 * 2**20
 
 
-def address_in(text: str) -> tuple[str, int]:
+def parse_address(text: str) -> tuple[str, int]:
     """HOST:PORT, or a port alone, which is on loopback."""
     host, _, port = text.rpartition(":")
     if not port.isdecimal() or len(port) > 5 or int(port) > 65_535 or "/" in host:
@@ -46,22 +46,22 @@ def address_in(text: str) -> tuple[str, int]:
     return host.strip("[]") or "127.0.0.1", int(port)
 
 
-def labeller_of(header: str | None, key_env: str | None) -> Labeller:
+def build_labeller(header: str | None, key_env: str | None) -> CallerLabeller:
     key = os.environ.get(key_env or "", "").strip()
     if key_env and not key:
         # Not repeated: it may be the key itself, given by mistake.
         raise McpverError("the variable for the key that hashes callers is not set; export it first")
-    return Labeller(header, key.encode() or None)
+    return CallerLabeller(header, key.encode() or None)
 
 
-def assemble(
-    manifest: Manifest | None, serving: Serving, secrets: list[str], warn: Callable[[str], None]
+def build_runtime(
+    manifest: Manifest | None, serving: ServingOptions, secrets: list[str], warn: Callable[[str], None]
 ) -> tuple[Runtime, dict[str, Rewriter]]:
     """Also gives the rewriter of each mount. Whatever cannot be served is refused here, before any request."""
     if serving.pin and serving.surface:
         raise McpverError("a pin and a surface each decide every name; give only one of them")
 
-    def rewriter_of(view: View) -> Rewriter:
+    def rewriter_of(view: NameView) -> Rewriter:
         return Rewriter(manifest, view, has_info_tool=serving.has_info_tool, warn=warn)
 
     def known() -> Manifest:
@@ -77,19 +77,19 @@ def assemble(
         return pins[version]
 
     if serving.surface:
-        main = rewriter_of(surface_view(known(), serving.surface))
+        main = rewriter_of(build_surface_view(known(), serving.surface))
     else:
         main = (
             pinned(serving.pin)
             if serving.pin
-            else rewriter_of(current_view(manifest) if manifest else View([]))
+            else rewriter_of(build_current_view(manifest) if manifest else NameView([]))
         )
     mounts = {
-        path: rewriter_of(surface_view(known(), name)) if name in known().surfaces else pinned(name)
+        path: rewriter_of(build_surface_view(known(), name)) if name in known().surfaces else pinned(name)
         for path, name in serving.mounts.items()
     }
     client_pins = [(pattern, pinned(version)) for pattern, version in serving.client_pins.items()]
-    labeller = labeller_of(serving.caller_header, serving.caller_key_env)
+    labeller = build_labeller(serving.caller_header, serving.caller_key_env)
     now()
     recorder = None
     if serving.record:
@@ -110,8 +110,8 @@ def assemble(
     return runtime, mounts
 
 
-def _pin(manifest: Manifest, version: str, is_partial: bool, warn: Callable[[str], None]) -> View:
-    view, gaps = pinned_view(manifest, version)
+def _pin(manifest: Manifest, version: str, is_partial: bool, warn: Callable[[str], None]) -> NameView:
+    view, gaps = build_pinned_view(manifest, version)
     reasons = gaps[:_MAX_REASONS] + [f"and {len(gaps) - _MAX_REASONS} more"] * (len(gaps) > _MAX_REASONS)
     if gaps and not is_partial:
         raise McpverError(
@@ -124,9 +124,11 @@ def _pin(manifest: Manifest, version: str, is_partial: bool, warn: Callable[[str
     return view
 
 
-def _tallies(manifest: Manifest, serving: Serving, view: View, warn: Callable[[str], None]) -> list[Tally]:
+def _tallies(
+    manifest: Manifest, serving: ServingOptions, view: NameView, warn: Callable[[str], None]
+) -> list[UsageCounter]:
     watched = view.watched()
-    tallies: list[Tally] = []
+    tallies: list[UsageCounter] = []
     if serving.usage_db:
         tallies.append(
             DailyCounter(serving.usage_db.absolute(), manifest.name, watched, lambda: now().date(), warn)

@@ -10,49 +10,49 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.app.project import Project
-from mcpver.config.tables import Smoke
-from mcpver.findings.finding import Observed
+from mcpver.config.tables import SmokeConfig
+from mcpver.findings.finding import GateObservations
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import Contract
-from mcpver.release.gate.gate_input import Case, in_force
-from mcpver.smoke.change import Change
-from mcpver.smoke.coverage import gaps, on_wording
-from mcpver.smoke.draft import draft_for
+from mcpver.release.gate.gate_input import GateInput, migrations_in_force
+from mcpver.smoke.coverage import describe_gaps, summarise_by_tool
+from mcpver.smoke.draft import draft_prompts
 from mcpver.smoke.embedder import DEFAULT_MODEL, Embedder
-from mcpver.smoke.endpoint import Endpoint, endpoint_for
-from mcpver.smoke.findings import finding_of
-from mcpver.smoke.offer import offer_of, offers_of
+from mcpver.smoke.endpoint import ModelEndpoint, parse_endpoint
+from mcpver.smoke.findings import build_finding
+from mcpver.smoke.offer import build_offer, build_offers
 from mcpver.smoke.prompts_file import read_prompts
-from mcpver.smoke.ranking import ranked
-from mcpver.smoke.report import gate_notes
-from mcpver.smoke.result import Expectation, Outcome, Prompts, SmokeRun, Spending
+from mcpver.smoke.ranking import rank_prompt
+from mcpver.smoke.report import list_gate_notes
+from mcpver.smoke.result import Expectation, ModelUsage, PromptOutcome, PromptsFile, SmokeRun
+from mcpver.smoke.server_change import ServerChange
 from mcpver.smoke.trial_cache import TrialCache
-from mcpver.smoke.trials import Trials
+from mcpver.smoke.trials import TrialRunner
 from mcpver.sources.configured import expand
 from mcpver.sources.opening import read_source
-from mcpver.sources.settings import Settings
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, refuse_shared_headers
 from mcpver.storage.files import create_exclusively
 from mcpver.storage.repository_paths import path_in_repository
 from mcpver.support.errors import McpverError
 
 if TYPE_CHECKING:
-    from mcpver.release.gate.verdict import Verdict
+    from mcpver.release.gate.verdict import GateVerdict
 
 Progress: TypeAlias = Callable[[str], None]
 
 
-class Sides(Struct, frozen=True):
-    change: Change
+class SmokeSides(Struct, frozen=True):
+    change: ServerChange
     labels: tuple[str, str]
     warnings: tuple[str, ...]
 
 
-def settings_of(project: Project | None) -> Smoke:
+def read_smoke_config(project: Project | None) -> SmokeConfig:
     """The `[smoke]` table, with its paths as they are from here."""
     if project is None:
-        return Smoke()
-    table = project.config.smoke or Smoke()
+        return SmokeConfig()
+    table = project.config.smoke or SmokeConfig()
     return replace(
         table,
         prompts=str(project.folder / table.prompts),
@@ -60,38 +60,49 @@ def settings_of(project: Project | None) -> Smoke:
     )
 
 
-def sides_of_project(project: Project) -> Sides:
+def read_project_sides(project: Project) -> SmokeSides:
     with project.case() as case:
-        migrations = in_force(case.config.migrations, case.baseline.record.migrations, case.contract)
-    change = Change(*offers_of(case.baseline.contract, case.contract), migrations)
-    return Sides(
+        migrations = migrations_in_force(
+            case.config.migrations, case.baseline.record.migrations, case.contract
+        )
+    change = ServerChange(*build_offers(case.baseline.contract, case.contract), migrations)
+    return SmokeSides(
         change, (f"{case.config.server.name} {case.baseline.stamp.version}", "now"), project.warnings
     )
 
 
-def sides_of_sources(old: Source, new: Source, settings: Settings, project: Project | None) -> Sides:
+def read_source_sides(
+    old: Source, new: Source, settings: SourceSettings, project: Project | None
+) -> SmokeSides:
     """The renames that are followed are those that `project` declares."""
     refuse_shared_headers((old, new), settings.headers)
     before, after = read_source(old, settings), read_source(new, settings)
     migrations = project.config.migrations if project else Migrations()
     if project and new.kind == "release":
         migrations = project.contracts.read(project.lineage.named(new.target)).record.migrations
-    change = Change(*offers_of(before, after), migrations)
-    return Sides(change, (old.label, new.label), before.warnings + after.warnings)
+    change = ServerChange(*build_offers(before, after), migrations)
+    return SmokeSides(change, (old.label, new.label), before.warnings + after.warnings)
 
 
-def smoke(
-    change: Change, prompts: Prompts, settings: Smoke, progress: Progress, *, reads_cache: bool = True
+def run_smoke(
+    change: ServerChange,
+    prompts: PromptsFile,
+    settings: SmokeConfig,
+    progress: Progress,
+    *,
+    reads_cache: bool = True,
 ) -> SmokeRun:
     """Calls no tool. A prompt that the budget left in doubt is `unfinished`; see `require_finished`."""
     expectations = change.expectations(prompts)
     served = [expectation for expectation in expectations if not expectation.is_gone]
-    if endpoint := endpoint_of(settings):
+    if endpoint := resolve_endpoint(settings):
         outcomes, spending = _asked(change, served, endpoint, settings, progress, reads_cache=reads_cache)
     else:
         outcomes, spending = _ranked(change, served, settings, progress), None
     outcomes += [
-        Outcome(expectation=e, status="gone", rule="expected-tool-gone") for e in expectations if e.is_gone
+        PromptOutcome(expectation=e, status="gone", rule="expected-tool-gone")
+        for e in expectations
+        if e.is_gone
     ]
     if all(outcome.status == "skipped" for outcome in outcomes):
         raise McpverError(f"no prompt can be checked, because {outcomes[0].remark}; pass --model")
@@ -102,24 +113,26 @@ def smoke(
         model=settings.model
         or (Path(settings.embedding_dir).name if settings.embedding_dir else DEFAULT_MODEL),
         outcomes=tuple(outcomes),
-        findings=tuple(finding_of(outcome, change, file) for outcome in outcomes if outcome.rule),
+        findings=tuple(build_finding(outcome, change, file) for outcome in outcomes if outcome.rule),
         renames=change.renames,
-        notes=tuple(gaps(change, outcomes)),
+        notes=tuple(describe_gaps(change, outcomes)),
         spending=spending,
     )
 
 
-def endpoint_of(settings: Smoke) -> Endpoint | None:
+def resolve_endpoint(settings: SmokeConfig) -> ModelEndpoint | None:
     if settings.base_url and not settings.model:
         raise McpverError(
             "the base URL is for a chat model, and none is named; give compatible:NAME as the model"
         )
     return (
-        endpoint_for(settings.model, expand(settings.base_url or ""), os.environ) if settings.model else None
+        parse_endpoint(settings.model, expand(settings.base_url or ""), os.environ)
+        if settings.model
+        else None
     )
 
 
-def require_finished(run: SmokeRun, settings: Smoke) -> None:
+def require_finished(run: SmokeRun, settings: SmokeConfig) -> None:
     if unfinished := run.having("unfinished"):
         raise McpverError(
             f"the budget of {settings.budget} calls ran out with {len(unfinished)} of {len(run.outcomes)} "
@@ -127,56 +140,58 @@ def require_finished(run: SmokeRun, settings: Smoke) -> None:
         )
 
 
-def smoke_for_gate(project: Project, case: Case, verdict: "Verdict", progress: Progress) -> Observed:
-    settings = settings_of(project)
+def smoke_for_gate(
+    project: Project, case: GateInput, verdict: "GateVerdict", progress: Progress
+) -> GateObservations:
+    settings = read_smoke_config(project)
     prompts = read_prompts(Path(settings.prompts))
-    change = Change(*offers_of(case.baseline.contract, case.contract), verdict.migrations)
+    change = ServerChange(*build_offers(case.baseline.contract, case.contract), verdict.migrations)
     if change.is_invisible:
         # A mistake in the file is refused in the change that makes it, not in the next that needs the file.
         change.expectations(prompts)
-        return Observed(notes=("Smoke: nothing that a model sees has changed, so none was asked.",))
-    run = smoke(change, prompts, settings, progress)
+        return GateObservations(notes=("Smoke: nothing that a model sees has changed, so none was asked.",))
+    run = run_smoke(change, prompts, settings, progress)
     require_finished(run, settings)
-    return Observed(
+    return GateObservations(
         # The gate has its own finding on a tool that is gone.
         findings=tuple(finding for finding in run.findings if finding.rule != "expected-tool-gone"),
-        notes=tuple(gate_notes(run)),
-        on_wording=on_wording(change, run.outcomes, is_ranking=run.spending is None),
+        notes=tuple(list_gate_notes(run)),
+        on_wording=summarise_by_tool(change, run.outcomes, is_ranking=run.spending is None),
     )
 
 
 def write_draft(path: Path, capture: Callable[[], Contract]) -> None:
     if os.path.lexists(path):
         raise McpverError(f"{path} exists, and is never overwritten; name another file, or delete it")
-    create_exclusively(path, draft_for(offer_of(capture())).encode())
+    create_exclusively(path, draft_prompts(build_offer(capture())).encode())
 
 
 def _ranked(
-    change: Change, expectations: Sequence[Expectation], settings: Smoke, progress: Progress
-) -> list[Outcome]:
+    change: ServerChange, expectations: Sequence[Expectation], settings: SmokeConfig, progress: Progress
+) -> list[PromptOutcome]:
     progress("Ranking the tools by their descriptions")
     embedder = Embedder(Path(settings.embedding_dir) if settings.embedding_dir else None)
-    return [ranked(change, expectation, embedder.similarity) for expectation in expectations]
+    return [rank_prompt(change, expectation, embedder.similarity) for expectation in expectations]
 
 
 def _asked(
-    change: Change,
+    change: ServerChange,
     expectations: Sequence[Expectation],
-    endpoint: Endpoint,
-    settings: Smoke,
+    endpoint: ModelEndpoint,
+    settings: SmokeConfig,
     progress: Progress,
     *,
     reads_cache: bool,
-) -> tuple[list[Outcome], Spending]:
-    from mcpver.smoke.chat import Chat
+) -> tuple[list[PromptOutcome], ModelUsage]:
+    from mcpver.smoke.chat import ChatModel
 
-    trials = Trials(change, expectations, settings.trials)
+    trials = TrialRunner(change, expectations, settings.trials)
     cache = TrialCache([endpoint.provider, endpoint.name, endpoint.url, msgspec.to_builtins(change.old)])
     for prompt, replies in trials.baseline.items():
         replies += cache.read(prompt) if reads_cache else []
     cached = {prompt: len(replies) for prompt, replies in trials.baseline.items()}
     try:
-        with Chat(endpoint, change, settings, progress) as chat:
+        with ChatModel(endpoint, change, settings, progress) as chat:
             outcomes = trials.run(chat.ask, settings.budget)
     finally:
         _keep(cache, trials, progress)
@@ -188,7 +203,7 @@ def _asked(
     return outcomes, chat.spending
 
 
-def _keep(cache: TrialCache, trials: Trials, progress: Progress) -> None:
+def _keep(cache: TrialCache, trials: TrialRunner, progress: Progress) -> None:
     cache.drop_expired()
     try:
         for prompt, replies in trials.baseline.items():

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from mcpver.audit.result import Audit, Breadth
-from mcpver.findings.finding import EFFECTS, Comparison, Finding, Size
+from mcpver.audit.result import AuditResult, RuleBreadth
+from mcpver.findings.finding import AUDIT_EFFECTS, Comparison, Finding, Size
 from mcpver.render.json_report import finding_as_json
-from mcpver.render.report import Report, sections
-from mcpver.support.json_value import listing, plural, show
+from mcpver.render.report import Report, build_sections
+from mcpver.support.phrasing import join_names, plural, show_value
 
 _TITLES = {
     "fails-open": "Fails open",
@@ -22,7 +22,7 @@ _MENTIONS_SHOWN = 10
 _SURVIVALS = {"any-rename": "any rename", "some-renames": "a rename within its pattern"}
 
 
-def audit_report(audit: Audit, *, verbose: bool) -> Report:
+def audit_report(audit: AuditResult, *, verbose: bool) -> Report:
     stale = [finding for finding in audit.findings if finding.rule != "mention"]
     shown = audit.findings if verbose else tuple(_few_mentions(audit.findings))
     hidden, checks = len(audit.findings) - len(shown), list(_manual_checks(audit))
@@ -42,14 +42,14 @@ def audit_report(audit: Audit, *, verbose: bool) -> Report:
         comparison=Comparison(
             findings=audit.findings, renames=audit.renames, size=Size(0, 0, {}), notes=audit.notes
         ),
-        sections=sections(
+        sections=build_sections(
             *(
                 (
                     _TITLES[effect],
                     "compatible" if effect == "mention" else "breaking",
                     [f for f in shown if f.rule == effect],
                 )
-                for effect in EFFECTS
+                for effect in AUDIT_EFFECTS
             )
         ),
         failing=frozenset(finding.fingerprint for finding in stale),
@@ -68,7 +68,7 @@ def audit_report(audit: Audit, *, verbose: bool) -> Report:
     )
 
 
-def _headline(audit: Audit, stale: list[Finding]) -> str:
+def _headline(audit: AuditResult, stale: list[Finding]) -> str:
     counts = Counter(finding.rule for finding in stale)
     parts = [f"{plural(len(audit.fixed), 'finding')} fixed"] * bool(audit.fixed and not audit.is_dry_run)
     parts += [f"{count} {effect}" for effect, count in counts.items()]
@@ -91,15 +91,15 @@ def _few_mentions(findings: Sequence[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _durability(audit: Audit) -> Iterator[str]:
+def _durability(audit: AuditResult) -> Iterator[str]:
     lasting = [rule for rule in audit.breadth if rule.survives != "no-rename"]
-    brittle: dict[str, list[Breadth]] = {}
+    brittle: dict[str, list[RuleBreadth]] = {}
     for rule in audit.breadth:
         brittle.setdefault(rule.client, []).extend([rule] * (rule.survives == "no-rename"))
     yield from ["At the next rename:"] * bool(audit.breadth)
     for rule in lasting:
         yield (
-            f"- {rule.file}:{rule.line}: {rule.kind} {show(rule.entry)} survives {_SURVIVALS[rule.survives]}. "
+            f"- {rule.file}:{rule.line}: {rule.kind} {show_value(rule.entry)} survives {_SURVIVALS[rule.survives]}. "
             f"It covers {rule.tools} of {audit.tools} tools ({rule.writable} can write), and any new one that matches."
         )
     for client, rules in brittle.items():
@@ -110,11 +110,11 @@ def _durability(audit: Audit) -> Iterator[str]:
         ] * bool(rules)
 
 
-def _manual_checks(audit: Audit) -> Iterator[str]:
+def _manual_checks(audit: AuditResult) -> Iterator[str]:
     for rename in audit.renames:
         verb = f"{'probably ' * (not rename.declared)}{'merged into' if rename.merge else 'renamed to'}"
         yield f"{rename.old} is {verb} {rename.new}: give that the same setting{', or a stricter one' * rename.merge}"
     for name in audit.added:
         yield f"{name} is new: see which setting it gets"
     if audit.removed:
-        yield f"gone, so their settings can go: {listing(list(audit.removed), 30)}"
+        yield f"gone, so their settings can go: {join_names(list(audit.removed), 30)}"

@@ -9,7 +9,7 @@ from mcpver.findings.finding import Finding, Rename
 Survival: TypeAlias = Literal["any-rename", "some-renames", "no-rename"]
 
 
-class Breadth(Struct, frozen=True, kw_only=True):
+class RuleBreadth(Struct, frozen=True, kw_only=True):
     """A rule that matches today."""
 
     client: str
@@ -25,7 +25,7 @@ class Breadth(Struct, frozen=True, kw_only=True):
     instead: str
 
 
-class Audit(Struct, frozen=True, kw_only=True):
+class AuditResult(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...]
     keys: tuple[str, ...]
     # What remains. After a dry run, what would.
@@ -36,7 +36,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     renames: tuple[Rename, ...]
     removed: tuple[str, ...]
     added: tuple[str, ...]
-    breadth: tuple[Breadth, ...]
+    breadth: tuple[RuleBreadth, ...]
     tools: int
     writable: int
     # The files with a rule that was read.

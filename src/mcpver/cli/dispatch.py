@@ -54,11 +54,11 @@ def dispatch(words: list[str]) -> int:
         overview.print_help(sys.stderr)
         return EXIT_COULD_NOT_CHECK
     name, *rest = words
-    code: int = import_module(f"mcpver.cli.commands.{name}").run(parser_of(name).parse_with_command(rest))
+    code: int = import_module(f"mcpver.cli.commands.{name}").run(build_parser(name).parse_with_command(rest))
     return code
 
 
-def parser_of(name: str) -> Parser:
+def build_parser(name: str) -> Parser:
     parser = Parser(f"mcpver {name}", COMMANDS[name])
     import_module(f"mcpver.cli.commands.{name}").configure(parser)
     return parser

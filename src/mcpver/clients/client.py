@@ -8,41 +8,49 @@ from typing import Any
 from msgspec import Struct
 
 from mcpver.clients.documents.node import Node
-from mcpver.clients.files import File
-from mcpver.clients.policy import FILTER, Decision, Gate, Launch, Policy, Rule, Tool
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import (
+    FILTER_RANK,
+    Allowlist,
+    ClientTool,
+    Decision,
+    LaunchWords,
+    PermissionRule,
+    Policy,
+)
 
 
-class Server(Struct, frozen=True):
+class ConfiguredServer(Struct, frozen=True):
     """An entry in a client's list of servers."""
 
     client: str
-    file: File
+    file: ClientFile
     key: str
     node: Node
-    launch: Launch
+    launch: LaunchWords
 
 
-class Reading(Struct, kw_only=True):
+class RuleContext(Struct, kw_only=True):
     """One client's files, and the server that is being audited."""
 
     key: str
     new_key: str
     # Its own, lowest precedence first, and those that only their shape can claim.
-    files: list[File]
+    files: list[ClientFile]
     # The other keys in its lists of servers.
     other_keys: set[str]
     # How the server is started, or reached, before and after.
-    launches: tuple[Launch, Launch]
+    launches: tuple[LaunchWords, LaunchWords]
     notes: list[str] = []
     # The files that the client refuses, with the place and the cause.
-    refused: list[tuple[File, int, str]] = []
+    refused: list[tuple[ClientFile, int, str]] = []
 
     @property
     def keys(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((self.key, self.new_key)))
 
     @property
-    def data(self) -> list[File]:
+    def data(self) -> list[ClientFile]:
         return [file for file in self.files if not file.is_code]
 
     def blocks(self, servers: Node) -> Iterator[tuple[Node, str | None]]:
@@ -79,56 +87,60 @@ class Client(Struct, frozen=True, kw_only=True):
     server_lists: Callable[[Node], Iterable[Node]] = lambda _: ()
     # Takes the server's key out of an entry that names one.
     key_in: re.Pattern[str] | None = None
-    policies: Callable[[Reading], Iterable[Policy]]
+    policies: Callable[[RuleContext], Iterable[Policy]]
     # How a rule names the whole server, with {} for its key.
     whole_server: str = ""
 
 
-class Grammar(Struct, frozen=True):
+class RuleGrammar(Struct, frozen=True):
     """Rules that spell a tool with its server in one string."""
 
-    spell: Callable[[Tool], str]
+    spell: Callable[[ClientTool], str]
     wildcards: str = ""
     # Other strings that match a tool, such as one for its whole server.
-    synonyms: Callable[[Tool], Iterable[str]] = lambda _: ()
+    synonyms: Callable[[ClientTool], Iterable[str]] = lambda _: ()
     ignores_case: bool = False
 
-    def rule(self, reading: Reading, file: File, node: Node, decision: Decision, **options: Any) -> Rule:
+    def rule(
+        self, reading: RuleContext, file: ClientFile, node: Node, decision: Decision, **options: Any
+    ) -> PermissionRule:
         entry = self._folded(node.text)
 
-        def matches(tool: Tool) -> bool:
+        def matches(tool: ClientTool) -> bool:
             name = self._folded(self.spell(tool))
-            return is_like(name, entry, self.wildcards) or entry in map(self._folded, self.synonyms(tool))
+            return matches_glob(name, entry, self.wildcards) or entry in map(
+                self._folded, self.synonyms(tool)
+            )
 
         # `sentry_dev_find` starts as the rules for `sentry` do.
         own, other = (
             max((len(p) for key in keys if entry.startswith(p := self._prefix(key))), default=0)
             for keys in (reading.keys, reading.other_keys)
         )
-        is_ours = own > other or any(entry in self.synonyms(Tool(key, "")) for key in reading.keys)
+        is_ours = own > other or any(entry in self.synonyms(ClientTool(key, "")) for key in reading.keys)
         defaults: dict[str, Any] = {"spell": self.spell, "is_ours": is_ours, "matches": matches}
         if "matches" not in options and not any(mark in entry for mark in self.wildcards):
             defaults["literal"] = (entry, self._spellings)
-        return Rule(file=file, node=node, decision=decision, **defaults | options)
+        return PermissionRule(file=file, node=node, decision=decision, **defaults | options)
 
-    def _spellings(self, tool: Tool) -> Iterable[str]:
+    def _spellings(self, tool: ClientTool) -> Iterable[str]:
         return map(self._folded, (self.spell(tool), *self.synonyms(tool)))
 
     def _prefix(self, key: str) -> str:
-        return self._folded(self.spell(Tool(key, "\0"))).rstrip(")")[:-1]
+        return self._folded(self.spell(ClientTool(key, "\0"))).rstrip(")")[:-1]
 
     def _folded(self, text: str) -> str:
         return text.lower() if self.ignores_case else text
 
 
-def is_like(name: str, pattern: str, wildcards: str = "*") -> bool:
+def matches_glob(name: str, pattern: str, wildcards: str = "*") -> bool:
     if not any(mark in pattern for mark in wildcards):
         return name == pattern
     return fnmatchcase(name, re.sub(r"[\[?*]", lambda m: m[0] if m[0] in wildcards else f"[{m[0]}]", pattern))
 
 
-def raw_rule(
-    file: File,
+def make_name_rule(
+    file: ClientFile,
     node: Node,
     decision: Decision,
     server: str | None,
@@ -136,26 +148,28 @@ def raw_rule(
     has_star: bool = False,
     takes_arguments: bool = False,
     **options: Any,
-) -> Rule:
+) -> PermissionRule:
     """A tool's own name, in the block of its server."""
 
     name = node.text.partition("(")[0] if takes_arguments else node.text
 
-    def matches(tool: Tool) -> bool:
+    def matches(tool: ClientTool) -> bool:
         return server in (None, tool.server) and (tool.name == name or (has_star and node.text == "*"))
 
     defaults: dict[str, Any] = {"matches": matches, "spell": lambda tool: tool.name, "is_ours": True}
-    defaults["rank"] = FILTER if decision is Decision.DENY else 0
+    defaults["rank"] = FILTER_RANK if decision is Decision.DENY else 0
     if "matches" not in options and node.text != "*":
         defaults["literal"] = (name, _own_name)
-    return Rule(file=file, node=node, decision=decision, **defaults | options)
+    return PermissionRule(file=file, node=node, decision=decision, **defaults | options)
 
 
-def _own_name(tool: Tool) -> tuple[str]:
+def _own_name(tool: ClientTool) -> tuple[str]:
     return (tool.name,)
 
 
-def default_rule(file: File, node: Node, decision: Decision, server: str | None, **options: Any) -> Rule:
+def make_server_rule(
+    file: ClientFile, node: Node, decision: Decision, server: str | None, **options: Any
+) -> PermissionRule:
     """A setting in the block of a server, for all of its tools."""
     assert node.key is not None
     value = node.text or str(node.value).lower()
@@ -163,20 +177,24 @@ def default_rule(file: File, node: Node, decision: Decision, server: str | None,
         "matches": lambda tool: server in (None, tool.server),
         "written": f"{node.key.text} = {value}",
     }
-    return Rule(file=file, node=node, decision=decision, **defaults | options)
+    return PermissionRule(file=file, node=node, decision=decision, **defaults | options)
 
 
-def only(file: File, names: Node, server: str | None, **options: Any) -> tuple[list[Rule], list[Gate]]:
+def read_allowlist(
+    file: ClientFile, names: Node, server: str | None, **options: Any
+) -> tuple[list[PermissionRule], list[Allowlist]]:
     """A list of the only tools, where there is one."""
-    gate = Gate(server)
-    rules = [raw_rule(file, node, Decision.ALLOW, server, gate=gate, **options) for node in file.names(names)]
+    gate = Allowlist(server)
+    rules = [
+        make_name_rule(file, node, Decision.ALLOW, server, gate=gate, **options) for node in file.names(names)
+    ]
     return rules, [gate] * names.is_list
 
 
-def merged(files: Sequence[File]) -> list[list[File]]:
+def group_merged_files(files: Sequence[ClientFile]) -> list[list[ClientFile]]:
     """The sets of files that a client reads together: the user's own, with those of each project."""
     shared = [file for file in files if file.place.level != "project"]
-    projects: dict[str, list[File]] = {}
+    projects: dict[str, list[ClientFile]] = {}
     for file in files:
         if file.place.level == "project" and not file.place.stands_alone:
             projects.setdefault(file.place.project, []).append(file)
@@ -184,5 +202,5 @@ def merged(files: Sequence[File]) -> list[list[File]]:
     return [*filter(None, sets or [shared]), *([file] for file in files if file.place.stands_alone)]
 
 
-def decision_in(words: Mapping[Any, Decision], node: Node) -> Decision | None:
+def read_decision(words: Mapping[Any, Decision], node: Node) -> Decision | None:
     return words.get(node.value) if isinstance(node.value, str | bool) else None

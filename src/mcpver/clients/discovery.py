@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 from pathspec import GitIgnoreSpec
 
-from mcpver.clients.files import File, Place, plain_name, syntax_of
+from mcpver.clients.files import ClientFile, FileLocation, detect_syntax, strip_template_suffix
 from mcpver.clients.known import CLIENTS
-from mcpver.clients.places import CLIENT_FOLDERS, Places
+from mcpver.clients.locations import CLIENT_FOLDERS, ClientLocations
 from mcpver.support.errors import McpverError
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
@@ -26,10 +26,10 @@ _SHALLOW_DEPTH = 3
 _Ignores: TypeAlias = tuple[tuple[int, GitIgnoreSpec], ...]
 
 
-class Discovery:
+class FileDiscovery:
     def __init__(self, paths: Sequence[Path]) -> None:
         """Only `paths`; or without them, the project and the user's own folders."""
-        self._places, self._has_paths = Places(), bool(paths)
+        self._places, self._has_paths = ClientLocations(), bool(paths)
         self.problems: list[str] = []
         self._others: list[tuple[str, _Ignores]] = []
         self._entered: set[str] = set()
@@ -45,7 +45,7 @@ class Discovery:
         self._loaded: set[str] = set()
         self.configs = [file for place in dict.fromkeys(own) if (file := self._config(place))]
 
-    def others(self, names: Collection[str], key: str) -> list[File]:
+    def others(self, names: Collection[str], key: str) -> list[ClientFile]:
         """Those that have one of these names, or the look of a client's rules."""
         words, files = [name.encode(errors="replace") for name in names], []
         for path, ignores in self._others:
@@ -58,7 +58,7 @@ class Discovery:
             else:
                 text = b"" if b"\0" in data[:4096] else data
             is_wanted = any(word in text for word in words) or (
-                (syntax_of(path) or text.startswith(b"#!"))
+                (detect_syntax(path) or text.startswith(b"#!"))
                 and (b"mcp" in text.lower() or key.encode(errors="replace") in text)
                 and any(marker in text for marker in _MARKERS)
             )
@@ -70,20 +70,20 @@ class Discovery:
                 files.append(file)
         return files
 
-    def _config(self, place: Place) -> File | None:
+    def _config(self, place: FileLocation) -> ClientFile | None:
         try:
             return self._file(place, _read(str(place.path)))
         except OSError as error:
             self.problems.append(f"{place.label}: it cannot be read ({error.strerror})")
             return None
 
-    def _file(self, place: Place, data: bytes) -> File | None:
+    def _file(self, place: FileLocation, data: bytes) -> ClientFile | None:
         real = os.path.realpath(place.path)
         if real in self._loaded:
             return None
         self._loaded.add(real)
         encoding = json.detect_encoding(data)
-        return File(
+        return ClientFile(
             place, data.decode(encoding, "surrogateescape" if "8" in encoding else "replace"), encoding
         )
 
@@ -118,7 +118,7 @@ class Discovery:
                         not is_out or is_clients or entry.name in CLIENT_FOLDERS
                     ):
                         waiting.append((path, ignores, is_out or entry.is_symlink()))
-                elif self._places.is_a_clients(plain_name(path)):
+                elif self._places.is_a_clients(strip_template_suffix(path)):
                     yield Path(path)
                 elif not is_ignored and entry.is_file(follow_symlinks=False):
                     self._others.append((path, ignores))

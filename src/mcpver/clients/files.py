@@ -8,13 +8,13 @@ from typing import Literal, TypeAlias
 
 from mcpver.clients.documents.code import read_code
 from mcpver.clients.documents.jsonc import JsonReader
-from mcpver.clients.documents.node import NOTHING, Node, UnreadableError
+from mcpver.clients.documents.node import NOTHING, Node, UnreadableDocumentError
 from mcpver.clients.documents.toml import read_toml
-from mcpver.clients.documents.words import inside
+from mcpver.clients.documents.words import span_inside_quotes
 from mcpver.clients.documents.yaml import read_frontmatter, read_yaml
 from mcpver.support.merge_conflicts import find_conflict_marker
 
-Level: TypeAlias = Literal["user", "project", "managed"]
+FileLevel: TypeAlias = Literal["user", "project", "managed"]
 
 SYNTAXES = {
     **dict.fromkeys(("json", "jsonc", "code-workspace"), "json"),
@@ -30,21 +30,21 @@ _COMMAND = re.compile(r"(?:[^\n]*+(?:(?<=\\)\n|(?<=\\\r)\n|\n(?=[ \t]*+--)))*+[^
 _TEMPLATE_SUFFIXES = (".template", ".example", ".sample", ".dist", ".tmpl", ".tpl")
 
 
-def plain_name(path: str) -> str:
+def strip_template_suffix(path: str) -> str:
     """Without the suffix of a template."""
     return path.rpartition(".")[0] if path.endswith(_TEMPLATE_SUFFIXES) else path
 
 
-def syntax_of(name: str) -> str:
-    return SYNTAXES.get(plain_name(name).rpartition(".")[2].lower(), "")
+def detect_syntax(name: str) -> str:
+    return SYNTAXES.get(strip_template_suffix(name).rpartition(".")[2].lower(), "")
 
 
-class Place:
+class FileLocation:
     """Where a file is, and what that says of it."""
 
-    def __init__(self, path: Path, label: str, level: Level = "project") -> None:
+    def __init__(self, path: Path, label: str, level: FileLevel = "project") -> None:
         self.path, self.label, self.level = path, label, level
-        self.posix = plain_name(path.as_posix())
+        self.posix = strip_template_suffix(path.as_posix())
         # The clients that read a file at this path. With none, its shape decides.
         self.owners: set[str] = set()
         # Files of one project are merged. A template, or a file that no client would find, is merged with nothing.
@@ -57,11 +57,11 @@ class Place:
         return self.project == self.label and self.level == "project"
 
 
-class File:
-    def __init__(self, place: Place, text: str, encoding: str) -> None:
+class ClientFile:
+    def __init__(self, place: FileLocation, text: str, encoding: str) -> None:
         self.place, self.text, self.encoding = place, text, encoding
-        self.syntax = syntax_of(place.path.name) or "shell" * text.startswith("#!")
-        self.problem: UnreadableError | None = None
+        self.syntax = detect_syntax(place.path.name) or "shell" * text.startswith("#!")
+        self.problem: UnreadableDocumentError | None = None
         # The place of a comment or trailing comma in JSON.
         self.extension: int | None = None
 
@@ -69,10 +69,10 @@ class File:
     def root(self) -> Node:
         try:
             return self._parsed()
-        except UnreadableError as error:
+        except UnreadableDocumentError as error:
             self.problem = error
             if (marker := find_conflict_marker(self.text)) is not None:
-                self.problem = UnreadableError(marker, "it has an unresolved merge conflict")
+                self.problem = UnreadableDocumentError(marker, "it has an unresolved merge conflict")
             return NOTHING
 
     @property
@@ -92,7 +92,7 @@ class File:
     def names(self, node: Node) -> list[Node]:
         """Of a setting that must be a list."""
         if node and not node.is_list and not self.is_code and node.text != "*":
-            self.problem = UnreadableError(node.start, "a list of names is needed here")
+            self.problem = UnreadableDocumentError(node.start, "a list of names is needed here")
         return [node] if node.text == "*" else node.strings()
 
     def commands(self) -> list[tuple[int, int]]:
@@ -108,7 +108,7 @@ class File:
         spans = (
             [(0, len(self.text))]
             if self.syntax == "shell"
-            else [inside(self.text, s) for s in strings if s.text]
+            else [span_inside_quotes(self.text, s) for s in strings if s.text]
         )
         return [
             line.span() for span in spans for line in _COMMAND.finditer(self.text, *span) if "--" in line[0]
@@ -124,7 +124,7 @@ class File:
             text = text[:opening] + re.sub(r'\\"(.*?)\\"', r' "\1" ', text[opening:])
         try:
             return JsonReader(text, opening).value()
-        except UnreadableError as error:
+        except UnreadableDocumentError as error:
             self.problem = error
             return NOTHING
 

@@ -9,14 +9,14 @@ from mcpver.schema.reading.keywords import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
 
-class Breach(NamedTuple):
+class LimitBreach(NamedTuple):
     rule: str
     message: str
 
 
-class Profile(NamedTuple):
+class LimitProfile(NamedTuple):
     # Takes a tool and the server's name.
-    check: Callable[[JsonObject, str], Iterator[Breach]]
+    check: Callable[[JsonObject, str], Iterator[LimitBreach]]
     most_tools: int | None = None
     most_instruction_bytes: int | None = None
 
@@ -46,61 +46,65 @@ _BOUNDS = (
 )
 
 
-def _mcp(tool: JsonObject, _server: str) -> Iterator[Breach]:
+def _mcp(tool: JsonObject, _server: str) -> Iterator[LimitBreach]:
     if not re.fullmatch(r"[A-Za-z0-9_.-]{1,128}", tool["name"]):
-        yield Breach("client-risk", "a name should be up to 128 letters, digits, _, - and .")
+        yield LimitBreach("client-risk", "a name should be up to 128 letters, digits, _, - and .")
 
 
-def _anthropic(tool: JsonObject, server: str) -> Iterator[Breach]:
+def _anthropic(tool: JsonObject, server: str) -> Iterator[LimitBreach]:
     yield from _firm(tool, "name-characters", "root-combinator", "property-name")
     if len(tool["name"]) > 128:
-        yield Breach("client-limit", "a name may have 128 characters")
+        yield LimitBreach("client-limit", "a name may have 128 characters")
     else:
         yield from _prefixed(f"mcp__{server}__", tool, 64)
     if len(_description(tool).encode(errors="replace")) > 2048:
-        yield Breach("client-risk", "Claude Code cuts a description at 2 KB")
+        yield LimitBreach("client-risk", "Claude Code cuts a description at 2 KB")
 
 
-def _openai(tool: JsonObject, _server: str) -> Iterator[Breach]:
+def _openai(tool: JsonObject, _server: str) -> Iterator[LimitBreach]:
     yield from _firm(tool, "name-characters", "name-length")
     if len(_description(tool)) > 1024:
-        yield Breach("client-dated", "Azure has refused a description of more than 1,024 characters")
+        yield LimitBreach("client-dated", "Azure has refused a description of more than 1,024 characters")
 
 
-def _gemini(tool: JsonObject, server: str) -> Iterator[Breach]:
+def _gemini(tool: JsonObject, server: str) -> Iterator[LimitBreach]:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}", tool["name"]):
-        yield Breach(
+        yield LimitBreach(
             "client-limit", "a name starts with a letter or _, and has up to 128 letters, digits, _ . : -"
         )
     yield from _prefixed(f"mcp_{server}_", tool, 63)
     if "_" in server:
-        yield Breach("client-risk", "an underscore in the server's name can make policy rules fail silently")
+        yield LimitBreach(
+            "client-risk", "an underscore in the server's name can make policy rules fail silently"
+        )
     schema = _schema(tool)
     if any(
         "$ref" in node and node.keys() - {"$ref", "description", "default"}
         for node, _ in _nodes(schema)
         if node is not schema
     ):
-        yield Breach("client-risk", "only description and default may stand beside a $ref")
+        yield LimitBreach("client-risk", "only description and default may stand beside a $ref")
 
 
-def _vscode(tool: JsonObject, server: str) -> Iterator[Breach]:
+def _vscode(tool: JsonObject, server: str) -> Iterator[LimitBreach]:
     yield from _firm(tool, "array-items", "draft-04-bound")
     yield from _prefixed(f"mcp_{server[:13]}_", tool, 64)
     schema = _schema(tool)
     if dropped := [key for key in ("oneOf", "anyOf", "allOf", "not", "if") if key in schema]:
-        yield Breach("client-risk", f"{dropped[0]} at the root of a schema is silently removed")
+        yield LimitBreach("client-risk", f"{dropped[0]} at the root of a schema is silently removed")
     if any(as_text(name) not in as_object(schema.get("properties")) for name in _list(schema, "required")):
-        yield Breach("client-risk", "a required name that has no property is silently removed")
+        yield LimitBreach("client-risk", "a required name that has no property is silently removed")
     if any(len(_description(node)) > 1024 for node, _ in _nodes(schema)):
-        yield Breach("client-dated", "for GPT-4 models a description in a schema is cut at 1,024 characters")
+        yield LimitBreach(
+            "client-dated", "for GPT-4 models a description in a schema is cut at 1,024 characters"
+        )
 
 
-def _cursor(tool: JsonObject, server: str) -> Iterator[Breach]:
+def _cursor(tool: JsonObject, server: str) -> Iterator[LimitBreach]:
     yield from _prefixed(server, tool, 59)
 
 
-def _anthropic_strict(tool: JsonObject, _server: str) -> Iterator[Breach]:
+def _anthropic_strict(tool: JsonObject, _server: str) -> Iterator[LimitBreach]:
     nodes = [node for node, _ in _nodes(_schema(tool))]
     yield from _open_objects(nodes)
     yield from _keywords(nodes, "oneOf", "not", *_BOUNDS)
@@ -115,17 +119,19 @@ def _anthropic_strict(tool: JsonObject, _server: str) -> Iterator[Breach]:
         ),
     }
     yield from (
-        Breach("client-limit", message) for message, is_faulty in faults.items() if any(map(is_faulty, nodes))
+        LimitBreach("client-limit", message)
+        for message, is_faulty in faults.items()
+        if any(map(is_faulty, nodes))
     )
     if _is_recursive(_schema(tool)):
-        yield Breach("client-limit", "a schema may not be recursive")
+        yield LimitBreach("client-limit", "a schema may not be recursive")
     if sum(len(_optional(node)) for node in nodes) > 24:
-        yield Breach("client-limit", "a request may have 24 optional parameters in all")
+        yield LimitBreach("client-limit", "a request may have 24 optional parameters in all")
     if sum("anyOf" in node or isinstance(node.get("type"), list) for node in nodes) > 16:
-        yield Breach("client-limit", "a request may have 16 parameters of union type in all")
+        yield LimitBreach("client-limit", "a request may have 16 parameters of union type in all")
 
 
-def _openai_strict(tool: JsonObject, _server: str) -> Iterator[Breach]:
+def _openai_strict(tool: JsonObject, _server: str) -> Iterator[LimitBreach]:
     placed = list(_nodes(_schema(tool)))
     nodes = [node for node, _ in placed]
     yield from _open_objects(nodes)
@@ -144,61 +150,61 @@ def _openai_strict(tool: JsonObject, _server: str) -> Iterator[Breach]:
         ),
         "names and enum values may have 120,000 characters": sum(map(len, names)) + sum(lengths) > 120_000,
     }
-    yield from (Breach("client-limit", message) for message, is_faulty in faults.items() if is_faulty)
+    yield from (LimitBreach("client-limit", message) for message, is_faulty in faults.items() if is_faulty)
 
 
-def _gemini_parameters(tool: JsonObject, _server: str) -> Iterator[Breach]:
+def _gemini_parameters(tool: JsonObject, _server: str) -> Iterator[LimitBreach]:
     nodes = [node for node, _ in _nodes(_schema(tool))]
     yield from _keywords(nodes, "oneOf", "allOf", "not", "const", "exclusiveMinimum", "exclusiveMaximum")
     if any(isinstance(node.get("type"), list) for node in nodes):
-        yield Breach("client-risk", "a list of types is refused; use one type, or anyOf")
+        yield LimitBreach("client-risk", "a list of types is refused; use one type, or anyOf")
     names = (name for node in nodes for name in as_object(node.get("properties")))
     if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name) for name in names):
-        yield Breach(
+        yield LimitBreach(
             "client-limit",
             "a property name starts with a letter or _, and has up to 64 letters, digits and _",
         )
 
 
 PROFILES = {
-    "mcp": Profile(_mcp),
-    "anthropic": Profile(_anthropic, most_instruction_bytes=2048),
-    "openai": Profile(_openai, most_tools=128),
-    "gemini": Profile(_gemini, most_tools=512),
-    "vscode": Profile(_vscode, most_tools=128),
-    "cursor": Profile(_cursor),
-    "anthropic-strict": Profile(_anthropic_strict, most_tools=20),
-    "openai-strict": Profile(_openai_strict),
-    "gemini-parameters": Profile(_gemini_parameters),
+    "mcp": LimitProfile(_mcp),
+    "anthropic": LimitProfile(_anthropic, most_instruction_bytes=2048),
+    "openai": LimitProfile(_openai, most_tools=128),
+    "gemini": LimitProfile(_gemini, most_tools=512),
+    "vscode": LimitProfile(_vscode, most_tools=128),
+    "cursor": LimitProfile(_cursor),
+    "anthropic-strict": LimitProfile(_anthropic_strict, most_tools=20),
+    "openai-strict": LimitProfile(_openai_strict),
+    "gemini-parameters": LimitProfile(_gemini_parameters),
 }
 # The others are modes that a caller opts into, and that most real servers do not fit.
 DEFAULT_CLIENTS = ("mcp", "anthropic", "openai", "gemini", "vscode", "cursor")
 
 
-def _firm(tool: JsonObject, *names: str) -> Iterator[Breach]:
-    for refusal in limits.refusals(tool):
+def _firm(tool: JsonObject, *names: str) -> Iterator[LimitBreach]:
+    for refusal in limits.find_refusals(tool):
         if refusal.limit in names:
-            yield Breach(
+            yield LimitBreach(
                 "client-limit",
                 refusal.reason + (f" ({'.'.join(refusal.path)})" if refusal.limit == "array-items" else ""),
             )
 
 
-def _prefixed(prefix: str, tool: JsonObject, most: int) -> Iterator[Breach]:
+def _prefixed(prefix: str, tool: JsonObject, most: int) -> Iterator[LimitBreach]:
     if len(prefix + tool["name"]) > most:
-        yield Breach(
+        yield LimitBreach(
             "client-risk", f"with the prefix {prefix} a name fails, or is cut, above {most} characters"
         )
 
 
-def _keywords(nodes: list[JsonObject], *keywords: str) -> Iterator[Breach]:
+def _keywords(nodes: list[JsonObject], *keywords: str) -> Iterator[LimitBreach]:
     if used := [keyword for keyword in keywords if any(keyword in node for node in nodes)]:
-        yield Breach("client-limit", f"a schema may not use {', '.join(used)}")
+        yield LimitBreach("client-limit", f"a schema may not use {', '.join(used)}")
 
 
-def _open_objects(nodes: list[JsonObject]) -> Iterator[Breach]:
+def _open_objects(nodes: list[JsonObject]) -> Iterator[LimitBreach]:
     if any(node.get("type") == "object" and node.get("additionalProperties") is not False for node in nodes):
-        yield Breach("client-limit", "every object needs additionalProperties: false")
+        yield LimitBreach("client-limit", "every object needs additionalProperties: false")
 
 
 def _is_recursive(schema: JsonObject) -> bool:

@@ -8,13 +8,13 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from mcpver.clients.documents.node import Node
-from mcpver.clients.files import File
+from mcpver.clients.files import ClientFile
 from mcpver.support.json_value import JsonObject
 
 # The words of a command, or a URL alone.
-Launch: TypeAlias = tuple[str, ...]
+LaunchWords: TypeAlias = tuple[str, ...]
 # A filter is above any rule that approves.
-FILTER = 1_000_000.0
+FILTER_RANK = 1_000_000.0
 
 
 class Decision(IntEnum):
@@ -25,7 +25,7 @@ class Decision(IntEnum):
     ALLOW = 3
 
 
-class Tool(Struct, frozen=True, eq=False):
+class ClientTool(Struct, frozen=True, eq=False):
     """As a client meets it."""
 
     # The key that the user gave the server.
@@ -42,30 +42,30 @@ class Tool(Struct, frozen=True, eq=False):
         return self.hints.get("readOnlyHint") is True
 
 
-class Gate(Struct, frozen=True, eq=False):
+class Allowlist(Struct, frozen=True, eq=False):
     """A list of the only tools that may be used."""
 
     # Where it filters only the tools of one server.
     server: str | None = None
 
 
-Spellings: TypeAlias = Callable[[Tool], Iterable[str]]
+Spellings: TypeAlias = Callable[[ClientTool], Iterable[str]]
 
 
-class Rule(Struct, kw_only=True, eq=False):
-    file: File
+class PermissionRule(Struct, kw_only=True, eq=False):
+    file: ClientFile
     # The string that names the tool.
     node: Node
     decision: Decision
-    matches: Callable[[Tool], bool]
+    matches: Callable[[ClientTool], bool]
     # For a rule with no wildcard: it can match only a tool that has this text among these spellings.
     literal: tuple[str, Spellings] | None = None
     # The string that would name just this tool.
-    spell: Callable[[Tool], str] | None = None
+    spell: Callable[[ClientTool], str] | None = None
     # Of the rules that match, the highest decides, and among equals the strictest.
     rank: float = 0
     # Set for an entry of a gate's list, which lets a tool through and decides nothing more.
-    gate: Gate | None = None
+    gate: Allowlist | None = None
     # What a repair copies. Default: the string, or the member whose key it is.
     unit: Node | None = None
     # For an allow: the key of a list beside its own, in which a name outranks it and is asked about.
@@ -91,40 +91,40 @@ class Rule(Struct, kw_only=True, eq=False):
     def is_restriction(self) -> bool:
         return self.decision < Decision.ALLOW
 
-    def narrow(self, condition: Callable[[Tool], bool]) -> None:
+    def narrow(self, condition: Callable[[ClientTool], bool]) -> None:
         own = self.matches
         self.matches = lambda tool: own(tool) and condition(tool)
 
-    def names(self, tool: Tool) -> bool:
+    def names(self, tool: ClientTool) -> bool:
         return self.spell is not None and self.spell(tool) == self.node.text
 
 
-class Verdict(Struct, frozen=True):
+class PermissionVerdict(Struct, frozen=True):
     decision: Decision
-    matched: list[Rule]
-    winner: Rule | None
+    matched: list[PermissionRule]
+    winner: PermissionRule | None
 
 
 class Policy(Struct, frozen=True, eq=False, dict=True):
     """Everything that decides in one setting: a project, a subagent, a workflow's step, a hook."""
 
-    rules: Sequence[Rule]
+    rules: Sequence[PermissionRule]
     fallback: Decision
-    gates: Sequence[Gate] = ()
+    gates: Sequence[Allowlist] = ()
     # These decide too, but another policy reports on them.
-    inherited: Sequence[Rule] = ()
+    inherited: Sequence[PermissionRule] = ()
     # Its rules only say whether a hook runs.
     is_hook: bool = False
 
-    def judge(self, tool: Tool) -> Verdict:
+    def judge(self, tool: ClientTool) -> PermissionVerdict:
         matched = self.matching(tool)
         passed = {rule.gate for rule in matched}
         if any(gate not in passed and gate.server in (None, tool.server) for gate in self.gates):
-            return Verdict(Decision.DENY, matched, None)
+            return PermissionVerdict(Decision.DENY, matched, None)
         winner = max((r for r in matched if not r.gate), key=lambda r: (r.rank, -r.decision), default=None)
-        return Verdict(winner.decision if winner else self.fallback, matched, winner)
+        return PermissionVerdict(winner.decision if winner else self.fallback, matched, winner)
 
-    def matching(self, tool: Tool) -> list[Rule]:
+    def matching(self, tool: ClientTool) -> list[PermissionRule]:
         candidates = {
             position: rule
             for spellings, by_text in self._index.items()
@@ -134,23 +134,25 @@ class Policy(Struct, frozen=True, eq=False, dict=True):
         return [rule for _, rule in sorted(candidates.items()) if rule.matches(tool)]
 
     @cached_property
-    def _index(self) -> dict[Spellings, dict[str, list[tuple[int, Rule]]]]:
+    def _index(self) -> dict[Spellings, dict[str, list[tuple[int, PermissionRule]]]]:
         """People list each tool, so trying every rule on every tool would take the square of their number."""
-        index: dict[Spellings, dict[str, list[tuple[int, Rule]]]] = {}
+        index: dict[Spellings, dict[str, list[tuple[int, PermissionRule]]]] = {}
         for position, rule in enumerate((*self.rules, *self.inherited)):
             text, spellings = rule.literal or ("", _any_tool)
             index.setdefault(spellings, {}).setdefault(text, []).append((position, rule))
         return index
 
 
-def coverage(tools: Iterable[Tool], matching: Callable[[Tool], list[Rule]]) -> dict[Rule, list[Tool]]:
+def group_tools_by_rule(
+    tools: Iterable[ClientTool], matching: Callable[[ClientTool], list[PermissionRule]]
+) -> dict[PermissionRule, list[ClientTool]]:
     """Of the rules that match any."""
-    covered: dict[Rule, list[Tool]] = {}
+    covered: dict[PermissionRule, list[ClientTool]] = {}
     for tool in tools:
         for rule in matching(tool):
             covered.setdefault(rule, []).append(tool)
     return covered
 
 
-def _any_tool(_: Tool) -> tuple[str]:
+def _any_tool(_: ClientTool) -> tuple[str]:
     return ("",)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from mcpver.clients.client import Client, Server
+from mcpver.clients.client import Client, ConfiguredServer
 from mcpver.clients.documents.node import Node
-from mcpver.clients.files import File
-from mcpver.clients.policy import Launch
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import LaunchWords
 from mcpver.support.version import Version
 
 # In a package's or an image's name.
@@ -17,24 +17,24 @@ _PIN = re.compile(r"(?:@|==|:)v?(\d+\.\d+\.\d+[\w.+-]*)$")
 _GENERIC_WORDS = {"mcp", "server", "servers"}
 
 
-class Origin(Struct, frozen=True):
+class ServerOrigin(Struct, frozen=True):
     """What is known of one side of the audit."""
 
-    launch: Launch = ()
+    launch: LaunchWords = ()
     # For a package, with its version.
     package: str = ""
     version: Version | None = None
     names: tuple[str, ...] = ()
 
 
-def servers_in(client: Client, files: Iterable[File]) -> Iterator[Server]:
+def servers_in(client: Client, files: Iterable[ClientFile]) -> Iterator[ConfiguredServer]:
     for file in (file for file in files if not file.is_code):
         for key, entry in (member for table in client.server_lists(file.root) for member in table.members()):
             if launch := _launch(entry):
-                yield Server(client.id, file, key.text, entry, launch)
+                yield ConfiguredServer(client.id, file, key.text, entry, launch)
 
 
-def is_origin(server: Server, origins: Sequence[Origin]) -> bool:
+def is_origin(server: ConfiguredServer, origins: Sequence[ServerOrigin]) -> bool:
     """It starts the same program, or it or its package is called like the server."""
     words = [_unpinned(word) for word in _unwrapped(server.launch)]
     names = {_words(name) for origin in origins for name in origin.names} - {frozenset()}
@@ -44,7 +44,9 @@ def is_origin(server: Server, origins: Sequence[Origin]) -> bool:
     ) or not names.isdisjoint(map(_words, (server.key, *words)))
 
 
-def launches_of(own: Sequence[Server], old: Origin | None, new: Origin) -> tuple[Launch, Launch]:
+def launches_of(
+    own: Sequence[ConfiguredServer], old: ServerOrigin | None, new: ServerOrigin
+) -> tuple[LaunchWords, LaunchWords]:
     """Before and after."""
     configured = own[-1].launch if own else ()
     if _unwrapped(configured) != configured:
@@ -65,13 +67,13 @@ def launches_of(own: Sequence[Server], old: Origin | None, new: Origin) -> tuple
     return configured, configured
 
 
-def held_back(own: Sequence[Server], old: Origin | None, new: Origin) -> str:
+def held_back(own: Sequence[ConfiguredServer], old: ServerOrigin | None, new: ServerOrigin) -> str:
     """Why a client will not meet the new version, if every entry of its pins another."""
     reasons = [_held(server, old, new) for server in own]
     return reasons[0] if reasons and all(reasons) else ""
 
 
-def pinned_version(server: Server, new: Origin) -> Version | None:
+def pinned_version(server: ConfiguredServer, new: ServerOrigin) -> Version | None:
     """Of the server's own package, and not of a bridge such as mcp-remote."""
     for word in _unwrapped(server.launch):
         pin, package = _PIN.search(word), _unpinned(word)
@@ -83,7 +85,7 @@ def pinned_version(server: Server, new: Origin) -> Version | None:
     return None
 
 
-def _held(server: Server, old: Origin | None, new: Origin) -> str:
+def _held(server: ConfiguredServer, old: ServerOrigin | None, new: ServerOrigin) -> str:
     where = f"{server.file.place.label}:{server.file.line_at(server.node.start)}"
     own_words = server.launch[: len(server.launch) - len(_unwrapped(server.launch))]
     if any(word.partition("=")[0] == "--pin" for word in own_words):
@@ -97,7 +99,7 @@ def _held(server: Server, old: Origin | None, new: Origin) -> str:
     return f"{where} pins version {pin.text}; audit it with that version" if pin and is_elsewhere else ""
 
 
-def _launch(entry: Node) -> Launch:
+def _launch(entry: Node) -> LaunchWords:
     if url := entry.either("url", "serverUrl", "httpUrl", "uri").text:
         return (url,)
     command = entry.either("command", "cmd")
@@ -107,7 +109,7 @@ def _launch(entry: Node) -> Launch:
     return tuple(words) if words[0] else ()
 
 
-def _unwrapped(launch: Launch) -> Launch:
+def _unwrapped(launch: LaunchWords) -> LaunchWords:
     """The server behind mcpver's proxy."""
     front = [os.path.basename(_unpinned(word)).removesuffix(".exe") for word in launch[:5]]
     if "mcpver" not in front or "proxy" not in launch:

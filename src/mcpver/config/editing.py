@@ -10,10 +10,11 @@ import tomlkit
 from tomlkit.items import Item, Table
 
 from mcpver.config.reading import ConfigFile, parse_config
-from mcpver.config.tables import FORMAT, Server
+from mcpver.config.tables import FORMAT, ServerConfig
 from mcpver.migrations.declarations import Migration
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, JsonObject, show
+from mcpver.support.json_value import Json, JsonObject
+from mcpver.support.phrasing import show_value
 from mcpver.support.toml_text import toml_key, toml_string
 
 _TEMPLATE = """\
@@ -37,7 +38,7 @@ format = {format}
 _NO_VERSION_FILE = '# version_from = "pyproject.toml"  # or package.json, Cargo.toml, git-tag, server\n'
 
 
-def first_config(server: Server) -> str:
+def format_first_config(server: ServerConfig) -> str:
     table = _lines(msgspec.to_builtins(server)) + ("" if server.version_from else _NO_VERSION_FILE)
     return _TEMPLATE.format(format=FORMAT, server=table.rstrip("\n"))
 
@@ -116,5 +117,5 @@ def _spelled(value: Json) -> str:
         return toml_string(value) if isinstance(value, str) else tomlkit.item(value).as_string()
     except UnicodeError:
         raise McpverError(
-            f"TOML cannot hold {show(value)}, which is not valid Unicode; use another name"
+            f"TOML cannot hold {show_value(value)}, which is not valid Unicode; use another name"
         ) from None

@@ -7,7 +7,7 @@ import msgspec
 from mcpver.migrations.manifest import FORMAT, Manifest
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import as_object, parse
+from mcpver.support.json_value import as_object, parse_json
 
 _REMEDY = "write it with mcpver manifest -o FILE"
 
@@ -18,7 +18,7 @@ def read_manifest(path: Path) -> Manifest:
 
 def decode_manifest(data: bytes, label: str) -> Manifest:
     try:
-        document = as_object(parse(data))
+        document = as_object(parse_json(data))
         if isinstance(document.get("format"), int) and document["format"] > FORMAT:
             raise McpverError(
                 f"{label} has format {document['format']}, and this mcpver reads up to {FORMAT}; upgrade mcpver"

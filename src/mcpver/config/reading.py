@@ -12,12 +12,13 @@ from msgspec import Struct
 
 from mcpver.config.tables import FILE_NAME, FORMAT, Config
 from mcpver.migrations.declarations import Deprecation, target_of
-from mcpver.storage.files import nearest, read_bounded
+from mcpver.storage.files import find_nearest_file, read_bounded
 from mcpver.support.dates import parse_date
 from mcpver.support.errors import McpverError, did_you_mean
-from mcpver.support.json_value import Json, JsonObject, as_object, show
+from mcpver.support.json_value import Json, JsonObject, as_object
 from mcpver.support.merge_conflicts import MergeConflictError
-from mcpver.support.toml_lines import Place, line_of
+from mcpver.support.phrasing import show_value
+from mcpver.support.toml_lines import TomlKeyPath, find_toml_line
 from mcpver.support.toml_text import CONFLICT_REMEDY, PATH_REMEDY, parse_toml, syntax_mistake
 from mcpver.support.version import Version
 
@@ -37,17 +38,17 @@ class ConfigFile(Struct, frozen=True):
     def line_of_migration(self, key: tuple[str, ...]) -> int:
         entries = getattr(self.config, key[0]) if key else ()
         index = next((i for i, entry in enumerate(entries) if entry.key == key), None)
-        return line_of(self.text, ("server",) if index is None else (key[0], index))
+        return find_toml_line(self.text, ("server",) if index is None else (key[0], index))
 
 
 class _MistakeError(Exception):
-    def __init__(self, place: Place, problem: str) -> None:
+    def __init__(self, place: TomlKeyPath, problem: str) -> None:
         self.place, self.problem = place, problem
 
 
 def read_config(path: Path | None) -> ConfigFile:
     """The given file, or the one in the given folder, or else the nearest one upward."""
-    path = path or nearest(FILE_NAME)
+    path = path or find_nearest_file(FILE_NAME)
     if path is None:
         raise McpverError(f"there is no {FILE_NAME} here or above; run mcpver init SOURCE, or pass --config")
     path = path / FILE_NAME if path.is_dir() else path
@@ -74,7 +75,7 @@ def parse_config(path: Path, text: str, encoding: str = "utf-8") -> ConfigFile:
         raise McpverError(f"cannot use {path}: a value is nested too deep, or too long; shorten it") from None
     except _MistakeError as mistake:
         keys = ".".join(step for step in mistake.place if isinstance(step, str))
-        where = f"{path}:{line_of(text, mistake.place)}: {keys}".removesuffix(": ")
+        where = f"{path}:{find_toml_line(text, mistake.place)}: {keys}".removesuffix(": ")
         raise McpverError(f"{where}: {mistake.problem}") from None
     return ConfigFile(path, text, encoding, config)
 
@@ -130,7 +131,7 @@ def _explained(message: str, raw: JsonObject) -> _MistakeError:
     return _MistakeError(place, f"{got[0].lower()}{got[1:]}; write {_wanted(schema)}")
 
 
-def _find_place(message: str, raw: JsonObject) -> Place:
+def _find_place(message: str, raw: JsonObject) -> TomlKeyPath:
     """Read the place of a mistake from msgspec's message. This empties the maps of `raw` on the way to it."""
     place: list[str | int] = []
     value: Json = raw
@@ -156,7 +157,7 @@ def _find_faulty_key(table: JsonObject, message: str, raw: JsonObject) -> str:
     return key
 
 
-def _schema_at(place: Place) -> JsonObject:
+def _schema_at(place: TomlKeyPath) -> JsonObject:
     root = msgspec.json.schema(Config)
 
     def resolved(schema: JsonObject) -> JsonObject:
@@ -176,7 +177,7 @@ def _schema_at(place: Place) -> JsonObject:
 
 def _wanted(schema: Json) -> str:
     if "enum" in schema:
-        return " or ".join(map(show, schema["enum"]))
+        return " or ".join(map(show_value, schema["enum"]))
     if schema.get("format") == "date":
         return "a date, such as 2027-06-01"
     if schema.get("type") == "array":
@@ -194,7 +195,7 @@ def _wanted(schema: Json) -> str:
     return names.get(schema.get("type"), "a table")
 
 
-def _contradictions(config: Config) -> Iterator[tuple[Place, str]]:
+def _contradictions(config: Config) -> Iterator[tuple[TomlKeyPath, str]]:
     server = config.server
     if sum(map(bool, (server.command, server.url, server.source))) > 1:
         yield ("server",), "give only one of command, url and source"
@@ -214,7 +215,10 @@ def _contradictions(config: Config) -> Iterator[tuple[Place, str]]:
             if not entry.key[2] or not (isinstance(entry, Deprecation) or (entry.old and entry.new)):
                 yield (table, index), "a name is empty"
             if entry.since and not Version.find(entry.since):
-                yield (table, index, "since"), f'{show(entry.since)} is not a version; write it as "1.2.0"'
+                yield (
+                    (table, index, "since"),
+                    f'{show_value(entry.since)} is not a version; write it as "1.2.0"',
+                )
             seen.add(entry.key)
     for index, webhook in enumerate(config.webhook):
         if webhook.name in (other.name for other in config.webhook[:index]):

@@ -18,7 +18,7 @@ class _Table(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     pass
 
 
-class Server(_Table, frozen=True):
+class ServerConfig(_Table, frozen=True):
     """How to reach the server: one of `command`, `url` and `source`."""
 
     name: Annotated[str, Meta(min_length=1)]
@@ -36,7 +36,7 @@ class Server(_Table, frozen=True):
     published: str | None = None
 
 
-class Policy(_Table, frozen=True):
+class PolicyConfig(_Table, frozen=True):
     """What the gate demands."""
 
     require_bump: bool = False
@@ -46,7 +46,7 @@ class Policy(_Table, frozen=True):
     calendar_versions: bool = False
 
 
-class Lint(_Table, frozen=True):
+class LintConfig(_Table, frozen=True):
     """What `mcpver lint` looks for."""
 
     disable: tuple[str, ...] = ()
@@ -54,7 +54,7 @@ class Lint(_Table, frozen=True):
     token_budget: Annotated[int, Meta(gt=0)] | None = None
 
 
-class Webhook(_Table, frozen=True):
+class WebhookConfig(_Table, frozen=True):
     """An integrator to notify. A key that ends in `_env` names an environment variable."""
 
     name: Annotated[str, Meta(min_length=1)]
@@ -66,7 +66,7 @@ class Webhook(_Table, frozen=True):
     callers: tuple[str, ...] = ()
 
 
-class Usage(_Table, frozen=True):
+class UsageConfig(_Table, frozen=True):
     """Where calls are counted, and how callers are told apart."""
 
     db: str | None = None
@@ -77,7 +77,7 @@ class Usage(_Table, frozen=True):
     caller_key_env: str | None = None
 
 
-class Replay(_Table, frozen=True):
+class ReplayConfig(_Table, frozen=True):
     """Recorded calls that `check` replays. The keys are the flags of `mcpver replay`."""
 
     transcripts: tuple[str, ...] = ()
@@ -89,7 +89,7 @@ class Replay(_Table, frozen=True):
     schema_only: bool = False
 
 
-class Smoke(_Table, frozen=True):
+class SmokeConfig(_Table, frozen=True):
     """Prompts that `check` tries. The keys are the flags of `mcpver smoke`."""
 
     prompts: str = "smoke.toml"
@@ -108,14 +108,14 @@ class Smoke(_Table, frozen=True):
 class Config(Migrations, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """mcpver.toml"""
 
-    server: Server
+    server: ServerConfig
     format: int = FORMAT
-    policy: Policy = Policy()
-    lint: Lint = Lint()
-    usage: Usage = Usage()
-    replay: Replay | None = None
-    smoke: Smoke | None = None
-    webhook: tuple[Webhook, ...] = ()
+    policy: PolicyConfig = PolicyConfig()
+    lint: LintConfig = LintConfig()
+    usage: UsageConfig = UsageConfig()
+    replay: ReplayConfig | None = None
+    smoke: SmokeConfig | None = None
+    webhook: tuple[WebhookConfig, ...] = ()
     surface: dict[str, Surface] = {}
 
     @property

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from mcpver.protocol.contract import Kind
+from mcpver.protocol.contract import EntryKind
 from mcpver.support.bump import BUMPS, Bump
 from mcpver.support.json_value import Json, JsonObject
 
@@ -12,12 +12,12 @@ Level: TypeAlias = Literal["breaking", "review", "compatible"]
 Side: TypeAlias = Literal["input", "output"]
 WitnessKind: TypeAlias = Literal["rejected", "ignored", "missing", "default"]
 FailOn: TypeAlias = Literal["breaking", "review", "never"]
-SignOff: TypeAlias = Literal["migration", "approval"]
+SignOffKind: TypeAlias = Literal["migration", "approval"]
 WordDiff: TypeAlias = tuple[tuple[Literal["same", "removed", "added"], str], ...]
-Effect: TypeAlias = Literal["fails-open", "fails-closed", "widened", "dead", "mention"]
+AuditEffect: TypeAlias = Literal["fails-open", "fails-closed", "widened", "dead", "mention"]
 
 # Worst first.
-EFFECTS: tuple[Effect, ...] = ("fails-open", "fails-closed", "widened", "dead", "mention")
+AUDIT_EFFECTS: tuple[AuditEffect, ...] = ("fails-open", "fails-closed", "widened", "dead", "mention")
 LEVELS: tuple[Level, ...] = ("breaking", "review", "compatible")
 UNDECIDED = "undecided"
 
@@ -30,7 +30,7 @@ class Witness(Struct, frozen=True):
     value: Json
 
 
-class Site(Struct, frozen=True, kw_only=True):
+class AuditSite(Struct, frozen=True, kw_only=True):
     """The permission rule, or the mention, that an audit's finding is about."""
 
     file: str
@@ -38,7 +38,7 @@ class Site(Struct, frozen=True, kw_only=True):
     client: str
     # As it is written.
     entry: str
-    effect: Effect
+    effect: AuditEffect
     successor: str | None = None
     guessed: bool = False
     # The entry to add.
@@ -49,7 +49,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     rule: str
     level: Level
     bump: Bump
-    kind: Kind
+    kind: EntryKind
     name: str
     path: str
     message: str
@@ -59,12 +59,12 @@ class Finding(Struct, frozen=True, kw_only=True):
     place: str = ""
     witness: Witness | None = None
     word_diff: WordDiff = ()
-    signed_off: SignOff | None = None
+    signed_off: SignOffKind | None = None
     # What to do about it: a command, or words that may end in one.
     remedy: str = ""
     # The migration that it concerns, by its key.
     migration: tuple[str, ...] = ()
-    site: Site | None = None
+    site: AuditSite | None = None
     # What recorded calls, or a model, showed of it: lines for people, each with a label.
     evidence: tuple[tuple[str, str], ...] = ()
     # The same for programs, as more keys of its JSON. With `file` and `line`, it is shown there.
@@ -84,14 +84,14 @@ class Finding(Struct, frozen=True, kw_only=True):
         return self.level != "compatible" and not self.signed_off
 
 
-def approve_command(fingerprint: str) -> str:
+def format_approve_command(fingerprint: str) -> str:
     return f"mcpver approve {fingerprint[:10]} --reason WHY"
 
 
 class Rename(Struct, frozen=True, kw_only=True):
     """A successor. `old` equals `new` where only parameters were renamed."""
 
-    kind: Kind
+    kind: EntryKind
     old: str
     new: str
     confidence: float
@@ -128,7 +128,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
         return any(finding.fails(fail_on) for finding in self.findings)
 
 
-class Observed(Struct, frozen=True, kw_only=True):
+class GateObservations(Struct, frozen=True, kw_only=True):
     """What running a server, or a model, adds to the gate."""
 
     findings: tuple[Finding, ...] = ()

@@ -7,17 +7,18 @@ from msgspec.structs import replace
 
 from mcpver.findings.finding import Finding, Side, Witness, WordDiff
 from mcpver.findings.rules import RULES
-from mcpver.protocol.contract import Kind
-from mcpver.support.json_value import Json, JsonObject, encode, is_empty, listing, plain, same
+from mcpver.protocol.contract import EntryKind
+from mcpver.support.json_value import Json, JsonObject, encode_json, is_empty, normalise_numbers, same_json
+from mcpver.support.phrasing import join_names
 
 
-def reclassify(finding: Finding, rule: str) -> Finding:
+def reclassify_finding(finding: Finding, rule: str) -> Finding:
     """Put a finding under a more exact rule. It keeps its fingerprint, which stored sign-offs name."""
     return replace(finding, rule=rule, level=RULES[rule].level, bump=RULES[rule].bump)
 
 
-class Subject(Struct, frozen=True):
-    kind: Kind
+class FindingSubject(Struct, frozen=True):
+    kind: EntryKind
     name: str
     side: Side | None = None
 
@@ -34,7 +35,9 @@ class Subject(Struct, frozen=True):
         word_diff: WordDiff = (),
     ) -> Finding:
         # Not the message: a sign-off must outlive a rewording of mcpver's own text.
-        change = encode([rule, self.kind, self.name, self.side, path, plain(old), plain(new)])
+        change = encode_json(
+            [rule, self.kind, self.name, self.side, path, normalise_numbers(old), normalise_numbers(new)]
+        )
         return Finding(
             rule=rule,
             level=RULES[rule].level,
@@ -65,7 +68,7 @@ class Subject(Struct, frozen=True):
             for fields in (old, new)
         )
         keys = sorted(
-            key for key in before.keys() | after.keys() if not same(before.get(key), after.get(key))
+            key for key in before.keys() | after.keys() if not same_json(before.get(key), after.get(key))
         )
         if not keys:
             return []
@@ -77,4 +80,4 @@ class Subject(Struct, frozen=True):
             else "changed"
         )
         before, after = ({prefix + key: fields.get(key) for key in keys} for fields in (before, after))
-        return [self.finding("metadata-changed", f"{listing(list(before))} {verb}", old=before, new=after)]
+        return [self.finding("metadata-changed", f"{join_names(list(before))} {verb}", old=before, new=after)]

@@ -6,29 +6,30 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.clients.limits import DEFAULT_CLIENTS, PROFILES
-from mcpver.config.tables import Lint
+from mcpver.config.tables import LintConfig
 from mcpver.diff.acceptance.check import check_acceptance
 from mcpver.diff.contract.callables import check_definition
 from mcpver.diff.contract.contracts import estimate_tokens
-from mcpver.diff.contract.inventory import take_inventory
+from mcpver.diff.contract.pairing_by_name import pair_by_name
 from mcpver.findings.finding import Comparison, Finding, Size
 from mcpver.findings.rules import RULES
-from mcpver.findings.subject import Subject
-from mcpver.lint.boundary import allow_rules, find_boundary
-from mcpver.lint.design import rigid_outputs, unstated_defaults, untyped_parameters
-from mcpver.lint.lifecycle import stale_references, vague_deprecations, versioned_twins
+from mcpver.findings.subject import FindingSubject
+from mcpver.lint.lifecycle import find_stale_references, find_vague_deprecations, find_versioned_twins
+from mcpver.lint.permission_boundary import find_boundary, spell_allow_rules
+from mcpver.lint.schema_design import find_rigid_outputs, find_unstated_defaults, find_untyped_parameters
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.client_views import apply_view
 from mcpver.protocol.contract import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Contract
 from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.errors import McpverError, did_you_mean
-from mcpver.support.json_value import JsonObject, as_object, listing, show
+from mcpver.support.json_value import JsonObject, as_object
+from mcpver.support.phrasing import join_names, show_value
 
 # About a tenth of a large context window.
 DEFAULT_TOKEN_BUDGET = 25_000
 
 
-class Linted(Struct, frozen=True):
+class LintResult(Struct, frozen=True):
     comparison: Comparison
     # By client, the smallest allow rules that select exactly the read-only tools.
     allow_rules: dict[str, list[str]]
@@ -37,11 +38,11 @@ class Linted(Struct, frozen=True):
 def lint_contract(
     contract: Contract,
     server: str,
-    settings: Lint,
+    settings: LintConfig,
     open_enums: Sequence[str] = (),
     migrations: Migrations | None = None,
     former: Collection[str] = (),
-) -> Linted:
+) -> LintResult:
     """`server` is the name that users give it in their clients. `former` has tool names that it once had."""
     _check_names(settings.disable, RULES, "rule", "; mcpver explain lists them")
     _check_names(settings.clients, PROFILES, "client", f"; choose among {', '.join(PROFILES)}")
@@ -50,7 +51,7 @@ def lint_contract(
     deprecations = {entry.tool: entry for entry in migrations.deprecate}
     boundary = find_boundary(tools)
     findings = [
-        *take_inventory(TOOLS, (), contract.tools).findings,
+        *pair_by_name(TOOLS, (), contract.tools).findings,
         *(
             finding
             for name, tool in tools.items()
@@ -59,9 +60,9 @@ def lint_contract(
         *_check_other_lists(contract),
         *_check_legacy_view(contract),
         *_client_limits(contract, server, settings.clients or DEFAULT_CLIENTS),
-        *stale_references(contract, {*former, *(entry.old for entry in migrations.rename)}),
-        *vague_deprecations(tools, deprecations),
-        *versioned_twins(tools, deprecations),
+        *find_stale_references(contract, {*former, *(entry.old for entry in migrations.rename)}),
+        *find_vague_deprecations(tools, deprecations),
+        *find_versioned_twins(tools, deprecations),
         *_token_budget(tools, server, settings.token_budget or DEFAULT_TOKEN_BUDGET),
         *_obstacles(boundary.obstacles, server),
     ]
@@ -72,38 +73,38 @@ def lint_contract(
         "readOnlyHint" in as_object(tool.get("annotations")) for tool in tools.values()
     )
     size = estimate_tokens(contract.tools)
-    return Linted(
+    return LintResult(
         Comparison(
             findings=tuple(kept.values()),
             renames=(),
             size=Size(size, size, {}),
             notes=tuple(notes * (is_wanted and is_unmarked)),
         ),
-        allow_rules(server, boundary.globs if is_wanted else []),
+        spell_allow_rules(server, boundary.globs if is_wanted else []),
     )
 
 
 def _check_names(names: Sequence[str], known: Collection[str], noun: str, advice: str) -> None:
     for name in names:
         if name not in known:
-            raise McpverError(f"there is no {noun} {show(name)}{did_you_mean(name, known) or advice}")
+            raise McpverError(f"there is no {noun} {show_value(name)}{did_you_mean(name, known) or advice}")
 
 
 def _of_one_tool(
     name: str, tool: JsonObject, open_enums: Sequence[str], revision: str | None
 ) -> Iterator[Finding]:
-    yield from check_definition(Subject("tool", name), tool, revision)
+    yield from check_definition(FindingSubject("tool", name), tool, revision)
     parameters = Parameters(tool.get("inputSchema"))
-    yield from untyped_parameters(name, parameters)
-    yield from unstated_defaults(name, parameters)
-    yield from rigid_outputs(name, tool, open_enums)
+    yield from find_untyped_parameters(name, parameters)
+    yield from find_unstated_defaults(name, parameters)
+    yield from find_rigid_outputs(name, tool, open_enums)
 
 
 def _check_other_lists(contract: Contract) -> Iterator[Finding]:
     for section in (PROMPTS, RESOURCES, TEMPLATES):
         for entry in contract.definitions(section) or ():
             if name := section.name_of(entry):
-                yield from check_acceptance(Subject(section.kind, name), None, entry)
+                yield from check_acceptance(FindingSubject(section.kind, name), None, entry)
 
 
 def _check_legacy_view(contract: Contract) -> Iterator[Finding]:
@@ -111,28 +112,34 @@ def _check_legacy_view(contract: Contract) -> Iterator[Finding]:
     view = next((view for view in contract.views if view.era == "legacy" and not view.refused), None)
     if view and view.protocol_version:
         for name, tool in apply_view(contract, view).callables("tool").items():
-            yield from check_definition(Subject("tool", name), tool, view.protocol_version)
+            yield from check_definition(FindingSubject("tool", name), tool, view.protocol_version)
 
 
 def _client_limits(contract: Contract, server: str, clients: Sequence[str]) -> Iterator[Finding]:
     tools = contract.callables("tool")
-    breaches: dict[tuple[Subject, str, str], list[str]] = {}
+    breaches: dict[tuple[FindingSubject, str, str], list[str]] = {}
     for client in dict.fromkeys(clients):
         check, most_tools, most_bytes = PROFILES[client]
         found = [
-            (Subject("tool", name), *breach) for name, tool in tools.items() for breach in check(tool, server)
+            (FindingSubject("tool", name), *breach)
+            for name, tool in tools.items()
+            for breach in check(tool, server)
         ]
         if most_tools and len(tools) > most_tools:
             found.append(
                 (
-                    Subject("server", server),
+                    FindingSubject("server", server),
                     "client-risk",
                     f"a request may have {most_tools} tools, and this has {len(tools)}",
                 )
             )
         if most_bytes and len((contract.instructions or "").encode(errors="replace")) > most_bytes:
             found.append(
-                (Subject("server", server), "client-risk", f"instructions are cut at {most_bytes:,} bytes")
+                (
+                    FindingSubject("server", server),
+                    "client-risk",
+                    f"instructions are cut at {most_bytes:,} bytes",
+                )
             )
         for key in found:
             breaches.setdefault(key, []).append(client)
@@ -148,13 +155,13 @@ def _obstacles(proposals: dict[str, str], server: str) -> Iterator[Finding]:
     if proposals:
         names = ", ".join(f"{name} → {proposal}" for name, proposal in proposals.items())
         message = f"no prefixes select exactly the read-only tools; these names would: {names}"
-        yield Subject("server", server).finding("permission-boundary", message, new=sorted(proposals))
+        yield FindingSubject("server", server).finding("permission-boundary", message, new=sorted(proposals))
 
 
 def _token_budget(tools: dict[str, JsonObject], server: str, budget: int) -> Iterator[Finding]:
     total = estimate_tokens(tools.values())
     if total > budget:
         sizes = sorted(((estimate_tokens([tool]), name) for name, tool in tools.items()), reverse=True)
-        largest = listing([f"{name} ({size:,})" for size, name in sizes[:3]])
+        largest = join_names([f"{name} ({size:,})" for size, name in sizes[:3]])
         message = f"the tool list is about {total:,} tokens, over the budget of {budget:,}; the largest are {largest}"
-        yield Subject("server", server).finding("token-budget", message, new=budget)
+        yield FindingSubject("server", server).finding("token-budget", message, new=budget)

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Collection, Iterator
 
-from mcpver.diff.renames.profile import action_of
-from mcpver.diff.wording.terms import name_terms, words
+from mcpver.diff.renames.profile import find_action
+from mcpver.diff.wording.terms import extract_name_terms, split_words
 from mcpver.findings.finding import Finding
-from mcpver.findings.subject import Subject
+from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Deprecation
 from mcpver.protocol.contract import Contract
-from mcpver.schema.diff.change import dotted, pointer
 from mcpver.schema.reading.parameters import Parameters
-from mcpver.support.json_value import JsonObject, as_object, as_text, encode
+from mcpver.support.field_path import format_path, path_as_pointer
+from mcpver.support.json_value import JsonObject, as_object, as_text, encode_json
 
 _MAX_TEXT = 20_000
 _NAME = r"[A-Za-z][A-Za-z\d]*+(?:[_-][A-Za-z\d]++)*+"
@@ -41,24 +41,29 @@ _VERSIONED = re.compile(
 _PROTOCOLS = frozenset({"http", "ip", "oauth", "snmp", "tls", "uuid"})
 
 
-def stale_references(contract: Contract, former: Collection[str]) -> Iterator[Finding]:
+def find_stale_references(contract: Contract, former: Collection[str]) -> Iterator[Finding]:
     """`former` has names that the server is known to have had. Any other must look and be used like a tool's."""
     tools = contract.callables("tool")
     known = tools.keys() | contract.callables("prompt").keys()
-    first_words = {words(name)[0] for name in tools if len(words(name)) > 1}
+    first_words = {split_words(name)[0] for name in tools if len(split_words(name)) > 1}
     separators = {mark for mark in "_-" for name in tools if mark in name}
-    texts = [(Subject("server", ""), "", "", contract.instructions or "")]
+    texts = [(FindingSubject("server", ""), "", "", contract.instructions or "")]
     for name, tool in tools.items():
-        texts.append((Subject("tool", name), "", "", as_text(tool.get("description"))))
+        texts.append((FindingSubject("tool", name), "", "", as_text(tool.get("description"))))
         for path, shape in Parameters(tool.get("inputSchema")).places():
             texts.append(
-                (Subject("tool", name), pointer(path), dotted(path), as_text(shape.notes.get("description")))
+                (
+                    FindingSubject("tool", name),
+                    path_as_pointer(path),
+                    format_path(path),
+                    as_text(shape.notes.get("description")),
+                )
             )
             # Parameters, and the values that select an operation, are named as tools are.
             known |= {str(step) for step in path} | {
                 str(v) for branch in shape.branches for v in branch.get("enum", ())
             }
-        known |= set(re.findall(r'"([\w-]+)":', encode(tool.get("outputSchema")).decode()))
+        known |= set(re.findall(r'"([\w-]+)":', encode_json(tool.get("outputSchema")).decode()))
     for subject, path_text, place, text in texts:
         mentions = () if re.search("renamed|formerly", text) else _MENTION.finditer(text[:_MAX_TEXT])
         stale = (
@@ -75,7 +80,7 @@ def _names_a_tool(
     mention: re.Match[str], former: Collection[str], first_words: set[str], separators: set[str]
 ) -> bool:
     name, verb = mention["name"], (mention["verb"] or "").lower()
-    parts, is_called = words(name), verb.startswith("call") or mention["noun"] == "tool"
+    parts, is_called = split_words(name), verb.startswith("call") or mention["noun"] == "tool"
     if name in former:
         return len(parts) > 1 or is_called or bool(mention["quote"] and verb)
     # In prose a hyphen is only a hyphen.
@@ -86,11 +91,13 @@ def _names_a_tool(
     return (
         is_called
         or bool(verb and is_kin)
-        or (verb.startswith(("us", "over")) and bool(action_of(name_terms(name)[:1])))
+        or (verb.startswith(("us", "over")) and bool(find_action(extract_name_terms(name)[:1])))
     )
 
 
-def vague_deprecations(tools: dict[str, JsonObject], declared: dict[str, Deprecation]) -> Iterator[Finding]:
+def find_vague_deprecations(
+    tools: dict[str, JsonObject], declared: dict[str, Deprecation]
+) -> Iterator[Finding]:
     for name, tool in tools.items():
         entry, text = declared.get(name), as_text(tool.get("description"))[:_MAX_TEXT]
         if entry or is_called_deprecated(tool):
@@ -101,7 +108,7 @@ def vague_deprecations(tools: dict[str, JsonObject], declared: dict[str, Depreca
             if lacking := [
                 word for word, has in (("replacement", has_replacement), ("date", has_date)) if not has
             ]:
-                yield Subject("tool", name).finding(
+                yield FindingSubject("tool", name).finding(
                     "deprecation-vague", f"is deprecated with no {' and no '.join(lacking)}"
                 )
 
@@ -113,15 +120,15 @@ def is_called_deprecated(tool: JsonObject) -> bool:
     )
 
 
-def versioned_twins(tools: dict[str, JsonObject], declared: Collection[str]) -> Iterator[Finding]:
+def find_versioned_twins(tools: dict[str, JsonObject], declared: Collection[str]) -> Iterator[Finding]:
     families: dict[str, list[tuple[int, str]]] = {}
     for name in tools:
         match = _VERSIONED.fullmatch(name)
-        if match and _PROTOCOLS.isdisjoint(words(match["stem"])[-1:]):
+        if match and _PROTOCOLS.isdisjoint(split_words(match["stem"])[-1:]):
             families.setdefault(match["stem"], []).append((int(match["back"] or match["front"] or -1), name))
     for *older, (_, newest) in map(sorted, families.values()):
         for _, name in older:
             if name not in declared and not is_called_deprecated(tools[name]):
-                yield Subject("tool", name).finding(
+                yield FindingSubject("tool", name).finding(
                     "versioned-twin", f"stands beside {newest}, and is not deprecated", new=newest
                 )

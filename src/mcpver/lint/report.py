@@ -1,17 +1,17 @@
 """The report of `lint`."""
 
 from mcpver.findings.finding import Comparison, FailOn
-from mcpver.render.report import Locate, Report, by_level, failing
+from mcpver.render.report import LocateFinding, Report, build_level_sections, select_failing
 
 
-def lint_report(
+def build_lint_report(
     comparison: Comparison,
     source: str,
     allow_rules: dict[str, list[str]],
     fail_on: FailOn,
-    locate: Locate | None,
+    locate: LocateFinding | None,
 ) -> Report:
-    found = by_level(comparison, ("Refused", "At risk", "Advice"))
+    found = build_level_sections(comparison, ("Refused", "At risk", "Advice"))
     counts = ", ".join(f"{len(section.entries)} {section.title.lower()}" for section in found)
     rules = [f"{client}: {' '.join(own)}" for client, own in allow_rules.items()]
     introduction = [
@@ -23,7 +23,7 @@ def lint_report(
         headline=f"Findings: {counts}" if found else "No findings",
         comparison=comparison,
         sections=found,
-        failing=failing(comparison, fail_on),
+        failing=select_failing(comparison, fail_on),
         footer=(*comparison.notes, *introduction, *rules),
         extra={"allow_rules": allow_rules},
         locate=locate,

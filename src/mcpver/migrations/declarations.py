@@ -77,12 +77,12 @@ class Route(Struct, frozen=True):
     constants: JsonObject = {}
 
     def through(self, params: dict[str, str]) -> "Route":
-        params = {old: in_place_of(old, new) for old, new in params.items()}
+        params = {old: full_new_path(old, new) for old, new in params.items()}
         renamed = params | {old: params.get(new, new) for old, new in self.params.items()}
         return Route(self.target, renamed, {params.get(name, name): v for name, v in self.constants.items()})
 
 
-def in_place_of(old: str, new: str) -> str:
+def full_new_path(old: str, new: str) -> str:
     """The new name of a nested parameter may be written without its parents."""
     parent, dot, _ = old.rpartition(".")
     return new if "." in new else parent + dot + new
@@ -139,7 +139,7 @@ class Router:
         steps: dict[str, str] = {}
         for entry in entries:
             if not (entry.retired and entry.old in steps.values() and entry.new in steps):
-                steps[entry.old] = in_place_of(entry.old, entry.new)
+                steps[entry.old] = full_new_path(entry.old, entry.new)
         final = dict(steps)
         for old in steps:
             for _ in steps:

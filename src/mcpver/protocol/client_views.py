@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcpver.protocol.contract import SECTIONS, ClientKind, Contract, Era, Section, View
+from mcpver.protocol.contract import SECTIONS, ClientKind, ClientView, Contract, Era, Section
 from mcpver.support.json_value import Json
 
 FIRST_MODERN_REVISION = "2026-07-28"
@@ -47,7 +47,7 @@ def split_views(contract: Contract) -> dict[ClientKind, Contract | None]:
     return {view.client: None if view.refused else apply_view(contract, view) for view in contract.views}
 
 
-def apply_view(contract: Contract, view: View) -> Contract:
+def apply_view(contract: Contract, view: ClientView) -> Contract:
     """Gives the contract as the view's client gets it."""
     lists = {}
     for section in SECTIONS:
@@ -108,9 +108,9 @@ def _unite_lists(section: Section, contracts: list[Contract]) -> tuple[Json, ...
     return tuple(entry for name in sorted(groups) for entry in groups[name])
 
 
-def _describe_view(kind: ClientKind, contract: Contract | None, merged: Contract) -> View:
+def _describe_view(kind: ClientKind, contract: Contract | None, merged: Contract) -> ClientView:
     if contract is None:
-        return View(era=kind.era, capable=kind.is_capable, refused=True)
+        return ClientView(era=kind.era, capable=kind.is_capable, refused=True)
     missing, different = {}, {}
     for section in SECTIONS:
         if contract.definitions(section) == merged.definitions(section):
@@ -125,4 +125,4 @@ def _describe_view(kind: ClientKind, contract: Contract | None, merged: Contract
         for name in _GREETING_FIELDS
         if getattr(contract, name) != getattr(merged, name)
     }
-    return View(era=kind.era, capable=kind.is_capable, missing=missing, different=different, **greeting)
+    return ClientView(era=kind.era, capable=kind.is_capable, missing=missing, different=different, **greeting)

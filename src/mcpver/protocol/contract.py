@@ -7,16 +7,16 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, encode
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, encode_json
 
-Kind: TypeAlias = Literal["tool", "prompt", "resource", "template", "server"]
+EntryKind: TypeAlias = Literal["tool", "prompt", "resource", "template", "server"]
 Era: TypeAlias = Literal["legacy", "modern"]
 
 
 class Section(Struct, frozen=True):
     """One of the four lists that a server publishes."""
 
-    kind: Kind
+    kind: EntryKind
     key: str
     identity: str
     method: str
@@ -33,7 +33,7 @@ class Section(Struct, frozen=True):
             groups.setdefault(self.name_of(entry), []).append(entry)
         for name, group in groups.items():
             if len(group) > 1:
-                forms = {encode(entry): entry for entry in group}
+                forms = {encode_json(entry): entry for entry in group}
                 groups[name] = [forms[form] for form in sorted(forms)]
         return groups
 
@@ -62,7 +62,7 @@ class ClientKind(NamedTuple):
         return f"{self.era} clients {'with' if self.is_capable else 'without'} capabilities"
 
 
-class View(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+class ClientView(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
     """How one kind of client's answers differ from the contract. None means that they do not."""
 
     era: Era
@@ -99,7 +99,7 @@ class Contract(Struct, frozen=True, kw_only=True):
     protocol_version: str | None = None
     client_capabilities: JsonObject | None = None
     # One for each kind of client that was tried, in each era that is served. Empty means "not recorded".
-    views: tuple[View, ...] = ()
+    views: tuple[ClientView, ...] = ()
     # The entries that the server announced only after it was first asked, as `names` gives them. Not stored.
     late_names: frozenset[tuple[str, str]] = frozenset()
     # The migrations that its file declares, if that is a release. Stored by the release, not from here.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TypeAlias
 
-from mcpver.protocol.replies import Reply, failure
+from mcpver.protocol.replies import RpcReply, make_error_reply
 from mcpver.rewrite.arguments import Steps, value_at
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
@@ -77,8 +77,8 @@ def first_mismatch(
     return None
 
 
-def mismatch(header: str) -> Reply:
-    return failure(MISMATCH, f"The header {header.title()} does not match the body.")
+def mismatch(header: str) -> RpcReply:
+    return make_error_reply(MISMATCH, f"The header {header.title()} does not match the body.")
 
 
 def _text(value: Json) -> str | None:

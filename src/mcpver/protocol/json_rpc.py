@@ -7,10 +7,10 @@ from typing import IO, Any, TypeAlias
 import msgspec
 from msgspec import UNSET, Raw, Struct
 
-from mcpver.support.json_value import MAX_BYTES, Json, JsonObject, encode, parse, parse_exactly
+from mcpver.support.json_value import MAX_BYTES, Json, JsonObject, encode_json, parse_json, parse_json_exactly
 
 # 1 and "1" differ.
-Id: TypeAlias = str | int | float
+RequestId: TypeAlias = str | int | float
 
 _EDGE_BYTES = 1024
 _ID = rb'"id"\s*:\s*(-?\d{1,30}|"(?:[^"\\]|\\.)*")'
@@ -34,7 +34,7 @@ _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 
 class Frame(Struct, frozen=True):
     data: bytes
-    id: Id | None
+    id: RequestId | None
     # Empty for anything but a request or a notification.
     method: str
     is_reply: bool
@@ -44,7 +44,7 @@ class Frame(Struct, frozen=True):
         return bool(self.method) and self.id is not None
 
     def body(self) -> JsonObject:
-        body: JsonObject = parse_exactly(self.data)
+        body: JsonObject = parse_json_exactly(self.data)
         return body
 
     def light_body(self) -> JsonObject:
@@ -58,23 +58,23 @@ class Frame(Struct, frozen=True):
         return {**fields, "result": opened}
 
 
-class Remnant(Struct, frozen=True):
+class UnreadableMessage(Struct, frozen=True):
     """What can be told of a message that is too large, or broken, from its two ends."""
 
-    id: Id | None
+    id: RequestId | None
     is_reply: bool
 
     @classmethod
-    def of(cls, head: bytes, tail: bytes) -> "Remnant":
+    def of(cls, head: bytes, tail: bytes) -> "UnreadableMessage":
         found = _LEADING_ID.match(head[:_EDGE_BYTES]) or _TRAILING_ID.search(tail[-_EDGE_BYTES:])
         try:
-            key = parse(found[1]) if found else None
+            key = parse_json(found[1]) if found else None
         except ValueError:
             key = None
         return cls(key, bool(_LEADING_BODY.match(head[:_EDGE_BYTES])))
 
 
-def frames_in(data: bytes) -> tuple[list[Frame], bool]:
+def parse_frames(data: bytes) -> tuple[list[Frame], bool]:
     """Also says whether they are a batch. Raises ValueError for what is not JSON."""
     try:
         return [_frame(data)], False
@@ -83,21 +83,21 @@ def frames_in(data: bytes) -> tuple[list[Frame], bool]:
     try:
         return [_frame(bytes(item)) for item in _decode_items(data)], True
     except (msgspec.MsgspecError, UnicodeError, RecursionError):
-        value = parse_exactly(data)
+        value = parse_json_exactly(data)
     if isinstance(value, list):
-        return [_frame_of_value(encode(item, sort=False), item) for item in value], True
+        return [_frame_of_value(encode_json(item, sort=False), item) for item in value], True
     return [_frame_of_value(data, value)], False
 
 
-def joined(messages: list[bytes], *, is_batch: bool) -> bytes:
+def join_messages(messages: list[bytes], *, is_batch: bool) -> bytes:
     return b"[%s]" % b",".join(messages) if is_batch else messages[0]
 
 
-def reply_to(key: Id | None, reply: JsonObject) -> bytes:
-    return encode({"jsonrpc": "2.0", "id": key, **reply}, sort=False)
+def encode_reply(key: RequestId | None, reply: JsonObject) -> bytes:
+    return encode_json({"jsonrpc": "2.0", "id": key, **reply}, sort=False)
 
 
-def lines_of(stream: IO[bytes]) -> Iterator[bytes | Remnant]:
+def read_lines(stream: IO[bytes]) -> Iterator[bytes | UnreadableMessage]:
     """A line past the limit is skipped, without being held."""
     while line := stream.readline(MAX_BYTES + 1):
         if len(line) <= MAX_BYTES:
@@ -106,7 +106,7 @@ def lines_of(stream: IO[bytes]) -> Iterator[bytes | Remnant]:
         head, tail = line[:_EDGE_BYTES], line[-_EDGE_BYTES:]
         while not tail.endswith(b"\n") and (line := stream.readline(2**20)):
             tail = (tail + line)[-_EDGE_BYTES:]
-        yield Remnant.of(head, tail)
+        yield UnreadableMessage.of(head, tail)
 
 
 def _frame(data: bytes) -> Frame:
@@ -121,10 +121,10 @@ def _frame_of_value(data: bytes, value: Json) -> Frame:
 
 def _made(data: bytes, key: object, method: object, has_outcome: bool) -> Frame:
     method = method if isinstance(method, str) else ""
-    return Frame(data, key if isinstance(key, Id) else None, method, has_outcome and not method)
+    return Frame(data, key if isinstance(key, RequestId) else None, method, has_outcome and not method)
 
 
 def _opened(key: str, value: Raw) -> Json:
     if key == "structuredContent":
         return value
-    return _decode_items(value) if key == "content" else parse_exactly(bytes(value))
+    return _decode_items(value) if key == "content" else parse_json_exactly(bytes(value))

@@ -27,9 +27,11 @@ def is_bare(environment: Mapping[str, str]) -> bool:
     return environment.get(BARE, "") not in ("", "0")
 
 
-def bare(contract: Contract) -> Contract:
+def remove_runtime_changes(contract: Contract) -> Contract:
     if any(view.missing or view.different or view.capabilities for view in contract.views):
-        return merge_views({client: seen and bare(seen) for client, seen in split_views(contract).items()})
+        return merge_views(
+            {client: seen and remove_runtime_changes(seen) for client, seen in split_views(contract).items()}
+        )
     capabilities = contract.capabilities
     experimental = as_object(as_object(capabilities).get("experimental"))
     if capabilities and ADDED in experimental:

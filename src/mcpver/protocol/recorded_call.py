@@ -10,7 +10,7 @@ from mcpver.support.json_value import JsonObject
 NOT_READ_ONLY = "not marked read-only"
 
 
-class Recorded(Struct, kw_only=True, gc=False):
+class RecordedCall(Struct, kw_only=True, gc=False):
     """A reader fills it in as the lines of one call go by."""
 
     name: str
@@ -31,13 +31,13 @@ class Recorded(Struct, kw_only=True, gc=False):
     obstacle: str = ""
 
 
-class Answer(Struct, frozen=True):
+class ToolAnswer(Struct, frozen=True):
     reply: JsonObject = {}
     # Why there is no reply to compare: none in time, no server, a server too busy, or one that asks back.
     failure: Literal["", "timeout", "lost", "busy", "asks"] = ""
 
 
-class Replayed(Struct, frozen=True, kw_only=True):
+class ReplayResult(Struct, frozen=True, kw_only=True):
     """How a replay went."""
 
     sources: tuple[str, str]

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from mcpver.support.json_value import JsonObject, as_object
 
-Reply: TypeAlias = JsonObject
+RpcReply: TypeAlias = JsonObject
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -20,15 +20,15 @@ def revision_of(params: JsonObject) -> object:
     return as_object(params.get("_meta")).get(f"{ENVELOPE}protocolVersion")
 
 
-def failure(code: int, message: str) -> Reply:
+def make_error_reply(code: int, message: str) -> RpcReply:
     return {"error": {"code": code, "message": message}}
 
 
-def code_of(reply: Reply) -> object:
+def error_code_of(reply: RpcReply) -> object:
     return as_object(reply.get("error")).get("code")
 
 
-def success(params: JsonObject, result: JsonObject, *, is_cacheable: bool = False) -> Reply:
+def make_result_reply(params: JsonObject, result: JsonObject, *, is_cacheable: bool = False) -> RpcReply:
     """In the era of the request that had `params`."""
     if revision_of(params):
         hints = {"ttlMs": 0, "cacheScope": "private"} if is_cacheable else {}
@@ -36,8 +36,8 @@ def success(params: JsonObject, result: JsonObject, *, is_cacheable: bool = Fals
     return {"result": result}
 
 
-def refusal(kind: str, params: JsonObject, text: str) -> Reply:
+def make_refusal_reply(kind: str, params: JsonObject, text: str) -> RpcReply:
     """A model reads a tool's error and can correct itself. A prompt has no such result."""
     if kind == "prompt":
-        return failure(INVALID_PARAMS, text)
-    return success(params, {"content": [{"type": "text", "text": text}], "isError": True})
+        return make_error_reply(INVALID_PARAMS, text)
+    return make_result_reply(params, {"content": [{"type": "text", "text": text}], "isError": True})

@@ -41,7 +41,9 @@ def signing_key(secret: str) -> bytes:
     raise McpverError("its secret starts with whsec_, but the rest is no key in base64")
 
 
-def post(url: str, message: JsonObject, message_id: str, key: bytes | None, timeout: float | None) -> None:
+def post_message(
+    url: str, message: JsonObject, message_id: str, key: bytes | None, timeout: float | None
+) -> None:
     """Signed as Standard Webhooks says. A redirect is a failure: the note must not go elsewhere."""
     import httpx2
 

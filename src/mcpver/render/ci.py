@@ -10,10 +10,11 @@ from mcpver.findings.finding import Finding
 from mcpver.findings.rules import RULES
 from mcpver.render.escaping import printable
 from mcpver.render.json_report import to_json
-from mcpver.render.outline import Entry
+from mcpver.render.outline import ReportEntry
 from mcpver.render.report import Report
 from mcpver.support.about import __version__
-from mcpver.support.json_value import JsonObject, listing
+from mcpver.support.json_value import JsonObject
+from mcpver.support.phrasing import join_names
 
 
 def render_sarif(report: Report) -> str:
@@ -52,7 +53,7 @@ def _result(report: Report, finding: Finding, occurrence: int) -> JsonObject:
         "logicalLocations": [{"name": finding.name, "fullyQualifiedName": finding.name + finding.path}],
     }
     # In a SARIF message, square brackets make a link.
-    text = re.sub(r"[\[\]\\]", r"\\\g<0>", "\n".join(_lines(Entry([finding]))))
+    text = re.sub(r"[\[\]\\]", r"\\\g<0>", "\n".join(_lines(ReportEntry([finding]))))
     return {
         "ruleId": finding.rule,
         "level": {"notice": "note"}.get(severity := _severity(report, finding), severity),
@@ -75,7 +76,7 @@ def render_junit(report: Report) -> str:
         root, "testsuite", counts, name=printable(f"mcpver {report.command}: {' → '.join(report.sources)}")
     )
     for finding in findings:
-        lines = list(_lines(Entry([finding])))
+        lines = list(_lines(ReportEntry([finding])))
         name = printable(f"{finding.rule} {finding.place} {finding.fingerprint[:10]}".replace("  ", " "))
         case = ElementTree.SubElement(
             suite, "testcase", classname=printable(f"{finding.kind}.{finding.name}"), name=name
@@ -114,8 +115,8 @@ def _severity(report: Report, finding: Finding) -> str:
     return "error" if finding.fingerprint in report.failing else "warning" if finding.blocks else "notice"
 
 
-def _lines(entry: Entry) -> Iterator[str]:
-    yield printable(f"{listing(entry.subjects, 20)}: {entry.change}")
+def _lines(entry: ReportEntry) -> Iterator[str]:
+    yield printable(f"{join_names(entry.subjects, 20)}: {entry.change}")
     if edits := entry.edits(500):
         yield printable(edits)
     if proof := entry.proof:

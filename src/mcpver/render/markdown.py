@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcpver.render.escaping import markdown_code, markdown_text, printable
-from mcpver.render.outline import HTML_MARKS, Entry, marked_up
+from mcpver.render.outline import HTML_MARKS, ReportEntry, mark_up_edits
 from mcpver.render.report import Report
 
 _EDIT_WIDTH = 2_000
@@ -26,7 +26,7 @@ def render_markdown(report: Report) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _entry(entry: Entry) -> Iterator[str]:
+def _entry(entry: ReportEntry) -> Iterator[str]:
     first = entry.first
     subjects = ", ".join(map(markdown_code, entry.subjects))
     place = f"{markdown_code(entry.place)}: " if entry.place else ""
@@ -35,7 +35,7 @@ def _entry(entry: Entry) -> Iterator[str]:
     if proof := entry.proof:
         yield f"  - {proof[0].capitalize()}: {markdown_code(proof[1])}"
     if first.word_diff:
-        edits = marked_up(first.word_diff, HTML_MARKS, markdown_text, _EDIT_WIDTH)
+        edits = mark_up_edits(first.word_diff, HTML_MARKS, markdown_text, _EDIT_WIDTH)
         yield f"  - Text: {''.join(text for _, text in edits)}"
     for label, text in entry.evidence:
         yield f"  - {label.capitalize()}: {markdown_text(text)}"

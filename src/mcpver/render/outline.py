@@ -6,11 +6,12 @@ from operator import xor
 
 from msgspec import Struct
 
-from mcpver.findings.finding import LEVELS, Finding, Size, WordDiff, approve_command
+from mcpver.findings.finding import LEVELS, Finding, Size, WordDiff, format_approve_command
 from mcpver.findings.rules import RULES
 from mcpver.render.escaping import harmless_json
 from mcpver.support.bump import BUMPS
-from mcpver.support.json_value import Json, shorten
+from mcpver.support.json_value import Json
+from mcpver.support.phrasing import shorten
 
 PLAIN_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 HTML_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
@@ -29,7 +30,7 @@ _WITNESS_LABELS = {
 }
 
 
-class Entry(Struct, frozen=True):
+class ReportEntry(Struct, frozen=True):
     """The same change, wherever it occurs."""
 
     findings: list[Finding]
@@ -64,11 +65,11 @@ class Entry(Struct, frozen=True):
     @property
     def remedy(self) -> str:
         return self.first.remedy.replace(
-            approve_command(self.first.fingerprint), approve_command(self.fingerprint)
+            format_approve_command(self.first.fingerprint), format_approve_command(self.fingerprint)
         )
 
     def edits(self, longest: int) -> str:
-        return "".join(text for _, text in marked_up(self.first.word_diff, PLAIN_MARKS, str, longest))
+        return "".join(text for _, text in mark_up_edits(self.first.word_diff, PLAIN_MARKS, str, longest))
 
     @property
     def subjects(self) -> list[str]:
@@ -77,13 +78,13 @@ class Entry(Struct, frozen=True):
         places: dict[str, list[str]] = {}
         for finding in self.findings:
             place = shorten(finding.place, _LONGEST_NAME)
-            places.setdefault(subject_of(finding), []).extend([place] if place != shared else [])
+            places.setdefault(describe_subject(finding), []).extend([place] if place != shared else [])
         return [f"{name} ({', '.join(own)})" if own else name for name, own in places.items()]
 
     @property
     def evidence(self) -> list[tuple[str, str]]:
         lines = [
-            (label, f"{subject_of(finding)}: {text}" if len(self.findings) > 1 else text)
+            (label, f"{describe_subject(finding)}: {text}" if len(self.findings) > 1 else text)
             for finding in self.findings
             for label, text in finding.evidence
         ]
@@ -100,11 +101,11 @@ class Entry(Struct, frozen=True):
         if not proven:
             return None
         finding, witness = min(proven, key=lambda pair: (pair[1].kind != "rejected", len(str(pair[1].value))))
-        whose = f"{subject_of(finding)} " if len(self.findings) > 1 else ""
+        whose = f"{describe_subject(finding)} " if len(self.findings) > 1 else ""
         return _WITNESS_LABELS[witness.side, witness.kind], whose + harmless_json(_abridged(witness.value))
 
 
-def subject_of(finding: Finding) -> str:
+def describe_subject(finding: Finding) -> str:
     if finding.kind == "server":
         return "server"
     name = shorten(finding.name, _LONGEST_NAME) or "(no name)"
@@ -115,7 +116,7 @@ def _detail(finding: Finding) -> str:
     return finding.message.removeprefix(f"{finding.place}: ")
 
 
-def group(findings: Iterable[Finding]) -> list[Entry]:
+def group_findings(findings: Iterable[Finding]) -> list[ReportEntry]:
     grouped: dict[tuple[object, ...], list[Finding]] = {}
     for finding in findings:
         edits = tuple(piece for piece in finding.word_diff if piece[0] != "same")
@@ -134,10 +135,10 @@ def group(findings: Iterable[Finding]) -> list[Entry]:
             -len(found),
         )
 
-    return [Entry(found) for found in sorted(grouped.values(), key=rank)]
+    return [ReportEntry(found) for found in sorted(grouped.values(), key=rank)]
 
 
-def size_line(size: Size) -> str:
+def describe_size_change(size: Size) -> str:
     change = size.new_tokens - size.old_tokens
     share = f", {change / size.old_tokens:+.0%}" if size.old_tokens else ""
     return f"Tool list: about {size.old_tokens:,} → {size.new_tokens:,} tokens ({change:+,}{share})"
@@ -155,7 +156,7 @@ def _abridged(value: Json) -> Json:
     )
 
 
-def marked_up(
+def mark_up_edits(
     diff: WordDiff, marks: dict[str, str], escape: Callable[[str], str], longest: int
 ) -> Iterator[tuple[str, str]]:
     """The edits between their `marks`, with a few unchanged words around each, as (operation, text)."""

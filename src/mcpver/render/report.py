@@ -6,19 +6,19 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from mcpver.findings.finding import LEVELS, Comparison, FailOn, Finding, Level
-from mcpver.render.outline import Entry, group, size_line
+from mcpver.render.outline import ReportEntry, describe_size_change, group_findings
 from mcpver.support.json_value import JsonObject
 
 # The file and line that a finding is shown at.
-Locate: TypeAlias = Callable[[Finding], tuple[str, int]]
+LocateFinding: TypeAlias = Callable[[Finding], tuple[str, int]]
 EXPLAIN = "mcpver explain RULE gives the reason and the remedy for a [rule]."
 
 
-class Section(Struct, frozen=True):
+class ReportSection(Struct, frozen=True):
     title: str
     # How serious it looks.
     tone: Level
-    entries: list[Entry]
+    entries: list[ReportEntry]
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -27,7 +27,7 @@ class Report(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...]
     headline: str
     comparison: Comparison
-    sections: tuple[Section, ...]
+    sections: tuple[ReportSection, ...]
     # The fingerprints of the findings that make the command exit 1.
     failing: frozenset[str]
     # The lines of a diff.
@@ -35,7 +35,7 @@ class Report(Struct, frozen=True, kw_only=True):
     footer: tuple[str, ...] = ()
     # More keys for the JSON report.
     extra: JsonObject = {}
-    locate: Locate | None = None
+    locate: LocateFinding | None = None
     # Turns the path of a file that a finding names into its path in the repository.
     resolve_path: Callable[[str], str] = str
     # Where SARIF shows a finding that has no file. GitHub refuses a whole report if one result has none.
@@ -53,12 +53,16 @@ class Report(Struct, frozen=True, kw_only=True):
         return self.locate(finding) if self.locate else ("", 0)
 
 
-def sections(*parts: tuple[str, Level, Iterable[Finding]]) -> tuple[Section, ...]:
-    return tuple(Section(title, tone, found) for title, tone, findings in parts if (found := group(findings)))
+def build_sections(*parts: tuple[str, Level, Iterable[Finding]]) -> tuple[ReportSection, ...]:
+    return tuple(
+        ReportSection(title, tone, found)
+        for title, tone, findings in parts
+        if (found := group_findings(findings))
+    )
 
 
-def by_level(comparison: Comparison, titles: tuple[str, str, str]) -> tuple[Section, ...]:
-    return sections(
+def build_level_sections(comparison: Comparison, titles: tuple[str, str, str]) -> tuple[ReportSection, ...]:
+    return build_sections(
         *(
             (title, level, [f for f in comparison.findings if f.level == level])
             for title, level in zip(titles, LEVELS, strict=True)
@@ -66,12 +70,14 @@ def by_level(comparison: Comparison, titles: tuple[str, str, str]) -> tuple[Sect
     )
 
 
-def failing(comparison: Comparison, fail_on: FailOn) -> frozenset[str]:
+def select_failing(comparison: Comparison, fail_on: FailOn) -> frozenset[str]:
     return frozenset(finding.fingerprint for finding in comparison.findings if finding.fails(fail_on))
 
 
-def diff_report(comparison: Comparison, old: str, new: str, fail_on: FailOn, locate: Locate | None) -> Report:
-    found = by_level(comparison, ("Breaking", "Review", "Compatible"))
+def build_diff_report(
+    comparison: Comparison, old: str, new: str, fail_on: FailOn, locate: LocateFinding | None
+) -> Report:
+    found = build_level_sections(comparison, ("Breaking", "Review", "Compatible"))
     words = {"breaking": "breaking", "review": "to review", "compatible": "compatible"}
     counts = ", ".join(f"{len(section.entries)} {words[section.tone]}" for section in found)
     return Report(
@@ -80,7 +86,7 @@ def diff_report(comparison: Comparison, old: str, new: str, fail_on: FailOn, loc
         headline=f"Needs a {comparison.bump} bump: {counts}" if found else "No changes: no bump needed",
         comparison=comparison,
         sections=found,
-        failing=failing(comparison, fail_on),
-        footer=(*comparison.notes, *[size_line(comparison.size)] * bool(found)),
+        failing=select_failing(comparison, fail_on),
+        footer=(*comparison.notes, *[describe_size_change(comparison.size)] * bool(found)),
         locate=locate,
     )

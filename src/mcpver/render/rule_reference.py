@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from mcpver.findings.finding import LEVELS
-from mcpver.findings.rules import Rule
+from mcpver.findings.rules import RuleRecord
 from mcpver.render.escaping import markdown_text
 from mcpver.render.json_report import to_json
 from mcpver.support.json_value import JsonObject
@@ -32,7 +32,7 @@ _OTHER_COMMANDS = {
 }
 
 
-def rules_as_text(rules: Sequence[Rule]) -> str:
+def rules_as_text(rules: Sequence[RuleRecord]) -> str:
     if len(rules) > 1:
         rows = (
             f"{rule.id:<24}{rule.level:<12}{rule.bump:<7}{textwrap.shorten(rule.reason, 66, placeholder='…')}"
@@ -50,7 +50,7 @@ def rules_as_text(rules: Sequence[Rule]) -> str:
     return "\n\n".join(paragraphs) + "\n"
 
 
-def rules_as_markdown(rules: Sequence[Rule]) -> str:
+def rules_as_markdown(rules: Sequence[RuleRecord]) -> str:
     if len(rules) == 1:
         return _section(rules[0])
     parts = [_INTRODUCTION]
@@ -65,11 +65,11 @@ def rules_as_markdown(rules: Sequence[Rule]) -> str:
     return "\n".join(parts)
 
 
-def rules_as_json(rules: Sequence[Rule]) -> str:
+def rules_as_json(rules: Sequence[RuleRecord]) -> str:
     return to_json(rules[0]._asdict() if len(rules) == 1 else [rule._asdict() for rule in rules])
 
 
-def _section(rule: Rule) -> str:
+def _section(rule: RuleRecord) -> str:
     has_remedy = rule.level != "compatible" or rule.command in ("lint", "audit")
     remedy = f" **Remedy:** {markdown_text(rule.remedy)}" if has_remedy else ""
     weight = [rule.level] * (rule.command != "diff") + [rule.bump] * (rule.bump != "none")

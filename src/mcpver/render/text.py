@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.render.escaping import printable
-from mcpver.render.outline import PLAIN_MARKS, Entry, marked_up
+from mcpver.render.outline import PLAIN_MARKS, ReportEntry, mark_up_edits
 from mcpver.render.report import EXPLAIN, Report
-from mcpver.support.json_value import listing
+from mcpver.support.phrasing import join_names
 
 _STYLES = {
     "breaking": "1;31",
@@ -30,13 +30,13 @@ _EDIT_WIDTH = 200
 Span = tuple[str, str]
 
 
-class Layout(Struct, frozen=True):
+class TextLayout(Struct, frozen=True):
     width: int = 110
     colour: bool = False
     verbose: bool = False
 
 
-def render_text(report: Report, layout: Layout) -> str:
+def render_text(report: Report, layout: TextLayout) -> str:
     lines = [
         *_wrap([("quiet", " → ".join(report.sources))], 0, layout),
         *_wrap([(report.tone, report.headline)], 0, layout),
@@ -71,7 +71,7 @@ def render_text(report: Report, layout: Layout) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
+def _entry(entry: ReportEntry, layout: TextLayout) -> Iterator[str]:
     first, subjects, change = entry.first, entry.subjects, entry.change
     if len(subjects) == 1:
         spans = [("name", f"{subjects[0]}{'' if entry.place else ':'} "), ("", f"{change} ")]
@@ -86,11 +86,13 @@ def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
         )
         spans = [
             ("", f"{change}, in " if entry.place else f"{change}: "),
-            ("name", f"{listing(subjects, most)} "),
+            ("name", f"{join_names(subjects, most)} "),
         ]
     if first.level != "compatible" or first.bump == "none" or layout.verbose:
         spans.append(("quiet", f"[{first.rule}] "))
-    edits = list(marked_up(first.word_diff, PLAIN_MARKS, str, _UNLIMITED if layout.verbose else _EDIT_WIDTH))
+    edits = list(
+        mark_up_edits(first.word_diff, PLAIN_MARKS, str, _UNLIMITED if layout.verbose else _EDIT_WIDTH)
+    )
     if edits and first.bump == "major":
         yield from _wrap(spans, 2, layout)
         yield from _wrap(edits, 6, layout)
@@ -106,7 +108,7 @@ def _entry(entry: Entry, layout: Layout) -> Iterator[str]:
         yield from _wrap([("quiet", "to resolve: "), ("", entry.remedy)], 6, unwrapped)
 
 
-def _wrap(spans: list[Span], indent: int, layout: Layout) -> Iterator[str]:
+def _wrap(spans: list[Span], indent: int, layout: TextLayout) -> Iterator[str]:
     """Escapes, wraps and colours. Every line of the report passes through here."""
     rows: list[list[Span]] = [[]]
     column = indent

@@ -6,17 +6,26 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.diff.acceptance.limits import sanitize_name
 from mcpver.findings.finding import Comparison, Finding, Rename
 from mcpver.protocol.contract import Contract
-from mcpver.protocol.recorded_call import Recorded
-from mcpver.replay.results.evidence import Sightings
+from mcpver.protocol.recorded_call import RecordedCall
+from mcpver.replay.results.evidence import CallEvidence
 from mcpver.replay.runner.run import worked
-from mcpver.rewrite.arguments import EACH_ITEM, Levels, RefusedError, Steps, destination, moved, plan_moves
-from mcpver.schema.diff.change import pointer
-from mcpver.schema.reading.value_errors import Checker, Fault
+from mcpver.rewrite.arguments import (
+    EACH_ITEM,
+    MoveLevels,
+    RefusedError,
+    Steps,
+    apply_moves,
+    find_destination,
+    plan_moves,
+)
+from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, JsonObject, listing, pointer_keys
+from mcpver.support.field_path import path_as_pointer
+from mcpver.support.json_value import Json, JsonObject, pointer_keys
+from mcpver.support.phrasing import join_names
 
 _ON_EVERY_CALL = frozenset({"tool-removed", "tool-renamed", "tool-merged", "migration-ended"})
 _ON_SENDING = frozenset({"parameter-removed", "parameter-renamed", "migration-ended"})
@@ -27,8 +36,8 @@ _ON_A_FAULT = frozenset(
 )
 
 
-def with_impact(
-    comparison: Comparison, old: Contract, new: Contract, calls: Iterable[Recorded]
+def add_impact(
+    comparison: Comparison, old: Contract, new: Contract, calls: Iterable[RecordedCall]
 ) -> Comparison:
     by_tool: dict[str, list[Finding]] = {}
     for finding in comparison.findings:
@@ -40,7 +49,7 @@ def with_impact(
     tools = {
         name: _Tool(found, before.get(name), after, renames.get(name)) for name, found in by_tool.items()
     }
-    spellings = {in_a_rule(name): tool for name, tool in tools.items()} | tools
+    spellings = {sanitize_name(name): tool for name, tool in tools.items()} | tools
     for call in filter(worked, calls):
         name, arguments = call.forwarded or (call.name, call.arguments)
         if tool := spellings.get(call.name):
@@ -60,21 +69,23 @@ class _Tool:
         rename: Rename | None,
     ) -> None:
         self._findings, self._calls = findings, 0
-        self._seen = {finding.fingerprint: Sightings() for finding in findings}
+        self._seen = {finding.fingerprint: CallEvidence() for finding in findings}
         self._steps = {finding.fingerprint: _steps(finding.path) for finding in findings}
         self._constants = rename.constants if rename else {}
-        self._moves: Levels = ()
+        self._moves: MoveLevels = ()
         with suppress(McpverError):
             self._moves = plan_moves(rename.params if rename else {})
         new = served.get(rename.new if rename else findings[0].name)
-        self._old, self._new = (Checker((tool or {}).get("inputSchema"), formats=True) for tool in (old, new))
+        self._old, self._new = (
+            ValueChecker((tool or {}).get("inputSchema"), formats=True) for tool in (old, new)
+        )
         self._by_fault = {
-            f.fingerprint: destination(self._steps[f.fingerprint], self._moves)
+            f.fingerprint: find_destination(self._steps[f.fingerprint], self._moves)
             for f in findings
             if f.rule in _ON_A_FAULT
         }
 
-    def observe(self, call: Recorded, sent: JsonObject, received: JsonObject) -> None:
+    def observe(self, call: RecordedCall, sent: JsonObject, received: JsonObject) -> None:
         """`received` is what the old server got, after a proxy's migrations."""
         self._calls += 1
         hit = set(self._at_fault(received)) if self._by_fault and not call.obstacle else set()
@@ -105,11 +116,11 @@ class _Tool:
 
     def _at_fault(self, arguments: JsonObject) -> Iterator[str]:
         try:
-            faults = self._new.faults(moved(arguments, self._moves, set()) | self._constants)
+            faults = self._new.faults(apply_moves(arguments, self._moves, set()) | self._constants)
         except RefusedError:
             return
         known = (
-            {(destination(_path_of(f), self._moves), f.reason) for f in self._old.faults(arguments)}
+            {(find_destination(_path_of(f), self._moves), f.reason) for f in self._old.faults(arguments)}
             if faults
             else set()
         )
@@ -126,8 +137,8 @@ def _steps(path: str) -> Steps:
     return tuple(EACH_ITEM if step == "*" or step.isdecimal() else step for step in pointer_keys(path))
 
 
-def _path_of(fault: Fault) -> Steps:
-    return _steps(pointer(fault.path))
+def _path_of(fault: ValueFault) -> Steps:
+    return _steps(path_as_pointer(fault.path))
 
 
 def _at(value: Json, steps: Steps) -> list[Json]:
@@ -142,4 +153,4 @@ def _at(value: Json, steps: Steps) -> list[Json]:
 
 
 def _shares(clients: Counter[str]) -> str:
-    return listing([f"{client} ({count:,})" for client, count in clients.most_common()])
+    return join_names([f"{client} ({count:,})" for client, count in clients.most_common()])

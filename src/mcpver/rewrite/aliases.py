@@ -2,22 +2,22 @@
 
 from msgspec.structs import replace
 
-from mcpver.migrations.declarations import KINDS, NameChange, ParameterChange, Route, in_place_of
+from mcpver.migrations.declarations import KINDS, NameChange, ParameterChange, Route, full_new_path
 from mcpver.migrations.manifest import Manifest
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.output_notice import has_room_for_notice
 from mcpver.rewrite import notices
 from mcpver.rewrite.arguments import plan_moves
-from mcpver.rewrite.view import Entry, OldParameter, View
+from mcpver.rewrite.view import NameView, OldParameter, ViewEntry
 from mcpver.support.errors import McpverError, did_you_mean
-from mcpver.support.json_value import listing, show
+from mcpver.support.phrasing import join_names, show_value
 
 
-def current_view(manifest: Manifest) -> View:
-    return View([entry for kind in KINDS for entry in Aliases(manifest, kind, Surface()).entries()])
+def build_current_view(manifest: Manifest) -> NameView:
+    return NameView([entry for kind in KINDS for entry in Aliases(manifest, kind, Surface()).entries()])
 
 
-def surface_view(manifest: Manifest, customer: str) -> View:
+def build_surface_view(manifest: Manifest, customer: str) -> NameView:
     if customer not in manifest.surfaces:
         hint = did_you_mean(customer, manifest.surfaces) or f"; declare it as [surface.{customer}]"
         raise McpverError(f"there is no surface {customer}{hint}")
@@ -27,13 +27,13 @@ def surface_view(manifest: Manifest, customer: str) -> View:
     names = list(surface.tools.values())
     if clashes := sorted({name for name in names if name in taken or names.count(name) > 1}):
         raise McpverError(
-            f"on the surface {customer}, {listing(clashes)} would name two tools; choose another name"
+            f"on the surface {customer}, {join_names(clashes)} would name two tools; choose another name"
         )
     entries = [
         *Aliases(manifest, "tool", surface).entries(),
         *Aliases(manifest, "prompt", Surface()).entries(),
     ]
-    return View(entries, f"the surface {customer}", words=surface.tools, hides_names=True)
+    return NameView(entries, f"the surface {customer}", words=surface.tools, hides_names=True)
 
 
 def _by_server_names(manifest: Manifest, surface: Surface) -> Surface:
@@ -47,7 +47,7 @@ def _by_server_names(manifest: Manifest, surface: Surface) -> Surface:
             route, other, pairs = Route(other), key, {theirs: ours for ours, theirs in pairs.items()}
         if other != route.target and key in surface.tools:
             tools[route.target] = other
-        params[route.target] = {route.params.get(own, own): in_place_of(own, pairs[own]) for own in pairs}
+        params[route.target] = {route.params.get(own, own): full_new_path(own, pairs[own]) for own in pairs}
     return Surface(tools, params)
 
 
@@ -63,12 +63,12 @@ class Aliases:
             if entry.kind == kind:
                 self._parameters.setdefault(entry.tool, []).append(entry)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ViewEntry]:
         own = dict.fromkeys([*self._deprecations, *self._parameters, *self._surface.params])
         aliases = [self._alias(rename) for rename in self._renames.values() if self._is_old(rename.old)]
         # Each would otherwise get past a rule on the customer's name.
         hidden = [
-            Entry(
+            ViewEntry(
                 kind=self._kind,
                 name=name,
                 target=name,
@@ -84,7 +84,7 @@ class Aliases:
             if route.params.get(entry.old, entry.old) != entry.old:
                 new = self._spelled(route.target, route.params[entry.old])
                 found[entry.old] = OldParameter(
-                    notices.of_parameter(self._shown(name), entry.old, new, entry.sunset),
+                    notices.build_parameter_notice(self._shown(name), entry.old, new, entry.sunset),
                     f"The parameter {entry.old} has been renamed. Use {new}." * entry.retired,
                 )
         return found
@@ -97,9 +97,9 @@ class Aliases:
             raise McpverError(f"the renames of {name} lead in a cycle; correct them in mcpver.toml")
         return route.target != name
 
-    def _own(self, name: str) -> Entry:
+    def _own(self, name: str) -> ViewEntry:
         theirs = {spelling: own for own, spelling in self._surface.params.get(name, {}).items()}
-        entry = Entry(
+        entry = ViewEntry(
             kind=self._kind,
             name=self._shown(name),
             target=name,
@@ -116,14 +116,16 @@ class Aliases:
             refusal = f"{entry.name} has been removed." + (f" Use {instead} instead." if instead else "")
             return replace(entry, is_deprecated=True, is_listed=False, refusal=refusal)
         return replace(
-            entry, is_deprecated=True, notices=(notices.of_name(entry.name, instead, deprecation.sunset),)
+            entry,
+            is_deprecated=True,
+            notices=(notices.build_name_notice(entry.name, instead, deprecation.sunset),),
         )
 
-    def _alias(self, rename: NameChange) -> Entry:
+    def _alias(self, rename: NameChange) -> ViewEntry:
         """Its own mode decides, whatever the modes further down its chain: that is what was promised."""
         route = self._router.route(rename.old)
         own, how = self._own(route.target), self._how(route)
-        entry = Entry(kind=self._kind, name=rename.old, target=route.target, is_old=True)
+        entry = ViewEntry(kind=self._kind, name=rename.old, target=route.target, is_old=True)
         if own.refusal:
             return replace(entry, refusal=f"{rename.old} became {own.name}. {own.refusal}")
         if rename.retired or rename.mode == "error":
@@ -132,7 +134,7 @@ class Aliases:
         return replace(
             entry,
             is_listed=rename.mode == "listed",
-            notices=(notices.of_name(rename.old, own.name, rename.sunset, how), *own.notices),
+            notices=(notices.build_name_notice(rename.old, own.name, rename.sunset, how), *own.notices),
             moves=plan_moves(route.params),
             constants=route.constants,
             old_parameters=self.old_parameters(rename.old),
@@ -146,7 +148,9 @@ class Aliases:
             *route.params,
             *(own for own in theirs if own not in {*route.params, *route.params.values()}),
         ]
-        parts = [f"{self._spelled(route.target, name)} = {show(v)}" for name, v in route.constants.items()]
+        parts = [
+            f"{self._spelled(route.target, name)} = {show_value(v)}" for name, v in route.constants.items()
+        ]
         parts += [
             f"{new} in place of {old}"
             for old in former

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, JsonObject, same
+from mcpver.support.json_value import Json, JsonObject, same_json
 
 Steps: TypeAlias = tuple[str, ...]
 EACH_ITEM, EACH_VALUE = "[]", "*"
@@ -18,7 +18,7 @@ class RefusedError(Exception):
     """The call cannot be forwarded. The text is for the caller."""
 
 
-class Move(Struct, frozen=True):
+class ArgumentMove(Struct, frozen=True):
     """In each object at `parents`, the value at `old` belongs at `new`."""
 
     # The two paths, as they were declared.
@@ -31,21 +31,21 @@ class Move(Struct, frozen=True):
 
 
 # Outermost first. The moves of one level happen at once, so two names can swap.
-Levels: TypeAlias = tuple[tuple[Move, ...], ...]
+MoveLevels: TypeAlias = tuple[tuple[ArgumentMove, ...], ...]
 
 
 def steps_of(path: str) -> Steps:
     return tuple(path.replace(EACH_ITEM, f".{EACH_ITEM}").split("."))
 
 
-def plan_moves(params: dict[str, str], exclusive: Container[str] = ()) -> Levels:
-    levels: list[tuple[Move, ...]] = []
+def plan_moves(params: dict[str, str], exclusive: Container[str] = ()) -> MoveLevels:
+    levels: list[tuple[ArgumentMove, ...]] = []
     by_depth = sorted(params.items(), key=lambda names: len(steps_of(names[0])))
     for _, pairs in groupby(by_depth, key=lambda names: len(steps_of(names[0]))):
         moves = []
         for names in pairs:
             # A nested name may be declared under its parent's old name, or its new one.
-            old, new = (destination(path[:-1], levels) + path[-1:] for path in map(steps_of, names))
+            old, new = (find_destination(path[:-1], levels) + path[-1:] for path in map(steps_of, names))
             shared = len(list(takewhile(lambda two: two[0] == two[1], zip(old[:-1], new[:-1], strict=False))))
             if {EACH_ITEM, EACH_VALUE} & {*old[shared:], *new[shared:]}:
                 raise McpverError(
@@ -53,12 +53,14 @@ def plan_moves(params: dict[str, str], exclusive: Container[str] = ()) -> Levels
                     'correct the map, or set mode = "error"'
                 )
             if old != new:
-                moves.append(Move(names, old[:shared], old[shared:], new[shared:], names[0] in exclusive))
+                moves.append(
+                    ArgumentMove(names, old[:shared], old[shared:], new[shared:], names[0] in exclusive)
+                )
         levels.append(tuple(moves))
     return tuple(filter(None, levels))
 
 
-def moved(arguments: JsonObject, levels: Levels, used: set[str]) -> JsonObject:
+def apply_moves(arguments: JsonObject, levels: MoveLevels, used: set[str]) -> JsonObject:
     """The server's arguments, as a copy. `used` gains the caller's old names, also when it is refused."""
     result = dict(arguments)
     for moves in levels:
@@ -72,7 +74,7 @@ def moved(arguments: JsonObject, levels: Levels, used: set[str]) -> JsonObject:
     return result
 
 
-def with_constants(arguments: JsonObject, constants: JsonObject) -> JsonObject:
+def add_fixed_arguments(arguments: JsonObject, constants: JsonObject) -> JsonObject:
     for path, value in constants.items():
         *parents, name = steps_of(path)
         _drop_other_spellings(arguments, (*parents, name))
@@ -90,7 +92,7 @@ def value_at(value: Json, path: Steps, default: Json = None) -> Json:
     return value
 
 
-def destination(path: Steps, levels: Iterable[tuple[Move, ...]]) -> Steps:
+def find_destination(path: Steps, levels: Iterable[tuple[ArgumentMove, ...]]) -> Steps:
     for moves in levels:
         for move in moves:
             source = move.parents + move.old
@@ -100,7 +102,7 @@ def destination(path: Steps, levels: Iterable[tuple[Move, ...]]) -> Steps:
     return path
 
 
-def holds(value: Json, path: Steps) -> bool:
+def contains_path(value: Json, path: Steps) -> bool:
     """Without regard to case, as some servers match keys."""
     return any(True for _ in _spellings(value, path))
 
@@ -134,14 +136,14 @@ def _drop_other_spellings(arguments: JsonObject, path: Steps) -> None:
                     del holder[key]
 
 
-def _refuse_other_spellings(arguments: JsonObject, move: Move) -> None:
+def _refuse_other_spellings(arguments: JsonObject, move: ArgumentMove) -> None:
     """After the move. A name that the caller may not use must not get through in another case of letters."""
     path = move.parents + move.new
     if any(spelling != path for spelling in _spellings(arguments, path)):
         raise RefusedError(f"There is no parameter {move.names[1]} here. Use {move.names[0]}.")
 
 
-def _move_within(holder: JsonObject, moves: list[Move], used: set[str]) -> None:
+def _move_within(holder: JsonObject, moves: list[ArgumentMove], used: set[str]) -> None:
     values = [_take(holder, move.old) for move in moves]
     used |= {move.names[0] for move, value in zip(moves, values, strict=True) if value is not _ABSENT}
     for move in moves:
@@ -151,7 +153,7 @@ def _move_within(holder: JsonObject, moves: list[Move], used: set[str]) -> None:
         if value is _ABSENT:
             continue
         rivals = (value_at(holder, move.new[:depth], {}) for depth in range(1, len(move.new)))
-        if not all(isinstance(rival, dict | None) for rival in rivals) or not same(
+        if not all(isinstance(rival, dict | None) for rival in rivals) or not same_json(
             value_at(holder, move.new, value), value
         ):
             old, new = move.names

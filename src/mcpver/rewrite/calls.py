@@ -2,14 +2,15 @@
 
 from msgspec import Struct
 
-from mcpver.rewrite.arguments import RefusedError, holds, moved, with_constants
+from mcpver.rewrite.arguments import RefusedError, add_fixed_arguments, apply_moves, contains_path
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.notices import Notice
-from mcpver.rewrite.view import Entry, View
-from mcpver.support.json_value import Json, JsonObject, as_object, shorten
+from mcpver.rewrite.view import NameView, ViewEntry
+from mcpver.support.json_value import Json, JsonObject, as_object
+from mcpver.support.phrasing import shorten
 
 
-class Call(Struct, frozen=True):
+class ResolvedCall(Struct, frozen=True):
     kind: str
     # As the caller sent them.
     name: str
@@ -17,7 +18,7 @@ class Call(Struct, frozen=True):
     # As the server gets them.
     target: str
     forwarded: Json
-    entry: Entry | None = None
+    entry: ViewEntry | None = None
     old_parameters: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
     refusal: str = ""
@@ -27,11 +28,11 @@ class Call(Struct, frozen=True):
         return self.target != self.name or self.forwarded is not self.arguments
 
 
-def resolve(view: View, catalogue: Catalogue, kind: str, name: str, arguments: Json) -> Call:
+def resolve_call(view: NameView, catalogue: Catalogue, kind: str, name: str, arguments: Json) -> ResolvedCall:
     """The same call always resolves in the same way: a server may bind the rounds of one call together."""
     entry = None if (kind, name) in catalogue.shadowed else view.entries.get((kind, name))
     if entry is None:
-        return Call(kind, name, arguments, name, arguments, refusal=_not_in_the_pin(view, kind, name))
+        return ResolvedCall(kind, name, arguments, name, arguments, refusal=_not_in_the_pin(view, kind, name))
     old_names: set[str] = set()
     try:
         forwarded, refusal = _forwarded(entry, arguments, catalogue, old_names), ""
@@ -40,10 +41,10 @@ def resolve(view: View, catalogue: Catalogue, kind: str, name: str, arguments: J
     used = {old: fate for old, fate in entry.old_parameters.items() if old in old_names}
     refusal = " ".join(fate.refusal for fate in used.values() if fate.refusal) or refusal
     notices = (*entry.notices, *(fate.notice for fate in used.values() if fate.notice))
-    return Call(kind, name, arguments, entry.target, forwarded, entry, tuple(used), notices, refusal)
+    return ResolvedCall(kind, name, arguments, entry.target, forwarded, entry, tuple(used), notices, refusal)
 
 
-def depends_on_list(view: View, call: Call) -> bool:
+def depends_on_list(view: NameView, call: ResolvedCall) -> bool:
     """Whether the caller's list could change where this call goes, or what it is told."""
     entry = view.entries.get((call.kind, call.name))
     if entry is None:
@@ -55,21 +56,21 @@ def depends_on_list(view: View, call: Call) -> bool:
     return entry.parameters is not None and not as_object(call.arguments).keys() <= entry.parameters
 
 
-def _forwarded(entry: Entry, arguments: Json, catalogue: Catalogue, old_names: set[str]) -> Json:
+def _forwarded(entry: ViewEntry, arguments: Json, catalogue: Catalogue, old_names: set[str]) -> Json:
     """The very same object where nothing changes."""
     if entry.refusal:
         raise RefusedError(entry.refusal)
     if not isinstance(arguments, dict | None):
         raise RefusedError("The arguments must be an object.")
     _refuse_newer(entry, arguments or {}, catalogue)
-    forwarded = moved(arguments or {}, entry.moves, old_names)
+    forwarded = apply_moves(arguments or {}, entry.moves, old_names)
     for path in entry.withheld:
-        if holds(forwarded, path):
+        if contains_path(forwarded, path):
             raise RefusedError(f"{entry.name} has no parameter {path[-1]} in this version.")
-    return with_constants(forwarded, entry.constants) if old_names or entry.constants else arguments
+    return add_fixed_arguments(forwarded, entry.constants) if old_names or entry.constants else arguments
 
 
-def _not_in_the_pin(view: View, kind: str, name: str) -> str:
+def _not_in_the_pin(view: NameView, kind: str, name: str) -> str:
     if not view.pin:
         return ""
     instead = " or ".join(entry.name for entry in view.listed_for(kind, name))
@@ -78,7 +79,7 @@ def _not_in_the_pin(view: View, kind: str, name: str) -> str:
     )
 
 
-def _refuse_newer(entry: Entry, arguments: JsonObject, catalogue: Catalogue) -> None:
+def _refuse_newer(entry: ViewEntry, arguments: JsonObject, catalogue: Catalogue) -> None:
     """A key that the server does not declare either is no new name, and passes as it always did."""
     if entry.parameters is None or not (strangers := arguments.keys() - entry.parameters):
         return

@@ -6,7 +6,7 @@ from mcpver.protocol.contract import TOOLS
 from mcpver.protocol.meta_keys import ADDED
 from mcpver.protocol.output_notice import has_room_for_notice
 from mcpver.rewrite.published import INFO_TOOL
-from mcpver.rewrite.view import View
+from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import Json, as_object
 
 
@@ -20,7 +20,7 @@ class Listed(Struct, frozen=True):
 
 
 class Catalogue:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: NameView) -> None:
         self._view = view
         # By kind and name. Only the names that matter to the view are here.
         self.listed: dict[tuple[str, str], Listed] = {}

@@ -1,14 +1,14 @@
 """A request to complete an argument of a prompt, in the server's names."""
 
 from mcpver.rewrite.arguments import RefusedError
-from mcpver.rewrite.calls import Call
+from mcpver.rewrite.calls import ResolvedCall
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
 # Stands for the argument that is being completed, and so shows where that ends up.
 _MARKER: list[Json] = []
 
 
-def prompt_to_complete(params: JsonObject) -> tuple[str, JsonObject] | None:
+def find_prompt_to_complete(params: JsonObject) -> tuple[str, JsonObject] | None:
     """The name and arguments of the prompt. None where a resource is being completed."""
     reference, argument, context = (as_object(params.get(key)) for key in ("ref", "argument", "context"))
     if reference.get("type") != "ref/prompt":
@@ -17,7 +17,7 @@ def prompt_to_complete(params: JsonObject) -> tuple[str, JsonObject] | None:
     return as_text(reference.get("name")), arguments
 
 
-def completion_params(params: JsonObject, call: Call) -> JsonObject | None:
+def rewrite_completion_params(params: JsonObject, call: ResolvedCall) -> JsonObject | None:
     """None where they stay as they are. Raises RefusedError where the prompt itself would be refused."""
     reference, argument, context = (as_object(params.get(key)) for key in ("ref", "argument", "context"))
     if call.refusal:

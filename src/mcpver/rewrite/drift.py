@@ -2,14 +2,14 @@
 
 from mcpver.migrations.declarations import Route
 from mcpver.migrations.manifest import Signature
-from mcpver.rewrite.arguments import EACH_ITEM, Steps, destination, plan_moves, steps_of
+from mcpver.rewrite.arguments import EACH_ITEM, Steps, find_destination, plan_moves, steps_of
 
 
 class Drift:
     def __init__(self, then: Signature, route: Route, now: Signature) -> None:
         # A nested name may be declared under its parent's new name.
         declared = plan_moves(route.params)
-        finals = {path: destination(steps_of(path), declared) for path in then.params}
+        finals = {path: find_destination(steps_of(path), declared) for path in then.params}
         moved = {move.parents + move.new for level in declared for move in level}
         self.renamed = {
             path: _written(final)

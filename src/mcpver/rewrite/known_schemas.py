@@ -2,18 +2,18 @@
 
 from mcpver.protocol.contract import TOOLS
 from mcpver.protocol.headers import annotated
-from mcpver.rewrite.view import View
+from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import Json, JsonObject, as_object
-from mcpver.support.recent_cache import Recent
+from mcpver.support.recent_cache import RecentCache
 
 _MAX_NAMES = 20_000
 
 
 class KnownSchemas:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: NameView) -> None:
         self._view = view
         # By kind and name, the input schema. A prompt has an empty one.
-        self.schemas: Recent[tuple[str, str], JsonObject] = Recent(_MAX_NAMES)
+        self.schemas: RecentCache[tuple[str, str], JsonObject] = RecentCache(_MAX_NAMES)
         # The targets of aliases whose schemas have asked for headers.
         self.mirroring: set[str] = set()
         # How often the server has announced that a list changed.

@@ -8,25 +8,27 @@ from msgspec.structs import replace
 from mcpver.protocol.contract import TOOLS, prompt_as_tool
 from mcpver.protocol.meta_keys import ADDED, ORIGINAL
 from mcpver.rewrite import notices
-from mcpver.rewrite.arguments import Levels, steps_of
-from mcpver.rewrite.schemas import as_called, with_only
-from mcpver.rewrite.view import Entry, View
+from mcpver.rewrite.arguments import MoveLevels, steps_of
+from mcpver.rewrite.schemas import keep_parameters, rename_for_caller
+from mcpver.rewrite.view import NameView, ViewEntry
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
 _WORD = re.compile(r"[A-Za-z_][\w-]*")
 
 
-def page_in(view: View, kind: str, page: list[Json], shadowed: Container[tuple[str, str]]) -> list[Json]:
+def rewrite_page(
+    view: NameView, kind: str, page: list[Json], shadowed: Container[tuple[str, str]]
+) -> list[Json]:
     """An alias stands beside its target, so a caller who cannot list the one does not see the other."""
     return [shown for definition in page for shown in _shown(view, kind, definition, shadowed)]
 
 
-def reworded(value: Json, words: dict[str, str]) -> Json:
+def reword_descriptions(value: Json, words: dict[str, str]) -> Json:
     """Descriptions that name a hidden tool or parameter would send the model there."""
     if not words:
         return value
     if isinstance(value, list):
-        return [reworded(item, words) for item in value]
+        return [reword_descriptions(item, words) for item in value]
     if not isinstance(value, dict):
         return value
     return {
@@ -34,37 +36,39 @@ def reworded(value: Json, words: dict[str, str]) -> Json:
         if key in ("description", "instructions") and isinstance(item, str)
         else item
         if key in ("const", "default", "enum", "_meta")
-        else reworded(item, words)
+        else reword_descriptions(item, words)
         for key, item in value.items()
     }
 
 
-def schema_for(entry: Entry, target_schema: JsonObject) -> JsonObject:
+def build_shown_schema(entry: ViewEntry, target_schema: JsonObject) -> JsonObject:
     """The input schema that callers of this entry are shown."""
     if entry.former:
         former = prompt_as_tool(entry.former) if entry.kind == "prompt" else entry.former
         schema = as_object(former.get("inputSchema")) or {"type": "object"}
     else:
-        schema = as_called(
+        schema = rename_for_caller(
             target_schema, _listed_moves(entry), [*map(steps_of, entry.constants), *entry.withheld]
         )
     return (
         schema
         if entry.parameters is None
-        else with_only(schema, entry.parameters - entry.unlisted_parameters)
+        else keep_parameters(schema, entry.parameters - entry.unlisted_parameters)
     )
 
 
-def _shown(view: View, kind: str, definition: Json, shadowed: Container[tuple[str, str]]) -> Iterator[Json]:
+def _shown(
+    view: NameView, kind: str, definition: Json, shadowed: Container[tuple[str, str]]
+) -> Iterator[Json]:
     name = TOOLS.name_of(definition)
     if not view.pin and ((kind, name) not in view.entries or (kind, name) in shadowed):
-        yield reworded(definition, view.words)
+        yield reword_descriptions(definition, view.words)
     for entry in view.listed_for(kind, name):
         if view.pin or (kind, entry.name) not in shadowed:
             yield _definition(view, entry, definition)
 
 
-def _definition(view: View, entry: Entry, target: JsonObject) -> JsonObject:
+def _definition(view: NameView, entry: ViewEntry, target: JsonObject) -> JsonObject:
     """The output schema and the safety hints are the target's: the target is what runs."""
     shown = target | {"name": entry.name}
     if entry.name != entry.target:
@@ -73,12 +77,12 @@ def _definition(view: View, entry: Entry, target: JsonObject) -> JsonObject:
         shown = {key: value for key, value in shown.items() if key not in ("description", "title")}
         shown |= {key: entry.former[key] for key in ("description", "title") if key in entry.former}
     own = as_object((prompt_as_tool(shown) if entry.kind == "prompt" else shown).get("inputSchema"))
-    if (schema := schema_for(entry, own)) != own:
+    if (schema := build_shown_schema(entry, own)) != own:
         shown |= {"arguments": _arguments(schema)} if entry.kind == "prompt" else {"inputSchema": schema}
     if not entry.former:
         moves = (move for level in _listed_moves(entry) for move in level if move.is_exclusive)
-        shown = reworded(shown, view.words | {move.new[-1]: move.old[-1] for move in moves})
-    shown = notices.in_definition(shown, entry.notices)
+        shown = reword_descriptions(shown, view.words | {move.new[-1]: move.old[-1] for move in moves})
+    shown = notices.add_to_definition(shown, entry.notices)
     if view.pin or shown == target:
         return shown
     # For the gate, which must see the bare server behind a URL.
@@ -91,7 +95,7 @@ def _definition(view: View, entry: Entry, target: JsonObject) -> JsonObject:
     return shown | {"_meta": as_object(shown.get("_meta")) | mark}
 
 
-def _listed_moves(entry: Entry) -> Levels:
+def _listed_moves(entry: ViewEntry) -> MoveLevels:
     """An old parameter of a current name is accepted, and not listed. An alias lists only its old ones."""
     if entry.parameters is not None:
         return tuple(
@@ -107,7 +111,7 @@ def _listed_moves(entry: Entry) -> Levels:
     )
 
 
-def _without_target_name(shown: JsonObject, entry: Entry) -> JsonObject:
+def _without_target_name(shown: JsonObject, entry: ViewEntry) -> JsonObject:
     """Generators put a tool's name into the titles of its schemas."""
     result = dict(shown)
     for key in ("inputSchema", "outputSchema", "annotations"):

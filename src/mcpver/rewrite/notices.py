@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from mcpver.protocol.meta_keys import NOTICES, STRUCTURED_NOTICE
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, shorten
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text
+from mcpver.support.phrasing import shorten
 
 # Some model APIs refuse a whole request for one description that is longer.
 _MAX_DESCRIPTION = 1024
@@ -22,18 +23,18 @@ class Notice(Struct, frozen=True, omit_defaults=True):
     sunset: date | None = None
 
 
-def of_name(name: str, replacement: str | None, sunset: date | None, how: str = "") -> Notice:
+def build_name_notice(name: str, replacement: str | None, sunset: date | None, how: str = "") -> Notice:
     advice = f" Use {replacement} instead{how}." if replacement else ""
     return Notice(f"Deprecated: {name} {_ends(sunset)}.{advice}", name, None, replacement, sunset)
 
 
-def of_parameter(name: str, old: str, new: str, sunset: date | None) -> Notice:
+def build_parameter_notice(name: str, old: str, new: str, sunset: date | None) -> Notice:
     return Notice(
         f"Deprecated: the parameter {old} {_ends(sunset)}. Use {new} instead.", name, old, new, sunset
     )
 
 
-def in_definition(definition: JsonObject, notices: Sequence[Notice]) -> JsonObject:
+def add_to_definition(definition: JsonObject, notices: Sequence[Notice]) -> JsonObject:
     if not notices or _has_notices(definition):
         return definition
     own = as_text(definition.get("description"))
@@ -42,13 +43,13 @@ def in_definition(definition: JsonObject, notices: Sequence[Notice]) -> JsonObje
     return _marked(definition, notices) | {"description": description}
 
 
-def in_result(kind: str, result: JsonObject, notices: Sequence[Notice], *, has_room: bool) -> JsonObject:
+def add_to_result(kind: str, result: JsonObject, notices: Sequence[Notice], *, has_room: bool) -> JsonObject:
     """Adds the notices to a result, but never to a prompt's messages, which a model obeys.
 
     Clients validate `structuredContent`, so it gets them only with `has_room`.
     """
     if kind == "prompt":
-        return in_definition(result, notices)
+        return add_to_definition(result, notices)
     content = result.get("content") or []
     if not isinstance(content, list) or _has_notices(result):
         return result

@@ -13,16 +13,17 @@ from mcpver.rewrite import notices
 from mcpver.rewrite.aliases import Aliases
 from mcpver.rewrite.arguments import plan_moves, steps_of
 from mcpver.rewrite.drift import Drift
-from mcpver.rewrite.view import Entry, OldParameter, View
+from mcpver.rewrite.view import NameView, OldParameter, ViewEntry
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, as_object, listing
+from mcpver.support.json_value import JsonObject, as_object
+from mcpver.support.phrasing import join_names
 from mcpver.support.version import UNRELEASED, Version
 
 
-def pinned_view(manifest: Manifest, version: str) -> tuple[View, list[str]]:
+def build_pinned_view(manifest: Manifest, version: str) -> tuple[NameView, list[str]]:
     """Also gives what of that release the migrations cannot serve."""
     release = _release(manifest, version)
-    entries: list[Entry] = []
+    entries: list[ViewEntry] = []
     gaps: list[str] = []
     for kind in KINDS:
         pinning = _Pinning(manifest, kind, release)
@@ -31,7 +32,7 @@ def pinned_view(manifest: Manifest, version: str) -> tuple[View, list[str]]:
     listed = [entry for entry in entries if entry.is_listed]
     sharers = Counter(entry.target for entry in listed)
     words = {e.target: e.name for e in listed if e.name != e.target and sharers[e.target] == 1}
-    return View(entries, f"the names of {release}", pin=release, words=words, hides_names=True), gaps
+    return NameView(entries, f"the names of {release}", pin=release, words=words, hides_names=True), gaps
 
 
 def _release(manifest: Manifest, text: str) -> str:
@@ -45,7 +46,7 @@ def _release(manifest: Manifest, text: str) -> str:
         found = Version.find(release)
         if release == text or (wanted and found and wanted.identity == found.identity):
             return release
-    known = listing(list(reversed(manifest.releases)), 10) or "none"
+    known = join_names(list(reversed(manifest.releases)), 10) or "none"
     raise McpverError(f"{text} cannot be pinned: there is no such release (recorded: {known})")
 
 
@@ -64,7 +65,7 @@ class _Pinning:
         self._declared = manifest.migrations.by_key()
         self._sharers = Counter(route.target for route in self._routes.values())
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ViewEntry]:
         own = {name: self._entry(name, drift) for name, drift in self._drifts.items() if not drift.unsupplied}
         return [*own.values(), *self._older_names(own)]
 
@@ -79,7 +80,7 @@ class _Pinning:
             else:
                 yield f"the {self._kind} {name} is gone, and no rename leads to a successor"
 
-    def _entry(self, name: str, drift: Drift) -> Entry:
+    def _entry(self, name: str, drift: Drift) -> ViewEntry:
         route = self._routes[name]
         own = frozenset(self._then[name].params) - set(drift.lost)
         old_parameters = self._aliases.old_parameters(name)
@@ -96,7 +97,7 @@ class _Pinning:
         )
         replacement = getattr(deprecation, "replacement", None)
         instead = replacement if replacement in self._then else None
-        return Entry(
+        return ViewEntry(
             kind=self._kind,
             name=name,
             target=route.target,
@@ -104,7 +105,7 @@ class _Pinning:
             is_deprecated=bool(deprecation),
             is_listed=True,
             has_open_output=self._manifest.has_open_output(self._kind, name),
-            notices=(notices.of_name(name, instead, deprecation.sunset),) if deprecation else (),
+            notices=(notices.build_name_notice(name, instead, deprecation.sunset),) if deprecation else (),
             moves=plan_moves(drift.renamed | older, exclusive),
             constants=route.constants,
             # Counted, but with no notice: it would name what the pin hides.
@@ -118,7 +119,7 @@ class _Pinning:
             withheld=tuple(drift.added),
         )
 
-    def _older_names(self, own: dict[str, Entry]) -> Iterator[Entry]:
+    def _older_names(self, own: dict[str, ViewEntry]) -> Iterator[ViewEntry]:
         """The aliases that the release itself had go on as their modes say, unlisted."""
         router = Router(self._manifest.migrations, self._kind, self._then)
         for alias in self._aliases.entries():
@@ -129,7 +130,7 @@ class _Pinning:
                     alias,
                     is_listed=False,
                     refusal=alias.refusal and f"{alias.name} has been renamed. Use {pinned.name} instead.",
-                    notices=(notices.of_name(alias.name, pinned.name, rename.sunset),),
+                    notices=(notices.build_name_notice(alias.name, pinned.name, rename.sunset),),
                     old_parameters=dict.fromkeys(alias.old_parameters, OldParameter()),
                     withheld=pinned.withheld,
                 )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from mcpver.migrations.declarations import KINDS, Deprecation, Migration, Migrations
 from mcpver.migrations.manifest import Manifest, ManifestTool
 from mcpver.protocol.meta_keys import ADDED
-from mcpver.rewrite.view import View
+from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import JsonObject
 from mcpver.support.version import UNRELEASED
 
@@ -21,7 +21,7 @@ INFO_TOOL: JsonObject = {
 }
 
 
-def resource_of(manifest: Manifest) -> JsonObject:
+def build_manifest_resource(manifest: Manifest) -> JsonObject:
     return {
         "uri": f"mcp://{quote(manifest.name, safe='')}/version-manifest",
         "name": "version-manifest",
@@ -31,7 +31,7 @@ def resource_of(manifest: Manifest) -> JsonObject:
     }
 
 
-def published(manifest: Manifest, view: View, listable: dict[str, list[str]]) -> JsonObject:
+def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str, list[str]]) -> JsonObject:
     """`listable` has, by kind, the server's names of what this caller can list."""
     known = {tool.name: tool for tool in manifest.tools}
     shown = {kind: {name: _names_for(view, kind, name) for name in listable.get(kind, ())} for kind in KINDS}
@@ -74,7 +74,7 @@ def published(manifest: Manifest, view: View, listable: dict[str, list[str]]) ->
     return {key: v for key, v in msgspec.to_builtins(public).items() if key not in ("surfaces", "names")}
 
 
-def _names_for(view: View, kind: str, target: str) -> list[str]:
+def _names_for(view: NameView, kind: str, target: str) -> list[str]:
     entries = view.listed_for(kind, target)
     if view.pin:
         return [entry.name for entry in entries]
@@ -82,7 +82,7 @@ def _names_for(view: View, kind: str, target: str) -> list[str]:
     return [target] if own is None or own.is_old else [entry.name for entry in entries if not entry.is_old]
 
 
-def _tool(tool: ManifestTool, name: str, view: View, open_to: set[str]) -> ManifestTool:
+def _tool(tool: ManifestTool, name: str, view: NameView, open_to: set[str]) -> ManifestTool:
     hides_replacement = bool(tool.replacement) and tool.replacement not in open_to
     # A changelog may name either.
     is_quiet = view.pin or name != tool.name or hides_replacement

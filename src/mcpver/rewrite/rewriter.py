@@ -13,22 +13,22 @@ from mcpver.protocol import replies
 from mcpver.protocol.contract import PROMPTS, TOOLS, Section
 from mcpver.protocol.headers import Headers
 from mcpver.protocol.meta_keys import ADDED
-from mcpver.protocol.replies import Reply
+from mcpver.protocol.replies import RpcReply
 from mcpver.rewrite.arguments import RefusedError
-from mcpver.rewrite.calls import Call, depends_on_list, resolve
+from mcpver.rewrite.calls import ResolvedCall, depends_on_list, resolve_call
 from mcpver.rewrite.catalogue import Catalogue
-from mcpver.rewrite.completions import completion_params, prompt_to_complete
+from mcpver.rewrite.completions import find_prompt_to_complete, rewrite_completion_params
 from mcpver.rewrite.known_schemas import KnownSchemas
-from mcpver.rewrite.lists import page_in, reworded, schema_for
-from mcpver.rewrite.published import INFO_TOOL, published, resource_of
-from mcpver.rewrite.view import View
-from mcpver.support.json_value import Json, JsonObject, as_object, encode, json_file
+from mcpver.rewrite.lists import build_shown_schema, reword_descriptions, rewrite_page
+from mcpver.rewrite.published import INFO_TOOL, build_manifest_resource, build_public_manifest
+from mcpver.rewrite.view import NameView
+from mcpver.support.json_value import Json, JsonObject, as_object, encode_json, encode_json_file
 
 T = TypeVar("T")
 # Yields a method with its params, for the shell to send as this caller, and is sent the reply.
-Asking: TypeAlias = Generator[tuple[str, JsonObject], Reply, T]
+MayAskServer: TypeAlias = Generator[tuple[str, JsonObject], RpcReply, T]
 # Gives None where the reply stays as it is.
-Edit: TypeAlias = Callable[[Reply], Reply | None]
+Edit: TypeAlias = Callable[[RpcReply], RpcReply | None]
 
 CALLS = {"tools/call": "tool", "prompts/get": "prompt"}
 _LISTS = {section.method: section for section in (TOOLS, PROMPTS)}
@@ -41,13 +41,13 @@ _MAX_PAGES = 1_000
 _INFO_KEY = ("tool", INFO_TOOL["name"])
 
 
-class Plan(Struct, kw_only=True):
+class RequestHandling(Struct, kw_only=True):
     # In place of the request's own.
     params: JsonObject | None = None
     # In place of the server's. The request is not forwarded.
-    answer: Reply | None = None
+    answer: RpcReply | None = None
     edit: Edit | None = None
-    call: Call | None = None
+    call: ResolvedCall | None = None
     # The call's notices may go into `structuredContent` too.
     has_room_for_notice: bool = False
     # To set, or for None to drop.
@@ -55,7 +55,7 @@ class Plan(Struct, kw_only=True):
 
 
 class UnlistedError(Exception):
-    def __init__(self, reply: Reply) -> None:
+    def __init__(self, reply: RpcReply) -> None:
         self.reply = reply
 
 
@@ -63,12 +63,12 @@ class Rewriter:
     """Without a manifest it changes nothing."""
 
     def __init__(
-        self, manifest: Manifest | None, view: View, *, has_info_tool: bool, warn: Callable[[str], None]
+        self, manifest: Manifest | None, view: NameView, *, has_info_tool: bool, warn: Callable[[str], None]
     ) -> None:
         self.view, self.known = view, KnownSchemas(view)
         self._manifest, self._warn = manifest, warn
         self._has_info_tool = bool(manifest) and has_info_tool and not view.pin
-        self._resource = resource_of(manifest) if manifest else {}
+        self._resource = build_manifest_resource(manifest) if manifest else {}
         self._lacks_resources = False
         self._warned_names: set[str] = set()
 
@@ -80,36 +80,38 @@ class Rewriter:
         headers: Headers | None = None,
         *,
         is_alone: bool = False,
-    ) -> Asking[Plan]:
+    ) -> MayAskServer[RequestHandling]:
         """`is_alone`: the server has this one client, so what it said of itself holds for this request."""
         try:
             if method in CALLS:
                 return (yield from self._call(CALLS[method], params, catalogue, headers))
             if method in _LISTS:
                 changes = self.known.changes
-                return Plan(edit=partial(self._listed, _LISTS[method], params, catalogue, changes))
+                return RequestHandling(edit=partial(self._listed, _LISTS[method], params, catalogue, changes))
             if method == "resources/read" and self._resource and params.get("uri") == self._resource["uri"]:
-                text = json_file((yield from self._published(params, catalogue))).decode()
+                text = encode_json_file((yield from self._published(params, catalogue))).decode()
                 contents = [{"uri": params["uri"], "mimeType": "application/json", "text": text}]
-                return Plan(answer=replies.success(params, {"contents": contents}, is_cacheable=True))
+                return RequestHandling(
+                    answer=replies.make_result_reply(params, {"contents": contents}, is_cacheable=True)
+                )
         except UnlistedError as error:
-            return Plan(answer=error.reply)
+            return RequestHandling(answer=error.reply)
         if not self._manifest:
-            return Plan()
+            return RequestHandling()
         if method in _RESOURCE_LISTS:
             edit = partial(self._resources, _RESOURCE_LISTS[method], params)
             # A server need not survive a method that it never offered.
             is_needless = is_alone and self._lacks_resources
             return (
-                Plan(answer=edit(replies.failure(replies.METHOD_NOT_FOUND, "")))
+                RequestHandling(answer=edit(replies.make_error_reply(replies.METHOD_NOT_FOUND, "")))
                 if is_needless
-                else Plan(edit=edit)
+                else RequestHandling(edit=edit)
             )
         if method == "completion/complete":
             return (yield from self._completion(params, catalogue))
-        return Plan(edit=self.greeted if method in _GREETINGS else None)
+        return RequestHandling(edit=self.greeted if method in _GREETINGS else None)
 
-    def schema_of(self, tool: str, params: JsonObject) -> Asking[JsonObject]:
+    def schema_of(self, tool: str, params: JsonObject) -> MayAskServer[JsonObject]:
         """The server's input schema, or an empty one for a tool that it does not list to this caller."""
         if ("tool", tool) not in self.known.schemas:
             try:
@@ -120,24 +122,24 @@ class Rewriter:
 
     def _call(
         self, kind: str, params: JsonObject, catalogue: Catalogue, headers: Headers | None
-    ) -> Asking[Plan]:
+    ) -> MayAskServer[RequestHandling]:
         name = params.get("name")
         if not isinstance(name, str):
-            missing = replies.failure(replies.INVALID_PARAMS, "A name is missing.")
-            return Plan(answer=missing if self.view.hides_names else None)
+            missing = replies.make_error_reply(replies.INVALID_PARAMS, "A name is missing.")
+            return RequestHandling(answer=missing if self.view.hides_names else None)
         is_named = headers is not None and mirrored.NAME in headers
         if headers is not None and is_named and not mirrored.says(headers[mirrored.NAME], name):
-            return Plan(answer=mirrored.mismatch(mirrored.NAME))
+            return RequestHandling(answer=mirrored.mismatch(mirrored.NAME))
         call = yield from self._resolve(kind, name, params.get("arguments"), params, catalogue)
         is_info = self._has_info_tool and (kind, name) == _INFO_KEY
         is_ours = is_info or call.refusal or call.is_rewritten
         if is_ours and headers is not None and not is_named and replies.revision_of(params):
-            return Plan(answer=mirrored.mismatch(mirrored.NAME))
+            return RequestHandling(answer=mirrored.mismatch(mirrored.NAME))
         if call.refusal:
-            return Plan(answer=replies.refusal(kind, params, call.refusal), call=call)
+            return RequestHandling(answer=replies.make_refusal_reply(kind, params, call.refusal), call=call)
         if is_info and (answer := (yield from self._answer_info(params, catalogue))):
-            return Plan(answer=answer)
-        plan = Plan(call=call, has_room_for_notice=self._has_room_for_notice(call, catalogue))
+            return RequestHandling(answer=answer)
+        plan = RequestHandling(call=call, has_room_for_notice=self._has_room_for_notice(call, catalogue))
         if not call.is_rewritten:
             return plan
         arguments = {} if call.forwarded is None else {"arguments": call.forwarded}
@@ -146,9 +148,9 @@ class Rewriter:
 
     def _resolve(
         self, kind: str, name: str, arguments: Json, params: JsonObject, catalogue: Catalogue
-    ) -> Asking[Call]:
+    ) -> MayAskServer[ResolvedCall]:
         """Reads the caller's list first where that matters, so a call goes one way whether or not it has listed."""
-        call = resolve(self.view, catalogue, kind, name, arguments)
+        call = resolve_call(self.view, catalogue, kind, name, arguments)
         if not depends_on_list(self.view, call):
             return call
         # A server that still has an old name is probably in the middle of a rollout, and may drop it unannounced.
@@ -157,12 +159,12 @@ class Rewriter:
         # A caller may be allowed to call and not to list. Then what is known already decides.
         with suppress(UnlistedError):
             yield from self._refresh(_SECTIONS[kind], params, catalogue)
-        return resolve(self.view, catalogue, kind, name, arguments)
+        return resolve_call(self.view, catalogue, kind, name, arguments)
 
     def _is_current(self, catalogue: Catalogue, kind: str) -> bool:
         return catalogue.read_at.get(kind) == self.known.changes
 
-    def _has_room_for_notice(self, call: Call, catalogue: Catalogue) -> bool:
+    def _has_room_for_notice(self, call: ResolvedCall, catalogue: Catalogue) -> bool:
         """A client validates against the old output schema or the current one, so both must have room."""
         return (
             call.entry is not None
@@ -171,15 +173,19 @@ class Rewriter:
             and catalogue.find(call.kind, call.target).has_room_for_notice
         )
 
-    def _answer_info(self, params: JsonObject, catalogue: Catalogue) -> Asking[Reply | None]:
+    def _answer_info(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[RpcReply | None]:
         """None where the server has a tool of that name itself."""
         document = yield from self._published(params, catalogue)
         if _INFO_KEY in catalogue.listed:
             return None
-        text = encode({key: value for key, value in document.items() if key != "definitions"}, sort=False)
-        return replies.success(params, {"content": [{"type": "text", "text": text.decode()}]})
+        text = encode_json(
+            {key: value for key, value in document.items() if key != "definitions"}, sort=False
+        )
+        return replies.make_result_reply(params, {"content": [{"type": "text", "text": text.decode()}]})
 
-    def _remirrored(self, plan: Plan, call: Call, params: JsonObject, headers: Headers) -> Asking[Plan]:
+    def _remirrored(
+        self, plan: RequestHandling, call: ResolvedCall, params: JsonObject, headers: Headers
+    ) -> MayAskServer[RequestHandling]:
         assert call.entry
         plan.headers = {mirrored.NAME: mirrored.spelled(call.target)}
         if call.kind != "tool":
@@ -187,17 +193,17 @@ class Rewriter:
         schema = yield from self.schema_of(call.target, params)
         if call.target not in self.known.mirroring and mirrored.PARAMETER not in "".join(headers):
             return plan
-        shown = schema_for(call.entry, schema)
+        shown = build_shown_schema(call.entry, schema)
         given, forwarded = (shown, call.arguments), (schema, call.forwarded)
         if header := mirrored.first_mismatch(headers, given, forwarded, is_listed=call.entry.is_listed):
-            return Plan(answer=mirrored.mismatch(header))
+            return RequestHandling(answer=mirrored.mismatch(header))
         plan.headers |= {header: None for side in (shown, schema) for header, _ in mirrored.annotated(side)}
         plan.headers |= mirrored.for_arguments(schema, call.forwarded)
         return plan
 
     def _listed(
-        self, section: Section, params: JsonObject, catalogue: Catalogue, changes: int, reply: Reply
-    ) -> Reply | None:
+        self, section: Section, params: JsonObject, catalogue: Catalogue, changes: int, reply: RpcReply
+    ) -> RpcReply | None:
         """`changes` counts the changes that were announced before the list was asked for."""
         result = as_object(reply.get("result"))
         page = result.get(section.key)
@@ -209,7 +215,7 @@ class Rewriter:
         self._warn_of_old_names(catalogue)
         if is_first and is_last:
             catalogue.read_at[section.kind] = changes
-        shown = page_in(self.view, section.kind, page, catalogue.shadowed)
+        shown = rewrite_page(self.view, section.kind, page, catalogue.shadowed)
         if self._has_info_tool and section is TOOLS and is_last and _INFO_KEY not in catalogue.listed:
             shown.append(INFO_TOOL)
         # The tag on one page may stand for the other pages too.
@@ -224,7 +230,7 @@ class Rewriter:
                 self._warned_names.add(name)
                 self._warn(f"the server lists {name}, which is declared renamed; calls to it pass unchanged")
 
-    def _refresh(self, section: Section, params: JsonObject, catalogue: Catalogue) -> Asking[list[str]]:
+    def _refresh(self, section: Section, params: JsonObject, catalogue: Catalogue) -> MayAskServer[list[str]]:
         """Reads the caller's list anew, and gives the server's own names in it."""
         changes = self.known.changes
         definitions = yield from self._read_list(section, params)
@@ -234,15 +240,15 @@ class Rewriter:
         own = (entry for entry in definitions if ADDED not in as_object(as_object(entry).get("_meta")))
         return list(dict.fromkeys(filter(None, map(section.name_of, own))))
 
-    def _read_list(self, section: Section, params: JsonObject) -> Asking[list[Json]]:
+    def _read_list(self, section: Section, params: JsonObject) -> MayAskServer[list[Json]]:
         """The whole list, as the server gives it to the caller who sent `params`."""
-        base = list_params(params)
+        base = build_list_params(params)
         definitions: list[Json] = []
         cursors: list[Json] = []
         while len(cursors) < _MAX_PAGES:
             reply = yield section.method, base | {"cursor": cursors[-1]} if cursors else base
             result = as_object(reply.get("result"))
-            if "error" in reply and replies.code_of(reply) != replies.METHOD_NOT_FOUND:
+            if "error" in reply and replies.error_code_of(reply) != replies.METHOD_NOT_FOUND:
                 raise UnlistedError(reply)
             page = result[section.key] if isinstance(result.get(section.key), list) else []
             self.known.note(section.kind, page)
@@ -253,31 +259,33 @@ class Rewriter:
                 break
             cursors.append(result["nextCursor"])
         raise UnlistedError(
-            replies.failure(replies.INTERNAL_ERROR, f"The server's {section.method} never ends.")
+            replies.make_error_reply(replies.INTERNAL_ERROR, f"The server's {section.method} never ends.")
         )
 
-    def _published(self, params: JsonObject, catalogue: Catalogue) -> Asking[JsonObject]:
+    def _published(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[JsonObject]:
         assert self._manifest
         listable = {"tool": (yield from self._refresh(TOOLS, params, catalogue))}
         if any(entry.key[1] == "prompt" for entry in self._manifest.migrations.entries()):
             listable["prompt"] = yield from self._refresh(PROMPTS, params, catalogue)
-        return published(self._manifest, self.view, listable)
+        return build_public_manifest(self._manifest, self.view, listable)
 
-    def _resources(self, key: str, params: JsonObject, reply: Reply) -> Reply | None:
+    def _resources(self, key: str, params: JsonObject, reply: RpcReply) -> RpcReply | None:
         ours = [self._resource] * (key == "resources" and params.get("cursor") is None)
-        if replies.code_of(reply) == replies.METHOD_NOT_FOUND:
-            return replies.success(params, {key: ours}, is_cacheable=True)
+        if replies.error_code_of(reply) == replies.METHOD_NOT_FOUND:
+            return replies.make_result_reply(params, {key: ours}, is_cacheable=True)
         result = reply.get("result")
         if not ours or not isinstance(result, dict) or not isinstance(page := result.get(key) or [], list):
             return None
         is_there = any(as_object(entry).get("uri") == self._resource["uri"] for entry in page)
         return None if is_there else {"result": _without_tag(result) | {key: [*page, *ours]}}
 
-    def greeted(self, reply: Reply) -> Reply | None:
+    def greeted(self, reply: RpcReply) -> RpcReply | None:
         result = as_object(reply.get("result"))
         if "capabilities" not in result:
             return None
-        edited = result | reworded({k: result[k] for k in ("instructions",) if k in result}, self.view.words)
+        edited = result | reword_descriptions(
+            {k: result[k] for k in ("instructions",) if k in result}, self.view.words
+        )
         capabilities = as_object(result["capabilities"])
         self._lacks_resources = capabilities.get("resources") is None
         if self._lacks_resources:
@@ -287,15 +295,15 @@ class Rewriter:
             edited["capabilities"] = capabilities | {"resources": {}, "experimental": experimental}
         return None if edited == result else {"result": _without_tag(edited)}
 
-    def _completion(self, params: JsonObject, catalogue: Catalogue) -> Asking[Plan]:
-        prompt = prompt_to_complete(params)
+    def _completion(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[RequestHandling]:
+        prompt = find_prompt_to_complete(params)
         if prompt is None:
-            return Plan()
+            return RequestHandling()
         call = yield from self._resolve("prompt", *prompt, params, catalogue)
         try:
-            return Plan(params=completion_params(params, call))
+            return RequestHandling(params=rewrite_completion_params(params, call))
         except RefusedError as error:
-            return Plan(answer=replies.refusal("prompt", params, str(error)))
+            return RequestHandling(answer=replies.make_refusal_reply("prompt", params, str(error)))
 
 
 def _without_tag(result: JsonObject) -> JsonObject:
@@ -303,7 +311,7 @@ def _without_tag(result: JsonObject) -> JsonObject:
     return {key: value for key, value in result.items() if key != "tag"}
 
 
-def list_params(params: JsonObject) -> JsonObject:
+def build_list_params(params: JsonObject) -> JsonObject:
     """For a request of our own, in the era and the name of the caller who sent `params`."""
     meta = {key: value for key, value in as_object(params.get("_meta")).items() if key != "progressToken"}
     return {"_meta": meta} if meta else {}

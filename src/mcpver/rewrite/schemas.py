@@ -5,8 +5,8 @@ from functools import partial
 from typing import TypeAlias
 from urllib.parse import unquote
 
-from mcpver.rewrite.arguments import EACH_ITEM, EACH_VALUE, Levels, Move, Steps, value_at
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, encode, pointer_keys
+from mcpver.rewrite.arguments import EACH_ITEM, EACH_VALUE, ArgumentMove, MoveLevels, Steps, value_at
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, encode_json, pointer_keys
 
 _Change: TypeAlias = Callable[[JsonObject], JsonObject]
 _BRANCHES = ("allOf", "anyOf", "oneOf")
@@ -16,7 +16,7 @@ _MEMBERS = {EACH_ITEM: "items", EACH_VALUE: "additionalProperties"}
 _MAX_NODES = 10_000
 
 
-def as_called(schema: JsonObject, levels: Levels, hidden: Iterable[Steps]) -> JsonObject:
+def rename_for_caller(schema: JsonObject, levels: MoveLevels, hidden: Iterable[Steps]) -> JsonObject:
     result = schema
     for path in hidden:
         result = _Walk(schema).at(result, path[:-1], partial(_keeping, path[-1].__ne__))
@@ -27,7 +27,7 @@ def as_called(schema: JsonObject, levels: Levels, hidden: Iterable[Steps]) -> Js
     return _without_unused_definitions(result) if result != schema else schema
 
 
-def with_only(schema: JsonObject, parameters: Container[str]) -> JsonObject:
+def keep_parameters(schema: JsonObject, parameters: Container[str]) -> JsonObject:
     result = _Walk(schema).at(schema, (), partial(_keeping, parameters.__contains__))
     return _without_unused_definitions(result) if result != schema else schema
 
@@ -93,7 +93,7 @@ def _respelled(node: JsonObject, spellings: Callable[[str], list[str]]) -> JsonO
     return result
 
 
-def _moved_back(root: JsonObject, moves: list[Move], node: JsonObject) -> JsonObject:
+def _moved_back(root: JsonObject, moves: list[ArgumentMove], node: JsonObject) -> JsonObject:
     spellings: dict[str, list[str]] = {}
     arrivals = []
     for move in moves:
@@ -141,7 +141,7 @@ def _without_unused_definitions(schema: JsonObject) -> JsonObject:
     rest = {key: value for key, value in schema.items() if key != "$defs"}
     unused, waiting = dict(schema["$defs"]), [rest]
     for part in waiting:
-        text = encode(part, sort=False)
+        text = encode_json(part, sort=False)
         # A name that a pointer must escape is kept, without a search.
         named = [
             n for n in unused if not n.isidentifier() or not n.isascii() or f"#/$defs/{n}".encode() in text

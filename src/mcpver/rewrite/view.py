@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from mcpver.rewrite.arguments import Levels, Steps
+from mcpver.rewrite.arguments import MoveLevels, Steps
 from mcpver.rewrite.notices import Notice
-from mcpver.rewrite.use import Use
+from mcpver.rewrite.usage_counts import UsageKey
 from mcpver.support.json_value import JsonObject
 
 
@@ -14,7 +14,7 @@ class OldParameter(Struct, frozen=True):
     refusal: str = ""
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class ViewEntry(Struct, frozen=True, kw_only=True):
     """A name that callers may send."""
 
     kind: str
@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     # What every call is told in place of being forwarded.
     refusal: str = ""
     notices: tuple[Notice, ...] = ()
-    moves: Levels = ()
+    moves: MoveLevels = ()
     constants: JsonObject = {}
     old_parameters: dict[str, OldParameter] = {}
     # Listed in place of the target's description and parameters.
@@ -48,12 +48,12 @@ class Entry(Struct, frozen=True, kw_only=True):
         return self.name if self.is_old else self.target if self.is_deprecated else ""
 
 
-class View:
+class NameView:
     """A name without an entry passes untouched, unless the view is a pin."""
 
     def __init__(
         self,
-        entries: list[Entry],
+        entries: list[ViewEntry],
         title: str = "the current names",
         *,
         pin: str | None = None,
@@ -67,19 +67,19 @@ class View:
         self.words = words or {}
         self.entries = {(entry.kind, entry.name): entry for entry in entries}
         self.targets = {entry.target for entry in entries}
-        self._listed: dict[tuple[str, str], list[Entry]] = {}
+        self._listed: dict[tuple[str, str], list[ViewEntry]] = {}
         for entry in self.entries.values():
             if entry.is_listed:
                 self._listed.setdefault((entry.kind, entry.target), []).append(entry)
 
-    def listed_for(self, kind: str, target: str) -> list[Entry]:
+    def listed_for(self, kind: str, target: str) -> list[ViewEntry]:
         return self._listed.get((kind, target), [])
 
-    def watched(self) -> list[Use]:
+    def watched(self) -> list[UsageKey]:
         """Each deprecated name and parameter whose calls this view counts."""
         uses = []
         for entry in self.entries.values():
-            own = Use(entry.kind, entry.target, entry.old_name)
+            own = UsageKey(entry.kind, entry.target, entry.old_name)
             uses += [own] * bool(entry.old_name)
-            uses += [Use(entry.kind, entry.target, entry.old_name, old) for old in entry.old_parameters]
+            uses += [UsageKey(entry.kind, entry.target, entry.old_name, old) for old in entry.old_parameters]
         return uses

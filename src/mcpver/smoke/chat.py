@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
-from mcpver.config.tables import Smoke
-from mcpver.smoke.change import Change
-from mcpver.smoke.endpoint import Endpoint
-from mcpver.smoke.offer import Offer
-from mcpver.smoke.result import Call, Reply, Spending
-from mcpver.smoke.trials import Question
+from mcpver.config.tables import SmokeConfig
+from mcpver.smoke.endpoint import ModelEndpoint
+from mcpver.smoke.offer import ToolOffer
+from mcpver.smoke.result import ModelCall, ModelReply, ModelUsage
+from mcpver.smoke.server_change import ServerChange
+from mcpver.smoke.trials import ModelQuestion
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, as_count, parse, plural, shorten
+from mcpver.support.json_value import JsonObject, as_count, parse_json
+from mcpver.support.phrasing import plural, shorten
 
 if TYPE_CHECKING:
     from any_llm import AnyLLM
@@ -32,15 +33,19 @@ _SHORTEST_SECRET_IN_ERROR = 4
 _UNFINISHED = {"length": "was cut off", "content_filter": "was filtered"}
 
 
-class Chat:
+class ChatModel:
     def __init__(
-        self, endpoint: Endpoint, change: Change, settings: Smoke, progress: Callable[[str], None]
+        self,
+        endpoint: ModelEndpoint,
+        change: ServerChange,
+        settings: SmokeConfig,
+        progress: Callable[[str], None],
     ) -> None:
         self._endpoint, self._change, self._settings, self._progress = endpoint, change, settings, progress
         self._client = _client_for(endpoint)
         # One loop for all rounds, because the client's connections belong to it.
         self._runner = asyncio.Runner()
-        self.spending = Spending()
+        self.spending = ModelUsage()
 
     def __enter__(self) -> Self:
         return self
@@ -48,12 +53,16 @@ class Chat:
     def __exit__(self, *_: object) -> None:
         self._runner.close()
 
-    def ask(self, questions: Sequence[Question], keep: Callable[[Question, Reply], None]) -> None:
+    def ask(
+        self, questions: Sequence[ModelQuestion], keep: Callable[[ModelQuestion, ModelReply], None]
+    ) -> None:
         prompts = len({question.prompt for question in questions})
         self._progress(f"Asking {self._endpoint}: {len(questions)} calls on {plural(prompts, 'prompt')}")
         self._runner.run(self._ask_all(questions, keep))
 
-    async def _ask_all(self, questions: Sequence[Question], keep: Callable[[Question, Reply], None]) -> None:
+    async def _ask_all(
+        self, questions: Sequence[ModelQuestion], keep: Callable[[ModelQuestion, ModelReply], None]
+    ) -> None:
         waiting, spent, earlier = iter(questions), self.spending, self.spending.calls
         step = -(-len(questions) // _PROGRESS_LINES)
 
@@ -67,8 +76,8 @@ class Chat:
         # The first error ends the run, and closing the loop cancels the other calls.
         await asyncio.gather(*(work() for _ in range(self._settings.concurrency)))
 
-    async def _ask_one(self, question: Question) -> Reply:
-        offer: Offer = getattr(self._change, question.side)
+    async def _ask_one(self, question: ModelQuestion) -> ModelReply:
+        offer: ToolOffer = getattr(self._change, question.side)
         system = [{"role": "system", "content": offer.instructions}] * bool(offer.instructions.strip())
         request = {
             "model": self._endpoint.name,
@@ -97,16 +106,16 @@ class Chat:
             )
         return tuple(self._calls_in(completion))[:MAX_CALLS_IN_REPLY]
 
-    def _calls_in(self, completion: "ChatCompletion") -> Iterator[Call]:
+    def _calls_in(self, completion: "ChatCompletion") -> Iterator[ModelCall]:
         for call in completion.choices[0].message.tool_calls or ():
             if call.type == "function":
                 name, text = (
                     self._endpoint.masked(part, _SHORTEST_SECRET_IN_REPLY)
                     for part in (call.function.name, call.function.arguments)
                 )
-                yield Call(name[:_LONGEST_NAME], _arguments_in(text))
+                yield ModelCall(name[:_LONGEST_NAME], _arguments_in(text))
 
-    def _explained(self, error: Exception, question: Question) -> McpverError:
+    def _explained(self, error: Exception, question: ModelQuestion) -> McpverError:
         who, status = str(self._endpoint), as_count(getattr(error, "status_code", None))
         if isinstance(error, TimeoutError):
             seconds = self._settings.call_timeout
@@ -132,7 +141,7 @@ class Chat:
         return McpverError(f"{who} {problem}", shorten(" ".join(said.split()), _LONGEST_ERROR))
 
 
-def _client_for(endpoint: Endpoint) -> "AnyLLM":
+def _client_for(endpoint: ModelEndpoint) -> "AnyLLM":
     # A local server needs no key, and the SDKs will not start without one.
     key = endpoint.key or "none"
     options: JsonObject = {"unified_exceptions": True, "max_retries": _RETRIES}
@@ -146,7 +155,7 @@ def _client_for(endpoint: Endpoint) -> "AnyLLM":
         raise McpverError("--model needs an extra: pip install 'mcpver[llm]'") from None
 
 
-def _tools_for(provider: str, offer: Offer) -> JsonObject:
+def _tools_for(provider: str, offer: ToolOffer) -> JsonObject:
     """any-llm rewrites a schema that it converts, so Gemini and Anthropic get the tools in their own form."""
     schema_key = {"gemini": "parameters_json_schema", "anthropic": "input_schema"}.get(provider, "parameters")
     tools = [
@@ -162,11 +171,11 @@ def _tools_for(provider: str, offer: Offer) -> JsonObject:
 
 def _arguments_in(text: str) -> JsonObject | None:
     with suppress(ValueError):
-        if len(text) <= MAX_ARGUMENTS_LENGTH and isinstance(arguments := parse(text or "{}"), dict):
+        if len(text) <= MAX_ARGUMENTS_LENGTH and isinstance(arguments := parse_json(text or "{}"), dict):
             return arguments
     return None
 
 
-def _about(question: Question) -> str:
+def _about(question: ModelQuestion) -> str:
     side = "baseline" if question.side == "old" else "candidate"
     return f'"{shorten(question.prompt, 40)}" with the tools of the {side}'

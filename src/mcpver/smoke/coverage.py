@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from mcpver.smoke.change import Change
-from mcpver.smoke.result import Outcome
-from mcpver.support.json_value import listing
+from mcpver.smoke.result import PromptOutcome
+from mcpver.smoke.server_change import ServerChange
+from mcpver.support.phrasing import join_names
 
 _LABEL = "smoke"
 
 
-def gaps(change: Change, outcomes: Sequence[Outcome]) -> Iterator[str]:
+def describe_gaps(change: ServerChange, outcomes: Sequence[PromptOutcome]) -> Iterator[str]:
     compared = [outcome for outcome in outcomes if outcome.before]
     if copies := sum(_repeats_a_description(change, outcome) for outcome in outcomes):
         yield (
@@ -25,11 +25,11 @@ def gaps(change: Change, outcomes: Sequence[Outcome]) -> Iterator[str]:
         if name not in covered and change.new.tools.get(change.successor(name), tool) != tool
     ]
     if changed:
-        yield f"Changed, and no prompt expects them: {listing(changed, 10)}."
+        yield f"Changed, and no prompt expects them: {join_names(changed, 10)}."
 
 
-def on_wording(
-    change: Change, outcomes: Sequence[Outcome], *, is_ranking: bool
+def summarise_by_tool(
+    change: ServerChange, outcomes: Sequence[PromptOutcome], *, is_ranking: bool
 ) -> dict[str, tuple[str, str]]:
     """By a tool's name in the baseline, and by "" for the server's instructions."""
     compared = [outcome for outcome in outcomes if outcome.before]
@@ -42,7 +42,7 @@ def on_wording(
     return {name: (_LABEL, text) for name, text in lines.items()}
 
 
-def _tally(outcomes: Sequence[Outcome], verb: str) -> str:
+def _tally(outcomes: Sequence[PromptOutcome], verb: str) -> str:
     if not outcomes:
         return "no prompt covers it"
     statuses = [outcome.status for outcome in outcomes]
@@ -52,7 +52,7 @@ def _tally(outcomes: Sequence[Outcome], verb: str) -> str:
     return ", ".join([f"{kept} of {len(outcomes)} prompts still {verb}", *others])
 
 
-def _repeats_a_description(change: Change, outcome: Outcome) -> bool:
+def _repeats_a_description(change: ServerChange, outcome: PromptOutcome) -> bool:
     expectation = outcome.expectation
     tools = [*map(change.old.tools.get, expectation.old_tools), change.new.tools.get(expectation.tool or "")]
     prompt = _words(expectation.case.prompt)

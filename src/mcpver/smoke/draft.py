@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 from mcpver.schema.reading.parameters import Parameters
-from mcpver.smoke.offer import Offer
+from mcpver.smoke.offer import ToolOffer
 from mcpver.smoke.prompts_file import FORMAT, MAX_CASES
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import listing
+from mcpver.support.phrasing import join_names
 from mcpver.support.toml_text import toml_key, toml_string
 
 _INTRODUCTION = f"""\
@@ -25,7 +25,7 @@ tool = false
 _LONGEST_PROMPT = 300
 
 
-def draft_for(offer: Offer) -> str:
+def draft_prompts(offer: ToolOffer) -> str:
     if not 0 < len(offer.tools) < MAX_CASES:
         raise McpverError(
             f"the server has {len(offer.tools)} tools, and a draft is for 1 to {MAX_CASES - 1}; write the file yourself"
@@ -49,7 +49,7 @@ def draft_for(offer: Offer) -> str:
             ]
         if required := Parameters(offer.tools[name].schema).required:
             blanks = [f"{toml_key(_encodable(key))} = ..." for key in required]
-            lines.append(f"# arguments = {{ {listing(blanks, 20)} }}")
+            lines.append(f"# arguments = {{ {join_names(blanks, 20)} }}")
         cases.append("\n".join(lines) + "\n")
     return "\n".join([_INTRODUCTION, *cases, _NO_TOOL])
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import shorten
+from mcpver.support.phrasing import shorten
 
 if TYPE_CHECKING:
     from numpy import float32

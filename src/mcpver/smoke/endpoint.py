@@ -20,7 +20,7 @@ _VARIABLES: dict[str, tuple[tuple[str, ...], str]] = {
 _OLLAMA_PORT = 11434
 
 
-class Endpoint(Struct, frozen=True):
+class ModelEndpoint(Struct, frozen=True):
     provider: str
     name: str
     # None for the provider's own.
@@ -43,7 +43,7 @@ class Endpoint(Struct, frozen=True):
         return text
 
 
-def endpoint_for(model: str, base_url: str | None, environment: Mapping[str, str]) -> Endpoint:
+def parse_endpoint(model: str, base_url: str | None, environment: Mapping[str, str]) -> ModelEndpoint:
     provider, _, name = model.partition(":")
     if not name:
         raise McpverError(f"write the model as PROVIDER:NAME, with one of {', '.join(_VARIABLES)}")
@@ -65,7 +65,7 @@ def endpoint_for(model: str, base_url: str | None, environment: Mapping[str, str
         raise McpverError(f"{provider} needs a key; export {key_variables[0]}")
     if key and not (key.isascii() and key.isprintable()):
         raise McpverError(f"{key_variables[0]} holds characters that no key has; export it again")
-    return Endpoint(provider, name, url, key)
+    return ModelEndpoint(provider, name, url, key)
 
 
 def _ollama_url(host: str) -> str:

@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 
 from mcpver.config.reading import MAX_CONFIG_BYTES
-from mcpver.smoke.result import Prompts, SmokeCase
+from mcpver.smoke.result import PromptsFile, SmokeCase
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError, did_you_mean
-from mcpver.support.json_value import Json, JsonObject, parse
+from mcpver.support.json_value import Json, JsonObject, parse_json
 from mcpver.support.merge_conflicts import MergeConflictError
-from mcpver.support.toml_lines import Place, line_of
+from mcpver.support.toml_lines import TomlKeyPath, find_toml_line
 from mcpver.support.toml_text import CONFLICT_REMEDY, parse_toml, syntax_mistake
 
 FORMAT = 1
@@ -21,24 +21,24 @@ MAX_CASES = 500
 MAX_PROMPT_LENGTH = 10_000
 
 
-def read_prompts(path: Path) -> Prompts:
+def read_prompts(path: Path) -> PromptsFile:
     if not path.exists():
         raise McpverError(f"there is no {path}; draft it with mcpver smoke --init, or name another file")
     text = _text_of(path)
     raw = _parsed(path, text)
     for place, problem in _mistakes(raw):
         key = ".".join(step for step in place if isinstance(step, str))
-        raise McpverError(f"{path}:{line_of(text, place)}: {key}: {problem}")
+        raise McpverError(f"{path}:{find_toml_line(text, place)}: {key}: {problem}")
     cases = (
         SmokeCase(
             prompt=entry["prompt"].strip(),
             tool=entry["tool"] or None,
             arguments=entry.get("arguments", {}),
-            line=line_of(text, ("case", index)),
+            line=find_toml_line(text, ("case", index)),
         )
         for index, entry in enumerate(raw["case"])
     )
-    return Prompts(str(path), tuple(cases))
+    return PromptsFile(str(path), tuple(cases))
 
 
 def _text_of(path: Path) -> str:
@@ -54,7 +54,7 @@ def _text_of(path: Path) -> str:
 def _parsed(path: Path, text: str) -> JsonObject:
     try:
         # Arguments are JSON, which has no dates, and which mcpver reads only to a certain depth.
-        raw: JsonObject = parse(msgspec.json.encode(parse_toml(text)))
+        raw: JsonObject = parse_json(msgspec.json.encode(parse_toml(text)))
     except tomllib.TOMLDecodeError as error:
         line, problem, remedy = syntax_mistake(text, error)
         usual = "start each case with [[case]], and write key = value, once, with text in quotes"
@@ -66,7 +66,7 @@ def _parsed(path: Path, text: str) -> JsonObject:
     return raw
 
 
-def _mistakes(raw: JsonObject) -> Iterator[tuple[Place, str]]:
+def _mistakes(raw: JsonObject) -> Iterator[tuple[TomlKeyPath, str]]:
     version, cases = raw.get("format", FORMAT), raw.get("case", [])
     if type(version) is int and version > FORMAT:
         yield ("format",), f"it is {version}, and this mcpver reads up to {FORMAT}; upgrade mcpver"
@@ -87,7 +87,7 @@ def _mistakes(raw: JsonObject) -> Iterator[tuple[Place, str]]:
         seen.add(entry["prompt"].strip())
 
 
-def _mistakes_in(place: Place, entry: JsonObject) -> Iterator[tuple[Place, str]]:
+def _mistakes_in(place: TomlKeyPath, entry: JsonObject) -> Iterator[tuple[TomlKeyPath, str]]:
     yield from _unknown_keys(place, entry, ("prompt", "tool", "arguments"))
     if "prompt" not in entry:
         yield place, "prompt is missing; add what a user would say, in quotes"
@@ -103,7 +103,9 @@ def _mistakes_in(place: Place, entry: JsonObject) -> Iterator[tuple[Place, str]]
         yield (*place, "arguments"), 'write a table, such as { id = "PX-1042" }'
 
 
-def _unknown_keys(place: Place, table: JsonObject, known: tuple[str, ...]) -> Iterator[tuple[Place, str]]:
+def _unknown_keys(
+    place: TomlKeyPath, table: JsonObject, known: tuple[str, ...]
+) -> Iterator[tuple[TomlKeyPath, str]]:
     for key in table:
         if key not in known:
             hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from mcpver.smoke.change import Change
-from mcpver.smoke.offer import Offer
-from mcpver.smoke.result import Expectation, Outcome, Reading, Status
+from mcpver.smoke.offer import ToolOffer
+from mcpver.smoke.result import Expectation, PromptOutcome, PromptStatus, SideResult
+from mcpver.smoke.server_change import ServerChange
 
 # Similarities closer than this are a tie: mending a typo moves one about as far.
 MARGIN = 0.02
@@ -33,7 +33,7 @@ class _Standing(Struct, frozen=True):
         return self.similarity - self.rival_similarity
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> SideResult:
         is_described = self.similarity > _UNDESCRIBED
         own = f"rank {self.rank} at {self.similarity:.2f}" if is_described else "no description"
         other = f", {'ahead of' if self.rank == 1 else 'behind'} {self.rival} at {self.rival_similarity:.2f}"
@@ -43,25 +43,29 @@ class _Standing(Struct, frozen=True):
             "rival": self.rival,
             "rival_similarity": round(self.rival_similarity, 3),
         }
-        return Reading(is_described and self.lead >= -MARGIN, own + other * bool(self.rival), facts)
+        return SideResult(is_described and self.lead >= -MARGIN, own + other * bool(self.rival), facts)
 
 
-def ranked(change: Change, expectation: Expectation, similarity: Similarity) -> Outcome:
+def rank_prompt(change: ServerChange, expectation: Expectation, similarity: Similarity) -> PromptOutcome:
     prompt = expectation.case.prompt
     if expectation.tool is None:
-        return Outcome(expectation=expectation, status="skipped", remark="a ranking cannot choose no tool")
+        return PromptOutcome(
+            expectation=expectation, status="skipped", remark="a ranking cannot choose no tool"
+        )
     new = _standing(prompt, change.new, (expectation.tool, expectation.replacement), similarity)
     if expectation.is_new:
-        return Outcome(expectation=expectation, status="new", after=new.reading)
+        return PromptOutcome(expectation=expectation, status="new", after=new.reading)
     old = _standing(prompt, change.old, (*expectation.old_tools, expectation.replacement), similarity)
     if new.rival is None and new.reading.works:
-        return Outcome(expectation=expectation, status="skipped", remark="no other tool has a description")
-    status: Status
+        return PromptOutcome(
+            expectation=expectation, status="skipped", remark="no other tool has a description"
+        )
+    status: PromptStatus
     if not old.reading.works:
         status = "improved" if new.reading.works else "failing"
     else:
         status = "regressed" if not new.reading.works and old.lead - new.lead > SMALLEST_FALL else "kept"
-    return Outcome(
+    return PromptOutcome(
         expectation=expectation,
         status=status,
         before=old.reading,
@@ -71,7 +75,9 @@ def ranked(change: Change, expectation: Expectation, similarity: Similarity) -> 
     )
 
 
-def _standing(prompt: str, offer: Offer, wanted: Collection[str | None], similarity: Similarity) -> _Standing:
+def _standing(
+    prompt: str, offer: ToolOffer, wanted: Collection[str | None], similarity: Similarity
+) -> _Standing:
     scores = {
         name: similarity(prompt, tool.description)
         for name, tool in offer.tools.items()

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import msgspec
 
 from mcpver.findings.finding import Comparison, FailOn, Size
-from mcpver.render.report import Report, by_level, failing
-from mcpver.smoke.result import Outcome, SmokeRun, Status
-from mcpver.support.json_value import JsonObject, plural, show
+from mcpver.render.report import Report, build_level_sections, select_failing
+from mcpver.smoke.result import PromptOutcome, PromptStatus, SmokeRun
+from mcpver.support.json_value import JsonObject
+from mcpver.support.phrasing import plural, show_value
 
 # In the order of the headline.
-_WORDS: dict[Status, str] = {
+_WORDS: dict[PromptStatus, str] = {
     "regressed": "regressed",
     "gone": "with its tool gone",
     "unfinished": "left in doubt by the budget",
@@ -25,7 +26,7 @@ _WORDS: dict[Status, str] = {
 _MOST_LISTED = 10
 
 
-def smoke_report(run: SmokeRun, sources: tuple[str, str], fail_on: FailOn, *, verbose: bool) -> Report:
+def build_smoke_report(run: SmokeRun, sources: tuple[str, str], fail_on: FailOn, *, verbose: bool) -> Report:
     comparison = Comparison(findings=run.findings, renames=run.renames, size=Size(0, 0, {}), notes=run.notes)
     others = [outcome for outcome in run.outcomes if not outcome.rule]
     verdict = "Regressed" if run.findings else "Not finished" if run.having("unfinished") else "No regression"
@@ -34,8 +35,8 @@ def smoke_report(run: SmokeRun, sources: tuple[str, str], fail_on: FailOn, *, ve
         sources=sources,
         headline=f"{verdict}. {_counts(run)}",
         comparison=comparison,
-        sections=by_level(comparison, ("Regressed", "Drifted", "")),
-        failing=failing(comparison, fail_on),
+        sections=build_level_sections(comparison, ("Regressed", "Drifted", "")),
+        failing=select_failing(comparison, fail_on),
         footer=(*_listed(run, others, verbose=verbose), *run.notes, _method(run)),
         extra={
             "mode": "model" if run.spending else "ranking",
@@ -46,7 +47,7 @@ def smoke_report(run: SmokeRun, sources: tuple[str, str], fail_on: FailOn, *, ve
     )
 
 
-def gate_notes(run: SmokeRun) -> Iterator[str]:
+def list_gate_notes(run: SmokeRun) -> Iterator[str]:
     yield f"Smoke: {_counts(run)}. {_method(run)}"
     others = [outcome for outcome in run.outcomes if outcome.status not in ("regressed", "skipped")]
     yield from (f"Smoke: {line}" for line in (*_listed(run, others, verbose=False), *run.notes))
@@ -69,7 +70,7 @@ def _method(run: SmokeRun) -> str:
     return f"{run.model}: {spent.calls:,} calls with {tokens}{cached}. No tool was executed."
 
 
-def _listed(run: SmokeRun, outcomes: list[Outcome], *, verbose: bool) -> Iterator[str]:
+def _listed(run: SmokeRun, outcomes: list[PromptOutcome], *, verbose: bool) -> Iterator[str]:
     shown = [outcome for outcome in outcomes if verbose or _needs_a_look(outcome)]
     shown.sort(key=lambda outcome: list(_WORDS).index(outcome.status))
     for outcome in shown if verbose else shown[:_MOST_LISTED]:
@@ -78,19 +79,19 @@ def _listed(run: SmokeRun, outcomes: list[Outcome], *, verbose: bool) -> Iterato
         details += [f"{'now' if details else 'both' if before else 'now'}: {after.text}"] if after else []
         details += [outcome.remark] * bool(outcome.remark)
         details += ["More --trials can tell"] * (outcome.status == "unsure")
-        start = f"{run.file}:{case.line}: {show(case.prompt)}: {_WORDS[outcome.status]}"
+        start = f"{run.file}:{case.line}: {show_value(case.prompt)}: {_WORDS[outcome.status]}"
         yield f"{start} ({'. '.join(details)})" if details else start
     if not verbose and len(shown) > _MOST_LISTED:
         yield f"{len(shown) - _MOST_LISTED} more such prompts are listed by mcpver smoke --verbose."
 
 
-def _needs_a_look(outcome: Outcome) -> bool:
+def _needs_a_look(outcome: PromptOutcome) -> bool:
     if outcome.status == "new":
         return not (outcome.after and outcome.after.works)
     return outcome.status not in ("kept", "improved")
 
 
-def _as_json(outcome: Outcome) -> JsonObject:
+def _as_json(outcome: PromptOutcome) -> JsonObject:
     expectation = outcome.expectation
     return {
         "prompt": expectation.case.prompt,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from mcpver.findings.finding import Finding, Rename
 from mcpver.support.json_value import JsonObject
 
-Status: TypeAlias = Literal[
+PromptStatus: TypeAlias = Literal[
     "regressed", "gone", "unfinished", "unsure", "failing", "new", "skipped", "improved", "kept"
 ]
 
@@ -22,12 +22,12 @@ class SmokeCase(Struct, frozen=True, kw_only=True):
     line: int = 1
 
 
-class Prompts(Struct, frozen=True):
+class PromptsFile(Struct, frozen=True):
     file: str
     cases: tuple[SmokeCase, ...]
 
 
-class Call(Struct, frozen=True):
+class ModelCall(Struct, frozen=True):
     """A call that a model asked for. It is untrusted, and never made."""
 
     name: str
@@ -36,7 +36,7 @@ class Call(Struct, frozen=True):
 
 
 # Empty where the model answered in words.
-Reply: TypeAlias = tuple[Call, ...]
+ModelReply: TypeAlias = tuple[ModelCall, ...]
 
 
 class Expectation(Struct, frozen=True, kw_only=True):
@@ -56,7 +56,7 @@ class Expectation(Struct, frozen=True, kw_only=True):
         return self.tool is not None and not self.old_tools
 
 
-class Reading(Struct, frozen=True):
+class SideResult(Struct, frozen=True):
     """How one side did on one prompt."""
 
     # The prompt mostly gets what is expected.
@@ -65,11 +65,11 @@ class Reading(Struct, frozen=True):
     facts: JsonObject
 
 
-class Outcome(Struct, frozen=True, kw_only=True):
+class PromptOutcome(Struct, frozen=True, kw_only=True):
     expectation: Expectation
-    status: Status
-    before: Reading | None = None
-    after: Reading | None = None
+    status: PromptStatus
+    before: SideResult | None = None
+    after: SideResult | None = None
     # Where it regressed: by which rule, and which tool of the candidate takes it now.
     rule: str = ""
     rival: str | None = None
@@ -77,7 +77,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     remark: str = ""
 
 
-class Spending(Struct, kw_only=True):
+class ModelUsage(Struct, kw_only=True):
     calls: int = 0
     # Trials of the baseline that were not paid for again.
     cached: int = 0
@@ -88,12 +88,12 @@ class Spending(Struct, kw_only=True):
 class SmokeRun(Struct, frozen=True, kw_only=True):
     file: str
     model: str
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[PromptOutcome, ...]
     findings: tuple[Finding, ...]
     renames: tuple[Rename, ...]
     notes: tuple[str, ...]
     # None where descriptions were ranked, and no chat model was asked.
-    spending: Spending | None
+    spending: ModelUsage | None
 
-    def having(self, *statuses: Status) -> list[Outcome]:
+    def having(self, *statuses: PromptStatus) -> list[PromptOutcome]:
         return [outcome for outcome in self.outcomes if outcome.status in statuses]

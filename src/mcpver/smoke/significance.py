@@ -12,7 +12,7 @@ FALSE_ALARM_RATE = 0.05
 _LOOKS = 3
 
 
-class Plan(Struct, frozen=True):
+class TrialSchedule(Struct, frozen=True):
     # The numbers of trials, on each side, at which a drop is tested.
     looks: tuple[int, ...]
     # A drop is real where chance would give it at most this often.
@@ -26,19 +26,19 @@ def chance_of_drop(old_hits: int, new_hits: int, trials: int) -> float:
     return splits / comb(2 * trials, hits)
 
 
-def plan_for(tests: int, most_trials: int) -> Plan:
+def schedule_trials(tests: int, most_trials: int) -> TrialSchedule:
     """Shares the false-alarm rate out among all tests and looks (Bonferroni)."""
     shared = FALSE_ALARM_RATE / max(tests, 1)
     first = _fewest_trials(shared / _LOOKS)
     if first + _LOOKS - 1 <= most_trials:
         # Each look has the same multiple of the trials of the one before.
-        return Plan((first, round(sqrt(first * most_trials)), most_trials), shared / _LOOKS)
+        return TrialSchedule((first, round(sqrt(first * most_trials)), most_trials), shared / _LOOKS)
     if most_trials < (fewest := _fewest_trials(shared)):
         raise McpverError(
             f"with these prompts, no drop in {most_trials} trials could be told from chance; "
             f"set --trials to {fewest} or more"
         )
-    return Plan((most_trials,), shared)
+    return TrialSchedule((most_trials,), shared)
 
 
 def _fewest_trials(threshold: float) -> int:

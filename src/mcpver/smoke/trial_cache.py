@@ -10,11 +10,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from mcpver.smoke.result import Reply
+from mcpver.smoke.result import ModelReply
 from mcpver.storage.clock import now
 from mcpver.storage.files import read_bounded, write_atomically
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, encode, parse
+from mcpver.support.json_value import Json, encode_json, parse_json
 
 # A provider may change the model behind a name. Against old answers, that would look like a regression.
 LIFETIME = timedelta(days=7)
@@ -23,30 +23,30 @@ LIFETIME = timedelta(days=7)
 class _Entry(Struct, frozen=True):
     format: Literal[1]
     started: Annotated[datetime, Meta(tz=True)]
-    replies: list[Reply]
+    replies: list[ModelReply]
 
 
 class TrialCache:
     def __init__(self, setting: Json) -> None:
         """`setting` is all that an answer depends on, besides the prompt. Only its hash is stored."""
         self._folder = _cache_folder() / "smoke"
-        self._setting = hashlib.sha256(encode(setting)).hexdigest()
+        self._setting = hashlib.sha256(encode_json(setting)).hexdigest()
         self._found: dict[str, _Entry] = {}
 
-    def read(self, prompt: str) -> list[Reply]:
+    def read(self, prompt: str) -> list[ModelReply]:
         """Whatever is missing, damaged, too old or in another format is a miss."""
         with suppress(McpverError, ValueError, msgspec.ValidationError):
-            entry = msgspec.convert(parse(read_bounded(self._path(prompt))), _Entry)
+            entry = msgspec.convert(parse_json(read_bounded(self._path(prompt))), _Entry)
             if timedelta() <= now() - entry.started < LIFETIME:
                 self._found[prompt] = entry
                 return list(entry.replies)
         return []
 
-    def write(self, prompt: str, replies: list[Reply]) -> None:
+    def write(self, prompt: str, replies: list[ModelReply]) -> None:
         entry = self._found.get(prompt, _Entry(1, now(), []))
         if len(replies) > len(entry.replies):
             grown = _Entry(1, entry.started, replies)
-            write_atomically(self._path(prompt), encode(msgspec.to_builtins(grown)))
+            write_atomically(self._path(prompt), encode_json(msgspec.to_builtins(grown)))
 
     def drop_expired(self) -> None:
         oldest = (datetime.now() - LIFETIME).timestamp()
@@ -57,7 +57,7 @@ class TrialCache:
                     path.unlink()
 
     def _path(self, prompt: str) -> Path:
-        return self._folder / f"{hashlib.sha256(encode([self._setting, prompt])).hexdigest()}.json"
+        return self._folder / f"{hashlib.sha256(encode_json([self._setting, prompt])).hexdigest()}.json"
 
 
 def _cache_folder() -> Path:

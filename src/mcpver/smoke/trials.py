@@ -5,10 +5,10 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from mcpver.smoke.change import Change
-from mcpver.smoke.marking import Marker, Score, Side
-from mcpver.smoke.result import Expectation, Outcome, Reply, Status
-from mcpver.smoke.significance import chance_of_drop, plan_for
+from mcpver.smoke.result import Expectation, ModelReply, PromptOutcome, PromptStatus
+from mcpver.smoke.scoring import PromptScore, ReplyScorer, SmokeSide
+from mcpver.smoke.server_change import ServerChange
+from mcpver.smoke.significance import chance_of_drop, schedule_trials
 from mcpver.support.errors import McpverError
 
 # Too few to prove a drop, and enough to let most prompts go.
@@ -17,38 +17,38 @@ FIRST_TRIALS = 3
 _NEGLIGIBLE = 0.2
 
 
-class Question(Struct, frozen=True):
-    side: Side
+class ModelQuestion(Struct, frozen=True):
+    side: SmokeSide
     prompt: str
 
 
 # Hands each reply to the callback as it comes, so that an error loses none that was paid for.
-Ask: TypeAlias = Callable[[Sequence[Question], Callable[[Question, Reply], None]], None]
+Ask: TypeAlias = Callable[[Sequence[ModelQuestion], Callable[[ModelQuestion, ModelReply], None]], None]
 
 
-class Trials:
+class TrialRunner:
     """Stopping early can lose a finding, but never makes one. So the plan's false-alarm rate holds."""
 
-    def __init__(self, change: Change, expectations: Sequence[Expectation], most_trials: int) -> None:
+    def __init__(self, change: ServerChange, expectations: Sequence[Expectation], most_trials: int) -> None:
         self._expectations = [e for e in expectations if not e.is_gone]
         self._is_invisible = change.is_invisible
-        self._markers = Marker(change, "old"), Marker(change, "new")
+        self._markers = ReplyScorer(change, "old"), ReplyScorer(change, "new")
         # Arguments are a second test, so that a case which never gets them right still guards the choice.
         tests = sum(1 + bool(e.arguments) for e in self._expectations if not e.is_new)
-        self._plan = plan_for(tests, most_trials)
+        self._plan = schedule_trials(tests, most_trials)
         # By prompt. It may be filled from a cache before the run.
-        self.baseline: dict[str, list[Reply]] = {e.case.prompt: [] for e in self._expectations}
+        self.baseline: dict[str, list[ModelReply]] = {e.case.prompt: [] for e in self._expectations}
         # Where both sides look the same, one set of replies serves both.
         self._candidate = self.baseline if self._is_invisible else {prompt: [] for prompt in self.baseline}
 
-    def run(self, ask: Ask, budget: int) -> list[Outcome]:
+    def run(self, ask: Ask, budget: int) -> list[PromptOutcome]:
         least = sum(len(self._questions(e, FIRST_TRIALS)) for e in self._expectations)
         if least > budget:
             raise McpverError(f"these prompts need at least {least} calls; raise --budget from {budget}")
-        latest: dict[str, Outcome] = {}
+        latest: dict[str, PromptOutcome] = {}
         waiting = self._expectations
         for trials in (FIRST_TRIALS, *(look for look in self._plan.looks if look >= FIRST_TRIALS)):
-            questions: list[Question] = []
+            questions: list[ModelQuestion] = []
             afforded = []
             for expectation in waiting:
                 if len(questions) + len(own := self._questions(expectation, trials)) <= budget:
@@ -62,29 +62,29 @@ class Trials:
         self._refuse_a_model_without_tools()
         return list(latest.values())
 
-    def _keep(self, question: Question, reply: Reply) -> None:
+    def _keep(self, question: ModelQuestion, reply: ModelReply) -> None:
         (self.baseline if question.side == "old" else self._candidate)[question.prompt].append(reply)
 
-    def _questions(self, expectation: Expectation, trials: int) -> list[Question]:
+    def _questions(self, expectation: Expectation, trials: int) -> list[ModelQuestion]:
         """The sides take turns, so that a provider's bad minute hits both."""
         prompt = expectation.case.prompt
-        known: dict[Side, int] = {
+        known: dict[SmokeSide, int] = {
             "old": trials if expectation.is_new else len(self.baseline[prompt]),
             "new": trials if self._is_invisible else len(self._candidate[prompt]),
         }
-        return [Question(side, prompt) for n in range(trials) for side in known if n >= known[side]]
+        return [ModelQuestion(side, prompt) for n in range(trials) for side in known if n >= known[side]]
 
-    def _outcome(self, expectation: Expectation, trials: int) -> Outcome:
+    def _outcome(self, expectation: Expectation, trials: int) -> PromptOutcome:
         old, new = (
             marker.score(expectation, replies[expectation.case.prompt][:trials])
             for marker, replies in zip(self._markers, (self.baseline, self._candidate), strict=True)
         )
         if expectation.is_new:
-            return Outcome(expectation=expectation, status="new", after=new.reading)
+            return PromptOutcome(expectation=expectation, status="new", after=new.reading)
         chance = min(chance_of_drop(before, after, trials) for before, after in _hits(old, new))
         status = self._status(old, new, chance)
         rule = _rule(expectation, old, new) if status == "regressed" else ""
-        return Outcome(
+        return PromptOutcome(
             expectation=expectation,
             status=status,
             before=old.reading,
@@ -95,7 +95,7 @@ class Trials:
             * (status in ("regressed", "unsure")),
         )
 
-    def _status(self, old: Score, new: Score, chance: float) -> Status:
+    def _status(self, old: PromptScore, new: PromptScore, chance: float) -> PromptStatus:
         trials = len(new.marks)
         if trials in self._plan.looks and chance <= self._plan.threshold:
             return "regressed"
@@ -120,12 +120,12 @@ class Trials:
             )
 
 
-def _hits(old: Score, new: Score) -> Iterator[tuple[int, int]]:
+def _hits(old: PromptScore, new: PromptScore) -> Iterator[tuple[int, int]]:
     yield old.chosen, new.chosen
     yield old.right, new.right
 
 
-def _rule(expectation: Expectation, old: Score, new: Score) -> str:
+def _rule(expectation: Expectation, old: PromptScore, new: PromptScore) -> str:
     if expectation.tool is None:
         return "needless-call"
     lost_to_the_choice = old.chosen - new.chosen

@@ -6,23 +6,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, Settings
+from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import show
+from mcpver.support.phrasing import show_value
 
 if TYPE_CHECKING:
     import httpx2
 
 
-def timeout_for(source: Source, settings: Settings) -> float:
+def timeout_for(source: Source, settings: SourceSettings) -> float:
     is_slow = source.kind in ("npm", "pypi") or settings.oauth
     return settings.timeout or (PATIENT_TIMEOUT if is_slow else DEFAULT_TIMEOUT)
 
 
 @contextmanager
-def command_of(
-    source: Source, settings: Settings, timeout: float
+def prepare_command(
+    source: Source, settings: SourceSettings, timeout: float
 ) -> Iterator[tuple[list[str], Mapping[str, str]]]:
     """With its environment."""
     if source.kind == "cmd":
@@ -35,14 +35,14 @@ def command_of(
         yield command, restricted
 
 
-def authentication(url: str, settings: Settings) -> "httpx2.Auth | None":
+def prepare_authentication(url: str, settings: SourceSettings) -> "httpx2.Auth | None":
     for name, value in settings.headers.items():
         # The HTTP library would refuse these too, but with the value in its message.
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
             raise McpverError("a header's name is not valid; write headers as 'Name: value'")
         if not (value.isascii() and value.isprintable()) or value != value.strip():
             raise McpverError(
-                f"the value of the header {show(name)} has a character that HTTP does not allow"
+                f"the value of the header {show_value(name)} has a character that HTTP does not allow"
             )
     if not settings.oauth:
         return None

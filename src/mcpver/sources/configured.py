@@ -7,14 +7,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mcpver.config.tables import Server
+from mcpver.config.tables import ServerConfig
 from mcpver.protocol.meta_keys import BARE
-from mcpver.sources.settings import Settings
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source
 from mcpver.support.errors import McpverError
 
 
-def configured_source(server: Server, folder: Path) -> Source:
+def configured_source(server: ServerConfig, folder: Path) -> Source:
     if not (written := server.command or server.url or server.source):
         raise McpverError(
             "mcpver.toml does not say how to reach the server; set server.command or server.url"
@@ -24,8 +24,8 @@ def configured_source(server: Server, folder: Path) -> Source:
 
 
 def configured_settings(
-    server: Server, config: Path, given: Settings, *, with_credentials: bool = True
-) -> Settings:
+    server: ServerConfig, config: Path, given: SourceSettings, *, with_credentials: bool = True
+) -> SourceSettings:
     """What the command line gives wins. The server runs bare, in the folder of `config`."""
     env = (
         {name: expand(value) for name, value in server.env.items() if name not in given.env}
@@ -47,7 +47,7 @@ def configured_settings(
     )
 
 
-def described(source: Source, name: str, folder: Path) -> Server:
+def describe_source(source: Source, name: str, folder: Path) -> ServerConfig:
     """Describe a source for mcpver.toml. Refuse a credential, because that file is to be committed."""
     from mcpver.support.secrets.launch_credentials import find_in_command
 
@@ -60,12 +60,12 @@ def described(source: Source, name: str, folder: Path) -> Server:
         )
     match source.kind:
         case "cmd":
-            return Server(name=name, command=words)
+            return ServerConfig(name=name, command=words)
         case "url":
-            return Server(name=name, url=source.target)
+            return ServerConfig(name=name, url=source.target)
         case "file":
-            return Server(name=name, source=Path(os.path.relpath(source.target, folder)).as_posix())
-    return Server(name=name, source=f"{source.kind}:{shlex.join(words)}")
+            return ServerConfig(name=name, source=Path(os.path.relpath(source.target, folder)).as_posix())
+    return ServerConfig(name=name, source=f"{source.kind}:{shlex.join(words)}")
 
 
 def expand(text: str) -> str:

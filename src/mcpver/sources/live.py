@@ -10,21 +10,21 @@ from msgspec import structs
 
 from mcpver.protocol.client_views import merge_views
 from mcpver.protocol.contract import ClientKind, Contract
-from mcpver.protocol.meta_keys import bare
-from mcpver.sources.access import authentication, command_of, timeout_for
-from mcpver.sources.secrets import Secrets
-from mcpver.sources.settings import Settings
+from mcpver.protocol.meta_keys import remove_runtime_changes
+from mcpver.sources.access import prepare_authentication, prepare_command, timeout_for
+from mcpver.sources.secrets import ServerSecrets
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import shorten
+from mcpver.support.phrasing import shorten
 from mcpver.transport.capture import Capture
 from mcpver.transport.channel import Channel
 from mcpver.transport.handshake import UNSUPPORTED_VERSION, Handshake
-from mcpver.transport.session import RefusalError, Session
+from mcpver.transport.session import ClientSession, RefusalError
 from mcpver.transport.stdio import StdioChannel
 
 if TYPE_CHECKING:
-    from mcpver.transport.calling import Caller
+    from mcpver.transport.calling import ToolCaller
 
 _LOG_LINES = 15
 _LINE_WIDTH = 400
@@ -39,16 +39,16 @@ Connect = Callable[[], Channel]
 class LiveServer:
     """It is starting as soon as it is made."""
 
-    def __init__(self, source: Source, settings: Settings, stack: ExitStack) -> None:
+    def __init__(self, source: Source, settings: SourceSettings, stack: ExitStack) -> None:
         self._source, self._settings = source, settings
-        self._session: Session | None = None
+        self._session: ClientSession | None = None
         timeout = timeout_for(source, settings)
         try:
             if source.kind == "url":
                 connect, sse = _over_http(source.target, settings)
             else:
                 connect, sse = _over_stdio(source, settings, timeout, stack), None
-            session = self._session = Session(connect, timeout)
+            session = self._session = ClientSession(connect, timeout)
             stack.push(lambda failure, *_: session.channel.close(gently=failure is None))
             self._handshake = Handshake(session, sse)
         except McpverError as error:
@@ -71,22 +71,22 @@ class LiveServer:
                 contract = self._merge(capture.read_all(baseline), capture.refusals)
             else:
                 contract = _masked(capture.read_for_calls(tool_names), self.secrets(), self._source.label)
-            if bare(contract).is_empty:
+            if remove_runtime_changes(contract).is_empty:
                 raise McpverError(_NOTHING_LISTED)
         except McpverError as error:
             raise self._explained(error) from None
         return contract
 
-    def caller(self, contract: Contract, call_timeout: float) -> "Caller":
-        from mcpver.transport.calling import Caller
+    def caller(self, contract: Contract, call_timeout: float) -> "ToolCaller":
+        from mcpver.transport.calling import ToolCaller
 
         assert self._session
-        return Caller(self._session, self._handshake, contract, call_timeout)
+        return ToolCaller(self._session, self._handshake, contract, call_timeout)
 
-    def secrets(self) -> Secrets:
+    def secrets(self) -> ServerSecrets:
         session = self._session
         sent = tuple(session.channel.credentials | session.earlier_credentials) if session else ()
-        return Secrets(self._source, self._settings, {**os.environ, **self._settings.env}, sent)
+        return ServerSecrets(self._source, self._settings, {**os.environ, **self._settings.env}, sent)
 
     def _merge(
         self, contracts: Mapping[ClientKind, Contract | None], refusals: Mapping[ClientKind, McpverError]
@@ -122,20 +122,22 @@ class LiveServer:
 
 
 @contextmanager
-def started(source: Source, settings: Settings) -> Iterator[LiveServer]:
+def start_server(source: Source, settings: SourceSettings) -> Iterator[LiveServer]:
     """On the way out the server is gone."""
     with ExitStack() as stack:
         yield LiveServer(source, settings, stack)
 
 
-def _over_stdio(source: Source, settings: Settings, timeout: float, stack: ExitStack) -> Connect:
-    return partial(StdioChannel, *stack.enter_context(command_of(source, settings, timeout)), settings.folder)
+def _over_stdio(source: Source, settings: SourceSettings, timeout: float, stack: ExitStack) -> Connect:
+    return partial(
+        StdioChannel, *stack.enter_context(prepare_command(source, settings, timeout)), settings.folder
+    )
 
 
-def _over_http(url: str, settings: Settings) -> tuple[Connect, Connect | None]:
+def _over_http(url: str, settings: SourceSettings) -> tuple[Connect, Connect | None]:
     from mcpver.transport.http import SseChannel, StreamableChannel
 
-    auth = authentication(url, settings)
+    auth = prepare_authentication(url, settings)
     return partial(StreamableChannel, url, settings.headers, auth), partial(
         SseChannel, url, settings.headers, auth
     )
@@ -160,7 +162,7 @@ def _describe_clients(clients: list[ClientKind]) -> str:
     return " and ".join(client.description for client in clients)
 
 
-def _masked(contract: Contract, secrets: Secrets, label: str) -> Contract:
+def _masked(contract: Contract, secrets: ServerSecrets, label: str) -> Contract:
     fields = structs.asdict(contract)
     warnings = list(fields.pop("warnings"))
     # Only compared with names, and never shown or stored.

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from mcpver.protocol.contract import Contract
-from mcpver.sources.settings import Settings
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.sources.stored import read_stored
 
@@ -16,17 +16,17 @@ class ReadContract(Protocol):
 
 
 @contextmanager
-def open_source(source: Source, settings: Settings) -> Iterator[ReadContract]:
+def open_source(source: Source, settings: SourceSettings) -> Iterator[ReadContract]:
     """Gives the function that reads the contract. A server is already starting when it is given."""
     if not source.is_live:
         yield lambda baseline=None: read_stored(source, settings.config)
         return
-    from mcpver.sources.live import started
+    from mcpver.sources.live import start_server
 
-    with started(source, settings) as server:
+    with start_server(source, settings) as server:
         yield server.read
 
 
-def read_source(source: Source, settings: Settings) -> Contract:
+def read_source(source: Source, settings: SourceSettings) -> Contract:
     with open_source(source, settings) as read:
         return read()

@@ -13,7 +13,7 @@ from mcpver.sources.npm import npx_command
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
 from mcpver.support.secrets.credentials import is_secret_name
-from mcpver.transport.process import Child
+from mcpver.transport.process import ChildProcess
 
 _SYSTEM = re.compile(
     "PATH|HOME|USER|LOGNAME|LANG|LC_ALL|LC_CTYPE|TMPDIR|TEMP|TMP|XDG_(CACHE|CONFIG|DATA)_HOME"
@@ -108,7 +108,7 @@ def package_command(
 
 
 def _install(command: list[str], environment: Mapping[str, str], timeout: float) -> None:
-    child = Child(command, environment)
+    child = ChildProcess(command, environment)
     with closing(child.stdin), closing(child.stdout):
         try:
             finished = child.exited.wait(timeout)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote
 
-from mcpver.sources.settings import Settings
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
-from mcpver.support.json_value import Json, encode
+from mcpver.support.json_value import Json, encode_json
 from mcpver.support.secrets.credential_search import Occurrence, find_credentials
 from mcpver.support.secrets.credentials import looks_generated, looks_random
 from mcpver.support.secrets.launch_credentials import find_in_command, find_in_setting
@@ -20,11 +20,15 @@ _LONG_WORD = re.compile(r"[\w.+-]{16,}=*")
 _PROSE = re.compile(r"[A-Za-z_ ,.()<>]+")
 
 
-class Secrets:
+class ServerSecrets:
     """The credentials of one running server."""
 
     def __init__(
-        self, source: Source, settings: Settings, environment: Mapping[str, str], sent: Iterable[str] = ()
+        self,
+        source: Source,
+        settings: SourceSettings,
+        environment: Mapping[str, str],
+        sent: Iterable[str] = (),
     ) -> None:
         """`sent` has the Authorization values that reached the server."""
         credentials = {
@@ -50,7 +54,7 @@ class Secrets:
         """
         if not self.values:
             return value
-        encoded = encode(value, sort=False)
+        encoded = encode_json(value, sort=False)
         spellings = {json.dumps(s, ensure_ascii=only)[1:-1] for s in self.values for only in (True, False)}
         if any(text.encode(errors="replace") in encoded for text in spellings):
             return self._mask_members(value)
@@ -75,7 +79,7 @@ def _find_in_settings(settings: Iterable[tuple[str, str]]) -> Iterator[str]:
             yield value
 
 
-def _find_random_words(source: Source, settings: Settings) -> Iterator[str]:
+def _find_random_words(source: Source, settings: SourceSettings) -> Iterator[str]:
     """Find the random words in what was given for this server, which differ between launches if nothing else."""
     texts = [*source.arguments, *settings.env.values(), *settings.headers.values()]
     if source.kind == "url":

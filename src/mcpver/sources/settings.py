@@ -10,7 +10,7 @@ DEFAULT_TIMEOUT = 30
 PATIENT_TIMEOUT = 300
 
 
-class Settings(Struct, frozen=True, kw_only=True):
+class SourceSettings(Struct, frozen=True, kw_only=True):
     timeout: float | None = None
     env: Mapping[str, str] = {}
     headers: Mapping[str, str] = {}

@@ -5,7 +5,16 @@ import re
 
 import msgspec
 
-from mcpver.protocol.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section, View
+from mcpver.protocol.contract import (
+    PROMPTS,
+    RESOURCES,
+    SECTIONS,
+    TEMPLATES,
+    TOOLS,
+    ClientView,
+    Contract,
+    Section,
+)
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import (
     Json,
@@ -14,11 +23,11 @@ from mcpver.support.json_value import (
     as_count,
     as_object,
     as_text,
-    json_file,
-    parse,
-    show,
-    sorted_keys,
+    encode_json_file,
+    parse_json,
+    sort_keys,
 )
+from mcpver.support.phrasing import show_value
 
 FORMAT = 1
 
@@ -51,16 +60,16 @@ def dump(contract: Contract, about: JsonObject | None = None) -> bytes:
         },
         "views": [_view_as_json(view) for view in contract.views] or None,
     }
-    ordered = {key: sorted_keys(value) for key, value in document.items() if value is not None}
-    return json_file({"format": FORMAT, **(about or {}), **ordered})
+    ordered = {key: sort_keys(value) for key, value in document.items() if value is not None}
+    return encode_json_file({"format": FORMAT, **(about or {}), **ordered})
 
 
-def _view_as_json(view: View) -> JsonObject:
+def _view_as_json(view: ClientView) -> JsonObject:
     """Leaves out what is as the contract has it. `to_builtins` would respell the numbers in definitions."""
-    blank = View(era=view.era, capable=view.capable)
+    blank = ClientView(era=view.era, capable=view.capable)
     differences = {
         field.encode_name: getattr(view, field.name)
-        for field in msgspec.structs.fields(View)
+        for field in msgspec.structs.fields(ClientView)
         if getattr(view, field.name) != getattr(blank, field.name)
     }
     return {"era": view.era, "capable": view.capable, **differences}
@@ -88,7 +97,7 @@ def _decode(data: bytes) -> Json:
     if not data or data.isspace():
         raise ValueError(f"it is empty; {_EXPECTED}")
     try:
-        return parse(data)
+        return parse_json(data)
     except TooDeepError:
         raise
     except json.JSONDecodeError as error:
@@ -96,7 +105,7 @@ def _decode(data: bytes) -> Json:
         text = error.doc
         for pattern in (_STRING_OR_COMMENT, _STRING_OR_LAST_COMMA):
             text = pattern.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), text)
-        return parse(text)
+        return parse_json(text)
 
 
 def _contract(document: Json) -> Contract:
@@ -108,7 +117,7 @@ def _contract(document: Json) -> Contract:
         document = {"tools": document}
     document = as_object(document)
     if "tools" not in document and "error" in document:
-        raise ValueError(f"it holds an error, not a list of tools: {show(document['error'], 200)}")
+        raise ValueError(f"it holds an error, not a list of tools: {show_value(document['error'], 200)}")
     if "tools" not in document and "result" in document:
         document = as_object(document["result"])
     version = document.get("format")
@@ -144,9 +153,9 @@ def _contract(document: Json) -> Contract:
     )
 
 
-def _read_views(document: JsonObject) -> tuple[View, ...]:
+def _read_views(document: JsonObject) -> tuple[ClientView, ...]:
     try:
-        views = msgspec.convert(document.get("views", ()), tuple[View, ...])
+        views = msgspec.convert(document.get("views", ()), tuple[ClientView, ...])
     except msgspec.ValidationError as error:
         raise ValueError(f'its "views" are damaged ({error}); take the snapshot again') from None
     if views and all(view.refused for view in views):
@@ -172,7 +181,7 @@ def _check_foreign_tools(document: JsonObject) -> None:
     foreign |= {key for tool in tools for key in as_object(tool)} - _OF_A_TOOL
     if foreign:
         raise ValueError(
-            f"no tool in it has an inputSchema, and {show(min(foreign))} is no MCP field; {_EXPECTED}"
+            f"no tool in it has an inputSchema, and {show_value(min(foreign))} is no MCP field; {_EXPECTED}"
         )
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from mcpver.protocol.contract import Contract
 from mcpver.sources import snapshots
 from mcpver.sources.spec import Source
-from mcpver.storage.files import nearest, read_bounded
+from mcpver.storage.files import find_nearest_file, read_bounded
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, show
+from mcpver.support.json_value import MAX_BYTES, TOO_LARGE
+from mcpver.support.phrasing import show_value
 
 
 def read_stored(source: Source, config: Path | None) -> Contract:
@@ -21,7 +22,7 @@ def read_stored(source: Source, config: Path | None) -> Contract:
         is_server = path.suffix != ".json" or re.search(r" -|://|[?=]", source.target)
         if is_server:
             start = re.split(r"[ ?=]|(?<=\w\w):|(?<=\w\.\w\w)/|(?<=\.\w{3})/", source.target)[0]
-            shown = show(start if start == source.target else f"{start}…")
+            shown = show_value(start if start == source.target else f"{start}…")
             raise McpverError(
                 f"there is no file {shown}; a server is written as http(s)://…, or with cmd:, npm: or pypi:"
             )
@@ -34,10 +35,10 @@ def read_stored(source: Source, config: Path | None) -> Contract:
 def _release_path(version: str, config: Path | None) -> Path:
     if config and not config.exists():
         raise McpverError(f"there is no file {config}; check --config")
-    from mcpver.release.store.releases import Contracts
+    from mcpver.release.store.releases import ReleaseStore
 
-    config = config or nearest("mcpver.toml") or Path()
-    contracts = Contracts(config if config.is_dir() else config.parent)
+    config = config or find_nearest_file("mcpver.toml") or Path()
+    contracts = ReleaseStore(config if config.is_dir() else config.parent)
     return contracts.path_of(contracts.lineage().named(version).version)
 
 

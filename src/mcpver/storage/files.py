@@ -132,7 +132,7 @@ def _put(path: Path, data: bytes | None, *, is_new: bool = False) -> None:
         raise McpverError(f"cannot delete {path}: {error.strerror}") from None
 
 
-def nearest(name: str) -> Path | None:
+def find_nearest_file(name: str) -> Path | None:
     """The file of this name here, or in the closest folder above, by a path that starts here."""
     depths = range(len(Path.cwd().parents) + 1)
     return next((path for depth in depths if (path := Path(*[".."] * depth, name)).is_file()), None)

@@ -18,7 +18,7 @@ class McpverError(Exception):
         return f"{self.message}\n{self.log}" if self.log else self.message
 
 
-def closest(word: str, known: Iterable[str]) -> str | None:
+def closest_word(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     return next(iter(get_close_matches(word[:200], sorted(known), 1)), None)
@@ -26,4 +26,4 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A clause to end a message with, or nothing."""
-    return f"; did you mean {close}?" if (close := closest(word, known)) else ""
+    return f"; did you mean {close}?" if (close := closest_word(word, known)) else ""

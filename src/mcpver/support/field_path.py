@@ -10,7 +10,8 @@ import re
 from typing import TypeAlias
 
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import pointer_step, show
+from mcpver.support.json_value import pointer_step
+from mcpver.support.phrasing import show_value
 
 # A step is a property name, a position in a list, or one of these two.
 EACH_ITEM = -1
@@ -34,7 +35,7 @@ def parse_path(text: str) -> FieldPath:
         step = _read_step(match) if match else None
         if match is None or step is None:
             raise McpverError(
-                f"{show(text)} is not a path; write it as fields[].ref, "
+                f"{show_value(text)} is not a path; write it as fields[].ref, "
                 "with double quotes around a name that contains a dot or a bracket"
             )
         steps.append(step)

@@ -57,7 +57,7 @@ class TooDeepError(ValueError):
         super().__init__(f"JSON nested deeper than the limit of {MAX_NESTING} levels")
 
 
-def parse(data: bytes | str) -> Json:
+def parse_json(data: bytes | str) -> Json:
     """Decode JSON, or raise ValueError."""
     value = _decoded(data, msgspec.json.decode)
     if len(data) < _SHORT and _openings(data) <= MAX_NESTING:
@@ -71,20 +71,20 @@ def parse(data: bytes | str) -> Json:
     raise TooDeepError
 
 
-def parse_at(text: str, start: int) -> tuple[Json, int]:
+def parse_json_at(text: str, start: int) -> tuple[Json, int]:
     """The value that begins there, and where it ends. Other text may follow."""
     try:
         end = _decode_start(text, start)[1]
     except RecursionError:
         raise TooDeepError from None
-    return parse(text[start:end]), end
+    return parse_json(text[start:end]), end
 
 
 def _openings(data: bytes | str) -> int:
     return data.count("{") + data.count("[") if isinstance(data, str) else data.count(b"{") + data.count(b"[")
 
 
-def parse_exactly(data: bytes) -> Json:
+def parse_json_exactly(data: bytes) -> Json:
     """As `parse`, for what is to be passed on: `encode` gives each number back as it was written."""
     # The fast parser reads -0 as 0.
     decode = _decode_exactly_slowly if _MINUS_ZERO.search(data) else _decode_exactly
@@ -113,7 +113,7 @@ def _decoded(data: bytes | str, decode: _Decode, decode_leniently: _Decode = jso
         raise TooDeepError from None
 
 
-def encode(value: Json, *, sort: bool = True) -> bytes:
+def encode_json(value: Json, *, sort: bool = True) -> bytes:
     """Compact JSON with sorted keys. Equal bytes prove equal values."""
     try:
         return _encode_sorted(value) if sort else _encode_unsorted(value)
@@ -134,32 +134,34 @@ def _encode_escaped(value: Json, sort: bool) -> bytes:
     return b"{%s}" % b",".join(members)
 
 
-def json_file(value: Json) -> bytes:
+def encode_json_file(value: Json) -> bytes:
     """JSON as mcpver stores it, so that it diffs well, and is safe to print."""
     text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
     text = re.sub(_UNSEEN, lambda unseen: json.dumps(unseen[0])[1:-1], text)
     return re.sub(r"##(?=(?:vso|teamcity)?\[)", r"#\\u0023", text).encode()
 
 
-def sorted_keys(value: Json) -> Json:
+def sort_keys(value: Json) -> Json:
     if isinstance(value, dict):
-        return {key: sorted_keys(value[key]) for key in sorted(value)}
-    return [sorted_keys(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: sort_keys(value[key]) for key in sorted(value)}
+    return [sort_keys(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def plain(value: Json) -> Json:
+def normalise_numbers(value: Json) -> Json:
     """The same value with whole floats written as integers."""
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, list):
-        return [plain(item) for item in value]
+        return [normalise_numbers(item) for item in value]
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: normalise_numbers(item) for key, item in value.items()}
     return value
 
 
-def same(left: Json, right: Json) -> bool:
-    return encode(left) == encode(right) or (left == right and encode(plain(left)) == encode(plain(right)))
+def same_json(left: Json, right: Json) -> bool:
+    return encode_json(left) == encode_json(right) or (
+        left == right and encode_json(normalise_numbers(left)) == encode_json(normalise_numbers(right))
+    )
 
 
 def is_empty(value: Json) -> bool:
@@ -186,22 +188,3 @@ def pointer_step(key: str) -> str:
 
 def pointer_keys(pointer: str) -> tuple[str, ...]:
     return tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
-
-
-def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def show(value: Json, width: int = 60) -> str:
-    """A value as it reads inside a message."""
-    return shorten(json.dumps(value, ensure_ascii=False), width)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listing(items: list[str], most: int = 6) -> str:
-    if len(items) > most + 1:
-        return f"{', '.join(items[:most])} and {len(items) - most} more"
-    return ", ".join(items)

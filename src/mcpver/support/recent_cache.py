@@ -7,7 +7,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Recent(OrderedDict[K, V], Generic[K, V]):
+class RecentCache(OrderedDict[K, V], Generic[K, V]):
     """Forgets what was stored longest ago."""
 
     def __init__(self, most: int) -> None:

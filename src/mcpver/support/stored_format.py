@@ -5,7 +5,7 @@ from typing import TypeVar
 import msgspec
 
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, as_object, parse
+from mcpver.support.json_value import Json, as_object, parse_json
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ def refuse_newer_format(label: str, found: Json, newest: int) -> None:
 def load_stored(data: bytes, record_type: type[T], *, label: str, noun: str, newest: int, remedy: str) -> T:
     """Decodes a stored JSON file. In errors, `label` names the file, and `noun` what it should hold."""
     try:
-        document = as_object(parse(data))
+        document = as_object(parse_json(data))
     except ValueError as error:
         raise McpverError(f"{label} is not JSON ({error}); {remedy}") from None
     refuse_newer_format(label, document.get("format"), newest)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 # The keys and list positions that lead to a value.
-Place = tuple[str | int, ...]
+TomlKeyPath = tuple[str | int, ...]
 
 _TOKEN = re.compile(
     r"(?P<space>\s++|#[^\n]*+)"
@@ -20,7 +20,7 @@ _TOKEN = re.compile(
 )
 
 
-def line_of(text: str, place: Place) -> int:
+def find_toml_line(text: str, place: TomlKeyPath) -> int:
     """Give the line of a place. If the file does not have it, give that of the closest place above it."""
     lines = _find_lines(text)
     while place and place not in lines:
@@ -29,7 +29,7 @@ def line_of(text: str, place: Place) -> int:
 
 
 @lru_cache(maxsize=2)
-def _find_lines(text: str) -> dict[Place, int]:
+def _find_lines(text: str) -> dict[TomlKeyPath, int]:
     return _Scanner(text).scan_document()
 
 
@@ -46,12 +46,12 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self._tokens = _split_tokens(text)
         self._token, self._line = next(self._tokens, ("", 0))
-        self._lines: dict[Place, int] = {}
+        self._lines: dict[TomlKeyPath, int] = {}
         # How many [[tables]] each place has had so far.
-        self._table_counts: Counter[Place] = Counter()
+        self._table_counts: Counter[TomlKeyPath] = Counter()
 
-    def scan_document(self) -> dict[Place, int]:
-        table: Place = ()
+    def scan_document(self) -> dict[TomlKeyPath, int]:
+        table: TomlKeyPath = ()
         while self._token:
             if self._token == "[":
                 table = self._scan_header()
@@ -59,14 +59,14 @@ class _Scanner:
                 self._scan_pair(table)
         return self._lines
 
-    def _scan_header(self) -> Place:
+    def _scan_header(self) -> TomlKeyPath:
         line = self._line
         self._advance()
         is_repeated = self._token == "["
         if is_repeated:
             self._advance()
         keys = self._scan_keys()
-        place: Place = ()
+        place: TomlKeyPath = ()
         for depth, key in enumerate(keys, 1):
             place = (*place, key)
             self._lines.setdefault(place, line)
@@ -80,7 +80,7 @@ class _Scanner:
             self._advance()
         return place
 
-    def _scan_pair(self, place: Place) -> None:
+    def _scan_pair(self, place: TomlKeyPath) -> None:
         line = self._line
         for key in self._scan_keys():
             place = (*place, key)
@@ -95,7 +95,7 @@ class _Scanner:
             keys.append(self._advance())
         return [tomllib.loads(f"key = {key}")["key"] if key[0] in "\"'" else key for key in keys]
 
-    def _scan_value(self, place: Place) -> None:
+    def _scan_value(self, place: TomlKeyPath) -> None:
         line = self._line
         opener = self._advance()
         if opener not in ("[", "{"):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from mcpver.support.bump import Bump
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import show
+from mcpver.support.phrasing import show_value
 
 # Stands in for the version of what is not released yet.
 UNRELEASED = "unreleased"
@@ -37,7 +37,7 @@ class Version(Struct, frozen=True):
     def parse(cls, text: str) -> "Version":
         if version := cls.find(text):
             return version
-        raise McpverError(f"{show(text)} is not a version; write it as 1.2.0, 2.0.0-rc.1 or 2026.3.1")
+        raise McpverError(f"{show_value(text)} is not a version; write it as 1.2.0, 2.0.0-rc.1 or 2026.3.1")
 
     @property
     def identity(self) -> tuple[tuple[int, int, int], str]:

@@ -4,20 +4,22 @@ from contextlib import suppress
 
 from mcpver.protocol.contract import ClientKind, Contract
 from mcpver.protocol.meta_keys import REPLAYED
-from mcpver.protocol.recorded_call import Answer
+from mcpver.protocol.recorded_call import ToolAnswer
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject, as_object
 from mcpver.transport.channel import HTTP_STATUS
 from mcpver.transport.handshake import Handshake
-from mcpver.transport.session import Session, SilenceError
+from mcpver.transport.session import ClientSession, SilenceError
 
 _MISSING_CAPABILITY = -32021
 _BUSY = (429, 503)
 _SIGN_OF_LIFE_SECONDS = 2
 
 
-class Caller:
-    def __init__(self, session: Session, handshake: Handshake, contract: Contract, timeout: float) -> None:
+class ToolCaller:
+    def __init__(
+        self, session: ClientSession, handshake: Handshake, contract: Contract, timeout: float
+    ) -> None:
         self._session, self._handshake = session, handshake
         self._client = ClientKind("modern" if session.meta else "legacy", bool(session.capabilities))
         self._start_timeout, self._timeout = session.timeout, timeout
@@ -40,7 +42,7 @@ class Caller:
         params = {"name": name, "arguments": arguments, "_meta": {REPLAYED: True}}
         self._request_id = self._session.send("tools/call", params)
 
-    def receive(self) -> Answer:
+    def receive(self) -> ToolAnswer:
         session = self._session
         # What was done since `send` is not the server's time.
         session.allow(self._timeout)
@@ -48,19 +50,19 @@ class Caller:
             reply = session.reply(self._request_id)
         except SilenceError:
             self._give_up()
-            return Answer(failure="timeout")
+            return ToolAnswer(failure="timeout")
         except McpverError as error:
             self.is_down = True
-            return Answer(failure="lost", reply={"error": {"message": error.message}})
+            return ToolAnswer(failure="lost", reply={"error": {"message": error.message}})
         result, error_fields = as_object(reply.get("result")), as_object(reply.get("error"))
         if error_fields.get(HTTP_STATUS) in _BUSY:
-            return Answer(failure="busy")
+            return ToolAnswer(failure="busy")
         asks = result.get("resultType") == "input_required" or error_fields.get("code") == _MISSING_CAPABILITY
         if asks or self._lacked_an_answer(has_failed=bool(error_fields or result.get("isError"))):
-            return Answer(failure="asks")
+            return ToolAnswer(failure="asks")
         # So a legacy server says that its session has ended.
         self.is_down = error_fields.get(HTTP_STATUS) == 404 and not session.meta
-        return Answer(reply)
+        return ToolAnswer(reply)
 
     def _lacked_an_answer(self, *, has_failed: bool) -> bool:
         """Did the call's outcome depend on a person, a model or a folder that mcpver does not have?"""

@@ -10,7 +10,7 @@ from mcpver.support.errors import McpverError
 from mcpver.transport.channel import ChannelLostError
 from mcpver.transport.handshake import UNSUPPORTED_VERSION, Greeting, Handshake
 from mcpver.transport.listing import read_contract
-from mcpver.transport.session import RefusalError, Session
+from mcpver.transport.session import ClientSession, RefusalError
 
 _MODERN, _CAPABLE_MODERN, _LEGACY, _CAPABLE_LEGACY = CLIENT_KINDS
 
@@ -18,7 +18,7 @@ _MODERN, _CAPABLE_MODERN, _LEGACY, _CAPABLE_LEGACY = CLIENT_KINDS
 class Capture:
     """The first connection is that of a client without capabilities, in the newest era that works."""
 
-    def __init__(self, session: Session, handshake: Handshake, *, with_manifest: bool) -> None:
+    def __init__(self, session: ClientSession, handshake: Handshake, *, with_manifest: bool) -> None:
         self._session, self._handshake = session, handshake
         self._with_manifest = with_manifest
         self._contracts: dict[ClientKind, Contract] = {}

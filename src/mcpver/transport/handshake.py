@@ -9,12 +9,13 @@ from mcpver.protocol.client_capabilities import LEGACY_CAPABILITIES, MODERN_CAPA
 from mcpver.protocol.contract import ClientKind
 from mcpver.support.about import __version__
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, listing, show
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text
+from mcpver.support.phrasing import join_names, show_value
 from mcpver.transport.channel import HTTP_STATUS, Channel, ChannelLostError
 from mcpver.transport.session import (
     PROBE,
+    ClientSession,
     RefusalError,
-    Session,
     SilenceError,
     describe_error,
     error_for_reply,
@@ -45,7 +46,7 @@ class Greeting(Struct, frozen=True):
 class Handshake:
     """Sends the probe at once, so that the caller can do other work while the server starts."""
 
-    def __init__(self, session: Session, sse: Callable[[], Channel] | None = None) -> None:
+    def __init__(self, session: ClientSession, sse: Callable[[], Channel] | None = None) -> None:
         self._session = session
         self._sse = sse
         self._is_over_sse = False
@@ -150,7 +151,7 @@ class Handshake:
             raise McpverError(f"the server refused {PROBE} ({describe_error(reply)})")
         revision = next((known for known in LEGACY if known in offered), None)
         if offered and revision is None and ("result" in reply or code == UNSUPPORTED_VERSION):
-            shown = listing([show(entry) for entry in offered])
+            shown = join_names([show_value(entry) for entry in offered])
             raise McpverError(
                 f"the server speaks only revisions that mcpver does not ({shown}); upgrade mcpver"
             )

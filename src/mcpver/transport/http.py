@@ -11,7 +11,7 @@ import httpx2
 
 from mcpver.protocol.headers import NAME, for_arguments, name_in, spelled
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, TooDeepError, as_object, parse
+from mcpver.support.json_value import JsonObject, TooDeepError, as_object, parse_json
 from mcpver.transport.channel import HTTP_STATUS, Channel, ChannelLostError
 from mcpver.transport.http_client import (
     ACCEPT_BOTH,
@@ -73,7 +73,7 @@ class _HttpChannel(Channel):
 
     def _receive(self, data: bytes | str) -> list[JsonObject]:
         try:
-            return self._deliver(parse(data))
+            return self._deliver(parse_json(data))
         except TooDeepError as error:
             raise McpverError(f"the server sent {error}") from None
         except ValueError:
@@ -83,7 +83,7 @@ class _HttpChannel(Channel):
         """Answers a request for the server, with the JSON-RPC error of the body if it has one."""
         error: JsonObject = {}
         with suppress(ValueError):
-            error = as_object(as_object(parse(await self._body(response))).get("error"))
+            error = as_object(as_object(parse_json(await self._body(response))).get("error"))
         self._answer(request, response.status_code, {"message": response.reason_phrase, **error})
 
     def _answer(self, request: JsonObject, status: int, error: JsonObject) -> None:

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from mcpver.protocol.client_capabilities import METHOD_NOT_FOUND
 from mcpver.protocol.contract import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Contract, Section
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, as_count, as_object, as_text, encode, show
+from mcpver.support.json_value import Json, as_count, as_object, as_text, encode_json
+from mcpver.support.phrasing import show_value
 from mcpver.transport.handshake import Greeting
-from mcpver.transport.session import Session, describe_error, error_for_reply
+from mcpver.transport.session import ClientSession, describe_error, error_for_reply
 
 MAX_PAGES = 20_000
 _MAX_READINGS = 3
@@ -19,7 +20,7 @@ _LATE_ENTRY_SECONDS = 0.4
 
 
 def read_contract(
-    session: Session, greeting: Greeting, *, with_manifest: bool, expected: Contract | None = None
+    session: ClientSession, greeting: Greeting, *, with_manifest: bool, expected: Contract | None = None
 ) -> Contract:
     """Reads what this connection gets. Once it has all that is `expected`, it waits for no late entries."""
     warnings: list[str] = []
@@ -69,7 +70,7 @@ def _may_change(greeting: Greeting) -> bool:
     return any(as_object(greeting.capabilities.get(s.capability)).get("listChanged") for s in SECTIONS)
 
 
-def _announced_sections(session: Session) -> list[Section]:
+def _announced_sections(session: ClientSession) -> list[Section]:
     return [s for s in SECTIONS if f"notifications/{s.capability}/list_changed" in session.notified]
 
 
@@ -78,7 +79,7 @@ def _names_in(lists: dict[Section, tuple[Json, ...]]) -> set[tuple[str, str]]:
 
 
 def _read_list(
-    session: Session, greeting: Greeting, section: Section, warnings: list[str], lifetimes: list[int]
+    session: ClientSession, greeting: Greeting, section: Section, warnings: list[str], lifetimes: list[int]
 ) -> list[Json]:
     declared = greeting.capabilities.get(section.capability) not in (None, False)
     # Tools are asked for regardless: hand-written servers forget to declare them.
@@ -115,11 +116,11 @@ def _read_list(
         cursor = result.get("nextCursor")
         if cursor is None:
             return entries
-        if encode(cursor) in cursors:
+        if encode_json(cursor) in cursors:
             raise McpverError(
-                f"{section.method} repeats the cursor {show(cursor)}, so it never ends; fix the server's pagination"
+                f"{section.method} repeats the cursor {show_value(cursor)}, so it never ends; fix the server's pagination"
             )
-        cursors.add(encode(cursor))
+        cursors.add(encode_json(cursor))
         if len(cursors) >= MAX_PAGES:
             raise McpverError(
                 f"{section.method} has more than the limit of {MAX_PAGES:,} pages; fix the server's pagination"
@@ -127,7 +128,7 @@ def _read_list(
         reply = session.request(section.method, {"cursor": cursor})
 
 
-def _read_manifest(session: Session, resources: tuple[Json, ...]) -> str:
+def _read_manifest(session: ClientSession, resources: tuple[Json, ...]) -> str:
     uris = [
         uri for uri in map(RESOURCES.name_of, resources) if re.fullmatch("mcp://[^/]+/version-manifest", uri)
     ]
@@ -138,7 +139,7 @@ def _read_manifest(session: Session, resources: tuple[Json, ...]) -> str:
 
 def _namesakes(lists: dict[Section, tuple[Json, ...]]) -> list[str]:
     return [
-        f"the server lists the {section.kind} {show(name)} twice, with different definitions"
+        f"the server lists the {section.kind} {show_value(name)} twice, with different definitions"
         for section, entries in lists.items()
         for name, count in Counter(map(section.name_of, entries)).items()
         if name and count > 1

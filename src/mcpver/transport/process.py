@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mcpver.support.errors import McpverError
-from mcpver.transport.process_group import Family
+from mcpver.transport.process_group import ProcessGroup
 
 _GRACE_SECONDS = 1.0
 _KEPT_STDERR_BYTES = 16_384
 
 
-class Child:
+class ChildProcess:
     def __init__(
         self,
         command: Sequence[str],
@@ -49,7 +49,7 @@ class Child:
             raise McpverError(
                 f"cannot run {command[0]}: {error.strerror}; check the command and PATH"
             ) from None
-        self._family = Family(self._process.pid)
+        self._family = ProcessGroup(self._process.pid)
         assert self._process.stdin
         assert self._process.stdout
         self.stdin, self.stdout = self._process.stdin, self._process.stdout

@@ -14,7 +14,7 @@ if sys.platform == "win32":
     _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
     _EXTENDED_LIMITS, _KILL_ON_CLOSE, _SET_QUOTA_AND_TERMINATE = 9, 0x2000, 0x0101
 
-    class Family:
+    class ProcessGroup:
         """A job object. Windows ends its processes when our handle closes, however we die."""
 
         def __init__(self, pid: int) -> None:
@@ -54,7 +54,7 @@ else:
         for group in $groups; do kill -s KILL -- "$group"; done
     """
 
-    class Family:
+    class ProcessGroup:
         """A process group, with a guard that ends it even if we are killed outright."""
 
         def __init__(self, pid: int) -> None:

@@ -48,7 +48,7 @@ def describe_error(reply: JsonObject) -> str:
     )
 
 
-class Session:
+class ClientSession:
     def __init__(self, connect: Callable[[], Channel], timeout: float) -> None:
         self.timeout = timeout
         self.deadline = time.monotonic() + timeout

@@ -12,9 +12,10 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, JsonObject, parse, plural
+from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, JsonObject, parse_json
+from mcpver.support.phrasing import plural
 from mcpver.transport.channel import Channel, ChannelLostError
-from mcpver.transport.process import Child
+from mcpver.transport.process import ChildProcess
 
 _LAST_WORDS_SECONDS = 0.5
 
@@ -24,7 +25,7 @@ class StdioChannel(Channel):
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None) -> None:
         super().__init__()
-        self._child = Child(command, environment, folder)
+        self._child = ChildProcess(command, environment, folder)
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._queued = self._written = self._stray_lines = 0
         self._first_stray_line = ""
@@ -98,11 +99,11 @@ class StdioChannel(Channel):
             self.inbox.put(ChannelLostError(self._child.fate))
 
     def _receive(self, line: bytes) -> None:
-        start = start_of_message(line)
+        start = find_message_start(line)
         delivered = False
         if start >= 0:
             try:
-                delivered = bool(self._deliver(parse(line[start:])))
+                delivered = bool(self._deliver(parse_json(line[start:])))
             except ValueError as error:
                 if start == 0 and b'"jsonrpc"' in line and (b'"result"' in line or b'"error"' in line):
                     raise McpverError(f"the server sent a reply that cannot be read: {error}") from None
@@ -112,6 +113,6 @@ class StdioChannel(Channel):
             self._first_stray_line = self._first_stray_line or stray[:4096].decode(errors="replace")
 
 
-def start_of_message(line: bytes) -> int:
+def find_message_start(line: bytes) -> int:
     """A banner without a newline ends up in front of the first message."""
     return 0 if line.startswith((b"{", b"[{")) else line.find(b'{"')

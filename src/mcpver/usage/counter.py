@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mcpver.rewrite.use import OTHER, Count, Use
+from mcpver.rewrite.usage_counts import OTHER, DailyCount, UsageKey
 from mcpver.support.errors import McpverError
 
 MAX_CLIENTS = 50
@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_WRITES = 1
 _PATIENCE_SECONDS = 1
 
 
-class Labels:
+class LabelLimit:
     """Callers choose these, so only so many are told apart."""
 
     def __init__(self, most: int) -> None:
@@ -34,7 +34,7 @@ class DailyCounter:
         self,
         path: Path,
         server: str,
-        watched: Iterable[Use],
+        watched: Iterable[UsageKey],
         today: Callable[[], date],
         warn: Callable[[str], None],
     ) -> None:
@@ -43,15 +43,15 @@ class DailyCounter:
         self._lock, self._writing, self._is_closed = threading.Lock(), threading.Lock(), threading.Event()
         # A server may be ended with no warning, and one call of an old name can turn a verdict.
         self._has_news = threading.Event()
-        self._written: set[Use] = set()
-        self._fresh: Counter[Use] = Counter()
-        self._unwritten: Counter[tuple[date, Use]] = Counter()
+        self._written: set[UsageKey] = set()
+        self._fresh: Counter[UsageKey] = Counter()
+        self._unwritten: Counter[tuple[date, UsageKey]] = Counter()
         self._day: date | None = None
-        self._clients, self._callers = Labels(MAX_CLIENTS), Labels(MAX_CALLERS)
+        self._clients, self._callers = LabelLimit(MAX_CLIENTS), LabelLimit(MAX_CALLERS)
         self._writer: threading.Thread | None = None
         self._is_failing = False
 
-    def add(self, use: Use) -> None:
+    def add(self, use: UsageKey) -> None:
         with self._lock:
             client, caller = self._clients.admit(use.client), self._callers.admit(use.caller)
             if OTHER in (client, caller):
@@ -85,7 +85,7 @@ class DailyCounter:
             from mcpver.usage.database import add_counts
 
             try:
-                counts = [Count(day, use, calls) for (day, use), calls in self._unwritten.items()]
+                counts = [DailyCount(day, use, calls) for (day, use), calls in self._unwritten.items()]
                 add_counts(self._path, self._server, counts, _PATIENCE_SECONDS)
             except McpverError as error:
                 if not self._is_failing:
@@ -100,7 +100,7 @@ class DailyCounter:
             fresh, self._fresh = self._fresh, Counter()
         if fresh and (day := self._today()) != self._day:
             self._unwritten.update({(day, use): 0 for use in self._watched})
-            self._day, self._clients, self._callers = day, Labels(MAX_CLIENTS), Labels(MAX_CALLERS)
+            self._day, self._clients, self._callers = day, LabelLimit(MAX_CLIENTS), LabelLimit(MAX_CALLERS)
             self._written = set()
         self._written.update(fresh)
         if self._day:

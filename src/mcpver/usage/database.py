@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import astuple
 
-from mcpver.rewrite.use import Count, Use
+from mcpver.rewrite.usage_counts import DailyCount, UsageKey
 from mcpver.support.errors import McpverError
 
 FORMAT = 1
@@ -23,7 +23,7 @@ _ADD = "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDA
 _READING_PATIENCE_SECONDS = 5
 
 
-def add_counts(path: Path, server: str, counts: Iterable[Count], patience: float) -> None:
+def add_counts(path: Path, server: str, counts: Iterable[DailyCount], patience: float) -> None:
     """All of them, or none."""
     with _explaining("write to", path):
         if not path.exists():
@@ -40,7 +40,7 @@ def add_counts(path: Path, server: str, counts: Iterable[Count], patience: float
             database.execute("COMMIT")
 
 
-def read_counts(path: Path, server: str, since: date) -> list[Count]:
+def read_counts(path: Path, server: str, since: date) -> list[DailyCount]:
     if not path.exists():
         return []
     with (
@@ -52,7 +52,7 @@ def read_counts(path: Path, server: str, since: date) -> list[Count]:
         rows = database.execute(
             f"SELECT {_KEY}, calls FROM calls WHERE server = ? AND day >= ?", (server, str(since))
         )
-        return [Count(date.fromisoformat(row[1]), Use(*row[2:8]), row[8]) for row in rows]
+        return [DailyCount(date.fromisoformat(row[1]), UsageKey(*row[2:8]), row[8]) for row in rows]
 
 
 def _is_new(database: sqlite3.Connection, path: Path) -> bool:

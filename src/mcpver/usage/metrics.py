@@ -9,9 +9,9 @@ from msgspec.structs import astuple, replace
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily
 
-from mcpver.rewrite.use import OTHER, Use
+from mcpver.rewrite.usage_counts import OTHER, UsageKey
 from mcpver.support.errors import McpverError
-from mcpver.usage.counter import Labels
+from mcpver.usage.counter import LabelLimit
 
 CALLS = "mcpver_calls_total"
 OLD_PARAMETERS = "mcpver_old_parameters_total"
@@ -21,11 +21,11 @@ MAX_SERIES = 5_000
 
 
 class Metrics:
-    def __init__(self, address: tuple[str, int], server: str, watched: Iterable[Use]) -> None:
+    def __init__(self, address: tuple[str, int], server: str, watched: Iterable[UsageKey]) -> None:
         # No series ever resets, so its differences are exact. `increase()` misses a series' first calls.
         self._own = (server, f"{int(time.time())}-{os.urandom(2).hex()}")
         self._totals = dict.fromkeys(watched, 0)
-        self._clients, self._callers = Labels(MAX_CLIENTS), Labels(MAX_CALLERS)
+        self._clients, self._callers = LabelLimit(MAX_CLIENTS), LabelLimit(MAX_CALLERS)
         self._lock = threading.Lock()
         registry = CollectorRegistry()
         registry.register(self)
@@ -36,7 +36,7 @@ class Metrics:
                 f"cannot serve metrics on {address[0]}:{address[1]}: {error.strerror}; choose another address"
             ) from None
 
-    def add(self, use: Use) -> None:
+    def add(self, use: UsageKey) -> None:
         with self._lock:
             if use not in self._totals:
                 use = replace(
@@ -47,7 +47,7 @@ class Metrics:
             self._totals[use] = self._totals.get(use, 0) + 1
 
     def collect(self) -> list[CounterMetricFamily]:
-        labels = ["server", "run", *Use.__struct_fields__]
+        labels = ["server", "run", *UsageKey.__struct_fields__]
         calls = CounterMetricFamily(CALLS, "Calls of tools and prompts.", labels=labels)
         parameters = CounterMetricFamily(OLD_PARAMETERS, "Calls that used an old parameter.", labels=labels)
         with self._lock:

@@ -8,9 +8,9 @@ import httpx2
 import msgspec
 from msgspec import Struct
 
-from mcpver.rewrite.use import Count, Use
+from mcpver.rewrite.usage_counts import DailyCount, UsageKey
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import shorten
+from mcpver.support.phrasing import shorten
 from mcpver.usage.metrics import CALLS, OLD_PARAMETERS
 
 _DAY = timedelta(days=1)
@@ -34,7 +34,7 @@ class _Answer(Struct):
 
 def read_counts(
     url: str, headers: Mapping[str, str], timeout: float, server: str, days: tuple[date, date]
-) -> list[Count]:
+) -> list[DailyCount]:
     first, last = (datetime.combine(day + _DAY, time(), UTC).timestamp() for day in days)
     span = {"start": first, "end": last, "step": _DAY.total_seconds()}
     with httpx2.Client(headers=dict(headers), timeout=timeout) as client:
@@ -50,7 +50,7 @@ def _by_day(metric: str, server: str) -> str:
     """At each midnight, what each series gained in the day before. A new one gained all that it has."""
     series = f"{metric}{{server={json.dumps(server, ensure_ascii=False)}}}[1d]"
     total, earlier = f"max_over_time({series})", f"max_over_time({series} offset 1d)"
-    return f"sum by ({', '.join(Use.__struct_fields__)}) ({total} - {earlier} or {total})"
+    return f"sum by ({', '.join(UsageKey.__struct_fields__)}) ({total} - {earlier} or {total})"
 
 
 def _query(client: httpx2.Client, url: str, params: dict[str, str | float]) -> list[_Series]:
@@ -83,7 +83,7 @@ def _query(client: httpx2.Client, url: str, params: dict[str, str | float]) -> l
     return answer.data.result
 
 
-def _counts(series: _Series) -> Iterator[Count]:
-    use = Use(*(series.metric.get(label, "") for label in Use.__struct_fields__))
+def _counts(series: _Series) -> Iterator[DailyCount]:
+    use = UsageKey(*(series.metric.get(label, "") for label in UsageKey.__struct_fields__))
     for midnight, calls in series.values:
-        yield Count(datetime.fromtimestamp(midnight, UTC).date() - _DAY, use, round(float(calls)))
+        yield DailyCount(datetime.fromtimestamp(midnight, UTC).date() - _DAY, use, round(float(calls)))

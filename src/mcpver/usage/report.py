@@ -6,8 +6,9 @@ import msgspec
 
 from mcpver.release.history.notes_formats import for_slack
 from mcpver.render.escaping import markdown_code, markdown_text, printable
-from mcpver.support.json_value import JsonObject, listing, show
-from mcpver.usage.deprecated_usage import Caller, KeyChange, Standing, UsageReport
+from mcpver.support.json_value import JsonObject
+from mcpver.support.phrasing import join_names, show_value
+from mcpver.usage.result import CallerUsage, DeprecatedUsage, KeyChange, UsageReport
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MAX_BARS = 45
@@ -22,9 +23,12 @@ def usage_as_json(report: UsageReport) -> JsonObject:
 def usage_as_text(report: UsageReport, flags: str) -> str:
     lines = [_heading(report)]
     for standing in report.names:
-        lines += ["", f"{_title(standing)}: {said(standing)}"]
+        lines += ["", f"{_title(standing)}: {describe_verdict(standing)}"]
         lines += [f"  {_trend(standing.daily)}"] * any(day is not None for day in standing.daily)
-        lines += [f"  {who(c)}: {c.calls:,}, last on {c.last_used}" for c in standing.callers[:_MAX_ROWS]]
+        lines += [
+            f"  {describe_caller(c)}: {c.calls:,}, last on {c.last_used}"
+            for c in standing.callers[:_MAX_ROWS]
+        ]
         lines += [f"  and {len(standing.callers) - _MAX_ROWS} more"] * (len(standing.callers) > _MAX_ROWS)
         if standing.verdict == "safe-to-retire" and not standing.retired:
             lines.append(
@@ -52,9 +56,9 @@ def usage_as_markdown(report: UsageReport) -> str:
         [
             (
                 markdown_text(_title(standing)),
-                markdown_text(said(standing)),
+                markdown_text(describe_verdict(standing)),
                 markdown_code(_trend(standing.daily)),
-                markdown_text(listing([f"{who(c)}: {c.calls:,}" for c in standing.callers])),
+                markdown_text(join_names([f"{describe_caller(c)}: {c.calls:,}" for c in standing.callers])),
             )
             for standing in report.names
         ],
@@ -67,16 +71,16 @@ def usage_as_markdown(report: UsageReport) -> str:
     return "\n".join([*lines, *_table(("Old key", "New key"), keys)])
 
 
-def said(standing: Standing) -> str:
+def describe_verdict(standing: DeprecatedUsage) -> str:
     return f"{standing.verdict.replace('-', ' ')} ({standing.reason})"
 
 
-def who(caller: Caller) -> str:
+def describe_caller(caller: CallerUsage) -> str:
     client = caller.client or "an unnamed client"
     return f"{caller.caller} ({client})" if caller.caller else client
 
 
-def reminder(report: UsageReport, labels: Sequence[str]) -> JsonObject | None:
+def build_reminder(report: UsageReport, labels: Sequence[str]) -> JsonObject | None:
     """Of one integrator's own calls only. None if it has made none."""
     names = [
         {
@@ -114,7 +118,7 @@ def _heading(report: UsageReport) -> str:
     return f"{report.server}: calls from {report.first_day} to {report.last_day}, in {report.source}"
 
 
-def _title(standing: Standing) -> str:
+def _title(standing: DeprecatedUsage) -> str:
     end = "retired" if standing.retired else f"sunset {standing.sunset}" if standing.sunset else ""
     name = f"{'prompt ' * (standing.kind == 'prompt')}{standing.name}"
     return name + (f" → {standing.replacement}" if standing.replacement else "") + (f", {end}" if end else "")
@@ -129,11 +133,11 @@ def _trend(daily: Sequence[int | None]) -> str:
 
 
 def _clients(clients: dict[str, int]) -> str:
-    return listing([client or "unnamed" for client in clients], 3)
+    return join_names([client or "unnamed" for client in clients], 3)
 
 
 def _part(change: KeyChange) -> str:
-    return "".join(f", where {name} = {show(value)}" for name, value in change.set.items())
+    return "".join(f", where {name} = {show_value(value)}" for name, value in change.set.items())
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:

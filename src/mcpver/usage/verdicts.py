@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from mcpver.migrations.declarations import KINDS, Deprecation, Migration, NameChange, Router, target_of
 from mcpver.migrations.manifest import Manifest
-from mcpver.rewrite.use import Count
-from mcpver.support.json_value import plural
-from mcpver.usage.deprecated_usage import Caller, KeyChange, Standing, ToolCalls, UsageReport, Verdict
+from mcpver.rewrite.usage_counts import DailyCount
+from mcpver.support.phrasing import plural
+from mcpver.usage.result import CallerUsage, DeprecatedUsage, KeyChange, ToolCalls, UsageReport, UsageVerdict
 
 _MAX_SILENT_DAYS = 7
 
@@ -20,12 +20,14 @@ def first_day_needed(today: date, days: int) -> date:
     return today - timedelta(days + _MAX_SILENT_DAYS)
 
 
-def assess(manifest: Manifest, counts: Sequence[Count], source: str, today: date, days: int) -> UsageReport:
+def assess_usage(
+    manifest: Manifest, counts: Sequence[DailyCount], source: str, today: date, days: int
+) -> UsageReport:
     period = [today - timedelta(back) for back in range(days, -1, -1)]
     # A replica's clock may be ahead of ours, and its calls are still calls.
-    counts = [Count(min(count.day, today), count.use, count.calls) for count in counts]
+    counts = [DailyCount(min(count.day, today), count.use, count.calls) for count in counts]
     busy = {count.day for count in counts if count.calls}
-    by_name: dict[tuple[str, str, str], list[Count]] = defaultdict(list)
+    by_name: dict[tuple[str, str, str], list[DailyCount]] = defaultdict(list)
     for count in counts:
         for name in {count.use.old_name, count.use.tool}:
             by_name[count.use.kind, name, count.use.old_param].append(count)
@@ -55,22 +57,22 @@ def assess(manifest: Manifest, counts: Sequence[Count], source: str, today: date
     )
 
 
-def _is_about(entry: Migration, count: Count) -> bool:
+def _is_about(entry: Migration, count: DailyCount) -> bool:
     """A call through an older alias needs a deprecated tool, but not a name in the middle of its chain."""
     return isinstance(entry, Deprecation) or (count.use.old_name or count.use.tool) == entry.key[2]
 
 
 def _standing(
-    entry: Migration, replacement: str | None, counts: list[Count], busy: set[date], period: list[date]
-) -> Standing:
+    entry: Migration, replacement: str | None, counts: list[DailyCount], busy: set[date], period: list[date]
+) -> DeprecatedUsage:
     watched = busy & {count.day for count in counts}
     used = [count for count in counts if count.calls and count.day >= period[0]]
     by_day: Counter[date] = Counter()
-    by_caller: dict[tuple[str, str], list[Count]] = defaultdict(list)
+    by_caller: dict[tuple[str, str], list[DailyCount]] = defaultdict(list)
     for count in used:
         by_day[count.day] += count.calls
         by_caller[count.use.client, count.use.caller].append(count)
-    verdict: Verdict
+    verdict: UsageVerdict
     if used:
         verdict, reason = "still-used", f"{plural(by_day.total(), 'call')}, the last on {max(by_day)}"
     elif gap := _gap(sorted(watched), period):
@@ -82,10 +84,10 @@ def _standing(
             f"no call since {period[0]}, on {plural(seen, 'day')} with traffic",
         )
     callers = (
-        Caller(*who, sum(count.calls for count in own), max(count.day for count in own))
+        CallerUsage(*who, sum(count.calls for count in own), max(count.day for count in own))
         for who, own in by_caller.items()
     )
-    return Standing(
+    return DeprecatedUsage(
         kind=entry.key[1],
         name=target_of(entry),
         replacement=replacement,
@@ -114,7 +116,7 @@ def _gap(watched: list[date], period: list[date]) -> str | None:
     return f"calls were counted on only {seen} of {days} days" if 2 * seen < days else None
 
 
-def _totals(counts: list[Count], routers: dict[str, Router]) -> Iterator[ToolCalls]:
+def _totals(counts: list[DailyCount], routers: dict[str, Router]) -> Iterator[ToolCalls]:
     """Calls from before a rename count for the successor, so that its total runs on."""
     current_name = cache(lambda kind, name: routers[kind].route(name).target)
     clients: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)

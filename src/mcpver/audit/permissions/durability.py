@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from mcpver.audit.permissions.findings import noun_of
-from mcpver.audit.permissions.survey import Survey, Target
-from mcpver.audit.result import Breadth, Survival
-from mcpver.clients.policy import Rule, Tool, coverage
+from mcpver.audit.permissions.survey import AuditTarget, RuleSurvey
+from mcpver.audit.result import RuleBreadth, Survival
+from mcpver.clients.policy import ClientTool, PermissionRule, group_tools_by_rule
 
 
-def breadth_of(result: Survey, target: Target) -> Iterator[Breadth]:
+def breadth_of(result: RuleSurvey, target: AuditTarget) -> Iterator[RuleBreadth]:
     tools, seen = target.change.new_tools, set()
     for client, policy in result.policies:
-        by_rule = coverage(tools, policy.matching)
+        by_rule = group_tools_by_rule(tools, policy.matching)
         for rule in policy.rules:
             place = (rule.file.place.label, rule.node.start)
             if place not in seen and (covered := by_rule.get(rule)):
                 seen.add(place)
-                yield Breadth(
+                yield RuleBreadth(
                     client=client.id,
                     file=place[0],
                     line=rule.file.line_at(place[1]),
@@ -31,7 +31,7 @@ def breadth_of(result: Survey, target: Target) -> Iterator[Breadth]:
                 )
 
 
-def _survival(rule: Rule, covered: list[Tool]) -> Survival:
+def _survival(rule: PermissionRule, covered: list[ClientTool]) -> Survival:
     if all(rule.matches(replace(covered[0], name=name)) for name in ("zq0", "a_b-c")):
         return "any-rename"
     variants = (

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from mcpver.clients.files import File
-from mcpver.clients.policy import Rule
-from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import PermissionRule
+from mcpver.diff.acceptance.limits import sanitize_name
 
 # These are meant to speak of old names.
 _HISTORIES = re.compile(
@@ -17,8 +17,8 @@ _OWN_FILE = re.compile(
 )
 
 
-def mentions_in(
-    file: File, names: Collection[str], keys: Sequence[str], rules: Sequence[Rule]
+def find_old_name_mentions(
+    file: ClientFile, names: Collection[str], keys: Sequence[str], rules: Sequence[PermissionRule]
 ) -> Iterator[tuple[int, str, str]]:
     """Each as a line, the token as it is written there, and the name."""
     if (
@@ -28,7 +28,7 @@ def mentions_in(
         or _OWN_FILE.match(file.text)
     ):
         return
-    own = "|".join(re.escape(in_a_rule(key)) for key in keys)
+    own = "|".join(re.escape(sanitize_name(key)) for key in keys)
     fronts = f"(?:mcp__?(?:plugin_[^_]+_|claude_ai_)?)?(?i:{own})__?"
     spellings = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     # In a string, a name may follow an escaped line break.

@@ -5,37 +5,37 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from mcpver.audit.permissions.change import Change
-from mcpver.audit.permissions.engine import Stale, stale_rules, worst_first
-from mcpver.clients.client import Client, Reading, Server
-from mcpver.clients.files import File
+from mcpver.audit.permissions.stale_rules import StaleRule, find_stale_rules, worst_first
+from mcpver.audit.permissions.tool_changes import ToolChanges
+from mcpver.clients.client import Client, ConfiguredServer, RuleContext
+from mcpver.clients.files import ClientFile
 from mcpver.clients.known import CLIENTS
-from mcpver.clients.policy import Policy, Rule
-from mcpver.clients.servers import Origin, held_back, launches_of, pinned_version, resembles, servers_in
+from mcpver.clients.policy import PermissionRule, Policy
+from mcpver.clients.servers import ServerOrigin, held_back, launches_of, pinned_version, resembles, servers_in
 
 _OWN_LIST = re.compile("mcp[-_]config")
 _LEVELS = ("user", "project", "managed")
 
 
-class Target(Struct, frozen=True):
+class AuditTarget(Struct, frozen=True):
     key: str
     new_key: str
-    change: Change
-    old: Origin | None
-    new: Origin
+    change: ToolChanges
+    old: ServerOrigin | None
+    new: ServerOrigin
 
 
-class Survey(Struct):
-    stale: list[Stale] = []
+class RuleSurvey(Struct):
+    stale: list[StaleRule] = []
     # With the client of each. A client that is held back by a pin has none here.
     policies: list[tuple[Client, Policy]] = []
-    rules: list[Rule] = []
+    rules: list[PermissionRule] = []
     # Each a file with its line, and why it cannot be audited.
     problems: list[str] = []
     notes: list[str] = []
 
 
-def files_of(client: Client, files: Sequence[File]) -> list[File]:
+def files_of(client: Client, files: Sequence[ClientFile]) -> list[ClientFile]:
     own = [
         file
         for file in files
@@ -52,18 +52,18 @@ def files_of(client: Client, files: Sequence[File]) -> list[File]:
     )
 
 
-def all_servers(files: Sequence[File]) -> list[Server]:
+def list_all_servers(files: Sequence[ClientFile]) -> list[ConfiguredServer]:
     return [server for client in CLIENTS for server in servers_in(client, files_of(client, files))]
 
 
-def survey(files: Sequence[File], target: Target) -> Survey:
-    result, found = Survey(), list[Stale]()
-    refused: list[tuple[File, int, str]] = []
+def survey_rules(files: Sequence[ClientFile], target: AuditTarget) -> RuleSurvey:
+    result, found = RuleSurvey(), list[StaleRule]()
+    refused: list[tuple[ClientFile, int, str]] = []
     for client in CLIENTS:
         own_files = files_of(client, files)
         servers = list(servers_in(client, own_files))
         own = [server for server in servers if server.key in (target.key, target.new_key)]
-        reading = Reading(
+        reading = RuleContext(
             key=target.key,
             new_key=target.new_key,
             files=own_files,
@@ -78,7 +78,7 @@ def survey(files: Sequence[File], target: Target) -> Survey:
             result.notes += [f"{client.id} is not audited: {reason}"] * bool(policies)
             # A command with a list of its own is not bound by the client's.
             policies = [policy for policy in policies if _OWN_LIST.search(policy.rules[0].file.text)]
-        stale = [stale for policy in policies for stale in stale_rules(client.id, policy, target.change)]
+        stale = [stale for policy in policies for stale in find_stale_rules(client.id, policy, target.change)]
         result.notes += _upgrades_ahead(own, target) if stale else ()
         found += [*stale, *_unconfigured(client, policies, servers, target)]
         result.policies += [(client, policy) for policy in policies]
@@ -90,14 +90,14 @@ def survey(files: Sequence[File], target: Target) -> Survey:
     return result
 
 
-def _matters(file: File, target: Target) -> bool:
+def _matters(file: ClientFile, target: AuditTarget) -> bool:
     """A broken file that no client would find, or that is mostly prose, matters only if it speaks of the server."""
     names = (target.key, *(tool.name for tool in target.change.old_tools))
     is_config = file.place.is_named or (bool(file.place.owners) and file.syntax != "markdown")
     return is_config or any(name in file.text for name in names)
 
 
-def _upgrades_ahead(own: list[Server], target: Target) -> Iterator[str]:
+def _upgrades_ahead(own: list[ConfiguredServer], target: AuditTarget) -> Iterator[str]:
     for server in own:
         pin = pinned_version(server, target.new)
         if pin and target.new.version and pin.precedes(target.new.version):
@@ -105,8 +105,8 @@ def _upgrades_ahead(own: list[Server], target: Target) -> Iterator[str]:
 
 
 def _unconfigured(
-    client: Client, policies: list[Policy], servers: list[Server], target: Target
-) -> Iterator[Stale]:
+    client: Client, policies: list[Policy], servers: list[ConfiguredServer], target: AuditTarget
+) -> Iterator[StaleRule]:
     """Restrictions on a key that the client does not have. Part of an audit of the present."""
     if target.old or not client.key_in:
         return
@@ -129,4 +129,4 @@ def _unconfigured(
             if is_dead:
                 hint = f"; did you mean {meant[0]}?" if meant else ""
                 cause = f"the files that were read have no server {named[1]}{hint}"
-                yield Stale(client.id, rule, "dead", name, cause=cause)
+                yield StaleRule(client.id, rule, "dead", name, cause=cause)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from mcpver.clients.documents.node import Node
-from mcpver.clients.documents.words import Word
-from mcpver.clients.policy import Rule
+from mcpver.clients.documents.words import WordNode
+from mcpver.clients.policy import PermissionRule
 
 Insertion: TypeAlias = tuple[int, str]
 
@@ -20,9 +20,9 @@ class UneditableError(Exception):
     pass
 
 
-def insertions(rule: Rule, spellings: Sequence[str]) -> list[Insertion]:
+def insertions(rule: PermissionRule, spellings: Sequence[str]) -> list[Insertion]:
     text, node = rule.file.text, rule.node
-    if isinstance(node, Word):
+    if isinstance(node, WordNode):
         words = "".join(node.separator + spelling for spelling in spellings)
         return [
             (node.end, re.sub("[()]", r"\\\g<0>", words) if "\\" in text[node.start : node.end] else words)
@@ -44,7 +44,7 @@ def insertions(rule: Rule, spellings: Sequence[str]) -> list[Insertion]:
     return _after(text, unit, (start, end), copies)
 
 
-def asking(rule: Rule, spellings: Sequence[str]) -> list[Insertion]:
+def asking(rule: PermissionRule, spellings: Sequence[str]) -> list[Insertion]:
     """Into the list beside the rule's own, which is made if it is missing."""
     own, text = rule.node.parent, rule.file.text
     if own is None or own.unit is None or own.parent is None or own.parent.layout != "commas":
@@ -66,7 +66,7 @@ def applied(text: str, additions: Sequence[Insertion]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _as_written(rule: Rule, spelling: str) -> str:
+def _as_written(rule: PermissionRule, spelling: str) -> str:
     raw = rule.file.text[rule.node.start : rule.node.end]
     if raw[0] in "\"'":
         return raw[0] + spelling + raw[0]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from mcpver.audit.repair.rounds import Round
-from mcpver.clients.documents.words import Word
-from mcpver.clients.files import File
+from mcpver.audit.repair.rounds import RepairRound
+from mcpver.clients.documents.words import WordNode
+from mcpver.clients.files import ClientFile
 
 _WORD = re.compile(r"""[^\s"'`,\[\]{}=|]+""")
 _STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'[^'"]*+')""")
@@ -28,14 +28,16 @@ _SETTINGS = {"default", "approval_mode", "enabled", "permission_policy", "type",
 _LEFT_OUT = re.compile(r"""["']?…(?:[\s"'`,:\[\]{}=|]*…)*["']?""")
 
 
-def patch_of(done: Round) -> Iterator[str]:
+def render_patch(done: RepairRound) -> Iterator[str]:
     for before, after in zip(done.before, done.after, strict=True):
         if before is not after:
-            words = {r.node.text for r in done.result.rules if r.file is after and isinstance(r.node, Word)}
+            words = {
+                r.node.text for r in done.result.rules if r.file is after and isinstance(r.node, WordNode)
+            }
             yield from _diff(before, after, _vocabulary(done, after), words)
 
 
-def _vocabulary(done: Round, file: File) -> set[str]:
+def _vocabulary(done: RepairRound, file: ClientFile) -> set[str]:
     """The rules of the file, and the keys on the way to those that were repaired."""
     words = {rule.node.text for rule in done.result.rules if rule.file is file}
     for rule in (stale.rule for stale in done.fixed if stale.rule.file.place is file.place):
@@ -43,7 +45,7 @@ def _vocabulary(done: Round, file: File) -> set[str]:
     return words | _PLAIN_WORDS | _SETTINGS
 
 
-def _diff(before: File, after: File, known: set[str], in_strings: set[str]) -> Iterator[str]:
+def _diff(before: ClientFile, after: ClientFile, known: set[str], in_strings: set[str]) -> Iterator[str]:
     old, new = (re.split(r"\r\n?|\n", file.text) for file in (before, after))
     yield f"--- {before.place.label}"
     yield f"+++ {before.place.label}"

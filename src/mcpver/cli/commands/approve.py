@@ -2,14 +2,14 @@
 
 from argparse import Namespace
 
-from mcpver.app.check import approve, flags_of
+from mcpver.app.releasing.check import approve, project_flags
 from mcpver.cli.options.project import add_project_options, open_project
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
-from mcpver.render.outline import group
+from mcpver.render.outline import group_findings
 from mcpver.support.bump import BUMPS
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import listing
+from mcpver.support.phrasing import join_names
 
 
 def configure(parser: Parser) -> None:
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
         return 0
     say(
         "Signed off:",
-        *(f"  {listing(entry.subjects)}: {entry.change}" for entry in group(signed)),
-        f"Commit {project.contracts.folder / 'approvals'}. Next: mcpver check{flags_of(project)}",
+        *(f"  {join_names(entry.subjects)}: {entry.change}" for entry in group_findings(signed)),
+        f"Commit {project.contracts.folder / 'approvals'}. Next: mcpver check{project_flags(project)}",
     )
     return 0

@@ -4,15 +4,20 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from mcpver.app.audit import Request, audit
+from mcpver.app.audit import AuditRequest, run_audit
 from mcpver.audit.report import audit_report
 from mcpver.cli.options.report import add_report_options, show_report
-from mcpver.cli.options.source import add_source_options, announce, last_source, settings_from
+from mcpver.cli.options.source import (
+    add_source_options,
+    announce_installs,
+    read_last_source,
+    read_source_settings,
+)
 from mcpver.cli.output import tell, warn
 from mcpver.cli.parser import Parser
 from mcpver.sources.spec import parse_source
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import listing
+from mcpver.support.phrasing import join_names
 
 
 def configure(parser: Parser) -> None:
@@ -63,25 +68,25 @@ def run(arguments: Namespace) -> int:
         raise McpverError("--grants says what --fix may copy; pass both")
     if arguments.new_server and len(arguments.server) != 1:
         raise McpverError("--new-server needs the one key that it replaces; pass --server too, once")
-    request = Request(
+    request = AuditRequest(
         paths=arguments.paths,
         keys=tuple(dict.fromkeys(arguments.server)),
         new_key=arguments.new_server,
         old=parse_source(arguments.old) if arguments.old else None,
-        new=last_source(arguments.new, arguments) if arguments.new or arguments.command else None,
+        new=read_last_source(arguments.new, arguments) if arguments.new or arguments.command else None,
         manifest=arguments.manifest,
-        settings=settings_from(arguments),
+        settings=read_source_settings(arguments),
         connects=arguments.connect,
         fixes=arguments.fix or arguments.dry_run,
         grants=arguments.grants,
         is_dry_run=arguments.dry_run,
     )
-    announce(*filter(None, (request.old, request.new)))
-    outcome = audit(request, _choose, warn)
+    announce_installs(*filter(None, (request.old, request.new)))
+    outcome = run_audit(request, _choose, warn)
     code = show_report(audit_report(outcome, verbose=arguments.verbose), arguments)
     if outcome.problems and not code:
         raise McpverError(
-            f"could not audit {listing(list(outcome.problems), 3)}; correct that, and run it again"
+            f"could not audit {join_names(list(outcome.problems), 3)}; correct that, and run it again"
         )
     warn(f"could not audit {problem}" for problem in outcome.problems if arguments.format != "text")
     return code

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from mcpver.app.check import check, report_on
+from mcpver.app.releasing.check import build_check_report, check
 from mcpver.cli.options.project import add_project_options, open_project
 from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.options.source import add_transcript_options
@@ -20,4 +20,4 @@ def run(arguments: Namespace) -> int:
     project = open_project(arguments)
     verdict = check(project)
     warn(project.warnings)
-    return show_report(report_on(project, verdict), arguments)
+    return show_report(build_check_report(project, verdict), arguments)

@@ -2,7 +2,7 @@
 
 from argparse import SUPPRESS, Namespace
 
-from mcpver.cli.dispatch import COMMANDS, parser_of
+from mcpver.cli.dispatch import COMMANDS, build_parser
 from mcpver.cli.output import emit, say
 from mcpver.cli.parser import Parser
 from mcpver.findings.rules import RULES
@@ -66,7 +66,7 @@ def candidates(line: list[str], start: str) -> list[str]:
         return ["--help", "--version"] if start.startswith("-") else list(COMMANDS)
     if words[0] not in COMMANDS or "--" in words:
         return []
-    actions = [action for action in parser_of(words[0])._actions if action.help != SUPPRESS]
+    actions = [action for action in build_parser(words[0])._actions if action.help != SUPPRESS]
     for action in actions:
         if words[-1] in action.option_strings and action.nargs != 0:
             return list(action.choices or ())

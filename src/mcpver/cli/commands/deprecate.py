@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from mcpver.app.check import flags_of
-from mcpver.app.migrations import declare
-from mcpver.cli.options.project import add_project_options, add_sunset, open_project, summary_of
+from mcpver.app.migrating.entries import declare
+from mcpver.app.releasing.check import project_flags
+from mcpver.cli.options.project import add_project_options, add_sunset, open_project, summarise_migration
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
 from mcpver.migrations.declarations import Deprecation
@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
     )
     say(
         f"Declared in {project.file.path}:",
-        summary_of(entry),
-        f"Keep serving it until then. Next: mcpver check{flags_of(project)}",
+        summarise_migration(entry),
+        f"Keep serving it until then. Next: mcpver check{project_flags(project)}",
     )
     return 0

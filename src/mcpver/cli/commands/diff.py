@@ -3,14 +3,14 @@
 from argparse import Namespace
 
 from mcpver.app.contracts import diff
-from mcpver.cli.options.report import add_fail_on, add_report_options, locate_in, show_report
+from mcpver.cli.options.report import add_fail_on, add_report_options, make_locator, show_report
 from mcpver.cli.options.source import (
     HEADER,
     add_source_options,
     add_transcript_options,
-    announce,
-    last_source,
-    settings_from,
+    announce_installs,
+    read_last_source,
+    read_source_settings,
 )
 from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
@@ -38,20 +38,24 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    old, new = parse_source(arguments.old), last_source(arguments.new, arguments)
-    refuse_shared_headers((old, new), settings_from(arguments).headers, "use --old-header and --new-header")
-    announce(old, new)
+    old, new = parse_source(arguments.old), read_last_source(arguments.new, arguments)
+    refuse_shared_headers(
+        (old, new), read_source_settings(arguments).headers, "use --old-header and --new-header"
+    )
+    announce_installs(old, new)
     old_settings, new_settings = (
-        settings_from(arguments, own) for own in (arguments.old_header, arguments.new_header)
+        read_source_settings(arguments, own) for own in (arguments.old_header, arguments.new_header)
     )
     comparison, before, after = diff(old, old_settings, new, new_settings, arguments.open_enum)
     warn(before.warnings + after.warnings)
     if arguments.transcripts:
-        from mcpver.app.replay import counted
+        from mcpver.app.replay import count_affected_calls
 
-        comparison = counted(comparison, before, after, arguments.transcripts, arguments.server_key)
-    from mcpver.render.report import diff_report
+        comparison = count_affected_calls(
+            comparison, before, after, arguments.transcripts, arguments.server_key
+        )
+    from mcpver.render.report import build_diff_report
 
     return show_report(
-        diff_report(comparison, old.label, new.label, arguments.fail_on, locate_in(new)), arguments
+        build_diff_report(comparison, old.label, new.label, arguments.fail_on, make_locator(new)), arguments
     )

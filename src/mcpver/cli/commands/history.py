@@ -2,17 +2,17 @@
 
 from argparse import Namespace
 
-from mcpver.app.steps import latest_stamp, recorded_steps, steps_of_sources
+from mcpver.app.publishing.transitions import latest_stamp, recorded_steps, steps_of_sources
 from mcpver.cli.options.project import open_project
-from mcpver.cli.options.report import add_output, put
-from mcpver.cli.options.source import add_source_options, announce, settings_from
+from mcpver.cli.options.report import add_output, write_output
+from mcpver.cli.options.source import add_source_options, announce_installs, read_source_settings
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.release.history.timeline import (
+    build_timeline,
     timeline_as_json,
     timeline_as_markdown,
     timeline_as_text,
-    timeline_of,
 )
 from mcpver.release.history.timeline_page import timeline_as_html
 from mcpver.sources.spec import parse_source
@@ -40,18 +40,18 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> int:
     if sources := [parse_source(source) for source in (*arguments.sources, arguments.command) if source]:
-        announce(*sources)
-        steps = steps_of_sources(sources, settings_from(arguments))
-        timeline = timeline_of(arguments.name or steps[-1].new.contract.name, steps, arguments.tool)
+        announce_installs(*sources)
+        steps = steps_of_sources(sources, read_source_settings(arguments))
+        timeline = build_timeline(arguments.name or steps[-1].new.contract.name, steps, arguments.tool)
     else:
         project = open_project(arguments)
         last = latest_stamp(project, None)
         stamps = project.lineage.up_to(last) if arguments.baseline else project.lineage.in_order()
-        timeline = timeline_of(project.config.server.name, recorded_steps(project, stamps), arguments.tool)
+        timeline = build_timeline(project.config.server.name, recorded_steps(project, stamps), arguments.tool)
     if not timeline.rows and arguments.tool != "*":
         raise McpverError(f"no release has a tool {arguments.tool}; leave --tool out to see them all")
     name = arguments.format or ("html" if arguments.output.endswith(".html") else "text")
-    put(_RENDERERS[name](timeline), arguments.output)
+    write_output(_RENDERERS[name](timeline), arguments.output)
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
     return 0

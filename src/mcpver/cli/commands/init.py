@@ -3,13 +3,19 @@
 import re
 from argparse import Namespace
 
-from mcpver.app.release import init
-from mcpver.cli.options.source import add_source_options, announce, last_source, settings_from, split_header
+from mcpver.app.releasing.release import init
+from mcpver.cli.options.source import (
+    add_source_options,
+    announce_installs,
+    read_last_source,
+    read_source_settings,
+    split_header,
+)
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
-from mcpver.config.tables import Server
+from mcpver.config.tables import ServerConfig
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import plural
+from mcpver.support.phrasing import plural
 from mcpver.support.secrets.launch_credentials import REFERENCE, find_in_setting
 from mcpver.support.version import Version
 
@@ -23,8 +29,8 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    source, settings = last_source(arguments.source, arguments), settings_from(arguments)
-    announce(source)
+    source, settings = read_last_source(arguments.source, arguments), read_source_settings(arguments)
+    announce_installs(source)
     access = _access(arguments)
     outcome = init(source, settings, access, Version.parse(arguments.version) if arguments.version else None)
     assert outcome.release
@@ -46,7 +52,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _access(arguments: Namespace) -> Server:
+def _access(arguments: Namespace) -> ServerConfig:
     """The flags as mcpver.toml keeps them: with a variable in place of whatever may be secret."""
     env = {}
     for name, equals, value in (text.partition("=") for text in arguments.env):
@@ -58,6 +64,6 @@ def _access(arguments: Namespace) -> Server:
     for name, value in map(split_header, arguments.header):
         variable = re.sub(r"[^A-Z0-9]", "_", name.upper())
         headers[name] = f"${{{variable}}}" if any(find_in_setting(name, value)) else value
-    return Server(
+    return ServerConfig(
         name=arguments.name or "", env=env, headers=headers, oauth=arguments.oauth, timeout=arguments.timeout
     )

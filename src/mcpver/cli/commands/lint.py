@@ -4,14 +4,19 @@ from argparse import Namespace
 
 from mcpver.app.lint import lint_project
 from mcpver.cli.options.project import open_project
-from mcpver.cli.options.report import add_fail_on, add_report_options, locate_in, show_report
-from mcpver.cli.options.source import add_source_options, announce, last_source, settings_from
+from mcpver.cli.options.report import add_fail_on, add_report_options, make_locator, show_report
+from mcpver.cli.options.source import (
+    add_source_options,
+    announce_installs,
+    read_last_source,
+    read_source_settings,
+)
 from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
 from mcpver.clients.limits import DEFAULT_CLIENTS, PROFILES
-from mcpver.config.tables import Lint
+from mcpver.config.tables import LintConfig
 from mcpver.lint.contracts import DEFAULT_TOKEN_BUDGET, lint_contract
-from mcpver.lint.report import lint_report
+from mcpver.lint.report import build_lint_report
 from mcpver.sources.opening import read_source
 
 
@@ -41,15 +46,15 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    given = Lint(
+    given = LintConfig(
         disable=tuple(arguments.disable), clients=tuple(arguments.client), token_budget=arguments.token_budget
     )
-    source = last_source(arguments.source, arguments) if arguments.source or arguments.command else None
+    source = read_last_source(arguments.source, arguments) if arguments.source or arguments.command else None
     if source and source.kind != "release" and not arguments.config:
-        announce(source)
-        contract = read_source(source, settings_from(arguments))
+        announce_installs(source)
+        contract = read_source(source, read_source_settings(arguments))
         linted = lint_contract(contract, arguments.server or contract.likely_key, given)
-        label, locate = source.label, locate_in(source)
+        label, locate = source.label, make_locator(source)
     else:
         project = open_project(arguments)
         contract = project.capture()
@@ -57,7 +62,7 @@ def run(arguments: Namespace) -> int:
         label, locate = project.config.server.name, project.locate
     warn(contract.warnings)
     return show_report(
-        lint_report(linted.comparison, label, linted.allow_rules, arguments.fail_on, locate), arguments
+        build_lint_report(linted.comparison, label, linted.allow_rules, arguments.fail_on, locate), arguments
     )
 
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from mcpver.app.steps import (
+from mcpver.app.publishing.transitions import (
     for_stable_users,
     latest_stamp,
     project_of,
@@ -10,12 +10,12 @@ from mcpver.app.steps import (
     steps_of_sources,
     unreleased_step,
 )
-from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, pair_of
-from mcpver.cli.options.report import add_output, put
-from mcpver.cli.options.source import settings_from
+from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, parse_source_pair
+from mcpver.cli.options.report import add_output, write_output
+from mcpver.cli.options.source import read_source_settings
 from mcpver.cli.output import progress, tell
 from mcpver.cli.parser import Parser
-from mcpver.release.history.notes import Notes, notes_on
+from mcpver.release.history.notes import ReleaseNotes, build_notes
 from mcpver.release.history.notes_formats import notes_as_json, notes_as_markdown, notes_as_text
 from mcpver.render.json_report import to_json
 
@@ -36,13 +36,13 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     found = _notes(arguments)
     if arguments.format == "json":
-        put(
+        write_output(
             to_json(list(map(notes_as_json, found)) if arguments.all else notes_as_json(found[0])),
             arguments.output,
         )
     else:
         render = notes_as_text if arguments.format == "text" else notes_as_markdown
-        put("\n".join(map(render, found)), arguments.output)
+        write_output("\n".join(map(render, found)), arguments.output)
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
     if not arguments.old:
@@ -50,17 +50,17 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _notes(arguments: Namespace) -> list[Notes]:
-    if pair := pair_of(arguments):
+def _notes(arguments: Namespace) -> list[ReleaseNotes]:
+    if pair := parse_source_pair(arguments):
         old, new = pair
-        settings = settings_from(arguments)
+        settings = read_source_settings(arguments)
         between, owner = steps_of_sources(pair, settings)[-1], project_of(new, settings)
         # The label of a command or a URL leaves out what may be secret, and so cannot be run.
         labels = (
             (old.label, new.label) if {old.kind, new.kind}.isdisjoint({"cmd", "url", "release"}) else None
         )
         name = arguments.name or (owner.config.server.name if owner else between.new.contract.likely_key)
-        return [notes_on(between, name, owner.published(between) if owner else labels)]
+        return [build_notes(between, name, owner.published(between) if owner else labels)]
     project = open_project(arguments)
     if not (arguments.all or arguments.version) and project.has_server and (step := unreleased_step(project)):
         steps = [step]
@@ -68,4 +68,4 @@ def _notes(arguments: Namespace) -> list[Notes]:
         last = latest_stamp(project, arguments.version)
         steps = list(recorded_steps(project, project.lineage.in_order() if arguments.all else [last]))
     steps = [for_stable_users(project, step) for step in reversed(steps)]
-    return [notes_on(step, project.config.server.name, project.published(step)) for step in steps]
+    return [build_notes(step, project.config.server.name, project.published(step)) for step in steps]

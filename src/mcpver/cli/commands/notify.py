@@ -4,20 +4,21 @@ from argparse import Namespace
 
 import msgspec
 
-from mcpver.app.notify import Delivery, notify, remind, reminders, unreachable
 from mcpver.app.project import Project
-from mcpver.app.steps import for_stable_users, latest_stamp, recorded_steps
-from mcpver.app.usage import project_usage
+from mcpver.app.publishing.notify import Delivery, notify, remind, reminders, unreachable
+from mcpver.app.publishing.transitions import for_stable_users, latest_stamp, recorded_steps
+from mcpver.app.usage import report_project_usage
 from mcpver.cli.options.project import add_project_options, open_project
-from mcpver.cli.options.usage import add_usage_options, counts_from
+from mcpver.cli.options.usage import add_usage_options, read_usage_query
 from mcpver.cli.output import emit, say, warn
 from mcpver.cli.parser import Parser
-from mcpver.release.history.notes import notes_on
+from mcpver.release.history.notes import build_notes
 from mcpver.release.history.notes_formats import notes_as_markdown
 from mcpver.render.escaping import printable
 from mcpver.render.json_report import to_json
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, listing
+from mcpver.support.json_value import JsonObject
+from mcpver.support.phrasing import join_names
 from mcpver.usage.report import reminder_as_text
 
 
@@ -56,7 +57,7 @@ def run(arguments: Namespace) -> int:
 def _release(project: Project, arguments: Namespace) -> tuple[JsonObject, str, list[Delivery]]:
     [step] = recorded_steps(project, [latest_stamp(project, arguments.version)])
     step = for_stable_users(project, step)
-    notes = notes_on(step, project.config.server.name, project.published(step))
+    notes = build_notes(step, project.config.server.name, project.published(step))
     deliveries = list(notify(project, notes, send=arguments.send))
     return {"version": notes.version}, f"{notes_as_markdown(notes)}\n", deliveries
 
@@ -64,14 +65,14 @@ def _release(project: Project, arguments: Namespace) -> tuple[JsonObject, str, l
 def _reminders(project: Project, arguments: Namespace) -> tuple[JsonObject, str, list[Delivery]]:
     if arguments.version:
         raise McpverError("a reminder is about every old name that is still called; leave VERSION out")
-    report = project_usage(project, counts_from(arguments))
+    report = report_project_usage(project, read_usage_query(arguments))
     if not report.tools:
         raise McpverError(
             f"no calls were counted in {report.source}, so nobody can be picked; pass --usage-db or --prometheus"
         )
     messages, others = reminders(project, report), unreachable(project, report)
     if others:
-        warn([f"no webhook has these callers of old names: {listing(others)}"])
+        warn([f"no webhook has these callers of old names: {join_names(others)}"])
     preview = "".join(f"To {printable(name)}:\n{reminder_as_text(m)}\n\n" for name, m in messages.items())
     deliveries = list(remind(project, messages, send=arguments.send))
     return (

@@ -6,9 +6,9 @@ from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
-from mcpver.app.proxy import Front, Job, proxy
-from mcpver.app.runtime import Serving, address_in
-from mcpver.cli.options.source import add_source_options, last_source, settings_from
+from mcpver.app.proxy import HttpListener, ProxyRequest, run_proxy
+from mcpver.app.runtime import ServingOptions, parse_address
+from mcpver.cli.options.source import add_source_options, read_last_source, read_source_settings
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.support.errors import McpverError
@@ -63,11 +63,13 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     if any(not path.startswith("/") for path in (*dict(arguments.mount), *arguments.pass_path)):
         raise McpverError("a path starts with a slash, as in --mount /mcp/v1=1.0.0")
-    job = Job(
-        source=last_source(arguments.source, arguments) if arguments.source or arguments.command else None,
-        settings=settings_from(arguments),
+    job = ProxyRequest(
+        source=read_last_source(arguments.source, arguments)
+        if arguments.source or arguments.command
+        else None,
+        settings=read_source_settings(arguments),
         manifest=arguments.manifest,
-        serving=Serving(
+        serving=ServingOptions(
             pin=arguments.pin,
             surface=arguments.surface,
             client_pins=dict(arguments.pin_client),
@@ -75,13 +77,13 @@ def run(arguments: Namespace) -> int:
             is_partial=arguments.partial,
             has_info_tool=arguments.server_info,
             usage_db=None if arguments.no_usage_db else arguments.usage_db,
-            metrics=address_in(arguments.metrics) if arguments.metrics else None,
+            metrics=parse_address(arguments.metrics) if arguments.metrics else None,
             caller_header=arguments.caller_header,
             caller_key_env=arguments.caller_key_env,
             record=arguments.record,
             record_bytes=arguments.record_size,
         ),
-        front=Front(address_in(arguments.listen), arguments.allow_origin, arguments.pass_path)
+        front=HttpListener(parse_address(arguments.listen), arguments.allow_origin, arguments.pass_path)
         if arguments.listen
         else None,
         is_counting=not arguments.no_usage_db,
@@ -89,7 +91,7 @@ def run(arguments: Namespace) -> int:
     # Other commands collect rarely. Here a cycle may hold a large message, and the run is long.
     gc.freeze()
     gc.set_threshold(2_000, 10, 10)
-    proxy(job, tell)
+    run_proxy(job, tell)
     return 0
 
 

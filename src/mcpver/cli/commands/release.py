@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from msgspec.structs import replace
 
-from mcpver.app.check import config_flag_of, flags_of, report_on
-from mcpver.app.release import release
+from mcpver.app.releasing.check import build_check_report, config_flag, project_flags
+from mcpver.app.releasing.release import release
 from mcpver.cli.options.project import add_project_options, date_argument, open_project
 from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.output import warn
@@ -50,14 +50,14 @@ def run(arguments: Namespace) -> int:
     if arguments.shipped:
         findings = tuple(replace(finding, remedy="") for finding in verdict.comparison.findings)
         verdict = replace(verdict, comparison=replace(verdict.comparison, findings=findings))
-    report = report_on(project, verdict)
+    report = build_check_report(project, verdict)
     report = replace(
         report, extra={**report.extra, "released": bool(outcome.release) and not arguments.dry_run}
     )
     if outcome.release:
         version, files = outcome.release.stamp.version, " and ".join(map(str, outcome.files))
-        after = f"Commit that, then tell users: mcpver notes {version}{flags_of(project)}"
-        serve = f"Serve its migrations with mcpver.install, or with: mcpver proxy{config_flag_of(project)}"
+        after = f"Commit that, then tell users: mcpver notes {version}{project_flags(project)}"
+        serve = f"Serve its migrations with mcpver.install, or with: mcpver proxy{config_flag(project)}"
         is_new = [
             entry.since == version and not entry.retired
             for entry in outcome.release.record.migrations.entries()

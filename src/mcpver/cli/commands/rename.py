@@ -5,15 +5,15 @@ import sys
 from argparse import ArgumentTypeError, Namespace
 from decimal import Decimal
 
-from mcpver.app.check import config_flag_of, flags_of
-from mcpver.app.migrations import accept_detected, declare, existing
+from mcpver.app.migrating.entries import accept_detected, declare, existing
 from mcpver.app.project import Project
+from mcpver.app.releasing.check import config_flag, project_flags
 from mcpver.cli.options.project import (
     add_project_options,
     add_sunset,
     explain_left_out,
     open_project,
-    summary_of,
+    summarise_migration,
 )
 from mcpver.cli.output import say, tell
 from mcpver.cli.parser import Parser
@@ -86,10 +86,10 @@ def run(arguments: Namespace) -> int:
         say("No undeclared rename was detected.")
         return 0
     if entries:
-        say(f"Declared in {project.file.path}:", *map(summary_of, entries))
+        say(f"Declared in {project.file.path}:", *map(summarise_migration, entries))
     for guess in doubtful:
-        say(*explain_left_out(guess, config_flag_of(project)))
-    say(f"Next: mcpver check{flags_of(project)}")
+        say(*explain_left_out(guess, config_flag(project)))
+    say(f"Next: mcpver check{project_flags(project)}")
     return 0
 
 

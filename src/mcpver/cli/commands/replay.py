@@ -5,20 +5,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mcpver.app.replay import emptiness, refuse_unread_lines, replay
-from mcpver.app.replay_request import request_from
+from mcpver.app.replay import explain_empty_replay, refuse_unread_lines, run_replay
+from mcpver.app.replay_request import build_replay_request
 from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.options.source import (
     add_source_options,
     add_transcript_options,
-    announce,
-    last_source,
-    settings_from,
+    announce_installs,
+    read_last_source,
+    read_source_settings,
 )
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
-from mcpver.config.tables import Replay
-from mcpver.replay.report import replay_report
+from mcpver.config.tables import ReplayConfig
+from mcpver.replay.report import build_replay_report
 from mcpver.sources.spec import parse_server
 
 
@@ -69,8 +69,8 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     server = parse_server(arguments.server) if arguments.server else None
     if arguments.command:
-        server = last_source(arguments.server, arguments)
-    given = Replay(
+        server = read_last_source(arguments.server, arguments)
+    given = ReplayConfig(
         transcripts=(*arguments.transcripts, *arguments.more_transcripts),
         server_key=arguments.server_key,
         ignore=tuple(arguments.ignore),
@@ -78,14 +78,16 @@ def run(arguments: Namespace) -> int:
         allow_writes=tuple(arguments.allow_writes),
         schema_only=arguments.schema_only,
     )
-    request = request_from(server, settings_from(arguments), given, arguments.baseline, arguments.manifest)
+    request = build_replay_request(
+        server, read_source_settings(arguments), given, arguments.baseline, arguments.manifest
+    )
     options = replace(request.options, diff_mode=arguments.diff_mode or request.options.diff_mode)
     request = replace(request, options=options, shows_values=arguments.show_values)
-    announce(request.source)
-    replayed = replay(request, tell)
-    report = replay_report(replayed, arguments.fail_on if arguments.fail_on_break else "never")
+    announce_installs(request.source)
+    replayed = run_replay(request, tell)
+    report = build_replay_report(replayed, arguments.fail_on if arguments.fail_on_break else "never")
     # A break that the schemas prove stands, whatever was executed.
-    problem = None if report.failing else emptiness(replayed, request)
+    problem = None if report.failing else explain_empty_replay(replayed, request)
     code = show_report(report, arguments) if replayed.findings or not problem else 0
     refuse_unread_lines(request.transcripts)
     if problem:

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from mcpver.app.check import flags_of
-from mcpver.app.migrations import retire
+from mcpver.app.migrating.entries import retire
+from mcpver.app.releasing.check import project_flags
 from mcpver.cli.options.project import add_project_options, open_project
-from mcpver.cli.options.usage import add_usage_options, counts_from
+from mcpver.cli.options.usage import add_usage_options, read_usage_query
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
 from mcpver.migrations.declarations import Deprecation
@@ -29,13 +29,13 @@ def run(arguments: Namespace) -> int:
         project,
         arguments.target,
         "prompt" if arguments.prompt else "tool",
-        counts_from(arguments),
+        read_usage_query(arguments),
         force=arguments.force,
     )
     if not entries:
         say(
             f"It is too early to retire {arguments.target}: {reason}. In an emergency, pass --force.",
-            f"Until then, watch who still calls it: mcpver usage{flags_of(project)}",
+            f"Until then, watch who still calls it: mcpver usage{project_flags(project)}",
         )
         return 1
     removal = "Now remove the tool from the server. " * all(
@@ -44,6 +44,6 @@ def run(arguments: Namespace) -> int:
     say(
         f"Retired {arguments.target} in {project.file.path}. That is a major change.",
         *[f"Usage: {reason}."] * bool(reason),
-        f"{removal}Next: mcpver check{flags_of(project)}",
+        f"{removal}Next: mcpver check{project_flags(project)}",
     )
     return 0

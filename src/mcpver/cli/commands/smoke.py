@@ -6,33 +6,33 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict
 
-from mcpver.app.project import Options, Project
+from mcpver.app.project import Project, ProjectOptions
 from mcpver.app.smoke import (
-    endpoint_of,
+    read_project_sides,
+    read_smoke_config,
+    read_source_sides,
     require_finished,
-    settings_of,
-    sides_of_project,
-    sides_of_sources,
-    smoke,
+    resolve_endpoint,
+    run_smoke,
     write_draft,
 )
-from mcpver.cli.options.project import add_project_options, open_project, pair_of
+from mcpver.cli.options.project import add_project_options, open_project, parse_source_pair
 from mcpver.cli.options.report import add_fail_on, add_report_options, show_report
-from mcpver.cli.options.source import announce, last_source, settings_from
+from mcpver.cli.options.source import announce_installs, read_last_source, read_source_settings
 from mcpver.cli.output import progress, say, tell, warn
 from mcpver.cli.parser import Parser
-from mcpver.config.tables import FILE_NAME, Smoke
+from mcpver.config.tables import FILE_NAME, SmokeConfig
 from mcpver.smoke.prompts_file import read_prompts
-from mcpver.smoke.report import smoke_report
+from mcpver.smoke.report import build_smoke_report
 from mcpver.sources.opening import read_source
-from mcpver.storage.files import nearest
+from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
 
 _MODEL_FLAGS = ("base_url", "trials", "budget", "concurrency", "call_timeout")
 
 
 def configure(parser: Parser) -> None:
-    usual = Smoke()
+    usual = SmokeConfig()
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help=f"the prompts; default: {usual.prompts}, beside {FILE_NAME}")
     add("--prompts", metavar="FILE", help="the same")
@@ -64,7 +64,7 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.init:
         return _draft(arguments)
-    pair = pair_of(arguments)
+    pair = parse_source_pair(arguments)
     if pair and (arguments.baseline or arguments.source):
         raise McpverError("--baseline and --source are for a project; leave them out, or --from and --to")
     if not (pair or _is_in_a_project(arguments)):
@@ -72,22 +72,22 @@ def run(arguments: Namespace) -> int:
             f"there is no {FILE_NAME} here or above; pass --from OLD --to NEW, or run mcpver init"
         )
     project = _project_of_pair(arguments) if pair else open_project(arguments)
-    settings = _with_flags(settings_of(project), arguments)
+    settings = _with_flags(read_smoke_config(project), arguments)
     # What is wrong with the file or the flags is said before any server starts.
     prompts = read_prompts(Path(settings.prompts))
-    endpoint_of(settings)
+    resolve_endpoint(settings)
     if pair:
-        announce(*pair)
-        sides = sides_of_sources(*pair, settings_from(arguments), project)
+        announce_installs(*pair)
+        sides = read_source_sides(*pair, read_source_settings(arguments), project)
     else:
         assert project
-        sides = sides_of_project(project)
+        sides = read_project_sides(project)
     warn(sides.warnings)
     # A run that takes minutes and costs money shows its progress in a CI log too.
     told = tell if settings.model else progress
-    result = smoke(sides.change, prompts, settings, told, reads_cache=not arguments.refresh)
+    result = run_smoke(sides.change, prompts, settings, told, reads_cache=not arguments.refresh)
     code = show_report(
-        smoke_report(result, sides.labels, arguments.fail_on, verbose=arguments.verbose), arguments
+        build_smoke_report(result, sides.labels, arguments.fail_on, verbose=arguments.verbose), arguments
     )
     if not code:
         require_finished(result, settings)
@@ -98,27 +98,31 @@ def _draft(arguments: Namespace) -> int:
     written = arguments.old or arguments.source or arguments.new
     if not (arguments.old or arguments.new) and _is_in_a_project(arguments):
         project = open_project(arguments)
-        path = _prompts_flag(arguments) or settings_of(project).prompts
+        path = _prompts_flag(arguments) or read_smoke_config(project).prompts
         write_draft(Path(path), project.capture)
     else:
         if not (written or arguments.command):
             raise McpverError(f"there is no {FILE_NAME} here or above; name the server with --source SOURCE")
-        source = last_source(written, arguments)
-        announce(source)
-        path = _prompts_flag(arguments) or Smoke().prompts
-        write_draft(Path(path), lambda: read_source(source, settings_from(arguments)))
+        source = read_last_source(written, arguments)
+        announce_installs(source)
+        path = _prompts_flag(arguments) or SmokeConfig().prompts
+        write_draft(Path(path), lambda: read_source(source, read_source_settings(arguments)))
     say(f"Wrote {path}. Its prompts only repeat the descriptions: rewrite them in a user's words.")
     return 0
 
 
 def _is_in_a_project(arguments: Namespace) -> bool:
-    return bool(arguments.config or nearest(FILE_NAME))
+    return bool(arguments.config or find_nearest_file(FILE_NAME))
 
 
 def _project_of_pair(arguments: Namespace) -> Project | None:
     """Two sources need not be those of the project that happens to be here."""
     names_a_release = any(text.startswith("release:") for text in (arguments.old, arguments.new or ""))
-    return Project(Options(settings_from(arguments))) if arguments.config or names_a_release else None
+    return (
+        Project(ProjectOptions(read_source_settings(arguments)))
+        if arguments.config or names_a_release
+        else None
+    )
 
 
 def _prompts_flag(arguments: Namespace) -> str | None:
@@ -127,7 +131,7 @@ def _prompts_flag(arguments: Namespace) -> str | None:
     return str(arguments.file or arguments.prompts or "") or None
 
 
-def _with_flags(table: Smoke, arguments: Namespace) -> Smoke:
+def _with_flags(table: SmokeConfig, arguments: Namespace) -> SmokeConfig:
     values = asdict(table)
     if arguments.no_model or arguments.embedding_dir:
         if arguments.model:
@@ -148,7 +152,7 @@ def _with_flags(table: Smoke, arguments: Namespace) -> Smoke:
             f"--{unused[0].replace('_', '-')} is for a chat model; pass --model PROVIDER:NAME too"
         )
     try:
-        return msgspec.convert(values, Smoke)
+        return msgspec.convert(values, SmokeConfig)
     except msgspec.ValidationError as error:
         wanted, _, key = str(error).replace("`", "").partition(" - at $.")
         bound = wanted.split(" ", 2)[-1]

@@ -3,14 +3,19 @@
 import shlex
 from argparse import Namespace
 
-from mcpver.cli.options.report import add_output, put
-from mcpver.cli.options.source import add_source_options, announce, last_source, settings_from
+from mcpver.cli.options.report import add_output, write_output
+from mcpver.cli.options.source import (
+    add_source_options,
+    announce_installs,
+    read_last_source,
+    read_source_settings,
+)
 from mcpver.cli.output import progress, tell, warn
 from mcpver.cli.parser import Parser
 from mcpver.protocol.contract import SECTIONS
 from mcpver.sources import snapshots
 from mcpver.sources.opening import read_source
-from mcpver.support.json_value import plural
+from mcpver.support.phrasing import plural
 
 
 def configure(parser: Parser) -> None:
@@ -21,11 +26,11 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    source = last_source(arguments.source, arguments)
-    announce(source)
-    contract = read_source(source, settings_from(arguments))
+    source = read_last_source(arguments.source, arguments)
+    announce_installs(source)
+    contract = read_source(source, read_source_settings(arguments))
     warn(contract.warnings)
-    put(snapshots.dump(contract).decode(), arguments.output)
+    write_output(snapshots.dump(contract).decode(), arguments.output)
     if arguments.output == "-":
         return 0
     counts = ((section.kind, len(contract.definitions(section) or ())) for section in SECTIONS)

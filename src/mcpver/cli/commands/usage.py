@@ -4,10 +4,10 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from mcpver.app.check import flags_of
-from mcpver.app.usage import project_usage, usage_of
+from mcpver.app.releasing.check import project_flags
+from mcpver.app.usage import report_project_usage, report_usage
 from mcpver.cli.options.project import add_project_options, open_project
-from mcpver.cli.options.usage import add_usage_options, counts_from
+from mcpver.cli.options.usage import add_usage_options, read_usage_query
 from mcpver.cli.output import emit, say
 from mcpver.cli.parser import Parser
 from mcpver.config.manifest_file import read_manifest
@@ -31,10 +31,10 @@ def run(arguments: Namespace) -> int:
         say(_label(arguments))
         return 0
     if arguments.manifest:
-        report, flags = usage_of(read_manifest(arguments.manifest), counts_from(arguments)), ""
+        report, flags = report_usage(read_manifest(arguments.manifest), read_usage_query(arguments)), ""
     else:
         project = open_project(arguments)
-        report, flags = project_usage(project, counts_from(arguments)), flags_of(project)
+        report, flags = report_project_usage(project, read_usage_query(arguments)), project_flags(project)
     if arguments.format == "text":
         emit(usage_as_text(report, flags))
     else:
@@ -43,11 +43,11 @@ def run(arguments: Namespace) -> int:
 
 
 def _label(arguments: Namespace) -> str:
-    from mcpver.app.runtime import labeller_of
+    from mcpver.app.runtime import build_labeller
 
     key_env = arguments.caller_key_env or open_project(arguments).config.usage.caller_key_env
     if not key_env:
         raise McpverError("callers are not hashed; set usage.caller_key_env, or pass --caller-key-env")
     if not os.environ.get(arguments.label_of):
         raise McpverError("--label-of names a variable that is not set; export the credential first")
-    return labeller_of(None, key_env).hashed(os.environ[arguments.label_of])
+    return build_labeller(None, key_env).hashed(os.environ[arguments.label_of])

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from mcpver.app.project import Options, Project
-from mcpver.cli.options.source import add_access_options, last_source, settings_from
+from mcpver.app.project import Project, ProjectOptions
+from mcpver.cli.options.source import add_access_options, read_last_source, read_source_settings
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.sources.spec import Source, parse_source
@@ -28,8 +28,8 @@ def add_project_options(parser: Parser, example: str) -> None:
 
 
 def open_project(arguments: Namespace) -> Project:
-    other = last_source(arguments.source, arguments) if arguments.source or arguments.command else None
-    options = Options(settings_from(arguments), arguments.baseline, other, tell=tell)
+    other = read_last_source(arguments.source, arguments) if arguments.source or arguments.command else None
+    options = ProjectOptions(read_source_settings(arguments), arguments.baseline, other, tell=tell)
     if "transcripts" in arguments:
         options = replace(options, transcripts=tuple(arguments.transcripts), server_key=arguments.server_key)
     return Project(options)
@@ -42,7 +42,7 @@ def add_pair_options(parser: Parser) -> None:
     add("--name", help="with --from: the server's name; default: what it calls itself")
 
 
-def pair_of(arguments: Namespace) -> tuple[Source, Source] | None:
+def parse_source_pair(arguments: Namespace) -> tuple[Source, Source] | None:
     if not arguments.old and not arguments.new:
         return None
     if not (arguments.old and (arguments.new or arguments.command)):
@@ -60,7 +60,7 @@ def add_sunset(parser: Parser) -> None:
     parser.add_argument("--since", metavar="VERSION", help="for a change that is older than the history")
 
 
-def summary_of(entry: "Migration") -> str:
+def summarise_migration(entry: "Migration") -> str:
     from mcpver.migrations.declarations import Deprecation, NameChange, target_of
 
     if isinstance(entry, Deprecation):
@@ -77,8 +77,8 @@ def summary_of(entry: "Migration") -> str:
 
 def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
     """Why a guess was not accepted, and the commands that declare it."""
-    from mcpver.release.gate.problem import declaring_command
-    from mcpver.release.history.steps import as_migrations
+    from mcpver.release.gate.migration_findings import declaring_command
+    from mcpver.release.history.transitions import as_migrations
 
     rename = guess.rename
     subject = (

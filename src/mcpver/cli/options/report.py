@@ -16,7 +16,7 @@ from mcpver.support.errors import McpverError
 
 if TYPE_CHECKING:
     from mcpver.findings.finding import Finding
-    from mcpver.render.report import Locate, Report
+    from mcpver.render.report import LocateFinding, Report
     from mcpver.sources.spec import Source
 
 # Each format's module in mcpver.report, which has render_FORMAT.
@@ -47,7 +47,7 @@ def add_fail_on(parser: Parser, default: str) -> None:
 def show_report(report: "Report", arguments: Namespace) -> int:
     """Gives the exit code."""
     for name, path in arguments.write:
-        put(_render(report, name, arguments.verbose, on_terminal=False), path)
+        write_output(_render(report, name, arguments.verbose, on_terminal=False), path)
     emit(
         _render(
             report, arguments.format, arguments.verbose, on_terminal=bool(sys.stdout and sys.stdout.isatty())
@@ -56,7 +56,7 @@ def show_report(report: "Report", arguments: Namespace) -> int:
     return int(bool(report.failing))
 
 
-def locate_in(source: "Source") -> "Locate | None":
+def make_locator(source: "Source") -> "LocateFinding | None":
     """Findings are shown in the file that was read, or in the script that was run."""
     words = [source.target] if source.kind == "file" else source.arguments[:3] if source.kind == "cmd" else []
     path = next((Path(word) for word in words if os.path.isfile(word)), None)
@@ -75,7 +75,7 @@ def add_output(parser: Parser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", default="-", help="default: stdout")
 
 
-def put(text: str, output: str) -> None:
+def write_output(text: str, output: str) -> None:
     if output.endswith(("/", os.sep)):
         raise McpverError(f"{output} is a folder; give -o the name of a file")
     path = Path(os.path.realpath(output))
@@ -96,17 +96,17 @@ def _render(report: "Report", name: str, verbose: bool, *, on_terminal: bool) ->
     if name != "text":
         text: str = getattr(import_module(f"mcpver.report.{_MODULES[name]}"), f"render_{name}")(report)
         return text
-    from mcpver.render.text import Layout, render_text
+    from mcpver.render.text import TextLayout, render_text
 
     if not on_terminal:
-        return render_text(report, Layout(verbose=verbose))
+        return render_text(report, TextLayout(verbose=verbose))
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     # The old console of Windows would print the codes as they are.
     colour = colour and (
         os.name != "nt" or not os.environ.keys().isdisjoint({"WT_SESSION", "TERM", "TERM_PROGRAM"})
     )
-    width = max(os.get_terminal_size().columns or Layout().width, _NARROWEST)
-    return render_text(report, Layout(width, colour, verbose))
+    width = max(os.get_terminal_size().columns or TextLayout().width, _NARROWEST)
+    return render_text(report, TextLayout(width, colour, verbose))
 
 
 def _place_in_repository(report: "Report") -> "Report":

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcpver.cli.output import progress
 from mcpver.cli.parser import Parser
-from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, Settings
+from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, SourceSettings
 from mcpver.sources.spec import Source, parse_source
 from mcpver.support.errors import McpverError
 
@@ -66,7 +66,7 @@ def add_transcript_options(
     add("--server-key", metavar="KEY", help="this server's name in transcripts that mix several")
 
 
-def last_source(written: str | None, arguments: Namespace) -> Source:
+def read_last_source(written: str | None, arguments: Namespace) -> Source:
     if written and arguments.command:
         raise McpverError("there is one source too many; give either a SOURCE or -- COMMAND ARGS")
     if not written and not arguments.command:
@@ -76,13 +76,13 @@ def last_source(written: str | None, arguments: Namespace) -> Source:
     return parse_source(written or arguments.command)
 
 
-def settings_from(arguments: Namespace, more_headers: Sequence[str] = ()) -> Settings:
+def read_source_settings(arguments: Namespace, more_headers: Sequence[str] = ()) -> SourceSettings:
     headers = {}
     if arguments.bearer_env:
         headers["authorization"] = f"Bearer {_variable(arguments.bearer_env, '--bearer-env').strip()}"
     headers.update(map(_header, (*arguments.header, *more_headers)))
     env = dict(map(_assignment, arguments.env))
-    return Settings(
+    return SourceSettings(
         timeout=arguments.timeout,
         env=env,
         headers=headers,
@@ -92,7 +92,7 @@ def settings_from(arguments: Namespace, more_headers: Sequence[str] = ()) -> Set
     )
 
 
-def announce(*sources: Source) -> None:
+def announce_installs(*sources: Source) -> None:
     if slow := [source.label for source in sources if source.kind in ("npm", "pypi")]:
         progress(f"Installing and starting {' and '.join(slow)}")
 

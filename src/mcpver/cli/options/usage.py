@@ -3,8 +3,8 @@
 from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 
-from mcpver.app.usage import Counts
-from mcpver.cli.options.source import settings_from
+from mcpver.app.usage import UsageQuery
+from mcpver.cli.options.source import read_source_settings
 from mcpver.cli.parser import Parser
 from mcpver.config.tables import MAX_QUIET_DAYS
 
@@ -16,9 +16,9 @@ def add_usage_options(parser: Parser) -> None:
     add("--days", type=_days, metavar="N", help="how long a name must have gone unused; default: 30")
 
 
-def counts_from(arguments: Namespace) -> Counts:
-    settings = settings_from(arguments)
-    return Counts(
+def read_usage_query(arguments: Namespace) -> UsageQuery:
+    settings = read_source_settings(arguments)
+    return UsageQuery(
         db=arguments.usage_db,
         prometheus=arguments.prometheus,
         days=arguments.days,

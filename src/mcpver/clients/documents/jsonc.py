@@ -3,7 +3,7 @@
 import json
 import re
 
-from mcpver.clients.documents.node import NOTHING, Node, UnreadableError, check_depth
+from mcpver.clients.documents.node import NOTHING, Node, UnreadableDocumentError, check_depth
 
 _SPACE = re.compile(r"(?:\s++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 # A template has placeholders where values will be.
@@ -22,7 +22,7 @@ class JsonReader:
     def document(self) -> Node:
         root = self.value() if self._peek() else NOTHING
         if self._peek():
-            raise UnreadableError(self._at, "there is more after the end of the JSON value")
+            raise UnreadableDocumentError(self._at, "there is more after the end of the JSON value")
         return root
 
     def value(self, depth: int = 0) -> Node:
@@ -43,7 +43,7 @@ class JsonReader:
 
     def _key(self) -> Node:
         if self._peek() != '"':
-            raise UnreadableError(self._at, "it is not valid JSON: a key in double quotes is missing")
+            raise UnreadableDocumentError(self._at, "it is not valid JSON: a key in double quotes is missing")
         key = self._scalar()
         self._expect(":")
         return key
@@ -53,14 +53,16 @@ class JsonReader:
         try:
             value = found[1] or _decode(found[0]) if found else _decode("")
         except ValueError:
-            raise UnreadableError(self._at, "it is not valid JSON: a value is missing or broken") from None
+            raise UnreadableDocumentError(
+                self._at, "it is not valid JSON: a value is missing or broken"
+            ) from None
         assert found
         self._at = found.end()
         return Node(value, *found.span())
 
     def _expect(self, mark: str) -> None:
         if self._peek() != mark:
-            raise UnreadableError(
+            raise UnreadableDocumentError(
                 self._at, f"it is not valid JSON: a {mark!r} or a closing bracket is missing"
             )
         self._at += 1

@@ -9,7 +9,7 @@ from mcpver.support.json_value import MAX_NESTING
 Layout: TypeAlias = Literal["commas", "lines", "words", "code"]
 
 
-class UnreadableError(Exception):
+class UnreadableDocumentError(Exception):
     """The text must not quote the file, which may hold secrets."""
 
     def __init__(self, offset: int, problem: str) -> None:
@@ -92,4 +92,4 @@ NOTHING = Node(None, 0, 0)
 
 def check_depth(depth: int, offset: int) -> None:
     if depth > MAX_NESTING:
-        raise UnreadableError(offset, f"it is nested deeper than the limit of {MAX_NESTING} levels")
+        raise UnreadableDocumentError(offset, f"it is nested deeper than the limit of {MAX_NESTING} levels")

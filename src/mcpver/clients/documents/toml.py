@@ -3,7 +3,7 @@
 import re
 import tomllib
 
-from mcpver.clients.documents.node import Node, UnreadableError, check_depth
+from mcpver.clients.documents.node import Node, UnreadableDocumentError, check_depth
 from mcpver.support.json_value import MAX_NESTING, TooDeepError
 from mcpver.support.toml_text import parse_toml
 
@@ -24,7 +24,7 @@ def read_toml(text: str) -> Node:
     except ValueError as error:
         line = re.search(r"at line (\d+)", str(error))
         offset = sum(map(len, re.split("(?<=\n)", text)[: int(line[1]) - 1])) if line else len(text)
-        raise UnreadableError(offset, "it is not valid TOML") from None
+        raise UnreadableDocumentError(offset, "it is not valid TOML") from None
     return _Reader(text).document()
 
 

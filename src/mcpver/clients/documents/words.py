@@ -17,13 +17,13 @@ _IN_A_SHELL = rf"""(?:=|\s++)((?:{_EXPRESSION}|{_QUOTED}|\\.|\s++(?![#-])|[^\s"'
 _IN_A_LIST = rf"""["']((?:\s*+,\s*+(?!.-)(?:{_QUOTED}))++)"""
 
 
-class Word(Node):
+class WordNode(Node):
     __slots__ = ("separator",)
     # What to put between it and a new neighbour.
     separator: str
 
 
-def inside(text: str, string: Node) -> tuple[int, int]:
+def span_inside_quotes(text: str, string: Node) -> tuple[int, int]:
     """Without its quotes, or the first line of a YAML block."""
     if text[string.start] in "|>":
         return max(text.find("\n", string.start, string.end), string.start), string.end
@@ -39,17 +39,17 @@ def words_in(text: str, start: int, end: int, separator: str = ",", holder: Node
     words.parent = holder
     separator = next((gap for gap in gaps if gap in (",", ", ", " ")), separator)
     for match in found:
-        words.add(word := Word(match[0].replace("\\", ""), *match.span()))
+        words.add(word := WordNode(match[0].replace("\\", ""), *match.span()))
         word.separator = separator
     return words.items()
 
 
-def listed(text: str, node: Node, separator: str = ", ") -> list[Node]:
+def read_entries(text: str, node: Node, separator: str = ", ") -> list[Node]:
     """The entries of a list, or of a string that holds one."""
-    return words_in(text, *inside(text, node), separator, node) if node.text else node.strings()
+    return words_in(text, *span_inside_quotes(text, node), separator, node) if node.text else node.strings()
 
 
-def flag_values(text: str, flags: str, start: int, end: int) -> Iterator[Node]:
+def read_flag_values(text: str, flags: str, start: int, end: int) -> Iterator[Node]:
     """Within one command. `flags` is a pattern for their names."""
     edges = [edge for comment in _COMMENT.finditer(text, start, end) for edge in comment.span()]
     for flag in re.compile(rf"(?<![\w-])--(?:{flags})(?:{_IN_A_SHELL}|{_IN_A_LIST})", re.DOTALL).finditer(

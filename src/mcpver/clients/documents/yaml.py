@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from mcpver.clients.documents.node import NOTHING, Node, UnreadableError, check_depth
+from mcpver.clients.documents.node import NOTHING, Node, UnreadableDocumentError, check_depth
 
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _TOP_KEY = re.compile(r"^(?=[\w-]+:)", re.MULTILINE)
@@ -17,7 +17,7 @@ def read_yaml(text: str, start: int = 0, end: int | None = None) -> Node:
         documents = list(yaml.compose_all(text[start:end], Loader=yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        raise UnreadableError(start + (mark.index if mark else 0), "it is not valid YAML") from None
+        raise UnreadableDocumentError(start + (mark.index if mark else 0), "it is not valid YAML") from None
     roots = [root for document in documents if (root := _converted(document, start, {}, 0))]
     return Node(roots, start, roots[-1].end, "lines") if roots[1:] else [*roots, NOTHING][0]
 
@@ -28,7 +28,7 @@ def read_frontmatter(text: str) -> Node:
         return NOTHING
     try:
         return read_yaml(text, *found.span(1))
-    except UnreadableError:
+    except UnreadableDocumentError:
         # Clients forgive a description with a colon in it, so only a key that holds rules must be right.
         root, starts = (
             Node({}, *found.span(1), "lines"),

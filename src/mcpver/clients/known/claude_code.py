@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, Reading, merged
+from mcpver.clients.client import Client, RuleContext, group_merged_files
 from mcpver.clients.documents.node import Node
-from mcpver.clients.documents.words import flag_values, inside, listed
-from mcpver.clients.files import File
+from mcpver.clients.documents.words import read_entries, read_flag_values, span_inside_quotes
+from mcpver.clients.files import ClientFile
 from mcpver.clients.known.claude_hooks import hook_policies
 from mcpver.clients.known.claude_rules import Dialect, dialects
-from mcpver.clients.known.claude_servers import server_policies
-from mcpver.clients.policy import Decision, Gate, Policy, Rule
+from mcpver.clients.known.claude_server_lists import server_policies
+from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
 
 _LISTS = {"deny": Decision.DENY, "ask": Decision.ASK, "allow": Decision.ALLOW}
 # Without a mode, or in `auto`, a classifier may approve.
@@ -27,11 +27,11 @@ _HOME = "{CLAUDE_CONFIG_DIR|{home}/.claude}"
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
+def _policies(reading: RuleContext) -> Iterator[Policy]:
     settings = [file for file in reading.data if file.syntax == "json"]
     for dialect in dialects(reading):
         by_project: dict[str, Policy] = {}
-        for files in merged(settings):
+        for files in group_merged_files(settings):
             by_project[next((f.place.project for f in files if f.place.level == "project"), "")] = _settings(
                 dialect, files
             )
@@ -46,10 +46,10 @@ def _policies(reading: Reading) -> Iterator[Policy]:
             )
             yield from _narrower(dialect, file, around)
         yield from hook_policies(dialect)
-    yield from server_policies(reading, merged(settings))
+    yield from server_policies(reading, group_merged_files(settings))
 
 
-def _settings(dialect: Dialect, files: list[File]) -> Policy:
+def _settings(dialect: Dialect, files: list[ClientFile]) -> Policy:
     managed = [file for file in files if file.place.level == "managed"]
     is_locked = any(file.root["allowManagedPermissionRulesOnly"].value is True for file in managed)
     rules = [
@@ -67,7 +67,7 @@ def _settings(dialect: Dialect, files: list[File]) -> Policy:
     return Policy(rules, _MODES.get(modes[-1] if modes else "", Decision.UNRULED))
 
 
-def _permissions(dialect: Dialect, file: File, settings: Node) -> list[Rule]:
+def _permissions(dialect: Dialect, file: ClientFile, settings: Node) -> list[PermissionRule]:
     lists = ((file.names(settings["permissions"][key]), decision) for key, decision in _LISTS.items())
     rules = [rule for nodes, decision in lists for rule in dialect.rules(file, nodes, decision)]
     for rule in rules:
@@ -75,12 +75,12 @@ def _permissions(dialect: Dialect, file: File, settings: Node) -> list[Rule]:
     return rules
 
 
-def _narrower(dialect: Dialect, file: File, around: Policy) -> Iterator[Policy]:
+def _narrower(dialect: Dialect, file: ClientFile, around: Policy) -> Iterator[Policy]:
     """What a subagent, a skill, a step or a program adds to the settings around it."""
     if file.syntax == "markdown":
-        gate, names = Gate(), file.root["tools"]
+        gate, names = Allowlist(), file.root["tools"]
         has_gate = bool(names) and (bool(file.place.owners) or "mcp__" in file.text[names.start : names.end])
-        rules = dialect.rules(file, listed(file.text, names), Decision.ALLOW, gate) * has_gate
+        rules = dialect.rules(file, read_entries(file.text, names), Decision.ALLOW, gate) * has_gate
         yield Policy(
             rules + _options(dialect, file, file.root), around.fallback, [gate] * has_gate, around.rules
         )
@@ -97,39 +97,43 @@ def _narrower(dialect: Dialect, file: File, around: Policy) -> Iterator[Policy]:
         yield Policy(_flags(dialect, file, *command), around.fallback, inherited=around.rules)
 
 
-def _options(dialect: Dialect, file: File, holder: Node, *, takes_arguments: bool = False) -> list[Rule]:
+def _options(
+    dialect: Dialect, file: ClientFile, holder: Node, *, takes_arguments: bool = False
+) -> list[PermissionRule]:
     return [
         rule
         for decision, keys in _OPTIONS.items()
         for rule in dialect.rules(
-            file, listed(file.text, holder.either(*keys)), decision, takes_arguments=takes_arguments
+            file, read_entries(file.text, holder.either(*keys)), decision, takes_arguments=takes_arguments
         )
     ]
 
 
-def _flags(dialect: Dialect, file: File, start: int, end: int) -> list[Rule]:
+def _flags(dialect: Dialect, file: ClientFile, start: int, end: int) -> list[PermissionRule]:
     rules = []
     for decision, keys in _OPTIONS.items():
-        words = flag_values(file.text, "|".join(keys), start, end)
+        words = read_flag_values(file.text, "|".join(keys), start, end)
         rules += dialect.rules(file, words, decision, takes_arguments=decision is Decision.DENY)
     if settings := re.compile(r"--settings[= ]\s*'\s*\{").search(file.text, start, end):
         rules += _permissions(dialect, file, file.embedded(settings.start(), end))
     return rules
 
 
-def _step(dialect: Dialect, file: File, step: Node) -> list[Rule]:
+def _step(dialect: Dialect, file: ClientFile, step: Node) -> list[PermissionRule]:
     inputs = step["with"]
     rules = (
-        _flags(dialect, file, *inside(file.text, inputs["claude_args"])) if inputs["claude_args"].text else []
+        _flags(dialect, file, *span_inside_quotes(file.text, inputs["claude_args"]))
+        if inputs["claude_args"].text
+        else []
     )
     if inputs["settings"].text and "claude" in step["uses"].text:
         rules += _permissions(dialect, file, file.embedded(inputs["settings"].start, inputs["settings"].end))
     for decision, keys in _OPTIONS.items():
-        rules += dialect.rules(file, listed(file.text, inputs.either(*keys), ","), decision)
+        rules += dialect.rules(file, read_entries(file.text, inputs.either(*keys), ","), decision)
     return rules
 
 
-def _is_bundled(reading: Reading, file: File, step: Node) -> bool:
+def _is_bundled(reading: RuleContext, file: ClientFile, step: Node) -> bool:
     """The action starts a GitHub server of its own, at a fixed version, unless it is given one."""
     text = file.text[step.start : step.end]
     is_bundled = reading.key == "github" and "anthropics/claude-code-action" in step["uses"].text

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, Reading
+from mcpver.clients.client import Client, RuleContext
 from mcpver.clients.documents.node import Node
-from mcpver.clients.files import File
-from mcpver.clients.policy import Decision, Policy, Rule
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import Decision, PermissionRule, Policy
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
+def _policies(reading: RuleContext) -> Iterator[Policy]:
     for file in reading.data:
         if file.is_at(r"mcp-user-tool-toggles\.json"):
             nodes = list(file.root.walk())
@@ -18,11 +18,11 @@ def _policies(reading: Reading) -> Iterator[Policy]:
             yield Policy([_rule(reading, file, name) for name in names], Decision.UNRULED)
 
 
-def _rule(reading: Reading, file: File, node: Node) -> Rule:
+def _rule(reading: RuleContext, file: ClientFile, node: Node) -> PermissionRule:
     *front, name = re.split("__|[:/]", node.text)
     around = {*front, *(holder.key.text for holder in node.ancestors() if holder.key is not None)}
     is_foreign = not around.isdisjoint(reading.other_keys) and around.isdisjoint(reading.keys)
-    return Rule(
+    return PermissionRule(
         file=file,
         node=node,
         decision=Decision.DENY,

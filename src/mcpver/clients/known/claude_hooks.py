@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 
-from mcpver.clients.client import raw_rule
+from mcpver.clients.client import make_name_rule
 from mcpver.clients.documents.node import Node
-from mcpver.clients.documents.words import listed
-from mcpver.clients.files import File
+from mcpver.clients.documents.words import read_entries
+from mcpver.clients.files import ClientFile
 from mcpver.clients.known.claude_rules import Dialect
-from mcpver.clients.policy import Decision, Policy, Rule, Tool
+from mcpver.clients.policy import ClientTool, Decision, PermissionRule, Policy
 from mcpver.schema.reading import engine
 
 _EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "PermissionDenied")
@@ -17,7 +17,7 @@ _EXACT = re.compile(r"[\w ,|-]+", re.ASCII)
 
 def hook_policies(dialect: Dialect) -> Iterator[Policy]:
     """One for each thing that is run, whichever matchers lead to it."""
-    handlers: dict[tuple[str, ...], list[Rule]] = {}
+    handlers: dict[tuple[str, ...], list[PermissionRule]] = {}
     for file, hooks in _hooks(dialect):
         for event, groups in hooks.members():
             for group in groups.items():
@@ -41,10 +41,12 @@ def hook_policies(dialect: Dialect) -> Iterator[Policy]:
     )
 
 
-def regex_rule(file: File, node: Node, spell: Callable[[Tool], str], is_ours: bool) -> Rule:
+def regex_rule(
+    file: ClientFile, node: Node, spell: Callable[[ClientTool], str], is_ours: bool
+) -> PermissionRule:
     """Unanchored, as in JavaScript. The engine bounds its own backtracking."""
-    accepts = engine.validator({"pattern": node.text})
-    return Rule(
+    accepts = engine.compile_validator({"pattern": node.text})
+    return PermissionRule(
         file=file,
         node=node,
         decision=Decision.ASK,
@@ -57,7 +59,7 @@ def regex_rule(file: File, node: Node, spell: Callable[[Tool], str], is_ours: bo
     )
 
 
-def _hooks(dialect: Dialect) -> Iterator[tuple[File, Node]]:
+def _hooks(dialect: Dialect) -> Iterator[tuple[ClientFile, Node]]:
     for file in dialect.reading.data:
         yield file, file.root["hooks"]
         for step in file.root.walk() if file.syntax == "yaml" else ():
@@ -65,18 +67,18 @@ def _hooks(dialect: Dialect) -> Iterator[tuple[File, Node]]:
                 yield file, file.embedded(settings.start, settings.end)["hooks"]
 
 
-def _matcher(dialect: Dialect, file: File, node: Node) -> list[Rule]:
-    servers = [dialect.spell(Tool(key, "")).removesuffix("__") for key in dialect.reading.keys]
+def _matcher(dialect: Dialect, file: ClientFile, node: Node) -> list[PermissionRule]:
+    servers = [dialect.spell(ClientTool(key, "")).removesuffix("__") for key in dialect.reading.keys]
     if node.text in ("", "*"):
         return [
-            Rule(file=file, node=node, decision=Decision.ASK, matches=lambda _: True, noun="hook")
+            PermissionRule(file=file, node=node, decision=Decision.ASK, matches=lambda _: True, noun="hook")
         ] * bool(node.text)
     if not _EXACT.fullmatch(node.text):
         is_ours = any(re.search(rf"{re.escape(server)}(__|[^\w-]|$)", node.text) for server in servers)
         return [regex_rule(file, node, dialect.spell, is_ours)]
 
-    def exact(word: Node) -> Rule:
-        return Rule(
+    def exact(word: Node) -> PermissionRule:
+        return PermissionRule(
             file=file,
             node=word,
             decision=Decision.ASK,
@@ -88,11 +90,11 @@ def _matcher(dialect: Dialect, file: File, node: Node) -> list[Rule]:
             noun="hook",
         )
 
-    words = listed(file.text, node, "|")
+    words = read_entries(file.text, node, "|")
     return [exact(word) for word in words if word.text.startswith("mcp__")]
 
 
-def _condition(dialect: Dialect, file: File, handler: Node) -> list[Rule]:
+def _condition(dialect: Dialect, file: ClientFile, handler: Node) -> list[PermissionRule]:
     """It holds one rule, so a second name takes a second handler."""
     rules = dialect.rules(file, [handler["if"]], Decision.ASK, takes_arguments=True)
     for rule in rules:
@@ -100,13 +102,13 @@ def _condition(dialect: Dialect, file: File, handler: Node) -> list[Rule]:
     return rules
 
 
-def _called(dialect: Dialect, file: File, handler: Node) -> list[Rule]:
+def _called(dialect: Dialect, file: ClientFile, handler: Node) -> list[PermissionRule]:
     """A handler that calls a tool of the server. If that fails, it blocks nothing."""
     if handler["type"].text != "mcp_tool" or handler["server"].text not in dialect.reading.keys:
         return []
     advice = "the handler's input may need new names too"
     return [
-        raw_rule(
+        make_name_rule(
             file, handler["tool"], Decision.ASK, handler["server"].text, noun="hook's tool", by_hand=advice
         )
     ]

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from mcpver.clients.client import Grammar, Reading
+from mcpver.clients.client import RuleContext, RuleGrammar
 from mcpver.clients.documents.node import Node
-from mcpver.clients.files import File
-from mcpver.clients.policy import Decision, Gate, Rule, Tool
-from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import Allowlist, ClientTool, Decision, PermissionRule
+from mcpver.diff.acceptance.limits import sanitize_name
 
 _PREFIXED = re.compile(r"mcp__((?:plugin|claude_ai)_[\w-]{1,200}?)(?=__|[^\w-]|$)")
 
@@ -18,21 +18,21 @@ _PREFIXED = re.compile(r"mcp__((?:plugin|claude_ai)_[\w-]{1,200}?)(?=__|[^\w-]|$
 class Dialect(Struct, frozen=True, dict=True):
     """For one of the names that the server goes by."""
 
-    reading: Reading
-    segment: Callable[[Tool], str]
+    reading: RuleContext
+    segment: Callable[[ClientTool], str]
 
-    def spell(self, tool: Tool) -> str:
-        return f"mcp__{self.segment(tool)}__{in_a_rule(tool.name)}"
+    def spell(self, tool: ClientTool) -> str:
+        return f"mcp__{self.segment(tool)}__{sanitize_name(tool.name)}"
 
     def rules(
         self,
-        file: File,
+        file: ClientFile,
         nodes: Iterable[Node],
         decision: Decision,
-        gate: Gate | None = None,
+        gate: Allowlist | None = None,
         *,
         takes_arguments: bool = False,
-    ) -> list[Rule]:
+    ) -> list[PermissionRule]:
         return [
             self._rule(file, node, decision, gate, takes_arguments)
             for node in nodes
@@ -40,12 +40,12 @@ class Dialect(Struct, frozen=True, dict=True):
         ]
 
     @cached_property
-    def _grammar(self) -> Grammar:
-        return Grammar(self.spell, "*", lambda tool: [f"mcp__{self.segment(tool)}"])
+    def _grammar(self) -> RuleGrammar:
+        return RuleGrammar(self.spell, "*", lambda tool: [f"mcp__{self.segment(tool)}"])
 
     def _rule(
-        self, file: File, node: Node, decision: Decision, gate: Gate | None, takes_arguments: bool
-    ) -> Rule:
+        self, file: ClientFile, node: Node, decision: Decision, gate: Allowlist | None, takes_arguments: bool
+    ) -> PermissionRule:
         name, bracket, condition = node.text.partition("(")
         plain = self._grammar.rule(self.reading, file, Node(name, node.start, node.end), decision)
         flaw, is_ours = "", plain.is_ours
@@ -54,9 +54,9 @@ class Dialect(Struct, frozen=True, dict=True):
         elif decision is Decision.ALLOW and not gate and "*" in name and not re.match(r"mcp__[^*]+__", name):
             flaw = "Claude Code skips an allow glob that does not start with mcp__SERVER__"
             # One that would take in other tools than those of MCP is not about this server.
-            prefix = f"mcp__{self.segment(Tool(self.reading.key, ''))}__"
+            prefix = f"mcp__{self.segment(ClientTool(self.reading.key, ''))}__"
             is_ours = name.startswith("mcp") and prefix.startswith(name.partition("*")[0])
-        return Rule(
+        return PermissionRule(
             file=file,
             node=node,
             decision=decision,
@@ -70,17 +70,17 @@ class Dialect(Struct, frozen=True, dict=True):
         )
 
 
-def dialects(reading: Reading) -> list[Dialect]:
+def dialects(reading: RuleContext) -> list[Dialect]:
     """Under its key, and as each plugin's or connector's server that the rules speak of."""
-    key = in_a_rule(reading.key).lower()
+    key = sanitize_name(reading.key).lower()
     found = {segment for file in reading.files for segment in _PREFIXED.findall(file.text)}
     prefixed = sorted(
         segment
-        for segment in found - {*map(in_a_rule, reading.keys)}
+        for segment in found - {*map(sanitize_name, reading.keys)}
         if re.fullmatch(rf"(plugin_[^_]+|claude_ai)_{re.escape(key)}", segment.lower())
     )
 
     def fixed(segment: str) -> Dialect:
         return Dialect(reading, lambda _: segment)
 
-    return [Dialect(reading, lambda tool: in_a_rule(tool.server)), *map(fixed, prefixed)]
+    return [Dialect(reading, lambda tool: sanitize_name(tool.server)), *map(fixed, prefixed)]

@@ -3,32 +3,34 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mcpver.clients.client import Client, Reading, raw_rule
-from mcpver.clients.files import File
-from mcpver.clients.policy import Decision, Policy, Rule
+from mcpver.clients.client import Client, RuleContext, make_name_rule
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import Decision, PermissionRule, Policy
 
 _STORAGE = "{app}/*/User/globalStorage"
 
 
-def block_rules(reading: Reading, file: File, lists: Mapping[str, Decision], **options: Any) -> list[Rule]:
+def block_rules(
+    reading: RuleContext, file: ClientFile, lists: Mapping[str, Decision], **options: Any
+) -> list[PermissionRule]:
     """A `*` approves every tool, and disables none."""
     has_star = options.pop("has_star", False)
     return [
-        raw_rule(file, node, decision, key, has_star=has_star and decision is Decision.ALLOW, **options)
+        make_name_rule(file, node, decision, key, has_star=has_star and decision is Decision.ALLOW, **options)
         for block, key in reading.blocks(file.root["mcpServers"])
         for name, decision in lists.items()
         for node in file.names(block[name])
     ]
 
 
-def _is_roos(reading: Reading, file: File) -> bool:
+def _is_roos(reading: RuleContext, file: ClientFile) -> bool:
     """For a file that is known only by its shape."""
     return any(
         block.either("alwaysAllow", "disabledTools") for block, _ in reading.blocks(file.root["mcpServers"])
     )
 
 
-def _cline(reading: Reading) -> Iterator[Policy]:
+def _cline(reading: RuleContext) -> Iterator[Policy]:
     for file in reading.data:
         if file.place.owners or not _is_roos(reading, file):
             # Older versions said alwaysAllow.
@@ -36,7 +38,7 @@ def _cline(reading: Reading) -> Iterator[Policy]:
             yield Policy(block_rules(reading, file, lists), Decision.ASK)
 
 
-def _roo(reading: Reading) -> Iterator[Policy]:
+def _roo(reading: RuleContext) -> Iterator[Policy]:
     """A project's block replaces the user's, so each file decides alone."""
     for file in reading.data:
         if file.place.owners or _is_roos(reading, file):

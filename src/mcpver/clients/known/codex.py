@@ -2,10 +2,18 @@
 
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, Reading, decision_in, default_rule, merged, only, raw_rule
+from mcpver.clients.client import (
+    Client,
+    RuleContext,
+    group_merged_files,
+    make_name_rule,
+    make_server_rule,
+    read_allowlist,
+    read_decision,
+)
 from mcpver.clients.documents.node import Node
-from mcpver.clients.files import File
-from mcpver.clients.policy import Decision, Policy, Rule
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import Decision, PermissionRule, Policy
 
 # In `auto` and `writes`, a tool's own hints decide whether a person is asked.
 _MODES = {
@@ -16,9 +24,9 @@ _MODES = {
 }
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
+def _policies(reading: RuleContext) -> Iterator[Policy]:
     files = [file for file in reading.data if file.syntax == "toml"]
-    sets = merged(files)
+    sets = group_merged_files(files)
     # What a project replaces still decides in every other folder.
     shared = [file for file in files if file.place.level != "project"]
     for group in sets + [shared] * (bool(shared) and shared not in sets):
@@ -33,23 +41,25 @@ def _policies(reading: Reading) -> Iterator[Policy]:
         )
 
 
-def _server(files: list[File], key: str, bound: str | None) -> Policy:
-    settings: dict[str, tuple[File, Node]] = {}
-    overrides: dict[str, Rule] = {}
+def _server(files: list[ClientFile], key: str, bound: str | None) -> Policy:
+    settings: dict[str, tuple[ClientFile, Node]] = {}
+    overrides: dict[str, PermissionRule] = {}
     for file, block in ((layer, servers[key]) for layer in files for servers in _lists(layer.root)):
         settings |= {name.text: (file, value) for name, value in block.members()}
         for name, own in block["tools"].members():
-            if (decision := decision_in(_MODES, own["approval_mode"])) is not None:
-                overrides[name.text] = raw_rule(
+            if (decision := read_decision(_MODES, own["approval_mode"])) is not None:
+                overrides[name.text] = make_name_rule(
                     file, name, decision, bound, rank=1, noun=own["approval_mode"].text
                 )
-    rules, gates = only(*settings["enabled_tools"], bound) if "enabled_tools" in settings else ([], [])
+    rules, gates = (
+        read_allowlist(*settings["enabled_tools"], bound) if "enabled_tools" in settings else ([], [])
+    )
     if "disabled_tools" in settings:
         file, names = settings["disabled_tools"]
-        rules += [raw_rule(file, node, Decision.DENY, bound) for node in file.names(names)]
+        rules += [make_name_rule(file, node, Decision.DENY, bound) for node in file.names(names)]
     if "default_tools_approval_mode" in settings:
         file, mode = settings["default_tools_approval_mode"]
-        rules.append(default_rule(file, mode, _MODES.get(mode.text, Decision.UNRULED), bound))
+        rules.append(make_server_rule(file, mode, _MODES.get(mode.text, Decision.UNRULED), bound))
     return Policy([*rules, *overrides.values()], Decision.UNRULED, gates)
 
 

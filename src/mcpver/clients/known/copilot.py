@@ -3,21 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, Grammar, Reading, only
+from mcpver.clients.client import Client, RuleContext, RuleGrammar, read_allowlist
 from mcpver.clients.documents.node import Node
-from mcpver.clients.documents.words import flag_values
-from mcpver.clients.files import File
-from mcpver.clients.policy import Decision, Gate, Policy, Rule
+from mcpver.clients.documents.words import read_flag_values
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
 
-_PERMISSION = Grammar(lambda tool: f"{tool.server}({tool.name})", synonyms=lambda tool: [tool.server])
-_MODEL_FACING = Grammar(lambda tool: re.sub(r"[^A-Za-z0-9_-]", "-", f"{tool.server}-{tool.name}")[:64])
+_PERMISSION = RuleGrammar(lambda tool: f"{tool.server}({tool.name})", synonyms=lambda tool: [tool.server])
+_MODEL_FACING = RuleGrammar(lambda tool: re.sub(r"[^A-Za-z0-9_-]", "-", f"{tool.server}-{tool.name}")[:64])
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
+def _policies(reading: RuleContext) -> Iterator[Policy]:
     for file in reading.files:
         if file.syntax == "json":
             for block, key in reading.blocks(file.root["mcpServers"]):
-                rules, gates = only(file, block["tools"], key, has_star=True)
+                rules, gates = read_allowlist(file, block["tools"], key, has_star=True)
                 yield Policy(rules, Decision.ASK, gates)
             for _, location in file.root["locations"].members():
                 approvals = [
@@ -28,9 +28,9 @@ def _policies(reading: Reading) -> Iterator[Policy]:
             yield _flags(reading, file, start, end)
 
 
-def _approval(reading: Reading, file: File, entry: Node) -> Rule:
+def _approval(reading: RuleContext, file: ClientFile, entry: Node) -> PermissionRule:
     server, name = entry["serverName"], entry["toolName"]
-    return Rule(
+    return PermissionRule(
         file=file,
         node=name or server,
         unit=entry,
@@ -42,11 +42,11 @@ def _approval(reading: Reading, file: File, entry: Node) -> Rule:
     )
 
 
-def _flags(reading: Reading, file: File, start: int, end: int) -> Policy:
+def _flags(reading: RuleContext, file: ClientFile, start: int, end: int) -> Policy:
     def words(flag: str) -> list[Node]:
-        return list(flag_values(file.text, flag, start, end))
+        return list(read_flag_values(file.text, flag, start, end))
 
-    gate, available = Gate(), words("available-tools")
+    gate, available = Allowlist(), words("available-tools")
     rules = [_PERMISSION.rule(reading, file, word, Decision.DENY) for word in words("deny-tool")]
     rules += [_PERMISSION.rule(reading, file, word, Decision.ALLOW) for word in words("allow-tool")]
     options = {"by_hand": "the form of these names is known only from third parties", "is_ours": False}

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, Grammar, Reading, merged
+from mcpver.clients.client import Client, RuleContext, RuleGrammar, group_merged_files
 from mcpver.clients.policy import Decision, Policy
 
-_EDITOR = Grammar(lambda tool: f"{tool.server}:{tool.name}", "*", ignores_case=True)
+_EDITOR = RuleGrammar(lambda tool: f"{tool.server}:{tool.name}", "*", ignores_case=True)
 # Cursor's own name for a server in the user's list.
-_EDITOR_USER = Grammar(lambda tool: f"user-{tool.server}:{tool.name}", "*", ignores_case=True)
-_CLI = Grammar(lambda tool: f"Mcp({tool.server}:{tool.name})", "*")
+_EDITOR_USER = RuleGrammar(lambda tool: f"user-{tool.server}:{tool.name}", "*", ignores_case=True)
+_CLI = RuleGrammar(lambda tool: f"Mcp({tool.server}:{tool.name})", "*")
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
-    for files in merged(reading.data):
+def _policies(reading: RuleContext) -> Iterator[Policy]:
+    for files in group_merged_files(reading.data):
         yield Policy(
             [
                 (_EDITOR_USER if _is_prefixed(reading, node.text) else _EDITOR).rule(
@@ -36,7 +36,7 @@ def _policies(reading: Reading) -> Iterator[Policy]:
         yield Policy(rules, Decision.ASK)
 
 
-def _is_prefixed(reading: Reading, entry: str) -> bool:
+def _is_prefixed(reading: RuleContext, entry: str) -> bool:
     return entry.lower().startswith(tuple(f"user-{key}:".lower() for key in reading.keys))
 
 

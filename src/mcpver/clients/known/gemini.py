@@ -4,11 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcpver.clients.client import Client, Reading, decision_in, default_rule, merged, only, raw_rule
+from mcpver.clients.client import (
+    Client,
+    RuleContext,
+    group_merged_files,
+    make_name_rule,
+    make_server_rule,
+    read_allowlist,
+    read_decision,
+)
 from mcpver.clients.documents.node import Node
-from mcpver.clients.files import File
+from mcpver.clients.files import ClientFile
 from mcpver.clients.known.claude_hooks import regex_rule
-from mcpver.clients.policy import Decision, Gate, Policy, Rule, Tool
+from mcpver.clients.policy import Allowlist, ClientTool, Decision, PermissionRule, Policy
 
 _DECISIONS = {"deny": Decision.DENY, "ask_user": Decision.ASK, "allow": Decision.ALLOW}
 _TIERS = {"project": 3, "user": 4, "managed": 5}
@@ -23,20 +31,20 @@ _CONDITIONS = ("argsPattern", "modes", "interactive", "subagent")
 _SYSTEM = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli", "C:/ProgramData/gemini-cli")
 
 
-def qualified(tool: Tool) -> str:
+def spell_tool(tool: ClientTool) -> str:
     name = f"{tool.server}_{tool.name}"
     name = re.sub(r"[^A-Za-z0-9_.:-]", "_", name if name.startswith("mcp_") else f"mcp_{name}")
     return f"{name[:30]}...{name[-30:]}" if len(name) > 63 else name
 
 
-def _spellings(tool: Tool) -> tuple[str, str]:
-    return qualified(tool), f"mcp_{tool.server}_{qualified(tool)}"
+def _spellings(tool: ClientTool) -> tuple[str, str]:
+    return spell_tool(tool), f"mcp_{tool.server}_{spell_tool(tool)}"
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
-    for files in merged(reading.data):
+def _policies(reading: RuleContext) -> Iterator[Policy]:
+    for files in group_merged_files(reading.data):
         rules, gates = _settings(reading, [file for file in files if file.syntax == "json"])
-        conditional: dict[str, list[Rule]] = {"": rules}
+        conditional: dict[str, list[PermissionRule]] = {"": rules}
         tables = [
             (file, table) for file in files if file.syntax == "toml" for table in file.root["rule"].items()
         ]
@@ -49,28 +57,28 @@ def _policies(reading: Reading) -> Iterator[Policy]:
             yield Policy(own, Decision.ASK, gates, inherited=rules if condition else ())
     for file in reading.data:
         for event in ("BeforeTool", "AfterTool"):
-            hooks: dict[str, list[Rule]] = {}
+            hooks: dict[str, list[PermissionRule]] = {}
             for group in file.root["hooks"][event].items():
                 if (matcher := group["matcher"]).text not in ("", "*"):
                     is_ours = any(f"mcp_{key}_" in matcher.text for key in reading.keys)
                     commands = str([handler["command"].text for handler in group["hooks"].items()])
-                    hooks.setdefault(commands, []).append(regex_rule(file, matcher, qualified, is_ours))
+                    hooks.setdefault(commands, []).append(regex_rule(file, matcher, spell_tool, is_ours))
             yield from (Policy(own, Decision.ALLOW, is_hook=True) for own in hooks.values())
 
 
-def _settings(reading: Reading, files: list[File]) -> tuple[list[Rule], list[Gate]]:
-    rules: list[Rule] = []
-    gates: list[Gate] = []
+def _settings(reading: RuleContext, files: list[ClientFile]) -> tuple[list[PermissionRule], list[Allowlist]]:
+    rules: list[PermissionRule] = []
+    gates: list[Allowlist] = []
     # A later file's block replaces an earlier one's.
     for file in [file for file in files if any(reading.blocks(file.root["mcpServers"]))][-1:]:
         for block, key in reading.blocks(file.root["mcpServers"]):
-            included, gate = only(file, block["includeTools"], key, takes_arguments=True)
+            included, gate = read_allowlist(file, block["includeTools"], key, takes_arguments=True)
             rules += [
                 *included,
-                *(raw_rule(file, n, Decision.DENY, key) for n in file.names(block["excludeTools"])),
+                *(make_name_rule(file, n, Decision.DENY, key) for n in file.names(block["excludeTools"])),
             ]
             rules += (
-                [default_rule(file, block["trust"], Decision.ALLOW, key, rank=_TRUSTED)]
+                [make_server_rule(file, block["trust"], Decision.ALLOW, key, rank=_TRUSTED)]
                 if block["trust"].value is True
                 else []
             )
@@ -86,14 +94,14 @@ def _settings(reading: Reading, files: list[File]) -> tuple[list[Rule], list[Gat
             for node in file.root["mcp"]["excluded"].strings()
         ]
         if allowed := file.root["mcp"]["allowed"].strings():
-            gates.append(only_these := Gate())
+            gates.append(only_these := Allowlist())
             rules += [_server(file, node, Decision.ALLOW, gate=only_these) for node in allowed]
             rules += [_server(file, node, Decision.ALLOW, rank=_LISTED) for node in allowed]
     return rules, gates
 
 
-def _server(file: File, node: Node, decision: Decision, **options: Any) -> Rule:
-    return Rule(
+def _server(file: ClientFile, node: Node, decision: Decision, **options: Any) -> PermissionRule:
+    return PermissionRule(
         file=file,
         node=node,
         decision=decision,
@@ -104,9 +112,9 @@ def _server(file: File, node: Node, decision: Decision, **options: Any) -> Rule:
     )
 
 
-def _engine_rules(reading: Reading, file: File, table: Node, order: int) -> list[Rule]:
+def _engine_rules(reading: RuleContext, file: ClientFile, table: Node, order: int) -> list[PermissionRule]:
     decision, priority, names = (
-        decision_in(_DECISIONS, table["decision"]),
+        read_decision(_DECISIONS, table["decision"]),
         table["priority"].value,
         table["toolName"],
     )
@@ -140,29 +148,29 @@ def _engine_rules(reading: Reading, file: File, table: Node, order: int) -> list
 
 
 def _rule(
-    reading: Reading,
-    file: File,
+    reading: RuleContext,
+    file: ClientFile,
     node: Node,
     server: str,
     decision: Decision,
     hints: dict[str, object] | None = None,
     **options: Any,
-) -> Rule:
+) -> PermissionRule:
     name = node.text
     whole = "mcp_*" if (server, name) == ("*", "*") else f"mcp_{server}_{name}" if server else name
 
-    def matches(tool: Tool) -> bool:
+    def matches(tool: ClientTool) -> bool:
         own = f"mcp_{tool.server}_"
         if server not in ("", "*", tool.server) or any(
             tool.hints.get(k) is not v for k, v in (hints or {}).items()
         ):
             return False
-        return whole in ("*", "mcp_*", qualified(tool), own + qualified(tool)) or (
-            whole == f"{own}*" and qualified(tool).startswith(own)
+        return whole in ("*", "mcp_*", spell_tool(tool), own + spell_tool(tool)) or (
+            whole == f"{own}*" and spell_tool(tool).startswith(own)
         )
 
-    def spell(tool: Tool) -> str:
-        return qualified(tool).removeprefix(f"mcp_{tool.server}_" * bool(server))
+    def spell(tool: ClientTool) -> str:
+        return spell_tool(tool).removeprefix(f"mcp_{tool.server}_" * bool(server))
 
     longest = max(
         (key for key in (*reading.keys, *reading.other_keys) if whole.startswith(f"mcp_{key}_")),
@@ -175,7 +183,7 @@ def _rule(
         options.setdefault("flaw", "Gemini CLI's only wildcards are *, mcp_* and mcp_SERVER_*")
     is_ours = (server or longest) in reading.keys and not hints
     options["literal"] = None if "*" in whole else (whole, _spellings)
-    return Rule(
+    return PermissionRule(
         file=file, node=node, decision=decision, matches=matches, spell=spell, is_ours=is_ours, **options
     )
 

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, Grammar, Reading, merged, only
-from mcpver.clients.policy import Decision, Gate, Policy, Rule
-from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.clients.client import Client, RuleContext, RuleGrammar, group_merged_files, read_allowlist
+from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
+from mcpver.diff.acceptance.limits import sanitize_name
 
 # In the order in which they are checked.
 _LISTS = {"always_allow": Decision.ALLOW, "ask_before": Decision.ASK, "never_allow": Decision.DENY}
-_NAME = Grammar(lambda tool: f"{in_a_rule(''.join(tool.server.split())).lower()}__{tool.name}")
+_NAME = RuleGrammar(lambda tool: f"{sanitize_name(''.join(tool.server.split())).lower()}__{tool.name}")
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
-    for files in merged(reading.data):
-        rules, gates, mode = list[Rule](), list[Gate](), ""
+def _policies(reading: RuleContext) -> Iterator[Policy]:
+    for files in group_merged_files(reading.data):
+        rules, gates, mode = list[PermissionRule](), list[Allowlist](), ""
         for file in files:
             for order, (key, decision) in enumerate(_LISTS.items()):
                 rules += [
@@ -22,7 +22,7 @@ def _policies(reading: Reading) -> Iterator[Policy]:
                     for n in file.names(file.root["user"][key])
                 ]
             for block, server in reading.blocks(file.root["extensions"]):
-                included, gate = only(file, block["available_tools"], server)
+                included, gate = read_allowlist(file, block["available_tools"], server)
                 # An empty list means all.
                 rules, gates = rules + included, gates + gate * bool(included)
             mode = file.root["GOOSE_MODE"].text or mode

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcpver.clients.client import Client, Reading, default_rule, only, raw_rule
+from mcpver.clients.client import Client, RuleContext, make_name_rule, make_server_rule, read_allowlist
 from mcpver.clients.documents.node import Node
-from mcpver.clients.files import File
-from mcpver.clients.policy import Decision, Gate, Policy, Rule
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
 
 _APPROVALS = {"always": Decision.ASK, "never": Decision.ALLOW}
 _BLOCKED = ("blocked_tool_names", "blockedToolNames", "blocked")
 _ALLOWED = ("allowed_tool_names", "allowedToolNames", "allowed")
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
+def _policies(reading: RuleContext) -> Iterator[Policy]:
     for file in reading.files:
         for node in file.root.walk():
             if label := node.either("server_label", "serverLabel"):
@@ -26,38 +26,38 @@ def _policies(reading: Reading) -> Iterator[Policy]:
                 yield own
 
 
-def _hosted(file: File, tool: Node, *, is_ours: bool) -> Policy:
+def _hosted(file: ClientFile, tool: Node, *, is_ours: bool) -> Policy:
     allowed, approval = (
         tool.either("allowed_tools", "allowedTools"),
         tool.either("require_approval", "requireApproval"),
     )
-    gate = Gate()
+    gate = Allowlist()
     rules = _filter(file, allowed, Decision.ALLOW, gate=gate, is_ours=is_ours)
     gates = [gate] * bool(rules)
     for word, decision in _APPROVALS.items():
         rules += _filter(file, approval[word], decision, is_ours=is_ours)
     if approval.text == "never" and is_ours:
-        rules.append(default_rule(file, approval, Decision.ALLOW, None))
+        rules.append(make_server_rule(file, approval, Decision.ALLOW, None))
     # What becomes of a name that an `always` filter leaves out is not documented.
     return Policy(
         rules, Decision.UNRULED if approval["always"] and not approval["never"] else Decision.ASK, gates
     )
 
 
-def _local(file: File, server: Node) -> Policy | None:
+def _local(file: ClientFile, server: Node) -> Policy | None:
     """Here a tool that is not mentioned needs no approval."""
     approval, names = server["require_approval"], server.either("tool_filter", "toolFilter")
     if not names and server.either(*_BLOCKED[:2], *_ALLOWED[:2]) and not _is_a_filter_of_a_server(server):
         names = server
-    rules, gates = only(file, names.either(*_ALLOWED), None)
+    rules, gates = read_allowlist(file, names.either(*_ALLOWED), None)
     # An empty list means none in Python, and all in TypeScript.
     gates *= bool(rules)
-    rules += [raw_rule(file, node, Decision.DENY, None) for node in names.either(*_BLOCKED).strings()]
+    rules += [make_name_rule(file, node, Decision.DENY, None) for node in names.either(*_BLOCKED).strings()]
     for key, value in approval.members():
         if key.text in _APPROVALS and not value.text:
             rules += _filter(file, value, _APPROVALS[key.text])
         elif value.text in _APPROVALS:
-            rules.append(raw_rule(file, key, _APPROVALS[value.text], None))
+            rules.append(make_name_rule(file, key, _APPROVALS[value.text], None))
     asks = approval.text == "always" or approval.value is True
     return Policy(rules, Decision.ASK if asks else Decision.ALLOW, gates) if rules else None
 
@@ -66,21 +66,21 @@ def _is_a_filter_of_a_server(node: Node) -> bool:
     return node.key is not None and node.key.text in ("tool_filter", "toolFilter")
 
 
-def _filter(file: File, names: Node, decision: Decision, **options: Any) -> list[Rule]:
+def _filter(file: ClientFile, names: Node, decision: Decision, **options: Any) -> list[PermissionRule]:
     """A list of names, or an object with names and `read_only`, which must both hold."""
     read_only = names.either("read_only", "readOnly")
     rules = [
-        raw_rule(file, n, decision, None, **options)
+        make_name_rule(file, n, decision, None, **options)
         for n in (names.either("tool_names", "toolNames") or names).strings()
     ]
     if isinstance(read_only.value, bool):
-        rules = rules or [default_rule(file, read_only, decision, None, **options | {"is_ours": False})]
+        rules = rules or [make_server_rule(file, read_only, decision, None, **options | {"is_ours": False})]
         for rule in rules:
             rule.narrow(lambda tool: tool.is_read_only is read_only.value)
     return rules
 
 
-def _is_server(reading: Reading, server: Node) -> bool | None:
+def _is_server(reading: RuleContext, server: Node) -> bool | None:
     """None where it has no name. One with spaces is a title, which need only have the key's words."""
     name = server["name"].text
     if not name:

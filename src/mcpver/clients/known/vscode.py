@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcpver.clients.client import Client, Reading, merged, only
+from mcpver.clients.client import Client, RuleContext, group_merged_files, read_allowlist
 from mcpver.clients.documents.node import Node
-from mcpver.clients.documents.words import listed
-from mcpver.clients.files import File
-from mcpver.clients.policy import Decision, Gate, Policy, Rule, Tool
-from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.clients.documents.words import read_entries
+from mcpver.clients.files import ClientFile
+from mcpver.clients.policy import Allowlist, ClientTool, Decision, PermissionRule, Policy
+from mcpver.diff.acceptance.limits import sanitize_name
 
 _USER = "{app}/Code*/User"
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
-    for files in merged([file for file in reading.data if file.syntax == "json"]):
+def _policies(reading: RuleContext) -> Iterator[Policy]:
+    for files in group_merged_files([file for file in reading.data if file.syntax == "json"]):
         yield Policy([rule for file in files for rule in _settings(reading, file)], Decision.UNRULED)
     for file in reading.data:
         if file.is_at(r"[^/]*\.toolsets\.jsonc?"):
@@ -23,7 +23,7 @@ def _policies(reading: Reading) -> Iterator[Policy]:
         elif file.syntax == "markdown" and (file.place.owners or file.root["mcp-servers"]):
             # Copilot's agents have a second filter, in the block of a server.
             nested = [
-                only(file, own["tools"], key, has_star=True)
+                read_allowlist(file, own["tools"], key, has_star=True)
                 for own, key in reading.blocks(file.root["mcp-servers"])
             ]
             yield _filter(
@@ -35,13 +35,17 @@ def _policies(reading: Reading) -> Iterator[Policy]:
             )
 
 
-def _filter(reading: Reading, file: File, names: Node, rules: list[Rule], gates: list[Gate]) -> Policy:
-    gate = Gate()
-    own = [_reference(reading, file, node, Decision.ALLOW, gate=gate) for node in listed(file.text, names)]
+def _filter(
+    reading: RuleContext, file: ClientFile, names: Node, rules: list[PermissionRule], gates: list[Allowlist]
+) -> Policy:
+    gate = Allowlist()
+    own = [
+        _reference(reading, file, node, Decision.ALLOW, gate=gate) for node in read_entries(file.text, names)
+    ]
     return Policy(own + rules, Decision.UNRULED, [gate] * bool(names) + gates)
 
 
-def _settings(reading: Reading, file: File) -> Iterator[Rule]:
+def _settings(reading: RuleContext, file: ClientFile) -> Iterator[PermissionRule]:
     settings = file.root["settings"] if file.is_at(r".*\.code-workspace") else file.root
     for key, value in settings["chat.tools.eligibleForAutoApproval"].members():
         if value.value is False:
@@ -51,21 +55,23 @@ def _settings(reading: Reading, file: File) -> Iterator[Rule]:
             yield _approval(reading, file, key)
 
 
-def _reference(reading: Reading, file: File, node: Node, decision: Decision, **options: Any) -> Rule:
+def _reference(
+    reading: RuleContext, file: ClientFile, node: Node, decision: Decision, **options: Any
+) -> PermissionRule:
     """`server/tool`, `server/*`, `server`, or a tool's name alone, which may be any server's."""
     segment, slash, name = node.text.rpartition("/")
 
-    def matches(tool: Tool) -> bool:
+    def matches(tool: ClientTool) -> bool:
         if slash and _is_server(segment, tool.server):
-            return name in ("*", in_a_rule(tool.name), tool.name)
-        return node.text in ("*", _label(tool.server), in_a_rule(tool.name), tool.name)
+            return name in ("*", sanitize_name(tool.name), tool.name)
+        return node.text in ("*", _label(tool.server), sanitize_name(tool.name), tool.name)
 
-    def spell(tool: Tool) -> str:
+    def spell(tool: ClientTool) -> str:
         server = segment if _is_server(segment, tool.server) else _label(tool.server)
-        return f"{server}/" * bool(slash) + in_a_rule(tool.name)
+        return f"{server}/" * bool(slash) + sanitize_name(tool.name)
 
     is_ours = bool(slash) and any(_is_server(segment, key) for key in reading.keys)
-    return Rule(
+    return PermissionRule(
         file=file, node=node, decision=decision, matches=matches, spell=spell, is_ours=is_ours, **options
     )
 
@@ -80,14 +86,14 @@ def _label(key: str) -> str:
     return re.sub(r"\s+", "-", key.lower())
 
 
-def _approval(reading: Reading, file: File, node: Node) -> Rule:
+def _approval(reading: RuleContext, file: ClientFile, node: Node) -> PermissionRule:
     """An id starts with what the server calls itself, or in older versions with its key."""
     is_by_key = node.text.startswith(tuple(_id(key, "") for key in reading.keys))
 
-    def spell(tool: Tool) -> str:
+    def spell(tool: ClientTool) -> str:
         return _id(tool.server if is_by_key else tool.announced or tool.server, tool.name)
 
-    return Rule(
+    return PermissionRule(
         file=file,
         node=node,
         decision=Decision.ALLOW,
@@ -97,9 +103,9 @@ def _approval(reading: Reading, file: File, node: Node) -> Rule:
 
 
 def _id(server: str, tool: str) -> str:
-    return f"mcp_{re.sub(r'[^a-z0-9_.-]+', '_', server.lower())[:13]}_{in_a_rule(tool)}".replace(".", "_")[
-        :64
-    ]
+    return f"mcp_{re.sub(r'[^a-z0-9_.-]+', '_', server.lower())[:13]}_{sanitize_name(tool)}".replace(
+        ".", "_"
+    )[:64]
 
 
 CLIENT = Client(

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, Grammar, Reading, merged
+from mcpver.clients.client import Client, RuleContext, RuleGrammar, group_merged_files
 from mcpver.clients.known.cline import block_rules
-from mcpver.clients.policy import FILTER, Decision, Policy
+from mcpver.clients.policy import FILTER_RANK, Decision, Policy
 
 _BLOCK = {"alwaysAllow": Decision.ALLOW, "autoApprove": Decision.ALLOW, "disabledTools": Decision.DENY}
-_RULE = Grammar(
+_RULE = RuleGrammar(
     lambda tool: f"mcp__{tool.server}__{tool.name}",
     synonyms=lambda tool: [f"mcp__{tool.server}__*", "mcp__*"],
 )
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
-    for files in merged(reading.data):
+def _policies(reading: RuleContext) -> Iterator[Policy]:
+    for files in group_merged_files(reading.data):
         rules = []
         for level, file in enumerate(files):
             rules += block_rules(
@@ -24,7 +24,7 @@ def _policies(reading: Reading) -> Iterator[Policy]:
                 for node in file.names(file.root["permissions"][key]):
                     # A deny wins. Within one file, an allow beats an ask that is no more specific.
                     precision = 2 if "*" not in node.text else node.text != "mcp__*"
-                    rank = FILTER if key == "deny" else 10 * level + 2 * precision + (key == "allow")
+                    rank = FILTER_RANK if key == "deny" else 10 * level + 2 * precision + (key == "allow")
                     is_ours = node.text.startswith(tuple(f"mcp__{own}__" for own in reading.keys))
                     rules.append(_RULE.rule(reading, file, node, decision, rank=rank, is_ours=is_ours))
         yield Policy(rules, Decision.ASK)

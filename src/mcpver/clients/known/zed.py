@@ -3,21 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, Grammar, Reading, decision_in, raw_rule
-from mcpver.clients.policy import Decision, Gate, Policy, Rule
+from mcpver.clients.client import Client, RuleContext, RuleGrammar, make_name_rule, read_decision
+from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
 
 _MODES = {"deny": Decision.DENY, "confirm": Decision.ASK, "allow": Decision.ALLOW}
-_KEY = Grammar(lambda tool: f"mcp:{tool.server}:{tool.name}")
+_KEY = RuleGrammar(lambda tool: f"mcp:{tool.server}:{tool.name}")
 
 
-def _policies(reading: Reading) -> Iterator[Policy]:
+def _policies(reading: RuleContext) -> Iterator[Policy]:
     for file in reading.data:
         agent = file.root["agent"]
         permissions = agent["tool_permissions"]
         rules = [
             _KEY.rule(reading, file, key, decision)
             for key, own in permissions["tools"].members()
-            if (decision := decision_in(_MODES, own["default"])) is not None
+            if (decision := read_decision(_MODES, own["default"])) is not None
         ]
         fallback = _MODES.get(permissions["default"].text, Decision.ASK)
         yield Policy(rules, fallback)
@@ -26,11 +26,11 @@ def _policies(reading: Reading) -> Iterator[Policy]:
             is_open = profile["enable_all_context_servers"].value is True or (
                 name.text == "write" and not profile["enable_all_context_servers"]
             )
-            gate = Gate()
-            switches: list[Rule] = [
-                raw_rule(file, key, Decision.ALLOW, server, gate=gate)
+            gate = Allowlist()
+            switches: list[PermissionRule] = [
+                make_name_rule(file, key, Decision.ALLOW, server, gate=gate)
                 if value.value
-                else raw_rule(file, key, Decision.DENY, server)
+                else make_name_rule(file, key, Decision.DENY, server)
                 for server in reading.keys
                 for key, value in profile["context_servers"][server]["tools"].members()
             ]

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from mcpver.diff.acceptance.fault import DROPS_TOOL, PATTERN_RISK, REFUSES_LIST, Fault
+from mcpver.diff.acceptance.fault import DROPS_TOOL, PATTERN_RISK, REFUSES_LIST, AcceptanceFault
 from mcpver.diff.acceptance.fields import OUTPUT_ROOT_CHECK, find_field_faults, find_unparsable_values
 from mcpver.diff.acceptance.header_annotations import find_header_faults
 from mcpver.diff.acceptance.input_patterns import find_pattern_faults
 from mcpver.diff.acceptance.output_compilation import find_compilation_faults
 from mcpver.findings.finding import Finding, Side
-from mcpver.findings.subject import Subject
+from mcpver.findings.subject import FindingSubject
 from mcpver.protocol.client_views import era_of
-from mcpver.protocol.contract import Kind
+from mcpver.protocol.contract import EntryKind
 from mcpver.support.json_value import JsonObject, pointer_step
 
 _SIDES: dict[str, Side] = {"inputSchema": "input", "outputSchema": "output"}
@@ -25,7 +25,7 @@ _CONSEQUENCES = {
 
 
 def check_acceptance(
-    subject: Subject,
+    subject: FindingSubject,
     old: JsonObject | None,
     new: JsonObject,
     revision: str | None = None,
@@ -46,7 +46,7 @@ def check_acceptance(
     return [finding for finding in findings if finding.side not in broken_sides]
 
 
-def _find_faults(kind: Kind, definition: JsonObject) -> Iterator[Fault]:
+def _find_faults(kind: EntryKind, definition: JsonObject) -> Iterator[AcceptanceFault]:
     yield from find_field_faults(kind, definition)
     yield from find_unparsable_values(definition)
     if kind == "tool":
@@ -56,14 +56,14 @@ def _find_faults(kind: Kind, definition: JsonObject) -> Iterator[Fault]:
             yield from find_compilation_faults(definition["outputSchema"])
 
 
-def _subtract_faults(new: list[Fault], old: list[Fault]) -> list[Fault]:
+def _subtract_faults(new: list[AcceptanceFault], old: list[AcceptanceFault]) -> list[AcceptanceFault]:
     """Keep the faults of each check that fails more often than it did. One that only moved is not new."""
     more_frequent = Counter(fault.check for fault in new) - Counter(fault.check for fault in old)
     known = {(fault.check, fault.location) for fault in old}
     return [f for f in new if f.check in more_frequent and (f.check, f.location) not in known]
 
 
-def _make_finding(subject: Subject, fault: Fault) -> Finding:
+def _make_finding(subject: FindingSubject, fault: AcceptanceFault) -> Finding:
     where = "/".join(map(pointer_step, fault.location))
     message = f"{where} {fault.problem}{_CONSEQUENCES[fault.rule]}"
     subject = replace(subject, side=_SIDES.get(fault.location[0]))

@@ -2,18 +2,18 @@
 
 from typing import NamedTuple
 
-from mcpver.schema.reading.references import Location
+from mcpver.schema.reading.references import SchemaLocation
 
 REFUSES_LIST = "client-refuses-list"
 DROPS_TOOL = "client-drops-tool"
 PATTERN_RISK = "client-pattern-risk"
 
 
-class Fault(NamedTuple):
+class AcceptanceFault(NamedTuple):
     rule: str
     # Names the check that failed. It is part of the fingerprint, so it is never reworded.
     check: str
     # The keys that lead from the definition to the faulty value.
-    location: Location
+    location: SchemaLocation
     # Continues a sentence that starts with the location.
     problem: str

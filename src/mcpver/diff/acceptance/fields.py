@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from mcpver.diff.acceptance.fault import REFUSES_LIST, Fault
-from mcpver.protocol.contract import Kind
-from mcpver.schema.reading.references import Location
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, plain, show
+from mcpver.diff.acceptance.fault import REFUSES_LIST, AcceptanceFault
+from mcpver.protocol.contract import EntryKind
+from mcpver.schema.reading.references import SchemaLocation
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, normalise_numbers
+from mcpver.support.phrasing import show_value
 
 _SURROGATE = r"[\ud800-\udfff]"
 _ABSOLUTE_URI = (
@@ -28,7 +29,7 @@ def _require(expected: _Type) -> _Type:
 
 
 def _choose_among(*values: str) -> _Type:
-    return _Type(" or ".join(map(show, values)), lambda value: value in values)
+    return _Type(" or ".join(map(show_value, values)), lambda value: value in values)
 
 
 def _match_text(description: str, pattern: str) -> _Type:
@@ -39,7 +40,7 @@ _TEXT = _Type("a string", lambda value: isinstance(value, str))
 _BOOLEAN = _Type("a boolean", lambda value: isinstance(value, bool))
 _OBJECT = _Type("an object", lambda value: isinstance(value, dict))
 _ARRAY = _Type("an array", lambda value: isinstance(value, list))
-_INTEGER = _Type("an integer", lambda value: type(plain(value)) is int)
+_INTEGER = _Type("an integer", lambda value: type(normalise_numbers(value)) is int)
 _FRACTION = _Type("a number from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1)
 
 # In a key, `[]` stands for each item of an array and `*` for each value of an object.
@@ -97,7 +98,7 @@ _TEMPLATE_FIELDS = {
     "annotations/priority": _FRACTION,
     "annotations/lastModified": _match_text("a timestamp with an offset", _TIMESTAMP),
 }
-_FIELDS: dict[Kind, dict[str, _Type]] = {
+_FIELDS: dict[EntryKind, dict[str, _Type]] = {
     "tool": _TOOL_FIELDS,
     "prompt": _PROMPT_FIELDS,
     "template": _TEMPLATE_FIELDS,
@@ -107,35 +108,37 @@ _FIELDS: dict[Kind, dict[str, _Type]] = {
 OUTPUT_ROOT_CHECK = "outputSchema/type"
 
 
-def find_field_faults(kind: Kind, definition: JsonObject) -> Iterator[Fault]:
+def find_field_faults(kind: EntryKind, definition: JsonObject) -> Iterator[AcceptanceFault]:
     for key, expected in _FIELDS[kind].items():
         *steps, last = key.split("/")
         for location, parent in _select(definition, steps):
             if expected.is_required and isinstance(parent, dict) and last not in parent:
                 problem = f"is missing, and must be {expected.description}"
-                yield Fault(REFUSES_LIST, key, (*location, last), problem)
+                yield AcceptanceFault(REFUSES_LIST, key, (*location, last), problem)
             for name, value in _list_members(parent, last):
                 if not expected.accepts(value):
-                    problem = f"is {show(value)}, and must be {expected.description}"
-                    yield Fault(REFUSES_LIST, key, (*location, name), problem)
+                    problem = f"is {show_value(value)}, and must be {expected.description}"
+                    yield AcceptanceFault(REFUSES_LIST, key, (*location, name), problem)
 
 
-def find_unparsable_values(definition: JsonObject) -> Iterator[Fault]:
+def find_unparsable_values(definition: JsonObject) -> Iterator[AcceptanceFault]:
     """Find what Python's `json` writes, but a client's JSON parser refuses."""
-    waiting: list[tuple[Location, Json]] = [((), definition)]
+    waiting: list[tuple[SchemaLocation, Json]] = [((), definition)]
     for location, value in waiting:
         if isinstance(value, dict | list):
             members = _list_members(value, "*" if isinstance(value, dict) else "[]")
             waiting += [((*location, name), member) for name, member in members]
         elif isinstance(value, float) and not math.isfinite(value):
-            yield Fault(REFUSES_LIST, "not-finite", location, f"is {show(value)}, which is not JSON")
+            yield AcceptanceFault(
+                REFUSES_LIST, "not-finite", location, f"is {show_value(value)}, which is not JSON"
+            )
         for text in (as_text(value), *location[-1:]):
             if not text.isascii() and re.search(_SURROGATE, text):
-                yield Fault(REFUSES_LIST, "surrogate", location, "holds half of a surrogate pair")
+                yield AcceptanceFault(REFUSES_LIST, "surrogate", location, "holds half of a surrogate pair")
 
 
-def _select(definition: JsonObject, steps: list[str]) -> list[tuple[Location, Json]]:
-    found: list[tuple[Location, Json]] = [((), definition)]
+def _select(definition: JsonObject, steps: list[str]) -> list[tuple[SchemaLocation, Json]]:
+    found: list[tuple[SchemaLocation, Json]] = [((), definition)]
     for step in steps:
         found = [((*at, name), member) for at, value in found for name, member in _list_members(value, step)]
     return found

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.diff.acceptance.fault import DROPS_TOOL, Fault
+from mcpver.diff.acceptance.fault import DROPS_TOOL, AcceptanceFault
 from mcpver.schema.reading.subschemas import walk_subschemas
-from mcpver.support.json_value import Json, as_text, show
+from mcpver.support.json_value import Json, as_text
+from mcpver.support.phrasing import show_value
 
 _KEYWORD = "x-mcp-header"
 _HTTP_TOKEN = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 
 
-def find_header_faults(input_schema: Json) -> Iterator[Fault]:
+def find_header_faults(input_schema: Json) -> Iterator[AcceptanceFault]:
     taken: set[str] = set()
     for location, node in walk_subschemas(input_schema):
         if _KEYWORD not in node:
@@ -20,7 +21,10 @@ def find_header_faults(input_schema: Json) -> Iterator[Fault]:
         if set(location[::2]) != {"properties"}:
             check, problem = "header-place", "is not on a parameter that is reached through properties alone"
         elif not re.fullmatch(_HTTP_TOKEN, as_text(node[_KEYWORD])):
-            check, problem = "header-name", f"is {show(node[_KEYWORD])}, which is not an HTTP header name"
+            check, problem = (
+                "header-name",
+                f"is {show_value(node[_KEYWORD])}, which is not an HTTP header name",
+            )
         elif node.get("type") not in ("string", "integer", "boolean"):
             check, problem = "header-type", 'needs a type of "string", "integer" or "boolean"'
         elif name in taken:
@@ -28,4 +32,4 @@ def find_header_faults(input_schema: Json) -> Iterator[Fault]:
         else:
             taken.add(name)
             continue
-        yield Fault(DROPS_TOOL, check, ("inputSchema", *location, _KEYWORD), problem)
+        yield AcceptanceFault(DROPS_TOOL, check, ("inputSchema", *location, _KEYWORD), problem)

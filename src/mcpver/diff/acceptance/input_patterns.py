@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from mcpver.diff.acceptance.fault import PATTERN_RISK, Fault
+from mcpver.diff.acceptance.fault import PATTERN_RISK, AcceptanceFault
 from mcpver.schema.reading.regex_syntax import has_bracket_in_class, has_lookaround
 from mcpver.schema.reading.subschemas import list_patterns, walk_subschemas
 from mcpver.support.json_value import Json
 
 
-def find_pattern_faults(input_schema: Json) -> Iterator[Fault]:
+def find_pattern_faults(input_schema: Json) -> Iterator[AcceptanceFault]:
     for location, node in walk_subschemas(input_schema, ("inputSchema",)):
         patterns = list_patterns(node)
         if any(map(has_lookaround, patterns)):
             problem = "has a pattern with lookaround, which OpenAI is reported to refuse"
-            yield Fault(PATTERN_RISK, "lookaround", location, problem)
+            yield AcceptanceFault(PATTERN_RISK, "lookaround", location, problem)
         if any(map(has_bracket_in_class, patterns)):
             problem = "has a pattern with an unescaped [ in a class, which strict validators refuse"
-            yield Fault(PATTERN_RISK, "bracket-in-class", location, problem)
+            yield AcceptanceFault(PATTERN_RISK, "bracket-in-class", location, problem)

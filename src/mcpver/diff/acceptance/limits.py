@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, show
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text
+from mcpver.support.phrasing import show_value
 
 _MAX_NAME = 64
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]+")
@@ -14,45 +15,45 @@ _HOLDS_MEMBERS = frozenset({"additionalProperties", "items"})
 _HOLDS_SCHEMAS = _HOLDS_MEMBERS | {"allOf", "anyOf", "contains", "else", "if", "not", "oneOf", "then"}
 
 
-class Refusal(Struct, frozen=True):
+class ClientRefusal(Struct, frozen=True):
     limit: str
     # Property names from the root, with `*` for array items.
     path: tuple[str, ...]
     reason: str
 
 
-def in_a_rule(name: str) -> str:
+def sanitize_name(name: str) -> str:
     """A server's or tool's name as Claude Code, VS Code and OpenCode spell it in a permission rule."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-def refusals(tool: JsonObject) -> Iterator[Refusal]:
+def find_refusals(tool: JsonObject) -> Iterator[ClientRefusal]:
     yield from _name_refusals(as_text(tool.get("name")))
     schema = as_object(tool.get("inputSchema"))
     for keyword in ("anyOf", "oneOf", "allOf"):
         if keyword in schema:
-            yield Refusal(
+            yield ClientRefusal(
                 "root-combinator", (), f"the Claude API refuses {keyword} at the root of an input schema"
             )
     for name in as_object(schema.get("properties")):
         if not _PROPERTY_NAME.fullmatch(name):
-            reason = (
-                f"the Claude API refuses the parameter name {show(name)} (up to 64 letters, digits, _ . -)"
-            )
-            yield Refusal("property-name", (name,), reason)
+            reason = f"the Claude API refuses the parameter name {show_value(name)} (up to 64 letters, digits, _ . -)"
+            yield ClientRefusal("property-name", (name,), reason)
     yield from _node_refusals(schema)
 
 
-def _name_refusals(name: str) -> Iterator[Refusal]:
+def _name_refusals(name: str) -> Iterator[ClientRefusal]:
     if not _TOOL_NAME.fullmatch(name):
-        yield Refusal(
+        yield ClientRefusal(
             "name-characters", (), "the Claude and OpenAI APIs take only letters, digits, _ and - in a name"
         )
     if len(name) > _MAX_NAME:
-        yield Refusal("name-length", (), f"the OpenAI API refuses a name of more than {_MAX_NAME} characters")
+        yield ClientRefusal(
+            "name-length", (), f"the OpenAI API refuses a name of more than {_MAX_NAME} characters"
+        )
 
 
-def _node_refusals(root: JsonObject) -> Iterator[Refusal]:
+def _node_refusals(root: JsonObject) -> Iterator[ClientRefusal]:
     """VS Code checks the schema as it is written, without following `$ref`."""
     waiting: list[tuple[Json, tuple[str, ...]]] = [(root, ())]
     for node, path in waiting:
@@ -60,11 +61,11 @@ def _node_refusals(root: JsonObject) -> Iterator[Refusal]:
             waiting += [(member, path) for member in node]
         elif isinstance(node, dict):
             if node.get("type") == "array" and node.get("items") in (None, False):
-                yield Refusal("array-items", path, "VS Code refuses an array without items")
+                yield ClientRefusal("array-items", path, "VS Code refuses an array without items")
             for keyword, value in node.items():
                 if keyword in _HOLDS_SCHEMAS:
                     waiting.append((value, (*path, "*") if keyword in _HOLDS_MEMBERS else path))
                 elif keyword in ("properties", "patternProperties"):
                     waiting += [(child, (*path, name)) for name, child in as_object(value).items()]
                 elif isinstance(value, bool) and keyword in ("exclusiveMinimum", "exclusiveMaximum"):
-                    yield Refusal("draft-04-bound", path, f"VS Code refuses a boolean {keyword}")
+                    yield ClientRefusal("draft-04-bound", path, f"VS Code refuses a boolean {keyword}")

@@ -6,12 +6,13 @@ Version 1 of the TypeScript SDK compiles every output schema while it lists, and
 import re
 from collections.abc import Iterator
 
-from mcpver.diff.acceptance.fault import REFUSES_LIST, Fault
+from mcpver.diff.acceptance.fault import REFUSES_LIST, AcceptanceFault
 from mcpver.schema.reading.keywords import ALL_TYPES
-from mcpver.schema.reading.references import Location, References
+from mcpver.schema.reading.references import ReferenceResolver, SchemaLocation
 from mcpver.schema.reading.regex_syntax import is_valid_in_javascript
 from mcpver.schema.reading.subschemas import list_patterns, walk_subschemas
-from mcpver.support.json_value import Json, JsonObject, as_text, show
+from mcpver.support.json_value import Json, JsonObject, as_text
+from mcpver.support.phrasing import show_value
 
 _COMPILED_KEYWORDS = frozenset(
     {"additionalItems", "additionalProperties", "allOf", "anyOf", "contains", "dependencies", "else", "if"}
@@ -39,21 +40,23 @@ _ORDERED_FORMATS = ("date", "time", "date-time", "iso-time", "iso-date-time")
 _ANCHOR = r"[A-Za-z_][A-Za-z0-9_.-]*"
 
 
-def find_compilation_faults(output_schema: JsonObject) -> Iterator[Fault]:
+def find_compilation_faults(output_schema: JsonObject) -> Iterator[AcceptanceFault]:
     for location, node in _walk_compiled_parts(output_schema):
         for keyword, problem in (*_check_values(node), *_check_types(node), *_check_extensions(node)):
-            yield Fault(REFUSES_LIST, f"compile-{keyword}", ("outputSchema", *location, keyword), problem)
+            yield AcceptanceFault(
+                REFUSES_LIST, f"compile-{keyword}", ("outputSchema", *location, keyword), problem
+            )
         if node.get("$async") and not output_schema.get("$async"):
             at = ("outputSchema", *location, "$async")
-            yield Fault(REFUSES_LIST, "compile-$async", at, "is set, but not at the root")
+            yield AcceptanceFault(REFUSES_LIST, "compile-$async", at, "is set, but not at the root")
     yield from _check_identifiers(output_schema)
 
 
-def _walk_compiled_parts(schema: JsonObject) -> Iterator[tuple[Location, JsonObject]]:
+def _walk_compiled_parts(schema: JsonObject) -> Iterator[tuple[SchemaLocation, JsonObject]]:
     """Yield each subschema that Ajv compiles. A definition counts only if something refers to it."""
-    references = References(schema)
-    seen: set[Location] = set()
-    starts: list[Location] = [()]
+    references = ReferenceResolver(schema)
+    seen: set[SchemaLocation] = set()
+    starts: list[SchemaLocation] = [()]
     for start in starts:
         if start in seen:
             continue
@@ -79,20 +82,20 @@ def _choose_compiled_keywords(node: JsonObject) -> frozenset[str]:
 def _check_values(node: JsonObject) -> Iterator[tuple[str, str]]:
     for keyword, value in node.items():
         if keyword in _VALUE_TYPES and type(value) not in _VALUE_TYPES[keyword]:
-            yield keyword, f"is {show(value)}, which draft-07 does not allow there"
+            yield keyword, f"is {show_value(value)}, which draft-07 does not allow there"
     if node.get("enum") == []:
         yield "enum", "is empty"
     for pattern in list_patterns(node):
         if not is_valid_in_javascript(pattern):
             keyword = "pattern" if pattern == node.get("pattern") else "patternProperties"
-            yield keyword, f"has {show(pattern)}, which JavaScript refuses under the u flag"
+            yield keyword, f"has {show_value(pattern)}, which JavaScript refuses under the u flag"
 
 
 def _check_types(node: JsonObject) -> Iterator[tuple[str, str]]:
     declared: Json = node.get("type") or []
     types = declared if isinstance(declared, list) else [declared]
     if any(name != "integer" and name not in ALL_TYPES for name in types):
-        yield "type", f"is {show(declared)}, which is not a JSON type"
+        yield "type", f"is {show_value(declared)}, which is not a JSON type"
     if "nullable" in node and not types:
         yield "nullable", "has no type beside it"
     elif node.get("nullable") is False and "null" in types:
@@ -107,7 +110,7 @@ def _check_extensions(node: JsonObject) -> Iterator[tuple[str, str]]:
             yield keyword, "has no date or time format beside it"
 
 
-def _check_identifiers(schema: JsonObject) -> Iterator[Fault]:
+def _check_identifiers(schema: JsonObject) -> Iterator[AcceptanceFault]:
     """Check `$id` and anchors, which Ajv collects from the whole schema, used or not."""
     identifiers: set[str] = set()
     for location, node in walk_subschemas(schema, ("outputSchema",)):
@@ -115,8 +118,12 @@ def _check_identifiers(schema: JsonObject) -> Iterator[Fault]:
             continue
         if identifier := as_text(node.get("$id")):
             if identifier in identifiers:
-                yield Fault(REFUSES_LIST, "compile-$id", (*location, "$id"), f"repeats {show(identifier)}")
+                yield AcceptanceFault(
+                    REFUSES_LIST, "compile-$id", (*location, "$id"), f"repeats {show_value(identifier)}"
+                )
             identifiers.add(identifier)
         for keyword in ("$anchor", "$dynamicAnchor"):
             if isinstance(node.get(keyword), str) and not re.fullmatch(_ANCHOR, node[keyword]):
-                yield Fault(REFUSES_LIST, "compile-anchor", (*location, keyword), "is not a valid anchor")
+                yield AcceptanceFault(
+                    REFUSES_LIST, "compile-anchor", (*location, keyword), "is not a valid anchor"
+                )

@@ -8,21 +8,22 @@ from mcpver.diff.acceptance import limits
 from mcpver.diff.acceptance.check import check_acceptance
 from mcpver.diff.contract.exposure import compare_exposure, omit_exposure
 from mcpver.diff.contract.hints import compare_execution, compare_hints
-from mcpver.diff.contract.inventory import Inventory
-from mcpver.diff.contract.schemas import SchemaVerdict, check_schema, compare_schemas
-from mcpver.diff.renames.declared import settle_successors
-from mcpver.diff.wording.texts import text_findings
+from mcpver.diff.contract.pairing_by_name import PairedEntries
+from mcpver.diff.contract.schemas import SchemaComparison, check_schema, compare_schemas
+from mcpver.diff.renames.declared import resolve_successors
+from mcpver.diff.wording.texts import compare_texts
 from mcpver.findings.finding import Finding, Rename
-from mcpver.findings.subject import Subject
+from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Migrations, Router
-from mcpver.protocol.contract import Contract, Kind, prompt_as_tool
-from mcpver.schema.diff.change import pointer
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, show
+from mcpver.protocol.contract import Contract, EntryKind, prompt_as_tool
+from mcpver.support.field_path import path_as_pointer
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text
+from mcpver.support.phrasing import show_value
 
 _COMPARED = ("name", "description", "inputSchema", "outputSchema", "annotations", "execution")
 
 
-def definitions_of(contract: Contract, kind: str) -> dict[str, JsonObject]:
+def index_as_tools(contract: Contract, kind: str) -> dict[str, JsonObject]:
     """By name, with prompts in the form of tools."""
     found = contract.callables(kind)
     return found if kind == "tool" else {name: prompt_as_tool(prompt) for name, prompt in found.items()}
@@ -34,8 +35,8 @@ def prepare_prompt(prompt: Json) -> Json:
 
 
 def compare_callables(
-    kind: Kind,
-    inventory: Inventory,
+    kind: EntryKind,
+    inventory: PairedEntries,
     open_enums: Sequence[str],
     migrations: Migrations,
     revision: str | None = None,
@@ -43,9 +44,9 @@ def compare_callables(
     """`revision` is the protocol revision under which the new entries were listed, if that is known."""
     present = {tool["name"]: tool for tool in (*inventory.fresh, *(new for _, new in inventory.kept))}
     router = Router(migrations, kind, present)
-    successors = settle_successors(kind, inventory, migrations, router)
+    successors = resolve_successors(kind, inventory, migrations, router)
     for old in inventory.gone:
-        subject = Subject(kind, old["name"])
+        subject = FindingSubject(kind, old["name"])
         if successor := successors.get(old["name"]):
             new = present[successor.new]
             results = list(_succeeded(subject, old, new, successor, open_enums))
@@ -55,9 +56,9 @@ def compare_callables(
         else:
             yield subject.finding(f"{kind}-removed", f"{kind} removed")
     for name in sorted({tool["name"] for tool in inventory.fresh} - {s.new for s in successors.values()}):
-        yield from _added(Subject(kind, name), present[name], revision)
+        yield from _added(FindingSubject(kind, name), present[name], revision)
     for old, new in inventory.changed:
-        subject = Subject(kind, old["name"])
+        subject = FindingSubject(kind, old["name"])
         verdict = _compare(subject, old, new, open_enums, router.route(subject.name).params)
         yield from verdict.findings
         yield from check_acceptance(subject, old, new, revision, verdict.findings)
@@ -73,7 +74,7 @@ def compare_callables(
             )
 
 
-def check_definition(subject: Subject, tool: JsonObject, revision: str | None) -> list[Finding]:
+def check_definition(subject: FindingSubject, tool: JsonObject, revision: str | None) -> list[Finding]:
     """Find the faults of a definition that has no predecessor."""
     findings = check_schema(replace(subject, side="input"), tool.get("inputSchema"))
     if tool.get("outputSchema") is not None:
@@ -81,14 +82,14 @@ def check_definition(subject: Subject, tool: JsonObject, revision: str | None) -
     return findings + check_acceptance(subject, None, tool, revision, findings)
 
 
-def _added(subject: Subject, tool: JsonObject, revision: str | None) -> Iterator[Finding]:
+def _added(subject: FindingSubject, tool: JsonObject, revision: str | None) -> Iterator[Finding]:
     yield subject.finding(f"{subject.kind}-added", f"{subject.kind} added")
     yield from check_definition(subject, tool, revision)
     yield from _new_refusals(subject, None, tool)
 
 
 def _succeeded(
-    subject: Subject, old: JsonObject, new: JsonObject, successor: Rename, open_enums: Sequence[str]
+    subject: FindingSubject, old: JsonObject, new: JsonObject, successor: Rename, open_enums: Sequence[str]
 ) -> Iterator[Finding | Rename]:
     merged = successor.merge and subject.kind == "tool"
     message = (
@@ -96,7 +97,7 @@ def _succeeded(
     )
     if successor.constants:
         message += " with " + ", ".join(
-            f"{name} = {show(value)}" for name, value in successor.constants.items()
+            f"{name} = {show_value(value)}" for name, value in successor.constants.items()
         )
         new = {
             **new,
@@ -126,8 +127,12 @@ def _without_parameters(schema: JsonObject, names: Container[str]) -> JsonObject
 
 
 def _compare(
-    subject: Subject, old: JsonObject, new: JsonObject, open_enums: Sequence[str], declared: dict[str, str]
-) -> SchemaVerdict:
+    subject: FindingSubject,
+    old: JsonObject,
+    new: JsonObject,
+    open_enums: Sequence[str],
+    declared: dict[str, str],
+) -> SchemaComparison:
     inputs = old.get("inputSchema"), new.get("inputSchema")
     verdict = compare_schemas(replace(subject, side="input"), *inputs, declared=declared)
     is_as_it_was = not verdict.findings and old["name"] == new["name"] and inputs[0] == inputs[1]
@@ -135,7 +140,7 @@ def _compare(
     # An array that lost its `items` is one change, and the refusal is what matters about it.
     echoes = {path for finding in refusals for path in (finding.path, finding.path + "/*")}
     findings = [
-        *text_findings(
+        *compare_texts(
             subject, "description", as_text(old.get("description")), as_text(new.get("description"))
         ),
         *(
@@ -154,7 +159,7 @@ def _compare(
     return replace(verdict, findings=findings)
 
 
-def _compare_metadata(subject: Subject, old: JsonObject, new: JsonObject) -> list[Finding]:
+def _compare_metadata(subject: FindingSubject, old: JsonObject, new: JsonObject) -> list[Finding]:
     if subject.kind == "prompt":
         return subject.metadata(old, new, *_COMPARED, "arguments")
     exposure = list(compare_exposure(subject, old, new))
@@ -163,7 +168,9 @@ def _compare_metadata(subject: Subject, old: JsonObject, new: JsonObject) -> lis
     return exposure + subject.metadata(old, new, *_COMPARED)
 
 
-def _compare_outputs(subject: Subject, old: Json, new: Json, open_enums: Sequence[str]) -> list[Finding]:
+def _compare_outputs(
+    subject: FindingSubject, old: Json, new: Json, open_enums: Sequence[str]
+) -> list[Finding]:
     if old is None and new is not None:
         return check_schema(subject, new) or [
             subject.finding("output-schema-added", "output schema added", new=new)
@@ -173,16 +180,16 @@ def _compare_outputs(subject: Subject, old: Json, new: Json, open_enums: Sequenc
     return compare_schemas(subject, old, new, open_enums).findings
 
 
-def _new_refusals(subject: Subject, old: JsonObject | None, new: JsonObject) -> list[Finding]:
+def _new_refusals(subject: FindingSubject, old: JsonObject | None, new: JsonObject) -> list[Finding]:
     """A client that already refused the tool for the same reason has nothing left to lose."""
-    refusals = list(limits.refusals(new)) if subject.kind == "tool" else []
-    broken_before = {refusal.limit for refusal in limits.refusals(old)} if old and refusals else set()
+    refusals = list(limits.find_refusals(new)) if subject.kind == "tool" else []
+    broken_before = {refusal.limit for refusal in limits.find_refusals(old)} if old and refusals else set()
     return [
         subject.finding(
             "client-refuses",
             refusal.reason,
             place=".".join(refusal.path).replace(".*", "[]"),
-            path=pointer(refusal.path),
+            path=path_as_pointer(refusal.path),
             new=refusal.limit,
         )
         for refusal in refusals

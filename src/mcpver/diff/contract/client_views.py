@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from mcpver.diff.contract.server import server_subject
+from mcpver.diff.contract.server import make_server_subject
 from mcpver.findings.finding import Finding
 from mcpver.protocol.client_views import align_contracts, apply_view, era_of
-from mcpver.protocol.contract import ClientKind, Contract, Era, View
+from mcpver.protocol.contract import ClientKind, ClientView, Contract, Era
 
 _ERAS: dict[Era, str] = {
     "legacy": "the legacy protocol (2025-11-25 and earlier)",
@@ -59,7 +59,7 @@ def compare_served_clients(old: Contract, new: Contract) -> Iterator[Finding]:
     """Finds the eras that came or went, and the clients of a remaining era that are now refused."""
     if not new.views:
         return
-    subject = server_subject(old)
+    subject = make_server_subject(old)
     before, after = _known_eras(old), _known_eras(new)
     for era in sorted(before - after):
         message = f"clients of {_ERAS[era]} can no longer connect, or list"
@@ -75,13 +75,13 @@ def compare_served_clients(old: Contract, new: Contract) -> Iterator[Finding]:
             yield subject.finding("client-no-longer-served", message, old=list(view.client))
 
 
-def note_unrecorded_era(old: Contract, new: Contract) -> Iterator[str]:
+def note_unrecorded_legacy_clients(old: Contract, new: Contract) -> Iterator[str]:
     """An older snapshot of a modern server cannot show whether legacy clients have been lost since."""
     if not old.views and new.views and _known_eras(old) == _known_eras(new) == {"modern"}:
         yield "Legacy clients are not served. The old source does not record whether they were."
 
 
-def _served_views(contract: Contract) -> dict[ClientKind, View]:
+def _served_views(contract: Contract) -> dict[ClientKind, ClientView]:
     return {view.client: view for view in contract.views if not view.refused}
 
 

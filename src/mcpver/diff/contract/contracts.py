@@ -6,16 +6,17 @@ from mcpver.diff.contract.callables import compare_callables, prepare_prompt
 from mcpver.diff.contract.client_views import (
     compare_served_clients,
     merge_findings,
-    note_unrecorded_era,
+    note_unrecorded_legacy_clients,
     pair_views,
 )
-from mcpver.diff.contract.inventory import Inventory, take_inventory
+from mcpver.diff.contract.pairing_by_name import PairedEntries, pair_by_name
 from mcpver.diff.contract.server import compare_server
 from mcpver.findings.finding import LEVELS, Comparison, Finding, Rename, Size
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section
 from mcpver.support.bump import BUMPS
-from mcpver.support.json_value import Json, as_object, encode, show
+from mcpver.support.json_value import Json, as_object, encode_json
+from mcpver.support.phrasing import show_value
 
 _BYTES_PER_TOKEN = 4
 # What a client puts in front of the model. Icons and `_meta` can be large, and stay behind.
@@ -47,7 +48,10 @@ def compare_contracts(
         findings=tuple(findings),
         renames=tuple(sorted(renames.values(), key=lambda r: (r.kind != "tool", r.kind, r.old))),
         size=max((part.size for part in parts), key=lambda size: size.new_tokens),
-        notes=(*dict.fromkeys(note for part in parts for note in part.notes), *note_unrecorded_era(old, new)),
+        notes=(
+            *dict.fromkeys(note for part in parts for note in part.notes),
+            *note_unrecorded_legacy_clients(old, new),
+        ),
     )
 
 
@@ -75,13 +79,13 @@ def _compare_view(
     )
 
 
-def _inventory(section: Section, old: Contract, new: Contract) -> Inventory | None:
+def _inventory(section: Section, old: Contract, new: Contract) -> PairedEntries | None:
     before, after = old.definitions(section), new.definitions(section)
     if before is None or after is None:
         return None
     if section is PROMPTS:
         before, after = tuple(map(prepare_prompt, before)), tuple(map(prepare_prompt, after))
-    return take_inventory(section, before, after)
+    return pair_by_name(section, before, after)
 
 
 def _uncompared(old: Contract, new: Contract) -> Iterator[str]:
@@ -95,10 +99,10 @@ def _uncompared(old: Contract, new: Contract) -> Iterator[str]:
 def _drift(old: Contract, new: Contract, findings: list[Finding]) -> Iterator[str]:
     before, after = (as_object(contract.server_info).get("version") for contract in (old, new))
     if before and before == after and any(finding.rule == "schema-collapsed" for finding in findings):
-        yield f"The contract changed without a version change (both say {show(before)}): suspect a dependency."
+        yield f"The contract changed without a version change (both say {show_value(before)}): suspect a dependency."
 
 
-def _size(old: Contract, tools: Inventory) -> Size:
+def _size(old: Contract, tools: PairedEntries) -> Size:
     pairs = [*tools.changed, *((tool, None) for tool in tools.gone), *((None, tool) for tool in tools.fresh)]
     sizes = {TOOLS.name_of(a or b): (estimate_tokens([a]), estimate_tokens([b])) for a, b in pairs}
     changed = {name: sizes[name] for name in sorted(sizes) if sizes[name][0] != sizes[name][1]}
@@ -108,4 +112,4 @@ def _size(old: Contract, tools: Inventory) -> Size:
 
 def estimate_tokens(tools: Iterable[Json]) -> int:
     shown = [tool.get(key) for tool in tools if isinstance(tool, dict) for key in _SHOWN_TO_MODEL]
-    return round(len(encode(shown, sort=False)) / _BYTES_PER_TOKEN) if shown else 0
+    return round(len(encode_json(shown, sort=False)) / _BYTES_PER_TOKEN) if shown else 0

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from mcpver.findings.finding import Finding
-from mcpver.findings.subject import Subject
+from mcpver.findings.subject import FindingSubject
 from mcpver.support.json_value import JsonObject, as_object
 
 _FORCES_APPROVAL = "anthropic/requiresUserInteraction"
 _CALLERS = {"model": "the model", "app": "the server's app"}
 
 
-def compare_exposure(subject: Subject, old_tool: JsonObject, new_tool: JsonObject) -> Iterator[Finding]:
+def compare_exposure(
+    subject: FindingSubject, old_tool: JsonObject, new_tool: JsonObject
+) -> Iterator[Finding]:
     old, new = as_object(old_tool.get("_meta")), as_object(new_tool.get("_meta"))
     for caller, label in _CALLERS.items():
         was_visible, is_visible = _is_visible(old, caller), _is_visible(new, caller)

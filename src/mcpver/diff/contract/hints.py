@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from mcpver.findings.finding import Finding
-from mcpver.findings.subject import Subject, reclassify
-from mcpver.support.json_value import JsonObject, as_object, as_text, show
+from mcpver.findings.subject import FindingSubject, reclassify_finding
+from mcpver.support.json_value import JsonObject, as_object, as_text
+from mcpver.support.phrasing import show_value
 
 # The safe value of each hint. The specification's default is always the other one.
 _SAFE = {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True, "openWorldHint": False}
@@ -12,7 +13,7 @@ _ONLY_FOR_WRITERS = ("destructiveHint", "idempotentHint")
 _WAYS_TO_CALL = {"forbidden": {"directly"}, "optional": {"directly", "as a task"}, "required": {"as a task"}}
 
 
-def compare_hints(subject: Subject, old_tool: JsonObject, new_tool: JsonObject) -> Iterator[Finding]:
+def compare_hints(subject: FindingSubject, old_tool: JsonObject, new_tool: JsonObject) -> Iterator[Finding]:
     old, new = as_object(old_tool.get("annotations")), as_object(new_tool.get("annotations"))
     read_only = old.get("readOnlyHint") is True or new.get("readOnlyHint") is True
     for hint, safe in _SAFE.items():
@@ -21,10 +22,10 @@ def compare_hints(subject: Subject, old_tool: JsonObject, new_tool: JsonObject) 
             value = safe == is_safe
             how = "" if isinstance(new.get(hint), bool) else " (by default)"
             rule = "hint-strengthened" if is_safe else "hint-weakened"
-            message = f"{hint} changed from {show(not value)} to {show(value)}{how}"
+            message = f"{hint} changed from {show_value(not value)} to {show_value(value)}{how}"
             finding = subject.finding(rule, message, old={hint: not value}, new={hint: value})
             if is_safe and not _may_skip_approval(hint, old):
-                finding = reclassify(finding, "hint-refined")
+                finding = reclassify_finding(finding, "hint-refined")
             yield finding
     if (
         _is_read_only_yet_destructive(old)
@@ -49,13 +50,18 @@ def _is_read_only_yet_destructive(hints: JsonObject) -> bool:
     return hints.get("readOnlyHint") is True and hints.get("destructiveHint") is True
 
 
-def compare_execution(subject: Subject, old_tool: JsonObject, new_tool: JsonObject) -> Iterator[Finding]:
+def compare_execution(
+    subject: FindingSubject, old_tool: JsonObject, new_tool: JsonObject
+) -> Iterator[Finding]:
     old, new = as_object(old_tool.get("execution")), as_object(new_tool.get("execution"))
     before, after = (as_text(execution.get("taskSupport")) or "forbidden" for execution in (old, new))
     if before != after:
         kept = _WAYS_TO_CALL.get(before, set()) <= _WAYS_TO_CALL.get(after, set())
         rule = "capability-added" if kept else "task-support-narrowed"
         yield subject.finding(
-            rule, f"taskSupport changed from {show(before)} to {show(after)}", old=before, new=after
+            rule,
+            f"taskSupport changed from {show_value(before)} to {show_value(after)}",
+            old=before,
+            new=after,
         )
     yield from subject.metadata(old, new, "taskSupport", prefix="execution.")

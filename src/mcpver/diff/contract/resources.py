@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from mcpver.diff.acceptance.check import check_acceptance
-from mcpver.diff.contract.inventory import Inventory
+from mcpver.diff.contract.pairing_by_name import PairedEntries
 from mcpver.findings.finding import Finding, Rename
-from mcpver.findings.subject import Subject
+from mcpver.findings.subject import FindingSubject
 from mcpver.protocol.contract import RESOURCES, TEMPLATES, Section
-from mcpver.support.json_value import Json, JsonObject, as_text, show
+from mcpver.support.json_value import Json, JsonObject, as_text
+from mcpver.support.phrasing import show_value
 
 _EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")
 _SAME_NAME_CONFIDENCE = 0.9
 
 
 def compare_resources(
-    section: Section, inventory: Inventory, templates: tuple[Json, ...]
+    section: Section, inventory: PairedEntries, templates: tuple[Json, ...]
 ) -> Iterator[Finding | Rename]:
     """`templates` are those of the new version."""
     fresh = {section.name_of(entry): entry for entry in inventory.fresh}
@@ -28,7 +29,7 @@ def compare_resources(
         by_path.setdefault(_stem(template_uri), []).append(template_uri)
     for old in inventory.gone:
         uri = section.name_of(old)
-        subject = Subject(section.kind, uri)
+        subject = FindingSubject(section.kind, uri)
         if template := next((pattern for pattern in patterns if expands_to(pattern, uri)), None):
             yield subject.finding(
                 "resource-templated", f"no longer listed, but matched by {template}", new=template
@@ -46,24 +47,28 @@ def compare_resources(
         else:
             yield subject.finding("resource-removed", f"{section.kind} removed")
     for uri, entry in fresh.items():
-        subject = Subject(section.kind, uri)
+        subject = FindingSubject(section.kind, uri)
         yield subject.finding("resource-added", f"{section.kind} added")
         yield from check_acceptance(subject, None, entry)
     for old, new in inventory.changed:
-        yield from _compare(Subject(section.kind, section.name_of(old)), section, old, new)
+        yield from _compare(FindingSubject(section.kind, section.name_of(old)), section, old, new)
 
 
-def _compare(subject: Subject, section: Section, old: JsonObject, new: JsonObject) -> Iterator[Finding]:
+def _compare(
+    subject: FindingSubject, section: Section, old: JsonObject, new: JsonObject
+) -> Iterator[Finding]:
     before, after = old.get("mimeType"), new.get("mimeType")
     retyped = bool(before and after and before != after)
     if retyped:
-        message = f"mimeType changed from {show(before)} to {show(after)}"
+        message = f"mimeType changed from {show_value(before)} to {show_value(after)}"
         yield subject.finding("resource-changed", message, old=before, new=after)
     yield from check_acceptance(subject, old, new)
     yield from subject.metadata(old, new, section.identity, *["mimeType"] * retyped)
 
 
-def _unique_pairs(inventory: Inventory, section: Section, key: Callable[[JsonObject], str]) -> dict[str, str]:
+def _unique_pairs(
+    inventory: PairedEntries, section: Section, key: Callable[[JsonObject], str]
+) -> dict[str, str]:
     """Old URI to new, where exactly one entry went and one came with the same key."""
     went, came = Counter(map(key, inventory.gone)), Counter(map(key, inventory.fresh))
     arrivals = {key(entry): section.name_of(entry) for entry in inventory.fresh}

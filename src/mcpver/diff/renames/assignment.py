@@ -9,7 +9,7 @@ _CANDIDATES = 8
 _MAX_LOOKED_AT = 400
 
 
-def plausible_pairs(olds: Sequence[Set[str]], news: Sequence[Set[str]]) -> Iterator[tuple[int, int]]:
+def find_plausible_pairs(olds: Sequence[Set[str]], news: Sequence[Set[str]]) -> Iterator[tuple[int, int]]:
     """Index pairs worth scoring. In a large list, those that share the rarest features."""
     if len(olds) * len(news) <= _TRY_ALL_BELOW:
         yield from product(range(len(olds)), range(len(news)))
@@ -31,7 +31,7 @@ def plausible_pairs(olds: Sequence[Set[str]], news: Sequence[Set[str]]) -> Itera
         yield from ((index, candidate) for candidate, _ in votes.most_common(_CANDIDATES))
 
 
-def best_pairs(scores: dict[tuple[int, int], float], threshold: float) -> list[tuple[int, int, float]]:
+def choose_best_pairs(scores: dict[tuple[int, int], float], threshold: float) -> list[tuple[int, int, float]]:
     """One to one, best first."""
     pairs = []
     olds: set[int] = set()

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from mcpver.diff.renames.profile import Profile
-from mcpver.diff.wording.terms import dice
+from mcpver.diff.renames.profile import ToolProfile
+from mcpver.diff.wording.terms import dice_similarity
 
 # Only a compound name is told from prose.
 _COMPOUND_NAME = re.compile(r"\b[^\W_]++(?:[_-]++[^\W_]++)+|\b[a-z]++[A-Z]\w*")
 
 
-def cross_referenced(
-    olds: list[Profile], news: list[Profile], others: Iterable[tuple[Profile, Profile]]
+def find_cross_references(
+    olds: list[ToolProfile], news: list[ToolProfile], others: Iterable[tuple[ToolProfile, ToolProfile]]
 ) -> Iterator[tuple[int, int]]:
     """Another tool's description said "call X first", and now says "call Y first"."""
     went, came = ({profile.name: index for index, profile in enumerate(side)} for side in (olds, news))
@@ -22,8 +22,8 @@ def cross_referenced(
             yield went[dropped.pop()], came[gained.pop()]
 
 
-def same_substitution(
-    olds: list[Profile], news: list[Profile], kept: list[Profile], pairs: list[tuple[int, int]]
+def find_shared_substitutions(
+    olds: list[ToolProfile], news: list[ToolProfile], kept: list[ToolProfile], pairs: list[tuple[int, int]]
 ) -> Iterator[tuple[int, int]]:
     """One word gave way to another across a family, and at least two members kept a signature of their own."""
     versions = [_holders([*side, *kept]) for side in (olds, news)]
@@ -39,15 +39,15 @@ def same_substitution(
             yield from family
 
 
-def _share_a_signature(old: Profile, new: Profile, versions: list[dict[str, set[int]]]) -> bool:
+def _share_a_signature(old: ToolProfile, new: ToolProfile, versions: list[dict[str, set[int]]]) -> bool:
     """Several parameters that no other tool has together."""
     shared = old.parameters & new.parameters
-    if len(shared) < 3 or dice(old.parameters, new.parameters) < 0.6:
+    if len(shared) < 3 or dice_similarity(old.parameters, new.parameters) < 0.6:
         return False
     return all(len(set.intersection(*(holders[name] for name in shared))) == 1 for holders in versions)
 
 
-def _holders(profiles: list[Profile]) -> dict[str, set[int]]:
+def _holders(profiles: list[ToolProfile]) -> dict[str, set[int]]:
     holders: dict[str, set[int]] = {}
     for index, profile in enumerate(profiles):
         for name in profile.parameters:

@@ -4,14 +4,14 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from mcpver.diff.contract.inventory import Inventory
+from mcpver.diff.contract.pairing_by_name import PairedEntries
 from mcpver.findings.finding import Rename
 from mcpver.migrations.declarations import Migrations, Router
-from mcpver.protocol.contract import Kind
+from mcpver.protocol.contract import EntryKind
 
 
-def settle_successors(
-    kind: Kind, inventory: Inventory, migrations: Migrations, router: Router
+def resolve_successors(
+    kind: EntryKind, inventory: PairedEntries, migrations: Migrations, router: Router
 ) -> dict[str, Rename]:
     """By old name. `params` has what was declared."""
     if not inventory.gone:
@@ -34,12 +34,12 @@ def settle_successors(
                 constants=route.constants,
             )
     if unexplained := [t for t in inventory.gone if t["name"] not in found and t["name"] not in spoken_for]:
-        from mcpver.diff.renames.successors import find_successors
+        from mcpver.diff.renames.successors import guess_successors
 
         # A tool that was declared the one successor of another is taken.
         taken = {rename.new for rename in found.values() if not rename.constants}
         candidates = [tool for tool in inventory.fresh if tool["name"] not in taken]
-        for name, guess in find_successors(unexplained, candidates, inventory.kept).items():
+        for name, guess in guess_successors(unexplained, candidates, inventory.kept).items():
             found[name] = Rename(
                 kind=kind,
                 old=name,

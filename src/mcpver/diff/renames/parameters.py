@@ -4,52 +4,63 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from mcpver.diff.renames.assignment import best_pairs, plausible_pairs
+from mcpver.diff.renames.assignment import choose_best_pairs, find_plausible_pairs
 from mcpver.diff.wording.lexicon import PARAMETER_SYNONYMS, REAL_WORDS
-from mcpver.diff.wording.terms import dice, name_terms, opposed, terms, words
-from mcpver.schema.diff.change import Path, dotted
-from mcpver.schema.diff.change_collector import Property
+from mcpver.diff.wording.terms import (
+    dice_similarity,
+    extract_name_terms,
+    extract_terms,
+    find_opposites,
+    split_words,
+)
+from mcpver.schema.diff.change_collector import PropertyProfile
+from mcpver.support.field_path import FieldPath, format_path
 
 _THRESHOLD = 0.5
 
 
 class _Profile(Struct, frozen=True):
-    source: Property
+    source: PropertyProfile
     spelling: str
     name: frozenset[str]
     text: frozenset[str]
 
     @classmethod
-    def of(cls, source: Property) -> "_Profile":
-        name = frozenset(name_terms(source.name))
-        return cls(source, "".join(words(source.name)), name, frozenset(terms(source.description)))
+    def of(cls, source: PropertyProfile) -> "_Profile":
+        name = frozenset(extract_name_terms(source.name))
+        return cls(
+            source, "".join(split_words(source.name)), name, frozenset(extract_terms(source.description))
+        )
 
 
 def match_properties(
-    declared: Mapping[str, str], path: Path, gone: Sequence[Property], fresh: Sequence[Property]
+    declared: Mapping[str, str],
+    path: FieldPath,
+    gone: Sequence[PropertyProfile],
+    fresh: Sequence[PropertyProfile],
 ) -> list[tuple[str, str, float]]:
     """`declared` has old paths and new ones. What it settles is certain, and the rest is guessed."""
     settled: dict[str, str] = {}
     for old in gone if declared else ():
-        wanted = declared.get(dotted((*path, old.name)))
+        wanted = declared.get(format_path((*path, old.name)))
         # Under a parent that was renamed too, only the last step can be compared.
         steps = (wanted, wanted.rpartition(".")[2]) if wanted and (path or "." in old.name) else (wanted,)
         if found := next((p.name for p in fresh if p.name in steps), None):
             settled[old.name] = found
-    gone = [p for p in gone if dotted((*path, p.name)) not in declared] if declared else gone
+    gone = [p for p in gone if format_path((*path, p.name)) not in declared] if declared else gone
     fresh = [p for p in fresh if p.name not in settled.values()]
     return [(old, new, 1) for old, new in settled.items()] + _guess(gone, fresh)
 
 
-def _guess(gone: Sequence[Property], fresh: Sequence[Property]) -> list[tuple[str, str, float]]:
+def _guess(gone: Sequence[PropertyProfile], fresh: Sequence[PropertyProfile]) -> list[tuple[str, str, float]]:
     olds, news = [_Profile.of(p) for p in gone], [_Profile.of(p) for p in fresh]
     alone = len(olds) == len(news) == 1
     alone_required = sum(p.required for p in gone) == sum(p.required for p in fresh) == 1
     features = ([{p.spelling, *p.name, *p.text} for p in side] for side in (olds, news))
     scores = {
-        (i, j): _likeness(olds[i], news[j], alone, alone_required) for i, j in plausible_pairs(*features)
+        (i, j): _likeness(olds[i], news[j], alone, alone_required) for i, j in find_plausible_pairs(*features)
     }
-    return [(gone[i].name, fresh[j].name, score) for i, j, score in best_pairs(scores, _THRESHOLD)]
+    return [(gone[i].name, fresh[j].name, score) for i, j, score in choose_best_pairs(scores, _THRESHOLD)]
 
 
 def _likeness(old: _Profile, new: _Profile, alone: bool, alone_required: bool) -> float:
@@ -60,12 +71,16 @@ def _likeness(old: _Profile, new: _Profile, alone: bool, alone_required: bool) -
     # A successor's description often extends the old one, so containment counts as well as overlap.
     contained = len(old.text & new.text) / max(min(len(old.text), len(new.text)), 2)
     text = (
-        (dice(old.text | old.name, new.text | new.name) + max(contained, dice(old.text, new.text))) / 2
+        (
+            dice_similarity(old.text | old.name, new.text | new.name)
+            + max(contained, dice_similarity(old.text, new.text))
+        )
+        / 2
         if described
         else 0
     )
     evidence = 1 - (1 - 0.75 * name) * (1 - 0.85 * text) * (
-        1 - 0.7 * dice(old.source.members, new.source.members)
+        1 - 0.7 * dice_similarity(old.source.members, new.source.members)
     )
     both_required = old.source.required and new.source.required
     if both_required and alone_required:
@@ -75,7 +90,12 @@ def _likeness(old: _Profile, new: _Profile, alone: bool, alone_required: bool) -
         evidence += 0.15 * (1 - evidence)
     if old.source.types.isdisjoint(new.source.types):
         evidence *= 0.65
-    if opposed(*(set(words(a.source.name)) - set(words(b.source.name)) for a, b in ((old, new), (new, old)))):
+    if find_opposites(
+        *(
+            set(split_words(a.source.name)) - set(split_words(b.source.name))
+            for a, b in ((old, new), (new, old))
+        )
+    ):
         evidence *= 0.4
     if _name_different_things(old, new):
         evidence *= 0.7

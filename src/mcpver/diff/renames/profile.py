@@ -7,7 +7,13 @@ from functools import cache, cached_property
 from msgspec import Struct
 
 from mcpver.diff.wording.lexicon import ACTIONS
-from mcpver.diff.wording.terms import Rarity, name_terms, term, terms, words
+from mcpver.diff.wording.terms import (
+    TermRarity,
+    extract_name_terms,
+    extract_terms,
+    normalise_word,
+    split_words,
+)
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
 # The opening of a description says what a thing is; the rest is usage advice.
@@ -22,38 +28,38 @@ _LISTED_OPTION = r"""['"`](\w+)['"`]|(?m:^)[ \t]*(?:[-*]|\d+\.)[ \t]*(\w+) ?[-:]
 
 @cache
 def _actions() -> dict[str, str]:
-    return {term(verb): action for verb, action in ACTIONS.items()}
+    return {normalise_word(verb): action for verb, action in ACTIONS.items()}
 
 
-def action_of(name: Iterable[str]) -> str | None:
+def find_action(name: Iterable[str]) -> str | None:
     return next((_actions()[word] for word in name if word in _actions()), None)
 
 
-def verbs_of(name: Iterable[str]) -> frozenset[str]:
+def find_verbs(name: Iterable[str]) -> frozenset[str]:
     return frozenset(word for word in name if word in _actions())
 
 
-class Profile:
+class ToolProfile:
     def __init__(self, tool: JsonObject) -> None:
         self.name = as_text(tool.get("name"))
         self.description = as_text(tool.get("description"))
         self.schema = as_object(tool.get("inputSchema"))
         self.properties = as_object(self.schema.get("properties"))
         self.read_only = as_object(tool.get("annotations")).get("readOnlyHint")
-        self.name_words = words(self.name)
-        in_order = name_terms(self.name)
+        self.name_words = split_words(self.name)
+        in_order = extract_name_terms(self.name)
         self.name_terms = frozenset(in_order)
-        self.action = action_of(in_order)
-        self.verbs = verbs_of(in_order)
+        self.action = find_action(in_order)
+        self.verbs = find_verbs(in_order)
         self.subject = self.name_terms - self.verbs
 
     @cached_property
     def text_terms(self) -> frozenset[str]:
-        return frozenset(terms(self.description[:_MAX_TEXT]))
+        return frozenset(extract_terms(self.description[:_MAX_TEXT]))
 
     @cached_property
     def parameters(self) -> frozenset[str]:
-        return frozenset("".join(words(name)) for name in self.properties)
+        return frozenset("".join(split_words(name)) for name in self.properties)
 
     @cached_property
     def parameter_terms(self) -> frozenset[str]:
@@ -61,7 +67,7 @@ class Profile:
         return frozenset(
             word
             for name, schema in self.properties.items()
-            for word in terms(f"{name} {_description(schema)[:_MAX_PARAMETER_TEXT]}")
+            for word in extract_terms(f"{name} {_description(schema)[:_MAX_PARAMETER_TEXT]}")
         )
 
     @cached_property
@@ -74,7 +80,7 @@ class Profile:
         required = self.schema.get("required")
         found = {}
         for name, schema in self.properties.items():
-            says_so = not _SELECTOR_WORDS.isdisjoint(words(name))
+            says_so = not _SELECTOR_WORDS.isdisjoint(split_words(name))
             if says_so or (isinstance(required, list) and name in required):
                 values = self._choices(schema, 0)
                 if says_so and not values:
@@ -104,7 +110,7 @@ def _description(schema: Json) -> str:
     return as_text(as_object(schema).get("description"))
 
 
-class Vectors(Struct, frozen=True):
+class TermVectors(Struct, frozen=True):
     name: dict[str, float]
     subject: dict[str, float]
     text: dict[str, float]
@@ -112,21 +118,21 @@ class Vectors(Struct, frozen=True):
     parameter_terms: dict[str, float]
 
 
-class Weights:
+class TermWeights:
     """Term vectors, weighted by how rare each term is on this server."""
 
-    def __init__(self, olds: list[Profile], news: list[Profile], kept: list[JsonObject]) -> None:
-        self.background = [Profile(tool) for tool in kept[:_MAX_BACKGROUND]]
+    def __init__(self, olds: list[ToolProfile], news: list[ToolProfile], kept: list[JsonObject]) -> None:
+        self.background = [ToolProfile(tool) for tool in kept[:_MAX_BACKGROUND]]
         versions = (olds + self.background, news + self.background)
-        self.names = Rarity(*([p.name_terms for p in version] for version in versions))
-        self._texts = Rarity(*([p.text_terms | p.name_terms for p in version] for version in versions))
-        self._parameters = Rarity(*([p.parameters for p in version] for version in versions))
-        self._parameter_terms = Rarity(*([p.parameter_terms for p in version] for version in versions))
-        self._vectors: dict[Profile, Vectors] = {}
+        self.names = TermRarity(*([p.name_terms for p in version] for version in versions))
+        self._texts = TermRarity(*([p.text_terms | p.name_terms for p in version] for version in versions))
+        self._parameters = TermRarity(*([p.parameters for p in version] for version in versions))
+        self._parameter_terms = TermRarity(*([p.parameter_terms for p in version] for version in versions))
+        self._vectors: dict[ToolProfile, TermVectors] = {}
 
-    def of(self, profile: Profile) -> Vectors:
+    def of(self, profile: ToolProfile) -> TermVectors:
         if profile not in self._vectors:
-            self._vectors[profile] = Vectors(
+            self._vectors[profile] = TermVectors(
                 self.names.vector(profile.name_terms),
                 self.names.vector(profile.subject or profile.name_terms),
                 self._texts.vector(profile.text_terms | profile.name_terms),

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mcpver.diff.renames.assignment import best_pairs, plausible_pairs
-from mcpver.diff.renames.clues import cross_referenced, same_substitution
+from mcpver.diff.renames.assignment import choose_best_pairs, find_plausible_pairs
+from mcpver.diff.renames.clues import find_cross_references, find_shared_substitutions
 from mcpver.diff.renames.likeness import (
     is_on_topic,
     is_special_case,
-    rename_likeness,
-    selector_fit,
+    score_fixed_argument,
+    score_rename,
     takes_its_arguments,
 )
-from mcpver.diff.renames.profile import Profile, Weights
-from mcpver.diff.wording.terms import name_terms
+from mcpver.diff.renames.profile import TermWeights, ToolProfile
+from mcpver.diff.wording.terms import extract_name_terms
 from mcpver.support.json_value import JsonObject, as_text
 
 _RENAME_THRESHOLD = 0.38
@@ -32,7 +32,7 @@ _POINTER = re.compile(
 )
 
 
-class Successor(NamedTuple):
+class GuessedSuccessor(NamedTuple):
     name: str
     confidence: float
     merge: bool = False
@@ -43,22 +43,22 @@ class Successor(NamedTuple):
 class _Offer(NamedTuple):
     """A tool that may have absorbed an old one. `known` has the selector values that it had already."""
 
-    old: Profile
-    new: Profile
+    old: ToolProfile
+    new: ToolProfile
     known: dict[str, list[str]]
 
 
-def find_successors(
+def guess_successors(
     gone: list[JsonObject], fresh: list[JsonObject], kept: list[tuple[JsonObject, JsonObject]]
-) -> dict[str, Successor]:
+) -> dict[str, GuessedSuccessor]:
     """By old name. `kept` has the (old, new) definitions of the tools that are in both versions."""
     survivors = {new["name"] for _, new in kept}
     found = dict(_announced(gone, survivors | {tool["name"] for tool in fresh}))
-    edited = [(Profile(old), Profile(new)) for old, new in kept if old != new]
-    olds = [Profile(tool) for tool in gone if tool["name"] not in found]
-    news = [Profile(tool) for tool in fresh]
+    edited = [(ToolProfile(old), ToolProfile(new)) for old, new in kept if old != new]
+    olds = [ToolProfile(tool) for tool in gone if tool["name"] not in found]
+    news = [ToolProfile(tool) for tool in fresh]
     if olds and (news or edited):
-        found |= _guess(olds, news, edited, Weights(olds, news, [old for old, _ in kept]))
+        found |= _guess(olds, news, edited, TermWeights(olds, news, [old for old, _ in kept]))
     heirs = Counter(successor.name for successor in found.values())
     return {
         name: successor._replace(
@@ -71,49 +71,58 @@ def find_successors(
 
 
 def _guess(
-    olds: list[Profile], news: list[Profile], edited: list[tuple[Profile, Profile]], weights: Weights
-) -> dict[str, Successor]:
+    olds: list[ToolProfile],
+    news: list[ToolProfile],
+    edited: list[tuple[ToolProfile, ToolProfile]],
+    weights: TermWeights,
+) -> dict[str, GuessedSuccessor]:
     features = [_features(old) for old in olds]
-    pairs = list(plausible_pairs(features, [_features(new) for new in news]))
+    pairs = list(find_plausible_pairs(features, [_features(new) for new in news]))
     uses = Counter(old.description for old in olds) | Counter(new.description for new in news)
     scores = {
-        (i, j): rename_likeness(olds[i], news[j], weights, distinctive_text=uses[olds[i].description] == 1)
+        (i, j): score_rename(olds[i], news[j], weights, distinctive_text=uses[olds[i].description] == 1)
         for i, j in pairs
     }
 
-    for pair in same_substitution(olds, news, weights.background, pairs):
+    for pair in find_shared_substitutions(olds, news, weights.background, pairs):
         scores[pair] = max(scores[pair], _BY_SUBSTITUTION + scores[pair] / 4)
-    likely = [(olds[i], news[j]) for i, j, _ in best_pairs(scores, _RENAME_THRESHOLD)]
-    for pair in cross_referenced(olds, news, edited + likely):
+    likely = [(olds[i], news[j]) for i, j, _ in choose_best_pairs(scores, _RENAME_THRESHOLD)]
+    for pair in find_cross_references(olds, news, edited + likely):
         scores[pair] = max(scores.get(pair, 0), _CROSS_REFERENCED)
     found = {
-        olds[i].name: Successor(news[j].name, score) for i, j, score in best_pairs(scores, _RENAME_THRESHOLD)
+        olds[i].name: GuessedSuccessor(news[j].name, score)
+        for i, j, score in choose_best_pairs(scores, _RENAME_THRESHOLD)
     }
 
     hosts = [(before, after) for before, after in edited if before.selectors != after.selectors]
     offers = [_Offer(olds[i], news[j], {}) for i, j in pairs if news[j].selectors]
-    for i, j in plausible_pairs(features, [_features(after) for _, after in hosts]):
+    for i, j in find_plausible_pairs(features, [_features(after) for _, after in hosts]):
         offers.append(_Offer(olds[i], hosts[j][1], hosts[j][0].selectors))
     found |= _selected(offers, weights, found)
 
     for (i, j), score in sorted(scores.items(), key=lambda item: -item[1]):
         if score >= _SPECIAL_CASE_THRESHOLD and is_special_case(olds[i], news[j]):
-            found.setdefault(olds[i].name, Successor(news[j].name, round(score, 2)))
+            found.setdefault(olds[i].name, GuessedSuccessor(news[j].name, round(score, 2)))
     grown = [(before, after) for before, after in edited if after.parameters - before.parameters]
-    for i, j in plausible_pairs(features, [_features(after) for _, after in grown]):
+    for i, j in find_plausible_pairs(features, [_features(after) for _, after in grown]):
         before, after = grown[j]
         if is_special_case(olds[i], after, before.vocabulary):
-            found.setdefault(olds[i].name, Successor(after.name, _ABSORBED, merge=True))
+            found.setdefault(olds[i].name, GuessedSuccessor(after.name, _ABSORBED, merge=True))
     return found
 
 
-def _features(profile: Profile) -> set[str]:
-    values = (word for values in profile.selectors.values() for value in values for word in name_terms(value))
+def _features(profile: ToolProfile) -> set[str]:
+    values = (
+        word
+        for values in profile.selectors.values()
+        for value in values
+        for word in extract_name_terms(value)
+    )
     names = (f"name {word}" for word in (*profile.name_terms, *values))
     return {profile.description, *names, *profile.text_terms, *profile.parameters}
 
 
-def _announced(gone: list[JsonObject], present: set[str]) -> Iterator[tuple[str, Successor]]:
+def _announced(gone: list[JsonObject], present: set[str]) -> Iterator[tuple[str, GuessedSuccessor]]:
     """A deprecated tool often names its replacement, which may have stood beside it for long."""
     for tool in gone:
         description = as_text(tool.get("description"))
@@ -122,10 +131,12 @@ def _announced(gone: list[JsonObject], present: set[str]) -> Iterator[tuple[str,
                 match[1] for match in _POINTER.finditer(description, max(notice.start() - 80, 0))
             } & present
             if len(named) == 1:
-                yield tool["name"], Successor(named.pop(), _ANNOUNCED)
+                yield tool["name"], GuessedSuccessor(named.pop(), _ANNOUNCED)
 
 
-def _selected(offers: list[_Offer], weights: Weights, renames: dict[str, Successor]) -> dict[str, Successor]:
+def _selected(
+    offers: list[_Offer], weights: TermWeights, renames: dict[str, GuessedSuccessor]
+) -> dict[str, GuessedSuccessor]:
     """Gives each old tool the value that names it best, and each value to one old tool."""
     ranked = [
         (
@@ -143,9 +154,9 @@ def _selected(offers: list[_Offer], weights: Weights, renames: dict[str, Success
         if parameter not in old.properties
         for value in values
         if value not in known.get(parameter, ())
-        and (fit := selector_fit(old, new, value, weights)) >= _SELECTOR_THRESHOLD
+        and (fit := score_fixed_argument(old, new, value, weights)) >= _SELECTOR_THRESHOLD
     ]
-    selected: dict[str, Successor] = {}
+    selected: dict[str, GuessedSuccessor] = {}
     taken: set[tuple[str, str, str]] = set()
     doubtful = set()
     for _, negated_fit, old_name, new_name, parameter, value, on_topic in sorted(ranked):
@@ -153,7 +164,7 @@ def _selected(offers: list[_Offer], weights: Weights, renames: dict[str, Success
         outranked = rename is not None and rename.name != new_name and rename.confidence > -negated_fit
         if old_name not in selected and (new_name, parameter, value) not in taken and not outranked:
             taken.add((new_name, parameter, value))
-            selected[old_name] = Successor(
+            selected[old_name] = GuessedSuccessor(
                 new_name, round(-negated_fit * (1 if on_topic else 0.8), 2), selector=(parameter, value)
             )
             if not on_topic and (rename is None or rename.name != new_name):

@@ -12,7 +12,7 @@ _MAX_STEPS = 1_000_000
 _PIECE = re.compile(r" ?(?:\w+(?:[-./':]+\w+)*|.)")
 
 
-def differences(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int, int]]:
+def find_differences(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int, int]]:
     """The stretches that differ, as (old start, old end, new start, new end)."""
     shortest = min(len(old), len(new))
     head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
@@ -28,7 +28,9 @@ def word_diff(old: str, new: str) -> WordDiff:
     """Joined, the same and added pieces give the new text; each run of whitespace is one space."""
     before, after = (_PIECE.findall(" ".join(text.split())) for text in (old, new))
     stretches: list[tuple[int, int, int, int]] = []
-    for a, b, c, d in differences([piece.lstrip() for piece in before], [piece.lstrip() for piece in after]):
+    for a, b, c, d in find_differences(
+        [piece.lstrip() for piece in before], [piece.lstrip() for piece in after]
+    ):
         # A stray "the" between two edits is a coincidence, and makes both harder to read.
         if stretches and a - stretches[-1][1] <= 2 and len("".join(before[stretches[-1][1] : a])) <= 6:
             a, _, c, _ = stretches.pop()

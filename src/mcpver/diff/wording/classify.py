@@ -10,12 +10,12 @@ from itertools import groupby, product
 from typing import NamedTuple
 from unicodedata import normalize
 
-from mcpver.diff.wording.alignment import differences
+from mcpver.diff.wording.alignment import find_differences
 from mcpver.diff.wording.lexicon import DIRECTIONS, FILLER, PROMISES, REAL_WORDS
 from mcpver.diff.wording.spelling import is_respelling
-from mcpver.diff.wording.terms import opposed, stem, term
+from mcpver.diff.wording.terms import find_opposites, normalise_word, stem_word
 from mcpver.diff.wording.tokens import Token, tokenise
-from mcpver.support.json_value import show
+from mcpver.support.phrasing import show_value
 
 # A text that loses more of its content words than this is rewritten.
 _LOST_SHARE = 0.5
@@ -27,7 +27,7 @@ _JOINS = frozenset({"and", "or"})
 _COUNTED_THINGS = frozenset({"line", "word", "token", "character", "bit", "fraction"})
 
 
-class Verdict(NamedTuple):
+class WordingVerdict(NamedTuple):
     rule: str
     phrase: str
 
@@ -40,33 +40,33 @@ class _Edit(NamedTuple):
 
 
 @lru_cache(maxsize=256)  # One edit often recurs in many tools.
-def judge(old: str, new: str, *, of_parameter: bool = False) -> Verdict:
+def classify_edit(old: str, new: str, *, of_parameter: bool = False) -> WordingVerdict:
     if old.split() == new.split():
-        return Verdict("metadata-changed", "changed in whitespace only")
+        return WordingVerdict("metadata-changed", "changed in whitespace only")
     if normalize("NFC", old).split() == normalize("NFC", new).split():
-        return Verdict("metadata-changed", "changed only in how its accents are encoded")
+        return WordingVerdict("metadata-changed", "changed only in how its accents are encoded")
     if not old.strip():
-        return Verdict("metadata-changed", "added")
+        return WordingVerdict("metadata-changed", "added")
     if not new.strip():
-        return Verdict("text-edited" if of_parameter else "text-rewritten", "deleted")
+        return WordingVerdict("text-edited" if of_parameter else "text-rewritten", "deleted")
     before, after = tokenise(old), tokenise(new)
     edits = [edit for edit in _edits(before, after) if not is_respelling(edit.old, edit.new)]
     if not edits:
-        return Verdict("text-corrected", "changed in spelling, case or punctuation")
+        return WordingVerdict("text-corrected", "changed in spelling, case or punctuation")
     shift = next(_shifts(edits, before, after), None)
     rewritten = _is_rewritten(edits, before, after)
     if shift and not (rewritten and len(before) > 12):
-        return Verdict("meaning-changed", f"changed meaning ({shift})")
+        return WordingVerdict("meaning-changed", f"changed meaning ({shift})")
     if rewritten:
-        return Verdict("text-rewritten", "rewritten")
-    return Verdict("text-edited", "reworded" if any(edit.old for edit in edits) else "extended")
+        return WordingVerdict("text-rewritten", "rewritten")
+    return WordingVerdict("text-edited", "reworded" if any(edit.old for edit in edits) else "extended")
 
 
 def _edits(before: list[Token], after: list[Token]) -> Iterator[_Edit]:
     old = [token for token in before if token.role != "stop"]
     positions = [index for index, token in enumerate(after) if token.role != "stop"]
     new = [after[index] for index in positions]
-    for a, b, c, d in differences([token.key for token in old], [token.key for token in new]):
+    for a, b, c, d in find_differences([token.key for token in old], [token.key for token in new]):
         yield _Edit(old[a:b], new[c:d], 0 < d < len(new) and positions[d] == positions[d - 1] + 1)
 
 
@@ -84,9 +84,9 @@ def _shifts(edits: list[_Edit], before: list[Token], after: list[Token]) -> Iter
         if pair := _replacement(went, came, max(len(edit.old), len(edit.new))):
             yield _became(pair)
     yield from _negation_shifts(edits, balance=lost["not"] - gained["not"])
-    old_stems, new_stems = ({stem(token.key) for token in tokens} for tokens in (before, after))
-    gone = [token for token in removed if stem(token.key) not in new_stems and token.key not in FILLER]
-    fresh = [token for token in added if stem(token.key) not in old_stems and token.key not in FILLER]
+    old_stems, new_stems = ({stem_word(token.key) for token in tokens} for tokens in (before, after))
+    gone = [token for token in removed if stem_word(token.key) not in new_stems and token.key not in FILLER]
+    fresh = [token for token in added if stem_word(token.key) not in old_stems and token.key not in FILLER]
     if pair := _replacement(gone, fresh, _MEDIUM_EDIT if max(len(gone), len(fresh)) <= _SHORT_EDIT else 100):
         yield _became(pair)
     remaining = " ".join(token.text for token in after).lower()
@@ -95,11 +95,11 @@ def _shifts(edits: list[_Edit], before: list[Token], after: list[Token]) -> Iter
             continue  # It only lost its quotes.
         is_fact = token.role in ("unit", "number", "identifier") and token.key not in _COUNTED_THINGS
         if (is_fact and not token.in_example) or token.key in PROMISES:
-            yield f"{show(token.text, 40)} removed"
+            yield f"{show_value(token.text, 40)} removed"
 
 
 def _became(pair: tuple[str, str]) -> str:
-    return f"{show(pair[0], 30)} became {show(pair[1], 30)}"
+    return f"{show_value(pair[0], 30)} became {show_value(pair[1], 30)}"
 
 
 def _swaps(before: list[Token], after: list[Token]) -> Iterator[str]:
@@ -109,7 +109,7 @@ def _swaps(before: list[Token], after: list[Token]) -> Iterator[str]:
         new = new_sentences.get(words, old)
         moved = [index for index in range(len(old)) if old[index].key != new[index].key]
         if len(moved) == 2 and _order_matters(old[moved[0] : moved[1] + 1]):
-            yield f"{show(old[moved[0]].text, 30)} and {show(old[moved[1]].text, 30)} changed places"
+            yield f"{show_value(old[moved[0]].text, 30)} and {show_value(old[moved[1]].text, 30)} changed places"
 
 
 def _order_matters(stretch: list[Token]) -> bool:
@@ -120,7 +120,7 @@ def _order_matters(stretch: list[Token]) -> bool:
     if first.role == last.role != "word":
         return any(token.role != first.role and token.key not in _JOINS for token in between)
     is_choice = bool(keys & _JOINS) and len(between) < 3
-    return not is_choice and bool(opposed([first.key], [last.key]))
+    return not is_choice and bool(find_opposites([first.key], [last.key]))
 
 
 def _sentences(tokens: list[Token]) -> dict[tuple[str, ...], list[Token]]:
@@ -134,14 +134,14 @@ def _replacement(went: list[Token], came: list[Token], length: int) -> tuple[str
     if length > _MEDIUM_EDIT:
         return None
     if length > _SHORT_EDIT:
-        return opposed(*([t.key for t in tokens if t.key not in FILLER] for tokens in (went, came)))
+        return find_opposites(*([t.key for t in tokens if t.key not in FILLER] for tokens in (went, came)))
     for old, new in product(went, came):
         numbers = old.key.isdigit() and new.key.isdigit()
         acronyms = length == 1 and all(_is_acronym(token.text) for token in (old, new))
         signs = not any(char.isalnum() for char in old.text + new.text) and "word" not in (old.role, new.role)
         if old.role == new.role != "word" or numbers or acronyms or signs:
             return old.text, new.text
-    return opposed((token.key for token in went), (token.key for token in came))
+    return find_opposites((token.key for token in went), (token.key for token in came))
 
 
 def _is_acronym(text: str) -> bool:
@@ -159,7 +159,7 @@ def _negation_shifts(edits: list[_Edit], balance: int) -> Iterator[str]:
     for edit in edits:
         lost, gained = ([token for token in tokens if token.role == "negation"] for tokens in edit[:2])
         if len(lost) > len(gained) and (len(edit.old) <= 3 or balance > 0):
-            yield f"{show(lost[0].text)} removed"
+            yield f"{show_value(lost[0].text)} removed"
         # A negation inside a whole new clause is an addition; one that lands on old words reverses them.
         if len(gained) > len(lost):
             since = edit.new[-1::-1].index(gained[-1])
@@ -169,13 +169,15 @@ def _negation_shifts(edits: list[_Edit], balance: int) -> Iterator[str]:
                 and all(t.role != "identifier" for t in edit.new[-since - 1 :])
             )
             if lands or len(edit.new) <= (_SHORT_EDIT if edit.old else 1):
-                yield f"{show(gained[-1].text)} added"
+                yield f"{show_value(gained[-1].text)} added"
 
 
 def _is_rewritten(edits: list[_Edit], before: list[Token], after: list[Token]) -> bool:
     def content(tokens: list[Token]) -> set[str]:
         return {
-            term(token.key.lower()) for token in tokens if token.role != "stop" and token.key not in FILLER
+            normalise_word(token.key.lower())
+            for token in tokens
+            if token.role != "stop" and token.key not in FILLER
         }
 
     old = content(before)

@@ -1,7 +1,7 @@
 """Tells a corrected spelling from another word."""
 
 from mcpver.diff.wording.lexicon import REAL_WORDS
-from mcpver.diff.wording.terms import opposed, stem
+from mcpver.diff.wording.terms import find_opposites, stem_word
 from mcpver.diff.wording.tokens import Token
 
 
@@ -25,7 +25,11 @@ def _is_typo(old: Token, new: Token) -> bool:
         return True
     if "identifier" in (old.role, new.role) or old.text.isupper() or not (a + b).isalpha():
         return False
-    if stem(a) == stem(b) or opposed([a], [b]) or {a.removesuffix("s"), b.removesuffix("s")} <= REAL_WORDS:
+    if (
+        stem_word(a) == stem_word(b)
+        or find_opposites([a], [b])
+        or {a.removesuffix("s"), b.removesuffix("s")} <= REAL_WORDS
+    ):
         return False
     if sorted(a) == sorted(b) and _distance(a, b) == 1:
         return True

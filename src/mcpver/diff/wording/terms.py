@@ -13,7 +13,7 @@ _WORD = re.compile(r"[a-z]+|\d+|[^\W\d_a-z]+")
 _SUFFIXES = (("ies", "y"), ("ied", "y"), ("ing", ""), ("ed", ""), ("ly", ""), ("s", ""))
 
 
-def words(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """Lower-case words, with snake_case, kebab-case and camelCase taken apart."""
     found: list[str] = _WORD.findall(_CAMEL_BOUNDARY.sub(" ", text).lower())
     if text.isascii():
@@ -22,7 +22,7 @@ def words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=65_536)
-def stem(word: str) -> str:
+def stem_word(word: str) -> str:
     """Crude, but the same for "file" and "files", "create" and "created", "run" and "running"."""
     for suffix, replacement in _SUFFIXES:
         if (
@@ -43,22 +43,22 @@ def stem(word: str) -> str:
 
 @cache
 def _synonyms() -> dict[str, str]:
-    return {stem(word): stem(leader) for word, leader in SYNONYMS.items()}
+    return {stem_word(word): stem_word(leader) for word, leader in SYNONYMS.items()}
 
 
-def term(word: str) -> str:
-    root = stem(word)
+def normalise_word(word: str) -> str:
+    root = stem_word(word)
     return _synonyms().get(root, root)
 
 
-def terms(text: str) -> list[str]:
-    found = [term(word) for word in words(text) if word not in FILLER]
+def extract_terms(text: str) -> list[str]:
+    found = [normalise_word(word) for word in split_words(text) if word not in FILLER]
     return [part for word in found for part in ABBREVIATIONS.get(word, (word,))]
 
 
-def name_terms(name: str) -> list[str]:
+def extract_name_terms(name: str) -> list[str]:
     """As `terms`, but a name is never all filler."""
-    return terms(name) or words(name)
+    return extract_terms(name) or split_words(name)
 
 
 @cache
@@ -68,31 +68,31 @@ def _alternatives() -> dict[str, list[tuple[int, int]]]:
     for group, sides in enumerate(ALTERNATIVES):
         for side, members in enumerate(sides):
             for word in members:
-                index.setdefault(stem(word), []).append((group, side))
+                index.setdefault(stem_word(word), []).append((group, side))
     return index
 
 
-def opposed(gone: Iterable[str], fresh: Iterable[str]) -> tuple[str, str] | None:
+def find_opposites(gone: Iterable[str], fresh: Iterable[str]) -> tuple[str, str] | None:
     """A word that went, with one that came and says the opposite."""
-    arrivals = {stem(word): word for word in fresh}
+    arrivals = {stem_word(word): word for word in fresh}
     by_group: dict[int, dict[int, str]] = {}
     for root, word in arrivals.items():
         for group, side in _alternatives().get(root, ()):
             by_group.setdefault(group, {})[side] = word
     for word in gone:
-        root = stem(word)
+        root = stem_word(word)
         for group, side in _alternatives().get(root, ()):
             sides = by_group.get(group, {})
             if sides and side not in sides:
                 return word, next(iter(sides.values()))
         for prefix in NEGATING_PREFIXES:
-            for other in (stem(prefix + word), stem(word.removeprefix(prefix))):
+            for other in (stem_word(prefix + word), stem_word(word.removeprefix(prefix))):
                 if other != root and other in arrivals and min(len(other), len(root)) >= 3:
                     return word, arrivals[other]
     return None
 
 
-class Rarity:
+class TermRarity:
     """Inverse document frequency: a term that every tool has says nothing about any."""
 
     def __init__(self, old: list[frozenset[str]], new: list[frozenset[str]]) -> None:
@@ -109,14 +109,14 @@ class Rarity:
         return {word: weight / length for word, weight in weights.items()}
 
 
-def overlap(left: Mapping[str, float], right: Mapping[str, float]) -> float:
+def cosine_similarity(left: Mapping[str, float], right: Mapping[str, float]) -> float:
     return math.fsum(left[word] * right[word] for word in left.keys() & right.keys())
 
 
-def coverage(vector: Mapping[str, float], by: Iterable[str]) -> float:
+def measure_coverage(vector: Mapping[str, float], by: Iterable[str]) -> float:
     """The share of the vector's weight that `by` accounts for."""
     return math.fsum(vector[word] ** 2 for word in vector.keys() & by)
 
 
-def dice(left: frozenset[object], right: frozenset[object]) -> float:
+def dice_similarity(left: frozenset[object], right: frozenset[object]) -> float:
     return 2 * len(left & right) / (len(left) + len(right)) if left and right else 0

@@ -9,7 +9,7 @@ from mcpver.support.json_value import JsonObject
 
 _OLD, _NEW = (tools(name, description="Refund an order.") for name in ("refund", "refund_order"))
 
-AUDIT: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
+AUDIT_RULES: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
     (
         "fails-open",
         "breaking",

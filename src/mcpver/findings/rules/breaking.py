@@ -1,11 +1,20 @@
 """A working caller fails, or gets something else. Rows are (id, reason, remedy, before, after)."""
 
-from mcpver.findings.rules.examples import COUNT, RATES, TEXT, record, server, tools, with_input, with_output
+from mcpver.findings.rules.examples import (
+    COUNT,
+    RATES,
+    TEXT,
+    object_schema,
+    server,
+    tools,
+    with_input,
+    with_output,
+)
 from mcpver.support.json_value import JsonObject
 
 _IN_A_HEADER = {**TEXT, "x-mcp-header": "Zone"}
 
-BREAKING: list[tuple[str, str, str, JsonObject, JsonObject]] = [
+BREAKING_RULES: list[tuple[str, str, str, JsonObject, JsonObject]] = [
     (
         "tool-removed",
         "Calls to the tool fail, and permission rules that name it match nothing.",
@@ -25,7 +34,7 @@ BREAKING: list[tuple[str, str, str, JsonObject, JsonObject]] = [
         "Calls to the old names fail, and a rule that names tools can no longer tell the operations apart.",
         "Keep the old tools beside the new one. Never merge a read with a write.",
         tools("create_note", "update_note"),
-        tools("note_write", inputSchema=record("method", method={"enum": ["create", "update"]})),
+        tools("note_write", inputSchema=object_schema("method", method={"enum": ["create", "update"]})),
     ),
     (
         "prompt-removed",
@@ -144,7 +153,7 @@ BREAKING: list[tuple[str, str, str, JsonObject, JsonObject]] = [
         "schema-invalid",
         "Clients drop a tool whose schema they cannot read, and most then drop the whole list.",
         "Repair the schema at the place named. Put remote definitions under $defs.",
-        with_input(page=record()),
+        with_input(page=object_schema()),
         with_input(page={"$ref": "#/$defs/Page"}),
     ),
     (
@@ -180,7 +189,7 @@ BREAKING: list[tuple[str, str, str, JsonObject, JsonObject]] = [
         "The specification makes clients drop a tool whose x-mcp-header is invalid.",
         "Put it directly on a string, integer or boolean parameter, with a header name of its own.",
         with_input(zone=_IN_A_HEADER),
-        tools(inputSchema={**record(zone={"$ref": "#/$defs/Zone"}), "$defs": {"Zone": _IN_A_HEADER}}),
+        tools(inputSchema={**object_schema(zone={"$ref": "#/$defs/Zone"}), "$defs": {"Zone": _IN_A_HEADER}}),
     ),
     (
         "tool-hidden",

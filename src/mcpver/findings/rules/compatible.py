@@ -5,7 +5,7 @@ from mcpver.findings.rules.examples import (
     LABEL,
     RATES,
     TEXT,
-    record,
+    object_schema,
     server,
     tools,
     with_input,
@@ -14,7 +14,7 @@ from mcpver.findings.rules.examples import (
 from mcpver.support.bump import Bump
 from mcpver.support.json_value import JsonObject
 
-COMPATIBLE: list[tuple[str, Bump, str, JsonObject, JsonObject]] = [
+COMPATIBLE_RULES: list[tuple[str, Bump, str, JsonObject, JsonObject]] = [
     ("tool-added", "minor", "No existing call changes.", tools(), tools("find_parcels", "print_label")),
     (
         "prompt-added",
@@ -92,8 +92,8 @@ COMPATIBLE: list[tuple[str, Bump, str, JsonObject, JsonObject]] = [
         "dialect-changed",
         "patch",
         "The schemas are compared by meaning, but clients have refused each of the common $schema values.",
-        tools(inputSchema={**record(), "$schema": "http://json-schema.org/draft-07/schema#"}),
-        tools(inputSchema={**record(), "$schema": "https://json-schema.org/draft/2020-12/schema"}),
+        tools(inputSchema={**object_schema(), "$schema": "http://json-schema.org/draft-07/schema#"}),
+        tools(inputSchema={**object_schema(), "$schema": "https://json-schema.org/draft/2020-12/schema"}),
     ),
     (
         "metadata-changed",

@@ -3,7 +3,7 @@
 from mcpver.support.json_value import Json, JsonObject
 
 
-def record(*required: str, **properties: Json) -> JsonObject:
+def object_schema(*required: str, **properties: Json) -> JsonObject:
     schema: JsonObject = {"type": "object"}
     if properties:
         schema["properties"] = properties
@@ -12,16 +12,18 @@ def record(*required: str, **properties: Json) -> JsonObject:
 
 def tools(*names: str, **fields: Json) -> JsonObject:
     return {
-        "tools": [{"name": name, "inputSchema": record(), **fields} for name in names or ["find_parcels"]]
+        "tools": [
+            {"name": name, "inputSchema": object_schema(), **fields} for name in names or ["find_parcels"]
+        ]
     }
 
 
 def with_input(*required: str, **properties: Json) -> JsonObject:
-    return tools(inputSchema=record(*required, **properties))
+    return tools(inputSchema=object_schema(*required, **properties))
 
 
 def with_output(*required: str, **properties: Json) -> JsonObject:
-    return tools(outputSchema=record(*required, **properties))
+    return tools(outputSchema=object_schema(*required, **properties))
 
 
 def server(**fields: Json) -> JsonObject:

@@ -21,7 +21,7 @@ def _deprecated(**fields: Json) -> JsonObject:
 _ALIASED = _aliased(sunset="2099-01-01")
 _RENAMED = _aliased(mode="error")
 
-GATE: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
+GATE_RULES: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
     (
         "migration-ended",
         "breaking",

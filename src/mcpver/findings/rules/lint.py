@@ -1,7 +1,7 @@
 """Designs that break easily. Rows are (id, level, reason, remedy, a server that has it, one that has not)."""
 
 from mcpver.findings.finding import Level
-from mcpver.findings.rules.examples import COUNT, TEXT, record, tools, with_input, with_output
+from mcpver.findings.rules.examples import COUNT, TEXT, object_schema, tools, with_input, with_output
 from mcpver.support.json_value import JsonObject
 
 _READS = {"annotations": {"readOnlyHint": True}}
@@ -12,7 +12,7 @@ def _both(first: JsonObject, second: JsonObject) -> JsonObject:
     return {"tools": first["tools"] + second["tools"]}
 
 
-LINT: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
+LINT_RULES: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
     (
         "client-limit",
         "breaking",
@@ -98,7 +98,7 @@ LINT: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
         "compatible",
         "A client that holds this output schema rejects the result as soon as it gains a field.",
         "Leave additionalProperties out of output schemas.",
-        tools(outputSchema={**record(status=TEXT), "additionalProperties": False}),
+        tools(outputSchema={**object_schema(status=TEXT), "additionalProperties": False}),
         with_output(status=TEXT),
     ),
     (

@@ -26,7 +26,7 @@ _MODERN = {"era": "modern", "capable": False}
 _LEGACY = {"era": "legacy", "capable": False}
 _CAPABLE_LEGACY = {"era": "legacy", "capable": True}
 
-PROTOCOL = [
+PROTOCOL_RULES = [
     ProtocolRule(
         id="protocol-era-removed",
         level="breaking",

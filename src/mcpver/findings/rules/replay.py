@@ -4,7 +4,7 @@ In an example, `before` is a recorded call and `after` is what the tool is and r
 """
 
 from mcpver.findings.finding import Level
-from mcpver.findings.rules.examples import COUNT, TEXT, record
+from mcpver.findings.rules.examples import COUNT, TEXT, object_schema
 from mcpver.support.bump import Bump
 from mcpver.support.json_value import Json, JsonObject
 
@@ -29,7 +29,7 @@ DRIFT_RULES = frozenset(
 
 _WORKS, _FAILS = _result({}), {"result": {"content": [], "isError": True}}
 
-REPLAY: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
+REPLAY_RULES: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
     (
         "call-rejected",
         "breaking",
@@ -37,7 +37,7 @@ REPLAY: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
         "A recorded call that worked is now refused: by the input schema, by a migration, or because its tool is gone.",
         "Accept it again. For a rename, declare it with mcpver rename, and replay with --config.",
         {"arguments": {"limit": 100}, **_WORKS},
-        {"inputSchema": record(limit={**COUNT, "maximum": 50}), **_FAILS},
+        {"inputSchema": object_schema(limit={**COUNT, "maximum": 50}), **_FAILS},
     ),
     (
         "argument-ignored",
@@ -46,7 +46,7 @@ REPLAY: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
         "A recorded call has an argument that the tool does not declare. Most servers drop it without a word.",
         "Accept it again, or declare its new name with mcpver rename OLD NEW --param TOOL.",
         {"arguments": {"sender": "a"}, **_result({"count": 2})},
-        {"inputSchema": record(sender_id=TEXT), **_result({"count": 9})},
+        {"inputSchema": object_schema(sender_id=TEXT), **_result({"count": 9})},
     ),
     (
         "call-fails",
@@ -100,7 +100,7 @@ REPLAY: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
         "The result breaks the tool's own output schema, so a client that validates throws it away.",
         "Correct the result, or the schema.",
         _result({"weight": 2}),
-        {"outputSchema": record(weight={**COUNT, "minimum": 1}), **_result({"weight": 0})},
+        {"outputSchema": object_schema(weight={**COUNT, "minimum": 1}), **_result({"weight": 0})},
     ),
     (
         "structured-content-missing",
@@ -127,7 +127,7 @@ REPLAY: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
         "A recorded call still works, but the input schema refuses it. With no baseline, that may always have been so.",
         "Pass --baseline to find out. If it is new, a client that validates will not send the call.",
         {"arguments": {"limit": 100}, **_WORKS},
-        {"inputSchema": record(limit={**COUNT, "maximum": 50}), **_WORKS},
+        {"inputSchema": object_schema(limit={**COUNT, "maximum": 50}), **_WORKS},
     ),
     (
         "result-emptied",

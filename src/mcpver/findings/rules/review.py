@@ -1,11 +1,20 @@
 """Only a person can tell. Rows are (id, bump, reason, remedy, before, after)."""
 
 from mcpver.findings.finding import UNDECIDED
-from mcpver.findings.rules.examples import COUNT, LABEL, TEXT, record, server, tools, with_input, with_output
+from mcpver.findings.rules.examples import (
+    COUNT,
+    LABEL,
+    TEXT,
+    object_schema,
+    server,
+    tools,
+    with_input,
+    with_output,
+)
 from mcpver.support.bump import Bump
 from mcpver.support.json_value import JsonObject
 
-REVIEW: list[tuple[str, Bump, str, str, JsonObject, JsonObject]] = [
+REVIEW_RULES: list[tuple[str, Bump, str, str, JsonObject, JsonObject]] = [
     (
         UNDECIDED,
         "major",
@@ -52,7 +61,7 @@ REVIEW: list[tuple[str, Bump, str, str, JsonObject, JsonObject]] = [
         "The schema now restricts undeclared properties, on which it was silent. Generators often do this.",
         "Check that no caller sends undeclared properties.",
         with_input(city=TEXT),
-        tools(inputSchema={**record(city=TEXT), "additionalProperties": False}),
+        tools(inputSchema={**object_schema(city=TEXT), "additionalProperties": False}),
     ),
     (
         "null-dropped",

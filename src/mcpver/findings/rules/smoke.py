@@ -4,7 +4,7 @@ In an example, `case` is an entry of the prompts file.
 """
 
 from mcpver.findings.finding import Level
-from mcpver.findings.rules.examples import COUNT, record, tools
+from mcpver.findings.rules.examples import COUNT, object_schema, tools
 from mcpver.support.bump import Bump
 from mcpver.support.json_value import Json, JsonObject
 
@@ -15,13 +15,13 @@ def _described(**descriptions: str) -> JsonObject:
 
 def _insure(unit: str) -> JsonObject:
     value: Json = {**COUNT, "description": f"In {unit}."}
-    return tools("insure", description="Insure a parcel.", inputSchema=record(value=value))
+    return tools("insure", description="Insure a parcel.", inputSchema=object_schema(value=value))
 
 
 _TRACK, _QUOTE = "Show where a parcel is now.", "Price a delivery."
 _WHERE = {"prompt": "Where is my parcel?", "tool": "track"}
 
-SMOKE: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
+SMOKE_RULES: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
     (
         "choice-changed",
         "breaking",

@@ -12,7 +12,7 @@ from mcpver.release.store.records import Approval
 _KNOWN_FROM_SCHEMAS = ("call-rejected", "call-off-schema", "argument-ignored")
 
 
-def news_among(
+def drop_known_findings(
     observed: Iterable[Finding], changes: Sequence[Finding], shipped: Container[str]
 ) -> tuple[Finding, ...]:
     """Without what the contracts say already, and what has shipped, which old recordings go on showing."""
@@ -28,13 +28,13 @@ def news_among(
     )
 
 
-def beside_wording(finding: Finding, on_wording: dict[str, tuple[str, str]]) -> Finding:
+def add_wording_evidence(finding: Finding, on_wording: dict[str, tuple[str, str]]) -> Finding:
     line = on_wording.get(finding.name if finding.kind == "tool" else "")
     is_wording = finding.word_diff and finding.kind in ("tool", "server")
     return replace(finding, evidence=(*finding.evidence, line)) if line and is_wording else finding
 
 
-def signed_behaviour(approvals: Iterable[Approval]) -> tuple[Finding, ...]:
+def behaviour_findings_from(approvals: Iterable[Approval]) -> tuple[Finding, ...]:
     """No contract shows such a change, so its sign-off is all that the notes have of it."""
     return tuple(
         Finding(

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from mcpver.diff.contract.callables import definitions_of
+from mcpver.diff.contract.callables import index_as_tools
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.findings.finding import Comparison, Finding
-from mcpver.findings.subject import Subject
+from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Deprecation, Migration, Migrations, NameChange, Router, routers_for
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
-from mcpver.release.gate.problem import about, noun
+from mcpver.release.gate.migration_findings import describe_migration, migration_finding
 from mcpver.release.store.records import Approval, Release
-from mcpver.support.json_value import as_object, same
+from mcpver.support.json_value import as_object, same_json
 
 
 def changes_since(
@@ -43,7 +43,7 @@ def surface_changes(old: dict[str, Surface], new: dict[str, Surface]) -> Iterato
             names = [(side.tools.get(tool), side.params.get(tool, {})) for side in (before, after)]
             if names[0] != names[1]:
                 message = f"its names on the surface {customer} changed"
-                yield Subject("tool", tool).finding(
+                yield FindingSubject("tool", tool).finding(
                     "migration-changed", message, old=[customer, names[0]], new=names[1]
                 )
 
@@ -80,7 +80,7 @@ def _explained(
             message = f"{finding.place}: replaced by {params[finding.place]}"
             return replace(finding, signed_off="migration", message=message)
         if finding.rule == "parameter-required" and finding.place in params.values():
-            schema = as_object(definitions_of(old, finding.kind)[finding.name].get("inputSchema"))
+            schema = as_object(index_as_tools(old, finding.kind)[finding.name].get("inputSchema"))
             if any(
                 params[name] == finding.place and name in (schema.get("required") or ()) for name in params
             ):
@@ -100,18 +100,19 @@ def _migration_changes(baseline: Release, contract: Contract, migrations: Migrat
         if old is None:
             is_late_alias = table == "rename" and name in baseline.record.removed.get(kind, ())
             if (table == "deprecate" or is_late_alias) and not entry.retired:
-                yield about(entry, "migration-added", _announcement(entry))
+                yield migration_finding(entry, "migration-added", _announcement(entry))
         elif entry.retired and not old.retired:
             # Where the tool goes too, its removal is the finding.
             if not (went and table == "deprecate"):
                 yield replace(
-                    about(entry, "migration-ended", f"{noun(entry)} retired"), signed_off="migration"
+                    migration_finding(entry, "migration-ended", f"{describe_migration(entry)} retired"),
+                    signed_off="migration",
                 )
         elif not entry.retired:
             yield from _edits(old, entry)
     for entry in released.values():
         if not entry.retired:
-            yield about(entry, "migration-ended", f"{noun(entry)} withdrawn")
+            yield migration_finding(entry, "migration-ended", f"{describe_migration(entry)} withdrawn")
 
 
 def _announcement(entry: Migration) -> str:
@@ -124,9 +125,9 @@ def _announcement(entry: Migration) -> str:
 def _edits(old: Migration, new: Migration) -> Iterator[Finding]:
     if old.sunset and new.sunset and new.sunset < old.sunset:
         message = f"sunset brought forward from {old.sunset} to {new.sunset}"
-        yield about(new, "migration-changed", message, detail=[str(old.sunset), str(new.sunset)])
+        yield migration_finding(new, "migration-changed", message, detail=[str(old.sunset), str(new.sunset)])
     elif old.sunset != new.sunset:
-        yield about(
+        yield migration_finding(
             new, "metadata-changed", f"sunset moved to {new.sunset or 'never'}", detail=str(new.sunset)
         )
     if isinstance(old, Deprecation) or isinstance(new, Deprecation):
@@ -134,16 +135,16 @@ def _edits(old: Migration, new: Migration) -> Iterator[Finding]:
     edits = {"to": (old.new, new.new)} if old.new != new.new else {}
     if isinstance(old, NameChange) and isinstance(new, NameChange):
         if new.mode == "error" != old.mode:
-            yield about(new, "migration-ended", f"the alias for {new.new} now gives an error")
+            yield migration_finding(new, "migration-ended", f"the alias for {new.new} now gives an error")
         elif old.mode != new.mode:
             edits["mode"] = (old.mode, new.mode)
         maps = {"params": (old.params, new.params), "set": (old.constants, new.constants)}
         edits |= {
             key: (str(sorted(a.items())), str(sorted(b.items())))
             for key, (a, b) in maps.items()
-            if not same(a, b)
+            if not same_json(a, b)
         }
     if edits:
-        yield about(
+        yield migration_finding(
             new, "migration-changed", f"its released rename has another {' and '.join(edits)}", detail=edits
         )

@@ -13,7 +13,7 @@ from mcpver.release.store.records import Approval, Lineage, Release
 from mcpver.support.version import Version
 
 
-class Case(Struct, frozen=True, kw_only=True):
+class GateInput(Struct, frozen=True, kw_only=True):
     config: Config
     lineage: Lineage
     baseline: Release
@@ -36,7 +36,7 @@ class Case(Struct, frozen=True, kw_only=True):
         return self.baseline.record.migrations.by_key()
 
 
-def in_force(declared: Migrations, released: Migrations, contract: Contract) -> Migrations:
+def migrations_in_force(declared: Migrations, released: Migrations, contract: Contract) -> Migrations:
     """The declared migrations, each with the `since` that it was released with.
 
     One that was released and then deleted stays, as retired, for users who skip versions.
@@ -55,7 +55,7 @@ def in_force(declared: Migrations, released: Migrations, contract: Contract) -> 
     return Migrations.of(entries)
 
 
-def as_of_hotfix(config: Config, baseline: Release, head: Release) -> Config:
+def config_for_hotfix(config: Config, baseline: Release, head: Release) -> Config:
     """mcpver.toml without what the main line has released since the baseline."""
     then, since = baseline.record.migrations.by_key(), head.record.migrations.by_key()
     entries = []

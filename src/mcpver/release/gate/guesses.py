@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.diff.contract.callables import definitions_of
+from mcpver.diff.contract.callables import index_as_tools
 from mcpver.diff.contract.hints import compare_hints
 from mcpver.diff.contract.schemas import compare_schemas
-from mcpver.diff.renames.profile import Profile, action_of
-from mcpver.diff.wording.terms import name_terms
+from mcpver.diff.renames.profile import ToolProfile, find_action
+from mcpver.diff.wording.terms import extract_name_terms
 from mcpver.findings.finding import Rename
-from mcpver.findings.subject import Subject
+from mcpver.findings.subject import FindingSubject
 from mcpver.protocol.contract import Contract
 from mcpver.support.json_value import JsonObject
 
@@ -33,8 +33,8 @@ def sort_guesses(
     renames: Iterable[Rename], old: Contract, new: Contract
 ) -> tuple[list[Rename], list[DoubtfulGuess]]:
     """Gives the renames that may be accepted, and the guesses that a person has to declare."""
-    before = {kind: definitions_of(old, kind) for kind in ("tool", "prompt")}
-    after = {kind: definitions_of(new, kind) for kind in ("tool", "prompt")}
+    before = {kind: index_as_tools(old, kind) for kind in ("tool", "prompt")}
+    after = {kind: index_as_tools(new, kind) for kind in ("tool", "prompt")}
     safe, doubtful = [], []
     for rename in renames:
         if rename.kind not in before:
@@ -53,7 +53,7 @@ def sort_guesses(
 def _doubt_about_successor(rename: Rename, old: JsonObject, new: JsonObject) -> str | None:
     if rename.old == rename.new or rename.declared:
         return None
-    hints = compare_hints(Subject(rename.kind, rename.old), old, new)
+    hints = compare_hints(FindingSubject(rename.kind, rename.old), old, new)
     if weakened := [hint.message for hint in hints if hint.rule == "hint-weakened"]:
         return f"{rename.new} is less safe: {', '.join(weakened)}"
     if rename.confidence < MIN_CONFIDENCE:
@@ -67,7 +67,7 @@ def _doubt_about_successor(rename: Rename, old: JsonObject, new: JsonObject) -> 
 def _doubt_about_parameters(rename: Rename, old: JsonObject, new: JsonObject) -> str | None:
     if not rename.guessed_params:
         return None
-    subject, declared = Subject(rename.kind, rename.old, "input"), _declared_parameters(rename)
+    subject, declared = FindingSubject(rename.kind, rename.old, "input"), _declared_parameters(rename)
     schemas = compare_schemas(subject, old.get("inputSchema"), new.get("inputSchema"), declared=declared)
     if schemas.confidence < MIN_CONFIDENCE:
         return f"the guess is weak (confidence {schemas.confidence:.2f})"
@@ -87,6 +87,6 @@ def _does_something_else(old: JsonObject, new: JsonObject) -> bool:
 
 def _actions_of(definition: JsonObject) -> set[str]:
     """The kinds of action, such as get or delete, in its name and in the first word of its description."""
-    profile = Profile(definition)
+    profile = ToolProfile(definition)
     first_word = "".join(profile.description.split(maxsplit=1)[:1])
-    return {action for action in (profile.action, action_of(name_terms(first_word))) if action}
+    return {action for action in (profile.action, find_action(extract_name_terms(first_word))) if action}

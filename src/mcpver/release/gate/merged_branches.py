@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.findings.finding import Finding
 from mcpver.protocol.contract import Contract
-from mcpver.release.gate.gate_input import Case
-from mcpver.release.store.records import Release, Stamp
+from mcpver.release.gate.gate_input import GateInput
+from mcpver.release.store.records import Release, ReleaseStamp
 
 
-def losses_from_merged_branches(case: Case, read: Callable[[Stamp], Release]) -> tuple[Finding, ...]:
+def losses_from_merged_branches(
+    case: GateInput, read: Callable[[ReleaseStamp], Release]
+) -> tuple[Finding, ...]:
     """The breaks that users of a merged branch's release would meet, and that no release has judged."""
     main_line = case.lineage.up_to(case.baseline.stamp)
     losses: dict[str, Finding] = {}
@@ -41,7 +43,7 @@ def losses_from_merged_branches(case: Case, read: Callable[[Stamp], Release]) ->
 _Place = tuple[str, str, str, str]
 
 
-def _ends_of_merged_branches(case: Case, main_line: list[Stamp]) -> Iterator[Stamp]:
+def _ends_of_merged_branches(case: GateInput, main_line: list[ReleaseStamp]) -> Iterator[ReleaseStamp]:
     """A release that is recorded as a hotfix was meant to stay off the main line."""
     stamps = case.lineage.stamps.values()
     predecessors = {stamp.predecessor for stamp in stamps if not stamp.hotfix}
@@ -54,7 +56,7 @@ def _ends_of_merged_branches(case: Case, main_line: list[Stamp]) -> Iterator[Sta
             yield stamp
 
 
-def _breaks(case: Case, old: Contract, new: Contract) -> dict[_Place, Finding]:
+def _breaks(case: GateInput, old: Contract, new: Contract) -> dict[_Place, Finding]:
     comparison = compare_contracts(old, new, case.config.policy.open_enums, case.config.migrations)
     return {
         (finding.rule, finding.kind, finding.name, finding.path): finding
@@ -64,7 +66,7 @@ def _breaks(case: Case, old: Contract, new: Contract) -> dict[_Place, Finding]:
 
 
 def _still_unjudged(
-    case: Case, lost: dict[_Place, Finding], branch: Release, release: Release
+    case: GateInput, lost: dict[_Place, Finding], branch: Release, release: Release
 ) -> dict[_Place, Finding]:
     """Drops the losses that this main-line release signed off, and those of things that it still had.
 

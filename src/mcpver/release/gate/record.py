@@ -10,17 +10,18 @@ from mcpver.migrations.manifest import Manifest, ManifestTool
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.changes import is_for_one_customer
-from mcpver.release.store.records import Approval, Record, Release, ToolVersion
+from mcpver.release.store.records import Approval, Release, ReleaseRecord, ToolVersion
 from mcpver.support.bump import BUMPS
-from mcpver.support.json_value import JsonObject, shorten, sorted_keys
+from mcpver.support.json_value import JsonObject, sort_keys
+from mcpver.support.phrasing import shorten
 from mcpver.support.version import Version
 
 _FIRST = "1.0.0"
 
 
-def first_record(contract: Contract, version: str, migrations: Migrations) -> Record:
+def first_record(contract: Contract, version: str, migrations: Migrations) -> ReleaseRecord:
     versions = dict.fromkeys(sorted(contract.callables("tool")), ToolVersion(_FIRST, version))
-    return Record(migrations=with_since(migrations, version), tool_versions=versions)
+    return ReleaseRecord(migrations=with_since(migrations, version), tool_versions=versions)
 
 
 def next_record(
@@ -30,7 +31,7 @@ def next_record(
     migrations: Migrations,
     version: str,
     approvals: Sequence[Approval] = (),
-) -> Record:
+) -> ReleaseRecord:
     removed = {}
     for kind in ("tool", "prompt"):
         former, served = (
@@ -39,7 +40,7 @@ def next_record(
         )
         if gone := {name: former[name] for name in sorted(former.keys() - served.keys())}:
             removed[kind] = gone
-    return Record(
+    return ReleaseRecord(
         migrations=with_since(migrations, version),
         approvals=tuple(sorted(approvals, key=lambda approval: (approval.name, approval.fingerprint))),
         tool_versions=_tool_versions(baseline, contract, comparison, version),
@@ -86,7 +87,7 @@ def _tool_versions(
 
 
 def manifest_of(
-    name: str, releases: Sequence[str], version: str, record: Record, surfaces: dict[str, Surface]
+    name: str, releases: Sequence[str], version: str, record: ReleaseRecord, surfaces: dict[str, Surface]
 ) -> Manifest:
     migrations = record.migrations
     router = Router(migrations, "tool", record.tool_versions)
@@ -109,7 +110,7 @@ def manifest_of(
     definitions: dict[str, dict[str, JsonObject]] = {}
     for rename in migrations.rename:
         if former := record.removed.get(rename.kind, {}).get(rename.old):
-            definitions.setdefault(rename.kind, {})[rename.old] = sorted_keys(former)
+            definitions.setdefault(rename.kind, {})[rename.old] = sort_keys(former)
     return Manifest(
         name=name,
         version=version,

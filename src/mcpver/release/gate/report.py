@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from mcpver.findings.finding import Comparison, Finding
 from mcpver.release.store.records import Approval
-from mcpver.render.outline import size_line
-from mcpver.render.report import Locate, Report, sections
+from mcpver.render.outline import describe_size_change
+from mcpver.render.report import LocateFinding, Report, build_sections
 
 
 def gate_report(
@@ -20,12 +20,12 @@ def gate_report(
     proposed: str,
     approvals: Sequence[Approval],
     flags: str,
-    locate: Locate,
+    locate: LocateFinding,
 ) -> Report:
     """`flags` go at the end of each command that it suggests. The first release has no `baseline`."""
     findings = [_with_flags(finding, flags) for finding in comparison.findings]
     waiting = [finding for finding in findings if finding.blocks and not finding.is_problem]
-    found = sections(
+    found = build_sections(
         ("To mend", "breaking", [f for f in findings if f.blocks and f.is_problem]),
         ("Breaking, and not signed off", "breaking", [f for f in waiting if f.level == "breaking"]),
         ("To review, and not signed off", "review", [f for f in waiting if f.level == "review"]),
@@ -50,7 +50,7 @@ def gate_report(
         if any(f.signed_off for f in findings)
         else f"no changes since {baseline}"
     )
-    footer = [*comparison.notes, *[size_line(comparison.size)] * bool(comparison.size.tools)]
+    footer = [*comparison.notes, *[describe_size_change(comparison.size)] * bool(comparison.size.tools)]
     if to_sign > 1:
         footer.append(f"To sign off all of them: mcpver approve --all --reason WHY{flags}")
     elif not blocks and (version or comparison.bump != "none"):

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from mcpver.diff.contract.contracts import compare_contracts
-from mcpver.release.store.records import Approval, Lineage, Release, Stamp
+from mcpver.release.store.records import Approval, Lineage, Release, ReleaseStamp
 
 
 def unspent_sign_offs(
-    waiting: Iterable[Approval], lineage: Lineage, baseline: Stamp, read: Callable[[Stamp], Release]
+    waiting: Iterable[Approval],
+    lineage: Lineage,
+    baseline: ReleaseStamp,
+    read: Callable[[ReleaseStamp], Release],
 ) -> tuple[Approval, ...]:
     """Leaves out the sign-offs whose change has shipped since they were made.
 

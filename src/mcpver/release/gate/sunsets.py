@@ -5,10 +5,15 @@ from datetime import date, datetime, timedelta
 
 from mcpver.findings.finding import Finding
 from mcpver.migrations.declarations import Deprecation, Migration, Migrations, NameChange
-from mcpver.release.gate.gate_input import Case
-from mcpver.release.gate.problem import about, edit_command, noun, retire_command
-from mcpver.release.store.records import Lineage, Stamp
-from mcpver.support.json_value import plural
+from mcpver.release.gate.gate_input import GateInput
+from mcpver.release.gate.migration_findings import (
+    describe_migration,
+    edit_command,
+    migration_finding,
+    retire_command,
+)
+from mcpver.release.store.records import Lineage, ReleaseStamp
+from mcpver.support.phrasing import plural
 from mcpver.support.version import Version
 
 # The runway starts with the release, which comes some time after the declaration.
@@ -22,8 +27,12 @@ def default_sunset(today: date, min_days: int) -> date:
     return (earliest.replace(day=1) + timedelta(days=32)).replace(day=1)
 
 
-def why_not_yet(
-    entry: Migration, released: Migration | None, lineage: Lineage, baseline: Stamp | None, now: datetime
+def why_too_early_to_end(
+    entry: Migration,
+    released: Migration | None,
+    lineage: Lineage,
+    baseline: ReleaseStamp | None,
+    now: datetime,
 ) -> str | None:
     """What stands against ending this migration now."""
     if released is None and baseline and not _is_older_than(entry, baseline):
@@ -41,7 +50,7 @@ def why_not_yet(
     return None
 
 
-def sunset_problems(case: Case, migrations: Migrations) -> Iterator[Finding]:
+def find_sunset_problems(case: GateInput, migrations: Migrations) -> Iterator[Finding]:
     today, least = case.now.date(), case.config.policy.min_deprecation_days
     released = case.released
     reachable = set(case.contract.callables("tool")) if migrations.deprecate else set()
@@ -56,28 +65,32 @@ def sunset_problems(case: Case, migrations: Migrations) -> Iterator[Finding]:
         is_gone = isinstance(entry, Deprecation) and entry.tool not in reachable
         is_new = isinstance(entry, NameChange) and entry.old in last_served[entry.kind]
         if _ends(entry, old, is_gone) and (
-            reason := why_not_yet(entry, old, case.lineage, case.baseline.stamp, case.now)
+            reason := why_too_early_to_end(entry, old, case.lineage, case.baseline.stamp, case.now)
         ):
             undo = "serve the tool again" if is_gone else "restore its entry in mcpver.toml"
-            yield about(entry, "ended-early", f"its {noun(entry)} ends now, but {reason}", undo)
+            yield migration_finding(
+                entry, "ended-early", f"its {describe_migration(entry)} ends now, but {reason}", undo
+            )
         elif entry.retired:
             continue
         elif entry.sunset is None:
             if _keeps_calls_working(entry):
-                yield about(entry, "sunset-missing", f"its {noun(entry)} has no sunset", postpone)
+                yield migration_finding(
+                    entry, "sunset-missing", f"its {describe_migration(entry)} has no sunset", postpone
+                )
         elif (start := _start_of_runway(case, entry, old, is_new)) and (entry.sunset - start).days < least:
             days = (entry.sunset - start).days
             runway = f"gives users {plural(days, 'day')}" if days >= 0 else "has passed already"
             message = f"its sunset, {entry.sunset}, {runway}; policy.min_deprecation_days is {least}"
-            yield about(entry, "sunset-too-soon", message, postpone, str(entry.sunset))
+            yield migration_finding(entry, "sunset-too-soon", message, postpone, str(entry.sunset))
         elif (entry.sunset < today or (is_gone and old)) and not case.is_hotfix:
             other_way = (
                 "a later --sunset keeps it"
                 if _keeps_calls_working(entry)
                 else "in this mode the sunset may just be deleted"
             )
-            message = f"the sunset of its {noun(entry)} was {entry.sunset} ({other_way})"
-            yield about(entry, "sunset-passed", message, retire_command(entry), str(entry.sunset))
+            message = f"the sunset of its {describe_migration(entry)} was {entry.sunset} ({other_way})"
+            yield migration_finding(entry, "sunset-passed", message, retire_command(entry), str(entry.sunset))
 
 
 def _keeps_calls_working(entry: Migration) -> bool:
@@ -91,7 +104,7 @@ def _ends(entry: Migration, old: Migration | None, is_gone: bool) -> bool:
     return not old.retired and (entry.retired or is_gone or stops_forwarding)
 
 
-def _start_of_runway(case: Case, entry: Migration, old: Migration | None, is_new: bool) -> date | None:
+def _start_of_runway(case: GateInput, entry: Migration, old: Migration | None, is_new: bool) -> date | None:
     """None where the sunset was judged when it was released, or was announced before the history began."""
     last, first_told = Version.parse(case.baseline.stamp.version), Version.find((old and old.since) or "")
     # Most users first hear of it with the stable release.
@@ -104,7 +117,7 @@ def _start_of_runway(case: Case, entry: Migration, old: Migration | None, is_new
     return first.date.date() if first and first.date else None
 
 
-def _is_older_than(entry: Migration, baseline: Stamp) -> bool:
+def _is_older_than(entry: Migration, baseline: ReleaseStamp) -> bool:
     """Does a `since` that was written by hand say so?"""
     since = Version.find(entry.since or "")
     return since is not None and not Version.parse(baseline.version).precedes(since)

@@ -8,13 +8,13 @@ from datetime import date
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.diff.acceptance.limits import sanitize_name
 from mcpver.findings.finding import Comparison, Finding
 from mcpver.migrations.declarations import Deprecation, Migration, NameChange, Route, Router, routers_for
-from mcpver.release.store.records import Step
-from mcpver.render.outline import Entry, group, subject_of
+from mcpver.release.store.records import ReleaseTransition
+from mcpver.render.outline import ReportEntry, describe_subject, group_findings
 from mcpver.support.bump import Bump
-from mcpver.support.json_value import show
+from mcpver.support.phrasing import show_value
 from mcpver.support.version import UNRELEASED
 
 _MEANWHILE = {
@@ -27,7 +27,7 @@ _WIDESPREAD = 3
 _TOLD_IN_THE_TABLE = frozenset({"tool-removed", "prompt-removed"})
 
 
-class Move(Struct, frozen=True, kw_only=True):
+class MigrationRow(Struct, frozen=True, kw_only=True):
     """One row of the old-to-new table."""
 
     kind: str
@@ -42,33 +42,33 @@ class Move(Struct, frozen=True, kw_only=True):
     guessed: bool = False
 
 
-class Change(Struct, frozen=True):
+class ChangelogEntry(Struct, frozen=True):
     text: str
     breaking: bool
     edits: str = ""
     reason: str = ""
 
 
-class Notes(Struct, frozen=True, kw_only=True):
+class ReleaseNotes(Struct, frozen=True, kw_only=True):
     server: str
     version: str
     previous: str | None
     date: date | None
     bump: Bump
-    moves: tuple[Move, ...]
+    moves: tuple[MigrationRow, ...]
     # Empty where no tool's name stops working, now or at a sunset.
     warning: str
     rules: tuple[tuple[str, str, str], ...]
     commands: tuple[str, ...]
-    changes: dict[str, list[Change]]
+    changes: dict[str, list[ChangelogEntry]]
 
 
-def notes_on(step: Step, server: str, sources: tuple[str, str] | None = None) -> Notes:
+def build_notes(step: ReleaseTransition, server: str, sources: tuple[str, str] | None = None) -> ReleaseNotes:
     """`sources` are the old and new SOURCE by which a user reaches the server, where they are known."""
     moves = tuple(_moves(step))
     names = sorted({move.old for move in moves if move.kind == "tool" and not move.tool})
     stamp = step.new.stamp
-    return Notes(
+    return ReleaseNotes(
         server=server,
         version="Unreleased" if stamp.version == UNRELEASED else stamp.version,
         previous=step.old.stamp.version if step.old else None,
@@ -82,13 +82,13 @@ def notes_on(step: Step, server: str, sources: tuple[str, str] | None = None) ->
     )
 
 
-def _moves(step: Step) -> Iterator[Move]:
+def _moves(step: ReleaseTransition) -> Iterator[MigrationRow]:
     comparison = step.comparison
     entries = step.new.record.migrations.by_key()
     for rename in comparison.renames:
         if rename.old != rename.new:
             entry = entries.get(("rename", rename.kind, rename.old, ""))
-            yield Move(
+            yield MigrationRow(
                 kind=rename.kind,
                 old=rename.old,
                 new=rename.new,
@@ -99,7 +99,7 @@ def _moves(step: Step) -> Iterator[Move]:
             )
         for old, new in rename.params.items() if rename.old == rename.new else ():
             entry = entries.get(("rename_param", rename.kind, rename.old, old))
-            yield Move(
+            yield MigrationRow(
                 kind=rename.kind,
                 tool=rename.old,
                 old=old,
@@ -115,9 +115,9 @@ def _moves(step: Step) -> Iterator[Move]:
             yield _ending(finding, entry, routers[finding.kind])
 
 
-def _ending(finding: Finding, entry: Migration | None, router: Router) -> Move:
+def _ending(finding: Finding, entry: Migration | None, router: Router) -> MigrationRow:
     """A removal, or a migration that begins, changes or ends while the server stays as it is."""
-    row = Move(
+    row = MigrationRow(
         kind=finding.kind,
         old=finding.name,
         new=None,
@@ -144,7 +144,7 @@ def _ending(finding: Finding, entry: Migration | None, router: Router) -> Move:
 
 
 def _arguments(route: Route) -> str:
-    fixed = [f"{name} = {show(value)}" for name, value in route.constants.items()]
+    fixed = [f"{name} = {show_value(value)}" for name, value in route.constants.items()]
     return ", ".join(fixed + [f"{old} → {new}" for old, new in route.params.items()])
 
 
@@ -165,7 +165,7 @@ def _warning(comparison: Comparison) -> str:
 
 def _rules(server: str, example: str) -> tuple[tuple[str, str, str], ...]:
     """(rule, does it survive a rename, what it costs), in Claude Code's spelling."""
-    server, example = in_a_rule(server), in_a_rule(example)
+    server, example = sanitize_name(server), sanitize_name(example)
     return (
         (f"mcp__{server}__{example}", "no", "it must be kept up by hand"),
         (f"mcp__{server}__get_*", "only if the prefix stays", "any new tool with that prefix falls under it"),
@@ -198,22 +198,24 @@ def _commands(server: str, names: list[str], sources: tuple[str, str] | None) ->
     )
 
 
-def _changes(step: Step) -> dict[str, list[Change]]:
+def _changes(step: ReleaseTransition) -> dict[str, list[ChangelogEntry]]:
     reasons = {approval.fingerprint: approval.reason for approval in step.new.record.approvals}
-    changes: dict[str, list[Change]] = {}
+    changes: dict[str, list[ChangelogEntry]] = {}
     widespread = []
-    for entry in group(step.comparison.findings):
-        tools = {subject_of(finding) for finding in entry.findings}
+    for entry in group_findings(step.comparison.findings):
+        tools = {describe_subject(finding) for finding in entry.findings}
         if len(tools) > _WIDESPREAD and entry.first.level != "breaking" and entry.first.rule != "tool-added":
             widespread.append(_change(entry, reasons, f" ({', '.join(entry.subjects)})"))
             continue
         for finding in entry.findings:
-            changes.setdefault(subject_of(finding), []).append(_change(Entry([finding]), reasons))
+            changes.setdefault(describe_subject(finding), []).append(_change(ReportEntry([finding]), reasons))
     ordered = sorted(changes, key=lambda name: (not changes[name][0].breaking, name))
     return {name: changes[name] for name in ordered} | ({"Several tools": widespread} if widespread else {})
 
 
-def _change(entry: Entry, reasons: dict[str, str], more: str = "") -> Change:
+def _change(entry: ReportEntry, reasons: dict[str, str], more: str = "") -> ChangelogEntry:
     if entry.first.bump != "major":
-        return Change(entry.change + more, breaking=False)
-    return Change(entry.change + more, True, entry.edits(300), reasons.get(entry.first.fingerprint, ""))
+        return ChangelogEntry(entry.change + more, breaking=False)
+    return ChangelogEntry(
+        entry.change + more, True, entry.edits(300), reasons.get(entry.first.fingerprint, "")
+    )

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from mcpver.release.history.notes import Move, Notes
+from mcpver.release.history.notes import MigrationRow, ReleaseNotes
 from mcpver.render.escaping import markdown_code, markdown_text, printable
-from mcpver.support.json_value import JsonObject, shorten
+from mcpver.support.json_value import JsonObject
+from mcpver.support.phrasing import shorten
 
 FORMAT = 1
 _HOW_TO_FIND = "To find the rules, with your own name for the server, and the SOURCE of each version:"
@@ -18,11 +19,11 @@ _SLACK_TEXT = 2_900
 _SLACK_BLOCKS = 45
 
 
-def notes_as_json(notes: Notes) -> JsonObject:
+def notes_as_json(notes: ReleaseNotes) -> JsonObject:
     return {"format": FORMAT, **msgspec.to_builtins(notes), "markdown": notes_as_markdown(notes)}
 
 
-def notes_as_markdown(notes: Notes) -> str:
+def notes_as_markdown(notes: ReleaseNotes) -> str:
     lines = [f"## {markdown_text(_title(notes))}", "", markdown_text(_summary(notes))]
     if notes.moves:
         lines += ["", "### Migration", ""]
@@ -59,7 +60,7 @@ def notes_as_markdown(notes: Notes) -> str:
     return "\n".join(lines) + "\n"
 
 
-def notes_as_text(notes: Notes) -> str:
+def notes_as_text(notes: ReleaseNotes) -> str:
     lines = [_title(notes), _summary(notes)]
     if notes.moves:
         lines += ["", "Migration", *(f"  {_sentence(move)}" for move in notes.moves)]
@@ -86,7 +87,7 @@ def notes_as_text(notes: Notes) -> str:
     return "\n".join(map(printable, lines)) + "\n"
 
 
-def notes_for_slack(notes: Notes) -> JsonObject:
+def notes_for_slack(notes: ReleaseNotes) -> JsonObject:
     paragraphs = [
         [_title(notes), _summary(notes)],
         [*map(_sentence, notes.moves)],
@@ -120,11 +121,11 @@ def for_slack(summary: str, paragraphs: list[list[str]], more: str) -> JsonObjec
     }
 
 
-def _title(notes: Notes) -> str:
+def _title(notes: ReleaseNotes) -> str:
     return f"{notes.server} {notes.version}" + (f" ({notes.date})" if notes.date else "")
 
 
-def _summary(notes: Notes) -> str:
+def _summary(notes: ReleaseNotes) -> str:
     if notes.previous is None:
         return "The first recorded release."
     if not notes.changes:
@@ -133,12 +134,12 @@ def _summary(notes: Notes) -> str:
     return f"A {notes.bump} change from {notes.previous}. {verdict}" if notes.bump != "none" else verdict
 
 
-def _names(move: Move) -> tuple[str, str]:
+def _names(move: MigrationRow) -> tuple[str, str]:
     prefix = ("" if move.kind == "tool" else f"{move.kind} ") + (f"{move.tool}." if move.tool else "")
     return prefix + move.old, prefix + move.new if move.new else ""
 
 
-def _row(move: Move) -> tuple[str, ...]:
+def _row(move: MigrationRow) -> tuple[str, ...]:
     old, new = _names(move)
     return (
         markdown_code(old),
@@ -149,7 +150,7 @@ def _row(move: Move) -> tuple[str, ...]:
     )
 
 
-def _sentence(move: Move) -> str:
+def _sentence(move: MigrationRow) -> str:
     old, new = _names(move)
     successor = f"{'probably ' * move.guessed}{new}" + (f" ({move.arguments})" if move.arguments else "")
     return f"{old} → {successor or 'nothing'}. Old name: {move.meanwhile}." + (

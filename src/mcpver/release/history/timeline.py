@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from mcpver.findings.finding import LEVELS, Finding, Level
-from mcpver.release.store.records import Step
+from mcpver.release.store.records import ReleaseTransition
 from mcpver.render.escaping import markdown_code, markdown_text, printable
 from mcpver.render.json_report import finding_as_json, to_json
-from mcpver.render.outline import Entry, subject_of
+from mcpver.render.outline import ReportEntry, describe_subject
 from mcpver.support.bump import Bump
 
 FORMAT = 1
@@ -27,7 +27,7 @@ _EVENTS = {
 }
 
 
-class Cell(Struct):
+class TimelineCell(Struct):
     """One tool in one release."""
 
     listed: bool = False
@@ -51,10 +51,10 @@ class Cell(Struct):
             yield f"takes over from {', '.join(self.origins)}"
         elif self.is_new and not self.findings:
             yield "first recorded"
-        yield from (Entry([finding]).change for finding in self.findings)
+        yield from (ReportEntry([finding]).change for finding in self.findings)
 
 
-class Column(Struct, frozen=True):
+class TimelineColumn(Struct, frozen=True):
     version: str
     predecessor: str | None
     date: date | None
@@ -65,17 +65,17 @@ class Column(Struct, frozen=True):
 
 class Timeline(Struct, frozen=True):
     server: str
-    columns: list[Column]
+    columns: list[TimelineColumn]
     # By tool, then by the index of a column. Prompts, resources and the server have a row if they changed.
-    rows: dict[str, dict[int, Cell]]
+    rows: dict[str, dict[int, TimelineCell]]
 
 
-def timeline_of(server: str, steps: Iterable[Step], only: str = "*") -> Timeline:
-    columns: list[Column] = []
-    rows: dict[str, dict[int, Cell]] = {}
+def build_timeline(server: str, steps: Iterable[ReleaseTransition], only: str = "*") -> Timeline:
+    columns: list[TimelineColumn] = []
+    rows: dict[str, dict[int, TimelineCell]] = {}
 
-    def cell(name: str) -> Cell:
-        return rows.setdefault(name, {}).setdefault(len(columns), Cell())
+    def cell(name: str) -> TimelineCell:
+        return rows.setdefault(name, {}).setdefault(len(columns), TimelineCell())
 
     for step in steps:
         tools, before = (
@@ -85,19 +85,21 @@ def timeline_of(server: str, steps: Iterable[Step], only: str = "*") -> Timeline
         for name in tools:
             cell(name).listed, cell(name).is_new = True, name not in before
         for finding in sorted(step.comparison.findings, key=lambda finding: finding.rule not in _EVENTS):
-            cell(subject_of(finding)).findings.append(finding)
+            cell(describe_subject(finding)).findings.append(finding)
         for rename in step.comparison.renames:
             if rename.kind == "tool" and rename.old != rename.new:
                 cell(rename.new).origins.append(rename.old)
                 cell(rename.old).successor = rename.new
         stamp, previous = step.new.stamp, step.old.stamp.version if step.old else None
         day = stamp.date.date() if stamp.date else None
-        columns.append(Column(stamp.version, previous, day, step.comparison.bump, stamp.hotfix, len(tools)))
+        columns.append(
+            TimelineColumn(stamp.version, previous, day, step.comparison.bump, stamp.hotfix, len(tools))
+        )
     names = sorted(rows, key=lambda name: (not any(cell.listed for cell in rows[name].values()), name))
     return Timeline(server, columns, {name: rows[name] for name in names if fnmatchcase(name, only)})
 
 
-def _events(timeline: Timeline, name: str) -> Iterator[tuple[str, Cell]]:
+def _events(timeline: Timeline, name: str) -> Iterator[tuple[str, TimelineCell]]:
     return (
         (timeline.columns[index].version, cell) for index, cell in timeline.rows[name].items() if cell.event
     )

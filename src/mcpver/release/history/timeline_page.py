@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from mcpver.findings.finding import Finding
-from mcpver.release.history.timeline import Cell, Column, Timeline
+from mcpver.release.history.timeline import Timeline, TimelineCell, TimelineColumn
 from mcpver.render.escaping import printable
-from mcpver.render.outline import HTML_MARKS, Entry, marked_up
+from mcpver.render.outline import HTML_MARKS, ReportEntry, mark_up_edits
 
 _SIGNS = {"added": "+", "removed": "\u00d7", "renamed": "→", "merged": "→"}
 _SCRIPT = """
@@ -80,7 +80,7 @@ def timeline_as_html(timeline: Timeline) -> str:
     for name, cells in timeline.rows.items():
         row = f'<tr><th scope="row" title="{_text(name)}">{_text(name)}</th>'
         for index, column in enumerate(timeline.columns):
-            cell = cells.get(index, Cell())
+            cell = cells.get(index, TimelineCell())
             row += '<td class="listed">' if cell.listed else "<td>"
             if cell.event and (cell.findings or cell.origins or column.predecessor):
                 anchor, label = (
@@ -106,7 +106,7 @@ def timeline_as_html(timeline: Timeline) -> str:
     )
 
 
-def _heading(column: Column) -> str:
+def _heading(column: TimelineColumn) -> str:
     kind = (
         f"hotfix of {column.predecessor}" if column.hotfix else column.bump if column.predecessor else "first"
     )
@@ -114,7 +114,7 @@ def _heading(column: Column) -> str:
     return f'<th scope="col" title="{column.date or ""}">{_text(column.version)}{details}</th>'
 
 
-def _panel(cell: Cell, numbers: dict[str, int], column: int) -> Iterator[str]:
+def _panel(cell: TimelineCell, numbers: dict[str, int], column: int) -> Iterator[str]:
     def link(name: str) -> str:
         return f'<a href="#c{numbers[name]}-{column}">{_text(name)}</a>' if name in numbers else _text(name)
 
@@ -126,14 +126,12 @@ def _panel(cell: Cell, numbers: dict[str, int], column: int) -> Iterator[str]:
 
 
 def _item(finding: Finding) -> str:
-    entry = Entry([finding])
+    entry = ReportEntry([finding])
     signed = f", signed off by {finding.signed_off}" if finding.signed_off else ""
     text = f'<li><b class="{finding.level}">{finding.level}</b> {_text(entry.change)} '
     text += f"<small>{finding.rule}, {finding.bump}{signed}</small>"
     if finding.word_diff:
-        text += (
-            f"<p>{''.join(piece for _, piece in marked_up(finding.word_diff, HTML_MARKS, _text, 2_000))}</p>"
-        )
+        text += f"<p>{''.join(piece for _, piece in mark_up_edits(finding.word_diff, HTML_MARKS, _text, 2_000))}</p>"
     if proof := entry.proof:
         text += f"<p><small>{proof[0]}:</small> <code>{_text(proof[1])}</code></p>"
     return f"{text}</li>"

@@ -7,8 +7,9 @@ from pathlib import Path
 from mcpver.storage.files import read_bounded
 from mcpver.storage.git import ask_git
 from mcpver.support.errors import McpverError, did_you_mean
-from mcpver.support.json_value import Json, as_object, as_text, parse, show
+from mcpver.support.json_value import Json, as_object, as_text, parse_json
 from mcpver.support.merge_conflicts import refuse_merge_conflict
+from mcpver.support.phrasing import show_value
 from mcpver.support.toml_text import parse_toml
 from mcpver.support.version import Version
 
@@ -37,7 +38,7 @@ def read_version(folder: Path, source: str) -> Version | None:
     text = _version_in(path)
     if version := Version.find(text):
         return version
-    problem = f"{show(text)} in {path} is not a version" if text else f"{path} states no version"
+    problem = f"{show_value(text)} in {path} is not a version" if text else f"{path} states no version"
     raise McpverError(f"{problem}; point server.version_from at the file that does, or at git-tag")
 
 
@@ -70,7 +71,7 @@ def _read(path: Path) -> Json:
         if path.suffix.lower() == ".toml":
             return parse_toml(text)
         if path.suffix.lower() == ".json":
-            return as_object(parse(text))
+            return as_object(parse_json(text))
         refuse_merge_conflict(text)
         return text
     except ValueError as error:

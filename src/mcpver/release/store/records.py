@@ -11,7 +11,8 @@ from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
 from mcpver.support.bump import Bump
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, listing
+from mcpver.support.json_value import JsonObject
+from mcpver.support.phrasing import join_names
 from mcpver.support.version import Version
 
 
@@ -39,7 +40,7 @@ class ToolVersion(Struct, frozen=True, omit_defaults=True):
     changelog: str = ""
 
 
-class Stamp(Struct, frozen=True, kw_only=True, rename="camel"):
+class ReleaseStamp(Struct, frozen=True, kw_only=True, rename="camel"):
     """A release's place in the history."""
 
     version: str
@@ -50,7 +51,7 @@ class Stamp(Struct, frozen=True, kw_only=True, rename="camel"):
     ttl_ms: int = 0
 
 
-class Record(Struct, frozen=True, kw_only=True, rename="camel"):
+class ReleaseRecord(Struct, frozen=True, kw_only=True, rename="camel"):
     """All that the next release needs of the history, so that the gate reads one file."""
 
     migrations: Migrations = Migrations()
@@ -62,12 +63,12 @@ class Record(Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 class Release(Struct, frozen=True):
-    stamp: Stamp
+    stamp: ReleaseStamp
     contract: Contract
-    record: Record = Record()
+    record: ReleaseRecord = ReleaseRecord()
 
 
-class Step(Struct, frozen=True):
+class ReleaseTransition(Struct, frozen=True):
     """What changed from one release to the next. The first has no `old`."""
 
     old: Release | None
@@ -78,28 +79,28 @@ class Step(Struct, frozen=True):
 class Lineage:
     """The releases as a tree: each names its predecessor, and a hotfix is a side branch."""
 
-    def __init__(self, stamps: Iterable[Stamp]) -> None:
+    def __init__(self, stamps: Iterable[ReleaseStamp]) -> None:
         self.stamps = {stamp.version: stamp for stamp in stamps}
-        self._successors: dict[str | None, list[Stamp]] = {}
+        self._successors: dict[str | None, list[ReleaseStamp]] = {}
         for stamp in self.stamps.values():
             # Old releases may have been pruned.
             parent = stamp.predecessor if stamp.predecessor in self.stamps else None
             self._successors.setdefault(parent, []).append(stamp)
 
-    def find(self, text: str) -> Stamp | None:
+    def find(self, text: str) -> ReleaseStamp | None:
         if text in self.stamps or not (wanted := Version.find(text)):
             return self.stamps.get(text)
         return next(
             (s for s in self.stamps.values() if Version.parse(s.version).identity == wanted.identity), None
         )
 
-    def named(self, text: str) -> Stamp:
+    def named(self, text: str) -> ReleaseStamp:
         if stamp := self.find(text):
             return stamp
-        recorded = listing(sorted(self.stamps, key=Version.parse, reverse=True), 10)
+        recorded = join_names(sorted(self.stamps, key=Version.parse, reverse=True), 10)
         raise McpverError(f"there is no release {Version.parse(text).text} (recorded: {recorded or 'none'})")
 
-    def head(self) -> Stamp | None:
+    def head(self) -> ReleaseStamp | None:
         """The end of the main line."""
         stamp = None
         while options := self._successors.get(stamp.version if stamp else None):
@@ -121,15 +122,15 @@ class Lineage:
             raise McpverError("the recorded releases follow one another in a circle; restore them from git")
         return stamp
 
-    def up_to(self, stamp: Stamp | None) -> list[Stamp]:
+    def up_to(self, stamp: ReleaseStamp | None) -> list[ReleaseStamp]:
         """A release and those that it descends from, oldest first."""
-        line: dict[str, Stamp] = {}
+        line: dict[str, ReleaseStamp] = {}
         while stamp and stamp.version not in line:
             line[stamp.version] = stamp
             stamp = self.stamps.get(stamp.predecessor or "")
         return list(reversed(line.values()))
 
-    def in_order(self) -> list[Stamp]:
+    def in_order(self) -> list[ReleaseStamp]:
         """Every release, with each side branch right after the release that it left."""
         main = {stamp.version for stamp in self.up_to(self.head())}
         ordered, waiting = [], list(self._successors.get(None, ()))

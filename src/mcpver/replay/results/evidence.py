@@ -6,11 +6,11 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from mcpver.protocol.recorded_call import Recorded
-from mcpver.replay.results.reading import are_alike
-from mcpver.replay.runner.kinds import names_a_label, words_of
-from mcpver.schema.diff.change import Path
-from mcpver.support.json_value import Json, JsonObject, encode
+from mcpver.protocol.recorded_call import RecordedCall
+from mcpver.replay.field_kinds import names_a_label, words_of
+from mcpver.replay.results.outcome import are_alike
+from mcpver.support.field_path import FieldPath
+from mcpver.support.json_value import Json, JsonObject, encode_json
 
 _OF_A_SIZE = frozenset({"limit", "size", "max", "count", "top", "first", "last", "n", "k", "per", "take"})
 _OF_AN_ORDER = frozenset({"sort", "order", "direction", "reverse", "asc", "desc", "ascending", "descending"})
@@ -20,10 +20,10 @@ _MOST_CLIENTS = 50
 _CALLS_THAT_OUTWEIGH_A_WRITE = 3
 
 
-class Pair:
+class ResultPair:
     """The recorded and the new result of one call, by view."""
 
-    def __init__(self, call: Recorded, old: JsonObject, new: JsonObject) -> None:
+    def __init__(self, call: RecordedCall, old: JsonObject, new: JsonObject) -> None:
         self.call, self.old, self.new = call, old, new
         # It names something that a write, which was not executed, also named.
         self.is_affected = False
@@ -50,7 +50,7 @@ class Pair:
 
     @cached_property
     def ordering(self) -> bytes:
-        return encode(self._choices(_OF_AN_ORDER))
+        return encode_json(self._choices(_OF_AN_ORDER))
 
     def _choices(self, words: frozenset[str]) -> JsonObject:
         return {
@@ -60,7 +60,7 @@ class Pair:
         }
 
 
-class Sightings:
+class CallEvidence:
     """The calls that showed one thing."""
 
     def __init__(self) -> None:
@@ -70,7 +70,7 @@ class Sightings:
         # Customers' data. Only --show-values lets it out.
         self.example: JsonObject = {}
 
-    def add(self, call: Recorded, **example: Json) -> None:
+    def add(self, call: RecordedCall, **example: Json) -> None:
         self.calls += 1
         if len(self.places) < _PLACES_KEPT:
             self.places.append((call.file, call.line))
@@ -78,7 +78,7 @@ class Sightings:
         is_known = call.client in self.clients or len(self.clients) < _MOST_CLIENTS
         self.clients[(call.client or "unknown") if is_known else "other"] += 1
 
-    def add_pair(self, pair: Pair, old: Json, new: Json, *, is_affected: bool = False) -> None:
+    def add_pair(self, pair: ResultPair, old: Json, new: Json, *, is_affected: bool = False) -> None:
         """`is_affected`: a write that was not executed could have made this difference."""
         self.add(pair.call, recorded=old, now=new)
         self._unaffected += not is_affected
@@ -89,13 +89,13 @@ class Sightings:
         return not self._unaffected and 0 < self._affected < _CALLS_THAT_OUTWEIGH_A_WRITE
 
 
-class Cause(Struct, frozen=True):
+class DraftFinding(Struct, frozen=True):
     """A finding to be. Its message holds no value, and no count that another run would change."""
 
     rule: str
     message: str
-    seen: Sightings
-    path: Path = ()
+    seen: CallEvidence
+    path: FieldPath = ()
     # The counts behind it.
     basis: str = ""
     # What tells it from another change with the same message. It goes only into the fingerprint.

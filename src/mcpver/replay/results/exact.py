@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from mcpver.replay.results.evidence import Cause, Pair, Sightings
-from mcpver.replay.results.keys import Maps, without_data
-from mcpver.schema.diff.change import EACH_EXTRA, EACH_ITEM, Path
-from mcpver.support.json_value import Json, JsonObject, same
+from mcpver.replay.results.evidence import CallEvidence, DraftFinding, ResultPair
+from mcpver.replay.results.map_detection import MapDetector, mask_data_keys
+from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath
+from mcpver.support.json_value import Json, JsonObject, same_json
 from mcpver.support.secrets.credentials import REDACTED
 
 _MOST_CAUSES = 2_000
 
 
-class Differences:
+class ExactComparer:
     def __init__(self, output_schema: Json) -> None:
-        self._maps = Maps(output_schema)
-        self._seen: dict[tuple[Path, str], Sightings] = {}
+        self._maps = MapDetector(output_schema)
+        self._seen: dict[tuple[FieldPath, str], CallEvidence] = {}
 
-    def observe(self, pair: Pair) -> None:
+    def observe(self, pair: ResultPair) -> None:
         found = {
-            (without_data(path), message): values
+            (mask_data_keys(path), message): values
             for path, message, *values in self._differences(pair.old, pair.new, (), pair.call.arguments)
         }
         for (path, message), (old, new) in found.items():
@@ -27,18 +27,21 @@ class Differences:
                 if (path, message) in self._seen or len(self._seen) < _MOST_CAUSES
                 else ((), "differs")
             )
-            self._seen.setdefault(key, Sightings()).add_pair(pair, old, new)
+            self._seen.setdefault(key, CallEvidence()).add_pair(pair, old, new)
 
-    def causes(self) -> list[Cause]:
-        return [Cause("result-differs", message, seen, path) for (path, message), seen in self._seen.items()]
+    def causes(self) -> list[DraftFinding]:
+        return [
+            DraftFinding("result-differs", message, seen, path)
+            for (path, message), seen in self._seen.items()
+        ]
 
     def _differences(
-        self, old: Json, new: Json, path: Path, arguments: JsonObject
-    ) -> Iterator[tuple[Path, str, Json, Json]]:
+        self, old: Json, new: Json, path: FieldPath, arguments: JsonObject
+    ) -> Iterator[tuple[FieldPath, str, Json, Json]]:
         if isinstance(old, dict) and isinstance(new, dict):
             has_data_keys = bool(path) and any(self._maps.has(path, side, arguments) for side in (old, new))
             for key in old | new:
-                inner = (*path, EACH_EXTRA if has_data_keys else key)
+                inner = (*path, EACH_VALUE if has_data_keys else key)
                 if key in old and key in new:
                     yield from self._differences(old[key], new[key], inner, arguments)
                 else:
@@ -48,5 +51,5 @@ class Differences:
                 yield path, "has another length", len(old), len(new)
             for before, after in zip(old, new, strict=False):
                 yield from self._differences(before, after, (*path, EACH_ITEM), arguments)
-        elif not (isinstance(old, str) and REDACTED in old) and not same(old, new):
+        elif not (isinstance(old, str) and REDACTED in old) and not same_json(old, new):
             yield path, "has another value", old, new

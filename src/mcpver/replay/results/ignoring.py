@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from mcpver.replay.results.reading import BLOCKS, STRUCTURED, TEXT
+from mcpver.replay.results.outcome import BLOCKS, STRUCTURED, TEXT
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import Json, JsonObject
 
@@ -13,7 +13,7 @@ _VIEWS = {STRUCTURED: None, "structuredContent": None, TEXT: TEXT, BLOCKS: BLOCK
 Steps = tuple[str, ...]
 
 
-class Ignored:
+class IgnoredPaths:
     """A path is `a.b[].c` or `/a/b/*/c`, perhaps after `TOOL:`. A bare name stands for that key at any depth."""
 
     def __init__(self, patterns: Sequence[str]) -> None:

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from mcpver.config.tables import Replay
+from mcpver.config.tables import ReplayConfig
 from mcpver.protocol.meta_keys import NOTICES
-from mcpver.protocol.recorded_call import Answer, Recorded
-from mcpver.replay.results.evidence import Cause, Pair
-from mcpver.replay.results.exact import Differences
-from mcpver.replay.results.findings_collector import Ledger
-from mcpver.replay.results.ignoring import Ignored
+from mcpver.protocol.recorded_call import RecordedCall, ToolAnswer
+from mcpver.replay.results.evidence import DraftFinding, ResultPair
+from mcpver.replay.results.exact import ExactComparer
+from mcpver.replay.results.findings_collector import ReplayCollector
+from mcpver.replay.results.ignoring import IgnoredPaths
 from mcpver.replay.results.key_privacy import KeyPrivacy
-from mcpver.replay.results.reading import STRUCTURED, TEXT, UNMARKED, Outcome, describe_lost_json
-from mcpver.replay.results.shapes import Shape
-from mcpver.replay.runner.ids import Doubt
-from mcpver.replay.runner.planning import Plan
-from mcpver.schema.reading.value_errors import Checker
+from mcpver.replay.results.outcome import STRUCTURED, TEXT, UNMARKED, CallOutcome, describe_lost_json
+from mcpver.replay.results.structural import StructuralComparer
+from mcpver.replay.runner.id_tracking import IdDoubt
+from mcpver.replay.runner.planning import PreparedCall
+from mcpver.schema.reading.value_errors import ValueChecker
 from mcpver.support.json_value import JsonObject, as_object
 
 _PASSING_TROUBLE = re.compile(
@@ -35,33 +35,36 @@ _DOUBTS = {"busy": "the server was busy", "asks": "the server asked for a person
 _AFTER_A_WRITE = "it depends on a call that was not executed"
 
 
-class Attempt(Struct, gc=False):
+class ExecutedCall(Struct, gc=False):
     """A call that was executed."""
 
-    call: Recorded
-    plan: Plan
+    call: RecordedCall
+    plan: PreparedCall
     # None where the transcript has no result.
-    old: Outcome | None
-    doubt: Doubt
-    answer: Answer = Answer()
-    new: Outcome = Outcome()
+    old: CallOutcome | None
+    doubt: IdDoubt
+    answer: ToolAnswer = ToolAnswer()
+    new: CallOutcome = CallOutcome()
     # Where both worked.
-    pair: Pair | None = None
+    pair: ResultPair | None = None
 
 
-class Judge:
+class CallJudge:
     def __init__(
-        self, tools: dict[str, JsonObject], options: Replay, former_tools: dict[str, JsonObject] | None = None
+        self,
+        tools: dict[str, JsonObject],
+        options: ReplayConfig,
+        former_tools: dict[str, JsonObject] | None = None,
     ) -> None:
         self._tools, self._is_exact = tools, options.diff_mode == "exact"
         self._keys = KeyPrivacy(tools, former_tools or {})
-        self.ledger = Ledger(self._keys)
-        self.ignored = Ignored(options.ignore)
+        self.ledger = ReplayCollector(self._keys)
+        self.ignored = IgnoredPaths(options.ignore)
         self._has_ignores = bool(options.ignore)
-        self._outputs: dict[str, Checker] = {}
-        self._observers: dict[str, Shape | Differences] = {}
+        self._outputs: dict[str, ValueChecker] = {}
+        self._observers: dict[str, StructuralComparer | ExactComparer] = {}
 
-    def by_schema(self, call: Recorded, plan: Plan) -> bool:
+    def by_schema(self, call: RecordedCall, plan: PreparedCall) -> bool:
         """For a call that worked. Gives whether it would be rejected."""
         if plan.refusal:
             self.ledger.add(call, "call-rejected", plan.refusal)
@@ -69,16 +72,16 @@ class Judge:
         self._note_ignored(call, plan)
         return bool(plan.refusal or plan.faults)
 
-    def by_answer(self, attempt: Attempt) -> None:
+    def by_answer(self, attempt: ExecutedCall) -> None:
         if reason := self._judged(attempt):
             self.ledger.doubt(attempt.call, reason)
         else:
             self.ledger.executed += 1
 
-    def causes(self) -> Iterator[tuple[str, Cause]]:
+    def causes(self) -> Iterator[tuple[str, DraftFinding]]:
         return ((tool, cause) for tool, observer in self._observers.items() for cause in observer.causes())
 
-    def _judged(self, attempt: Attempt) -> str:
+    def _judged(self, attempt: ExecutedCall) -> str:
         """Gives the reason where the call shows nothing."""
         call, old, new, failure = attempt.call, attempt.old, attempt.new, attempt.answer.failure
         used_to_fail = old is not None and old.error is not None
@@ -103,7 +106,7 @@ class Judge:
             self._compare(attempt)
         return ""
 
-    def _failed(self, attempt: Attempt) -> str:
+    def _failed(self, attempt: ExecutedCall) -> str:
         call, new = attempt.call, attempt.new
         if self.by_schema(call, attempt.plan):
             return ""
@@ -116,7 +119,7 @@ class Judge:
         self.ledger.add(call, "call-fails", f"now fails with {how}", now=new.error)
         return ""
 
-    def _check_output(self, attempt: Attempt) -> None:
+    def _check_output(self, attempt: ExecutedCall) -> None:
         call, old, structured, target = attempt.call, attempt.old, attempt.new.structured, attempt.plan.target
         schema = self._tools.get(target, {}).get("outputSchema")
         if structured is None and "structuredContent" not in attempt.answer.reply["result"]:
@@ -129,7 +132,7 @@ class Judge:
                 self.ledger.add(call, "structured-content-missing", "no longer returns structuredContent")
         elif schema is not None:
             if target not in self._outputs:
-                self._outputs[target] = Checker(schema)
+                self._outputs[target] = ValueChecker(schema)
             result = attempt.answer.reply["result"]
             if NOTICES not in as_object(result.get("_meta")):
                 # No proxy added a notice, so every key is the server's own, and its schema must allow it.
@@ -141,7 +144,7 @@ class Judge:
                 message = f"{fault.reason}, against the output schema"
                 self.ledger.add(call, "result-invalid", message, (STRUCTURED, *fault.path), now=structured)
 
-    def _compare(self, attempt: Attempt) -> None:
+    def _compare(self, attempt: ExecutedCall) -> None:
         call, plan, pair = attempt.call, attempt.plan, attempt.pair
         # With no baseline, the old schema may have refused it too.
         self._note_faults(call, plan, "call-rejected" if plan.has_baseline else "call-off-schema")
@@ -154,7 +157,7 @@ class Judge:
             if call.name not in self._observers:
                 schema = self._tools.get(plan.target, {}).get("outputSchema")
                 self._observers[call.name] = (
-                    Differences(schema) if self._is_exact else Shape(call.name, schema)
+                    ExactComparer(schema) if self._is_exact else StructuralComparer(call.name, schema)
                 )
             self._observers[call.name].observe(pair)
             self._keys.count_results(call, pair.old)
@@ -164,18 +167,18 @@ class Judge:
             if not self._is_exact and TEXT in pair.old:
                 self._note_lost_json(attempt)
 
-    def _note_lost_json(self, attempt: Attempt) -> None:
+    def _note_lost_json(self, attempt: ExecutedCall) -> None:
         call, old, new = attempt.call, attempt.old, attempt.new
         if old and (message := describe_lost_json(old, new, is_rendered=call.is_rendered)):
             self.ledger.add(call, "result-not-json", message, (TEXT,), recorded=old.texts, now=new.texts)
 
-    def _note_ignored(self, call: Recorded, plan: Plan) -> None:
+    def _note_ignored(self, call: RecordedCall, plan: PreparedCall) -> None:
         if plan.ignored:
             self._keys.count_arguments(call, plan.arguments)
         for path in plan.ignored:
             self.ledger.add(call, "argument-ignored", "is not a parameter of the tool", path)
 
-    def _note_faults(self, call: Recorded, plan: Plan, rule: str) -> None:
+    def _note_faults(self, call: RecordedCall, plan: PreparedCall, rule: str) -> None:
         if plan.faults:
             self._keys.count_arguments(call, plan.arguments)
         for fault in plan.faults:

@@ -6,11 +6,11 @@ A key is shown only if a definition declares it, or if it recurs across records 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from mcpver.protocol.recorded_call import Recorded
-from mcpver.replay.results.reading import BLOCKS, STRUCTURED, TEXT
-from mcpver.replay.runner.kinds import is_field_name
-from mcpver.schema.diff.change import EACH_EXTRA, EACH_ITEM, Path, Step
-from mcpver.support.json_value import Json, JsonObject, as_object, encode
+from mcpver.protocol.recorded_call import RecordedCall
+from mcpver.replay.field_kinds import is_field_name
+from mcpver.replay.results.outcome import BLOCKS, STRUCTURED, TEXT
+from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath, PathStep
+from mcpver.support.json_value import Json, JsonObject, as_object, encode_json
 
 _ARGUMENTS = "arguments"
 # The views of a result, and the keys that the protocol declares for content blocks.
@@ -31,10 +31,10 @@ class _Place:
     def __init__(self, first_call: int) -> None:
         self.first_call = first_call
         self.recurs = False
-        self.children: dict[Step, _Place] = {}
+        self.children: dict[PathStep, _Place] = {}
 
-    def follow(self, step: Step) -> list["_Place"]:
-        if step == EACH_EXTRA:
+    def follow(self, step: PathStep) -> list["_Place"]:
+        if step == EACH_VALUE:
             return list(self.children.values())
         return [self.children[step]] if step in self.children else []
 
@@ -46,32 +46,32 @@ class KeyPrivacy:
         self._roots: dict[str, _Place] = {}
         self._place_count = 0
 
-    def count_arguments(self, call: Recorded, arguments: JsonObject) -> None:
+    def count_arguments(self, call: RecordedCall, arguments: JsonObject) -> None:
         self.count_results(call, {_ARGUMENTS: arguments})
 
-    def count_results(self, call: Recorded, result: JsonObject) -> None:
+    def count_results(self, call: RecordedCall, result: JsonObject) -> None:
         """Count the keys of a call's result, given by view. The same call made again adds no evidence."""
-        call_id = hash(encode(call.arguments))
+        call_id = hash(encode_json(call.arguments))
         root = self._roots.setdefault(call.name, _Place(call_id))
         self._count(root, [result], call_id)
 
-    def mask_argument_path(self, tool: str, path: Path) -> Path:
+    def mask_argument_path(self, tool: str, path: FieldPath) -> FieldPath:
         masked = self.mask_result_path(tool, (_ARGUMENTS, *path))[1:]
         if tool in self._former_tools:
             return masked
         # The definition that the call was made for is unknown, and its parameters are what the call sent.
         return (*path[:1], *masked[1:])
 
-    def mask_result_path(self, tool: str, path: Path) -> Path:
+    def mask_result_path(self, tool: str, path: FieldPath) -> FieldPath:
         """Put a wildcard in place of each key that may be data."""
-        masked: list[Step] = []
+        masked: list[PathStep] = []
         places = [self._roots[tool]] if tool in self._roots else []
         for step in path:
             places = [child for place in places for child in place.follow(step)]
             # Below a wildcard there are several places: one for each record of a map.
             recurs = len(places) > 1 or any(place.recurs for place in places)
             is_shown = not isinstance(step, str) or recurs or step in self._declared_keys
-            masked.append(step if is_shown else EACH_EXTRA)
+            masked.append(step if is_shown else EACH_VALUE)
         return tuple(masked)
 
     @cached_property
@@ -94,14 +94,14 @@ class KeyPrivacy:
                 self._count(child, containers, call_id)
 
 
-def _group_members(containers: list[Json]) -> dict[Step, list[Json]]:
-    members: dict[Step, list[Json]] = {}
+def _group_members(containers: list[Json]) -> dict[PathStep, list[Json]]:
+    members: dict[PathStep, list[Json]] = {}
     for container in containers[:_MOST_ITEMS]:
         if isinstance(container, list):
             members.setdefault(EACH_ITEM, []).extend(container[:_MOST_ITEMS])
             continue
         for key, value in container.items():
-            members.setdefault(key if is_field_name(key) else EACH_EXTRA, []).append(value)
+            members.setdefault(key if is_field_name(key) else EACH_VALUE, []).append(value)
     return members
 
 

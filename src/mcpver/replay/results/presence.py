@@ -1,7 +1,7 @@
 """Whether a field is gone, or only absent from today's data."""
 
-from mcpver.replay.results.evidence import Cause, Pair, Sightings
-from mcpver.replay.runner.kinds import stems_of, words_of
+from mcpver.replay.field_kinds import word_stems, words_of
+from mcpver.replay.results.evidence import CallEvidence, DraftFinding, ResultPair
 from mcpver.support.json_value import Json
 
 # These end with the last page.
@@ -15,7 +15,7 @@ class _Side:
     def __init__(self) -> None:
         self.present = self.filled = 0
 
-    def count(self, values: list[Json], pair: Pair) -> int:
+    def count(self, values: list[Json], pair: ResultPair) -> int:
         """Gives how many are not null."""
         filled = len(values) - values.count(None)
         # A repeated call shows that a thing exists, but not how common it is.
@@ -24,18 +24,18 @@ class _Side:
         return filled
 
 
-class Presence:
+class PresenceObserver:
     def __init__(self, name: str) -> None:
         self._is_for_paging = not _OF_PAGING.isdisjoint(words_of(name))
         self.old, self.new = _Side(), _Side()
-        self._lost, self._dropped = Sightings(), Sightings()
+        self._lost, self._dropped = CallEvidence(), CallEvidence()
         # It went although nothing else in the result changed.
         self._was_lost_alone = self._was_dropped_alone = False
         # It went although no status changed.
         self._was_lost_in_place = False
-        self._stems = stems_of(name)
+        self._stems = word_stems(name)
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair, holders: tuple[int, int]) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair, holders: tuple[int, int]) -> None:
         """`holders` is how many objects there are on each side that could have it."""
         filled = self.old.count(old, pair), self.new.count(new, pair)
         if not holders[1]:
@@ -55,7 +55,7 @@ class Presence:
             self._dropped.add_pair(pair, old, new, is_affected=is_affected)
             self._was_dropped_alone = self._was_dropped_alone or pair.is_steady
 
-    def cause(self, holders: tuple[int, int]) -> Cause | None:
+    def cause(self, holders: tuple[int, int]) -> DraftFinding | None:
         old, new = self.old, self.new
         is_nulled = bool(old.filled and new.present and not new.filled)
         if self._lost.calls and (is_nulled or not new.present):
@@ -66,9 +66,13 @@ class Presence:
             is_alone = self._was_lost_alone and (had > 1 or not is_nulled)
             if is_alone or (not self._is_for_paging and (is_usual or is_unlikely)):
                 basis = f"objects with it: {min(had, holders[0]):,} of {holders[0]:,} then, 0 of {holders[1]:,} now"
-                return Cause(_GONE, "is now always null" if is_nulled else "is gone", self._lost, basis=basis)
+                return DraftFinding(
+                    _GONE, "is now always null" if is_nulled else "is gone", self._lost, basis=basis
+                )
             return None
         is_sure = self._was_dropped_alone or (old.present >= _MANY and not self._is_for_paging)
         if self._dropped.calls and old.present >= holders[0] and is_sure:
-            return Cause(_GONE, "was always there, and is now missing from some results", self._dropped)
+            return DraftFinding(
+                _GONE, "was always there, and is now missing from some results", self._dropped
+            )
         return None

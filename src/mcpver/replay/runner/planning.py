@@ -6,18 +6,18 @@ from functools import cache
 
 from msgspec import Struct
 
-from mcpver.config.tables import Replay
-from mcpver.diff.acceptance.limits import in_a_rule
+from mcpver.config.tables import ReplayConfig
+from mcpver.diff.acceptance.limits import sanitize_name
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
-from mcpver.protocol.recorded_call import NOT_READ_ONLY, Recorded
+from mcpver.protocol.recorded_call import NOT_READ_ONLY, RecordedCall
 from mcpver.replay.transcripts.formats.reader import INTERACTIVE
-from mcpver.rewrite.aliases import current_view
-from mcpver.rewrite.calls import resolve
+from mcpver.rewrite.aliases import build_current_view
+from mcpver.rewrite.calls import resolve_call
 from mcpver.rewrite.catalogue import Catalogue
-from mcpver.rewrite.view import View
-from mcpver.schema.diff.change import Path
-from mcpver.schema.reading.value_errors import Checker, Fault
+from mcpver.rewrite.view import NameView
+from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
+from mcpver.support.field_path import FieldPath
 from mcpver.support.json_value import JsonObject, as_object
 
 NOT_READ_ONLY_BEFORE = f"{NOT_READ_ONLY} in the baseline"
@@ -26,7 +26,7 @@ UNSERVED = "no longer served"
 MAY_WRITE = (NOT_READ_ONLY, NOT_READ_ONLY_BEFORE, SKIPPED)
 
 
-class Plan(Struct, gc=False):
+class PreparedCall(Struct, gc=False):
     # What is sent, and the server's own tool that it reaches.
     name: str
     arguments: JsonObject
@@ -36,19 +36,19 @@ class Plan(Struct, gc=False):
     # Why the server would not take it at all.
     refusal: str = ""
     is_checked: bool = False
-    faults: list[Fault] = []
-    ignored: list[Path] = []
+    faults: list[ValueFault] = []
+    ignored: list[FieldPath] = []
     # The baseline is known, so the faults and the ignored arguments are new.
     has_baseline: bool = False
 
 
-class Planner:
+class CallPlanner:
     def __init__(
         self,
         candidate: Contract,
         baseline: Contract | None,
         manifest: Manifest | None,
-        options: Replay,
+        options: ReplayConfig,
         *,
         maps: bool,
     ) -> None:
@@ -56,13 +56,13 @@ class Planner:
         self.tools = candidate.callables("tool")
         self.former_tools = baseline.callables("tool") if baseline else None
         self._options, self._maps = options, maps
-        self._view = current_view(manifest) if manifest else View([])
+        self._view = build_current_view(manifest) if manifest else NameView([])
         self._catalogue = Catalogue(self._view)
         self._catalogue.note("tool", list(candidate.tools), is_first=True)
         known = [*(self.former_tools or ()), *(name for _, name in self._view.entries), *self.tools]
         # Clients respell a name that has a dot or a slash.
-        self._spellings = {in_a_rule(name): name for name in known} | {name: name for name in known}
-        self._checkers: dict[tuple[str, bool], Checker] = {}
+        self._spellings = {sanitize_name(name): name for name in known} | {name: name for name in known}
+        self._checkers: dict[tuple[str, bool], ValueChecker] = {}
         self._obstacle = cache(self._find_obstacle)
         self._of_customers = {
             (surface.tools.get(own, own), own)
@@ -74,20 +74,22 @@ class Planner:
         """The server's tool that a call by this name would run."""
         start = forwarded if forwarded and self._needs_forwarding(name, forwarded) else self._spelled(name)
         entry = self._view.entries.get(("tool", start))
-        target = resolve(self._view, self._catalogue, "tool", start, {}).target
+        target = resolve_call(self._view, self._catalogue, "tool", start, {}).target
         is_refused = entry and entry.refusal and ("tool", start) not in self._catalogue.shadowed
         return None if is_refused or self._obstacle(name, start, target) else target
 
     def only_reads(self, target: str) -> bool:
         return _is_read_only(self.tools.get(target, {}))
 
-    def plan(self, call: Recorded) -> Plan:
+    def plan(self, call: RecordedCall) -> PreparedCall:
         name, arguments = self._spelled(call.name), call.arguments
         if call.forwarded and self._needs_forwarding(name, call.forwarded[0]):
             name, arguments = call.forwarded
-        routed = resolve(self._view, self._catalogue, "tool", name, arguments)
+        routed = resolve_call(self._view, self._catalogue, "tool", name, arguments)
         target, forwarded = routed.target, as_object(routed.forwarded)
-        plan = Plan(target, forwarded, target) if self._maps else Plan(name, arguments, target)
+        plan = (
+            PreparedCall(target, forwarded, target) if self._maps else PreparedCall(name, arguments, target)
+        )
         plan.obstacle = call.obstacle or self._obstacle(call.name, name, target)
         if routed.refusal:
             plan.obstacle, plan.refusal = (
@@ -109,7 +111,7 @@ class Planner:
             return (name, forwarded) in self._of_customers
         return forwarded in self.tools or name not in self.tools
 
-    def _check(self, plan: Plan, name: str, arguments: JsonObject, forwarded: JsonObject) -> None:
+    def _check(self, plan: PreparedCall, name: str, arguments: JsonObject, forwarded: JsonObject) -> None:
         checker = self._checker(plan.target, is_former=False)
         plan.is_checked = True
         plan.faults, plan.ignored = checker.faults(forwarded), checker.undeclared(forwarded)
@@ -122,10 +124,10 @@ class Planner:
             plan.has_baseline = True
         plan.ignored = [path for path in plan.ignored if all(fault.path != path for fault in plan.faults)]
 
-    def _checker(self, name: str, *, is_former: bool) -> Checker:
+    def _checker(self, name: str, *, is_former: bool) -> ValueChecker:
         if (name, is_former) not in self._checkers:
             tools = self.former_tools if is_former and self.former_tools else self.tools
-            self._checkers[name, is_former] = Checker(tools[name].get("inputSchema"))
+            self._checkers[name, is_former] = ValueChecker(tools[name].get("inputSchema"))
         return self._checkers[name, is_former]
 
     def _find_obstacle(self, *names: str) -> str:

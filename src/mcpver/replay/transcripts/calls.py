@@ -9,16 +9,17 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from mcpver.diff.acceptance.limits import in_a_rule
-from mcpver.protocol.recorded_call import Recorded
+from mcpver.diff.acceptance.limits import sanitize_name
+from mcpver.protocol.recorded_call import RecordedCall
 from mcpver.replay.runner.run import worked
 from mcpver.replay.transcripts.formats import READERS
-from mcpver.replay.transcripts.formats.reader import NOT_AN_OBJECT, Calls
-from mcpver.replay.transcripts.lines import files_in, values_in
-from mcpver.replay.transcripts.unread import Problems, UnreadLines, looks_like_a_call
+from mcpver.replay.transcripts.formats.reader import NOT_AN_OBJECT, CallQueue
+from mcpver.replay.transcripts.lines import find_transcript_files, read_json_values
+from mcpver.replay.transcripts.unread import LineProblems, UnreadLines, looks_like_a_call
 from mcpver.support.errors import McpverError, did_you_mean
-from mcpver.support.json_value import encode, listing
-from mcpver.support.recent_cache import Recent
+from mcpver.support.json_value import encode_json
+from mcpver.support.phrasing import join_names
+from mcpver.support.recent_cache import RecentCache
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ _REMEMBERED_IDS = 50_000
 _REDACTION = re.compile(rb'[\[<]redacted[\]>: ]|\*redacted\*|"redacted"[,\]}]|"\*{3,}"', re.I)
 
 
-class Known(Struct, frozen=True):
+class ServerHints(Struct, frozen=True):
     """What is known of the server whose calls are wanted."""
 
     # Its label in the transcripts, where the user has said.
@@ -43,22 +44,22 @@ class Transcripts:
     """A call that names no server is taken to be the chosen one's."""
 
     def __init__(self, paths: Sequence[str]) -> None:
-        self.label = listing(list(paths), 3)
-        self.problems = Problems()
+        self.label = join_names(list(paths), 3)
+        self.problems = LineProblems()
         # By server and name: how many calls, and the name that a proxy forwarded them to.
         self.counts: Counter[tuple[str, str]] = Counter()
         self._forwarded: dict[tuple[str, str], str] = {}
         # So a second reading ends even where the server appends to the file that is read.
-        self._sizes = dict.fromkeys(files_in([Path(path) for path in paths]), 0)
+        self._sizes = dict.fromkeys(find_transcript_files([Path(path) for path in paths]), 0)
 
     def survey(self) -> None:
         deque(self._first_reading(), maxlen=0)
 
-    def read_with(self, work: Callable[[Iterator[Recorded]], T], known: Known) -> tuple[str, T]:
+    def read_with(self, work: Callable[[Iterator[RecordedCall]], T], known: ServerHints) -> tuple[str, T]:
         """For work that may be thrown away, and so can share the survey. Also gives the server's label."""
         guess = ""
 
-        def of_the_first_server() -> Iterator[Recorded]:
+        def of_the_first_server() -> Iterator[RecordedCall]:
             nonlocal guess
             for call in self._first_reading():
                 guess = guess or call.server
@@ -69,19 +70,19 @@ class Transcripts:
         server = self.server_for(known)
         return server, result if guess in ("", server) else work(self.calls_of(server))
 
-    def server_for(self, known: Known) -> str:
+    def server_for(self, known: ServerHints) -> str:
         """After the survey, the label of the server's calls."""
         key, labels = known.key, list(dict.fromkeys(server for server, _ in self.counts if server))
         named = list(filter(known.is_named, labels))
         if key and labels and not named:
-            hint = did_you_mean(key, labels) or f"; it has {listing(labels)}"
+            hint = did_you_mean(key, labels) or f"; it has {join_names(labels)}"
             raise McpverError(f"{self.label} has no call of a server {key}{hint}")
         if key in labels or not labels:
             return key or ""
-        tools = set(map(in_a_rule, known.tools))
+        tools = set(map(sanitize_name, known.tools))
         called: dict[str, list[bool]] = {}
         for label, name in self.counts:
-            called.setdefault(label, []).append(in_a_rule(name) in tools)
+            called.setdefault(label, []).append(sanitize_name(name) in tools)
         # One tool of a common name, such as `search`, does not make another server ours.
         least = 0.5 if len(labels) > 1 else 0
         likely = named or [label for label in labels if sum(called[label]) > least * len(called[label])]
@@ -93,21 +94,21 @@ class Transcripts:
             "any of which may be this server" if likely else "with neither this server's name nor its tools"
         )
         raise McpverError(
-            f"{self.label} has calls of {listing(likely or labels)}, {doubt}; choose with --server-key"
+            f"{self.label} has calls of {join_names(likely or labels)}, {doubt}; choose with --server-key"
         )
 
     def names_of(self, server: str) -> list[tuple[str, str | None]]:
         """Each name that was called, with what a proxy forwarded it to."""
         return [(key[1], self._forwarded.get(key)) for key in self.counts if key[0] in ("", server)]
 
-    def calls_of(self, server: str) -> Iterator[Recorded]:
-        seen: Recent[str, None] = Recent(_REMEMBERED_IDS)
+    def calls_of(self, server: str) -> Iterator[RecordedCall]:
+        seen: RecentCache[str, None] = RecentCache(_REMEMBERED_IDS)
         for path, size in self._sizes.items():
-            calls = islice(_calls_in(path, seen, Problems()), size)
+            calls = islice(_calls_in(path, seen, LineProblems()), size)
             yield from (_marked(call) for call in calls if call.server in ("", server))
 
-    def _first_reading(self) -> Iterator[Recorded]:
-        seen: Recent[str, None] = Recent(_REMEMBERED_IDS)
+    def _first_reading(self) -> Iterator[RecordedCall]:
+        seen: RecentCache[str, None] = RecentCache(_REMEMBERED_IDS)
         for path in self._sizes:
             size = 0
             for call in _calls_in(path, seen, self.problems):
@@ -126,15 +127,15 @@ class Transcripts:
             )
 
 
-def _marked(call: Recorded) -> Recorded:
-    if not call.obstacle and _REDACTION.search(encode(call.arguments, sort=False)):
+def _marked(call: RecordedCall) -> RecordedCall:
+    if not call.obstacle and _REDACTION.search(encode_json(call.arguments, sort=False)):
         call.obstacle = "an argument is redacted"
     return call
 
 
-def _calls_in(path: Path, seen: Recent[str, None], problems: Problems) -> Iterator[Recorded]:
+def _calls_in(path: Path, seen: RecentCache[str, None], problems: LineProblems) -> Iterator[RecordedCall]:
     unread, has_calls = UnreadLines(path), False
-    for call in _read_calls(path, Calls(str(path), seen, unread)):
+    for call in _read_calls(path, CallQueue(str(path), seen, unread)):
         has_calls = True
         # A client may really have sent such arguments, but then the server refused them.
         if call.obstacle == NOT_AN_OBJECT and worked(call):
@@ -143,9 +144,9 @@ def _calls_in(path: Path, seen: Recent[str, None], problems: Problems) -> Iterat
     unread.report_to(problems, has_calls=has_calls)
 
 
-def _read_calls(path: Path, calls: Calls) -> Iterator[Recorded]:
+def _read_calls(path: Path, calls: CallQueue) -> Iterator[RecordedCall]:
     readers = [reader(calls) for reader in READERS]
-    for line, prefix, value in values_in(path, calls.unread):
+    for line, prefix, value in read_json_values(path, calls.unread):
         for member in value if isinstance(value, list) else (value,):
             if isinstance(member, dict) and any(reader.take(member, line, prefix) for reader in readers):
                 continue

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mcpver.replay.transcripts.unread import UnreadLines
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, parse, parse_at
+from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, parse_json, parse_json_at
 from mcpver.support.merge_conflicts import find_conflict_marker
 
 # With the number that rotation adds, and the suffix that gzip does.
@@ -35,7 +35,7 @@ _LOG_LINE = re.compile(
 _BROKEN = "is broken or cut off"
 
 
-def files_in(paths: Sequence[Path]) -> list[Path]:
+def find_transcript_files(paths: Sequence[Path]) -> list[Path]:
     """In the order given. A folder gives its transcripts by name, and the rotated parts of one oldest first."""
     files: list[Path] = []
     for path in paths:
@@ -62,7 +62,7 @@ def _transcripts_under(folder: Path) -> Iterator[tuple[Path, int, Path]]:
                 yield Path(parent, match[1]), -int(match[2] or 0), Path(parent, name)
 
 
-def values_in(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
+def read_json_values(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
     """Each value with its line, and the text that a logger put before it."""
     for number, text in _documents(_lines(path, unread), unread):
         if not text.isascii() and _UNDECODED.search(text):
@@ -70,7 +70,7 @@ def values_in(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str, Json]
                 unread.add(number, "is not UTF-8")
             continue
         try:
-            value = parse(text)
+            value = parse_json(text)
         except TooDeepError as error:
             unread.add(number, f"holds {error}")
         except ValueError:
@@ -111,7 +111,7 @@ def _split_embedded(text: str) -> tuple[list[Json], list[str]]:
     around, done = [], 0
     while start := _START_OF_JSON.search(text, done):
         try:
-            value, end = parse_at(text, start.start())
+            value, end = parse_json_at(text, start.start())
         except ValueError:
             break
         values.append(value)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from mcpver.support.json_value import Json, as_object, encode
+from mcpver.support.json_value import Json, as_object, encode_json
 
 UNKNOWN_SHAPE = "is no call in any known format"
 ARGUMENT_KEYS = frozenset({"arguments", "args", "input", "params", "parameters", "tool_input", "toolInput"})
@@ -26,7 +26,7 @@ _CALL_REQUEST = re.compile(rb'method\\?": ?\\?"tools/call\\?"')
 _MOST_PROBLEMS = 20
 
 
-class Problems:
+class LineProblems:
     """The lines that could not be read. The first few are kept, and the rest counted."""
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class Problems:
         if len(self.first) < _MOST_PROBLEMS:
             self.first.append((file, line, cause))
 
-    def extend(self, other: "Problems") -> None:
+    def extend(self, other: "LineProblems") -> None:
         self.count += other.count
         self.first = sorted([*self.first, *other.first])[:_MOST_PROBLEMS]
 
@@ -52,7 +52,7 @@ class UnreadLines:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._certain, self._foreign = Problems(), Problems()
+        self._certain, self._foreign = LineProblems(), LineProblems()
         self.is_a_log = ".log" in path.suffixes
 
     def add(self, line: int, cause: str) -> None:
@@ -68,7 +68,7 @@ class UnreadLines:
         elif _LOG_ENTRY_KEYS.isdisjoint(as_object(value)):
             self.add_foreign(line, UNKNOWN_SHAPE)
 
-    def report_to(self, problems: Problems, *, has_calls: bool) -> None:
+    def report_to(self, problems: LineProblems, *, has_calls: bool) -> None:
         problems.extend(self._certain)
         # Clients keep indexes and settings in the folder of their transcripts.
         is_a_side_file = self._path.suffix == ".json" and not has_calls
@@ -78,7 +78,7 @@ class UnreadLines:
 
 def looks_like_a_call(value: Json) -> bool:
     """Whether a value holds a tool's name with arguments, in whatever format."""
-    return _has_name_and_arguments(value) or bool(_CALL_REQUEST.search(encode(value, sort=False)))
+    return _has_name_and_arguments(value) or bool(_CALL_REQUEST.search(encode_json(value, sort=False)))
 
 
 def _has_name_and_arguments(value: Json) -> bool:

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 
-from mcpver.schema.diff.change import Effect
-from mcpver.schema.diff.change_collector import Ledger
+from mcpver.schema.diff.change import ChangeKind
+from mcpver.schema.diff.change_collector import ChangeCollector
 from mcpver.schema.reading.dialects import IGNORED
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import NOTES, REF_PREFIX, Node, children, types_of, without
-from mcpver.schema.reading.shape import BESIDE, Shape
-from mcpver.schema.witness.build import Place
-from mcpver.support.json_value import JsonObject, as_text, encode, listing, same, show
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import NOTES, REF_PREFIX, SchemaNode, iter_subschemas, types_of, without
+from mcpver.schema.reading.shape import DESCRIPTION_SEPARATOR, SchemaShape
+from mcpver.schema.witness.builder import WalkPosition
+from mcpver.support.json_value import JsonObject, as_text, encode_json, same_json
+from mcpver.support.phrasing import join_names, show_value
 
 # Like `format`, these say how a string is to be read.
 _NAME_AN_ENCODING = ("contentEncoding", "contentMediaType")
 
 
-def compare_shape_notes(ledger: Ledger, place: Place, old: Shape, new: Shape) -> None:
+def compare_shape_notes(
+    ledger: ChangeCollector, place: WalkPosition, old: SchemaShape, new: SchemaShape
+) -> None:
     before, after = _own_notes(old, new), _own_notes(new, old)
     sender, receiver = ledger.roles(before, after)
     # OpenAPI's word for null. Validators disagree on it, so there is no witness, but senders act on it.
@@ -26,13 +29,13 @@ def compare_shape_notes(ledger: Ledger, place: Place, old: Shape, new: Shape) ->
                 ledger.is_input and before.get("default", ...) is after.get("default", ...) is None
             )
             detail = "no longer nullable" if ledger.is_input else "now nullable"
-            effect = Effect.NULL_DROPPED if stays_default else Effect.NULL_REFUSED
+            effect = ChangeKind.NULL_DROPPED if stays_default else ChangeKind.NULL_REFUSED
             ledger.add(effect, place, detail, before.get("nullable"), after.get("nullable"))
             before, after = without(before, "nullable"), without(after, "nullable")
     compare_notes(ledger, place, before, after)
 
 
-def _own_notes(shape: Shape, other: Shape) -> JsonObject:
+def _own_notes(shape: SchemaShape, other: SchemaShape) -> JsonObject:
     """A schema that is wrapped in a union, or unwrapped, takes its prose and its default along."""
     notes = dict(shape.notes)
     for key in other.notes.keys() - notes.keys():
@@ -42,13 +45,13 @@ def _own_notes(shape: Shape, other: Shape) -> JsonObject:
     return notes
 
 
-def compare_notes(ledger: Ledger, place: Place, old: JsonObject, new: JsonObject) -> None:
-    if encode(old) == encode(new):
+def compare_notes(ledger: ChangeCollector, place: WalkPosition, old: JsonObject, new: JsonObject) -> None:
+    if encode_json(old) == encode_json(new):
         return
     changed = [
         key
         for key in sorted(old.keys() | new.keys())
-        if key not in old or key not in new or not same(old[key], new[key])
+        if key not in old or key not in new or not same_json(old[key], new[key])
     ]
     if ledger.old.dialect != ledger.new.dialect:
         # A keyword that the new dialect wakes up, or puts to sleep, is compared as an assertion.
@@ -56,8 +59,8 @@ def compare_notes(ledger: Ledger, place: Place, old: JsonObject, new: JsonObject
     for key in _NAME_AN_ENCODING:
         if key in changed and key in old and key in new:
             changed.remove(key)
-            detail = f"{key} changed from {show(old[key])} to {show(new[key])}"
-            ledger.add(Effect.FORMAT, place, detail, {key: old[key]}, {key: new[key]})
+            detail = f"{key} changed from {show_value(old[key])} to {show_value(new[key])}"
+            ledger.add(ChangeKind.FORMAT, place, detail, {key: old[key]}, {key: new[key]})
     if "description" in changed:
         changed.remove("description")
         compare_text(ledger, place, as_text(old.get("description")), as_text(new.get("description")))
@@ -65,7 +68,7 @@ def compare_notes(ledger: Ledger, place: Place, old: JsonObject, new: JsonObject
         changed.remove("default")
         before, after = ({key: notes[key] for key in notes.keys() & {"default"}} for notes in (old, new))
         witness = ledger.prover.defaulted(place) if before and after else None
-        ledger.add(Effect.DEFAULT, place, "", before, after, witness)
+        ledger.add(ChangeKind.DEFAULT, place, "", before, after, witness)
     for verb, keys in (
         ("added", [key for key in changed if key not in old]),
         ("removed", [key for key in changed if key not in new]),
@@ -73,20 +76,22 @@ def compare_notes(ledger: Ledger, place: Place, old: JsonObject, new: JsonObject
     ):
         if keys:
             before, after = ({key: notes.get(key) for key in keys} for notes in (old, new))
-            ledger.add(Effect.ANNOTATION, place, f"{listing(keys)} {verb}", before, after)
+            ledger.add(ChangeKind.ANNOTATION, place, f"{join_names(keys)} {verb}", before, after)
 
 
-def compare_text(ledger: Ledger, place: Place, old: str, new: str) -> None:
+def compare_text(ledger: ChangeCollector, place: WalkPosition, old: str, new: str) -> None:
     # Where a definition is written out in place, its own description goes, and that of its use stays.
-    if new and old.startswith(new + BESIDE):
-        old, new = old.removeprefix(new + BESIDE), ""
-    elif old and new.startswith(old + BESIDE):
-        old, new = "", new.removeprefix(old + BESIDE)
+    if new and old.startswith(new + DESCRIPTION_SEPARATOR):
+        old, new = old.removeprefix(new + DESCRIPTION_SEPARATOR), ""
+    elif old and new.startswith(old + DESCRIPTION_SEPARATOR):
+        old, new = "", new.removeprefix(old + DESCRIPTION_SEPARATOR)
     if old != new:
-        ledger.add(Effect.DESCRIPTION, place, "", old, new)
+        ledger.add(ChangeKind.DESCRIPTION, place, "", old, new)
 
 
-def compare_buried_text(ledger: Ledger, place: Place, old: Node, new: Node) -> None:
+def compare_nested_descriptions(
+    ledger: ChangeCollector, place: WalkPosition, old: SchemaNode, new: SchemaNode
+) -> None:
     """A model also reads descriptions under keywords that the walk does not enter, such as `contains`."""
     texts = (
         "\n".join(sorted(_descriptions(document, node, set())))
@@ -95,12 +100,12 @@ def compare_buried_text(ledger: Ledger, place: Place, old: Node, new: Node) -> N
     compare_text(ledger, place, *texts)
 
 
-def _descriptions(document: Document, node: Node, seen: set[str]) -> Iterator[str]:
+def _descriptions(document: SchemaDocument, node: SchemaNode, seen: set[str]) -> Iterator[str]:
     if text := node.get(NOTES, {}).get("description"):
         yield text
     if "$ref" in node and node["$ref"] not in seen:
         seen.add(node["$ref"])
         yield from _descriptions(document, document.definitions[node["$ref"].removeprefix(REF_PREFIX)], seen)
     for keyword, value in node.items():
-        for child in children(keyword, value):
+        for child in iter_subschemas(keyword, value):
             yield from _descriptions(document, child, seen)

@@ -15,7 +15,7 @@ Step: TypeAlias = str | int
 Path: TypeAlias = tuple[Step, ...]
 
 
-class Effect(Enum):
+class ChangeKind(Enum):
     """For an input the old schema sends and the new one receives; for an output it is the reverse."""
 
     REFUSED = auto()  # The receiver refuses something that is sent.
@@ -39,11 +39,11 @@ class Effect(Enum):
 
 
 # Claims that a value is refused: a proof of containment overrules them.
-REFUSALS = frozenset({Effect.REFUSED, Effect.NEW_ENUM_VALUE, Effect.REQUIRED})
+REFUSALS = frozenset({ChangeKind.REFUSED, ChangeKind.NEW_ENUM_VALUE, ChangeKind.REQUIRED})
 
 
-class Change(Struct, frozen=True):
-    effect: Effect
+class SchemaChange(Struct, frozen=True):
+    effect: ChangeKind
     path: Path
     detail: str = ""
     old: Json = None

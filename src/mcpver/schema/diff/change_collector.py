@@ -6,18 +6,19 @@ from typing import TypeAlias, TypeVar
 from msgspec import Struct
 
 from mcpver.findings.finding import Side, Witness
-from mcpver.schema.diff.change import Change, Effect, Path
-from mcpver.schema.diff.containment import Containment, Part
-from mcpver.schema.reading.callers_reading import as_sent
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import Node
-from mcpver.schema.witness.build import Place, Prover
+from mcpver.schema.diff.change import ChangeKind, SchemaChange
+from mcpver.schema.diff.containment import Containment, Subschema
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import SchemaNode
+from mcpver.schema.reading.sent_values import build_sent_schema
+from mcpver.schema.witness.builder import WalkPosition, WitnessBuilder
+from mcpver.support.field_path import FieldPath
 from mcpver.support.json_value import Json
 
 T = TypeVar("T")
 
 
-class Property(Struct, frozen=True):
+class PropertyProfile(Struct, frozen=True):
     """What a rename guess may know of a property."""
 
     name: str
@@ -30,17 +31,17 @@ class Property(Struct, frozen=True):
 
 # Takes an object's old path, the properties that went and those that came; gives (old name, new name, confidence).
 MatchProperties: TypeAlias = Callable[
-    [Path, Sequence[Property], Sequence[Property]], list[tuple[str, str, float]]
+    [FieldPath, Sequence[PropertyProfile], Sequence[PropertyProfile]], list[tuple[str, str, float]]
 ]
 
 
-class Ledger:
-    def __init__(self, old: Document, new: Document, side: Side) -> None:
+class ChangeCollector:
+    def __init__(self, old: SchemaDocument, new: SchemaDocument, side: Side) -> None:
         self.old, self.new, self.side = old, new, side
         self.is_input = side == "input"
         self.sender, self.receiver = self.roles(old, new)
-        self.prover = Prover(old, new, side)
-        self.changes: list[Change] = []
+        self.prover = WitnessBuilder(old, new, side)
+        self.changes: list[SchemaChange] = []
 
     def roles(self, old: T, new: T) -> tuple[T, T]:
         """(old, new) as (sender, receiver). It is its own inverse."""
@@ -48,47 +49,50 @@ class Ledger:
 
     def add(
         self,
-        effect: Effect,
-        place: Place,
+        effect: ChangeKind,
+        place: WalkPosition,
         detail: str,
         old: Json = None,
         new: Json = None,
         witness: Witness | None = None,
     ) -> None:
-        self.changes.append(Change(effect, place.old_path, detail, old, new, witness))
+        self.changes.append(SchemaChange(effect, place.old_path, detail, old, new, witness))
 
-    def forward(self, place: Place, sent: Node, received: Node) -> Containment:
-        return Containment(Part(self.sender, sent), Part(self.receiver, received), place.name)
+    def forward(self, place: WalkPosition, sent: SchemaNode, received: SchemaNode) -> Containment:
+        return Containment(Subschema(self.sender, sent), Subschema(self.receiver, received), place.name)
 
-    def only_tolerates(self, place: Place, sent: Node, received: Node) -> bool:
+    def only_tolerates(self, place: WalkPosition, sent: SchemaNode, received: SchemaNode) -> bool:
         """Is some call accepted only by an open variant that does not declare what the call holds?"""
         if not self.is_input or len(self.receiver.shape(received).branches) < 2:
             return False
-        closed = Document(as_sent(self.receiver, received))
-        return Containment(Part(self.sender, sent), Part(closed, closed.root), place.name).holds is False
+        closed = SchemaDocument(build_sent_schema(self.receiver, received))
+        return (
+            Containment(Subschema(self.sender, sent), Subschema(closed, closed.root), place.name).holds
+            is False
+        )
 
-    def backward(self, sent: Node, received: Node) -> Containment:
+    def backward(self, sent: SchemaNode, received: SchemaNode) -> Containment:
         """Would the sender's schema accept everything that the receiver's describes?"""
-        return Containment(Part(self.receiver, received), Part(self.sender, sent))
+        return Containment(Subschema(self.receiver, received), Subschema(self.sender, sent))
 
     def add_refusal(
         self,
-        place: Place,
+        place: WalkPosition,
         verdict: Containment,
         detail: str,
-        old: Node,
-        new: Node,
-        effect: Effect = Effect.REFUSED,
+        old: SchemaNode,
+        new: SchemaNode,
+        effect: ChangeKind = ChangeKind.REFUSED,
     ) -> None:
         """Records a containment that does not hold, or is not known to."""
         before, after = self.old.standalone(old), self.new.standalone(new)
         if verdict.holds is None:
-            self.add(Effect.UNDECIDED, place, detail or "its constraints changed", before, after)
+            self.add(ChangeKind.UNDECIDED, place, detail or "its constraints changed", before, after)
             return
         witness = self.prover.refused(place, (found[0] for found in verdict.counterexamples()))
         detail = detail or ("accepts fewer values" if self.is_input else "may hold new values")
         self.add(effect, place, detail, before, after, witness)
 
-    def add_relaxation(self, place: Place, detail: str, old: Node, new: Node) -> None:
+    def add_relaxation(self, place: WalkPosition, detail: str, old: SchemaNode, new: SchemaNode) -> None:
         detail = detail or ("accepts more values" if self.is_input else "holds fewer values")
-        self.add(Effect.RELAXED, place, detail, self.old.standalone(old), self.new.standalone(new))
+        self.add(ChangeKind.RELAXED, place, detail, self.old.standalone(old), self.new.standalone(new))

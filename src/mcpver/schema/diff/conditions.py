@@ -2,27 +2,31 @@
 
 from collections.abc import Iterator
 
-from mcpver.schema.diff.annotations import compare_buried_text
-from mcpver.schema.diff.change_collector import Ledger
-from mcpver.schema.diff.describe import describe_condition
-from mcpver.schema.diff.equivalence import equivalent
+from mcpver.schema.diff.annotations import compare_nested_descriptions
+from mcpver.schema.diff.change_collector import ChangeCollector
+from mcpver.schema.diff.describe import describe_condition_change
+from mcpver.schema.diff.equivalence import are_equivalent
 from mcpver.schema.diff.formats import compare_formats
-from mcpver.schema.reading.callers_reading import declared, mentioned
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import ANYTHING, Node, without
-from mcpver.schema.witness.build import Place
-from mcpver.support.json_value import encode
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import ANYTHING, SchemaNode, without
+from mcpver.schema.reading.sent_values import declared_properties, list_requirable_names
+from mcpver.schema.witness.builder import WalkPosition
+from mcpver.support.json_value import encode_json
 
 
 def compare_conditions(
-    ledger: Ledger, place: Place, type_name: str, branches: tuple[Node, Node], conditions: tuple[Node, Node]
+    ledger: ChangeCollector,
+    place: WalkPosition,
+    type_name: str,
+    branches: tuple[SchemaNode, SchemaNode],
+    conditions: tuple[SchemaNode, SchemaNode],
 ) -> None:
     """Each argument is (old, new). The members of `allOf` are judged one by one, which keeps the engine quick."""
     old, new = conditions
     if not old and not new:
         return
-    compare_buried_text(ledger, place, old, new)
-    if equivalent(ledger.old, old, ledger.new, new):
+    compare_nested_descriptions(ledger, place, old, new)
+    if are_equivalent(ledger.old, old, ledger.new, new):
         return
     for keyword, label in (("propertyNames", "keys"), ("contains", "contains")):
         before, after = (
@@ -35,7 +39,7 @@ def compare_conditions(
     promised, asked = ledger.roles(_parts(ledger.old, old), _parts(ledger.new, new))
     start = len(ledger.changes)
     for part, mate in _changed(ledger.receiver, asked, ledger.sender, promised):
-        detail = describe_condition(*ledger.roles(mate, part))
+        detail = describe_condition_change(*ledger.roles(mate, part))
         # The other conditions can only rule a counterexample out, so they matter only if none is confirmed.
         for sent in _in_growing_context(ledger.sender, sender, mate):
             verdict = ledger.forward(place, sent, part)
@@ -51,18 +55,21 @@ def compare_conditions(
         contexts = _in_growing_context(ledger.receiver, receiver, mate)
         if not any(ledger.backward(part, received).holds for received in contexts):
             ledger.add_relaxation(
-                place, describe_condition(*ledger.roles(part, mate)), *ledger.roles(part, mate)
+                place, describe_condition_change(*ledger.roles(part, mate)), *ledger.roles(part, mate)
             )
 
 
-def _parts(document: Document, conditions: Node) -> dict[bytes, Node]:
+def _parts(document: SchemaDocument, conditions: SchemaNode) -> dict[bytes, SchemaNode]:
     parts = (without(conditions, "allOf"), *conditions.get("allOf", ()))
-    return {encode(document.standalone(part)): part for part in parts if part}
+    return {encode_json(document.standalone(part)): part for part in parts if part}
 
 
 def _changed(
-    document: Document, parts: dict[bytes, Node], other: Document, others: dict[bytes, Node]
-) -> Iterator[tuple[Node, Node]]:
+    document: SchemaDocument,
+    parts: dict[bytes, SchemaNode],
+    other: SchemaDocument,
+    others: dict[bytes, SchemaNode],
+) -> Iterator[tuple[SchemaNode, SchemaNode]]:
     """Each part that the other side lacks, with the other's part for the same case, or ANYTHING."""
     unmatched = [part for key, part in others.items() if key not in parts]
     by_case = {_case(other, part): part for part in unmatched}
@@ -71,16 +78,18 @@ def _changed(
             yield part, by_case.get(_case(document, part), ANYTHING)
 
 
-def _case(document: Document, part: Node) -> bytes:
-    return encode(document.standalone(part["if"])) if "if" in part else b""
+def _case(document: SchemaDocument, part: SchemaNode) -> bytes:
+    return encode_json(document.standalone(part["if"])) if "if" in part else b""
 
 
-def _in_growing_context(document: Document, branch: Node, mate: Node) -> Iterator[Node]:
+def _in_growing_context(
+    document: SchemaDocument, branch: SchemaNode, mate: SchemaNode
+) -> Iterator[SchemaNode]:
     """The branch with only one of its `allOf` members, and then whole."""
     if "allOf" in branch:
         local = {**branch, "allOf": [mate]}
-        if names := declared(document, branch):
-            sendable = dict.fromkeys((*names, *mentioned(document, branch)), ANYTHING)
+        if names := declared_properties(document, branch):
+            sendable = dict.fromkeys((*names, *list_requirable_names(document, branch)), ANYTHING)
             local["properties"] = {**sendable, **branch.get("properties", {})}
         yield local
     yield branch

@@ -5,12 +5,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from mcpver.schema.reading import engine
-from mcpver.schema.reading.callers_reading import as_sent
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import ANYTHING, NOTHING, Node
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import ANYTHING, NOTHING, SchemaNode
 from mcpver.schema.reading.normalise import BeyondLimitsError
-from mcpver.schema.witness.samples import Sampler
-from mcpver.support.json_value import Json, encode
+from mcpver.schema.reading.sent_values import build_sent_schema
+from mcpver.schema.witness.samples import ValueSampler
+from mcpver.support.json_value import Json, encode_json
 
 _BOUNDS = frozenset({"maximum", "minimum"})
 _QUICK_PROBES = 3
@@ -18,21 +18,21 @@ _FIRST_PROBES = 12
 _MAX_PROBES = 600
 
 
-class Part(NamedTuple):
+class Subschema(NamedTuple):
     """A node, with the document that its references point into."""
 
-    document: Document
-    node: Node
+    document: SchemaDocument
+    node: SchemaNode
 
 
 class Containment:
     """`holds` is None where neither the engine nor a search for a counterexample could tell."""
 
-    def __init__(self, sender: Part, receiver: Part, name: str = "") -> None:
+    def __init__(self, sender: Subschema, receiver: Subschema, name: str = "") -> None:
         self._sender = sender
         self._receiver = receiver
         self._name = name
-        self._sent = as_sent(*sender)
+        self._sent = build_sent_schema(*sender)
         self._received = receiver.document.standalone(receiver.node)
         self.holds = self._decide()
 
@@ -40,7 +40,7 @@ class Containment:
         branches = self._sender.document.shape(self._sender.node).branches
         if all("enum" in branch for branch in branches):
             values = (value for branch in branches for value in branch["enum"])
-            if engine.validator(self._sent) and engine.validator(self._received):
+            if engine.compile_validator(self._sent) and engine.compile_validator(self._received):
                 return not any(self._refused(values))
         # A bound that moved is the commonest change, and trying the old bound settles it sooner than the engine.
         if not _BOUNDS.isdisjoint(self._received) and next(
@@ -58,15 +58,15 @@ class Containment:
         """Each alternative of the sender appears word for word in the receiver."""
         sender, receiver = self._sender, self._receiver
 
-        def forms(part: Part, exact_only: bool) -> set[bytes]:
+        def forms(part: Subschema, exact_only: bool) -> set[bytes]:
             shape = part.document.shape(part.node)
             branches = shape.branches if shape.exact or not exact_only else []
-            return {encode(part.document.standalone(branch)) for branch in branches}
+            return {encode_json(part.document.standalone(branch)) for branch in branches}
 
-        if encode(sender.document.standalone(sender.node)) == encode(self._received):
+        if encode_json(sender.document.standalone(sender.node)) == encode_json(self._received):
             return True
         accepted = forms(receiver, exact_only=True)
-        return encode(ANYTHING) in accepted or forms(sender, exact_only=False) <= accepted
+        return encode_json(ANYTHING) in accepted or forms(sender, exact_only=False) <= accepted
 
     def counterexamples(self) -> Iterator[list[Json]]:
         """Values that are sent and refused, each in a list of one because null is a value."""
@@ -77,21 +77,21 @@ class Containment:
         yield from self._refused(islice(own, _MAX_PROBES))
 
     def _own_values(self) -> Iterator[Json]:
-        return Sampler(self._sender.document).values(self._sender.node, self._name)
+        return ValueSampler(self._sender.document).values(self._sender.node, self._name)
 
     def _from_difference(self) -> Iterator[Json]:
-        difference = engine.difference(self._sent, self._received)
+        difference = engine.subtract_schemas(self._sent, self._received)
         try:
-            document = Document(NOTHING if difference is None else difference)
+            document = SchemaDocument(NOTHING if difference is None else difference)
         except BeyondLimitsError:
             return
-        yield from Sampler(document).values(document.root, self._name)
+        yield from ValueSampler(document).values(document.root, self._name)
 
     def _refused(self, values: Iterator[Json]) -> Iterator[list[Json]]:
-        is_received = engine.validator(self._received)
+        is_received = engine.compile_validator(self._received)
         refused = (value for value in values if is_received and not is_received(value))
         is_sent = None
         for value in refused:
-            is_sent = is_sent or engine.validator(self._sent)
+            is_sent = is_sent or engine.compile_validator(self._sent)
             if is_sent and is_sent(value):
                 yield [value]

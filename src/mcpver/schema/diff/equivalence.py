@@ -1,32 +1,42 @@
 """Recognises one schema in two spellings, without the engine: `$ref` or inline, members in any order."""
 
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, NOTES, REF_PREFIX, Node, without
-from mcpver.support.json_value import Json, encode
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import (
+    HOLDS_LIST,
+    HOLDS_MAP,
+    HOLDS_ONE,
+    NOTES,
+    REF_PREFIX,
+    SchemaNode,
+    without,
+)
+from mcpver.support.json_value import Json, encode_json
 
 # Only references can make the work outgrow the text.
 _MAX_STEPS = 5_000
 _MAX_DEPTH = 70
 
 
-def equivalent(left: Document, left_node: Node, right: Document, right_node: Node) -> bool:
+def are_equivalent(
+    left: SchemaDocument, left_node: SchemaNode, right: SchemaDocument, right_node: SchemaNode
+) -> bool:
     """True proves that the two assert the same. False proves nothing."""
     if _Matcher(left, right).nodes(left_node, right_node):
         return True
     # The matcher gives up on a large graph of definitions, which may still be the same to the letter.
-    return bool(left.definitions) and encode(left.standalone(left_node)) == encode(
+    return bool(left.definitions) and encode_json(left.standalone(left_node)) == encode_json(
         right.standalone(right_node)
     )
 
 
 class _Matcher:
-    def __init__(self, left: Document, right: Document) -> None:
+    def __init__(self, left: SchemaDocument, right: SchemaDocument) -> None:
         self._left, self._right = left, right
         # A pair met again inside itself is equal unless something else shows that it is not.
         self._assumed: set[tuple[int, int]] = set()
         self._steps = 0
 
-    def nodes(self, left: Node, right: Node) -> bool:
+    def nodes(self, left: SchemaNode, right: SchemaNode) -> bool:
         left, right = _unwrapped(self._left, left), _unwrapped(self._right, right)
         pair = (id(left), id(right))
         if pair in self._assumed:
@@ -52,10 +62,10 @@ class _Matcher:
         if keyword in HOLDS_LIST:
             return len(left) == len(right) and self._in_any_order(left, list(right))
         if keyword == "enum":
-            return set(map(encode, left)) == set(map(encode, right))
-        return encode(left) == encode(right)
+            return set(map(encode_json, left)) == set(map(encode_json, right))
+        return encode_json(left) == encode_json(right)
 
-    def _in_any_order(self, members: list[Node], unmatched: list[Node]) -> bool:
+    def _in_any_order(self, members: list[SchemaNode], unmatched: list[SchemaNode]) -> bool:
         for member in members:
             index = next((i for i, other in enumerate(unmatched) if self.nodes(member, other)), None)
             if index is None:
@@ -64,7 +74,7 @@ class _Matcher:
         return True
 
 
-def _unwrapped(document: Document, node: Node) -> Node:
+def _unwrapped(document: SchemaDocument, node: SchemaNode) -> SchemaNode:
     while len(assertions := without(node, NOTES)) == 1:
         if "$ref" in assertions:
             node = document.definitions[node["$ref"].removeprefix(REF_PREFIX)]

@@ -3,24 +3,28 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from mcpver.schema.diff.change import EACH_EXTRA, Change, Effect
-from mcpver.schema.diff.change_collector import Ledger, MatchProperties, Property
+from mcpver.schema.diff.change import ChangeKind, SchemaChange
+from mcpver.schema.diff.change_collector import ChangeCollector, MatchProperties, PropertyProfile
 from mcpver.schema.diff.describe import enum_values
-from mcpver.schema.reading.callers_reading import declared, is_free_form, sendable_extras
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import ANYTHING, Node, bare, family, types_of
-from mcpver.schema.witness.build import Place
-from mcpver.support.json_value import as_text, encode, listing
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import ANYTHING, SchemaNode, strip_notes, type_family, types_of
+from mcpver.schema.reading.sent_values import declared_properties, is_free_form, sendable_extras
+from mcpver.schema.witness.builder import WalkPosition
+from mcpver.support.field_path import EACH_VALUE
+from mcpver.support.json_value import as_text, encode_json
+from mcpver.support.phrasing import join_names
 
-Walk: TypeAlias = Callable[[Place, Node, Node], None]
+Walk: TypeAlias = Callable[[WalkPosition, SchemaNode, SchemaNode], None]
 
 
 class ObjectPair:
-    def __init__(self, ledger: Ledger, place: Place, old: Node, new: Node, walk: Walk) -> None:
+    def __init__(
+        self, ledger: ChangeCollector, place: WalkPosition, old: SchemaNode, new: SchemaNode, walk: Walk
+    ) -> None:
         self._ledger, self._place, self._old, self._new, self._walk = ledger, place, old, new, walk
         self._sender, self._receiver = ledger.roles(old, new)
-        self._before = declared(ledger.old, old)
-        self._after = declared(ledger.new, new)
+        self._before = declared_properties(ledger.old, old)
+        self._after = declared_properties(ledger.new, new)
         self._noun = "parameter" if ledger.is_input else "field"
 
     def compare(self, match: MatchProperties, elsewhere: tuple[frozenset[str], frozenset[str]]) -> None:
@@ -48,14 +52,14 @@ class ObjectPair:
         for name, node in self._old.get("properties", {}).items():
             # Most properties are unchanged, unless a definition that they refer to is not.
             if name in new_properties and (
-                self._ledger.old.definitions or encode(node) != encode(new_properties[name])
+                self._ledger.old.definitions or encode_json(node) != encode_json(new_properties[name])
             ):
                 self._walk(self._at(name), node, new_properties[name])
         self._compare_required({*gone, *fresh})
         self._compare_extras()
         if not self._ledger.is_input and self._is_map_replaced():
-            detail = f"could hold any keys, and now declares {listing(list(self._after))}"
-            self._ledger.add(Effect.MAP_REPLACED, self._place, detail, None, sorted(self._after))
+            detail = f"could hold any keys, and now declares {join_names(list(self._after))}"
+            self._ledger.add(ChangeKind.MAP_REPLACED, self._place, detail, None, sorted(self._after))
 
     def _is_map_replaced(self) -> bool:
         """Tell whether an object with any keys gave way to a record, or to an SDK's `result` wrapper."""
@@ -66,14 +70,14 @@ class ObjectPair:
             return False
         return list(self._after) == ["result"] or not new.shape(sendable_extras(new, self._new)).branches
 
-    def _at(self, name: str | int, new_name: str | None = None) -> Place:
+    def _at(self, name: str | int, new_name: str | None = None) -> WalkPosition:
         return self._place.into(self._old, self._new, name, new_name)
 
     def _removed(self, name: str) -> None:
         ledger, node = self._ledger, self._before[name]
         witness = ledger.prover.dropped(self._at(name), node)
         ledger.add(
-            Effect.REMOVED,
+            ChangeKind.REMOVED,
             self._at(name),
             f"{self._noun} removed",
             ledger.old.standalone(node),
@@ -92,8 +96,15 @@ class ObjectPair:
         ):
             self._require(name, new_name, "now required")
         ledger.changes.append(
-            Change(
-                Effect.RENAMED, place.old_path, detail, name, new_name, witness, place.new_path, confidence
+            SchemaChange(
+                ChangeKind.RENAMED,
+                place.old_path,
+                detail,
+                name,
+                new_name,
+                witness,
+                place.new_path,
+                confidence,
             )
         )
         self._walk(place, self._before[name], self._after[new_name])
@@ -106,10 +117,10 @@ class ObjectPair:
             self._require(name, name, "new required parameter")
             return
         detail = "optional parameter added" if ledger.is_input else "field added"
-        ledger.add(Effect.ADDED, place, detail, None, ledger.new.standalone(node))
+        ledger.add(ChangeKind.ADDED, place, detail, None, ledger.new.standalone(node))
         # The old schema had already given this name a meaning, as one of a map's entries.
         extras = self._old.get("additionalProperties", ANYTHING)
-        was_map = bare(extras) or ("additionalProperties" in self._old and not self._before)
+        was_map = strip_notes(extras) or ("additionalProperties" in self._old and not self._before)
         if (was_map and ledger.old.shape(extras).branches) or name in self._old.get("required", ()):
             verdict = ledger.forward(place, *ledger.roles(extras, node))
             if verdict.holds is not True:
@@ -126,23 +137,23 @@ class ObjectPair:
         for name in sorted(promised - asked):
             detail = "no longer required" if self._ledger.is_input else "now always present"
             self._ledger.add(
-                Effect.RELAXED, self._at(name), detail, *self._ledger.roles("required", "optional")
+                ChangeKind.RELAXED, self._at(name), detail, *self._ledger.roles("required", "optional")
             )
 
     def _require(self, name: str, new_name: str, detail: str) -> None:
         ledger = self._ledger
-        effect = Effect.REQUIRED
+        effect = ChangeKind.REQUIRED
         notes = ledger.new.shape(self._after.get(new_name, ANYTHING)).notes
         if ledger.is_input and "default" in notes:
             effect, detail = (
-                Effect.REQUIRED_WITH_DEFAULT,
+                ChangeKind.REQUIRED_WITH_DEFAULT,
                 f"{detail} despite its default",
             )
         witness = ledger.prover.omitted(self._place, self._sender, name)
         ledger.add(effect, self._at(name), detail, *ledger.roles("optional", "required"), witness)
 
     def _compare_extras(self) -> None:
-        ledger, place = self._ledger, self._at(EACH_EXTRA)
+        ledger, place = self._ledger, self._at(EACH_VALUE)
         old_patterns, new_patterns = (
             branch.get("patternProperties", {}) for branch in (self._old, self._new)
         )
@@ -156,7 +167,7 @@ class ObjectPair:
         sent = sendable_extras(ledger.sender, self._sender)
         sends = bool(ledger.sender.shape(sent).branches)
         takes = bool(ledger.receiver.shape(asked or ANYTHING).branches)
-        values = (old and bare(old), new and bare(new))
+        values = (old and strip_notes(old), new and strip_notes(new))
         if sends and takes:
             if (
                 not ledger.is_input
@@ -170,30 +181,30 @@ class ObjectPair:
                 "extra properties are now refused" if ledger.is_input else "may now hold undeclared fields"
             )
             witness = ledger.prover.refused(place, ("example", 1, True, {}, []))
-            ledger.add(Effect.REFUSED, self._place, detail, *values, witness)
-        elif promised is None and bare(asked or ANYTHING) and ledger.is_input:
+            ledger.add(ChangeKind.REFUSED, self._place, detail, *values, witness)
+        elif promised is None and strip_notes(asked or ANYTHING) and ledger.is_input:
             detail = "undeclared properties are now " + ("constrained" if takes else "refused")
-            ledger.add(Effect.CLOSED, self._place, detail, *values)
+            ledger.add(ChangeKind.CLOSED, self._place, detail, *values)
         elif promised is not None and takes:
             if ledger.is_input:
                 ledger.add(
-                    Effect.RELAXED, self._place, "undeclared properties are no longer refused", *values
+                    ChangeKind.RELAXED, self._place, "undeclared properties are no longer refused", *values
                 )
             elif asked is None:
-                ledger.add(Effect.ANNOTATION, self._place, "additionalProperties: false added", *values)
+                ledger.add(ChangeKind.ANNOTATION, self._place, "additionalProperties: false added", *values)
             else:
-                ledger.add(Effect.RELAXED, self._place, "no longer holds undeclared fields", *values)
+                ledger.add(ChangeKind.RELAXED, self._place, "no longer holds undeclared fields", *values)
         elif promised is None and not takes:
-            ledger.add(Effect.ANNOTATION, self._place, "additionalProperties: false removed", *values)
+            ledger.add(ChangeKind.ANNOTATION, self._place, "additionalProperties: false removed", *values)
 
 
-def _profile(document: Document, parent: Node, name: str, node: Node) -> Property:
+def _profile(document: SchemaDocument, parent: SchemaNode, name: str, node: SchemaNode) -> PropertyProfile:
     shape = document.shape(node)
-    nested = {encode(member) for branch in shape.branches for member in branch.get("properties", ())}
-    return Property(
+    nested = {encode_json(member) for branch in shape.branches for member in branch.get("properties", ())}
+    return PropertyProfile(
         name,
         as_text(shape.notes.get("description")),
-        frozenset(family(type_name) for branch in shape.branches for type_name in types_of(branch))
+        frozenset(type_family(type_name) for branch in shape.branches for type_name in types_of(branch))
         - {"null"},
         name in parent.get("required", ()),
         frozenset(nested.union(enum_values(shape.branches))),

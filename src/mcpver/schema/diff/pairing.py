@@ -2,37 +2,41 @@
 
 from msgspec import Struct
 
-from mcpver.schema.diff.change_collector import Ledger
-from mcpver.schema.diff.equivalence import equivalent
-from mcpver.schema.diff.variants import Variant, structured
-from mcpver.schema.reading.callers_reading import is_free_form
-from mcpver.schema.reading.keywords import BY_TYPE, NOTHING, Node, types_of
+from mcpver.schema.diff.change_collector import ChangeCollector
+from mcpver.schema.diff.equivalence import are_equivalent
+from mcpver.schema.diff.variants import UnionVariant, select_structured
+from mcpver.schema.reading.keywords import KEYWORDS_BY_TYPE, NOTHING, SchemaNode, types_of
+from mcpver.schema.reading.sent_values import is_free_form
 
 
-class Pair(Struct, frozen=True):
+class BranchPair(Struct, frozen=True):
     type_name: str
-    sender: Node
-    receiver: Node
+    sender: SchemaNode
+    receiver: SchemaNode
     # Where one object was split into variants, or merged from them: the names that the other variants declare.
     sent_elsewhere: frozenset[str] = frozenset()
     received_elsewhere: frozenset[str] = frozenset()
 
 
-def pair_up(ledger: Ledger, sent: list[Node], received: list[Node]) -> list[Pair]:
+def pair_branches(
+    ledger: ChangeCollector, sent: list[SchemaNode], received: list[SchemaNode]
+) -> list[BranchPair]:
     """Each of the sender's branches with the receiver's that is most like it, if any is."""
     pairs = []
     for type_name in ("object", "array"):
-        ours, theirs = structured(sent, type_name), structured(received, type_name)
+        ours, theirs = select_structured(sent, type_name), select_structured(received, type_name)
         if len(ours) == len(theirs) == 1:
-            pairs.append(Pair(type_name, ours[0], theirs[0]))
+            pairs.append(BranchPair(type_name, ours[0], theirs[0]))
         elif ours and theirs:
             pairs += _pair_variants(ledger, type_name, ours, theirs)
     return [pair for pair in pairs if _has_parts(ledger, pair)]
 
 
-def _pair_variants(ledger: Ledger, type_name: str, sent: list[Node], received: list[Node]) -> list[Pair]:
-    ours = [Variant.of(ledger.sender, branch) for branch in sent]
-    theirs = [Variant.of(ledger.receiver, branch) for branch in received]
+def _pair_variants(
+    ledger: ChangeCollector, type_name: str, sent: list[SchemaNode], received: list[SchemaNode]
+) -> list[BranchPair]:
+    ours = [UnionVariant.of(ledger.sender, branch) for branch in sent]
+    theirs = [UnionVariant.of(ledger.receiver, branch) for branch in received]
     by_outline: dict[object, list[int]] = {}
     for index, variant in enumerate(theirs):
         by_outline.setdefault(variant.outline, []).append(index)
@@ -40,14 +44,14 @@ def _pair_variants(ledger: Ledger, type_name: str, sent: list[Node], received: l
     for variant in ours:
         alike = by_outline.get(variant.outline, [])
         twin = next(
-            (i for i in alike if equivalent(ledger.sender, variant.branch, ledger.receiver, received[i])),
+            (i for i in alike if are_equivalent(ledger.sender, variant.branch, ledger.receiver, received[i])),
             None,
         )
         if twin is None:
             changed.append(variant)
         else:
             unchanged.add(twin)
-            pairs.append(Pair(type_name, variant.branch, received[twin]))
+            pairs.append(BranchPair(type_name, variant.branch, received[twin]))
     free = [variant for index, variant in enumerate(theirs) if index not in unchanged]
     for variant in changed:
         best = max(free, key=variant.likeness, default=None)
@@ -60,11 +64,11 @@ def _pair_variants(ledger: Ledger, type_name: str, sent: list[Node], received: l
                 best.names_in(ours if merged else [], variant),
                 variant.names_in(theirs if split else [], best),
             )
-            pairs.append(Pair(type_name, variant.branch, best.branch, *elsewhere))
+            pairs.append(BranchPair(type_name, variant.branch, best.branch, *elsewhere))
     return pairs
 
 
-def _has_parts(ledger: Ledger, pair: Pair) -> bool:
+def _has_parts(ledger: ChangeCollector, pair: BranchPair) -> bool:
     """An input that turns from a free-form map into a record, or back, is one change, not one a property."""
     if pair.type_name == "array" or not ledger.is_input:
         return True
@@ -73,7 +77,7 @@ def _has_parts(ledger: Ledger, pair: Pair) -> bool:
     return was_free == is_free or (is_free and is_emptied)
 
 
-def remainder(branches: list[Node], paired: list[tuple[str, Node]]) -> list[Node]:
+def remove_paired_types(branches: list[SchemaNode], paired: list[tuple[str, SchemaNode]]) -> list[SchemaNode]:
     """What is left of the branches once the paired types are taken out of them."""
     keys = {(type_name, id(branch)) for type_name, branch in paired}
     rest = []
@@ -82,6 +86,6 @@ def remainder(branches: list[Node], paired: list[tuple[str, Node]]) -> list[Node
         if not taken:
             rest.append(branch)
         elif types := [type_name for type_name in types_of(branch) if type_name not in taken]:
-            gone = frozenset().union(*(BY_TYPE[type_name] for type_name in taken))
+            gone = frozenset().union(*(KEYWORDS_BY_TYPE[type_name] for type_name in taken))
             rest.append({**{k: v for k, v in branch.items() if k not in gone}, "type": types})
     return rest

@@ -6,26 +6,31 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.schema.diff.describe import enum_values
-from mcpver.schema.reading.callers_reading import declared, is_free_form, sendable_extras
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import BY_TYPE, NOTES, Node, family, types_of
-from mcpver.schema.reading.shape import Shape
-from mcpver.support.json_value import encode, show
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import KEYWORDS_BY_TYPE, NOTES, SchemaNode, type_family, types_of
+from mcpver.schema.reading.sent_values import declared_properties, is_free_form, sendable_extras
+from mcpver.schema.reading.shape import SchemaShape
+from mcpver.support.json_value import encode_json
+from mcpver.support.phrasing import show_value
 
 
-def structured(branches: list[Node], type_name: str) -> list[Node]:
+def select_structured(branches: list[SchemaNode], type_name: str) -> list[SchemaNode]:
     """The branches that describe objects (or arrays) by their parts."""
     return [
         branch
         for branch in branches
         if "enum" not in branch
-        and (type_name in branch["type"] if "type" in branch else not BY_TYPE[type_name].isdisjoint(branch))
+        and (
+            type_name in branch["type"]
+            if "type" in branch
+            else not KEYWORDS_BY_TYPE[type_name].isdisjoint(branch)
+        )
     ]
 
 
-def undeclared(
-    document: Document, branches: list[Node], other: Document, others: list[Node]
-) -> Iterator[tuple[Node, str | None, Node]]:
+def find_undeclared_properties(
+    document: SchemaDocument, branches: list[SchemaNode], other: SchemaDocument, others: list[SchemaNode]
+) -> Iterator[tuple[SchemaNode, str | None, SchemaNode]]:
     """The (branch, name, schema) of each property that no object of `others` knows. None names a map's entries."""
     objects = [branch for branch in others if "object" in types_of(branch)]
     if not objects or any(
@@ -33,9 +38,9 @@ def undeclared(
         for b in objects
     ):
         return
-    known = {name for branch in objects for name in declared(other, branch)}
-    for branch in structured(branches, "object"):
-        for name, node in declared(document, branch).items():
+    known = {name for branch in objects for name in declared_properties(other, branch)}
+    for branch in select_structured(branches, "object"):
+        for name, node in declared_properties(document, branch).items():
             if name not in known and document.shape(node).branches:
                 yield branch, name, node
         if (
@@ -46,19 +51,24 @@ def undeclared(
 
 
 def split_by_tag(
-    document: Document, shape: Shape, other: Document, variants: Shape, *, lossless: bool = False
-) -> Shape:
+    document: SchemaDocument,
+    shape: SchemaShape,
+    other: SchemaDocument,
+    variants: SchemaShape,
+    *,
+    lossless: bool = False,
+) -> SchemaShape:
     """One object whose enum tells the other side's variants apart, as one branch for each of those.
 
     With `lossless`, only where each variant declares all of the object's properties.
     """
-    ours, theirs = structured(shape.branches, "object"), structured(variants.branches, "object")
+    ours, theirs = select_structured(shape.branches, "object"), select_structured(variants.branches, "object")
     if len(ours) != 1 or len(theirs) < 2:
         return shape
     if lossless and any(ours[0].get("properties", {}).keys() - b.get("properties", ()) for b in theirs):
         return shape
-    [flat], tags = ours, [Variant.of(other, branch).tags for branch in theirs]
-    for name, values in Variant.of(document, flat).tags.items():
+    [flat], tags = ours, [UnionVariant.of(other, branch).tags for branch in theirs]
+    for name, values in UnionVariant.of(document, flat).tags.items():
         groups = [own.get(name, frozenset()) for own in tags]
         listed = frozenset().union(*groups)
         if not all(groups) or sum(map(len, groups)) != len(listed):
@@ -83,30 +93,30 @@ def split_by_tag(
     return shape
 
 
-def variant_label(document: Document, branch: Node) -> str:
+def label_variant(document: SchemaDocument, branch: SchemaNode) -> str:
     """Names one object of a union by its tag, or else by its properties."""
     for name, node in branch.get("properties", {}).items():
         values = list(enum_values(document.shape(node).branches).values())
         if len(values) == 1:
-            return f"{name} = {show(values[0])}"
+            return f"{name} = {show_value(values[0])}"
     return "{" + (", ".join(list(branch.get("properties", ()))[:5]) or "any properties") + "}"
 
 
-class Variant(Struct, frozen=True):
-    branch: Node
+class UnionVariant(Struct, frozen=True):
+    branch: SchemaNode
     features: frozenset[str]
     # The properties that list their values. Two variants that disagree on one are never the same.
     tags: dict[str, frozenset[bytes]]
 
     @classmethod
-    def of(cls, document: Document, branch: Node) -> "Variant":
+    def of(cls, document: SchemaDocument, branch: SchemaNode) -> "UnionVariant":
         properties = branch.get("properties", {})
         features = {*properties, *(f"required {name}" for name in branch.get("required", ()))}
         if not properties:
             rest = branch.get("items") or branch.get("additionalProperties") or {}
             for member in (*branch.get("prefixItems", ()), rest):
                 for option in document.shape(member).branches:
-                    features |= {f"holds {family(name)}" for name in types_of(option)}
+                    features |= {f"holds {type_family(name)}" for name in types_of(option)}
                     features |= {f"holds .{name}" for name in option.get("properties", ())}
         enums = {name: enum_values(document.shape(node).branches) for name, node in properties.items()}
         return cls(
@@ -115,25 +125,25 @@ class Variant(Struct, frozen=True):
 
     @property
     def outline(self) -> object:
-        return self.features, encode({name: sorted(values) for name, values in self.tags.items()})
+        return self.features, encode_json({name: sorted(values) for name, values in self.tags.items()})
 
-    def likeness(self, other: "Variant") -> float:
+    def likeness(self, other: "UnionVariant") -> float:
         if self.conflicts_with(other):
             return 0
         shared_tags = len(self.tags.keys() & other.tags.keys())
         return shared_tags + len(self.features & other.features) / max(len(self.features | other.features), 1)
 
-    def falls_into(self, other: "Variant") -> bool:
+    def falls_into(self, other: "UnionVariant") -> bool:
         names, others = (set(variant.branch.get("properties", ())) for variant in (self, other))
         is_open = "additionalProperties" not in other.branch and bool(others)
         satisfied = set(other.branch.get("required", ())) <= set(self.branch.get("required", ()))
         return is_open and satisfied and not names <= others and not self.conflicts_with(other)
 
-    def names_in(self, variants: list["Variant"], but: "Variant") -> frozenset[str]:
+    def names_in(self, variants: list["UnionVariant"], but: "UnionVariant") -> frozenset[str]:
         alike = (variant for variant in variants if variant is not but and not self.conflicts_with(variant))
         return frozenset(name for variant in alike for name in variant.branch.get("properties", ()))
 
-    def conflicts_with(self, other: "Variant") -> bool:
+    def conflicts_with(self, other: "UnionVariant") -> bool:
         return any(
             self.tags[name].isdisjoint(other.tags[name]) for name in self.tags.keys() & other.tags.keys()
         )

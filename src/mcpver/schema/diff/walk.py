@@ -11,96 +11,100 @@ from msgspec.structs import replace
 
 from mcpver.findings.finding import Side
 from mcpver.schema.diff.annotations import compare_notes, compare_shape_notes
-from mcpver.schema.diff.cases import shared_cases
-from mcpver.schema.diff.change import EACH_EXTRA, EACH_ITEM, REFUSALS, Change, Effect
-from mcpver.schema.diff.change_collector import Ledger, MatchProperties
+from mcpver.schema.diff.cases import extract_shared_cases
+from mcpver.schema.diff.change import REFUSALS, ChangeKind, SchemaChange
+from mcpver.schema.diff.change_collector import ChangeCollector, MatchProperties
 from mcpver.schema.diff.conditions import compare_conditions
-from mcpver.schema.diff.describe import keyword_phrases
-from mcpver.schema.diff.equivalence import equivalent
+from mcpver.schema.diff.describe import describe_keyword_changes
+from mcpver.schema.diff.equivalence import are_equivalent
 from mcpver.schema.diff.leaves import compare_leaves, restore_safe_bounds
 from mcpver.schema.diff.objects import ObjectPair
-from mcpver.schema.diff.pairing import Pair, pair_up, remainder
-from mcpver.schema.diff.variants import split_by_tag, variant_label
-from mcpver.schema.reading.document import Document
+from mcpver.schema.diff.pairing import BranchPair, pair_branches, remove_paired_types
+from mcpver.schema.diff.variants import label_variant, split_by_tag
+from mcpver.schema.reading.document import SchemaDocument
 from mcpver.schema.reading.keywords import (
     ANYTHING,
     ARGUMENTS,
-    BY_TYPE,
     IN_PLACE,
+    KEYWORDS_BY_TYPE,
     NOTES,
     NOTHING,
-    Node,
-    bare,
-    references_in,
+    SchemaNode,
+    list_references,
+    strip_notes,
     types_of,
     without,
 )
 from mcpver.schema.reading.normalise import MAX_DEPTH, SAFE_BOUNDS
-from mcpver.schema.reading.shape import Shape
-from mcpver.schema.witness.build import Place
-from mcpver.support.json_value import encode, listing
+from mcpver.schema.reading.shape import SchemaShape
+from mcpver.schema.witness.builder import WalkPosition
+from mcpver.support.field_path import EACH_ITEM, EACH_VALUE
+from mcpver.support.json_value import encode_json
+from mcpver.support.phrasing import join_names
 
 # A shared definition is reported at each place that uses it, but those can be exponentially many.
 _MAX_VISITS = 32
 _WALKED = {"additionalProperties", "items", "patternProperties", "prefixItems", "properties", "required"}
-_CONDITIONS = {name: (BY_TYPE[name] | IN_PLACE) - _WALKED for name in ("object", "array")}
+_CONDITIONS = {name: (KEYWORDS_BY_TYPE[name] | IN_PLACE) - _WALKED for name in ("object", "array")}
 _NOT_COMPOSITIONAL = ("anyOf", "oneOf", "patternProperties", "unevaluatedItems", "unevaluatedProperties")
-_ABOUT_NOTES = {Effect.ANNOTATION, Effect.DEFAULT, Effect.DESCRIPTION}
-_DOUBTS = REFUSALS | {Effect.UNDECIDED}
+_ABOUT_NOTES = {ChangeKind.ANNOTATION, ChangeKind.DEFAULT, ChangeKind.DESCRIPTION}
+_DOUBTS = REFUSALS | {ChangeKind.UNDECIDED}
 _EXPLAINS_A_REFUSAL = _DOUBTS | {
-    Effect.CLOSED,
-    Effect.NULL_DROPPED,
-    Effect.REMOVED,
-    Effect.RENAMED,
-    Effect.REQUIRED_WITH_DEFAULT,
+    ChangeKind.CLOSED,
+    ChangeKind.NULL_DROPPED,
+    ChangeKind.REMOVED,
+    ChangeKind.RENAMED,
+    ChangeKind.REQUIRED_WITH_DEFAULT,
 }
 
 
-def changes_between(old: Document, new: Document, side: Side, match: MatchProperties) -> list[Change]:
-    return _Walker(Ledger(old, new, side), match).run()
+def find_schema_changes(
+    old: SchemaDocument, new: SchemaDocument, side: Side, match: MatchProperties
+) -> list[SchemaChange]:
+    return _Walker(ChangeCollector(old, new, side), match).run()
 
 
 class _Walker:
-    def __init__(self, ledger: Ledger, match: MatchProperties) -> None:
+    def __init__(self, ledger: ChangeCollector, match: MatchProperties) -> None:
         self._ledger = ledger
         self._match = match
         self._changed_definitions = _changed_definitions(ledger.old, ledger.new)
         self._open_pairs: set[bytes] = set()
         self._visits: Counter[bytes] = Counter()
         self._cuts = 0
-        self._echoes: list[Change] = []
+        self._echoes: list[SchemaChange] = []
 
-    def run(self) -> list[Change]:
+    def run(self) -> list[SchemaChange]:
         ledger = self._ledger
         old, new = ledger.old.root, ledger.new.root
         if ledger.is_input:
             old, new = ({**root, "type": ["object"], ARGUMENTS: True} for root in (old, new))
-        self._walk(Place(), old, new)
+        self._walk(WalkPosition(), old, new)
         changes = ledger.changes
         # A refusal with no witness may lie where no value can reach, as in the items of an empty array.
         unproven = any(change.effect in REFUSALS and change.witness is None for change in changes)
-        if unproven and ledger.forward(Place(), *ledger.roles(old, new)).holds:
+        if unproven and ledger.forward(WalkPosition(), *ledger.roles(old, new)).holds:
             changes = [change for change in changes if change.effect not in REFUSALS]
         if not any(change.effect in _EXPLAINS_A_REFUSAL for change in changes):
             changes += self._echoes[:1]
-        unique: dict[tuple[object, ...], Change] = {}
+        unique: dict[tuple[object, ...], SchemaChange] = {}
         for change in changes:
             key = _identity(change)
             if key not in unique or (change.witness and not unique[key].witness):
                 unique[key] = change
         return list(unique.values())
 
-    def _walk(self, place: Place, old: Node, new: Node) -> None:
+    def _walk(self, place: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
         ledger = self._ledger
-        encoded = encode(old)
-        if encoded == encode(new) and not (
-            self._changed_definitions and self._changed_definitions.intersection(references_in(encoded))
+        encoded = encode_json(old)
+        if encoded == encode_json(new) and not (
+            self._changed_definitions and self._changed_definitions.intersection(list_references(encoded))
         ):
             return
         if len(place.old_path) > MAX_DEPTH:
             detail = f"it changed more than {MAX_DEPTH} levels deep"
             ledger.add(
-                Effect.UNDECIDED, place, detail, ledger.old.standalone(old), ledger.new.standalone(new)
+                ChangeKind.UNDECIDED, place, detail, ledger.old.standalone(old), ledger.new.standalone(new)
             )
             return
         before, after = ledger.old.shape(old), ledger.new.shape(new)
@@ -110,7 +114,7 @@ class _Walker:
         compare_shape_notes(ledger, place, before, after)
         # A union that holds itself would repeat each of its changes on every level.
         is_union = ledger.old.definitions and len(before.branches) > 1
-        key = encode([before.branches, after.branches]) if is_union else b""
+        key = encode_json([before.branches, after.branches]) if is_union else b""
         if key and key in self._open_pairs:
             self._cuts += 1
             return
@@ -121,17 +125,17 @@ class _Walker:
         if ledger.is_input and after.is_untyped and before.branches and not before.is_untyped:
             self._report_lost_type(place, start)
 
-    def _report_lost_type(self, place: Place, start: int) -> None:
+    def _report_lost_type(self, place: WalkPosition, start: int) -> None:
         """Mark the widening that was found at this place since `start` as the loss of a type."""
-        if place.old_path[-1:] == (EACH_EXTRA,):
+        if place.old_path[-1:] == (EACH_VALUE,):
             return
         changes = self._ledger.changes
         for index in reversed(range(start, len(changes))):
-            if changes[index].effect is Effect.RELAXED and changes[index].path == place.old_path:
-                changes[index] = replace(changes[index], effect=Effect.TYPE_LOST)
+            if changes[index].effect is ChangeKind.RELAXED and changes[index].path == place.old_path:
+                changes[index] = replace(changes[index], effect=ChangeKind.TYPE_LOST)
                 return
 
-    def _compare_assertions(self, place: Place, old: Node, new: Node) -> None:
+    def _compare_assertions(self, place: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
         ledger = self._ledger
         before, after = ledger.old.shape(old), ledger.new.shape(new)
         shapes = (
@@ -141,17 +145,17 @@ class _Walker:
         )
         start, cuts = len(ledger.changes), self._cuts
         sent, received = (shape.branches for shape in ledger.roles(*shapes))
-        pairs = pair_up(ledger, sent, received)
+        pairs = pair_branches(ledger, sent, received)
         self._compare_pairs(place, pairs, in_union=min(len(sent), len(received)) > 1)
         rests = ledger.roles(
-            remainder(sent, [(pair.type_name, pair.sender) for pair in pairs]),
-            remainder(received, [(pair.type_name, pair.receiver) for pair in pairs]),
+            remove_paired_types(sent, [(pair.type_name, pair.sender) for pair in pairs]),
+            remove_paired_types(received, [(pair.type_name, pair.receiver) for pair in pairs]),
         )
         compare_leaves(ledger, place, (old, new), shapes, rests)
         if _needs_last_word(ledger, shapes, pairs, ledger.changes[start:]):
             self._arbitrate(place, old, new, start, was_cut=self._cuts > cuts)
 
-    def _compare_pairs(self, place: Place, pairs: list[Pair], *, in_union: bool) -> None:
+    def _compare_pairs(self, place: WalkPosition, pairs: list[BranchPair], *, in_union: bool) -> None:
         """A change that only some variants of a union have is marked with their labels."""
         changes = self._ledger.changes
         start = len(changes)
@@ -162,21 +166,21 @@ class _Walker:
             self._compare_pair(place, pair, in_union=in_union)
             if len(variants) > 1 and pair.type_name == "object":
                 for change in changes[first:]:
-                    label = variant_label(self._ledger.sender, pair.sender)
+                    label = label_variant(self._ledger.sender, pair.sender)
                     holders.setdefault(_identity(change), {})[label] = None
         for index in range(start, len(changes) if holders else start):
             labels = list(holders.get(_identity(changes[index]), ()))
             if 0 < len(labels) < len(variants) and not changes[index].scope:
-                changes[index] = replace(changes[index], scope=f"variant {listing(labels, 2)}")
+                changes[index] = replace(changes[index], scope=f"variant {join_names(labels, 2)}")
 
-    def _compare_pair(self, place: Place, pair: Pair, *, in_union: bool) -> None:
+    def _compare_pair(self, place: WalkPosition, pair: BranchPair, *, in_union: bool) -> None:
         ledger = self._ledger
         old, new = ledger.roles(pair.sender, pair.receiver)
         if in_union:
             compare_notes(ledger, place, old.get(NOTES, {}), new.get(NOTES, {}))
         key = b""
         if ledger.old.definitions or ledger.new.definitions:
-            key = encode(
+            key = encode_json(
                 [pair.type_name, *(without(branch, NOTES, ARGUMENTS, "type") for branch in (old, new))]
             )
             self._visits[key] += 1
@@ -199,10 +203,12 @@ class _Walker:
         compare_conditions(ledger, place, pair.type_name, (old, new), (old_conditions, new_conditions))
         self._open_pairs.discard(key)
 
-    def _compare_cases(self, place: Place, old: Node, new: Node) -> tuple[Node, Node]:
+    def _compare_cases(
+        self, place: WalkPosition, old: SchemaNode, new: SchemaNode
+    ) -> tuple[SchemaNode, SchemaNode]:
         """Gives the branches without the cases that it has compared."""
         changes = self._ledger.changes
-        cases, old, new = shared_cases(self._ledger.old, old, self._ledger.new, new)
+        cases, old, new = extract_shared_cases(self._ledger.old, old, self._ledger.new, new)
         for case in cases:
             start = len(changes)
             self._walk(place, case.old, case.new)
@@ -211,7 +217,7 @@ class _Walker:
             ]
         return old, new
 
-    def _compare_items(self, place: Place, old: Node, new: Node) -> None:
+    def _compare_items(self, place: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
         prefixes = [branch.get("prefixItems", []) for branch in (old, new)]
         positions = max(map(len, prefixes))
         longest = min(branch.get("maxItems", positions + 1) for branch in (old, new))
@@ -222,16 +228,18 @@ class _Walker:
             )
             self._walk(place.into(old, new, index if positions else EACH_ITEM), before, after)
 
-    def _arbitrate(self, place: Place, old: Node, new: Node, start: int, *, was_cut: bool) -> None:
+    def _arbitrate(
+        self, place: WalkPosition, old: SchemaNode, new: SchemaNode, start: int, *, was_cut: bool
+    ) -> None:
         """Lets the engine confirm, or complete, what the walk has found since `start`."""
         ledger = self._ledger
         found = ledger.changes[start:]
         effects = {change.effect for change in found}
-        if equivalent(ledger.old, old, ledger.new, new):
+        if are_equivalent(ledger.old, old, ledger.new, new):
             ledger.changes[start:] = [change for change in found if change.effect in _ABOUT_NOTES]
             return
         verdict = ledger.forward(place, *ledger.roles(old, new))
-        detail = "; ".join(keyword_phrases(*(_combinators(node) for node in (old, new))))
+        detail = "; ".join(describe_keyword_changes(*(_combinators(node) for node in (old, new))))
         if verdict.holds and effects & _DOUBTS and ledger.only_tolerates(place, *ledger.roles(old, new)):
             ledger.changes[start:] = map(_doubted, found)
         elif verdict.holds:
@@ -241,27 +249,30 @@ class _Walker:
         elif verdict.holds is None and effects & REFUSALS:
             ledger.changes[start:] = map(_doubted, found)
         # An added output field is compatible even where the old object was closed, which the engine cannot know.
-        elif not effects & _EXPLAINS_A_REFUSAL and (ledger.is_input or Effect.ADDED not in effects):
+        elif not effects & _EXPLAINS_A_REFUSAL and (ledger.is_input or ChangeKind.ADDED not in effects):
             ledger.add_refusal(place, verdict, detail, old, new)
             if was_cut:
                 # Perhaps only the echo of a change that is reported where the recursion began.
                 self._echoes.append(ledger.changes.pop())
 
 
-def _doubted(change: Change) -> Change:
+def _doubted(change: SchemaChange) -> SchemaChange:
     return (
-        replace(change, effect=Effect.UNDECIDED)
+        replace(change, effect=ChangeKind.UNDECIDED)
         if change.effect in REFUSALS and not change.witness
         else change
     )
 
 
-def _identity(change: Change) -> tuple[object, ...]:
-    return change.effect, change.path, change.detail or encode([change.old, change.new])
+def _identity(change: SchemaChange) -> tuple[object, ...]:
+    return change.effect, change.path, change.detail or encode_json([change.old, change.new])
 
 
 def _needs_last_word(
-    ledger: Ledger, shapes: tuple[Shape, Shape], pairs: list[Pair], found: list[Change]
+    ledger: ChangeCollector,
+    shapes: tuple[SchemaShape, SchemaShape],
+    pairs: list[BranchPair],
+    found: list[SchemaChange],
 ) -> bool:
     if not (shapes[0].exact and shapes[1].exact) or any(map(_escapes_the_walk, pairs)):
         return True
@@ -273,7 +284,7 @@ def _needs_last_word(
     return has_choices or any(not _CONDITIONS[pair.type_name].isdisjoint(pair.sender) for pair in pairs)
 
 
-def _escapes_the_walk(pair: Pair) -> bool:
+def _escapes_the_walk(pair: BranchPair) -> bool:
     """Is there a property whose two schemas the walk did not set side by side?"""
     sent, received = (set(branch.get("properties", ())) for branch in (pair.sender, pair.receiver))
     patterns = [set(branch.get("patternProperties", ())) for branch in (pair.sender, pair.receiver)]
@@ -282,27 +293,27 @@ def _escapes_the_walk(pair: Pair) -> bool:
     return bool((sent - received) & pair.received_elsewhere or (received - sent) & pair.sent_elsewhere)
 
 
-def _combinators(node: Node) -> Node:
+def _combinators(node: SchemaNode) -> SchemaNode:
     return {keyword: value for keyword, value in node.items() if keyword in _NOT_COMPOSITIONAL}
 
 
-def _with_length_limit(branch: Node) -> Node:
+def _with_length_limit(branch: SchemaNode) -> SchemaNode:
     """`items: false` is `maxItems` by another name."""
-    if bare(branch.get("items", ANYTHING)) != NOTHING:
+    if strip_notes(branch.get("items", ANYTHING)) != NOTHING:
         return branch
     length = len(branch.get("prefixItems", ()))
     return {**without(branch, "items"), "maxItems": min(length, branch.get("maxItems", length))}
 
 
-def _changed_definitions(old: Document, new: Document) -> set[str]:
+def _changed_definitions(old: SchemaDocument, new: SchemaDocument) -> set[str]:
     """The definitions that differ, or that refer to one that does."""
     users: dict[str, list[str]] = {}
     waiting = []
     for name, node in old.definitions.items():
-        encoded = encode(node)
-        for target in references_in(encoded):
+        encoded = encode_json(node)
+        for target in list_references(encoded):
             users.setdefault(target, []).append(name)
-        if encoded != encode(new.definitions.get(name)):
+        if encoded != encode_json(new.definitions.get(name)):
             waiting.append(name)
     changed: set[str] = set()
     while waiting:

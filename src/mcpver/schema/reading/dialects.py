@@ -30,7 +30,7 @@ _SIGNS: dict[Dialect, re.Pattern[bytes]] = {
 }
 
 
-def dialect_of(schema: JsonObject, encoded: bytes) -> Dialect:
+def detect_dialect(schema: JsonObject, encoded: bytes) -> Dialect:
     declared = as_text(schema.get("$schema"))
     for dialect in engine.DIALECT_URIS:
         if dialect in declared:
@@ -59,7 +59,7 @@ def _uses_dependencies(schema: object) -> bool:
     )
 
 
-def upgrade(raw: JsonObject, dialect: Dialect) -> JsonObject:
+def upgrade_keywords(raw: JsonObject, dialect: Dialect) -> JsonObject:
     """One schema object, not its children, respelled in 2020-12."""
     if dialect == "2020-12":
         return raw

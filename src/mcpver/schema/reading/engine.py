@@ -6,13 +6,13 @@ from typing import Literal, TypeAlias
 
 import jsonschema_rs
 
-from mcpver.schema.reading.cost import is_tractable
+from mcpver.schema.reading.engine_limits import is_tractable
 from mcpver.support.json_value import Json, JsonObject
 
 Dialect: TypeAlias = Literal["draft-04", "draft-06", "draft-07", "2019-09", "2020-12"]
-Accepts: TypeAlias = Callable[[Json], bool]
+ValueTest: TypeAlias = Callable[[Json], bool]
 # The steps through a schema to a keyword that refuses a value, and what the engine says of it.
-Refusal: TypeAlias = tuple[list[str | int], JsonObject]
+EngineRefusal: TypeAlias = tuple[list[str | int], JsonObject]
 
 DIALECT_URIS: dict[Dialect, str] = {
     "draft-04": "http://json-schema.org/draft-04/schema#",
@@ -33,7 +33,9 @@ def is_well_formed(schema: JsonObject, dialect: Dialect) -> bool:
         return False
 
 
-def validator(schema: JsonObject, dialect: Dialect = "2020-12", *, formats: bool = False) -> Accepts | None:
+def compile_validator(
+    schema: JsonObject, dialect: Dialect = "2020-12", *, formats: bool = False
+) -> ValueTest | None:
     """A test for values, or None where the schema does not compile.
 
     `format` asserts nothing unless asked, so that a proof holds under every validator.
@@ -42,9 +44,9 @@ def validator(schema: JsonObject, dialect: Dialect = "2020-12", *, formats: bool
     return compiled.is_valid if compiled else None
 
 
-def explainer(
+def compile_explainer(
     schema: JsonObject, dialect: Dialect, *, formats: bool
-) -> Callable[[Json], Iterator[Refusal]] | None:
+) -> Callable[[Json], Iterator[EngineRefusal]] | None:
     """As `validator`, but it says why."""
     compiled = _compiled(schema, dialect, formats)
     return (lambda value: _causes(compiled.iter_errors(value))) if compiled else None
@@ -59,7 +61,7 @@ def _compiled(schema: JsonObject, dialect: Dialect, formats: bool) -> "jsonschem
         return None
 
 
-def _causes(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[Refusal]:
+def _causes(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[EngineRefusal]:
     """Of a union, the branch that comes closest, among those that take this type of value."""
     for error in errors:
         branches = [
@@ -80,8 +82,8 @@ def _distance(branch: list[jsonschema_rs.ValidationError]) -> tuple[bool, int]:
 
 
 @lru_cache(maxsize=1024)
-def compiles(pattern: str) -> bool:
-    return validator({"pattern": pattern}) is not None
+def can_compile_pattern(pattern: str) -> bool:
+    return compile_validator({"pattern": pattern}) is not None
 
 
 @lru_cache(maxsize=1024)
@@ -101,7 +103,7 @@ def covers(wide: JsonObject, narrow: JsonObject) -> bool | None:
         return None
 
 
-def difference(kept: JsonObject, taken: JsonObject) -> Json:
+def subtract_schemas(kept: JsonObject, taken: JsonObject) -> Json:
     """A schema for the values in `kept` and not in `taken`; None where it cannot be written."""
     try:
         return _canonical(kept).subtract(_canonical(taken)).to_json_schema()

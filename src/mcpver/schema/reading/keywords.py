@@ -8,16 +8,16 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from mcpver.support.json_value import Json, encode
+from mcpver.support.json_value import Json, encode_json
 
-Node: TypeAlias = dict[str, Any]
+SchemaNode: TypeAlias = dict[str, Any]
 
 NOTES = "x-notes"
 # Marks an argument object: it has no arguments, rather than any, when it declares none.
 ARGUMENTS = "x-arguments"
 REF_PREFIX = "#/$defs/"
-ANYTHING: Node = {}
-NOTHING: Node = {"enum": []}
+ANYTHING: SchemaNode = {}
+NOTHING: SchemaNode = {"enum": []}
 
 ALL_TYPES = ("string", "number", "boolean", "object", "array", "null")
 
@@ -31,7 +31,7 @@ _HOLDS_ANY = HOLDS_ONE | HOLDS_LIST | HOLDS_MAP
 # These apply to the value itself, not to a part of it.
 IN_PLACE = frozenset({"allOf", "anyOf", "dependentSchemas", "else", "if", "not", "oneOf", "then"})
 
-BY_TYPE = {
+KEYWORDS_BY_TYPE = {
     "string": frozenset({"format", "maxLength", "minLength", "pattern"}),
     "number": frozenset(
         {"exclusiveMaximum", "exclusiveMinimum", "format", "maximum", "minimum", "multipleOf"}
@@ -45,18 +45,18 @@ BY_TYPE = {
         | {"patternProperties", "properties", "propertyNames", "required", "unevaluatedProperties"}
     ),
 }
-ASSERTIONS = IN_PLACE.union({"const", "enum", "type"}, *BY_TYPE.values())
+ASSERTIONS = IN_PLACE.union({"const", "enum", "type"}, *KEYWORDS_BY_TYPE.values())
 
 
 _REFERENCE = re.compile(b'"\\$ref":"' + re.escape(REF_PREFIX.encode()) + rb'(\w+)"')
 
 
-def references_in(encoded: bytes) -> list[str]:
+def list_references(encoded: bytes) -> list[str]:
     """The name of the definition behind each `$ref` of an encoded node."""
     return [name.decode() for name in _REFERENCE.findall(encoded)]
 
 
-def children(keyword: str, value: Json) -> Iterator[Json]:
+def iter_subschemas(keyword: str, value: Json) -> Iterator[Json]:
     """The subschemas that one keyword holds."""
     if keyword in HOLDS_ONE:
         yield value
@@ -76,22 +76,22 @@ def map_children(keyword: str, value: Json, change: Callable[[Json], Json]) -> J
     return value
 
 
-def bare(node: Node) -> Node:
+def strip_notes(node: SchemaNode) -> SchemaNode:
     """The assertions alone, in one spelling."""
     result = {}
     for keyword, value in node.items():
         if keyword in _HOLDS_ANY:
-            result[keyword] = map_children(keyword, value, bare)
+            result[keyword] = map_children(keyword, value, strip_notes)
         elif keyword != NOTES:
-            result[keyword] = sorted(value, key=encode) if keyword == "enum" else value
+            result[keyword] = sorted(value, key=encode_json) if keyword == "enum" else value
     return result
 
 
-def without(node: Node, *keywords: str) -> Node:
+def without(node: SchemaNode, *keywords: str) -> SchemaNode:
     return {keyword: value for keyword, value in node.items() if keyword not in keywords}
 
 
-def any_of(nodes: list[Node]) -> Node:
+def any_of(nodes: list[SchemaNode]) -> SchemaNode:
     if len(nodes) == 1:
         return nodes[0]
     return {"anyOf": nodes} if nodes else NOTHING
@@ -102,12 +102,12 @@ def type_of(value: Json) -> str:
     return names.get(type(value), "null")
 
 
-def types_of(branch: Node) -> list[str]:
+def types_of(branch: SchemaNode) -> list[str]:
     """The JSON types that a branch may hold."""
     if "enum" in branch:
         return list(dict.fromkeys(map(type_of, branch["enum"])))
     return list(branch.get("type", ALL_TYPES))
 
 
-def family(type_name: str) -> str:
+def type_family(type_name: str) -> str:
     return "number" if type_name == "integer" else type_name

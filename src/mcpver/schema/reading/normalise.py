@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from mcpver.schema.reading import engine
-from mcpver.schema.reading.dialects import upgrade
+from mcpver.schema.reading.dialects import upgrade_keywords
 from mcpver.schema.reading.engine import Dialect
 from mcpver.schema.reading.keywords import (
     ANYTHING,
@@ -18,10 +18,11 @@ from mcpver.schema.reading.keywords import (
     NOTES,
     NOTHING,
     REF_PREFIX,
-    Node,
+    SchemaNode,
 )
-from mcpver.schema.reading.references import Location, References
-from mcpver.support.json_value import Json, JsonObject, encode, plain, show
+from mcpver.schema.reading.references import ReferenceResolver, SchemaLocation
+from mcpver.support.json_value import Json, JsonObject, encode_json, normalise_numbers
+from mcpver.support.phrasing import show_value
 
 MAX_DEPTH = 64
 # The engine follows references on the native stack, which overflows near 10,000 levels.
@@ -52,7 +53,7 @@ _ANY_NAME = frozenset({"", ".*", "^.*$", "^(.*)$"})
 _BROKEN_EVERYWHERE = ("missing ), unterminated", "unbalanced", "unterminated character", "nothing to repeat")
 
 
-class Flaw(NamedTuple):
+class SchemaFlaw(NamedTuple):
     """A part of a schema that was set aside: `invalid`, or valid but past what mcpver can analyse."""
 
     reason: str
@@ -68,13 +69,13 @@ class BeyondLimitsError(Exception):
 class Normaliser:
     def __init__(self, raw: JsonObject, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._references = References(raw)
-        self._waiting: list[Location] = []
+        self._references = ReferenceResolver(raw)
+        self._waiting: list[SchemaLocation] = []
         self._in_place: dict[str, list[str]] = {}
         self._checks_keywords = False
         self._deepest = 0
-        self.flaws: list[Flaw] = []
-        self.definitions: dict[str, Node] = {}
+        self.flaws: list[SchemaFlaw] = []
+        self.definitions: dict[str, SchemaNode] = {}
         self.root = self._resource(raw, ())
         total_depth = 0
         while self._waiting:
@@ -87,32 +88,32 @@ class Normaliser:
         if self.definitions:
             self._break_loops()
 
-    def _resource(self, raw: Json, location: Location) -> Node:
+    def _resource(self, raw: Json, location: SchemaLocation) -> SchemaNode:
         self._checks_keywords = isinstance(raw, dict) and not engine.is_well_formed(raw, self._dialect)
         return self._node(raw, location, 0, self._in_place.setdefault(_name(location), []))
 
-    def _node(self, raw: Json, location: Location, depth: int, in_place: list[str]) -> Node:
+    def _node(self, raw: Json, location: SchemaLocation, depth: int, in_place: list[str]) -> SchemaNode:
         if isinstance(raw, bool):
             return ANYTHING if raw else NOTHING
         if not isinstance(raw, dict):
-            self._set_aside(location, raw, f"{show(raw)} is not a schema")
+            self._set_aside(location, raw, f"{show_value(raw)} is not a schema")
             return ANYTHING
         if depth > MAX_DEPTH:
             raise BeyondLimitsError(f"it nests deeper than {MAX_DEPTH} levels")
         self._deepest = max(self._deepest, depth)
-        node: Node = {}
+        node: SchemaNode = {}
         notes: JsonObject = {}
-        for keyword, value in upgrade(raw, self._dialect).items():
+        for keyword, value in upgrade_keywords(raw, self._dialect).items():
             if self._checks_keywords and not self._is_sound(keyword, value, location, depth):
                 continue
             if keyword in _COUNTS and isinstance(value, float) and not math.isfinite(value):
                 # Python writes NaN and Infinity, and the engine takes them for whole numbers.
-                self._set_aside((*location, keyword), value, f"{show(value)} is not a valid {keyword}")
+                self._set_aside((*location, keyword), value, f"{show_value(value)} is not a valid {keyword}")
             elif keyword == "type":
                 node[keyword] = [value] if isinstance(value, str) else sorted(value)
             elif keyword not in _NEEDS_CARE:
                 (node if keyword in ASSERTIONS else notes)[keyword] = (
-                    value if isinstance(value, str) else plain(value)
+                    value if isinstance(value, str) else normalise_numbers(value)
                 )
             elif keyword in _REFERENCES:
                 self._add_reference(node, keyword, value, location, in_place)
@@ -126,8 +127,8 @@ class Normaliser:
                 (node if keyword in ASSERTIONS else notes)[keyword] = normal
         if "const" in node:
             constant = [node.pop("const")]
-            allowed = set(map(encode, node.get("enum", constant)))
-            node["enum"] = constant if encode(constant[0]) in allowed else []
+            allowed = set(map(encode_json, node.get("enum", constant)))
+            node["enum"] = constant if encode_json(constant[0]) in allowed else []
         if node.get("not") == ANYTHING:
             node = dict(NOTHING)
         patterns = node.get("patternProperties", {})
@@ -137,16 +138,16 @@ class Normaliser:
             node[NOTES] = notes
         return node
 
-    def _value(self, keyword: str, value: Json, at: Location, depth: int, in_place: list[str]) -> Json:
+    def _value(self, keyword: str, value: Json, at: SchemaLocation, depth: int, in_place: list[str]) -> Json:
         if keyword in HOLDS_MAP:
             return {name: self._node(child, (*at, name), depth, in_place) for name, child in value.items()}
         if keyword in HOLDS_ONE:
             return self._node(value, at, depth, in_place)
         if keyword in HOLDS_LIST:
             return [self._node(child, (*at, str(i)), depth, in_place) for i, child in enumerate(value)]
-        return sorted(value) if keyword == "required" else plain(value)
+        return sorted(value) if keyword == "required" else normalise_numbers(value)
 
-    def _is_sound(self, keyword: str, value: Json, location: Location, depth: int) -> bool:
+    def _is_sound(self, keyword: str, value: Json, location: SchemaLocation, depth: int) -> bool:
         """Checks one keyword of a malformed schema, leaving its subschemas to their own turn."""
         outline = value
         if keyword in HOLDS_ONE and isinstance(value, dict):
@@ -164,23 +165,25 @@ class Normaliser:
             {keyword: outline}, dialect
         ):
             return True
-        self._set_aside((*location, keyword), value, f"{show(value)} is not a valid {keyword}")
+        self._set_aside((*location, keyword), value, f"{show_value(value)} is not a valid {keyword}")
         return False
 
-    def _has_readable_patterns(self, keyword: str, value: Json, location: Location) -> bool:
+    def _has_readable_patterns(self, keyword: str, value: Json, location: SchemaLocation) -> bool:
         patterns = [value] if keyword == "pattern" else value if keyword == "patternProperties" else ()
         for pattern in patterns:
-            if not engine.compiles(pattern):
+            if not engine.can_compile_pattern(pattern):
                 broken = _is_broken(pattern)
                 problem = (
                     "is not a regular expression" if broken else "uses syntax that mcpver cannot analyse"
                 )
-                self._set_aside((*location, keyword), value, f"{show(pattern)} {problem}", invalid=broken)
+                self._set_aside(
+                    (*location, keyword), value, f"{show_value(pattern)} {problem}", invalid=broken
+                )
                 return False
         return True
 
     def _add_reference(
-        self, node: Node, keyword: str, value: Json, at: Location, in_place: list[str]
+        self, node: SchemaNode, keyword: str, value: Json, at: SchemaLocation, in_place: list[str]
     ) -> None:
         if keyword != "$ref" and self._references.has_several_resources:
             raise BeyondLimitsError(f"it uses {keyword} across embedded schemas")
@@ -188,7 +191,7 @@ class Normaliser:
         if target is None:
             local = not isinstance(value, str) or value.startswith("#")
             problem = "points at nothing" if local else "is outside the schema, and is never fetched"
-            self._set_aside((*at, keyword), value, f"{show(value, 100)} {problem}")
+            self._set_aside((*at, keyword), value, f"{show_value(value, 100)} {problem}")
             return
         name = _name(target)
         if name not in self.definitions:
@@ -213,17 +216,17 @@ class Normaliser:
             if expansion[name] > MAX_EXPANSION:
                 raise BeyondLimitsError(f"one value must satisfy more than {MAX_EXPANSION:,} references")
 
-    def _set_aside(self, location: Location, value: Json, reason: str, *, invalid: bool = True) -> None:
-        flaw = Flaw(f"at /{'/'.join(location)}, {reason}", invalid, encode([location, value]))
+    def _set_aside(self, location: SchemaLocation, value: Json, reason: str, *, invalid: bool = True) -> None:
+        flaw = SchemaFlaw(f"at /{'/'.join(location)}, {reason}", invalid, encode_json([location, value]))
         self.flaws.append(flaw)
 
 
-def _name(location: Location) -> str:
+def _name(location: SchemaLocation) -> str:
     """A name for a definition that needs no escaping in a `$ref`."""
     return "d" + "_".join(step.encode().hex() + "x" for step in location)
 
 
-def _location(name: str) -> Location:
+def _location(name: str) -> SchemaLocation:
     return tuple(bytes.fromhex(step[:-1]).decode() for step in name[1:].split("_") if step)
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from mcpver.schema.diff.change import EACH_EXTRA, EACH_ITEM, Path, Step
-from mcpver.schema.reading.callers_reading import declared
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import Node, types_of
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import SchemaNode, types_of
 from mcpver.schema.reading.normalise import BeyondLimitsError
-from mcpver.schema.reading.shape import Shape
+from mcpver.schema.reading.sent_values import declared_properties
+from mcpver.schema.reading.shape import SchemaShape
+from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath, PathStep
 from mcpver.support.json_value import Json, as_object
 
 # Shared definitions can make the paths exponentially many.
 _MAX_PLACES = 2_000
 _MAX_DEPTH = 8
-_MEMBERS = ((EACH_ITEM, "items"), (EACH_EXTRA, "additionalProperties"))
+_MEMBERS = ((EACH_ITEM, "items"), (EACH_VALUE, "additionalProperties"))
 
 
 class Parameters:
@@ -22,11 +22,13 @@ class Parameters:
         self._schema = as_object(schema)
 
     @cached_property
-    def _document(self) -> Document:
+    def _document(self) -> SchemaDocument:
         try:
-            return Document(self._schema)
+            return SchemaDocument(self._schema)
         except (BeyondLimitsError, RecursionError):
-            return Document({"properties": {name: {} for name in as_object(self._schema.get("properties"))}})
+            return SchemaDocument(
+                {"properties": {name: {} for name in as_object(self._schema.get("properties"))}}
+            )
 
     @cached_property
     def names(self) -> list[str]:
@@ -52,15 +54,17 @@ class Parameters:
     def accepts(self, path: str, value: Json) -> bool:
         return any(self._document.accepts(node, value) for node in self._at(path))
 
-    def places(self) -> Iterator[tuple[Path, Shape]]:
+    def places(self) -> Iterator[tuple[FieldPath, SchemaShape]]:
         """The root and each part of it, outermost first. A definition is entered once."""
-        waiting: list[tuple[Path, Node]] = [((), self._document.root)]
+        waiting: list[tuple[FieldPath, SchemaNode]] = [((), self._document.root)]
         entered: set[int] = set()
         for path, node in waiting:
             shape = self._document.shape(node)
             yield path, shape
             for branch in shape.branches:
-                parts: list[tuple[Step, Node]] = list(declared(self._document, branch).items())
+                parts: list[tuple[PathStep, SchemaNode]] = list(
+                    declared_properties(self._document, branch).items()
+                )
                 parts += [(step, branch[key]) for step, key in _MEMBERS if key in branch]
                 for step, child in parts:
                     if id(child) not in entered and len(waiting) < _MAX_PLACES:
@@ -73,7 +77,7 @@ class Parameters:
         Level by level, for as many whole levels as the limit allows. A recursive definition is entered once.
         """
         found: dict[str, bool] = {}
-        level: list[tuple[str, list[Node], frozenset[int]]] = [("", [self._document.root], frozenset())]
+        level: list[tuple[str, list[SchemaNode], frozenset[int]]] = [("", [self._document.root], frozenset())]
         for depth in range(_MAX_DEPTH):
             paths, deeper = {}, []
             for path, nodes, above in level:
@@ -81,9 +85,9 @@ class Parameters:
                 forms = [form for form in forms if id(form.get("properties", form)) not in above]
                 above |= {id(form.get("properties", form)) for form in forms}
                 objects = [form for form in forms if "object" in types_of(form)]
-                members: dict[str, list[Node]] = {}
+                members: dict[str, list[SchemaNode]] = {}
                 for form in objects:
-                    for name, child in declared(self._document, form).items():
+                    for name, child in declared_properties(self._document, form).items():
                         members.setdefault(name, []).append(child)
                 for name, children in members.items():
                     is_required = all(name in form.get("required", ()) for form in objects)
@@ -97,14 +101,14 @@ class Parameters:
             found, level = found | paths, deeper
         return found
 
-    def _members(self, node: Node) -> dict[str, list[Node]]:
-        members: dict[str, list[Node]] = {}
+    def _members(self, node: SchemaNode) -> dict[str, list[SchemaNode]]:
+        members: dict[str, list[SchemaNode]] = {}
         for branch in self._document.shape(node).branches:
-            for name, child in declared(self._document, branch).items():
+            for name, child in declared_properties(self._document, branch).items():
                 members.setdefault(name, []).append(child)
         return members
 
-    def _at(self, path: str) -> list[Node]:
+    def _at(self, path: str) -> list[SchemaNode]:
         nodes = [self._document.root]
         for step in [path] if path in self.names else path.replace("[]", ".[]").split("."):
             if keyword := {"[]": "items", "*": "additionalProperties"}.get(step):

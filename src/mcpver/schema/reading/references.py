@@ -10,16 +10,16 @@ _BASE = "file:///schema"
 _HOLDS_DATA = frozenset({"const", "default", "enum", "examples"})
 _HOLDS_NAMES = frozenset({"$defs", "definitions", "patternProperties", "properties"})
 
-Location = tuple[str, ...]
+SchemaLocation = tuple[str, ...]
 
 
-class References:
+class ReferenceResolver:
     """Finds the location, as a path of keys from the root, that a reference names."""
 
     def __init__(self, root: JsonObject) -> None:
         self._root = root
 
-    def locate(self, reference: str, origin: Location) -> Location | None:
+    def locate(self, reference: str, origin: SchemaLocation) -> SchemaLocation | None:
         try:
             uri, fragment = urldefrag(urljoin(self._base_at(origin), reference))
         except ValueError:
@@ -32,7 +32,7 @@ class References:
         location = (*resource, *pointer_keys(unquote(fragment)))
         return location if isinstance(self.at(location), dict | bool) else None
 
-    def at(self, location: Location) -> Json:
+    def at(self, location: SchemaLocation) -> Json:
         value: Json = self._root
         for step in location:
             if isinstance(value, list) and step.isdecimal() and len(step) < 10 and int(step) < len(value):
@@ -45,20 +45,20 @@ class References:
     def has_several_resources(self) -> bool:
         return len(self._bases) > 1
 
-    def _base_at(self, location: Location) -> str:
+    def _base_at(self, location: SchemaLocation) -> str:
         prefixes = (location[:length] for length in range(len(location), -1, -1))
         return next(self._bases[prefix] for prefix in prefixes if prefix in self._bases)
 
     @cached_property
-    def _bases(self) -> dict[Location, str]:
+    def _bases(self) -> dict[SchemaLocation, str]:
         return {location: uri for uri, location in self._named.items() if "#" not in uri}
 
     @cached_property
-    def _named(self) -> dict[str, Location]:
+    def _named(self) -> dict[str, SchemaLocation]:
         """Each `$id` and anchor of the document."""
-        named: dict[str, Location] = {_BASE: ()}
+        named: dict[str, SchemaLocation] = {_BASE: ()}
 
-        def visit(value: Json, location: Location, base: str, keys_are_names: bool) -> None:
+        def visit(value: Json, location: SchemaLocation, base: str, keys_are_names: bool) -> None:
             if isinstance(value, list):
                 for index, item in enumerate(value):
                     visit(item, (*location, str(index)), base, False)

@@ -26,7 +26,9 @@ def is_valid_in_javascript(pattern: str) -> bool:
             return False  # Inline flags need Node 23.
         escapable = _ESCAPABLE + "-" if token.startswith("[") else _ESCAPABLE
         for name, character in _ESCAPE.findall(token):
-            if name and (_FOREIGN_PROPERTY.fullmatch(name) or not engine.compiles(rf"\p{{{name}}}")):
+            if name and (
+                _FOREIGN_PROPERTY.fullmatch(name) or not engine.can_compile_pattern(rf"\p{{{name}}}")
+            ):
                 return False
             if character and character not in escapable and not (character.isascii() and character.isalnum()):
                 return False

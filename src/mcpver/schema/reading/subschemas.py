@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterator
 
 from mcpver.schema.reading.keywords import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
-from mcpver.schema.reading.references import Location
+from mcpver.schema.reading.references import SchemaLocation
 from mcpver.support.json_value import Json, JsonObject, as_object
 
 _HOLDS_NAMED = HOLDS_MAP | {"$defs", "definitions", "dependencies"}
@@ -12,14 +12,14 @@ _HOLDS_SCHEMAS = _HOLDS_NAMED | HOLDS_ONE | HOLDS_LIST | {"additionalItems", "co
 
 def walk_subschemas(
     schema: Json,
-    location: Location = (),
+    location: SchemaLocation = (),
     choose_keywords: Callable[[JsonObject], Container[str]] = lambda _: _HOLDS_SCHEMAS,
-) -> Iterator[tuple[Location, JsonObject]]:
+) -> Iterator[tuple[SchemaLocation, JsonObject]]:
     """Yield the schema and each object schema in it, with its location. `$ref` is not followed.
 
     `choose_keywords` gives the keywords to enter in one schema object.
     """
-    waiting: list[tuple[Location, Json]] = [(location, schema)]
+    waiting: list[tuple[SchemaLocation, Json]] = [(location, schema)]
     for at, node in waiting:
         if not isinstance(node, dict):
             continue

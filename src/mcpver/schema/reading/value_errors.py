@@ -5,13 +5,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from mcpver.schema.diff.change import EACH_EXTRA, EACH_ITEM, Path, Step
 from mcpver.schema.reading import engine
-from mcpver.schema.reading.callers_reading import declared, mentioned, sendable_extras
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import ANYTHING, ARGUMENTS, NOTHING, Node, types_of
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import ANYTHING, ARGUMENTS, NOTHING, SchemaNode, types_of
 from mcpver.schema.reading.normalise import BeyondLimitsError
-from mcpver.support.json_value import Json, JsonObject, as_object, show
+from mcpver.schema.reading.sent_values import declared_properties, list_requirable_names, sendable_extras
+from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath, PathStep
+from mcpver.support.json_value import Json, JsonObject, as_object
+from mcpver.support.phrasing import show_value
 
 UNDECLARED = "is not declared"
 _MOST_FAULTS = 20
@@ -20,23 +21,25 @@ _INTO_EXTRAS = frozenset({"additionalProperties", "patternProperties", "unevalua
 _BEFORE_A_NAME = frozenset({"patternProperties", "dependentSchemas", "dependencies"})
 
 
-class Fault(Struct, frozen=True):
-    path: Path
+class ValueFault(Struct, frozen=True):
+    path: FieldPath
     reason: str
 
 
-class Checker:
+class ValueChecker:
     """A schema that cannot be read refuses nothing: `diff` and `lint` report that."""
 
     def __init__(self, schema: Json, *, formats: bool = False) -> None:
         self._formats = formats
         try:
-            self._document = Document(as_object(schema))
+            self._document = SchemaDocument(as_object(schema))
         except (BeyondLimitsError, RecursionError):
-            self._document = Document({})
-        self._accepts = engine.validator(self._document.raw, self._document.dialect, formats=self._formats)
+            self._document = SchemaDocument({})
+        self._accepts = engine.compile_validator(
+            self._document.raw, self._document.dialect, formats=self._formats
+        )
 
-    def faults(self, value: Json) -> list[Fault]:
+    def faults(self, value: Json) -> list[ValueFault]:
         try:
             if not self._accepts or self._accepts(value):
                 return []
@@ -51,13 +54,13 @@ class Checker:
             return []
         return list(dict.fromkeys(found))[:_MOST_FAULTS]
 
-    def undeclared(self, arguments: JsonObject) -> list[Path]:
+    def undeclared(self, arguments: JsonObject) -> list[FieldPath]:
         """The properties that a caller who follows the schema does not send."""
         return list(dict.fromkeys(self._root.strangers(arguments, ())))
 
     @cached_property
-    def _explainer(self) -> Callable[[Json], Iterator[engine.Refusal]] | None:
-        return engine.explainer(self._document.raw, self._document.dialect, formats=self._formats)
+    def _explainer(self) -> Callable[[Json], Iterator[engine.EngineRefusal]] | None:
+        return engine.compile_explainer(self._document.raw, self._document.dialect, formats=self._formats)
 
     @cached_property
     def _root(self) -> "_Place":
@@ -71,14 +74,16 @@ class Checker:
 class _Place:
     """What the alternatives of a schema declare at one place. It unfolds as far as values reach."""
 
-    def __init__(self, document: Document, nodes: list[Node]) -> None:
+    def __init__(self, document: SchemaDocument, nodes: list[SchemaNode]) -> None:
         self._document = document
-        self._members: dict[Step, list[Node]] = {}
-        self._places: dict[Step, _Place] = {}
+        self._members: dict[PathStep, list[SchemaNode]] = {}
+        self._places: dict[PathStep, _Place] = {}
         branches = [branch for node in nodes for branch in document.shape(node).branches]
         objects = [branch for branch in branches if "object" in types_of(branch)]
         for branch in objects:
-            named = dict.fromkeys(mentioned(document, branch), ANYTHING) | declared(document, branch)
+            named = dict.fromkeys(list_requirable_names(document, branch), ANYTHING) | declared_properties(
+                document, branch
+            )
             for name, child in named.items():
                 self._members.setdefault(name, []).append(child)
         self._members[EACH_ITEM] = [b.get("items", ANYTHING) for b in branches if "prefixItems" not in b]
@@ -87,7 +92,7 @@ class _Place:
             for branch in objects
         )
 
-    def strangers(self, value: Json, path: Path) -> Iterator[Path]:
+    def strangers(self, value: Json, path: FieldPath) -> Iterator[FieldPath]:
         members = value.items() if isinstance(value, dict) else ((EACH_ITEM, item) for item in value)
         for step, member in members:
             if step not in self._members:
@@ -98,9 +103,9 @@ class _Place:
                 yield from self._places[step].strangers(member, (*path, step))
 
 
-def _faults(steps: list[str | int], details: JsonObject) -> Iterator[Fault]:
+def _faults(steps: list[str | int], details: JsonObject) -> Iterator[ValueFault]:
     """The path is read off the schema, so that the keys of a map stay out of it."""
-    path: list[Step] = []
+    path: list[PathStep] = []
     rest, keyword = iter(steps), ""
     for step in rest:
         keyword = step if isinstance(step, str) else keyword
@@ -109,15 +114,15 @@ def _faults(steps: list[str | int], details: JsonObject) -> Iterator[Fault]:
         elif step in _INTO_ITEMS:
             path.append(EACH_ITEM)
         elif step in _INTO_EXTRAS and "unexpected" not in details:
-            path.append(EACH_EXTRA)
+            path.append(EACH_VALUE)
         if step in _BEFORE_A_NAME:
             next(rest, None)
     if keyword in _INTO_EXTRAS and "unexpected" in details:
-        yield from (Fault((*path, name), UNDECLARED) for name in details["unexpected"])
+        yield from (ValueFault((*path, name), UNDECLARED) for name in details["unexpected"])
     elif "property" in details:
-        yield Fault((*path, details["property"]), "is required, and missing")
+        yield ValueFault((*path, details["property"]), "is required, and missing")
     else:
-        yield Fault(tuple(path), _reason(keyword, details))
+        yield ValueFault(tuple(path), _reason(keyword, details))
 
 
 def _reason(keyword: str, details: JsonObject) -> str:
@@ -128,4 +133,4 @@ def _reason(keyword: str, details: JsonObject) -> str:
     if keyword in ("anyOf", "oneOf"):
         return "fits no single alternative"
     bound = next((details[key] for key in ("limit", "pattern", "multiple_of") if key in details), None)
-    return f"violates the schema's {keyword}" + (f" ({show(bound)})" if bound is not None else "")
+    return f"violates the schema's {keyword}" + (f" ({show_value(bound)})" if bound is not None else "")

@@ -21,7 +21,7 @@ _CATEGORIES = {
 _ECMA_SPELLINGS = ((r"\(\?<(?=\w)", "(?P<"), (r"\\p\{N\w*\}", "1"), (r"\\p\{Lu\}", "A"), (r"\\p\{\w+\}", "a"))
 
 
-def matches(pattern: str, min_length: int = 0) -> Iterator[str]:
+def guess_matches(pattern: str, min_length: int = 0) -> Iterator[str]:
     """Varied candidates: each takes other alternatives, characters and repeat counts."""
     for ecma, python in _ECMA_SPELLINGS:
         pattern = re.sub(ecma, python, pattern)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain, cycle, islice
 
-from mcpver.schema.reading.callers_reading import declared, sendable_extras
-from mcpver.schema.reading.document import Document
-from mcpver.schema.reading.keywords import ANYTHING, NOTES, NOTHING, Node, types_of
-from mcpver.schema.reading.shape import property_of
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import ANYTHING, NOTES, NOTHING, SchemaNode, types_of
+from mcpver.schema.reading.sent_values import declared_properties, sendable_extras
+from mcpver.schema.reading.shape import get_property_schema
 from mcpver.schema.witness import patterns, scalars
-from mcpver.support.json_value import Json, JsonObject, as_text, encode, is_empty
+from mcpver.support.json_value import Json, JsonObject, as_text, encode_json, is_empty
 
 _MAX_DEPTH = 70
 _MAX_MEMBERS = 5_000
@@ -19,38 +19,38 @@ _BYTES_PER_GUESS = 200
 _MEMBERS_PER_GUESS = 20
 
 
-class Sampler:
-    def __init__(self, document: Document) -> None:
+class ValueSampler:
+    def __init__(self, document: SchemaDocument) -> None:
         self._document = document
         self._first: dict[tuple[bytes, str], list[Json]] = {}
         self._depth = 0
         self._guesses_left = _GUESS_BUDGET
 
-    def values(self, node: Node, name: str = "") -> Iterator[Json]:
+    def values(self, node: SchemaNode, name: str = "") -> Iterator[Json]:
         """Distinct values that the node accepts, best first. `name` hints at what they look like."""
         seen: set[bytes] = set()
         for value in self._guesses(node, name):
             if self._guesses_left <= 0:
                 return
-            key = encode(value)
+            key = encode_json(value)
             if key not in seen and self.fits(node, value):
                 seen.add(key)
                 yield value
 
-    def fits(self, node: Node, value: Json) -> bool:
+    def fits(self, node: SchemaNode, value: Json) -> bool:
         if self._guesses_left <= 0:
             return False
-        size = len(encode(value, sort=False))
+        size = len(encode_json(value, sort=False))
         self._guesses_left -= 1 + size // _BYTES_PER_GUESS
         return size < _MAX_BYTES and self._document.accepts(node, value)
 
-    def objects(self, branch: Node, given: JsonObject) -> Iterator[JsonObject]:
+    def objects(self, branch: SchemaNode, given: JsonObject) -> Iterator[JsonObject]:
         """Objects that hold `given`: the smallest, then fuller ones for conditions such as "a or b"."""
         smallest = self._complete(branch, given, [])
         if smallest is None:
             return
         yield smallest
-        optional = [name for name in declared(self._document, branch) if name not in smallest]
+        optional = [name for name in declared_properties(self._document, branch) if name not in smallest]
         unnamed = list(
             islice(self.extra_names(branch), min(branch.get("minProperties", 0) + 2, _MAX_MEMBERS))
         )
@@ -65,7 +65,7 @@ class Sampler:
             if fuller is not None:
                 yield fuller
 
-    def arrays(self, branch: Node, name: str, given: dict[int, Json]) -> Iterator[list[Json]]:
+    def arrays(self, branch: SchemaNode, name: str, given: dict[int, Json]) -> Iterator[list[Json]]:
         """Arrays that hold each given value at its index."""
         prefix = branch.get("prefixItems", [])
         rest = branch.get("items", ANYTHING)
@@ -83,16 +83,16 @@ class Sampler:
             if "contains" in branch:
                 tails.append(self._some({"allOf": [rest, branch["contains"]]}, name, 1))
             for tail in tails:
-                if count * len(encode(tail[:1])) > _MAX_BYTES:
+                if count * len(encode_json(tail[:1])) > _MAX_BYTES:
                     continue
                 items = [head[0] for head in heads] + list(islice(cycle(tail), count))
                 if len(items) == length:
                     yield [given.get(index, item) for index, item in enumerate(items)]
 
-    def extra_names(self, branch: Node) -> Iterator[str]:
+    def extra_names(self, branch: SchemaNode) -> Iterator[str]:
         """Names that the branch does not declare, but that its sender may use."""
         for pattern in branch.get("patternProperties", ()):
-            yield from islice(patterns.matches(pattern), 2)
+            yield from islice(patterns.guess_matches(pattern), 2)
         if sendable_extras(self._document, branch) == NOTHING:
             return
         names: Iterator[str] = (f"extra{number or ''}" for number in range(_MAX_MEMBERS))
@@ -100,7 +100,7 @@ class Sampler:
             names = self.values({"type": ["string"], "allOf": [branch["propertyNames"]]})
         yield from (name for name in names if name not in branch.get("properties", ()))
 
-    def _guesses(self, node: Node, name: str) -> Iterator[Json]:
+    def _guesses(self, node: SchemaNode, name: str) -> Iterator[Json]:
         shape = self._document.shape(node)
         if isinstance(examples := shape.notes.get("examples"), list):
             yield from examples
@@ -115,11 +115,11 @@ class Sampler:
             for type_name in sorted(types_of(branch), key=lambda type_name: type_name == "null"):
                 yield from self._of_type(type_name, branch, name, description)
 
-    def _of_type(self, type_name: str, branch: Node, name: str, description: str) -> Iterator[Json]:
+    def _of_type(self, type_name: str, branch: SchemaNode, name: str, description: str) -> Iterator[Json]:
         if type_name == "string":
-            yield from scalars.strings(branch, name, description)
+            yield from scalars.guess_strings(branch, name, description)
         elif type_name in ("integer", "number"):
-            yield from scalars.numbers(branch)
+            yield from scalars.guess_numbers(branch)
         elif type_name == "boolean":
             yield from (True, False)
         elif type_name == "null":
@@ -130,15 +130,18 @@ class Sampler:
                 yield from islice(self.arrays(branch, name, {len(branch.get("prefixItems", ())): item}), 1)
         else:
             yield from self.objects(branch, {})
-            for member in [*declared(self._document, branch), *islice(self.extra_names(branch), 3)]:
+            for member in [
+                *declared_properties(self._document, branch),
+                *islice(self.extra_names(branch), 3),
+            ]:
                 for value in self._some(self._member(branch, member), member, 30)[1:]:
                     yield from islice(self.objects(branch, {member: value}), 1)
             for member in islice(self.extra_names(branch), 3, 30 if "propertyNames" in branch else 3):
                 for value in self._some(self._member(branch, member), member, 1):
                     yield from islice(self.objects(branch, {member: value}), 1)
 
-    def _member(self, branch: Node, name: str) -> Node:
-        node = declared(self._document, branch).get(name, property_of(branch, name))
+    def _member(self, branch: SchemaNode, name: str) -> SchemaNode:
+        node = declared_properties(self._document, branch).get(name, get_property_schema(branch, name))
         by_pattern = [
             child
             for pattern, child in branch.get("patternProperties", {}).items()
@@ -146,7 +149,7 @@ class Sampler:
         ]
         return {"allOf": [node, *by_pattern]} if by_pattern else node
 
-    def _complete(self, branch: Node, given: JsonObject, more: list[str]) -> JsonObject | None:
+    def _complete(self, branch: SchemaNode, given: JsonObject, more: list[str]) -> JsonObject | None:
         names = [*branch.get("required", ()), *given, *more]
         self._guesses_left -= len(names) // _MEMBERS_PER_GUESS
         if self._guesses_left <= 0:
@@ -163,9 +166,9 @@ class Sampler:
             result[name] = found[0]
         return result
 
-    def _some(self, node: Node, name: str, count: int) -> list[Json]:
+    def _some(self, node: SchemaNode, name: str, count: int) -> list[Json]:
         """Values for a part of a value. A node met again inside itself offers what it has so far."""
-        key = (encode([node, count]), name)
+        key = (encode_json([node, count]), name)
         if key not in self._first and self._depth < _MAX_DEPTH:
             found = self._first[key] = []
             self._depth += 1

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterator
 
-from mcpver.schema.reading.keywords import Node
+from mcpver.schema.reading.keywords import SchemaNode
 from mcpver.schema.witness import patterns
-from mcpver.support.json_value import plain
+from mcpver.support.json_value import normalise_numbers
 
 _BY_FORMAT = {
     "date": "2025-01-15",
@@ -69,7 +69,7 @@ _ODD_STRINGS = (
 )
 
 
-def strings(branch: Node, name: str, description: str) -> Iterator[str]:
+def guess_strings(branch: SchemaNode, name: str, description: str) -> Iterator[str]:
     shortest = branch.get("minLength", 0)
     if shortest > patterns.MAX_LENGTH:
         return
@@ -86,7 +86,7 @@ def strings(branch: Node, name: str, description: str) -> Iterator[str]:
         yield text.ljust(shortest, "x")[: branch.get("maxLength")]
     for part in (branch, *branch.get("allOf", ())):
         if "pattern" in part:
-            yield from patterns.matches(part["pattern"], shortest)
+            yield from patterns.guess_matches(part["pattern"], shortest)
     for text in _ODD_STRINGS:
         yield text.ljust(shortest, text[-1:] or "x")
     for part in (branch, *branch.get("allOf", ())):
@@ -95,7 +95,7 @@ def strings(branch: Node, name: str, description: str) -> Iterator[str]:
             yield _BY_FORMAT.get(format_name or "", "").rjust(part["maxLength"], "x")
 
 
-def numbers(branch: Node) -> Iterator[int | float]:
+def guess_numbers(branch: SchemaNode) -> Iterator[int | float]:
     yield 1
     step = branch.get("multipleOf", 1)
     keywords = ("maximum", "minimum", "exclusiveMaximum", "exclusiveMinimum")
@@ -106,9 +106,9 @@ def numbers(branch: Node) -> Iterator[int | float]:
     for anchor in (*bounds, 0):
         nearest = anchor // step if isinstance(anchor + step, int) else math.floor(anchor / step)
         for distance in (1, 0, -1, 2, -2, 3):
-            yield plain(round((int(nearest) + distance) * step, 10))
+            yield normalise_numbers(round((int(nearest) + distance) * step, 10))
     for anchor in (1, *bounds):
         yield from (anchor + 0.5, anchor - 0.5)
     if len(bounds) > 1:
-        yield plain((bounds[0] + bounds[-1]) / 2)
+        yield normalise_numbers((bounds[0] + bounds[-1]) / 2)
     yield from (0.25, 0.0625, 10, 1000, -1000)

@@ -4,9 +4,9 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from mcpver.protocol.replies import METHOD_NOT_FOUND, Reply, failure
-from mcpver.serve.middleware.install import begun, finished, peer_of
-from mcpver.serve.runtime.core import Runtime
+from mcpver.protocol.replies import METHOD_NOT_FOUND, RpcReply, make_error_reply
+from mcpver.serve.middleware.attach import begun, finished, peer_of
+from mcpver.serve.runtime.runtime import Runtime
 from mcpver.support.json_value import JsonObject
 
 # By import, because the types that mypy sees are those of the other major version.
@@ -49,12 +49,12 @@ class _Handlers(dict[type, Any]):
         if params.get("arguments"):
             # The dump has turned a number beyond a double's range into null.
             params["arguments"] = request.params.arguments
-        originals: list[tuple[Reply, Any]] = []
+        originals: list[tuple[RpcReply, Any]] = []
 
-        async def onward(method: str, sent: JsonObject) -> Reply:
+        async def onward(method: str, sent: JsonObject) -> RpcReply:
             kind = _REQUESTS[method]
             if kind not in self:
-                return failure(METHOD_NOT_FOUND, "Method not found")
+                return make_error_reply(METHOD_NOT_FOUND, "Method not found")
             try:
                 result = await self[kind](request if sent is params else kind(method=method, params=sent))
             except McpError as error:

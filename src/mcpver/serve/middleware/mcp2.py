@@ -7,10 +7,10 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import ErrorData
 
 from mcpver.protocol import headers as mirrored
-from mcpver.protocol.replies import Reply, revision_of
-from mcpver.serve.middleware.install import begun, finished, peer_of
-from mcpver.serve.runtime.core import METHODS, Peer, Runtime
-from mcpver.serve.runtime.internal_requests import settled
+from mcpver.protocol.replies import RpcReply, revision_of
+from mcpver.serve.middleware.attach import begun, finished, peer_of
+from mcpver.serve.runtime.internal_requests import run_with_server
+from mcpver.serve.runtime.runtime import METHODS, Peer, Runtime
 from mcpver.support.json_value import JsonObject
 
 
@@ -35,7 +35,7 @@ def hook(core: Any, runtime: Runtime) -> None:
         )
         raised: list[MCPError] = []
 
-        async def onward(method: str, sent: JsonObject) -> Reply:
+        async def onward(method: str, sent: JsonObject) -> RpcReply:
             try:
                 result = await call_next(
                     context if sent is params else replace(context, method=method, params=sent)
@@ -62,7 +62,7 @@ def hook(core: Any, runtime: Runtime) -> None:
 
 async def _check_headers(peer: Peer, tool: str, params: JsonObject, onward: Any) -> None:
     if peer.headers is not None and revision_of(params):
-        call = await settled(peer.rewriter.schema_of(tool, params), onward), params.get("arguments")
+        call = await run_with_server(peer.rewriter.schema_of(tool, params), onward), params.get("arguments")
         if header := mirrored.first_mismatch(peer.headers, call, call, is_listed=True):
             raise MCPError.from_error_data(ErrorData.model_validate(mirrored.mismatch(header)["error"]))
 

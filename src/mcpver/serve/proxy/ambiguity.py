@@ -7,14 +7,15 @@ ignore a key's case. So where names are hidden, only a message with one possible
 import json
 
 from mcpver.rewrite.rewriter import METHODS
-from mcpver.support.json_value import Json, JsonObject, as_object, show
+from mcpver.support.json_value import Json, JsonObject, as_object
+from mcpver.support.phrasing import show_value
 
 
 class AmbiguousError(Exception):
     """The text is for the client."""
 
 
-def check_one_reading(data: bytes) -> None:
+def check_unambiguous(data: bytes) -> None:
     """Raises AmbiguousError unless every server finds the same methods, names and arguments in `data`."""
     try:
         value = _decode(data.decode("utf-8-sig"))
@@ -30,7 +31,7 @@ def _check_message(message: JsonObject) -> None:
         return
     method = message["method"]
     if not isinstance(method, str) or _BY_LOOSE_SPELLING.get(_loosen(method), method) != method:
-        raise AmbiguousError(f"{show(method)} is no method")
+        raise AmbiguousError(f"{show_value(method)} is no method")
     # The reply to it could not be matched, and so would not be filtered.
     if not isinstance(message.get("id", ""), str | float):
         raise AmbiguousError("the id of a request is a string or a number")
@@ -47,7 +48,7 @@ def _check_message(message: JsonObject) -> None:
 def _check_spelling(fields: JsonObject, *names: str) -> None:
     for key in fields:
         if key not in names and (name := _loosen(key)) in names:
-            raise AmbiguousError(f"the key {show(key)} must be written as {show(name)}")
+            raise AmbiguousError(f"the key {show_value(key)} must be written as {show_value(name)}")
 
 
 def _loosen(text: str) -> str:
@@ -59,7 +60,7 @@ def _object_without_duplicates(pairs: list[tuple[str, Json]]) -> JsonObject:
     fields: JsonObject = {}
     for key, value in pairs:
         if key in fields:
-            raise AmbiguousError(f"the key {show(key)} occurs twice in one object")
+            raise AmbiguousError(f"the key {show_value(key)} occurs twice in one object")
         fields[key] = value
     return fields
 

@@ -11,16 +11,29 @@ from msgspec import Struct
 from multidict import CIMultiDict
 
 from mcpver.protocol.headers import MISMATCH
-from mcpver.protocol.json_rpc import Frame, frames_in
-from mcpver.protocol.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, Reply, code_of, failure
-from mcpver.rewrite.rewriter import Rewriter, list_params
-from mcpver.serve.proxy.http_reply import Return, json_response, streamed
-from mcpver.serve.proxy.http_sessions import Sessions
-from mcpver.serve.proxy.http_upstream import FAILURES, HttpUpstream, TurnedAwayError, cause_of, end_to_end
-from mcpver.serve.proxy.origins import Origins
-from mcpver.serve.proxy.relay import Passage, error_for, inbound
-from mcpver.serve.runtime.core import Peer, Runtime
-from mcpver.serve.runtime.internal_requests import settled
+from mcpver.protocol.json_rpc import Frame, parse_frames
+from mcpver.protocol.replies import (
+    INTERNAL_ERROR,
+    INVALID_REQUEST,
+    PARSE_ERROR,
+    RpcReply,
+    error_code_of,
+    make_error_reply,
+)
+from mcpver.rewrite.rewriter import Rewriter, build_list_params
+from mcpver.serve.proxy.http_reply import ResponseRelay, json_response, stream_response
+from mcpver.serve.proxy.http_sessions import HttpSessions
+from mcpver.serve.proxy.http_upstream import (
+    FAILURES,
+    HttpUpstream,
+    ServerRefusedError,
+    describe_failure,
+    drop_hop_headers,
+)
+from mcpver.serve.proxy.origins import OriginCheck
+from mcpver.serve.proxy.relay import RoutedMessage, encode_error, route_client_message
+from mcpver.serve.runtime.internal_requests import run_with_server
+from mcpver.serve.runtime.runtime import Peer, Runtime
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, JsonObject, as_object
 
@@ -31,7 +44,7 @@ _DRAIN_SECONDS = 5
 _OTHER_CHARSET = re.compile(r'charset(?!=("?)utf-?8\1\s*(;|$))', re.IGNORECASE)
 
 
-class Listening(Struct, frozen=True, kw_only=True):
+class ListenerSettings(Struct, frozen=True, kw_only=True):
     host: str
     port: int
     # By path, beside the server's own.
@@ -41,10 +54,10 @@ class Listening(Struct, frozen=True, kw_only=True):
 
 
 class HttpProxy:
-    def __init__(self, runtime: Runtime, upstream: HttpUpstream, listening: Listening) -> None:
+    def __init__(self, runtime: Runtime, upstream: HttpUpstream, listening: ListenerSettings) -> None:
         self._runtime, self._upstream = runtime, upstream
-        self._origins = Origins(listening.host, listening.allowed_origins)
-        self._sessions = Sessions(runtime)
+        self._origins = OriginCheck(listening.host, listening.allowed_origins)
+        self._sessions = HttpSessions(runtime)
         own = {upstream.url.path.rstrip("/"): runtime.main}
         self.paths = own | {path.rstrip("/"): rewriter for path, rewriter in listening.mounts.items()}
         self._passed_paths = tuple(
@@ -100,9 +113,9 @@ class HttpProxy:
         headers = self._upstream.headers_for(request, with_ours=False)
         try:
             async with self._upstream.plain_exchange(request.method, url, headers, body) as response:
-                return await streamed(request, response, end_to_end(response.headers.items()))
+                return await stream_response(request, response, drop_hop_headers(response.headers.items()))
         except FAILURES as error:
-            return _refusal(502, cause_of(error))
+            return _refusal(502, describe_failure(error))
 
     async def _serve(
         self, request: web.BaseRequest, rewriter: Rewriter, given: dict[str, str], body: bytes
@@ -118,11 +131,11 @@ class HttpProxy:
             return _refusal(415, "a message must be UTF-8")
         frames: list[Frame] = []
         # Only a POST carries messages, so no other body gets past the rewriter.
-        passage = Passage(False)
+        passage = RoutedMessage(False)
         try:
             if request.method == "POST":
                 try:
-                    frames, passage.is_batch = frames_in(body)
+                    frames, passage.is_batch = parse_frames(body)
                 except ValueError:
                     return _refusal(400, "the message is not JSON, or is nested too deep", PARSE_ERROR)
                 passage.awaited = {f.id: None for f in frames if f.method and f.id is not None}
@@ -130,11 +143,13 @@ class HttpProxy:
                 if passage.data is None:
                     return _own_response(passage)
             return await self._forward(request, peer, headers, passage)
-        except TurnedAwayError as error:
+        except ServerRefusedError as error:
             return error.response
         except FAILURES as error:
-            self._runtime.warn(cause_of(error))
-            return Return(self._runtime, self._sessions, peer, passage).failure(cause_of(error))
+            self._runtime.warn(describe_failure(error))
+            return ResponseRelay(self._runtime, self._sessions, peer, passage).failure(
+                describe_failure(error)
+            )
 
     async def _planned(
         self,
@@ -144,29 +159,31 @@ class HttpProxy:
         body: bytes,
         frames: list[Frame],
         is_batch: bool,
-    ) -> Passage:
+    ) -> RoutedMessage:
         has_asked = False
         setbacks: list[Exception] = []
 
-        async def ask(method: str, params: JsonObject) -> Reply:
+        async def ask(method: str, params: JsonObject) -> RpcReply:
             nonlocal has_asked
             has_asked = True
             try:
                 return await self._upstream.ask(self._upstream.url_for(request), headers, method, params)
-            except (TurnedAwayError, *FAILURES) as error:
-                if isinstance(error, TurnedAwayError) and error.response.status == 401:
+            except (ServerRefusedError, *FAILURES) as error:
+                if isinstance(error, ServerRefusedError) and error.response.status == 401:
                     raise
                 # The server may still take a call from a caller to whom it gives no list.
                 setbacks.append(error)
-                return failure(INTERNAL_ERROR, f"mcpver: the server gave no {method}")
+                return make_error_reply(INTERNAL_ERROR, f"mcpver: the server gave no {method}")
 
-        passage = await settled(inbound(self._runtime, peer, body, frames, is_batch), ask)
+        passage = await run_with_server(
+            route_client_message(self._runtime, peer, body, frames, is_batch), ask
+        )
         if passage.data is None and passage.exchanges and not _is_malformed(passage):
             # The server decides who may be told anything, so its challenge comes before our answer.
             if not has_asked:
                 await ask(
                     "tools/list",
-                    list_params(as_object(frames[0].body().get("params")) if not is_batch else {}),
+                    build_list_params(as_object(frames[0].body().get("params")) if not is_batch else {}),
                 )
             if setbacks:
                 raise setbacks[0]
@@ -174,7 +191,7 @@ class HttpProxy:
         return passage
 
     async def _forward(
-        self, request: web.BaseRequest, peer: Peer, headers: CIMultiDict[str], passage: Passage
+        self, request: web.BaseRequest, peer: Peer, headers: CIMultiDict[str], passage: RoutedMessage
     ) -> web.StreamResponse:
         is_remirrored = False
         for exchange in passage.exchanges:
@@ -191,12 +208,12 @@ class HttpProxy:
                 if is_remirrored and response.status == 400:
                     # Its schema may have changed.
                     peer.rewriter.known.schemas.clear()
-                relayed = end_to_end(response.headers.items())
+                relayed = drop_hop_headers(response.headers.items())
                 is_handshake = response.ok and any(frame.method == "initialize" for frame in passage.frames)
                 self._sessions.name_in(relayed, peer, is_handshake=is_handshake)
                 if is_turned_away:
-                    return await streamed(request, response, relayed)
-                return await Return(self._runtime, self._sessions, peer, passage).relay(
+                    return await stream_response(request, response, relayed)
+                return await ResponseRelay(self._runtime, self._sessions, peer, passage).relay(
                     request, response, relayed
                 )
         finally:
@@ -205,18 +222,18 @@ class HttpProxy:
                 passage.admit()
                 self._abandon_unanswered(peer, passage)
 
-    def _abandon_unanswered(self, peer: Peer, passage: Passage) -> None:
+    def _abandon_unanswered(self, peer: Peer, passage: RoutedMessage) -> None:
         for key, exchange in passage.awaited.items():
             if exchange and (peer.session, key) not in self._sessions.resumable:
                 exchange.abandon()
 
 
-def _is_malformed(passage: Passage) -> bool:
+def _is_malformed(passage: RoutedMessage) -> bool:
     answers = [exchange.plan.answer or {} for exchange in passage.exchanges]
-    return all(code_of(answer) == MISMATCH for answer in answers)
+    return all(error_code_of(answer) == MISMATCH for answer in answers)
 
 
-def _own_response(passage: Passage) -> web.Response:
+def _own_response(passage: RoutedMessage) -> web.Response:
     if not passage.answers:
         return web.Response(status=202)
     return json_response(400 if _is_malformed(passage) else 200, passage.answers, is_batch=passage.is_batch)
@@ -224,14 +241,14 @@ def _own_response(passage: Passage) -> web.Response:
 
 def _refusal(status: int, cause: str, code: int | None = None) -> web.Response:
     return json_response(
-        status, [error_for(None, code or (INVALID_REQUEST if status < 500 else INTERNAL_ERROR), cause)]
+        status, [encode_error(None, code or (INVALID_REQUEST if status < 500 else INTERNAL_ERROR), cause)]
     )
 
 
 def listen(
     runtime: Runtime,
     connect: Callable[[], HttpUpstream],
-    listening: Listening,
+    listening: ListenerSettings,
     announce: Callable[[str], None],
 ) -> None:
     """Until a signal. Requests in flight then get a few seconds to finish."""

@@ -5,12 +5,12 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from mcpver.protocol.event_stream import Event, EventSplitter, event_of
-from mcpver.protocol.json_rpc import Frame, Remnant, frames_in, joined
+from mcpver.protocol.json_rpc import Frame, UnreadableMessage, join_messages, parse_frames
 from mcpver.protocol.replies import INTERNAL_ERROR
-from mcpver.serve.proxy.http_sessions import Sessions
-from mcpver.serve.proxy.http_upstream import EVENT_STREAM, FAILURES, cause_of, whole
-from mcpver.serve.proxy.relay import Passage, error_for, outbound
-from mcpver.serve.runtime.core import Exchange, Peer, Runtime
+from mcpver.serve.proxy.http_sessions import HttpSessions
+from mcpver.serve.proxy.http_upstream import EVENT_STREAM, FAILURES, describe_failure, read_body
+from mcpver.serve.proxy.relay import RoutedMessage, encode_error, rewrite_server_message
+from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.errors import McpverError
 
 # A smaller body is read whole, so that its request can still be answered if the server dies halfway.
@@ -19,18 +19,18 @@ _STREAMED_BYTES = 1024 * 1024
 
 def json_response(status: int, messages: list[bytes], *, is_batch: bool = False) -> web.Response:
     return web.Response(
-        status=status, body=joined(messages, is_batch=is_batch), content_type="application/json"
+        status=status, body=join_messages(messages, is_batch=is_batch), content_type="application/json"
     )
 
 
-class Return:
-    def __init__(self, runtime: Runtime, sessions: Sessions, peer: Peer, passage: Passage) -> None:
+class ResponseRelay:
+    def __init__(self, runtime: Runtime, sessions: HttpSessions, peer: Peer, passage: RoutedMessage) -> None:
         self._runtime, self._resumable, self._peer = runtime, sessions.resumable, peer
         self._awaited, self._answers, self._is_batch = passage.awaited, passage.answers, passage.is_batch
         self._is_resumable = False
 
     def failure(self, cause: str) -> web.Response:
-        errors = [error_for(key, INTERNAL_ERROR, cause) for key in self._awaited or [None]]
+        errors = [encode_error(key, INTERNAL_ERROR, cause) for key in self._awaited or [None]]
         # Clients show the body of a 200, and only the status of a 502.
         return json_response(200 if self._awaited else 502, errors + self._answers, is_batch=self._is_batch)
 
@@ -43,8 +43,8 @@ class Return:
             exchange and exchange.needs_reply for exchange in self._awaited.values()
         )
         if not is_needed and (response.content_length or 0) > _STREAMED_BYTES:
-            return await streamed(request, response, headers)
-        status, body = response.status, await whole(response.content)
+            return await stream_response(request, response, headers)
+        status, body = response.status, await read_body(response.content)
         if self._answers and status == 202:
             return json_response(200, self._answers, is_batch=self._is_batch)
         if self._awaited and status != 202:
@@ -78,7 +78,7 @@ class Return:
                 for event in splitter.feed(chunk):
                     await out.write(self._event(event))
         except FAILURES as error:
-            cause = cause_of(error)
+            cause = describe_failure(error)
             self._is_resumable &= not isinstance(error, McpverError)
         if (
             self._awaited
@@ -88,7 +88,7 @@ class Return:
         ):
             self._runtime.warn(cause)
             await out.write(
-                b"".join(event_of(error_for(key, INTERNAL_ERROR, cause)) for key in self._awaited)
+                b"".join(event_of(encode_error(key, INTERNAL_ERROR, cause)) for key in self._awaited)
             )
         return out
 
@@ -108,17 +108,20 @@ class Return:
     def _edited(self, data: bytes, more: list[bytes]) -> bytes:
         """The very same object where nothing changes."""
         try:
-            frames, is_batch = frames_in(data)
+            frames, is_batch = parse_frames(data)
         except ValueError:
-            remnant = Remnant.of(data, data)
+            remnant = UnreadableMessage.of(data, data)
             if remnant.is_reply and remnant.id is not None and remnant.id in self._awaited:
                 del self._awaited[remnant.id]
-                return error_for(remnant.id, INTERNAL_ERROR, "the server sent a reply that is not JSON")
+                return encode_error(remnant.id, INTERNAL_ERROR, "the server sent a reply that is not JSON")
             return data
-        messages = [outbound(self._runtime, self._peer, frame, self._exchange_of(frame)) for frame in frames]
+        messages = [
+            rewrite_server_message(self._runtime, self._peer, frame, self._exchange_of(frame))
+            for frame in frames
+        ]
         if not more and all(new is old.data for new, old in zip(messages, frames, strict=True)):
             return data
-        return joined(messages + more, is_batch=is_batch or bool(more))
+        return join_messages(messages + more, is_batch=is_batch or bool(more))
 
     def _exchange_of(self, frame: Frame) -> Exchange | None:
         if not frame.is_reply or frame.id is None:
@@ -131,7 +134,7 @@ class Return:
         return exchange
 
 
-async def streamed(
+async def stream_response(
     request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
 ) -> web.StreamResponse:
     out = web.StreamResponse(status=response.status, headers=headers)
@@ -148,6 +151,6 @@ async def streamed(
 
 def _is_json_rpc(body: bytes) -> bool:
     try:
-        return any(frame.is_reply for frame in frames_in(body)[0])
+        return any(frame.is_reply for frame in parse_frames(body)[0])
     except ValueError:
         return False

@@ -8,24 +8,24 @@ from collections.abc import Mapping
 
 from multidict import CIMultiDict
 
-from mcpver.protocol.json_rpc import Id
+from mcpver.protocol.json_rpc import RequestId
 from mcpver.rewrite.rewriter import Rewriter
-from mcpver.serve.runtime.callers import fit
-from mcpver.serve.runtime.core import Exchange, Peer, Runtime
-from mcpver.support.recent_cache import Recent
+from mcpver.serve.runtime.callers import clean_label
+from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
+from mcpver.support.recent_cache import RecentCache
 
 SESSION = "mcp-session-id"
 _PINNED = "mcpver-pin~"
 _MAX_REMEMBERED = 10_000
 
 
-class Sessions:
+class HttpSessions:
     def __init__(self, runtime: Runtime) -> None:
         self._main = runtime.main
         self._pins = {pinned.view.pin: pinned for _, pinned in runtime.client_pins}
-        self._clients: Recent[str, str] = Recent(_MAX_REMEMBERED)
+        self._clients: RecentCache[str, str] = RecentCache(_MAX_REMEMBERED)
         # Requests whose reply may come on a resumed stream.
-        self.resumable: Recent[tuple[str, Id], Exchange] = Recent(_MAX_REMEMBERED)
+        self.resumable: RecentCache[tuple[str, RequestId], Exchange] = RecentCache(_MAX_REMEMBERED)
 
     def peer_of(
         self, rewriter: Rewriter, given: Mapping[str, str], upstream: CIMultiDict[str]
@@ -39,7 +39,7 @@ class Sessions:
             rewriter = self._pins[pin] if rewriter is self._main else rewriter
             del upstream[SESSION]
             upstream.update({SESSION: session} if session else {})
-        client = self._clients.get(session) or fit(given.get("user-agent", "").partition("/")[0])
+        client = self._clients.get(session) or clean_label(given.get("user-agent", "").partition("/")[0])
         return Peer(rewriter=rewriter, client=client, session=session, headers=given)
 
     def name_in(self, response: CIMultiDict[str], peer: Peer, *, is_handshake: bool) -> None:

@@ -12,10 +12,10 @@ from yarl import URL
 
 from mcpver.protocol import headers as mirrored
 from mcpver.protocol.event_stream import EventSplitter
-from mcpver.protocol.json_rpc import frames_in
-from mcpver.protocol.replies import METHOD_NOT_FOUND, Reply, code_of
+from mcpver.protocol.json_rpc import parse_frames
+from mcpver.protocol.replies import METHOD_NOT_FOUND, RpcReply, error_code_of
 from mcpver.serve.proxy.origins import is_loopback
-from mcpver.serve.runtime.internal_requests import own_request
+from mcpver.serve.runtime.internal_requests import build_internal_request
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, JsonObject
 
@@ -35,7 +35,7 @@ _MAX_REDIRECTS = 5
 FAILURES = (aiohttp.ClientError, TimeoutError, McpverError)
 
 
-class TurnedAwayError(Exception):
+class ServerRefusedError(Exception):
     """The server refused a request that was made in the caller's name, as it would have the caller's own."""
 
     def __init__(self, response: web.Response) -> None:
@@ -62,7 +62,7 @@ class HttpUpstream:
         await self._client.close()
 
     def headers_for(self, request: web.BaseRequest, *, with_ours: bool = True) -> CIMultiDict[str]:
-        headers = end_to_end(request.headers.items())
+        headers = drop_hop_headers(request.headers.items())
         headers.update(self._headers if with_ours else {})
         # It has been checked, and to the server the proxy's own origin is a foreign one.
         if "origin" in headers and headers["origin"] == f"http://{request.host}":
@@ -99,8 +99,8 @@ class HttpUpstream:
             method, url, headers=headers, data=body or None, allow_redirects=False, proxy=self._proxy
         )
 
-    async def ask(self, url: URL, caller: CIMultiDict[str], method: str, params: JsonObject) -> Reply:
-        request = own_request(method, params)
+    async def ask(self, url: URL, caller: CIMultiDict[str], method: str, params: JsonObject) -> RpcReply:
+        request = build_internal_request(method, params)
         headers = CIMultiDict(
             (name, method if name.lower() == "mcp-method" else value)
             for name, value in caller.items()
@@ -116,21 +116,21 @@ class HttpUpstream:
                     for event in splitter.feed(chunk):
                         if reply := reply_in(event.fields().get(b"data", b""), request.id):
                             return reply
-            body = await whole(response.content)
+            body = await read_body(response.content)
             reply = reply_in(body, request.id)
-            if not response.ok and code_of(reply) != METHOD_NOT_FOUND:
-                relayed = end_to_end(response.headers.items())
-                raise TurnedAwayError(web.Response(status=response.status, headers=relayed, body=body))
+            if not response.ok and error_code_of(reply) != METHOD_NOT_FOUND:
+                relayed = drop_hop_headers(response.headers.items())
+                raise ServerRefusedError(web.Response(status=response.status, headers=relayed, body=body))
             if not reply:
                 raise McpverError(f"the server did not answer {method}")
             return reply
 
 
-def end_to_end(headers: Iterable[tuple[str, str]]) -> CIMultiDict[str]:
+def drop_hop_headers(headers: Iterable[tuple[str, str]]) -> CIMultiDict[str]:
     return CIMultiDict([(name, value) for name, value in headers if name.lower() not in _OF_ONE_HOP])
 
 
-async def whole(content: aiohttp.StreamReader) -> bytes:
+async def read_body(content: aiohttp.StreamReader) -> bytes:
     body = bytearray()
     while chunk := await content.readany():
         body += chunk
@@ -139,15 +139,15 @@ async def whole(content: aiohttp.StreamReader) -> bytes:
     return bytes(body)
 
 
-def reply_in(data: bytes, key: object) -> Reply:
+def reply_in(data: bytes, key: object) -> RpcReply:
     with suppress(ValueError):
-        for frame in frames_in(data)[0]:
+        for frame in parse_frames(data)[0]:
             if frame.is_reply and frame.id == key:
                 return {name: value for name, value in frame.body().items() if name in ("result", "error")}
     return {}
 
 
-def cause_of(error: Exception) -> str:
+def describe_failure(error: Exception) -> str:
     """Never with the URL, which may hold a credential."""
     if isinstance(error, McpverError):
         return error.message

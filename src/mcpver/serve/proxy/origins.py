@@ -11,7 +11,7 @@ _ORIGIN = re.compile(r"([a-z][a-z\d+.-]*)://([\w.-]+|\[[\da-f:.]+\])(:\d+)?", re
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
-class Origins:
+class OriginCheck:
     def __init__(self, host: str, allowed: Iterable[str]) -> None:
         self._is_local = is_loopback(host)
         self.refusal = lru_cache(64)(self._refusal)

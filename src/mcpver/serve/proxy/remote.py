@@ -10,13 +10,13 @@ from functools import partial
 import httpx2
 
 from mcpver.protocol import headers as mirrored
-from mcpver.protocol.json_rpc import Frame, Id, frames_in, reply_to
-from mcpver.protocol.replies import INTERNAL_ERROR, Reply, code_of, failure, revision_of
+from mcpver.protocol.json_rpc import Frame, RequestId, encode_reply, parse_frames
+from mcpver.protocol.replies import INTERNAL_ERROR, RpcReply, error_code_of, make_error_reply, revision_of
 from mcpver.rewrite.rewriter import Rewriter
-from mcpver.serve.proxy.upstream import Listener
-from mcpver.serve.runtime.internal_requests import own_request, settled
+from mcpver.serve.proxy.upstream import UpstreamListener
+from mcpver.serve.runtime.internal_requests import build_internal_request, run_with_server
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, as_object, as_text, parse, parse_exactly
+from mcpver.support.json_value import JsonObject, as_object, as_text, parse_json, parse_json_exactly
 from mcpver.transport.http_client import (
     ACCEPT_BOTH,
     EVENT_STREAM,
@@ -34,15 +34,15 @@ _MAX_FRUITLESS_RESUMPTIONS = 3
 class _Stream:
     """A response that is being read, with what it takes to resume it."""
 
-    def __init__(self, awaited: set[Id], *, is_own: bool = False, is_handshake: bool = False) -> None:
+    def __init__(self, awaited: set[RequestId], *, is_own: bool = False, is_handshake: bool = False) -> None:
         self.awaited, self.is_own, self.is_handshake = awaited, is_own, is_handshake
-        self.reply: Reply = {}
+        self.reply: RpcReply = {}
         self.last_event, self.delay = "", _RETRY_SECONDS
 
 
 class RemoteUpstream:
     max_in_flight = 1_000
-    _listener: Listener
+    _listener: UpstreamListener
 
     def __init__(
         self,
@@ -59,10 +59,10 @@ class RemoteUpstream:
         self._endpoint: httpx2.URL | None = None
         self._in_order = asyncio.Lock()
         self._room = threading.Semaphore(_MAX_WAITING_NOTIFICATIONS)
-        self._requests: dict[Id, Future[None]] = {}
+        self._requests: dict[RequestId, Future[None]] = {}
         self._is_modern = False
 
-    def start(self, listener: Listener) -> None:
+    def start(self, listener: UpstreamListener) -> None:
         self._listener = listener
 
     def send(self, data: bytes, frames: list[Frame]) -> None:
@@ -87,7 +87,7 @@ class RemoteUpstream:
         self._http.close(self._session if "Mcp-Session-Id" in self._session else None)
         return None
 
-    def _forget(self, keys: set[Id], work: Future[None]) -> None:
+    def _forget(self, keys: set[RequestId], work: Future[None]) -> None:
         for key in keys:
             if self._requests.get(key) is work:
                 del self._requests[key]
@@ -98,7 +98,7 @@ class RemoteUpstream:
         async with self._in_order:
             pass
 
-    async def _send(self, data: bytes, method: str, keys: set[Id]) -> None:
+    async def _send(self, data: bytes, method: str, keys: set[RequestId]) -> None:
         stream = _Stream(set(keys), is_handshake=method == "initialize")
         cause = "the server's response ended without a reply"
         try:
@@ -118,7 +118,7 @@ class RemoteUpstream:
             self._http.start(self._listen())
 
     async def _post(self, data: bytes, method: str, stream: _Stream) -> None:
-        params = as_object(parse(data).get("params")) if method and b"protocolVersion" in data else {}
+        params = as_object(parse_json(data).get("params")) if method and b"protocolVersion" in data else {}
         headers = {"Accept": ACCEPT_BOTH, **await self._headers(method, params)}
         async with self._http.exchange("POST", headers, data, self._endpoint) as response:
             if method == "initialize" and "Mcp-Session-Id" in response.headers:
@@ -152,39 +152,39 @@ class RemoteUpstream:
         if name := mirrored.name_in(method, params):
             headers["Mcp-Name"] = mirrored.spelled(name)
         if method == "tools/call" and params.get("arguments"):
-            schema = await settled(self._rewriter.schema_of(name, params), self._ask)
+            schema = await run_with_server(self._rewriter.schema_of(name, params), self._ask)
             headers |= mirrored.for_arguments(schema, params["arguments"])
         return headers
 
-    async def _ask(self, method: str, params: JsonObject) -> Reply:
-        frame = own_request(method, params)
+    async def _ask(self, method: str, params: JsonObject) -> RpcReply:
+        frame = build_internal_request(method, params)
         assert frame.id
         stream = _Stream({frame.id}, is_own=True)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._post(frame.data, method, stream), self._timeout)
-        return stream.reply or failure(INTERNAL_ERROR, f"no reply to {method}")
+        return stream.reply or make_error_reply(INTERNAL_ERROR, f"no reply to {method}")
 
     def _refused(self, status: int, body: bytes, stream: _Stream) -> None:
         error: JsonObject = {}
         with suppress(ValueError):
-            error = as_object(as_object(parse_exactly(body)).get("error"))
+            error = as_object(as_object(parse_json_exactly(body)).get("error"))
         if status == 404 and "Mcp-Session-Id" in self._session:
             # Only the client can shake hands again, and a restart of its server is how it does.
             self._listener.on_loss("the server has ended the session")
             return
         if "code" not in error or "message" not in error:
             raise McpverError(f"the server answered with HTTP {status}")
-        if code_of({"error": error}) == mirrored.MISMATCH:
+        if error_code_of({"error": error}) == mirrored.MISMATCH:
             self._rewriter.known.schemas.clear()
         # Such an error may lack the id.
         for key in list(stream.awaited):
-            self._receive(reply_to(key, {"error": error}), stream)
+            self._receive(encode_reply(key, {"error": error}), stream)
 
     def _receive(self, data: bytes, stream: _Stream) -> None:
         # In JSON a line break is only ever white space.
         data = data.replace(b"\n", b" ").replace(b"\r", b" ").strip()
         try:
-            frames, _ = frames_in(data)
+            frames, _ = parse_frames(data)
         except ValueError:
             return
         for frame in frames:

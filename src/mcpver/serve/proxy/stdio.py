@@ -11,17 +11,24 @@ from functools import partial
 from queue import Empty, Queue, SimpleQueue
 from typing import IO, TypeAlias
 
-from mcpver.protocol.json_rpc import Frame, Id, Remnant, frames_in, joined, lines_of
-from mcpver.protocol.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, Reply, failure
-from mcpver.rewrite.rewriter import Asking
-from mcpver.serve.proxy.relay import Passage, error_for, inbound, outbound
+from mcpver.protocol.json_rpc import (
+    Frame,
+    RequestId,
+    UnreadableMessage,
+    join_messages,
+    parse_frames,
+    read_lines,
+)
+from mcpver.protocol.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, RpcReply, make_error_reply
+from mcpver.rewrite.rewriter import MayAskServer
+from mcpver.serve.proxy.relay import RoutedMessage, encode_error, rewrite_server_message, route_client_message
 from mcpver.serve.proxy.upstream import Upstream
-from mcpver.serve.runtime.core import Exchange, Peer, Runtime
-from mcpver.serve.runtime.internal_requests import OWN_ID, own_request
+from mcpver.serve.runtime.internal_requests import INTERNAL_ID_PREFIX, build_internal_request
+from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import TOO_LARGE, JsonObject, as_object
-from mcpver.support.recent_cache import Recent
-from mcpver.transport.stdio import start_of_message
+from mcpver.support.recent_cache import RecentCache
+from mcpver.transport.stdio import find_message_start
 
 _TICK_SECONDS = 0.5
 _QUICK_TICK_SECONDS = 0.02
@@ -32,7 +39,7 @@ _MAX_WAITING_PLANS = 1_000
 _MAX_REMEMBERED_IDS = 1_000
 
 # A plan, with the question that it has already put. None is for one that has not begun.
-_WaitingPlan: TypeAlias = tuple[Asking[Passage], tuple[str, JsonObject] | None]
+_WaitingPlan: TypeAlias = tuple[MayAskServer[RoutedMessage], tuple[str, JsonObject] | None]
 
 
 class StdioProxy:
@@ -47,14 +54,14 @@ class StdioProxy:
         self._runtime, self._upstream, self._timeout, self._log = runtime, upstream, timeout, log
         self._input, self._output = streams
         self._peer = Peer(rewriter=runtime.main)
-        self._pending: dict[Id, Exchange | None] = {}
-        self._subscriptions: set[Id] = set()
+        self._pending: dict[RequestId, Exchange | None] = {}
+        self._subscriptions: set[RequestId] = set()
         # A server may send a list although it was cancelled, and a pin must still filter that reply.
-        self._cancelled: Recent[Id, Exchange] = Recent(_MAX_REMEMBERED_IDS)
+        self._cancelled: RecentCache[RequestId, Exchange] = RecentCache(_MAX_REMEMBERED_IDS)
         # The server's requests that the client has not answered.
-        self._server_requests: Recent[Id, None] = Recent(_MAX_REMEMBERED_IDS)
+        self._server_requests: RecentCache[RequestId, None] = RecentCache(_MAX_REMEMBERED_IDS)
         # Our own answers to parts of a batch, until the server answers the rest.
-        self._held: dict[Id, list[bytes]] = {}
+        self._held: dict[RequestId, list[bytes]] = {}
         self._plans: Queue[_WaitingPlan] = Queue(_MAX_WAITING_PLANS)
         self._replies: SimpleQueue[Frame] = SimpleQueue()
         self._writing = threading.Lock()
@@ -101,12 +108,12 @@ class StdioProxy:
             counting.join()
             self._runtime.close()
 
-    def on_message(self, data: bytes | Remnant) -> None:
-        if isinstance(data, Remnant):
+    def on_message(self, data: bytes | UnreadableMessage) -> None:
+        if isinstance(data, UnreadableMessage):
             self._drop(data, f"the server sent a message of {TOO_LARGE}")
             return
         try:
-            frames, is_batch = frames_in(data)
+            frames, is_batch = parse_frames(data)
         except ValueError:
             frames, is_batch = [], False
         if not any(frame.method or frame.is_reply for frame in frames):
@@ -121,15 +128,15 @@ class StdioProxy:
             ):
                 self._write(data)
             elif messages:
-                self._write(joined(messages, is_batch=is_batch or len(messages) > 1))
+                self._write(join_messages(messages, is_batch=is_batch or len(messages) > 1))
 
-    def on_failure(self, key: Id, cause: str) -> None:
-        if key in self._pending or str(key).startswith(OWN_ID):
+    def on_failure(self, key: RequestId, cause: str) -> None:
+        if key in self._pending or str(key).startswith(INTERNAL_ID_PREFIX):
             self._answer_for_the_server(key, cause)
 
     def on_loss(self, cause: str) -> None:
         self._loss = self._loss or cause
-        self._replies.put(Frame(error_for(None, INTERNAL_ERROR, self._loss), None, "", True))
+        self._replies.put(Frame(encode_error(None, INTERNAL_ERROR, self._loss), None, "", True))
         self._plans.join()
         self._is_unfinished = self._is_reply_owed()
         for key in list(self._pending):
@@ -152,9 +159,9 @@ class StdioProxy:
 
     def _read(self) -> None:
         try:
-            for line in lines_of(self._input):
+            for line in read_lines(self._input):
                 self._last_activity = time.monotonic()
-                if isinstance(line, Remnant):
+                if isinstance(line, UnreadableMessage):
                     self._refuse(line, INVALID_REQUEST, f"the message holds {TOO_LARGE}")
                 elif not line.isspace():
                     self._take(line)
@@ -181,18 +188,20 @@ class StdioProxy:
             # A call may be waiting for an answer that the client can no longer give.
             while self._server_requests:
                 key, _ = self._server_requests.popitem()
-                self._upstream.send(error_for(key, INTERNAL_ERROR, "the client has hung up"), [])
+                self._upstream.send(encode_error(key, INTERNAL_ERROR, "the client has hung up"), [])
             time.sleep(_QUICK_TICK_SECONDS)
 
     def _take(self, line: bytes) -> None:
         try:
-            frames, is_batch = frames_in(line)
+            frames, is_batch = parse_frames(line)
         except ValueError:
             self._refuse(
-                Remnant.of(line, line), PARSE_ERROR, "the message is not JSON, or is nested too deep"
+                UnreadableMessage.of(line, line),
+                PARSE_ERROR,
+                "the message is not JSON, or is nested too deep",
             )
             return
-        steps = inbound(self._runtime, self._peer, line, frames, is_batch)
+        steps = route_client_message(self._runtime, self._peer, line, frames, is_batch)
         for frame in frames:
             if frame.is_reply and frame.id is not None:
                 self._server_requests.pop(frame.id, None)
@@ -218,17 +227,19 @@ class StdioProxy:
             finally:
                 self._plans.task_done()
 
-    def _ask(self, method: str, params: JsonObject) -> Reply:
-        request = own_request(method, params)
+    def _ask(self, method: str, params: JsonObject) -> RpcReply:
+        request = build_internal_request(method, params)
         with suppress(Empty, ValueError):
             if not self._loss:
                 self._upstream.send(request.data, [request])
             while not self._loss:
                 if (reply := self._replies.get(timeout=self._timeout)).id == request.id:
                     return {key: value for key, value in reply.body().items() if key in ("result", "error")}
-        return failure(INTERNAL_ERROR, f"mcpver: {self._loss or f'the server did not answer {method}'}")
+        return make_error_reply(
+            INTERNAL_ERROR, f"mcpver: {self._loss or f'the server did not answer {method}'}"
+        )
 
-    def _pass(self, passage: Passage) -> None:
+    def _pass(self, passage: RoutedMessage) -> None:
         pending, awaited = self._pending, passage.awaited
         if not pending.keys().isdisjoint(awaited):
             self._refuse_all(
@@ -243,7 +254,7 @@ class StdioProxy:
         if passage.answers and awaited:
             self._held |= dict.fromkeys(awaited, passage.answers)
         elif passage.answers:
-            self._write(joined(passage.answers, is_batch=passage.is_batch))
+            self._write(join_messages(passage.answers, is_batch=passage.is_batch))
         # What never reaches the server is no call to record.
         pending.update(dict.fromkeys(awaited) if self._loss else awaited)
         if self._loss:
@@ -266,16 +277,16 @@ class StdioProxy:
             elif exchange:
                 self._cancelled.store(key, exchange)
             if answers := self._release(key):
-                self._write(joined(answers, is_batch=True))
+                self._write(join_messages(answers, is_batch=True))
 
     def _received(self, frame: Frame) -> list[bytes]:
         key = frame.id
         if not frame.is_reply or key is None:
             if key is not None:
                 self._server_requests.store(key, None)
-            return [outbound(self._runtime, self._peer, frame, None)]
+            return [rewrite_server_message(self._runtime, self._peer, frame, None)]
         if isinstance(key, str) and key not in self._pending:
-            if key.startswith(OWN_ID):
+            if key.startswith(INTERNAL_ID_PREFIX):
                 self._replies.put(frame)
                 return []
             # Some servers echo a number as a string.
@@ -283,17 +294,17 @@ class StdioProxy:
         self._last_activity = time.monotonic()
         cancelled = self._cancelled.pop(key, None)
         exchange = self._pending.pop(key, cancelled)
-        return [outbound(self._runtime, self._peer, frame, exchange), *self._release(key)]
+        return [rewrite_server_message(self._runtime, self._peer, frame, exchange), *self._release(key)]
 
-    def _release(self, key: Id) -> list[bytes]:
+    def _release(self, key: RequestId) -> list[bytes]:
         held = self._held.pop(key, [])
         answers = held.copy()
         held.clear()
         return answers
 
-    def _answer_for_the_server(self, key: Id, cause: str) -> None:
-        data = error_for(key, INTERNAL_ERROR, cause)
-        if str(key).startswith(OWN_ID):
+    def _answer_for_the_server(self, key: RequestId, cause: str) -> None:
+        data = encode_error(key, INTERNAL_ERROR, cause)
+        if str(key).startswith(INTERNAL_ID_PREFIX):
             self._replies.put(Frame(data, key, "", True))
             return
         with self._answering, suppress(KeyError):
@@ -301,11 +312,11 @@ class StdioProxy:
             if exchange := self._pending.pop(key):
                 exchange.abandon()
             answers = self._release(key)
-            self._write(joined([data, *answers], is_batch=bool(answers)))
+            self._write(join_messages([data, *answers], is_batch=bool(answers)))
 
     def _stray(self, line: bytes) -> None:
         """Stdout carries only protocol."""
-        start, remnant = start_of_message(line), Remnant.of(line, line)
+        start, remnant = find_message_start(line), UnreadableMessage.of(line, line)
         if start > 0 and b'"jsonrpc"' in line:
             self._log(line[:start].decode(errors="replace"))
             self.on_message(line[start:])
@@ -314,12 +325,12 @@ class StdioProxy:
         elif not line.isspace():
             self._log(line[:4096].decode(errors="replace").rstrip())
 
-    def _drop(self, remnant: Remnant, cause: str) -> None:
+    def _drop(self, remnant: UnreadableMessage, cause: str) -> None:
         self._runtime.warn(cause)
         if remnant.id is not None and remnant.is_reply:
             self.on_failure(remnant.id, cause)
         elif remnant.id is not None:
-            data = error_for(remnant.id, INVALID_REQUEST, cause)
+            data = encode_error(remnant.id, INVALID_REQUEST, cause)
             # Not from this thread: the server may be waiting for it to read.
             threading.Thread(target=self._upstream.send, args=(data, []), daemon=True).start()
         elif remnant.is_reply and len(keys := self._pending.keys() - self._subscriptions) == 1:
@@ -328,17 +339,17 @@ class StdioProxy:
             # Some request would wait for ever, and nothing says which.
             self.on_loss(cause)
 
-    def _refuse(self, remnant: Remnant, code: int, cause: str) -> None:
+    def _refuse(self, remnant: UnreadableMessage, code: int, cause: str) -> None:
         if remnant.is_reply and remnant.id is not None:
-            self._upstream.send(error_for(remnant.id, code, cause), [])
+            self._upstream.send(encode_error(remnant.id, code, cause), [])
         else:
-            self._write(error_for(remnant.id, code, cause))
+            self._write(encode_error(remnant.id, code, cause))
 
     def _refuse_all(
         self, frames: list[Frame], is_batch: bool, code: int, cause: str, others: list[bytes] | None = None
     ) -> None:
-        if errors := [error_for(frame.id, code, cause) for frame in frames if frame.is_request]:
-            self._write(joined(errors + (others or []), is_batch=is_batch))
+        if errors := [encode_error(frame.id, code, cause) for frame in frames if frame.is_request]:
+            self._write(join_messages(errors + (others or []), is_batch=is_batch))
 
     def _write(self, data: bytes) -> None:
         with self._writing:

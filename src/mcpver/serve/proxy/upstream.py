@@ -6,19 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from mcpver.protocol.json_rpc import Frame, Id, Remnant, lines_of
-from mcpver.transport.process import Child
+from mcpver.protocol.json_rpc import Frame, RequestId, UnreadableMessage, read_lines
+from mcpver.transport.process import ChildProcess
 
 _LAST_WORDS_SECONDS = 0.5
 _GRACE_SECONDS = 1
 
 
-class Listener(Protocol):
+class UpstreamListener(Protocol):
     """Each of these may block, for as long as the client does not read."""
 
-    def on_message(self, data: bytes | Remnant) -> None: ...
+    def on_message(self, data: bytes | UnreadableMessage) -> None: ...
 
-    def on_failure(self, key: Id, cause: str) -> None:
+    def on_failure(self, key: RequestId, cause: str) -> None:
         """This request will get no reply, unless it has had one."""
 
     def on_loss(self, cause: str) -> None: ...
@@ -27,7 +27,7 @@ class Listener(Protocol):
 class Upstream(Protocol):
     max_in_flight: int
 
-    def start(self, listener: Listener) -> None: ...
+    def start(self, listener: UpstreamListener) -> None: ...
 
     def send(self, data: bytes, frames: list[Frame]) -> None:
         """At most once. It blocks while the server does not read."""
@@ -42,10 +42,10 @@ class ChildUpstream:
     max_in_flight = 100_000
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None) -> None:
-        self._child = Child(command, environment, folder, is_lasting=True)
+        self._child = ChildProcess(command, environment, folder, is_lasting=True)
         self._writing = threading.Lock()
 
-    def start(self, listener: Listener) -> None:
+    def start(self, listener: UpstreamListener) -> None:
         threading.Thread(target=self._read, args=(listener,), daemon=True).start()
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -68,9 +68,9 @@ class ChildUpstream:
         finally:
             self._child.end(gently=False)
 
-    def _read(self, listener: Listener) -> None:
+    def _read(self, listener: UpstreamListener) -> None:
         try:
-            for line in lines_of(self._child.stdout):
+            for line in read_lines(self._child.stdout):
                 listener.on_message(line)
         finally:
             self._child.exited.wait(_LAST_WORDS_SECONDS)

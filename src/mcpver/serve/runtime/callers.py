@@ -13,7 +13,7 @@ from mcpver.support.secrets.credentials import is_secret_name, list_credential_p
 _MAX_LABEL = 64
 
 
-class Labeller(Struct, frozen=True):
+class CallerLabeller(Struct, frozen=True):
     """By a header's value as it is, or with a `key`, by a hash of it that only the key's holder can repeat."""
 
     header: str | None = None
@@ -28,7 +28,7 @@ class Labeller(Struct, frozen=True):
 
     def label(self, headers: Mapping[str, str]) -> str:
         value = headers.get((self.header or "authorization").lower(), "") if self.header or self.key else ""
-        return self.hashed(value) if self.key and value else fit(value)
+        return self.hashed(value) if self.key and value else clean_label(value)
 
     def hashed(self, credential: str) -> str:
         assert self.key
@@ -37,16 +37,16 @@ class Labeller(Struct, frozen=True):
         return f"k:{hmac.new(self.key, token, hashlib.sha256).hexdigest()[:16]}"
 
 
-def client_of(info: Json) -> str:
-    return fit(as_text(as_object(info).get("name")))
+def read_client_name(info: Json) -> str:
+    return clean_label(as_text(as_object(info).get("name")))
 
 
-def credentials_in(headers: Mapping[str, str]) -> tuple[str, ...]:
+def list_credentials(headers: Mapping[str, str]) -> tuple[str, ...]:
     """List the credentials that a caller sent, so that a recording can leave them out."""
     secret_headers = [(name, value) for name, value in headers.items() if is_secret_name(name)]
     return tuple(part for name, value in secret_headers for part in list_credential_parts(name, value))
 
 
-def fit(label: str) -> str:
+def clean_label(label: str) -> str:
     label = label[:_MAX_LABEL].strip()
     return label if label.isprintable() else "".join(char if char.isprintable() else "?" for char in label)

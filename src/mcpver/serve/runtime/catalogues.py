@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from mcpver.protocol.headers import Headers
 from mcpver.rewrite.catalogue import Catalogue
-from mcpver.rewrite.view import View
-from mcpver.support.recent_cache import Recent
+from mcpver.rewrite.view import NameView
+from mcpver.support.recent_cache import RecentCache
 
 _MAX_CALLERS = 1_000
 # A server can be deployed anew without telling anyone that its list has changed.
@@ -21,18 +21,18 @@ _OF_ONE_MESSAGE = re.compile(
 )
 
 
-class Catalogues:
+class CallerCatalogues:
     def __init__(self) -> None:
-        self._lists: Recent[tuple[View, bytes], tuple[Catalogue, float]] = Recent(_MAX_CALLERS)
-        self._only_lists: dict[View, Catalogue] = {}
+        self._lists: RecentCache[tuple[NameView, bytes], tuple[Catalogue, float]] = RecentCache(_MAX_CALLERS)
+        self._only_lists: dict[NameView, Catalogue] = {}
 
-    def find_only(self, view: View) -> Catalogue:
+    def find_only(self, view: NameView) -> Catalogue:
         """The list of a stdio proxy's one client, which holds until the server announces a change."""
         if view not in self._only_lists:
             self._only_lists[view] = Catalogue(view)
         return self._only_lists[view]
 
-    def find(self, view: View, headers: Headers, query: str) -> Catalogue:
+    def find(self, view: NameView, headers: Headers, query: str) -> Catalogue:
         """The list of the caller who sent these. It is an empty one for a new caller, or after some time."""
         own = [header for header in headers.items() if _may_identify_caller(header[0])]
         # Hashed, so that no credential is kept.

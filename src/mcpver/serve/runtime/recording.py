@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-from mcpver.support.json_value import MAX_BYTES, JsonObject, encode, parse_exactly
+from mcpver.support.json_value import MAX_BYTES, JsonObject, encode_json, parse_json_exactly
 from mcpver.support.secrets.redaction import Redactor
 
 FORMAT = 1
@@ -34,7 +34,7 @@ class Recorder:
             warn(f"cannot record to {self._path}: {error.strerror}; calls are still served")
 
     def add(self, record: JsonObject, credentials: tuple[str, ...]) -> None:
-        data = encode({"format": FORMAT, **record}, sort=False)
+        data = encode_json({"format": FORMAT, **record}, sort=False)
         with self._lock:
             if self._waiting_bytes and self._waiting_bytes + len(data) > _MAX_WAITING_BYTES:
                 self._lose("calls come faster than they can be written")
@@ -57,7 +57,7 @@ class Recorder:
     def _keep_writing(self) -> None:
         while item := self._waiting.get():
             try:
-                self._append(_line(parse_exactly(item[0]), (*self._secrets, *item[1])))
+                self._append(_line(parse_json_exactly(item[0]), (*self._secrets, *item[1])))
             except (OSError, ValueError, RecursionError) as error:
                 self._lose(getattr(error, "strerror", None) or "a call is nested too deep")
             with self._lock:
@@ -106,4 +106,6 @@ def _line(record: JsonObject, secrets: Iterable[str]) -> bytes:
     redactor = Redactor(secrets)
     redactor.learn([record.get(key) for key in _FROM_PEERS])
     record |= {key: redactor.redacted(record[key], f"/{key}") for key in _FROM_PEERS if key in record}
-    return encode(record | ({"redacted": redactor.places} if redactor.places else {}), sort=False) + b"\n"
+    return (
+        encode_json(record | ({"redacted": redactor.places} if redactor.places else {}), sort=False) + b"\n"
+    )

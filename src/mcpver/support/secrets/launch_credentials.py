@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
-from mcpver.support.json_value import Json, parse
+from mcpver.support.json_value import Json, parse_json
 from mcpver.support.secrets.credential_search import find_credentials, name_member
 from mcpver.support.secrets.credentials import (
     CREDENTIAL_KINDS,
@@ -122,7 +122,7 @@ def _parse_container(text: str) -> Json:
     if not text.lstrip().startswith(("{", "[")):
         return None
     try:
-        return parse(text)
+        return parse_json(text)
     except ValueError:
         return None
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from mcpver.support.json_value import Json, encode, parse_exactly, pointer_step
+from mcpver.support.json_value import Json, encode_json, parse_json_exactly, pointer_step
 from mcpver.support.secrets.credential_search import Occurrence, find_credentials, is_credential, name_member
 from mcpver.support.secrets.credentials import REDACTED, classify_name
 
@@ -87,13 +87,13 @@ class Redactor:
     def _redact_json_text(self, text: str) -> str | None:
         """Redact a string that holds JSON. Give None if it holds something else."""
         try:
-            value = parse_exactly(text.encode(errors="surrogatepass"))
+            value = parse_json_exactly(text.encode(errors="surrogatepass"))
         except ValueError:
             return None
         inner = Redactor(self._known)
         try:
             clean = inner.redacted(value, "")
-            return text if clean == value else encode(clean, sort=False).decode()
+            return text if clean == value else encode_json(clean, sort=False).decode()
         except RecursionError:
             # JSON inside strings has no limit of depth, and what cannot be searched may hold anything.
             return REDACTED

@@ -2,8 +2,8 @@
 
 import re
 
-from mcpver.replay.results.evidence import Cause, Pair, Sightings
-from mcpver.replay.runner.kinds import date_format, names_an_id
+from mcpver.replay.field_kinds import detect_date_format, names_an_id
+from mcpver.replay.results.evidence import CallEvidence, DraftFinding, ResultPair
 from mcpver.support.json_value import Json
 
 _NO_DATE = "no known date format"
@@ -11,14 +11,14 @@ _SAMPLE = 12
 _PATIENCE = 50
 
 
-class Dates:
+class DateObserver:
     def __init__(self, name: str) -> None:
         self._patience = 0 if names_an_id(name) else _PATIENCE
         self._old: set[str] = set()
         self._new: set[str] = set()
-        self._seen, self._swapped = Sightings(), Sightings()
+        self._seen, self._swapped = CallEvidence(), CallEvidence()
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair) -> None:
         if not self._patience:
             return
         before = _formats(old)
@@ -32,20 +32,20 @@ class Dates:
         if old != new and any(name.startswith("NN") for name in before) and list(map(_swap, old)) == new:
             self._swapped.add_pair(pair, old, new)
 
-    def cause(self) -> Cause | None:
+    def cause(self) -> DraftFinding | None:
         if self._swapped.calls and not self._seen.calls:
-            return Cause("date-format-changed", "day and month have changed places", self._swapped)
+            return DraftFinding("date-format-changed", "day and month have changed places", self._swapped)
         gone, fresh = _unmatched(self._old, self._new), _unmatched(self._new, self._old)
         # Any number may happen to look like a Unix time, and then stop.
         is_chance = fresh == [_NO_DATE] and all(name.startswith(("Unix", "YYYYMMDD")) for name in gone)
         if not (self._seen.calls and gone and fresh) or _NO_DATE in self._old or is_chance:
             return None
         message = f"date format changed from {' or '.join(gone)} to {' or '.join(fresh)}"
-        return Cause("date-format-changed", message, self._seen)
+        return DraftFinding("date-format-changed", message, self._seen)
 
 
 def _formats(values: list[Json]) -> set[str]:
-    return {date_format(value) or _NO_DATE for value in values[:_SAMPLE] if value}
+    return {detect_date_format(value) or _NO_DATE for value in values[:_SAMPLE] if value}
 
 
 def _unmatched(formats: set[str], others: set[str]) -> list[str]:

@@ -1,18 +1,18 @@
 """A list, or a whole result, that had something in it, and is now empty every time."""
 
-from mcpver.replay.results.evidence import Cause, Pair, Sightings
-from mcpver.replay.results.reading import says_nothing_found
+from mcpver.replay.results.evidence import CallEvidence, DraftFinding, ResultPair
+from mcpver.replay.results.outcome import says_nothing_found
 from mcpver.support.json_value import Json
 
 
-class Emptiness:
+class EmptinessObserver:
     def __init__(self, *, is_of_texts: bool) -> None:
         self._is_of_texts = is_of_texts
-        self._seen = Sightings()
+        self._seen = CallEvidence()
         self._distinct = 0
         self._is_ever_filled = False
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair) -> None:
         if self._is_filled(new):
             self._is_ever_filled = True
         elif self._is_filled(old):
@@ -21,11 +21,11 @@ class Emptiness:
             self._seen.add_pair(pair, old, new, is_affected=bool(is_affected))
             self._distinct += not pair.is_repeat
 
-    def cause(self) -> Cause | None:
+    def cause(self) -> DraftFinding | None:
         # One query may well have run dry.
         if self._is_ever_filled or self._distinct < 2:
             return None
-        return Cause("result-emptied", "is now empty in every call", self._seen)
+        return DraftFinding("result-emptied", "is now empty in every call", self._seen)
 
     def _is_filled(self, items: list[Json]) -> bool:
         return any(

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mcpver.replay.results.evidence import Cause, Pair, Sightings
-from mcpver.replay.runner.kinds import date_format, is_volatile, names_a_label, words_of
+from mcpver.replay.field_kinds import detect_date_format, is_volatile, names_a_label, words_of
+from mcpver.replay.results.evidence import CallEvidence, DraftFinding, ResultPair
 from mcpver.support.json_value import Json
 
 _FINAL = frozenset(
@@ -18,7 +18,7 @@ _LONGEST_LABEL = 40
 _PLENTY = 6
 
 
-class Labels:
+class LabelObserver:
     def __init__(self, name: str) -> None:
         words = words_of(name)
         self._is_named = names_a_label(name)
@@ -26,9 +26,9 @@ class Labels:
         self._old: Counter[Json] = Counter()
         self._new: Counter[Json] = Counter()
         self._moves: Counter[tuple[Json, Json]] = Counter()
-        self._seen = Sightings()
+        self._seen = CallEvidence()
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair, *, is_aligned: bool) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair, *, is_aligned: bool) -> None:
         """`is_aligned`: the two lists are of the same records, in the same order."""
         if not self._is_possible:
             return
@@ -44,7 +44,7 @@ class Labels:
         if old and new and (old != new if is_aligned else set(old) != set(new)):
             self._seen.add_pair(pair, old, new, is_affected=pair.is_affected)
 
-    def cause(self, enums: Sequence[list[Json]]) -> Cause | None:
+    def cause(self, enums: Sequence[list[Json]]) -> DraftFinding | None:
         """`enums` are those that the output schema declares."""
         if not (self._is_possible and self._seen.calls):
             return None
@@ -64,11 +64,11 @@ class Labels:
         self._seen.example = {"recorded": sorted(old, key=str), "now": sorted(new, key=str)}
         basis = f"distinct values: {len(old - new)} gone, {len(new - old)} new, {len(old & new)} kept"
         identity = [sorted(side, key=str) for side in (old - new, new - old)]
-        return Cause("values-replaced", message, self._seen, basis=basis, identity=identity)
+        return DraftFinding("values-replaced", message, self._seen, basis=basis, identity=identity)
 
     def _may_be_a_label(self, value: Json) -> bool:
         if isinstance(value, str):
-            return len(value) <= _LONGEST_LABEL and not date_format(value)
+            return len(value) <= _LONGEST_LABEL and not detect_date_format(value)
         return isinstance(value, bool) or (self._is_named and isinstance(value, int))
 
     def _is_respelled(self) -> bool:

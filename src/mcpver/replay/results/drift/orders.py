@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from mcpver.replay.results.evidence import Cause, Pair, Sightings
-from mcpver.replay.runner.kinds import date_format, is_field_name
+from mcpver.replay.field_kinds import detect_date_format, is_field_name
+from mcpver.replay.results.evidence import CallEvidence, DraftFinding, ResultPair
 from mcpver.support.json_value import Json
 
 _MOST_ORDERINGS = 20
@@ -13,14 +13,14 @@ _MOST_COLUMNS = 50
 _WORDS = {1: "ascending", -1: "descending"}
 
 
-class Orders:
+class OrderObserver:
     """Calls that ask for different orders are judged apart."""
 
     def __init__(self) -> None:
         self._by_ordering: dict[bytes, dict[str, _Column]] = {}
         self._unchanged: Counter[bytes] = Counter()
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair) -> None:
         if len(old) < 2 or len(new) < 2:
             return
         if pair.ordering not in self._by_ordering and len(self._by_ordering) >= _MOST_ORDERINGS:
@@ -33,7 +33,7 @@ class Orders:
             if name in columns or len(columns) < _MOST_COLUMNS:
                 columns.setdefault(name, _Column()).observe(before, after, pair)
 
-    def cause(self) -> Cause | None:
+    def cause(self) -> DraftFinding | None:
         for ordering, columns in self._by_ordering.items():
             gained = max((column.gained for column in columns.values()), default=0)
             changed = [
@@ -46,7 +46,7 @@ class Orders:
                 c.kept for c in columns.values()
             ):
                 name = max(changed)[2]
-                return Cause("order-changed", columns[name].message(name), columns[name].seen)
+                return DraftFinding("order-changed", columns[name].message(name), columns[name].seen)
         return None
 
 
@@ -57,12 +57,16 @@ class _Column:
         self.bits = self.gained = self.kept = 0.0
         self.is_a_time = False
         self._has_same_values = self._is_reversed = True
-        self.seen = Sightings()
+        self.seen = CallEvidence()
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair) -> None:
         before, after = set(old), set(new)
         # Dates in another format sort in another way.
-        if len(before) < 2 or len(after) < 2 or date_format(old[0])[:2] != date_format(new[0])[:2]:
+        if (
+            len(before) < 2
+            or len(after) < 2
+            or detect_date_format(old[0])[:2] != detect_date_format(new[0])[:2]
+        ):
             return
         shorter = min(len(old), len(new))
         turn = (_direction(old), _direction(old if old[:shorter] == new[:shorter] else new))
@@ -70,7 +74,7 @@ class _Column:
         self._turns.add(turn)
         self._has_same_values &= before == after
         self._is_reversed &= old == new[::-1] != new
-        self.is_a_time = bool(date_format(old[0]))
+        self.is_a_time = bool(detect_date_format(old[0]))
         if is_fresh and turn[0] == turn[1] != 0:
             self.kept += _bits(min(len(before), len(after)))
         if turn[0] != turn[1] or self._is_reversed:
@@ -111,7 +115,7 @@ def _columns(old: list[Json], new: list[Json]) -> Iterator[tuple[str, list[Json]
 
 
 def _direction(values: list[Json]) -> int:
-    if date_format(values[0])[:2] not in ("", "YY", "Un"):
+    if detect_date_format(values[0])[:2] not in ("", "YY", "Un"):
         # As text, such dates are in no order.
         return 0
     ascending = sorted(values)

@@ -2,30 +2,30 @@
 
 from collections import Counter
 
-from mcpver.replay.results.evidence import Cause, Pair, Sightings
-from mcpver.replay.results.reading import are_alike
-from mcpver.replay.runner.kinds import words_of
+from mcpver.replay.field_kinds import words_of
+from mcpver.replay.results.evidence import CallEvidence, DraftFinding, ResultPair
+from mcpver.replay.results.outcome import are_alike
 from mcpver.support.json_value import Json
 
 _OF_MORE = frozenset({"next", "more", "cursor", "continuation", "truncated"})
 _MOST_SIZES = 20
 
 
-class Pages:
+class PageSizeObserver:
     """Calls that ask for different sizes are judged apart."""
 
     def __init__(self, *, is_a_listing: bool) -> None:
         self._is_a_listing = is_a_listing
         self._by_size: dict[tuple[int, ...], _Lengths] = {}
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair) -> None:
         if pair.sizes not in self._by_size and len(self._by_size) < _MOST_SIZES:
             self._by_size[pair.sizes] = _Lengths(pair.sizes)
         self._is_a_listing = self._is_a_listing or (len(old) > 1 and isinstance(old[0], dict))
         if lengths := self._by_size.get(pair.sizes):
             lengths.observe(old, new, pair)
 
-    def cause(self) -> Cause | None:
+    def cause(self) -> DraftFinding | None:
         groups = [self._by_size[sizes] for sizes in sorted(self._by_size)]
         return next(filter(None, (group.cause(self._is_a_listing) for group in groups)), None)
 
@@ -36,12 +36,12 @@ class _Lengths:
         self.pairs: Counter[tuple[int, int]] = Counter()
         self.longest = (0, 0)
         self.skipped_writes = 0
-        self.seen = Sightings()
+        self.seen = CallEvidence()
         # The lengths of a shorter list that said there is more, and of one that was the start of the longer.
         self._with_more: set[int] = set()
         self._as_start: set[int] = set()
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair) -> None:
         lengths = (len(old), len(new))
         self.pairs[lengths] += not pair.is_repeat or not self.pairs[lengths]
         self.longest = (max(self.longest[0], len(old)), max(self.longest[1], len(new)))
@@ -54,7 +54,7 @@ class _Lengths:
             if are_alike(old[:shorter], new[:shorter]):
                 self._as_start.add(shorter)
 
-    def cause(self, is_a_listing: bool) -> Cause | None:
+    def cause(self, is_a_listing: bool) -> DraftFinding | None:
         before, after = self.longest
         shorter, longer = sorted(self.longest)
         if not shorter or shorter == longer:
@@ -76,7 +76,7 @@ class _Lengths:
             return None
         asked = " for the same requested size" * bool(self._sizes)
         basis = "the shorter list says that there is more" * (shorter in self._with_more)
-        return Cause(
+        return DraftFinding(
             "page-size-changed", f"page size changed from {before} to {after}{asked}", self.seen, basis=basis
         )
 

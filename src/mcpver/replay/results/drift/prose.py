@@ -2,22 +2,22 @@
 
 import re
 
-from mcpver.replay.results.drift.dates import Dates
-from mcpver.replay.results.drift.scales import Scales
-from mcpver.replay.results.evidence import Cause, Pair
-from mcpver.replay.runner.kinds import DATE, ID_IN_TEXT
+from mcpver.replay.field_kinds import DATE, ID_IN_TEXT
+from mcpver.replay.results.drift.dates import DateObserver
+from mcpver.replay.results.drift.scales import ScaleObserver
+from mcpver.replay.results.evidence import DraftFinding, ResultPair
 
 _NUMBER = re.compile(r"(?<![\w.-])\d{1,15}(?:\.\d{1,15})?(?![\w-]|\.\d)")
 _LONGEST = 2_000
 _MOST_NUMBERS = 8
 
 
-class Prose:
+class ProseObserver:
     def __init__(self) -> None:
-        self._dates = Dates("")
-        self._numbers = [Scales("") for _ in range(_MOST_NUMBERS)]
+        self._dates = DateObserver("")
+        self._numbers = [ScaleObserver("") for _ in range(_MOST_NUMBERS)]
 
-    def observe(self, old: str, new: str, pair: Pair) -> None:
+    def observe(self, old: str, new: str, pair: ResultPair) -> None:
         if len(old) > _LONGEST or len(new) > _LONGEST:
             return
         (words, dates, numbers), (new_words, new_dates, new_numbers) = _parts(old), _parts(new)
@@ -26,7 +26,7 @@ class Prose:
             for slot, before, after in zip(self._numbers, numbers, new_numbers, strict=False):
                 slot.observe([before], [after], pair)
 
-    def cause(self) -> Cause | None:
+    def cause(self) -> DraftFinding | None:
         return self._dates.cause() or next(filter(None, (slot.cause() for slot in self._numbers)), None)
 
 

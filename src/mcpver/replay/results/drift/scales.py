@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from statistics import median
 
-from mcpver.replay.results.evidence import Cause, Pair, Sightings
-from mcpver.replay.runner.kinds import names_a_time, names_an_id, words_of
+from mcpver.replay.field_kinds import names_a_time, names_an_id, words_of
+from mcpver.replay.results.evidence import CallEvidence, DraftFinding, ResultPair
 from mcpver.support.json_value import Json
 
 # One value that moves by exactly one of these has not done so by chance.
@@ -18,7 +18,7 @@ _TOLERANCE = 0.005
 _MOST_RATIOS = 50
 
 
-class Scales:
+class ScaleObserver:
     def __init__(self, name: str) -> None:
         self._is_possible = not names_an_id(name)
         words = words_of(name)
@@ -28,9 +28,9 @@ class Scales:
         # For each ratio, how many different pairs of values had it.
         self._ratios: Counter[float] = Counter()
         self._pairs: set[tuple[float, float]] = set()
-        self._seen = Sightings()
+        self._seen = CallEvidence()
 
-    def observe(self, old: list[Json], new: list[Json], pair: Pair) -> None:
+    def observe(self, old: list[Json], new: list[Json], pair: ResultPair) -> None:
         if not self._is_possible:
             return
         # Sorted, the same records meet in whatever order they came.
@@ -47,12 +47,12 @@ class Scales:
             ratio = _ratio(*fresh)
             self._ratios[ratio if ratio in self._ratios or len(self._ratios) < _MOST_RATIOS else 0] += 1
 
-    def cause(self) -> Cause | None:
+    def cause(self) -> DraftFinding | None:
         if not self._seen.calls or not self._pairs:
             return None
         (ratio, count), total = self._ratios.most_common(1)[0], len(self._pairs)
         if ratio == -1 and count >= max(2, 0.8 * total):
-            return Cause("scale-changed", "values have the opposite sign", self._seen)
+            return DraftFinding("scale-changed", "values have the opposite sign", self._seen)
         factor = max(ratio, 1 / ratio) if ratio > 0 else 0
         needed = 1 if _is_one_of(factor, _TELLING) and not self._is_a_count else 2
         needed = needed if _is_one_of(factor, _TELLING + _CONVERSIONS) else 4
@@ -72,9 +72,9 @@ class Scales:
             )
         return None
 
-    def _cause(self, ratio: float, about: str, basis: str) -> Cause:
+    def _cause(self, ratio: float, about: str, basis: str) -> DraftFinding:
         change = f"{ratio:,.6g} times larger" if ratio > 1 else f"{1 / ratio:,.6g} times smaller"
-        return Cause("scale-changed", f"values are {about}{change}", self._seen, basis=basis)
+        return DraftFinding("scale-changed", f"values are {about}{change}", self._seen, basis=basis)
 
 
 def _ratio(old: float, new: float) -> float:

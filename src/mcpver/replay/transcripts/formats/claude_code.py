@@ -2,7 +2,13 @@
 
 import re
 
-from mcpver.replay.transcripts.formats.reader import NEVER_RAN, Reader, call_of, qualified, set_result
+from mcpver.replay.transcripts.formats.reader import (
+    NEVER_RAN,
+    TranscriptReader,
+    build_call,
+    qualified,
+    set_result,
+)
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE, looks_like_a_call
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
@@ -24,7 +30,7 @@ _NOT_KEPT = re.compile(
 _REMINDER = "<system-reminder>"
 
 
-class ClaudeCodeReader(Reader):
+class ClaudeCodeReader(TranscriptReader):
     takes_leftovers = True
 
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
@@ -47,7 +53,7 @@ class ClaudeCodeReader(Reader):
             return
         server, use_id = as_text(block.get("server_name")) or server, as_text(block.get("id"))
         if server and self.calls.is_new(use_id):
-            call = call_of(tool, block.get("input"), line)
+            call = build_call(tool, block.get("input"), line)
             call.server, call.client = server, "claude-code" if block["type"] == "tool_use" else "claude-api"
             # Until a result shows otherwise, it may be waiting for a permission that never came.
             call.obstacle = NEVER_RAN

@@ -2,10 +2,10 @@
 
 import re
 
-from mcpver.replay.transcripts.formats.reader import INTERACTIVE, Calls, Reader, call_of
+from mcpver.replay.transcripts.formats.reader import INTERACTIVE, CallQueue, TranscriptReader, build_call
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE
-from mcpver.support.json_value import JsonObject, as_object, as_text, encode
-from mcpver.support.recent_cache import Recent
+from mcpver.support.json_value import JsonObject, as_object, as_text, encode_json
+from mcpver.support.recent_cache import RecentCache
 
 _META = "io.modelcontextprotocol/"
 _WRAPPERS = ("request", "response", "message", "msg", "payload", "data", "body")
@@ -16,12 +16,12 @@ _SERVER_IN_PREFIX = re.compile(r"\[([^\]]{1,100})\] \[(?:info|debug)\] Message f
 _MOST_OTHER_REQUESTS = 1_000
 
 
-class JsonRpcReader(Reader):
-    def __init__(self, calls: Calls) -> None:
+class JsonRpcReader(TranscriptReader):
+    def __init__(self, calls: CallQueue) -> None:
         super().__init__(calls)
         self._server = self._client = ""
         # Each side numbers its own requests, so a reply's id may be that of one of these too.
-        self._other_requests: Recent[tuple[str, bytes], None] = Recent(_MOST_OTHER_REQUESTS)
+        self._other_requests: RecentCache[tuple[str, bytes], None] = RecentCache(_MOST_OTHER_REQUESTS)
 
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
         if _is_message(value):
@@ -38,7 +38,7 @@ class JsonRpcReader(Reader):
         named = _SERVER_IN_PREFIX.search(prefix)
         server = named[1] if named else as_text(value.get("server"))
         for message in messages:
-            key = (server + stream, encode(message.get("id")))
+            key = (server + stream, encode_json(message.get("id")))
             if _is_malformed_call(message):
                 self.calls.unread.add(line, UNKNOWN_SHAPE)
             elif "method" not in message:
@@ -56,7 +56,7 @@ class JsonRpcReader(Reader):
             for waiting in self.calls.open.values() if method in _QUESTIONS else ():
                 waiting.obstacle = INTERACTIVE
             return
-        call = call_of(params["name"], params.get("arguments"), line)
+        call = build_call(params["name"], params.get("arguments"), line)
         call.server, call.client = server or self._server, self._client
         if "requestState" in params or "inputResponses" in params:
             call.obstacle = INTERACTIVE

@@ -5,20 +5,20 @@ from contextlib import suppress
 
 from mcpver.replay.transcripts.formats.reader import (
     NEVER_RAN,
-    Reader,
-    are_blocks,
-    call_of,
-    is_a_result,
+    TranscriptReader,
+    are_content_blocks,
+    build_call,
+    is_tool_result,
     set_result,
 )
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, parse
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, parse_json
 
 _HOLDERS = ("output", "input", "data", "items", "item", "response", "body")
 _UNFINISHED = ("in_progress", "calling")
 
 
-class OpenAiReader(Reader):
+class OpenAiReader(TranscriptReader):
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
         kind = value.get("type")
         if kind in ("mcp_approval_request", "function_call", "custom_tool_call"):
@@ -42,7 +42,7 @@ class OpenAiReader(Reader):
         )
 
     def _add(self, item: JsonObject, line: int) -> None:
-        call = call_of(item["name"], item.get("arguments"), line)
+        call = build_call(item["name"], item.get("arguments"), line)
         call.server, call.client = as_text(item.get("server_label")), "openai"
         output, error = item.get("output"), item.get("error")
         if as_object(error).get("type") == "http_error":
@@ -68,7 +68,7 @@ def _items(value: Json) -> Iterator[JsonObject]:
 def _unwrapped(output: Json) -> Json:
     """The output is the tool's text, or its blocks or whole result written as JSON."""
     with suppress(ValueError):
-        inner = parse(output) if isinstance(output, str) and '"type"' in output else None
-        if is_a_result(inner) or are_blocks(inner):
+        inner = parse_json(output) if isinstance(output, str) and '"type"' in output else None
+        if is_tool_result(inner) or are_content_blocks(inner):
             return inner
     return output

@@ -3,8 +3,8 @@
 from mcpver.replay.transcripts.formats.reader import (
     INTERACTIVE,
     NEVER_RAN,
-    Reader,
-    call_of,
+    TranscriptReader,
+    build_call,
     qualified,
     set_result,
 )
@@ -16,7 +16,7 @@ _LATEST_FORMAT = 1
 _OF_A_CALL = frozenset({"arguments", "result", "error"})
 
 
-class PlainReader(Reader):
+class PlainReader(TranscriptReader):
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
         name = value.get("name", value.get("tool"))
         if not (isinstance(name, str) and name) or _OF_A_CALL.isdisjoint(value):
@@ -31,7 +31,7 @@ class PlainReader(Reader):
                 f"a recording has format {version}, and this mcpver reads up to {_LATEST_FORMAT}; upgrade mcpver"
             )
         server, tool = qualified(name)
-        call = call_of(tool, value.get("arguments"), line)
+        call = build_call(tool, value.get("arguments"), line)
         call.server, client = as_text(value.get("server")) or server, value.get("client")
         call.client = as_text(client.get("name") if isinstance(client, dict) else client)
         if error := value.get("error"):

@@ -1,0 +1,91 @@
+"""Runs replay and smoke for the gate, where mcpver.toml configures them."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from mcpver.app.project import Project
+from mcpver.app.replay import count_affected_calls, explain_empty_replay, refuse_unread_lines, run_replay
+from mcpver.app.replay_request import ReplayRequest, read_replay_config
+from mcpver.config.tables import ReplayConfig
+from mcpver.findings.finding import GateObservations
+from mcpver.release.gate.behaviour import add_wording_evidence, drop_known_findings
+from mcpver.release.gate.gate_input import GateInput
+from mcpver.release.gate.record import first_record, manifest_of
+from mcpver.release.gate.verdict import GateVerdict
+from mcpver.replay.report import list_caveats, summarise_calls
+from mcpver.replay.transcripts.calls import Transcripts
+from mcpver.support.errors import McpverError
+from mcpver.support.version import UNRELEASED
+
+
+def with_behaviour(
+    project: Project, case: GateInput, verdict: GateVerdict, judge: Callable[[GateInput], GateVerdict]
+) -> GateVerdict:
+    """`verdict` is that of the contracts alone."""
+    options = read_replay_config(project)
+    replayed = _replayed(project, case, verdict, options) if project.config.replay else GateObservations()
+    smoked = GateObservations()
+    if project.config.smoke:
+        from mcpver.app.smoke import smoke_for_gate
+
+        smoked = smoke_for_gate(project, case, verdict, project.options.tell)
+    if observed := (*replayed.findings, *smoked.findings):
+        releases = map(project.contracts.read, case.lineage.up_to(case.baseline.stamp))
+        shipped = {approval.fingerprint for release in releases for approval in release.record.approvals}
+        verdict = judge(
+            replace(case, behaviour=drop_known_findings(observed, verdict.comparison.findings, shipped))
+        )
+    comparison = verdict.comparison
+    if paths := project.options.transcripts or options.transcripts:
+        key = project.options.server_key or options.server_key
+        comparison = count_affected_calls(
+            comparison, case.baseline.contract, case.contract, paths, key, case.config.server.name
+        )
+    return replace(
+        verdict,
+        comparison=replace(
+            comparison,
+            findings=tuple(
+                add_wording_evidence(finding, smoked.on_wording) for finding in comparison.findings
+            ),
+            notes=tuple(dict.fromkeys((*comparison.notes, *replayed.notes, *smoked.notes))),
+        ),
+    )
+
+
+def _replayed(
+    project: Project, case: GateInput, verdict: GateVerdict, options: ReplayConfig
+) -> GateObservations:
+    if not options.transcripts:
+        raise McpverError(
+            f'{project.file.path}: [replay] names no calls; set transcripts, as ["calls.jsonl"]'
+        )
+    source, settings = project.server()
+    if options.schema_only:
+        return GateObservations()
+    if project.options.source and not source.is_live:
+        return GateObservations(
+            notes=(f"Replay: nothing was executed, because {source.label} is only a contract.",)
+        )
+    record = first_record(case.contract, UNRELEASED, verdict.migrations)
+    request = ReplayRequest(
+        source=source,
+        settings=settings,
+        transcripts=Transcripts(options.transcripts),
+        options=options,
+        baseline=case.baseline.contract,
+        manifest=manifest_of(case.config.server.name, (), UNRELEASED, record, case.config.surface),
+    )
+    # The gate itself reports migrations that do not fit, and they may not be servable.
+    if any(finding.is_problem and finding.migration for finding in verdict.blocking):
+        return GateObservations(notes=("Replay: it waits until the migrations are mended.",))
+    replayed = run_replay(request, project.options.tell)
+    refuse_unread_lines(request.transcripts)
+    problem = explain_empty_replay(replayed, request)
+    if problem and not (verdict.blocking or replayed.findings):
+        remedy = "in [replay], name the tools that are safe to run in allow_writes, or set schema_only = true"
+        raise McpverError(f"the replay executed and compared nothing; {remedy}", problem.log)
+    return GateObservations(
+        findings=replayed.findings, notes=(f"Replay: {summarise_calls(replayed)}.", *list_caveats(replayed))
+    )

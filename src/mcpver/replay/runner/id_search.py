@@ -1,0 +1,80 @@
+"""Which things a call or a result names, and what kind of thing each is."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from mcpver.replay.field_kinds import DATE, ID_IN_TEXT, is_an_id, words_of
+from mcpver.support.json_value import Json
+
+LONGEST_TEXT = 5_000
+_LONGEST_NAME = 200
+_MAKES = frozenset(
+    {"create", "add", "new", "open", "start", "insert", "post", "submit", "book", "make", "begin"}
+)
+_VERBS = _MAKES | {
+    "get",
+    "list",
+    "read",
+    "update",
+    "delete",
+    "find",
+    "search",
+    "set",
+    "remove",
+    "fetch",
+    "show",
+}
+_NO_NOUNS = _VERBS | {"id", "number", "no", "key", "result", "text", "data", "item", "by", "uuid", "ref"}
+_LABELLED = re.compile(
+    rf"(#|\b[A-Za-z_]{{1,30}}[:= ]{{1,3}}#?|)({ID_IN_TEXT.pattern}|(?<![\w.-])\d++(?!\.\d))"
+)
+_TOKEN = re.compile(r"""[^\s"'`(),;:#]*[^\s"'`(),;:#.!]""")
+
+
+@lru_cache(4096)
+def find_nouns(name: str) -> frozenset[str]:
+    return frozenset(words_of(name)) - _NO_NOUNS
+
+
+@lru_cache(4096)
+def find_tool_subject(tool: str) -> frozenset[str]:
+    """`order`, for cancel_order and order_get. A name of one word is a verb."""
+    words = words_of(tool)
+    return frozenset(words[1:] if _VERBS.isdisjoint(words) else words) - _NO_NOUNS
+
+
+def makes_things(tool: str) -> bool:
+    return not _MAKES.isdisjoint(words_of(tool))
+
+
+def find_ids_in_text(text: str, tool: str) -> list[str]:
+    """As in "Created parcel PX-1042". A bare number is an id only after a word that says so."""
+    labels = find_tool_subject(tool) | {"id", "number"}
+    return [
+        word
+        for label, word in _LABELLED.findall(DATE.sub("", text[:LONGEST_TEXT]))
+        if not word.isdecimal() or label.endswith("#") or not labels.isdisjoint(words_of(label))
+    ]
+
+
+def find_possible_ids(value: Json, tool: str) -> list[str]:
+    """What a tool that makes things says in brief. Any word of it may be the id, whatever it looks like."""
+    is_brief = isinstance(value, str | int) and len(str(value)) <= _LONGEST_NAME
+    return _TOKEN.findall(DATE.sub("", str(value))) if is_brief and makes_things(tool) else []
+
+
+def find_mentions(
+    value: Json, tool: str = "", key: str = "", *, looks_inside: bool = True
+) -> Iterator[tuple[str, bool]]:
+    """Each value that could name a thing, and whether it is an id."""
+    if isinstance(value, dict | list):
+        for inner, member in value.items() if isinstance(value, dict) else ((key, item) for item in value):
+            yield from find_mentions(member, tool, inner, looks_inside=looks_inside)
+        return
+    if is_an_id(value, key):
+        yield str(value), True
+    elif isinstance(value, str) and 0 < len(value) <= _LONGEST_NAME:
+        yield value, False
+    if looks_inside and isinstance(value, str):
+        yield from ((word, True) for word in find_ids_in_text(value, tool))

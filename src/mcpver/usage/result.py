@@ -1,0 +1,56 @@
+"""What the counts say of a server's deprecated names."""
+
+from datetime import date
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+UsageVerdict: TypeAlias = Literal["safe-to-retire", "still-used", "not-enough-data"]
+
+
+class CallerUsage(Struct, frozen=True):
+    client: str
+    caller: str
+    calls: int
+    last_used: date
+
+
+class DeprecatedUsage(Struct, frozen=True, kw_only=True):
+    kind: str
+    # TOOL or TOOL.PARAM, as `mcpver retire` takes it.
+    name: str
+    replacement: str | None
+    sunset: date | None
+    retired: bool
+    verdict: UsageVerdict
+    reason: str
+    calls: int
+    # Calls on each day, oldest first. None for a day on which nothing was watching.
+    daily: tuple[int | None, ...]
+    callers: tuple[CallerUsage, ...]
+
+
+class KeyChange(Struct, frozen=True):
+    """Where a dashboard finds what it had under `old`. With `set`, that is only a part of `new`."""
+
+    kind: str
+    old: str
+    new: str
+    set: dict[str, object] = {}
+
+
+class ToolCalls(Struct, frozen=True):
+    kind: str
+    name: str
+    calls: int
+    clients: dict[str, int]
+
+
+class UsageReport(Struct, frozen=True, kw_only=True):
+    server: str
+    source: str
+    first_day: date
+    last_day: date
+    names: tuple[DeprecatedUsage, ...]
+    tools: tuple[ToolCalls, ...]
+    key_map: tuple[KeyChange, ...]
