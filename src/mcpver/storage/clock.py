@@ -7,6 +7,7 @@ from mcpver.support.errors import McpverError
 
 
 def now() -> datetime:
+    """The present moment in UTC, to the second."""
     written = os.environ.get("MCPVER_NOW")
     try:
         moment = datetime.fromisoformat(written) if written else datetime.now(UTC)

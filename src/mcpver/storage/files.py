@@ -15,6 +15,7 @@ _OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
 
 
 def read_bounded(path: Path) -> bytes:
+    """Reads a whole file. Raises McpverError if it cannot be read, or is over the size limit."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -26,7 +27,7 @@ def read_bounded(path: Path) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Whatever happens, the file holds either all of `data` or what it held before.
+    """Writes a file so that, whatever happens, it holds either all of `data` or what it held before.
 
     A file that exists keeps its owner, group and permissions.
     """
@@ -133,6 +134,9 @@ def _put(path: Path, data: bytes | None, *, is_new: bool = False) -> None:
 
 
 def find_nearest_file(name: str) -> Path | None:
-    """The file of this name here, or in the closest folder above, by a path that starts here."""
-    depths = range(len(Path.cwd().parents) + 1)
-    return next((path for depth in depths if (path := Path(*[".."] * depth, name)).is_file()), None)
+    """Finds the file of this name in the working folder or the closest one above, as a relative path."""
+    for depth in range(len(Path.cwd().parents) + 1):
+        path = Path("../" * depth, name)
+        if path.is_file():
+            return path
+    return None

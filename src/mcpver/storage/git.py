@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def ask_git(folder: Path, *words: str) -> str:
-    """Empty where there is no git, no repository or no answer."""
+    """Runs git and gives its output. That is empty if there is no git, no repository or no answer."""
     try:
         result = subprocess.run(["git", *words], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
     except OSError:

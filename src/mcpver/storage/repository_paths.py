@@ -1,6 +1,5 @@
 """Where a CI system should show a finding."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from mcpver.storage.files import read_bounded
 from mcpver.storage.git import ask_git
+from mcpver.support.text_encoding import decode_text
 
 # A name as JSON or a decorator gives it, or as a function has it.
 _DEFINITION = re.compile(r"""(?:\bname["']?\s*[:=]\s*["']|\bdef |[tT]ool\(["'])([\w.-]+)""")
@@ -39,12 +39,14 @@ def resolve_path(label: str) -> str:
 
 @cache
 def path_in_repository(path: Path) -> str:
+    """Gives a path from the top of the git repository. One outside the repository stays as it is."""
     top = ask_git(Path(), "rev-parse", "--show-toplevel")
     relative = os.path.relpath(os.path.realpath(path), top) if top else ".."
     return Path(path if relative.startswith("..") else relative).as_posix()
 
 
 def line_of_name(path: Path, name: str) -> int:
+    """Finds the line on which a file defines a tool, or else gives line 1."""
     return _definitions(path).get(name, 1)
 
 
@@ -52,7 +54,7 @@ def line_of_name(path: Path, name: str) -> int:
 def _definitions(path: Path) -> dict[str, int]:
     lines: dict[str, int] = {}
     data = read_bounded(path)
-    for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").split("\n"), 1):
+    for number, line in enumerate(decode_text(data, "replace").split("\n"), 1):
         for name in _DEFINITION.findall(line):
             lines.setdefault(name, number)
     return lines

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of MCP: JSON, TOML, field paths, secrets, versions and errors."""

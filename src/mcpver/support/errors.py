@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 class McpverError(Exception):
-    """Could not check. `message` is one line with the cause and the remedy.
+    """mcpver could not do what was asked, and exits 2. `message` is one line with the cause and the remedy.
 
     `log` is the end of what the program at fault wrote to stderr.
     """
@@ -19,11 +19,12 @@ class McpverError(Exception):
 
 
 def closest_word(word: str, known: Iterable[str]) -> str | None:
+    """Finds the known word that a misspelt one probably meant."""
     from difflib import get_close_matches
 
     return next(iter(get_close_matches(word[:200], sorted(known), 1)), None)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A clause to end a message with, or nothing."""
+    """Suggests a known word, as a clause to end a message with. Empty if none is close."""
     return f"; did you mean {close}?" if (close := closest_word(word, known)) else ""

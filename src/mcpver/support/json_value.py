@@ -1,6 +1,5 @@
 """JSON values as JSON defines them: `true` is not `1`, `1e2` is `100`, key order means nothing."""
 
-import gc
 import json
 import re
 from collections.abc import Callable
@@ -16,7 +15,7 @@ _Decode: TypeAlias = Callable[[bytes | str], Json]
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
-_SHORT = 8_192
+_CONTAINERS = frozenset({dict, list})
 # Python refuses to convert a longer integer.
 _MAX_DIGITS = 4_300
 _MINUS_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
@@ -28,51 +27,61 @@ _UNSEEN = (
 TOO_LARGE = f"more than the limit of {MAX_BYTES // 2**20} MiB"
 
 
-class _Spelled(float):
+class _ExactNumber(float):
     """A number that a double would change, such as 0.10000000000000000001, with the way it was written."""
 
     text: str
 
 
-def _as_written(text: str) -> float:
-    number = _Spelled(text)
+def _read_exact_number(text: str) -> float:
+    number = _ExactNumber(text)
     number.text = text
     return number
 
 
-def _spelling(value: object) -> msgspec.Raw:
-    if not isinstance(value, _Spelled):
+def _write_exact_number(value: object) -> msgspec.Raw:
+    if not isinstance(value, _ExactNumber):
         raise TypeError(f"{type(value).__name__} is no JSON value")
     return msgspec.Raw(value.text)
 
 
-_decode_exactly = msgspec.json.Decoder(float_hook=_as_written).decode
+_decode_exactly = msgspec.json.Decoder(float_hook=_read_exact_number).decode
 _decode_start = json.JSONDecoder().raw_decode
-_encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=_spelling).encode
-_encode_unsorted = msgspec.json.Encoder(enc_hook=_spelling).encode
+_encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=_write_exact_number).encode
+_encode_unsorted = msgspec.json.Encoder(enc_hook=_write_exact_number).encode
 
 
 class TooDeepError(ValueError):
+    """A document is nested beyond the limit."""
+
     def __init__(self) -> None:
         super().__init__(f"JSON nested deeper than the limit of {MAX_NESTING} levels")
 
 
 def parse_json(data: bytes | str) -> Json:
-    """Decode JSON, or raise ValueError."""
-    value = _decoded(data, msgspec.json.decode)
-    if len(data) < _SHORT and _openings(data) <= MAX_NESTING:
-        return value
-    level = [value]
-    for _ in range(MAX_NESTING + 1):
-        # The members of every list and object on this level, gathered at C speed.
-        level = gc.get_referents(*level)
+    """Decodes JSON. Raises ValueError if it is not JSON, or is nested beyond the limit."""
+    value = _decode(data, msgspec.json.decode)
+    if _count_openings(data) > MAX_NESTING:
+        _refuse_deep_nesting(value)
+    return value
+
+
+def _refuse_deep_nesting(value: Json) -> None:
+    """Goes through the lists and objects level by level."""
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_NESTING):
         if not level:
-            return value
-    raise TooDeepError
+            return
+        members: list[Json] = []
+        for container in level:
+            members += container.values() if type(container) is dict else container
+        level = [member for member in members if type(member) in _CONTAINERS]
+    if any(level):
+        raise TooDeepError
 
 
 def parse_json_at(text: str, start: int) -> tuple[Json, int]:
-    """The value that begins there, and where it ends. Other text may follow."""
+    """Decodes the value that begins at `start`, and gives it with the offset of its end. Other text may follow."""
     try:
         end = _decode_start(text, start)[1]
     except RecursionError:
@@ -80,26 +89,28 @@ def parse_json_at(text: str, start: int) -> tuple[Json, int]:
     return parse_json(text[start:end]), end
 
 
-def _openings(data: bytes | str) -> int:
+def _count_openings(data: bytes | str) -> int:
     return data.count("{") + data.count("[") if isinstance(data, str) else data.count(b"{") + data.count(b"[")
 
 
 def parse_json_exactly(data: bytes) -> Json:
-    """As `parse`, for what is to be passed on: `encode` gives each number back as it was written."""
+    """Decodes JSON that will be passed on, so that `encode_json` gives each number back as it was written."""
     # The fast parser reads -0 as 0.
     decode = _decode_exactly_slowly if _MINUS_ZERO.search(data) else _decode_exactly
-    return _decoded(data, decode, _decode_exactly_slowly)
+    return _decode(data, decode, _decode_exactly_slowly)
 
 
 def _decode_exactly_slowly(data: bytes | str) -> Json:
-    return json.loads(data, parse_float=_as_written, parse_constant=_as_written, parse_int=_exact_integer)
+    return json.loads(
+        data, parse_float=_read_exact_number, parse_constant=_read_exact_number, parse_int=_exact_integer
+    )
 
 
 def _exact_integer(text: str) -> int | float:
-    return _as_written(text) if text == "-0" or len(text) > _MAX_DIGITS else int(text)
+    return _read_exact_number(text) if text == "-0" or len(text) > _MAX_DIGITS else int(text)
 
 
-def _decoded(data: bytes | str, decode: _Decode, decode_leniently: _Decode = json.loads) -> Json:
+def _decode(data: bytes | str, decode: _Decode, decode_leniently: _Decode = json.loads) -> Json:
     try:
         try:
             return decode(data)
@@ -114,7 +125,7 @@ def _decoded(data: bytes | str, decode: _Decode, decode_leniently: _Decode = jso
 
 
 def encode_json(value: Json, *, sort: bool = True) -> bytes:
-    """Compact JSON with sorted keys. Equal bytes prove equal values."""
+    """Encodes a value as compact JSON, by default with sorted keys. Equal bytes prove equal values."""
     try:
         return _encode_sorted(value) if sort else _encode_unsorted(value)
     except UnicodeError:
@@ -123,7 +134,7 @@ def encode_json(value: Json, *, sort: bool = True) -> bytes:
 
 def _encode_escaped(value: Json, sort: bool) -> bytes:
     """For a value with a lone surrogate, which only the standard encoder can write. Numbers stay as written."""
-    if isinstance(value, _Spelled | msgspec.Raw):
+    if isinstance(value, _ExactNumber | msgspec.Raw):
         return _encode_unsorted(value)
     if isinstance(value, list | tuple):
         return b"[%s]" % b",".join([_encode_escaped(item, sort) for item in value])
@@ -135,20 +146,21 @@ def _encode_escaped(value: Json, sort: bool) -> bytes:
 
 
 def encode_json_file(value: Json) -> bytes:
-    """JSON as mcpver stores it, so that it diffs well, and is safe to print."""
+    """Encodes a value as mcpver stores it: indented, so that it diffs well, and safe to print."""
     text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
     text = re.sub(_UNSEEN, lambda unseen: json.dumps(unseen[0])[1:-1], text)
     return re.sub(r"##(?=(?:vso|teamcity)?\[)", r"#\\u0023", text).encode()
 
 
 def sort_keys(value: Json) -> Json:
+    """Copies a value with the keys of every object in order."""
     if isinstance(value, dict):
         return {key: sort_keys(value[key]) for key in sorted(value)}
     return [sort_keys(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def normalise_numbers(value: Json) -> Json:
-    """The same value with whole floats written as integers."""
+    """Copies a value with whole floats written as integers."""
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, list):
@@ -159,32 +171,37 @@ def normalise_numbers(value: Json) -> Json:
 
 
 def same_json(left: Json, right: Json) -> bool:
+    """Whether two values are equal as JSON: `1` equals `1.0`, but not `true`."""
     return encode_json(left) == encode_json(right) or (
         left == right and encode_json(normalise_numbers(left)) == encode_json(normalise_numbers(right))
     )
 
 
 def is_empty(value: Json) -> bool:
-    """Null, "", [] and {} say nothing; false and 0 do."""
+    """Whether a value says nothing: null, "", [] or {}. False and 0 do say something."""
     return value is None or value in ("", [], {})
 
 
 def as_object(value: Json) -> JsonObject:
+    """The value if it is an object, or else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def as_text(value: Json) -> str:
+    """The value if it is a string, or else an empty one."""
     return value if isinstance(value, str) else ""
 
 
 def as_count(value: Json) -> int:
-    """Zero for whatever is not a number that a double holds exactly."""
+    """The value if it is a positive number that a double holds exactly, or else zero."""
     return int(value) if isinstance(value, int | float) and 0 < value < 2**53 else 0
 
 
 def pointer_step(key: str) -> str:
+    """Escapes a key for use in a JSON Pointer."""
     return key.replace("~", "~0").replace("/", "~1")
 
 
 def pointer_keys(pointer: str) -> tuple[str, ...]:
+    """Splits a JSON Pointer into its keys."""
     return tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])

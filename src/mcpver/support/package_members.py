@@ -6,6 +6,9 @@ from pkgutil import iter_modules
 
 
 def members_of(package: str, folders: Iterable[str]) -> Iterator[object]:
-    """By the name of the module, and then as written. What modules import from each other comes more than once."""
+    """Imports each module of a package, in the order of their names, and gives everything in it.
+
+    What the modules import from each other comes more than once.
+    """
     for module in iter_modules(folders):
         yield from vars(import_module(f"{package}.{module.name}")).values()

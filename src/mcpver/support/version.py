@@ -6,7 +6,7 @@ from datetime import date
 
 from msgspec import Struct
 
-from mcpver.support.bump import Bump
+from mcpver.support.bump import BUMPS, Bump
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import show_value
 
@@ -19,15 +19,20 @@ _VERSION = (
 )
 _AFTER_THE_RELEASE = r"\+|[.-]?post|\.\d"
 _FIRST_YEAR = 1990
+_BUMP_BY_POSITION: tuple[Bump, ...] = ("major", "minor", "patch")
+_BUMP_BY_POSITION_BELOW_1: tuple[Bump, ...] = ("major", "major", "minor")
 
 
 class Version(Struct, frozen=True):
+    """A version in the style of SemVer, PEP 440 or a calendar. `suffix` is what follows its numbers."""
+
     text: str
     numbers: tuple[int, int, int]
     suffix: str
 
     @classmethod
     def find(cls, text: str) -> "Version | None":
+        """Reads a version, or gives None if the text is not one."""
         match = re.fullmatch(_VERSION, text.strip(), re.ASCII)
         if not match:
             return None
@@ -35,21 +40,24 @@ class Version(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> "Version":
+        """Reads a version, or raises McpverError."""
         if version := cls.find(text):
             return version
         raise McpverError(f"{show_value(text)} is not a version; write it as 1.2.0, 2.0.0-rc.1 or 2026.3.1")
 
     @property
     def identity(self) -> tuple[tuple[int, int, int], str]:
-        """Equal for 1.0 and 1.0.0."""
+        """What makes two spellings the same version, as 1.0 and 1.0.0 are."""
         return self.numbers, self.suffix.lower()
 
     @property
     def is_calendar(self) -> bool:
+        """Whether it starts with a year of four digits."""
         return self.numbers[0] >= _FIRST_YEAR
 
     @property
     def is_preview(self) -> bool:
+        """Whether it is a pre-release, such as 2.0.0-rc.1."""
         return bool(self.suffix) and not re.match(_AFTER_THE_RELEASE, self.suffix)
 
     def precedes(self, other: "Version") -> bool:
@@ -63,28 +71,34 @@ class Version(Struct, frozen=True):
         return self.precedes(other)
 
     def announces(self, previous: "Version") -> Bump:
-        """The largest change that callers expect of this version. Below 1.0.0 each number moves down a place."""
+        """The largest change that callers expect when this version follows `previous`.
+
+        Below 1.0.0 each number counts for one size more, so 0.4.2 to 0.5.0 announces a major change.
+        """
         if self.identity == previous.identity:
             return "none"
-        moved = [index for index in range(3) if self.numbers[index] != previous.numbers[index]]
+        positions = [index for index in range(3) if self.numbers[index] != previous.numbers[index]]
         if previous.is_preview:
             # 2.0.0-rc.1 has promised nothing yet that 2.0.0 could break.
-            moved.append(max((index for index in range(3) if previous.numbers[index]), default=0))
-        sizes: tuple[Bump, ...] = (
-            ("major", "minor", "patch", "patch") if self.numbers[0] else ("major", "major", "minor", "patch")
-        )
-        return sizes[min(moved, default=3)]
+            positions.append(max((index for index in range(3) if previous.numbers[index]), default=0))
+        if not positions:
+            return "patch"
+        bumps = _BUMP_BY_POSITION if self.numbers[0] else _BUMP_BY_POSITION_BELOW_1
+        return bumps[min(positions)]
 
     def next(self, bump: Bump, today: date | None = None) -> "Version":
-        """The smallest later version that announces `bump`. With `today`, a calendar version."""
+        """The smallest later version that announces `bump`. With `today`, the next calendar version."""
         major, minor, patch = self.numbers
-        candidates = [(major, minor, patch + 1), (major, minor + 1, 0), (major + 1, 0, 0)]
         if today:
-            dated = (today.year if self.is_calendar else today.year % 100, today.month, today.day)
-            return _of(max(dated, candidates[0]))
-        wanted = {"minor": ("minor", "major"), "major": ("major",)}.get(bump)
-        options = map(_of, [self.numbers] * self.is_preview + candidates)
-        return next(option for option in options if not wanted or option.announces(self) in wanted)
+            year = today.year if self.is_calendar else today.year % 100
+            return _from_numbers(max((year, today.month, today.day), (major, minor, patch + 1)))
+        candidates = [(major, minor, patch + 1), (major, minor + 1, 0), (major + 1, 0, 0)]
+        if self.is_preview:
+            candidates.insert(0, self.numbers)
+        versions = map(_from_numbers, candidates)
+        return next(
+            version for version in versions if BUMPS.index(version.announces(self)) >= BUMPS.index(bump)
+        )
 
 
 def _suffix_precedes(first: Version, second: Version) -> bool:
@@ -104,5 +118,5 @@ def _suffix_precedes(first: Version, second: Version) -> bool:
     return False
 
 
-def _of(numbers: tuple[int, int, int]) -> Version:
+def _from_numbers(numbers: tuple[int, int, int]) -> Version:
     return Version(".".join(map(str, numbers)), numbers, "")

@@ -1,0 +1,1 @@
+"""The one detector of credentials, and their redaction."""

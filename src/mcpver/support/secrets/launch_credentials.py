@@ -21,8 +21,7 @@ from mcpver.support.secrets.credentials import (
     split_name,
     word_set,
 )
-
-REFERENCE = re.compile(r"\$\{(\w+)\}")
+from mcpver.support.variables import REFERENCE
 
 _MAX_DEPTH = 30
 _ONLY_REFERENCES = re.compile(r"(?:[\w.@-]++[: ]|\w++=)?(?:\$\{\w+\}[: ]?)++")
