@@ -1,4 +1,4 @@
-"""Reads a corpus of real releases. docs/benchmarks.md describes its layout."""
+"""Reads a corpus of real releases. docs/reference/benchmarks.md describes its layout."""
 
 import argparse
 import json

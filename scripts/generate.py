@@ -21,7 +21,7 @@ def json_schema(kind):
 
 FILES = {
     ROOT / "docs/report.svg": picture(),
-    ROOT / "docs/rules.md": rules_as_markdown(list(RULES.values())),
+    ROOT / "docs/reference/rules.md": rules_as_markdown(list(RULES.values())),
     ROOT / "schemas/manifest.schema.json": json_schema(Manifest),
     ROOT / "schemas/mcpver-toml.schema.json": json_schema(Config),
 }

@@ -97,7 +97,7 @@ def test_migrations_written_inline_are_edited_too(tmp_path):
 
 
 def test_the_documented_file_fits_the_published_schema_and_loads(tmp_path):
-    [text] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/config.md").read_text(), re.DOTALL)
+    [text] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/reference/config.md").read_text(), re.DOTALL)
     schema = json.loads((ROOT / "schemas/mcpver-toml.schema.json").read_text())
     document = json.loads(json.dumps(tomllib.loads(text), default=str))
     jsonschema.validate(document, schema)

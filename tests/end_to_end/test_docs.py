@@ -14,13 +14,34 @@ from helpers.running import ROOT
 
 from mcpver.cli.dispatch import build_parser
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
     return re.findall(
         rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
     )
+
+
+def prose_of(page):
+    """Return the page's text without its code blocks."""
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
+def links_in(page):
+    """Return the file and the anchor of each link that stays within the repository."""
+    links = []
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):
+        path, _, anchor = target.partition("#")
+        file = (page.parent / path).resolve() if path else page
+        links.append((file, anchor))
+    return links
+
+
+def anchors_in(page):
+    """Return the anchors that GitHub makes from the page's headings."""
+    headings = re.findall(r"^#+ (.+)$", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def pages_with(language):
@@ -69,5 +90,12 @@ def test_other_commands_use_only_flags_and_scripts_that_exist(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    for file, anchor in links_in(page):
+        assert file.exists(), file
+        if anchor:
+            assert anchor in anchors_in(file), f"{file.name} has no heading for #{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    linked = {file for file, _ in links_in(ROOT / "README.md")}
+    assert set((ROOT / "docs").rglob("*.md")) <= linked

@@ -149,9 +149,9 @@ def test_the_pre_commit_hook(blocked, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_actionlint_passes_the_documented_workflow_and_the_steps_of_the_action(tmp_path):
-    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1].replace(
-        "OWNER/mcpver@REF", "./"
-    )
+    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guides/ci.md").read_text(), re.DOTALL)[
+        1
+    ].replace("OWNER/mcpver@REF", "./")
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     # It checks only the interface of an action, so its steps are also given to it as a workflow.
     inputs = {name: {"type": "string"} for name in action["inputs"]}

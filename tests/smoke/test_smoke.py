@@ -286,7 +286,7 @@ def test_the_file_as_any_editor_saves_it(encoding, tmp_path):
 
 
 def test_the_files_in_the_manual_can_be_read(tmp_path):
-    page = (ROOT / "docs/smoke.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/smoke.md").read_text(encoding="utf-8")
     cases, table = re.findall(r"^```toml\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     (tmp_path / "smoke.toml").write_text(cases)
     offer = build_offer(mcpver.capture([sys.executable, str(ROOT / "examples/parcels/v1.py")]))

@@ -1,4 +1,4 @@
-"""What each client or model API takes of a tool list, as of December 2026. docs/lint.md lists the limits."""
+"""What each client or model API takes of a tool list, as of December 2026. docs/reference/lint.md lists the limits."""
 
 import re
 from collections.abc import Callable, Iterator
