@@ -6,9 +6,9 @@ import jsonschema
 import pytest
 from helpers.build import STRING, tool
 from helpers.clients import StdioClient, proxy
+from helpers.official_clients import CLIENTS, results_of
 from helpers.project import Project
 from helpers.running import scripted
-from serve.test_official_clients import CLIENTS, results_of
 
 from mcpver.protocol.output_notice import has_room_for_notice
 from mcpver.rewrite.notices import add_to_result, build_name_notice

@@ -1,28 +1,12 @@
 """The official clients, which validate output, call old names."""
 
-import json
-import subprocess
-import sys
 from contextlib import ExitStack
 
 import pytest
 from helpers.clients import http_proxy, proxy, text_of
 from helpers.depot import depot
-from helpers.running import SERVERS, cli, installed, listening
-
-CLIENTS = ("mcp1", "mcp2", "ts1", "ts2")
-
-
-def results_of(client, calls, *server):
-    program = {"mcp1": installed("mcp1/bin/python"), "mcp2": sys.executable}.get(client)
-    start = (
-        [program, SERVERS / "python_client.py"]
-        if program
-        else ["node", SERVERS / "typescript_client.mjs", client]
-    )
-    run = subprocess.run([*start, json.dumps(calls), *server], capture_output=True, text=True, timeout=120)
-    assert run.returncode == 0, run.stderr
-    return json.loads(run.stdout)
+from helpers.official_clients import CLIENTS, results_of
+from helpers.running import cli, installed, listening
 
 
 @pytest.mark.parametrize("way", ["stdio", "http", "middleware"])

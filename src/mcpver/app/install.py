@@ -1,4 +1,4 @@
-"""mcpver.install"""
+"""`mcpver.install`: serves migrations from inside a Python server."""
 
 import atexit
 import logging
@@ -18,12 +18,12 @@ from mcpver.serve.middleware.attach import attach_runtime, find_low_level_server
 from mcpver.support.errors import McpverError
 from mcpver.usage.location import default_database
 
-Server = TypeVar("Server")
+ServerT = TypeVar("ServerT")
 _PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def install(
-    server: Server,
+    server: ServerT,
     manifest_path: _PathLike | Traversable,
     *,
     pin: str | None = None,
@@ -36,17 +36,19 @@ def install(
     caller_header: str | None = None,
     caller_key_env: str | None = None,
     record: _PathLike | None = None,
-) -> Server:
+) -> ServerT:
     """Serves a manifest's migrations in a server of `mcp` 2, `mcp` 1 or FastMCP, and gives the server back.
 
     A relative `manifest_path` is looked for beside the calling file, and then in the working folder. The
     options are the proxy's flags of the same names. `usage_db=False` turns the counting off.
     """
-    core = find_low_level_server(server)
+    low_level = find_low_level_server(server)
     # Before the manifest is read: `mcpver manifest` starts the server in order to write the first one.
     if is_bare(os.environ):
         return server
-    manifest = _read(manifest_path, sys._getframe(1).f_globals.get("__file__"))
+    # Only the stack can tell which file is calling. `inspect.stack` would read the source of every frame.
+    calling_file = sys._getframe(1).f_globals.get("__file__")
+    manifest = _load_manifest(manifest_path, calling_file)
     serving = ServingOptions(
         pin=pin,
         surface=surface,
@@ -59,27 +61,28 @@ def install(
         caller_key_env=caller_key_env,
         record=Path(record) if record else None,
     )
-    runtime, _ = build_runtime(manifest, serving, _secrets() if record else [], _warn)
-    attach_runtime(core, runtime)
+    runtime, _ = build_runtime(manifest, serving, _list_own_secrets() if record else [], _warn)
+    attach_runtime(low_level, runtime)
     atexit.register(runtime.close)
     return server
 
 
-def _read(given: _PathLike | Traversable, caller: str | None) -> Manifest:
+def _load_manifest(given: _PathLike | Traversable, calling_file: str | None) -> Manifest:
     if not isinstance(given, str | os.PathLike):
         # Package data in a zip file has no path.
         try:
             return decode_manifest(given.read_bytes(), given.name)
         except OSError:
             raise McpverError(f"the package has no {given.name}; include it as package data") from None
-    # A client starts a server in any folder, so one file there must not stand in for the server's own.
-    places = [Path(caller).parent / given, Path(given)] if caller else [Path(given)]
+    # A client starts a server in any folder, so the file beside the server comes first.
+    places = [Path(calling_file).parent / given, Path(given)] if calling_file else [Path(given)]
     if found := next((path for path in places if path.exists()), None):
         return read_manifest(found)
     raise McpverError(f"there is no manifest {places[0]}; write it with mcpver manifest -o, and ship it")
 
 
-def _secrets() -> list[str]:
+def _list_own_secrets() -> list[str]:
+    """Lists the secrets in this process's arguments and environment, to keep them out of a recording."""
     from mcpver.sources.secrets import ServerSecrets
     from mcpver.sources.settings import SourceSettings
     from mcpver.sources.spec import Source

@@ -1,4 +1,4 @@
-"""mcpver proxy"""
+"""`mcpver proxy`: finds the server and its migrations, checks the options, and starts the proxy."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -29,47 +29,57 @@ class HttpListener(Struct, frozen=True):
 
     address: tuple[str, int]
     allowed_origins: Sequence[str] = ()
-    passed_paths: Sequence[str] = ()
 
 
 class ProxyRequest(Struct, frozen=True, kw_only=True):
+    """Everything that `mcpver proxy` was asked to do."""
+
     # Default: the configured server.
     source: Source | None
     settings: SourceSettings
     manifest: Path | None
     serving: ServingOptions
-    front: HttpListener | None
+    # None serves one client over stdio.
+    listener: HttpListener | None
     is_counting: bool
+    # Other URL paths of the server, which an HTTP proxy relays as they are.
+    passed_paths: Sequence[str] = ()
 
 
-def run_proxy(job: ProxyRequest, tell: Callable[[str], None]) -> None:
+def run_proxy(request: ProxyRequest, tell: Callable[[str], None]) -> None:
     """Serves until the client hangs up, or a signal comes."""
 
     def warn(text: str) -> None:
         tell(f"mcpver: warning: {text}")
 
-    job, manifest = _with_migrations(job, tell, warn)
-    source, settings, serving = job.source, job.settings, job.serving
+    if any(not path.startswith("/") for path in (*request.serving.mounts, *request.passed_paths)):
+        raise McpverError("a path starts with a slash, as in --mount /mcp/v1=1.0.0")
+    request, manifest = _load_migrations(request, tell, warn)
+    source, settings, serving = request.source, request.settings, request.serving
     if source is None:
         raise McpverError("a SOURCE is missing; give a URL, npm:PACKAGE, pypi:PACKAGE or -- COMMAND ARGS")
-    _check(job, source)
-    if job.is_counting and manifest and not serving.usage_db:
+    _check_request(request, source)
+    if not request.is_counting:
+        serving = replace(serving, usage_db=None)
+    elif manifest and not serving.usage_db:
         serving = replace(serving, usage_db=default_database())
     secrets = ServerSecrets(source, settings, {**os.environ, **settings.env}).values if serving.record else []
     runtime, mounts = build_runtime(manifest, serving, secrets, warn)
-    if job.front is None:
-        _over_stdio(runtime, source, settings, tell)
+    if request.listener is None:
+        _serve_stdio(runtime, source, settings, tell)
         return
     from mcpver.serve.proxy.http import ListenerSettings, listen
     from mcpver.serve.proxy.http_upstream import HttpUpstream
 
+    # Called only to refuse a header that HTTP does not allow.
     prepare_authentication(source.target, settings)
+    host, port = request.listener.address
     listening = ListenerSettings(
-        host=job.front.address[0],
-        port=job.front.address[1],
+        host=host,
+        port=port,
         mounts=mounts,
-        allowed_origins=job.front.allowed_origins,
-        passed_paths=job.front.passed_paths,
+        allowed_origins=request.listener.allowed_origins,
+        passed_paths=request.passed_paths,
     )
     listen(
         runtime,
@@ -79,69 +89,84 @@ def run_proxy(job: ProxyRequest, tell: Callable[[str], None]) -> None:
     )
 
 
-def _with_migrations(
-    job: ProxyRequest, tell: Callable[[str], None], warn: Callable[[str], None]
+def _load_migrations(
+    request: ProxyRequest, tell: Callable[[str], None], warn: Callable[[str], None]
 ) -> tuple[ProxyRequest, Manifest | None]:
-    if job.manifest and job.settings.config:
+    """Loads the manifest to serve, if there is one, and returns it with the completed request."""
+    if request.manifest and request.settings.config:
         raise McpverError("--manifest and --config each give the migrations; pass only one")
     # The gate may be given a command that starts the proxy.
     if is_bare(os.environ):
-        return replace(job, serving=ServingOptions()), None
-    if job.manifest:
-        return job, read_manifest(job.manifest)
-    if not job.settings.config and not find_nearest_file(FILE_NAME):
-        if job.source:
+        return replace(request, serving=ServingOptions()), None
+    if request.manifest:
+        return request, read_manifest(request.manifest)
+    if not request.settings.config and not find_nearest_file(FILE_NAME):
+        if request.source:
             warn(
                 f"there is no {FILE_NAME} here or above, and no --manifest, so nothing is changed or counted"
             )
-        return job, None
+        return request, None
+    return _load_project(request, tell)
+
+
+def _load_project(request: ProxyRequest, tell: Callable[[str], None]) -> tuple[ProxyRequest, Manifest | None]:
+    """Builds the manifest from mcpver.toml, and fills in what the request leaves out from the same file."""
     from mcpver.app.project import Project, ProjectOptions
     from mcpver.app.publishing.served_manifest import served_manifest
     from mcpver.sources.configured import configured_settings, configured_source
 
-    project = Project(ProjectOptions(job.settings, source=job.source))
-    if not job.settings.config:
+    project = Project(ProjectOptions(request.settings, source=request.source))
+    if not request.settings.config:
         tell(f"mcpver: serving the migrations of {project.file.path.absolute()}")
-    server, usage, serving = project.config.server, project.config.usage, job.serving
+    server, usage, serving = project.config.server, project.config.usage, request.serving
     is_pinned = (
         serving.pin or serving.client_pins or set(serving.mounts.values()) - project.config.surface.keys()
     )
     # Callers of an HTTP proxy bring their own credentials. Those of the gate would open the server to all.
-    with_credentials = not job.source and not job.front
-    if job.is_counting:
+    with_credentials = not request.source and not request.listener
+    if request.is_counting:
         serving = replace(serving, usage_db=serving.usage_db or project.usage_db)
     # Over stdio there are no headers, so the key need not be set.
-    if job.front:
-        header, key = (
-            serving.caller_header or usage.caller_header,
-            serving.caller_key_env or usage.caller_key_env,
+    if request.listener:
+        serving = replace(
+            serving,
+            caller_header=serving.caller_header or usage.caller_header,
+            caller_key_env=serving.caller_key_env or usage.caller_key_env,
         )
-        serving = replace(serving, caller_header=header, caller_key_env=key)
-    source = job.source or configured_source(server, project.folder)
-    settings = configured_settings(server, project.file.path, job.settings, with_credentials=with_credentials)
-    job = replace(job, source=source, settings=settings, serving=serving)
-    return job, served_manifest(project, for_pins=bool(is_pinned))
+    source = request.source or configured_source(server, project.folder)
+    settings = configured_settings(
+        server, project.file.path, request.settings, with_credentials=with_credentials
+    )
+    request = replace(request, source=source, settings=settings, serving=serving)
+    return request, served_manifest(project, for_pins=bool(is_pinned))
 
 
-def _check(job: ProxyRequest, source: Source) -> None:
+def _check_request(request: ProxyRequest, source: Source) -> None:
+    """Raises McpverError for options that cannot work together, or with this server."""
     if not source.is_live:
         raise McpverError(f"{source.label} is no running server; give a URL, a package or -- COMMAND ARGS")
-    if job.front is None and job.serving.mounts:
+    if request.listener is None and request.serving.mounts:
         raise McpverError("--mount gives a URL path, so it needs --listen; over stdio use --pin or --surface")
-    if job.front and source.kind != "url":
+    if request.listener and source.kind != "url":
         raise McpverError(
             "--listen needs a server at a URL; start it on HTTP, or leave --listen out for stdio"
         )
-    if job.front and job.settings.oauth:
+    if request.listener and request.settings.oauth:
         raise McpverError("with --listen each caller signs in for itself; leave --oauth out")
-    record = job.serving.record
-    if record and record.exists() and os.path.samestat(record.stat(), os.fstat(1)) and job.front is None:
+    record = request.serving.record
+    if (
+        record
+        and record.exists()
+        and os.path.samestat(record.stat(), os.fstat(1))
+        and request.listener is None
+    ):
         raise McpverError("stdout carries only the protocol; give --record a file")
     if source.kind == "url":
+        # Reading the origin raises McpverError if the URL is malformed.
         _ = source.origin
 
 
-def _over_stdio(
+def _serve_stdio(
     runtime: Runtime, source: Source, settings: SourceSettings, tell: Callable[[str], None]
 ) -> None:
     from mcpver.serve.proxy.stdio import StdioProxy

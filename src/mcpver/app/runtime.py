@@ -21,6 +21,8 @@ _MAX_REASONS = 30
 
 
 class ServingOptions(Struct, frozen=True, kw_only=True):
+    """Which names to serve, and how to count and record calls. The proxy and `install` share these."""
+
     pin: str | None = None
     surface: str | None = None
     # A glob over a client's name, or name/version, with the release that it gets.
@@ -39,7 +41,7 @@ class ServingOptions(Struct, frozen=True, kw_only=True):
 
 
 def parse_address(text: str) -> tuple[str, int]:
-    """HOST:PORT, or a port alone, which is on loopback."""
+    """Parses HOST:PORT. A port alone means loopback, so nothing is exposed by default."""
     host, _, port = text.rpartition(":")
     if not port.isdecimal() or len(port) > 5 or int(port) > 65_535 or "/" in host:
         raise McpverError(f"{text} is no address; write it as 127.0.0.1:8000, or as a port alone")
@@ -47,9 +49,10 @@ def parse_address(text: str) -> tuple[str, int]:
 
 
 def build_labeller(header: str | None, key_env: str | None) -> CallerLabeller:
+    """Builds the labeller of callers, with the hashing key from the variable `key_env`."""
     key = os.environ.get(key_env or "", "").strip()
     if key_env and not key:
-        # Not repeated: it may be the key itself, given by mistake.
+        # The name is not shown: it may be the key itself, given by mistake.
         raise McpverError("the variable for the key that hashes callers is not set; export it first")
     return CallerLabeller(header, key.encode() or None)
 
@@ -57,39 +60,18 @@ def build_labeller(header: str | None, key_env: str | None) -> CallerLabeller:
 def build_runtime(
     manifest: Manifest | None, serving: ServingOptions, secrets: list[str], warn: Callable[[str], None]
 ) -> tuple[Runtime, dict[str, Rewriter]]:
-    """Also gives the rewriter of each mount. Whatever cannot be served is refused here, before any request."""
+    """Builds the runtime, and the rewriter of each mount. What cannot be served is refused here, up front."""
     if serving.pin and serving.surface:
         raise McpverError("a pin and a surface each decide every name; give only one of them")
 
-    def rewriter_of(view: NameView) -> Rewriter:
-        return Rewriter(manifest, view, has_info_tool=serving.has_info_tool, warn=warn)
-
-    def known() -> Manifest:
-        if manifest is None:
-            raise McpverError("pins and surfaces need the migrations; pass --manifest or --config")
-        return manifest
-
-    pins: dict[str, Rewriter] = {}
-
-    def pinned(version: str) -> Rewriter:
-        if version not in pins:
-            pins[version] = rewriter_of(_pin(known(), version, serving.is_partial, warn))
-        return pins[version]
-
-    if serving.surface:
-        main = rewriter_of(build_surface_view(known(), serving.surface))
-    else:
-        main = (
-            pinned(serving.pin)
-            if serving.pin
-            else rewriter_of(build_current_view(manifest) if manifest else NameView([]))
-        )
-    mounts = {
-        path: rewriter_of(build_surface_view(known(), name)) if name in known().surfaces else pinned(name)
-        for path, name in serving.mounts.items()
-    }
-    client_pins = [(pattern, pinned(version)) for pattern, version in serving.client_pins.items()]
+    rewriters = _RewriterBuilder(manifest, serving, warn)
+    main = rewriters.build_main()
+    mounts = {path: rewriters.build_mount(name) for path, name in serving.mounts.items()}
+    client_pins = [
+        (pattern, rewriters.build_pinned(version)) for pattern, version in serving.client_pins.items()
+    ]
     labeller = build_labeller(serving.caller_header, serving.caller_key_env)
+    # An invalid override of the clock must fail now, and not in the middle of a call.
     now()
     recorder = None
     if serving.record:
@@ -101,7 +83,7 @@ def build_runtime(
         server=manifest.name if manifest else "",
         tools=[tool.name for tool in manifest.tools] if manifest else [],
         client_pins=client_pins,
-        tallies=_tallies(manifest, serving, main.view, warn) if manifest else [],
+        counters=_build_counters(manifest, serving, main.view, warn) if manifest else [],
         recorder=recorder,
         labeller=labeller,
         now=now,
@@ -110,9 +92,48 @@ def build_runtime(
     return runtime, mounts
 
 
-def _pin(manifest: Manifest, version: str, is_partial: bool, warn: Callable[[str], None]) -> NameView:
+class _RewriterBuilder:
+    """Builds the rewriter for each view that is served. All callers of one pin share a rewriter."""
+
+    def __init__(
+        self, manifest: Manifest | None, serving: ServingOptions, warn: Callable[[str], None]
+    ) -> None:
+        self._manifest, self._serving, self._warn = manifest, serving, warn
+        self._pinned: dict[str, Rewriter] = {}
+
+    def build_main(self) -> Rewriter:
+        if self._serving.surface:
+            return self._build(build_surface_view(self._require_manifest(), self._serving.surface))
+        if self._serving.pin:
+            return self.build_pinned(self._serving.pin)
+        return self._build(build_current_view(self._manifest) if self._manifest else NameView([]))
+
+    def build_mount(self, surface_or_version: str) -> Rewriter:
+        manifest = self._require_manifest()
+        if surface_or_version in manifest.surfaces:
+            return self._build(build_surface_view(manifest, surface_or_version))
+        return self.build_pinned(surface_or_version)
+
+    def build_pinned(self, version: str) -> Rewriter:
+        if version not in self._pinned:
+            view = _build_pin(self._require_manifest(), version, self._serving.is_partial, self._warn)
+            self._pinned[version] = self._build(view)
+        return self._pinned[version]
+
+    def _build(self, view: NameView) -> Rewriter:
+        return Rewriter(self._manifest, view, has_info_tool=self._serving.has_info_tool, warn=self._warn)
+
+    def _require_manifest(self) -> Manifest:
+        if self._manifest is None:
+            raise McpverError("pins and surfaces need the migrations; pass --manifest or --config")
+        return self._manifest
+
+
+def _build_pin(manifest: Manifest, version: str, is_partial: bool, warn: Callable[[str], None]) -> NameView:
     view, gaps = build_pinned_view(manifest, version)
-    reasons = gaps[:_MAX_REASONS] + [f"and {len(gaps) - _MAX_REASONS} more"] * (len(gaps) > _MAX_REASONS)
+    reasons = gaps[:_MAX_REASONS]
+    if len(gaps) > _MAX_REASONS:
+        reasons.append(f"and {len(gaps) - _MAX_REASONS} more")
     if gaps and not is_partial:
         raise McpverError(
             f"{view.pin} cannot be pinned, for the reasons below; declare the missing renames, "
@@ -124,17 +145,17 @@ def _pin(manifest: Manifest, version: str, is_partial: bool, warn: Callable[[str
     return view
 
 
-def _tallies(
+def _build_counters(
     manifest: Manifest, serving: ServingOptions, view: NameView, warn: Callable[[str], None]
 ) -> list[UsageCounter]:
     watched = view.watched()
-    tallies: list[UsageCounter] = []
+    counters: list[UsageCounter] = []
     if serving.usage_db:
-        tallies.append(
+        counters.append(
             DailyCounter(serving.usage_db.absolute(), manifest.name, watched, lambda: now().date(), warn)
         )
     if serving.metrics:
         from mcpver.usage.metrics import Metrics
 
-        tallies.append(Metrics(serving.metrics, manifest.name, watched))
-    return tallies
+        counters.append(Metrics(serving.metrics, manifest.name, watched))
+    return counters

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import TypeAlias
 
 from mcpver.protocol.replies import RpcReply, make_error_reply
-from mcpver.rewrite.arguments import Steps, value_at
+from mcpver.rewrite.arguments import value_at
+from mcpver.support.field_path import FieldPath
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
 # With names in lower case. A header that was repeated has its values joined, and so matches nothing.
@@ -25,7 +26,7 @@ def name_in(method: str, params: JsonObject) -> str:
     return as_text(params.get("taskId" if method.startswith("tasks/") else _NAMING_KEYS.get(method, "")))
 
 
-def annotated(schema: Json, path: Steps = ()) -> Iterator[tuple[str, Steps]]:
+def annotated(schema: Json, path: FieldPath = ()) -> Iterator[tuple[str, FieldPath]]:
     """Each header that a schema asks for, with the path of its argument."""
     for name, inner in as_object(as_object(schema).get("properties")).items():
         if _TOKEN.fullmatch(token := as_text(as_object(inner).get("x-mcp-header"))):

@@ -12,18 +12,10 @@ from mcpver.protocol.contract import Contract
 from mcpver.protocol.recorded_call import RecordedCall
 from mcpver.replay.results.evidence import CallEvidence
 from mcpver.replay.runner.run import worked
-from mcpver.rewrite.arguments import (
-    EACH_ITEM,
-    MoveLevels,
-    RefusedError,
-    Steps,
-    apply_moves,
-    find_destination,
-    plan_moves,
-)
+from mcpver.rewrite.arguments import MoveLevels, RefusedError, apply_moves, find_destination, plan_moves
 from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
 from mcpver.support.errors import McpverError
-from mcpver.support.field_path import path_as_pointer
+from mcpver.support.field_path import EACH_ITEM, FieldPath, path_as_pointer
 from mcpver.support.json_value import Json, JsonObject, pointer_keys
 from mcpver.support.phrasing import join_names
 
@@ -133,15 +125,15 @@ class _Tool:
                 yield from (key for key in inside if _at(arguments, self._steps[key]))
 
 
-def _steps(path: str) -> Steps:
+def _steps(path: str) -> FieldPath:
     return tuple(EACH_ITEM if step == "*" or step.isdecimal() else step for step in pointer_keys(path))
 
 
-def _path_of(fault: ValueFault) -> Steps:
+def _path_of(fault: ValueFault) -> FieldPath:
     return _steps(path_as_pointer(fault.path))
 
 
-def _at(value: Json, steps: Steps) -> list[Json]:
+def _at(value: Json, steps: FieldPath) -> list[Json]:
     values = [value]
     for step in steps:
         if step == EACH_ITEM:

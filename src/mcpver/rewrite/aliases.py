@@ -1,4 +1,4 @@
-"""The view that migrations give: the server's own names, or one customer's, with the old ones beside them."""
+"""Builds the views in which old names are aliases, beside the server's own names or one customer's."""
 
 from msgspec.structs import replace
 
@@ -14,14 +14,18 @@ from mcpver.support.phrasing import join_names, show_value
 
 
 def build_current_view(manifest: Manifest) -> NameView:
-    return NameView([entry for kind in KINDS for entry in Aliases(manifest, kind, Surface()).entries()])
+    """Builds the default view: the server's own names, with an alias for each old one."""
+    return NameView(
+        [entry for kind in KINDS for entry in AliasBuilder(manifest, kind, Surface()).build_entries()]
+    )
 
 
 def build_surface_view(manifest: Manifest, customer: str) -> NameView:
+    """Builds the view of one customer, in which the customer's names replace the server's."""
     if customer not in manifest.surfaces:
         hint = did_you_mean(customer, manifest.surfaces) or f"; declare it as [surface.{customer}]"
         raise McpverError(f"there is no surface {customer}{hint}")
-    surface = _by_server_names(manifest, manifest.surfaces[customer])
+    surface = _key_by_server_names(manifest, manifest.surfaces[customer])
     taken = {tool.name for tool in manifest.tools} - surface.tools.keys()
     taken |= {entry.old for entry in manifest.migrations.rename if entry.kind == "tool"}
     names = list(surface.tools.values())
@@ -30,14 +34,17 @@ def build_surface_view(manifest: Manifest, customer: str) -> NameView:
             f"on the surface {customer}, {join_names(clashes)} would name two tools; choose another name"
         )
     entries = [
-        *Aliases(manifest, "tool", surface).entries(),
-        *Aliases(manifest, "prompt", Surface()).entries(),
+        *AliasBuilder(manifest, "tool", surface).build_entries(),
+        *AliasBuilder(manifest, "prompt", Surface()).build_entries(),
     ]
-    return NameView(entries, f"the surface {customer}", words=surface.tools, hides_names=True)
+    return NameView(entries, f"the surface {customer}", shown_names=surface.tools, hides_names=True)
 
 
-def _by_server_names(manifest: Manifest, surface: Surface) -> Surface:
-    """The gate takes a pair in either order, where the server has just one of its names."""
+def _key_by_server_names(manifest: Manifest, surface: Surface) -> Surface:
+    """Returns the surface keyed by the server's current names.
+
+    The gate accepts a pair of names in either order, if the server has only one of the two.
+    """
     served, router = {tool.name for tool in manifest.tools}, manifest.router("tool")
     tools, params = {}, {}
     for key in surface.tools | surface.params:
@@ -51,7 +58,9 @@ def _by_server_names(manifest: Manifest, surface: Surface) -> Surface:
     return Surface(tools, params)
 
 
-class Aliases:
+class AliasBuilder:
+    """Turns the migrations of tools, or of prompts, into the entries of a view."""
+
     def __init__(self, manifest: Manifest, kind: str, surface: Surface) -> None:
         self._manifest, self._kind, self._surface = manifest, kind, surface
         self._router = manifest.router(kind)
@@ -63,30 +72,35 @@ class Aliases:
             if entry.kind == kind:
                 self._parameters.setdefault(entry.tool, []).append(entry)
 
-    def entries(self) -> list[ViewEntry]:
-        own = dict.fromkeys([*self._deprecations, *self._parameters, *self._surface.params])
-        aliases = [self._alias(rename) for rename in self._renames.values() if self._is_old(rename.old)]
-        # Each would otherwise get past a rule on the customer's name.
-        hidden = [
+    def build_entries(self) -> list[ViewEntry]:
+        """Builds an entry for each name that a migration or the surface affects."""
+        # A call by the server's name would otherwise get past a permission rule on the customer's name.
+        entries = [
             ViewEntry(
-                kind=self._kind,
-                name=name,
-                target=name,
-                refusal=f"There is no tool {name} here. Use {theirs}.",
+                kind=self._kind, name=name, target=name, refusal=f"There is no tool {name} here. Use {shown}."
             )
-            for name, theirs in self._surface.tools.items()
+            for name, shown in self._surface.tools.items()
         ]
-        return [*hidden, *aliases, *(self._own(name) for name in own if not self._is_old(name))]
+        entries += [
+            self._build_alias(rename) for rename in self._renames.values() if self._is_old(rename.old)
+        ]
+        affected = dict.fromkeys([*self._deprecations, *self._parameters, *self._surface.params])
+        entries += [self._build_own_entry(name) for name in affected if not self._is_old(name)]
+        return entries
 
-    def old_parameters(self, name: str) -> dict[str, OldParameter]:
-        route, found = self._router.route(name), {}
-        for entry in self._parameters.get(name, ()):
-            if route.params.get(entry.old, entry.old) != entry.old:
-                new = self._spelled(route.target, route.params[entry.old])
-                found[entry.old] = OldParameter(
-                    notices.build_parameter_notice(self._shown(name), entry.old, new, entry.sunset),
-                    f"The parameter {entry.old} has been renamed. Use {new}." * entry.retired,
-                )
+    def find_old_parameters(self, name: str) -> dict[str, OldParameter]:
+        """Finds the renamed parameters of a tool or prompt, by their old names."""
+        route = self._router.route(name)
+        found = {}
+        for rename in self._parameters.get(name, ()):
+            if route.params.get(rename.old, rename.old) == rename.old:
+                continue
+            new = self._find_shown_parameter(route.target, route.params[rename.old])
+            notice = notices.build_parameter_notice(
+                self._find_shown_name(name), rename.old, new, rename.sunset
+            )
+            refusal = f"The parameter {rename.old} has been renamed. Use {new}." if rename.retired else ""
+            found[rename.old] = OldParameter(notice, refusal)
         return found
 
     def _is_old(self, name: str) -> bool:
@@ -97,21 +111,24 @@ class Aliases:
             raise McpverError(f"the renames of {name} lead in a cycle; correct them in mcpver.toml")
         return route.target != name
 
-    def _own(self, name: str) -> ViewEntry:
+    def _build_own_entry(self, name: str) -> ViewEntry:
+        """Builds the entry for a name that the server itself has."""
         theirs = {spelling: own for own, spelling in self._surface.params.get(name, {}).items()}
         entry = ViewEntry(
             kind=self._kind,
-            name=self._shown(name),
+            name=self._find_shown_name(name),
             target=name,
             is_listed=True,
             has_open_output=self._manifest.has_open_output(self._kind, name),
             moves=plan_moves(self._router.route(name).params | theirs, exclusive=theirs),
-            old_parameters={k: v for k, v in self.old_parameters(name).items() if k not in theirs},
+            old_parameters={k: v for k, v in self.find_old_parameters(name).items() if k not in theirs},
         )
         deprecation = self._deprecations.get(name)
         if deprecation is None:
             return entry
-        instead = deprecation.replacement and self._shown(self._router.route(deprecation.replacement).target)
+        instead = None
+        if deprecation.replacement:
+            instead = self._find_shown_name(self._router.route(deprecation.replacement).target)
         if deprecation.retired:
             refusal = f"{entry.name} has been removed." + (f" Use {instead} instead." if instead else "")
             return replace(entry, is_deprecated=True, is_listed=False, refusal=refusal)
@@ -121,45 +138,45 @@ class Aliases:
             notices=(notices.build_name_notice(entry.name, instead, deprecation.sunset),),
         )
 
-    def _alias(self, rename: NameChange) -> ViewEntry:
-        """Its own mode decides, whatever the modes further down its chain: that is what was promised."""
+    def _build_alias(self, rename: NameChange) -> ViewEntry:
+        """Builds the entry for an old name.
+
+        The rename's own mode decides, whatever the later renames of its chain say: that is what was promised.
+        """
         route = self._router.route(rename.old)
-        own, how = self._own(route.target), self._how(route)
+        own, how = self._build_own_entry(route.target), self._describe_arguments(route)
         entry = ViewEntry(kind=self._kind, name=rename.old, target=route.target, is_old=True)
         if own.refusal:
             return replace(entry, refusal=f"{rename.old} became {own.name}. {own.refusal}")
         if rename.retired or rename.mode == "error":
             return replace(entry, refusal=f"{rename.old} has been renamed. Use {own.name} instead{how}.")
-        former = self._manifest.definitions.get(self._kind, {}).get(rename.old)
+        old_definition = self._manifest.definitions.get(self._kind, {}).get(rename.old)
         return replace(
             entry,
             is_listed=rename.mode == "listed",
             notices=(notices.build_name_notice(rename.old, own.name, rename.sunset, how), *own.notices),
             moves=plan_moves(route.params),
-            constants=route.constants,
-            old_parameters=self.old_parameters(rename.old),
-            former=former,
-            has_open_output=has_room_for_notice((former or {}).get("outputSchema")),
+            fixed_arguments=route.constants,
+            old_parameters=self.find_old_parameters(rename.old),
+            old_definition=old_definition,
+            has_open_output=has_room_for_notice((old_definition or {}).get("outputSchema")),
         )
 
-    def _how(self, route: Route) -> str:
-        theirs = self._surface.params.get(route.target, {})
-        former = [
-            *route.params,
-            *(own for own in theirs if own not in {*route.params, *route.params.values()}),
-        ]
-        parts = [
-            f"{self._spelled(route.target, name)} = {show_value(v)}" for name, v in route.constants.items()
-        ]
-        parts += [
-            f"{new} in place of {old}"
-            for old in former
-            if (new := self._spelled(route.target, route.params.get(old, old))) != old
-        ]
+    def _describe_arguments(self, route: Route) -> str:
+        """Tells a caller how its arguments change, as in `, with method = "get", id in place of ref`."""
+        parts = []
+        for name, value in route.constants.items():
+            parts.append(f"{self._find_shown_parameter(route.target, name)} = {show_value(value)}")
+        mapped = {*route.params, *route.params.values()}
+        only_on_surface = [name for name in self._surface.params.get(route.target, {}) if name not in mapped]
+        for old in [*route.params, *only_on_surface]:
+            new = self._find_shown_parameter(route.target, route.params.get(old, old))
+            if new != old:
+                parts.append(f"{new} in place of {old}")
         return f", with {', '.join(parts)}" if parts else ""
 
-    def _shown(self, name: str) -> str:
+    def _find_shown_name(self, name: str) -> str:
         return self._surface.tools.get(name, name)
 
-    def _spelled(self, tool: str, parameter: str) -> str:
+    def _find_shown_parameter(self, tool: str, parameter: str) -> str:
         return self._surface.params.get(tool, {}).get(parameter, parameter)

@@ -10,8 +10,8 @@ from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import Json, as_object
 
 
-class Listed(Struct, frozen=True):
-    """As much of a definition as a call needs, because this is kept for each caller."""
+class ListedDefinition(Struct, frozen=True):
+    """The part of a definition that routing needs. It is small, because one is kept for each caller."""
 
     parameters: frozenset[str] = frozenset()
     has_room_for_notice: bool = False
@@ -20,10 +20,12 @@ class Listed(Struct, frozen=True):
 
 
 class Catalogue:
+    """The tools and prompts that the server has listed to one caller."""
+
     def __init__(self, view: NameView) -> None:
         self._view = view
         # By kind and name. Only the names that matter to the view are here.
-        self.listed: dict[tuple[str, str], Listed] = {}
+        self.listed: dict[tuple[str, str], ListedDefinition] = {}
         # Old names that the server still lists. Its own tool wins over an alias, as it does in the gate.
         self.shadowed: set[tuple[str, str]] = set()
         # By kind: how many changes the server had announced when its whole list was read.
@@ -44,7 +46,7 @@ class Catalogue:
             entry = view.entries.get((kind, name))
             if not (entry or name in view.targets or name == INFO_TOOL["name"]):
                 continue
-            self.listed[kind, name] = Listed(
+            self.listed[kind, name] = ListedDefinition(
                 frozenset(as_object(as_object(definition.get("inputSchema")).get("properties"))),
                 has_room_for_notice(definition.get("outputSchema")),
                 ADDED in as_object(definition.get("_meta")),
@@ -52,9 +54,10 @@ class Catalogue:
             if entry and entry.is_old and not view.pin:
                 self.shadowed.add((kind, name))
 
-    def find(self, kind: str, name: str) -> Listed:
-        """An empty one for a name that is not listed."""
-        return self.listed.get((kind, name)) or Listed()
+    def find(self, kind: str, name: str) -> ListedDefinition:
+        """Returns what is known of a name, or an empty definition if it is not listed."""
+        return self.listed.get((kind, name)) or ListedDefinition()
 
     def has_own_old_name(self, kind: str, name: str) -> bool:
+        """Whether the server still has a real tool or prompt, and not an alias, under this old name."""
         return (kind, name) in self.shadowed and not self.listed[kind, name].is_alias

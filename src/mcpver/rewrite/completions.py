@@ -9,7 +9,7 @@ _MARKER: list[Json] = []
 
 
 def find_prompt_to_complete(params: JsonObject) -> tuple[str, JsonObject] | None:
-    """The name and arguments of the prompt. None where a resource is being completed."""
+    """Returns the name and arguments of the prompt, or None if a resource is being completed."""
     reference, argument, context = (as_object(params.get(key)) for key in ("ref", "argument", "context"))
     if reference.get("type") != "ref/prompt":
         return None
@@ -18,7 +18,10 @@ def find_prompt_to_complete(params: JsonObject) -> tuple[str, JsonObject] | None
 
 
 def rewrite_completion_params(params: JsonObject, call: ResolvedCall) -> JsonObject | None:
-    """None where they stay as they are. Raises RefusedError where the prompt itself would be refused."""
+    """Returns the params in the server's names, or None if they stay as they are.
+
+    Raises RefusedError if the prompt itself would be refused.
+    """
     reference, argument, context = (as_object(params.get(key)) for key in ("ref", "argument", "context"))
     if call.refusal:
         raise RefusedError(call.refusal)
@@ -27,4 +30,6 @@ def rewrite_completion_params(params: JsonObject, call: ResolvedCall) -> JsonObj
     name = next((key for key, value in call.forwarded.items() if value is _MARKER), argument.get("name"))
     others = {key: value for key, value in call.forwarded.items() if value is not _MARKER}
     edits = {"ref": reference | {"name": call.target}, "argument": argument | {"name": name}}
-    return params | edits | ({"context": context | {"arguments": others}} if others else {})
+    if others:
+        edits["context"] = context | {"arguments": others}
+    return params | edits

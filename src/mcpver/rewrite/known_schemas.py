@@ -10,22 +10,26 @@ _MAX_NAMES = 20_000
 
 
 class KnownSchemas:
+    """The input schemas that the server has listed to any caller."""
+
     def __init__(self, view: NameView) -> None:
         self._view = view
         # By kind and name, the input schema. A prompt has an empty one.
         self.schemas: RecentCache[tuple[str, str], JsonObject] = RecentCache(_MAX_NAMES)
         # The targets of aliases whose schemas have asked for headers.
-        self.mirroring: set[str] = set()
+        self.tools_with_headers: set[str] = set()
         # How often the server has announced that a list changed.
         self.changes = 0
 
     def note(self, kind: str, page: list[Json]) -> None:
+        """Takes in one page of a list."""
         for definition in page:
             if name := TOOLS.name_of(definition):
                 self.schemas.store((kind, name), as_object(definition.get("inputSchema")))
                 if name in self._view.targets and any(annotated(definition.get("inputSchema"))):
-                    self.mirroring.add(name)
+                    self.tools_with_headers.add(name)
 
     def forget(self) -> None:
+        """Drops the schemas, after the server has announced that a list changed."""
         self.schemas.clear()
         self.changes += 1

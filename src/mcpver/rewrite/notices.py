@@ -1,4 +1,4 @@
-"""What a caller of an old name is told, and where."""
+"""Deprecation notices: what a caller of an old name is told, and where the text goes."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -16,6 +16,8 @@ _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class Notice(Struct, frozen=True, omit_defaults=True):
+    """One deprecation notice, as it appears in `_meta`."""
+
     message: str
     name: str
     parameter: str | None = None
@@ -24,23 +26,30 @@ class Notice(Struct, frozen=True, omit_defaults=True):
 
 
 def build_name_notice(name: str, replacement: str | None, sunset: date | None, how: str = "") -> Notice:
+    """Builds the notice for a deprecated tool or prompt. `how` says how the arguments change."""
     advice = f" Use {replacement} instead{how}." if replacement else ""
-    return Notice(f"Deprecated: {name} {_ends(sunset)}.{advice}", name, None, replacement, sunset)
+    return Notice(f"Deprecated: {name} {_describe_sunset(sunset)}.{advice}", name, None, replacement, sunset)
 
 
 def build_parameter_notice(name: str, old: str, new: str, sunset: date | None) -> Notice:
+    """Builds the notice for a renamed parameter."""
     return Notice(
-        f"Deprecated: the parameter {old} {_ends(sunset)}. Use {new} instead.", name, old, new, sunset
+        f"Deprecated: the parameter {old} {_describe_sunset(sunset)}. Use {new} instead.",
+        name,
+        old,
+        new,
+        sunset,
     )
 
 
 def add_to_definition(definition: JsonObject, notices: Sequence[Notice]) -> JsonObject:
+    """Puts the notices at the start of a definition's description, and into its `_meta`."""
     if not notices or _has_notices(definition):
         return definition
     own = as_text(definition.get("description"))
-    text = f"{_text(notices)}\n\n{own}".rstrip()
+    text = f"{_join_messages(notices)}\n\n{own}".rstrip()
     description = shorten(text, _MAX_DESCRIPTION) if len(own) <= _MAX_DESCRIPTION else text
-    return _marked(definition, notices) | {"description": description}
+    return _add_to_meta(definition, notices) | {"description": description}
 
 
 def add_to_result(kind: str, result: JsonObject, notices: Sequence[Notice], *, has_room: bool) -> JsonObject:
@@ -53,16 +62,16 @@ def add_to_result(kind: str, result: JsonObject, notices: Sequence[Notice], *, h
     content = result.get("content") or []
     if not isinstance(content, list) or _has_notices(result):
         return result
-    text = _text(notices)
-    edited = _marked(result, notices) | {"content": [*content, {"type": "text", "text": text}]}
-    fields = _fields_of(result.get("structuredContent")) if has_room else None
+    text = _join_messages(notices)
+    edited = _add_to_meta(result, notices) | {"content": [*content, {"type": "text", "text": text}]}
+    fields = _read_fields(result.get("structuredContent")) if has_room else None
     if fields is not None and STRUCTURED_NOTICE not in fields:
         edited["structuredContent"] = fields | {STRUCTURED_NOTICE: text}
     return edited
 
 
-def _fields_of(structured: Json) -> JsonObject | None:
-    """None for anything but an object. A proxy leaves the value unparsed, and then its fields stay so."""
+def _read_fields(structured: Json) -> JsonObject | None:
+    """Returns the fields of an object, or else None. If a proxy left it unparsed, its fields stay unparsed."""
     if not isinstance(structured, msgspec.Raw):
         return structured if isinstance(structured, dict) else None
     try:
@@ -71,18 +80,18 @@ def _fields_of(structured: Json) -> JsonObject | None:
         return None
 
 
-def _ends(sunset: date | None) -> str:
+def _describe_sunset(sunset: date | None) -> str:
     return f"is supported until {sunset}" if sunset else "will be removed"
 
 
-def _text(notices: Sequence[Notice]) -> str:
+def _join_messages(notices: Sequence[Notice]) -> str:
     return " ".join(notice.message for notice in notices)
 
 
 def _has_notices(definition: JsonObject) -> bool:
-    """It comes from a server that serves its migrations itself."""
+    """Whether a server that serves its own migrations has already added notices."""
     return NOTICES in as_object(definition.get("_meta"))
 
 
-def _marked(fields: JsonObject, notices: Sequence[Notice]) -> JsonObject:
+def _add_to_meta(fields: JsonObject, notices: Sequence[Notice]) -> JsonObject:
     return fields | {"_meta": as_object(fields.get("_meta")) | {NOTICES: msgspec.to_builtins(list(notices))}}

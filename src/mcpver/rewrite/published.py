@@ -1,5 +1,6 @@
 """The manifest as callers get it: no customer's surface, and nothing about what they cannot list."""
 
+from collections.abc import Callable
 from urllib.parse import quote
 
 import msgspec
@@ -22,6 +23,7 @@ INFO_TOOL: JsonObject = {
 
 
 def build_manifest_resource(manifest: Manifest) -> JsonObject:
+    """Builds the entry in `resources/list` under which the manifest is served."""
     return {
         "uri": f"mcp://{quote(manifest.name, safe='')}/version-manifest",
         "name": "version-manifest",
@@ -32,35 +34,30 @@ def build_manifest_resource(manifest: Manifest) -> JsonObject:
 
 
 def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str, list[str]]) -> JsonObject:
-    """`listable` has, by kind, the server's names of what this caller can list."""
+    """Builds the manifest for one caller. `listable` has, by kind, the server's names that it can list."""
     known = {tool.name: tool for tool in manifest.tools}
-    shown = {kind: {name: _names_for(view, kind, name) for name in listable.get(kind, ())} for kind in KINDS}
-    # What this caller lists under the server's own name. Only that may be spoken of.
-    open_to = {kind: {name for name, names in shown[kind].items() if name in names} for kind in KINDS}
-    tools = [
-        _tool(
-            known.get(target) or ManifestTool(target, "1.0.0", UNRELEASED, False), name, view, open_to["tool"]
-        )
-        for target, names in shown["tool"].items()
-        for name in names
-    ]
+    shown = {
+        kind: {name: _list_shown_names(view, kind, name) for name in listable.get(kind, ())} for kind in KINDS
+    }
+    # What this caller lists under the server's own name. Nothing else may be mentioned.
+    visible = {kind: {name for name, names in shown[kind].items() if name in names} for kind in KINDS}
+    tools = []
+    for target, names in shown["tool"].items():
+        tool = known.get(target) or ManifestTool(target, "1.0.0", UNRELEASED, False)
+        tools += [_describe_tool(tool, name, view, visible["tool"]) for name in names]
     routers = {kind: manifest.router(kind) for kind in KINDS}
 
-    def is_open(kind: str, name: str | None) -> bool:
-        return bool(name) and not view.pin and routers[kind].route(name or "").target in open_to[kind]
+    def is_visible(kind: str, name: str | None) -> bool:
+        if not name or view.pin:
+            return False
+        return routers[kind].route(name).target in visible[kind]
 
-    entries: list[Migration] = [
-        replace(entry, replacement=None)
-        if isinstance(entry, Deprecation) and not is_open("tool", entry.replacement)
-        else entry
-        for entry in manifest.migrations.entries()
-        if is_open(*entry.key[1:3])
-    ]
-    definitions = {
-        kind: kept
-        for kind, former in manifest.definitions.items()
-        if (kept := {name: former[name] for name in former if is_open(kind, name)})
-    }
+    entries = _keep_visible_migrations(manifest, is_visible)
+    definitions = {}
+    for kind, by_name in manifest.definitions.items():
+        kept = {name: definition for name, definition in by_name.items() if is_visible(kind, name)}
+        if kept:
+            definitions[kind] = kept
     public = replace(
         manifest,
         version=view.pin or manifest.version,
@@ -74,7 +71,22 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
     return {key: v for key, v in msgspec.to_builtins(public).items() if key not in ("surfaces", "names")}
 
 
-def _names_for(view: NameView, kind: str, target: str) -> list[str]:
+def _keep_visible_migrations(
+    manifest: Manifest, is_visible: Callable[[str, str | None], bool]
+) -> list[Migration]:
+    kept: list[Migration] = []
+    for entry in manifest.migrations.entries():
+        _, kind, name, _ = entry.key
+        if not is_visible(kind, name):
+            continue
+        if isinstance(entry, Deprecation) and not is_visible("tool", entry.replacement):
+            kept.append(replace(entry, replacement=None))
+        else:
+            kept.append(entry)
+    return kept
+
+
+def _list_shown_names(view: NameView, kind: str, target: str) -> list[str]:
     entries = view.listed_for(kind, target)
     if view.pin:
         return [entry.name for entry in entries]
@@ -82,13 +94,13 @@ def _names_for(view: NameView, kind: str, target: str) -> list[str]:
     return [target] if own is None or own.is_old else [entry.name for entry in entries if not entry.is_old]
 
 
-def _tool(tool: ManifestTool, name: str, view: NameView, open_to: set[str]) -> ManifestTool:
-    hides_replacement = bool(tool.replacement) and tool.replacement not in open_to
-    # A changelog may name either.
-    is_quiet = view.pin or name != tool.name or hides_replacement
+def _describe_tool(tool: ManifestTool, name: str, view: NameView, visible: set[str]) -> ManifestTool:
+    hides_replacement = bool(tool.replacement) and tool.replacement not in visible
+    # A changelog may mention a hidden name.
+    hides_changelog = view.pin or name != tool.name or hides_replacement
     return replace(
         tool,
         name=name,
         replacement=None if hides_replacement else tool.replacement,
-        changelog="" if is_quiet else tool.changelog,
+        changelog="" if hides_changelog else tool.changelog,
     )

@@ -1,4 +1,4 @@
-"""Says, for one request, what the server gets and what becomes of its reply."""
+"""Decides, for one request, what the server gets and what becomes of its reply."""
 
 from collections.abc import Callable, Generator
 from contextlib import suppress
@@ -25,42 +25,49 @@ from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import Json, JsonObject, as_object, encode_json, encode_json_file
 
 T = TypeVar("T")
-# Yields a method with its params, for the shell to send as this caller, and is sent the reply.
+# A computation that may need to ask the server something, without doing I/O itself. It yields a method with
+# its params. The proxy or middleware sends that request in the caller's name, and sends back the reply.
 MayAskServer: TypeAlias = Generator[tuple[str, JsonObject], RpcReply, T]
 # Gives None where the reply stays as it is.
-Edit: TypeAlias = Callable[[RpcReply], RpcReply | None]
+ReplyEdit: TypeAlias = Callable[[RpcReply], RpcReply | None]
 
-CALLS = {"tools/call": "tool", "prompts/get": "prompt"}
+_KIND_BY_CALL_METHOD = {"tools/call": "tool", "prompts/get": "prompt"}
 _LISTS = {section.method: section for section in (TOOLS, PROMPTS)}
 _SECTIONS: dict[str, Section] = {section.kind: section for section in (TOOLS, PROMPTS)}
 _RESOURCE_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}
-_GREETINGS = ("initialize", "server/discover")
+_HANDSHAKES = ("initialize", "server/discover")
 # Any other request passes without a look.
-METHODS = frozenset({*CALLS, *_LISTS, *_RESOURCE_LISTS, *_GREETINGS, "resources/read", "completion/complete"})
+METHODS = frozenset(
+    {*_KIND_BY_CALL_METHOD, *_LISTS, *_RESOURCE_LISTS, *_HANDSHAKES, "resources/read", "completion/complete"}
+)
 _MAX_PAGES = 1_000
 _INFO_KEY = ("tool", INFO_TOOL["name"])
 
 
 class RequestHandling(Struct, kw_only=True):
-    # In place of the request's own.
+    """What to do with one request. With no field set, it and its reply pass unchanged."""
+
+    # Forwarded in place of the request's own params.
     params: JsonObject | None = None
-    # In place of the server's. The request is not forwarded.
+    # If set, the caller gets this reply and the request is not forwarded.
     answer: RpcReply | None = None
-    edit: Edit | None = None
+    edit: ReplyEdit | None = None
     call: ResolvedCall | None = None
     # The call's notices may go into `structuredContent` too.
     has_room_for_notice: bool = False
-    # To set, or for None to drop.
+    # HTTP headers to set. One whose value is None is dropped.
     headers: dict[str, str | None] | None = None
 
 
-class UnlistedError(Exception):
+class ListUnavailableError(Exception):
+    """The server did not give its list. `reply` is the error for the caller."""
+
     def __init__(self, reply: RpcReply) -> None:
         self.reply = reply
 
 
 class Rewriter:
-    """Without a manifest it changes nothing."""
+    """Applies one view to requests and replies. Without a manifest it changes nothing."""
 
     def __init__(
         self, manifest: Manifest | None, view: NameView, *, has_info_tool: bool, warn: Callable[[str], None]
@@ -72,84 +79,106 @@ class Rewriter:
         self._lacks_resources = False
         self._warned_names: set[str] = set()
 
-    def plan(
+    def decide(
         self,
         method: str,
         params: JsonObject,
         catalogue: Catalogue,
         headers: Headers | None = None,
         *,
-        is_alone: bool = False,
+        is_only_client: bool = False,
     ) -> MayAskServer[RequestHandling]:
-        """`is_alone`: the server has this one client, so what it said of itself holds for this request."""
+        """Decides how one request is handled.
+
+        With `is_only_client`, what the server said of itself in the handshake holds for this request.
+        """
         try:
-            if method in CALLS:
-                return (yield from self._call(CALLS[method], params, catalogue, headers))
-            if method in _LISTS:
-                changes = self.known.changes
-                return RequestHandling(edit=partial(self._listed, _LISTS[method], params, catalogue, changes))
-            if method == "resources/read" and self._resource and params.get("uri") == self._resource["uri"]:
-                text = encode_json_file((yield from self._published(params, catalogue))).decode()
-                contents = [{"uri": params["uri"], "mimeType": "application/json", "text": text}]
-                return RequestHandling(
-                    answer=replies.make_result_reply(params, {"contents": contents}, is_cacheable=True)
+            if method in _KIND_BY_CALL_METHOD:
+                return (
+                    yield from self._handle_call(_KIND_BY_CALL_METHOD[method], params, catalogue, headers)
                 )
-        except UnlistedError as error:
+            if method == "resources/read" and self._resource and params.get("uri") == self._resource["uri"]:
+                return (yield from self._handle_manifest_read(params, catalogue))
+        except ListUnavailableError as error:
             return RequestHandling(answer=error.reply)
+        if method in _LISTS:
+            edit = partial(self._edit_list, _LISTS[method], params, catalogue, self.known.changes)
+            return RequestHandling(edit=edit)
         if not self._manifest:
             return RequestHandling()
         if method in _RESOURCE_LISTS:
-            edit = partial(self._resources, _RESOURCE_LISTS[method], params)
-            # A server need not survive a method that it never offered.
-            is_needless = is_alone and self._lacks_resources
-            return (
-                RequestHandling(answer=edit(replies.make_error_reply(replies.METHOD_NOT_FOUND, "")))
-                if is_needless
-                else RequestHandling(edit=edit)
-            )
+            return self._handle_resource_list(_RESOURCE_LISTS[method], params, is_only_client=is_only_client)
         if method == "completion/complete":
-            return (yield from self._completion(params, catalogue))
-        return RequestHandling(edit=self.greeted if method in _GREETINGS else None)
+            return (yield from self._handle_completion(params, catalogue))
+        return RequestHandling(edit=self.edit_handshake if method in _HANDSHAKES else None)
+
+    def _handle_manifest_read(
+        self, params: JsonObject, catalogue: Catalogue
+    ) -> MayAskServer[RequestHandling]:
+        manifest = yield from self._build_public_manifest(params, catalogue)
+        contents = [
+            {
+                "uri": params["uri"],
+                "mimeType": "application/json",
+                "text": encode_json_file(manifest).decode(),
+            }
+        ]
+        return RequestHandling(
+            answer=replies.make_result_reply(params, {"contents": contents}, is_cacheable=True)
+        )
+
+    def _handle_resource_list(self, key: str, params: JsonObject, *, is_only_client: bool) -> RequestHandling:
+        edit = partial(self._edit_resource_list, key, params)
+        if is_only_client and self._lacks_resources:
+            # Not forwarded, because a server may crash on a method that it never offered.
+            return RequestHandling(answer=edit(replies.make_error_reply(replies.METHOD_NOT_FOUND, "")))
+        return RequestHandling(edit=edit)
 
     def schema_of(self, tool: str, params: JsonObject) -> MayAskServer[JsonObject]:
-        """The server's input schema, or an empty one for a tool that it does not list to this caller."""
+        """Returns the server's input schema, or an empty one if it does not list the tool to this caller."""
         if ("tool", tool) not in self.known.schemas:
             try:
                 yield from self._read_list(TOOLS, params)
-            except UnlistedError:
+            except ListUnavailableError:
                 return {}
         return self.known.schemas.get(("tool", tool), {})
 
-    def _call(
+    def _handle_call(
         self, kind: str, params: JsonObject, catalogue: Catalogue, headers: Headers | None
     ) -> MayAskServer[RequestHandling]:
         name = params.get("name")
         if not isinstance(name, str):
             missing = replies.make_error_reply(replies.INVALID_PARAMS, "A name is missing.")
             return RequestHandling(answer=missing if self.view.hides_names else None)
-        is_named = headers is not None and mirrored.NAME in headers
-        if headers is not None and is_named and not mirrored.says(headers[mirrored.NAME], name):
+        has_name_header = headers is not None and mirrored.NAME in headers
+        if headers is not None and has_name_header and not mirrored.says(headers[mirrored.NAME], name):
             return RequestHandling(answer=mirrored.mismatch(mirrored.NAME))
         call = yield from self._resolve(kind, name, params.get("arguments"), params, catalogue)
         is_info = self._has_info_tool and (kind, name) == _INFO_KEY
-        is_ours = is_info or call.refusal or call.is_rewritten
-        if is_ours and headers is not None and not is_named and replies.revision_of(params):
+        is_handled_here = is_info or call.refusal or call.is_rewritten
+        if is_handled_here and headers is not None and not has_name_header and replies.revision_of(params):
             return RequestHandling(answer=mirrored.mismatch(mirrored.NAME))
         if call.refusal:
             return RequestHandling(answer=replies.make_refusal_reply(kind, params, call.refusal), call=call)
         if is_info and (answer := (yield from self._answer_info(params, catalogue))):
             return RequestHandling(answer=answer)
-        plan = RequestHandling(call=call, has_room_for_notice=self._has_room_for_notice(call, catalogue))
+        handling = RequestHandling(call=call, has_room_for_notice=self._has_room_for_notice(call, catalogue))
         if not call.is_rewritten:
-            return plan
-        arguments = {} if call.forwarded is None else {"arguments": call.forwarded}
-        plan.params = params | {"name": call.target} | arguments
-        return (yield from self._remirrored(plan, call, params, headers)) if is_named and headers else plan
+            return handling
+        handling.params = params | {"name": call.target}
+        if call.forwarded is not None:
+            handling.params["arguments"] = call.forwarded
+        if headers and has_name_header:
+            return (yield from self._rewrite_headers(handling, call, params, headers))
+        return handling
 
     def _resolve(
         self, kind: str, name: str, arguments: Json, params: JsonObject, catalogue: Catalogue
     ) -> MayAskServer[ResolvedCall]:
-        """Reads the caller's list first where that matters, so a call goes one way whether or not it has listed."""
+        """Resolves a call, after reading the caller's list if that could matter.
+
+        A call therefore goes the same way whether or not its caller has listed the tools.
+        """
         call = resolve_call(self.view, catalogue, kind, name, arguments)
         if not depends_on_list(self.view, call):
             return call
@@ -157,7 +186,7 @@ class Rewriter:
         if self._is_current(catalogue, kind) and not catalogue.has_own_old_name(kind, name):
             return call
         # A caller may be allowed to call and not to list. Then what is known already decides.
-        with suppress(UnlistedError):
+        with suppress(ListUnavailableError):
             yield from self._refresh(_SECTIONS[kind], params, catalogue)
         return resolve_call(self.view, catalogue, kind, name, arguments)
 
@@ -165,7 +194,7 @@ class Rewriter:
         return catalogue.read_at.get(kind) == self.known.changes
 
     def _has_room_for_notice(self, call: ResolvedCall, catalogue: Catalogue) -> bool:
-        """A client validates against the old output schema or the current one, so both must have room."""
+        """Whether both output schemas allow a notice: a client may validate against the old or the new one."""
         return (
             call.entry is not None
             and call.entry.has_open_output
@@ -174,8 +203,8 @@ class Rewriter:
         )
 
     def _answer_info(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[RpcReply | None]:
-        """None where the server has a tool of that name itself."""
-        document = yield from self._published(params, catalogue)
+        """Answers `get_server_info`. Returns None if the server has a tool of that name itself."""
+        document = yield from self._build_public_manifest(params, catalogue)
         if _INFO_KEY in catalogue.listed:
             return None
         text = encode_json(
@@ -183,28 +212,31 @@ class Rewriter:
         )
         return replies.make_result_reply(params, {"content": [{"type": "text", "text": text.decode()}]})
 
-    def _remirrored(
-        self, plan: RequestHandling, call: ResolvedCall, params: JsonObject, headers: Headers
+    def _rewrite_headers(
+        self, handling: RequestHandling, call: ResolvedCall, params: JsonObject, headers: Headers
     ) -> MayAskServer[RequestHandling]:
+        """Checks the `Mcp-Name` and `Mcp-Param-*` headers, and makes them match the rewritten call."""
         assert call.entry
-        plan.headers = {mirrored.NAME: mirrored.spelled(call.target)}
+        handling.headers = {mirrored.NAME: mirrored.spelled(call.target)}
         if call.kind != "tool":
-            return plan
+            return handling
         schema = yield from self.schema_of(call.target, params)
-        if call.target not in self.known.mirroring and mirrored.PARAMETER not in "".join(headers):
-            return plan
+        if call.target not in self.known.tools_with_headers and mirrored.PARAMETER not in "".join(headers):
+            return handling
         shown = build_shown_schema(call.entry, schema)
         given, forwarded = (shown, call.arguments), (schema, call.forwarded)
         if header := mirrored.first_mismatch(headers, given, forwarded, is_listed=call.entry.is_listed):
             return RequestHandling(answer=mirrored.mismatch(header))
-        plan.headers |= {header: None for side in (shown, schema) for header, _ in mirrored.annotated(side)}
-        plan.headers |= mirrored.for_arguments(schema, call.forwarded)
-        return plan
+        handling.headers |= {
+            header: None for side in (shown, schema) for header, _ in mirrored.annotated(side)
+        }
+        handling.headers |= mirrored.for_arguments(schema, call.forwarded)
+        return handling
 
-    def _listed(
+    def _edit_list(
         self, section: Section, params: JsonObject, catalogue: Catalogue, changes: int, reply: RpcReply
     ) -> RpcReply | None:
-        """`changes` counts the changes that were announced before the list was asked for."""
+        """Rewrites a page of a list. `changes` counts the changes announced before it was asked for."""
         result = as_object(reply.get("result"))
         page = result.get(section.key)
         if not isinstance(page, list):
@@ -249,7 +281,7 @@ class Rewriter:
             reply = yield section.method, base | {"cursor": cursors[-1]} if cursors else base
             result = as_object(reply.get("result"))
             if "error" in reply and replies.error_code_of(reply) != replies.METHOD_NOT_FOUND:
-                raise UnlistedError(reply)
+                raise ListUnavailableError(reply)
             page = result[section.key] if isinstance(result.get(section.key), list) else []
             self.known.note(section.kind, page)
             definitions += page
@@ -258,19 +290,22 @@ class Rewriter:
             if result["nextCursor"] in cursors:
                 break
             cursors.append(result["nextCursor"])
-        raise UnlistedError(
+        raise ListUnavailableError(
             replies.make_error_reply(replies.INTERNAL_ERROR, f"The server's {section.method} never ends.")
         )
 
-    def _published(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[JsonObject]:
+    def _build_public_manifest(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[JsonObject]:
         assert self._manifest
         listable = {"tool": (yield from self._refresh(TOOLS, params, catalogue))}
         if any(entry.key[1] == "prompt" for entry in self._manifest.migrations.entries()):
             listable["prompt"] = yield from self._refresh(PROMPTS, params, catalogue)
         return build_public_manifest(self._manifest, self.view, listable)
 
-    def _resources(self, key: str, params: JsonObject, reply: RpcReply) -> RpcReply | None:
-        ours = [self._resource] * (key == "resources" and params.get("cursor") is None)
+    def _edit_resource_list(self, key: str, params: JsonObject, reply: RpcReply) -> RpcReply | None:
+        """Adds the manifest to the first page of resources, even if the server has no resources."""
+        ours = []
+        if key == "resources" and params.get("cursor") is None:
+            ours.append(self._resource)
         if replies.error_code_of(reply) == replies.METHOD_NOT_FOUND:
             return replies.make_result_reply(params, {key: ours}, is_cacheable=True)
         result = reply.get("result")
@@ -279,13 +314,14 @@ class Rewriter:
         is_there = any(as_object(entry).get("uri") == self._resource["uri"] for entry in page)
         return None if is_there else {"result": _without_tag(result) | {key: [*page, *ours]}}
 
-    def greeted(self, reply: RpcReply) -> RpcReply | None:
+    def edit_handshake(self, reply: RpcReply) -> RpcReply | None:
+        """Rewords the server's instructions, and announces resources so that the manifest can be read."""
         result = as_object(reply.get("result"))
         if "capabilities" not in result:
             return None
-        edited = result | reword_descriptions(
-            {k: result[k] for k in ("instructions",) if k in result}, self.view.words
-        )
+        edited = dict(result)
+        if "instructions" in result:
+            edited |= reword_descriptions({"instructions": result["instructions"]}, self.view.shown_names)
         capabilities = as_object(result["capabilities"])
         self._lacks_resources = capabilities.get("resources") is None
         if self._lacks_resources:
@@ -295,7 +331,7 @@ class Rewriter:
             edited["capabilities"] = capabilities | {"resources": {}, "experimental": experimental}
         return None if edited == result else {"result": _without_tag(edited)}
 
-    def _completion(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[RequestHandling]:
+    def _handle_completion(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[RequestHandling]:
         prompt = find_prompt_to_complete(params)
         if prompt is None:
             return RequestHandling()
@@ -307,11 +343,11 @@ class Rewriter:
 
 
 def _without_tag(result: JsonObject) -> JsonObject:
-    """A `tag` identifies what the server sent. A cache must not take our version of it for the same thing."""
+    """Drops the `tag`, so that a cache does not take the edited result for the server's own."""
     return {key: value for key, value in result.items() if key != "tag"}
 
 
 def build_list_params(params: JsonObject) -> JsonObject:
-    """For a request of our own, in the era and the name of the caller who sent `params`."""
+    """Builds the params of a request of our own, with the revision and identity found in `params`."""
     meta = {key: value for key, value in as_object(params.get("_meta")).items() if key != "progressToken"}
     return {"_meta": meta} if meta else {}

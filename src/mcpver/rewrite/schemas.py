@@ -5,39 +5,49 @@ from functools import partial
 from typing import TypeAlias
 from urllib.parse import unquote
 
-from mcpver.rewrite.arguments import EACH_ITEM, EACH_VALUE, ArgumentMove, MoveLevels, Steps, value_at
+from mcpver.rewrite.arguments import ArgumentMove, MoveLevels, value_at
+from mcpver.rewrite.unquoted_paths import format_step
+from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath, PathStep
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text, encode_json, pointer_keys
 
-_Change: TypeAlias = Callable[[JsonObject], JsonObject]
+_SchemaEdit: TypeAlias = Callable[[JsonObject], JsonObject]
 _BRANCHES = ("allOf", "anyOf", "oneOf")
 _CONDITIONS = ("if", "then", "else", "not")
-_MEMBERS = {EACH_ITEM: "items", EACH_VALUE: "additionalProperties"}
+_KEYWORD_BY_WILDCARD: dict[PathStep, str] = {EACH_ITEM: "items", EACH_VALUE: "additionalProperties"}
 # Definitions that refer to one another can have exponentially many paths.
 _MAX_NODES = 10_000
 
 
-def rename_for_caller(schema: JsonObject, levels: MoveLevels, hidden: Iterable[Steps]) -> JsonObject:
+def rename_for_caller(schema: JsonObject, levels: MoveLevels, hidden: Iterable[FieldPath]) -> JsonObject:
+    """Returns the server's input schema under the caller's names, without the `hidden` parameters."""
     result = schema
     for path in hidden:
-        result = _Walk(schema).at(result, path[:-1], partial(_keeping, path[-1].__ne__))
+        result = _SchemaEditor(schema).edit_at(
+            result, path[:-1], partial(_drop_property, format_step(path[-1]))
+        )
     for moves in reversed(levels):
         for parents in dict.fromkeys(move.parents for move in moves):
             siblings = [move for move in moves if move.parents == parents]
-            result = _Walk(schema).at(result, parents, partial(_moved_back, schema, siblings))
+            result = _SchemaEditor(schema).edit_at(result, parents, partial(_undo_moves, schema, siblings))
     return _without_unused_definitions(result) if result != schema else schema
 
 
 def keep_parameters(schema: JsonObject, parameters: Container[str]) -> JsonObject:
-    result = _Walk(schema).at(schema, (), partial(_keeping, parameters.__contains__))
+    """Returns the schema with only these top-level parameters."""
+    result = _SchemaEditor(schema).edit_at(schema, (), partial(_keep_properties, parameters))
     return _without_unused_definitions(result) if result != schema else schema
 
 
-class _Walk:
+class _SchemaEditor:
+    """Edits the schemas at a field path, following references and combinators."""
+
     def __init__(self, root: JsonObject) -> None:
         self._root, self._budget = root, _MAX_NODES
 
-    def at(self, node: Json, path: Steps, change: _Change, entered: tuple[str, ...] = ()) -> Json:
-        """A copy, with `change` made to each schema of the value at `path`."""
+    def edit_at(
+        self, node: Json, path: FieldPath, change: _SchemaEdit, entered: tuple[str, ...] = ()
+    ) -> Json:
+        """Returns a copy of `node`, with `change` made to each schema of the value at `path`."""
         self._budget -= 1
         if not isinstance(node, dict) or self._budget < 0:
             return node
@@ -46,77 +56,85 @@ class _Walk:
             # Written out, because other places may share the definition.
             definition = as_object(value_at(self._root, pointer_keys(unquote(reference))))
             whole = definition | {key: value for key, value in node.items() if key != "$ref"}
-            changed = self.at(whole, path, change, (*entered, reference))
+            changed = self.edit_at(whole, path, change, (*entered, reference))
             return node if changed == whole else changed
         result = dict(node)
         for keyword in _BRANCHES:
             if isinstance(node.get(keyword), list):
-                result[keyword] = [self.at(branch, path, change, entered) for branch in node[keyword]]
+                result[keyword] = [self.edit_at(branch, path, change, entered) for branch in node[keyword]]
         for keyword in node.keys() & _CONDITIONS:
-            result[keyword] = self.at(node[keyword], path, change, entered)
+            result[keyword] = self.edit_at(node[keyword], path, change, entered)
         if not path:
             return change(result)
-        if path[0] in _MEMBERS and _MEMBERS[path[0]] in node:
-            result[_MEMBERS[path[0]]] = self.at(node[_MEMBERS[path[0]]], path[1:], change)
-        elif path[0] in as_object(node.get("properties")):
-            inner = self.at(node["properties"][path[0]], path[1:], change)
-            result["properties"] = node["properties"] | {path[0]: inner}
+        member_keyword, name = _KEYWORD_BY_WILDCARD.get(path[0]), format_step(path[0])
+        if member_keyword and member_keyword in node:
+            result[member_keyword] = self.edit_at(node[member_keyword], path[1:], change)
+        elif name in as_object(node.get("properties")):
+            inner = self.edit_at(node["properties"][name], path[1:], change)
+            result["properties"] = node["properties"] | {name: inner}
         return result
 
 
-def _keeping(is_kept: Callable[[str], bool], node: JsonObject) -> JsonObject:
-    return _respelled(node, lambda name: [name] * is_kept(name))
+def _keep_properties(kept: Container[str], node: JsonObject) -> JsonObject:
+    return _rename_properties(node, lambda name: [name] if name in kept else [])
 
 
-def _respelled(node: JsonObject, spellings: Callable[[str], list[str]]) -> JsonObject:
-    """Each property under its spellings. Of two, neither is required."""
+def _drop_property(dropped: str, node: JsonObject) -> JsonObject:
+    return _rename_properties(node, lambda name: [] if name == dropped else [name])
 
-    def demanded(names: Json) -> Json:
+
+def _rename_properties(node: JsonObject, spellings: Callable[[str], list[str]]) -> JsonObject:
+    """Lists each property under all of its spellings. If it has two, neither is required."""
+
+    def rename_required(names: Json) -> Json:
         options = (spellings(name) for name in names if isinstance(name, str))
         return [option[0] for option in options if len(option) == 1] if isinstance(names, list) else names
 
     result = dict(node)
     if isinstance(node.get("properties"), dict):
         result["properties"] = {
-            spelling: schema if spelling == name else _untitled(schema)
+            spelling: schema if spelling == name else _without_title(schema)
             for name, schema in node["properties"].items()
             for spelling in spellings(name)
         }
     if "required" in node:
-        result["required"] = demanded(node["required"])
+        result["required"] = rename_required(node["required"])
     if isinstance(node.get("dependentRequired"), dict):
         result["dependentRequired"] = {
-            spelling: demanded(names)
+            spelling: rename_required(names)
             for name, names in node["dependentRequired"].items()
             for spelling in spellings(name)
         }
     return result
 
 
-def _moved_back(root: JsonObject, moves: list[ArgumentMove], node: JsonObject) -> JsonObject:
+def _undo_moves(root: JsonObject, moves: list[ArgumentMove], node: JsonObject) -> JsonObject:
     spellings: dict[str, list[str]] = {}
-    arrivals = []
+    moved_across = []
     for move in moves:
         if len(move.old) == len(move.new) == 1:
             spellings.setdefault(move.new[0], [] if move.is_exclusive else [move.new[0]]).append(move.old[0])
             continue
         found: list[JsonObject] = []
-        node = _Walk(root).at(node, move.new[:-1], partial(_taking, move.new[-1], found))
-        arrivals += [(move.old, holder, move.new[-1]) for holder in found[:1]]
-    node = _respelled(node, lambda name: spellings.get(name, [name]))
-    for path, holder, name in arrivals:
+        node = _SchemaEditor(root).edit_at(node, move.new[:-1], partial(_take_property, move.new[-1], found))
+        if found:
+            moved_across.append((move.old, found[0], move.new[-1]))
+    node = _rename_properties(node, lambda name: spellings.get(name, [name]))
+    for path, holder, name in moved_across:
         node = _with_property(
-            node, path, _untitled(holder["properties"][name]), name in holder.get("required", ())
+            node, path, _without_title(holder["properties"][name]), name in holder.get("required", ())
         )
     return node
 
 
-def _taking(name: str, holders: list[JsonObject], node: JsonObject) -> JsonObject:
-    holders += [node] * (name in as_object(node.get("properties")))
-    return _keeping(name.__ne__, node)
+def _take_property(name: str, holders: list[JsonObject], node: JsonObject) -> JsonObject:
+    """Drops a property from `node`. If `node` had it, `node` is added to `holders`."""
+    if name in as_object(node.get("properties")):
+        holders.append(node)
+    return _drop_property(name, node)
 
 
-def _with_property(node: JsonObject, path: Steps, schema: Json, is_required: bool) -> JsonObject:
+def _with_property(node: JsonObject, path: tuple[str, ...], schema: Json, is_required: bool) -> JsonObject:
     properties = as_object(node.get("properties"))
     if path[1:]:
         inner = as_object(properties.get(path[0])) or {"type": "object"}
@@ -125,8 +143,8 @@ def _with_property(node: JsonObject, path: Steps, schema: Json, is_required: boo
     return node | {"properties": properties | {path[0]: schema}} | required
 
 
-def _untitled(schema: Json) -> Json:
-    """Generators spell a property's name in its title."""
+def _without_title(schema: Json) -> Json:
+    """Drops the title, in which generators spell out the property's name."""
     return (
         {key: value for key, value in schema.items() if key != "title"}
         if isinstance(schema, dict)
@@ -135,7 +153,7 @@ def _untitled(schema: Json) -> Json:
 
 
 def _without_unused_definitions(schema: JsonObject) -> JsonObject:
-    """One that was written out would still show the server's names."""
+    """Drops unused `$defs`. One that was written out in place would still show the server's names."""
     if not isinstance(schema.get("$defs"), dict):
         return schema
     rest = {key: value for key, value in schema.items() if key != "$defs"}

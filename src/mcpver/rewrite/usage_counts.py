@@ -1,4 +1,4 @@
-"""What is counted of a call. Never a value."""
+"""What is counted of a call. The values of its arguments never are."""
 
 from datetime import date
 
@@ -9,7 +9,7 @@ OTHER = "(other)"
 
 
 class UsageKey(Struct, frozen=True, order=True):
-    """A call, or with `old_param`, one old parameter of a call."""
+    """What a count is of: a call, or with `old_param`, one old parameter of a call."""
 
     kind: str
     # The server's name for it.
@@ -21,7 +21,7 @@ class UsageKey(Struct, frozen=True, order=True):
 
 
 class DailyCount(Struct, frozen=True):
-    """No calls means that the name was being watched on that day."""
+    """The number of calls on one day. Zero means that the name was being watched on that day."""
 
     day: date
     use: UsageKey

@@ -1,21 +1,24 @@
-"""The names that one audience sees, and what a call by each of them does."""
+"""The names that one group of callers sees, and what a call by each name does."""
 
 from msgspec import Struct
 
-from mcpver.rewrite.arguments import MoveLevels, Steps
+from mcpver.rewrite.arguments import MoveLevels
 from mcpver.rewrite.notices import Notice
 from mcpver.rewrite.usage_counts import UsageKey
+from mcpver.support.field_path import FieldPath
 from mcpver.support.json_value import JsonObject
 
 
 class OldParameter(Struct, frozen=True):
+    """What a caller who sends a renamed parameter is told."""
+
     notice: Notice | None = None
     # Set once it is retired.
     refusal: str = ""
 
 
 class ViewEntry(Struct, frozen=True, kw_only=True):
-    """A name that callers may send."""
+    """A tool or prompt name that callers may send, and how its calls are forwarded."""
 
     kind: str
     name: str
@@ -30,10 +33,10 @@ class ViewEntry(Struct, frozen=True, kw_only=True):
     refusal: str = ""
     notices: tuple[Notice, ...] = ()
     moves: MoveLevels = ()
-    constants: JsonObject = {}
+    fixed_arguments: JsonObject = {}
     old_parameters: dict[str, OldParameter] = {}
     # Listed in place of the target's description and parameters.
-    former: JsonObject | None = None
+    old_definition: JsonObject | None = None
     # The output schema that callers of this name may still hold has room for a notice.
     has_open_output: bool = False
     # Under a pin: the caller's parameters, those of them that are not listed, and names that came later.
@@ -41,15 +44,21 @@ class ViewEntry(Struct, frozen=True, kw_only=True):
     unlisted_parameters: frozenset[str] = frozenset()
     newer_parameters: frozenset[str] = frozenset()
     # Under a pin: the server's parameters that were added since.
-    withheld: tuple[Steps, ...] = ()
+    hidden_paths: tuple[FieldPath, ...] = ()
 
     @property
     def old_name(self) -> str:
-        return self.name if self.is_old else self.target if self.is_deprecated else ""
+        """The name under which a call counts as deprecated use. It is empty for a current name."""
+        if self.is_old:
+            return self.name
+        return self.target if self.is_deprecated else ""
 
 
 class NameView:
-    """A name without an entry passes untouched, unless the view is a pin."""
+    """The names that one group of callers sees: the current ones, a pinned release's or a customer's.
+
+    A name without an entry passes untouched, unless the view is a pin.
+    """
 
     def __init__(
         self,
@@ -57,14 +66,14 @@ class NameView:
         title: str = "the current names",
         *,
         pin: str | None = None,
-        words: dict[str, str] | None = None,
+        shown_names: dict[str, str] | None = None,
         hides_names: bool = False,
     ) -> None:
         self.title, self.pin = title, pin
         # True for a pin and a surface, which must keep their callers from some of the server's names.
         self.hides_names = hides_names
         # The server's names of tools, with those that stand for them in descriptions.
-        self.words = words or {}
+        self.shown_names = shown_names or {}
         self.entries = {(entry.kind, entry.name): entry for entry in entries}
         self.targets = {entry.target for entry in entries}
         self._listed: dict[tuple[str, str], list[ViewEntry]] = {}
@@ -73,13 +82,15 @@ class NameView:
                 self._listed.setdefault((entry.kind, entry.target), []).append(entry)
 
     def listed_for(self, kind: str, target: str) -> list[ViewEntry]:
+        """Returns the entries that a list shows for one of the server's own names."""
         return self._listed.get((kind, target), [])
 
     def watched(self) -> list[UsageKey]:
-        """Each deprecated name and parameter whose calls this view counts."""
-        uses = []
+        """Lists each deprecated name and parameter whose calls this view counts."""
+        keys = []
         for entry in self.entries.values():
-            own = UsageKey(entry.kind, entry.target, entry.old_name)
-            uses += [own] * bool(entry.old_name)
-            uses += [UsageKey(entry.kind, entry.target, entry.old_name, old) for old in entry.old_parameters]
-        return uses
+            if entry.old_name:
+                keys.append(UsageKey(entry.kind, entry.target, entry.old_name))
+            for old_parameter in entry.old_parameters:
+                keys.append(UsageKey(entry.kind, entry.target, entry.old_name, old_parameter))
+        return keys

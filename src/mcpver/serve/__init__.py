@@ -1,1 +1,1 @@
-"""The proxy and the middleware: thin shells around the rewriter."""
+"""Serves migrations to live callers: as a proxy in front of a server, or as middleware inside it."""

@@ -6,14 +6,8 @@ import msgspec
 
 from mcpver.findings.finding import Rename
 from mcpver.migrations.declarations import Migrations, Route, Router
-from mcpver.rewrite.arguments import (
-    RefusedError,
-    add_fixed_arguments,
-    apply_moves,
-    plan_moves,
-    steps_of,
-    value_at,
-)
+from mcpver.rewrite.arguments import RefusedError, add_fixed_arguments, apply_moves, plan_moves, value_at
+from mcpver.rewrite.unquoted_paths import format_step, parse_unquoted_path
 from mcpver.schema.reading.parameters import Parameters
 from mcpver.smoke.offer import ToolOffer
 from mcpver.smoke.result import Expectation, ModelCall, PromptsFile, SmokeCase
@@ -122,7 +116,7 @@ class ServerChange:
         declared = [
             name for tool in tools if tool and case.arguments for name in Parameters(tool.schema).names
         ]
-        renamed = {steps_of(path)[0] for path in route.params}
+        renamed = {format_step(parse_unquoted_path(path)[0]) for path in route.params}
         for name in case.arguments:
             if declared and name not in declared and name not in renamed:
                 hint = did_you_mean(name, declared) or f"; it has {join_names(sorted(set(declared)))}"
@@ -136,5 +130,6 @@ def _along(route: Route, arguments: JsonObject) -> JsonObject:
 def _allows(arguments: JsonObject, constants: JsonObject) -> bool:
     """Of the tools that were merged into one, those whose fixed arguments do not contradict the case."""
     return all(
-        same_json(value_at(arguments, steps_of(path), value), value) for path, value in constants.items()
+        same_json(value_at(arguments, parse_unquoted_path(path), value), value)
+        for path, value in constants.items()
     )

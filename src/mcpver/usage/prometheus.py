@@ -35,19 +35,20 @@ class _Answer(Struct):
 def read_counts(
     url: str, headers: Mapping[str, str], timeout: float, server: str, days: tuple[date, date]
 ) -> list[DailyCount]:
+    """Queries one server's daily counts, from the first to the last of `days`."""
     first, last = (datetime.combine(day + _DAY, time(), UTC).timestamp() for day in days)
     span = {"start": first, "end": last, "step": _DAY.total_seconds()}
     with httpx2.Client(headers=dict(headers), timeout=timeout) as client:
         return [
             count
             for metric in (CALLS, OLD_PARAMETERS)
-            for series in _query(client, url, {"query": _by_day(metric, server), **span})
-            for count in _counts(series)
+            for series in _query(client, url, {"query": _build_daily_query(metric, server), **span})
+            for count in _read_series(series)
         ]
 
 
-def _by_day(metric: str, server: str) -> str:
-    """At each midnight, what each series gained in the day before. A new one gained all that it has."""
+def _build_daily_query(metric: str, server: str) -> str:
+    """Builds the query for what each series gained in the day before each midnight. A new one gained it all."""
     series = f"{metric}{{server={json.dumps(server, ensure_ascii=False)}}}[1d]"
     total, earlier = f"max_over_time({series})", f"max_over_time({series} offset 1d)"
     return f"sum by ({', '.join(UsageKey.__struct_fields__)}) ({total} - {earlier} or {total})"
@@ -83,7 +84,7 @@ def _query(client: httpx2.Client, url: str, params: dict[str, str | float]) -> l
     return answer.data.result
 
 
-def _counts(series: _Series) -> Iterator[DailyCount]:
+def _read_series(series: _Series) -> Iterator[DailyCount]:
     use = UsageKey(*(series.metric.get(label, "") for label in UsageKey.__struct_fields__))
     for midnight, calls in series.values:
         yield DailyCount(datetime.fromtimestamp(midnight, UTC).date() - _DAY, use, round(float(calls)))

@@ -1,11 +1,12 @@
 """The usage report, and the reminder to one integrator."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from mcpver.release.history.notes_formats import for_slack
 from mcpver.render.escaping import markdown_code, markdown_text, printable
+from mcpver.render.slack import build_slack_message
 from mcpver.support.json_value import JsonObject
 from mcpver.support.phrasing import join_names, show_value
 from mcpver.usage.result import CallerUsage, DeprecatedUsage, KeyChange, UsageReport
@@ -17,83 +18,98 @@ _LEGEND = "_ is no calls, · is no data"
 
 
 def usage_as_json(report: UsageReport) -> JsonObject:
+    """Renders the report as JSON."""
     return {"format": 1, **msgspec.to_builtins(report)}
 
 
 def usage_as_text(report: UsageReport, flags: str) -> str:
-    lines = [_heading(report)]
-    for standing in report.names:
-        lines += ["", f"{_title(standing)}: {describe_verdict(standing)}"]
-        lines += [f"  {_trend(standing.daily)}"] * any(day is not None for day in standing.daily)
-        lines += [
-            f"  {describe_caller(c)}: {c.calls:,}, last on {c.last_used}"
-            for c in standing.callers[:_MAX_ROWS]
-        ]
-        lines += [f"  and {len(standing.callers) - _MAX_ROWS} more"] * (len(standing.callers) > _MAX_ROWS)
-        if standing.verdict == "safe-to-retire" and not standing.retired:
-            lines.append(
-                f"  Next: mcpver retire {standing.name}{' --prompt' * (standing.kind == 'prompt')}{flags}"
-            )
+    """Renders the report for a terminal. `flags` are added to the commands that it suggests."""
+    lines = [_format_heading(report)]
+    for usage in report.names:
+        lines += ["", *_describe_usage(usage, flags)]
     if not report.names:
         lines += ["", "Nothing is deprecated or renamed."]
     if report.tools:
-        lines += ["", f"Trends run from {report.first_day} to today; {_LEGEND}."] * bool(report.names)
+        if report.names:
+            lines += ["", f"Trends run from {report.first_day} to today; {_LEGEND}."]
         lines += ["", "Calls, under the current names"]
-        lines += [f"  {tool.calls:>9,}  {tool.name} ({_clients(tool.clients)})" for tool in report.tools]
+        lines += [f"  {tool.calls:>9,}  {tool.name} ({_list_clients(tool.clients)})" for tool in report.tools]
     else:
         lines += ["", "No calls were counted here. They are counted by mcpver proxy and mcpver.install;"]
         lines += ["if those ran elsewhere, pass --usage-db FILE or --prometheus URL."]
     if report.key_map:
         lines += ["", "Keys for dashboards, old → new"]
-        lines += [f"  {change.old} → {change.new}{_part(change)}" for change in report.key_map]
+        lines += [
+            f"  {change.old} → {change.new}{_describe_fixed_arguments(change)}" for change in report.key_map
+        ]
     return "".join(f"{printable(line)}\n" for line in lines)
 
 
+def _describe_usage(usage: DeprecatedUsage, flags: str) -> Iterator[str]:
+    yield f"{_format_title(usage)}: {describe_verdict(usage)}"
+    if any(calls is not None for calls in usage.daily):
+        yield f"  {_draw_trend(usage.daily)}"
+    for caller in usage.callers[:_MAX_ROWS]:
+        yield f"  {describe_caller(caller)}: {caller.calls:,}, last on {caller.last_used}"
+    if len(usage.callers) > _MAX_ROWS:
+        yield f"  and {len(usage.callers) - _MAX_ROWS} more"
+    if usage.verdict == "safe-to-retire" and not usage.retired:
+        prompt_flag = " --prompt" if usage.kind == "prompt" else ""
+        yield f"  Next: mcpver retire {usage.name}{prompt_flag}{flags}"
+
+
 def usage_as_markdown(report: UsageReport) -> str:
-    lines = [f"## {markdown_text(_heading(report))}", ""]
-    lines += _table(
+    """Renders the report as Markdown tables."""
+    lines = [f"## {markdown_text(_format_heading(report))}", ""]
+    lines += _format_table(
         ("Name", "Verdict", f"Trend ({markdown_text(_LEGEND)})", "Callers"),
         [
             (
-                markdown_text(_title(standing)),
-                markdown_text(describe_verdict(standing)),
-                markdown_code(_trend(standing.daily)),
-                markdown_text(join_names([f"{describe_caller(c)}: {c.calls:,}" for c in standing.callers])),
+                markdown_text(_format_title(usage)),
+                markdown_text(describe_verdict(usage)),
+                markdown_code(_draw_trend(usage.daily)),
+                markdown_text(join_names([f"{describe_caller(c)}: {c.calls:,}" for c in usage.callers])),
             )
-            for standing in report.names
+            for usage in report.names
         ],
     )
     calls = [
-        (markdown_text(t.name), f"{t.calls:,}", markdown_text(_clients(t.clients))) for t in report.tools
+        (markdown_text(t.name), f"{t.calls:,}", markdown_text(_list_clients(t.clients))) for t in report.tools
     ]
-    lines += _table(("Current name", "Calls", "Clients"), calls)
-    keys = [(markdown_text(c.old), markdown_text(c.new + _part(c))) for c in report.key_map]
-    return "\n".join([*lines, *_table(("Old key", "New key"), keys)])
+    lines += _format_table(("Current name", "Calls", "Clients"), calls)
+    keys = [
+        (markdown_text(c.old), markdown_text(c.new + _describe_fixed_arguments(c))) for c in report.key_map
+    ]
+    return "\n".join([*lines, *_format_table(("Old key", "New key"), keys)])
 
 
-def describe_verdict(standing: DeprecatedUsage) -> str:
-    return f"{standing.verdict.replace('-', ' ')} ({standing.reason})"
+def describe_verdict(usage: DeprecatedUsage) -> str:
+    """Words a verdict with its reason."""
+    return f"{usage.verdict.replace('-', ' ')} ({usage.reason})"
 
 
 def describe_caller(caller: CallerUsage) -> str:
+    """Names a caller with its client program."""
     client = caller.client or "an unnamed client"
     return f"{caller.caller} ({client})" if caller.caller else client
 
 
 def build_reminder(report: UsageReport, labels: Sequence[str]) -> JsonObject | None:
-    """Of one integrator's own calls only. None if it has made none."""
-    names = [
-        {
-            "kind": standing.kind,
-            "name": standing.name,
-            "replacement": standing.replacement,
-            "sunset": standing.sunset and str(standing.sunset),
-            "retired": standing.retired,
-            "calls": calls,
-        }
-        for standing in report.names
-        if (calls := sum(caller.calls for caller in standing.callers if caller.caller in labels))
-    ]
+    """Builds the reminder for the integrator with these labels. Returns None if it used no old name."""
+    names = []
+    for usage in report.names:
+        calls = sum(caller.calls for caller in usage.callers if caller.caller in labels)
+        if calls:
+            names.append(
+                {
+                    "kind": usage.kind,
+                    "name": usage.name,
+                    "replacement": usage.replacement,
+                    "sunset": str(usage.sunset) if usage.sunset else None,
+                    "retired": usage.retired,
+                    "calls": calls,
+                }
+            )
     if not names:
         return None
     message = {"type": "mcp.server.old_names_in_use", "format": 1, "server": report.server}
@@ -101,46 +117,70 @@ def build_reminder(report: UsageReport, labels: Sequence[str]) -> JsonObject | N
 
 
 def reminder_as_text(message: JsonObject) -> str:
+    """Renders a reminder as plain text."""
     lines = [f"You still call old names of {message['server']} (counted since {message['since']}):"]
     for name in message["names"]:
-        end = "it has ended" if name["retired"] else f"it ends on {name['sunset']}" if name["sunset"] else ""
-        advice = "; ".join(filter(None, (end, name["replacement"] and f"use {name['replacement']}")))
-        lines.append(f"- {name['name']} ({name['calls']:,}){f': {advice}' * bool(advice)}")
+        advice = []
+        if name["retired"]:
+            advice.append("it has ended")
+        elif name["sunset"]:
+            advice.append(f"it ends on {name['sunset']}")
+        if name["replacement"]:
+            advice.append(f"use {name['replacement']}")
+        line = f"- {name['name']} ({name['calls']:,})"
+        lines.append(f"{line}: {'; '.join(advice)}" if advice else line)
     return "\n".join(map(printable, lines))
 
 
 def reminder_for_slack(message: JsonObject) -> JsonObject:
+    """Renders a reminder as a Slack message."""
     lines = reminder_as_text(message).splitlines()
-    return for_slack(lines[0], [lines], "There are more.")
+    return build_slack_message(lines[0], [lines], "There are more.")
 
 
-def _heading(report: UsageReport) -> str:
+def _format_heading(report: UsageReport) -> str:
     return f"{report.server}: calls from {report.first_day} to {report.last_day}, in {report.source}"
 
 
-def _title(standing: DeprecatedUsage) -> str:
-    end = "retired" if standing.retired else f"sunset {standing.sunset}" if standing.sunset else ""
-    name = f"{'prompt ' * (standing.kind == 'prompt')}{standing.name}"
-    return name + (f" → {standing.replacement}" if standing.replacement else "") + (f", {end}" if end else "")
+def _format_title(usage: DeprecatedUsage) -> str:
+    title = f"prompt {usage.name}" if usage.kind == "prompt" else usage.name
+    if usage.replacement:
+        title += f" → {usage.replacement}"
+    if usage.retired:
+        title += ", retired"
+    elif usage.sunset:
+        title += f", sunset {usage.sunset}"
+    return title
 
 
-def _trend(daily: Sequence[int | None]) -> str:
-    width = -(-len(daily) // _MAX_BARS)
-    spans = [daily[start : start + width] for start in range(0, len(daily), width)]
-    sums = [sum(filter(None, span)) if set(span) != {None} else None for span in spans]
-    most = max(filter(None, sums), default=1)
-    return "".join("·" if n is None else _BARS[(len(_BARS) * n - 1) // most] if n else "_" for n in sums)
+def _draw_trend(daily: Sequence[int | None]) -> str:
+    """Draws the daily calls as a row of bars. In a long period, one bar stands for several days."""
+    days_per_bar = math.ceil(len(daily) / _MAX_BARS)
+    totals: list[int | None] = []
+    for start in range(0, len(daily), days_per_bar):
+        counted = [calls for calls in daily[start : start + days_per_bar] if calls is not None]
+        totals.append(sum(counted) if counted else None)
+    highest = max(filter(None, totals), default=1)
+    return "".join(_draw_bar(total, highest) for total in totals)
 
 
-def _clients(clients: dict[str, int]) -> str:
+def _draw_bar(calls: int | None, highest: int) -> str:
+    if calls is None:
+        return "·"
+    if calls == 0:
+        return "_"
+    return _BARS[(len(_BARS) * calls - 1) // highest]
+
+
+def _list_clients(clients: dict[str, int]) -> str:
     return join_names([client or "unnamed" for client in clients], 3)
 
 
-def _part(change: KeyChange) -> str:
+def _describe_fixed_arguments(change: KeyChange) -> str:
     return "".join(f", where {name} = {show_value(value)}" for name, value in change.set.items())
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def _format_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
     if rows:
         yield from (f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
         yield ""

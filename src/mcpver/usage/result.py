@@ -9,6 +9,8 @@ UsageVerdict: TypeAlias = Literal["safe-to-retire", "still-used", "not-enough-da
 
 
 class CallerUsage(Struct, frozen=True):
+    """How often one caller used a deprecated name, through one client program."""
+
     client: str
     caller: str
     calls: int
@@ -16,6 +18,8 @@ class CallerUsage(Struct, frozen=True):
 
 
 class DeprecatedUsage(Struct, frozen=True, kw_only=True):
+    """The use of one deprecated name or parameter, and whether it is safe to retire."""
+
     kind: str
     # TOOL or TOOL.PARAM, as `mcpver retire` takes it.
     name: str
@@ -31,7 +35,7 @@ class DeprecatedUsage(Struct, frozen=True, kw_only=True):
 
 
 class KeyChange(Struct, frozen=True):
-    """Where a dashboard finds what it had under `old`. With `set`, that is only a part of `new`."""
+    """Tells a dashboard that the key `old` is now `new`. With `set`, it is only a part of `new`."""
 
     kind: str
     old: str
@@ -40,6 +44,8 @@ class KeyChange(Struct, frozen=True):
 
 
 class ToolCalls(Struct, frozen=True):
+    """All calls of one tool or prompt under its current name, in total and by client."""
+
     kind: str
     name: str
     calls: int
@@ -47,6 +53,8 @@ class ToolCalls(Struct, frozen=True):
 
 
 class UsageReport(Struct, frozen=True, kw_only=True):
+    """The result of `mcpver usage`."""
+
     server: str
     source: str
     first_day: date

@@ -1,4 +1,7 @@
-"""From counts to verdicts. A name is safe only on evidence: days on which it was watched, and others were called."""
+"""Decides from the counts which deprecated names are safe to retire.
+
+That takes evidence: days on which the name was watched and not called, while other names were called.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,17 +19,18 @@ _MAX_SILENT_DAYS = 7
 
 
 def first_day_needed(today: date, days: int) -> date:
-    """Earlier than the period, to show that the watch had begun by then."""
+    """Returns the first day to read. It is before the period, to show that counting had begun by then."""
     return today - timedelta(days + _MAX_SILENT_DAYS)
 
 
 def assess_usage(
     manifest: Manifest, counts: Sequence[DailyCount], source: str, today: date, days: int
 ) -> UsageReport:
+    """Builds the usage report for the last `days` days."""
     period = [today - timedelta(back) for back in range(days, -1, -1)]
     # A replica's clock may be ahead of ours, and its calls are still calls.
     counts = [DailyCount(min(count.day, today), count.use, count.calls) for count in counts]
-    busy = {count.day for count in counts if count.calls}
+    busy_days = {count.day for count in counts if count.calls}
     by_name: dict[tuple[str, str, str], list[DailyCount]] = defaultdict(list)
     for count in counts:
         for name in {count.use.old_name, count.use.tool}:
@@ -37,35 +41,45 @@ def assess_usage(
         _, kind, name, parameter = entry.key
         route = routers[kind].route(name)
         if isinstance(entry, Deprecation):
-            replacement = entry.replacement and routers[kind].route(entry.replacement).target
+            replacement = entry.replacement
+            if replacement:
+                replacement = routers[kind].route(replacement).target
         elif isinstance(entry, NameChange):
             replacement = route.target
             key_map.append(KeyChange(kind, name, replacement, route.constants))
         else:
             replacement = route.params.get(parameter, entry.new)
             key_map.append(KeyChange("parameter", target_of(entry), f"{route.target}.{replacement}"))
-        own = [count for count in by_name[kind, name, parameter] if _is_about(entry, count)]
-        names.append(_standing(entry, replacement, own, busy, period))
+        own = [count for count in by_name[kind, name, parameter] if _counts_towards(entry, count)]
+        names.append(_assess_name(entry, replacement, own, busy_days, period))
     return UsageReport(
         server=manifest.name,
         source=source,
         first_day=period[0],
         last_day=today,
         names=tuple(names),
-        tools=tuple(_totals([count for count in counts if count.day >= period[0]], routers)),
+        tools=tuple(_total_by_current_name([count for count in counts if count.day >= period[0]], routers)),
         key_map=tuple(key_map),
     )
 
 
-def _is_about(entry: Migration, count: DailyCount) -> bool:
-    """A call through an older alias needs a deprecated tool, but not a name in the middle of its chain."""
-    return isinstance(entry, Deprecation) or (count.use.old_name or count.use.tool) == entry.key[2]
+def _counts_towards(entry: Migration, count: DailyCount) -> bool:
+    """Whether a count is a use of what the migration deprecates.
+
+    A call through an older alias still needs a deprecated tool, but not a name in the middle of its chain.
+    """
+    _, _, name, _ = entry.key
+    return isinstance(entry, Deprecation) or (count.use.old_name or count.use.tool) == name
 
 
-def _standing(
-    entry: Migration, replacement: str | None, counts: list[DailyCount], busy: set[date], period: list[date]
+def _assess_name(
+    entry: Migration,
+    replacement: str | None,
+    counts: list[DailyCount],
+    busy_days: set[date],
+    period: list[date],
 ) -> DeprecatedUsage:
-    watched = busy & {count.day for count in counts}
+    watched = busy_days & {count.day for count in counts}
     used = [count for count in counts if count.calls and count.day >= period[0]]
     by_day: Counter[date] = Counter()
     by_caller: dict[tuple[str, str], list[DailyCount]] = defaultdict(list)
@@ -75,18 +89,16 @@ def _standing(
     verdict: UsageVerdict
     if used:
         verdict, reason = "still-used", f"{plural(by_day.total(), 'call')}, the last on {max(by_day)}"
-    elif gap := _gap(sorted(watched), period):
+    elif gap := _find_gap_in_evidence(sorted(watched), period):
         verdict, reason = "not-enough-data", gap
     else:
         seen = len(watched & set(period))
-        verdict, reason = (
-            "safe-to-retire",
-            f"no call since {period[0]}, on {plural(seen, 'day')} with traffic",
-        )
-    callers = (
-        CallerUsage(*who, sum(count.calls for count in own), max(count.day for count in own))
-        for who, own in by_caller.items()
-    )
+        verdict = "safe-to-retire"
+        reason = f"no call since {period[0]}, on {plural(seen, 'day')} with traffic"
+    callers = []
+    for (client, label), own in by_caller.items():
+        calls = sum(count.calls for count in own)
+        callers.append(CallerUsage(client, label, calls, last_used=max(count.day for count in own)))
     return DeprecatedUsage(
         kind=entry.key[1],
         name=target_of(entry),
@@ -101,7 +113,8 @@ def _standing(
     )
 
 
-def _gap(watched: list[date], period: list[date]) -> str | None:
+def _find_gap_in_evidence(watched: list[date], period: list[date]) -> str | None:
+    """Explains why the watched days do not cover the period. Returns None if they do."""
     days = len(period) - 1
     if not watched:
         return "no calls were counted while it was watched"
@@ -116,8 +129,8 @@ def _gap(watched: list[date], period: list[date]) -> str | None:
     return f"calls were counted on only {seen} of {days} days" if 2 * seen < days else None
 
 
-def _totals(counts: list[DailyCount], routers: dict[str, Router]) -> Iterator[ToolCalls]:
-    """Calls from before a rename count for the successor, so that its total runs on."""
+def _total_by_current_name(counts: list[DailyCount], routers: dict[str, Router]) -> Iterator[ToolCalls]:
+    """Totals the calls of each tool and prompt. Calls from before a rename count for the new name."""
     current_name = cache(lambda kind, name: routers[kind].route(name).target)
     clients: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for count in counts:

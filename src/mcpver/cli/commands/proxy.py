@@ -1,4 +1,4 @@
-"""mcpver proxy"""
+"""`mcpver proxy`: its flags."""
 
 import gc
 import re
@@ -11,17 +11,17 @@ from mcpver.app.runtime import ServingOptions, parse_address
 from mcpver.cli.options.source import add_source_options, read_last_source, read_source_settings
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
-from mcpver.support.errors import McpverError
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's flags."""
     parser.usage = "%(prog)s [OPTIONS] [SOURCE | -- COMMAND ARGS]"
     parser.add_argument("source", nargs="?", metavar="SOURCE", help="the server; default: the configured one")
     add = parser.add_argument_group("which names to serve").add_argument
     add("--manifest", type=Path, metavar="FILE", help="the migrations, in place of mcpver.toml")
     add("--pin", metavar="VERSION", help="only that release's names")
     add("--surface", metavar="NAME", help="one customer's names")
-    pairs: dict[str, Any] = {"action": "append", "default": [], "type": _pair}
+    pairs: dict[str, Any] = {"action": "append", "default": [], "type": _parse_pair}
     add(
         "--pin-client",
         **pairs,
@@ -52,7 +52,7 @@ def configure(parser: Parser) -> None:
     add("--record", type=Path, metavar="FILE", help="append calls and results, as JSON Lines")
     add(
         "--record-size",
-        type=_mebibytes,
+        type=_parse_mebibytes,
         default="100",
         metavar="MIB",
         help="rotate at this size; default: 100",
@@ -61,9 +61,11 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if any(not path.startswith("/") for path in (*dict(arguments.mount), *arguments.pass_path)):
-        raise McpverError("a path starts with a slash, as in --mount /mcp/v1=1.0.0")
-    job = ProxyRequest(
+    """Runs the proxy that the flags describe."""
+    listener = None
+    if arguments.listen:
+        listener = HttpListener(parse_address(arguments.listen), arguments.allow_origin)
+    request = ProxyRequest(
         source=read_last_source(arguments.source, arguments)
         if arguments.source or arguments.command
         else None,
@@ -76,33 +78,33 @@ def run(arguments: Namespace) -> int:
             mounts=dict(arguments.mount),
             is_partial=arguments.partial,
             has_info_tool=arguments.server_info,
-            usage_db=None if arguments.no_usage_db else arguments.usage_db,
+            usage_db=arguments.usage_db,
             metrics=parse_address(arguments.metrics) if arguments.metrics else None,
             caller_header=arguments.caller_header,
             caller_key_env=arguments.caller_key_env,
             record=arguments.record,
             record_bytes=arguments.record_size,
         ),
-        front=HttpListener(parse_address(arguments.listen), arguments.allow_origin, arguments.pass_path)
-        if arguments.listen
-        else None,
+        listener=listener,
+        passed_paths=arguments.pass_path,
         is_counting=not arguments.no_usage_db,
     )
-    # Other commands collect rarely. Here a cycle may hold a large message, and the run is long.
+    # Short commands collect garbage rarely. A proxy runs for long, and a reference cycle may hold a large
+    # message, so it collects more often. Freezing keeps the loaded modules out of those collections.
     gc.freeze()
     gc.set_threshold(2_000, 10, 10)
-    run_proxy(job, tell)
+    run_proxy(request, tell)
     return 0
 
 
-def _pair(text: str) -> tuple[str, str]:
+def _parse_pair(text: str) -> tuple[str, str]:
     left, _, right = text.rpartition("=")
     if not (left and right):
         raise ArgumentTypeError("write it with an equals sign, as in /mcp/v1=1.0.0 or 'cursor*=1.0.0'")
     return left, right
 
 
-def _mebibytes(text: str) -> int:
+def _parse_mebibytes(text: str) -> int:
     if not re.fullmatch(r"\d{0,7}\.?\d{1,7}", text) or not float(text):
         raise ArgumentTypeError("give a number of MiB, above 0")
     return int(float(text) * 2**20)

@@ -6,17 +6,14 @@ import msgspec
 
 from mcpver.release.history.notes import MigrationRow, ReleaseNotes
 from mcpver.render.escaping import markdown_code, markdown_text, printable
+from mcpver.render.slack import build_slack_message
 from mcpver.support.json_value import JsonObject
-from mcpver.support.phrasing import shorten
 
 FORMAT = 1
 _HOW_TO_FIND = "To find the rules, with your own name for the server, and the SOURCE of each version:"
 _WITHOUT_MCPVER = (
     "Without mcpver, run this in your project and in your client's settings folder. It cannot find a glob:"
 )
-# Slack refuses a section of more than 3,000 characters, and a message of more than 50.
-_SLACK_TEXT = 2_900
-_SLACK_BLOCKS = 45
 
 
 def notes_as_json(notes: ReleaseNotes) -> JsonObject:
@@ -96,29 +93,9 @@ def notes_for_slack(notes: ReleaseNotes) -> JsonObject:
     paragraphs.append(
         [f"{name}: {c.text}" for name, changes in notes.changes.items() for c in changes if c.breaking]
     )
-    return for_slack(f"{_title(notes)}. {_summary(notes)}", paragraphs, "There is more in the release notes.")
-
-
-def for_slack(summary: str, paragraphs: list[list[str]], more: str) -> JsonObject:
-    """In plain-text blocks, where nothing that a server wrote can become a link or a mention."""
-    texts: list[str] = []
-    for paragraph in paragraphs:
-        texts.append("")
-        for line in (shorten(printable(line), _SLACK_TEXT) for line in paragraph if line):
-            if len(texts[-1]) + len(line) > _SLACK_TEXT:
-                texts.append("")
-            texts[-1] += f"{line}\n"
-    texts = [text for text in texts if text]
-    if len(texts) > _SLACK_BLOCKS:
-        texts[_SLACK_BLOCKS:] = [more]
-    fallback = printable(summary)
-    return {
-        "text": fallback.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
-        "blocks": [
-            {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
-            for text in texts
-        ],
-    }
+    return build_slack_message(
+        f"{_title(notes)}. {_summary(notes)}", paragraphs, "There is more in the release notes."
+    )
 
 
 def _title(notes: ReleaseNotes) -> str:

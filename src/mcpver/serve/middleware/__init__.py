@@ -1,0 +1,1 @@
+"""The middleware, which runs the runtime inside a Python server. `mcpver.install` attaches it."""

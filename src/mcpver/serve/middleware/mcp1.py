@@ -5,11 +5,11 @@ from importlib import import_module
 from typing import Any
 
 from mcpver.protocol.replies import METHOD_NOT_FOUND, RpcReply, make_error_reply
-from mcpver.serve.middleware.attach import begun, finished, peer_of
+from mcpver.serve.middleware.requests import dump_model, finish_exchange, identify_peer, start_exchange
 from mcpver.serve.runtime.runtime import Runtime
 from mcpver.support.json_value import JsonObject
 
-# By import, because the types that mypy sees are those of the other major version.
+# Imported by name, because mypy sees the types of the other major version.
 types: Any = import_module("mcp.types")
 McpError: Any = import_module("mcp").McpError
 
@@ -33,59 +33,61 @@ _REQUESTS = {
 _METHODS = {request: method for method, request in _REQUESTS.items()}
 
 
-class _Handlers(dict[type, Any]):
-    """The SDK dispatches with `get`, and indexes for its own use. So handlers that are added later are
-    wrapped too, and the list that it validates calls against stays the server's own."""
+class _WrappedHandlers(dict[type, Any]):
+    """The server's table of handlers, in which `get` returns a handler that goes through the runtime.
 
-    def __init__(self, core: Any, runtime: Runtime) -> None:
-        super().__init__(core.request_handlers)
-        self._core, self._runtime = core, runtime
+    The SDK dispatches requests with `get`, and indexes the table for its own use. So handlers that are added
+    later are wrapped too, and the list that the SDK validates calls against stays the server's own.
+    """
+
+    def __init__(self, server: Any, runtime: Runtime) -> None:
+        super().__init__(server.request_handlers)
+        self._server, self._runtime = server, runtime
 
     def get(self, key: type, default: Any = None) -> Any:
         return partial(self._handle, _METHODS[key]) if key in _METHODS else super().get(key, default)
 
     async def _handle(self, method: str, request: Any) -> Any:
-        params = _plain(request.params) if request.params else {}
+        params = dump_model(request.params) if request.params else {}
         if params.get("arguments"):
             # The dump has turned a number beyond a double's range into null.
             params["arguments"] = request.params.arguments
-        originals: list[tuple[RpcReply, Any]] = []
+        # The server's last reply, as JSON and as the SDK's own object.
+        last_reply: RpcReply | None = None
+        last_result: Any = None
 
-        async def onward(method: str, sent: JsonObject) -> RpcReply:
-            kind = _REQUESTS[method]
-            if kind not in self:
+        async def call_server(method: str, sent: JsonObject) -> RpcReply:
+            nonlocal last_reply, last_result
+            request_type = _REQUESTS[method]
+            if request_type not in self:
                 return make_error_reply(METHOD_NOT_FOUND, "Method not found")
             try:
-                result = await self[kind](request if sent is params else kind(method=method, params=sent))
+                forwarded = request if sent is params else request_type(method=method, params=sent)
+                last_result = await self[request_type](forwarded)
             except McpError as error:
-                result = error.error
-            originals.append(
-                ({"error" if isinstance(result, types.ErrorData) else "result": _plain(result)}, result)
-            )
-            return originals[-1][0]
+                last_result = error.error
+            key = "error" if isinstance(last_result, types.ErrorData) else "result"
+            last_reply = {key: dump_model(last_result)}
+            return last_reply
 
-        peer = peer_of(self._runtime, self._core.request_context)
-        reply = await finished(
-            await begun(self._runtime, peer, method, params, onward), method, params, onward
-        )
-        if originals and reply is originals[-1][0]:
-            return originals[-1][1]
+        peer = identify_peer(self._runtime, self._server.request_context)
+        exchange = await start_exchange(self._runtime, peer, method, params, call_server)
+        reply = await finish_exchange(exchange, method, params, call_server)
+        if reply is last_reply:
+            return last_result
         if "error" in reply:
             return types.ErrorData.model_validate(reply["error"])
         return types.ServerResult(getattr(types, f"{_TYPES[method]}Result").model_validate(reply["result"]))
 
 
-def hook(core: Any, runtime: Runtime) -> None:
-    core.request_handlers = _Handlers(core, runtime)
-    own_capabilities = core.get_capabilities
+def add_hooks(server: Any, runtime: Runtime) -> None:
+    """Wraps the server's handlers and its capabilities, so that both go through the runtime."""
+    server.request_handlers = _WrappedHandlers(server, runtime)
+    own_capabilities = server.get_capabilities
 
     def get_capabilities(*arguments: Any, **options: Any) -> Any:
         own = own_capabilities(*arguments, **options)
-        edited = runtime.main.greeted({"result": {"capabilities": _plain(own)}})
+        edited = runtime.main.edit_handshake({"result": {"capabilities": dump_model(own)}})
         return type(own).model_validate(edited["result"]["capabilities"]) if edited else own
 
-    core.get_capabilities = get_capabilities
-
-
-def _plain(model: Any) -> JsonObject:
-    return dict(model.model_dump(by_alias=True, mode="json", exclude_none=True))
+    server.get_capabilities = get_capabilities

@@ -12,7 +12,7 @@ from mcpver.support.phrasing import show_value
 
 
 class AmbiguousError(Exception):
-    """The text is for the client."""
+    """A message can be read in more than one way. The text is for the client."""
 
 
 def check_unambiguous(data: bytes) -> None:
@@ -52,7 +52,7 @@ def _check_spelling(fields: JsonObject, *names: str) -> None:
 
 
 def _loosen(text: str) -> str:
-    """As the most lenient servers compare it: Go and .NET ignore case, Go also `-` and `_`, and C ends at NUL."""
+    """Normalises a key as lenient servers do: Go and .NET ignore case, Go also `-` and `_`, and C ends at NUL."""
     return text.partition("\0")[0].upper().casefold().replace("_", "").replace("-", "")
 
 

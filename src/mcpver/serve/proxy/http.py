@@ -24,7 +24,7 @@ from mcpver.rewrite.rewriter import Rewriter, build_list_params
 from mcpver.serve.proxy.http_reply import ResponseRelay, json_response, stream_response
 from mcpver.serve.proxy.http_sessions import HttpSessions
 from mcpver.serve.proxy.http_upstream import (
-    FAILURES,
+    UPSTREAM_ERRORS,
     HttpUpstream,
     ServerRefusedError,
     describe_failure,
@@ -45,15 +45,19 @@ _OTHER_CHARSET = re.compile(r'charset(?!=("?)utf-?8\1\s*(;|$))', re.IGNORECASE)
 
 
 class ListenerSettings(Struct, frozen=True, kw_only=True):
+    """Where the proxy listens, and which paths and origins it accepts."""
+
     host: str
     port: int
-    # By path, beside the server's own.
+    # Further URL paths beside the server's own, each with the rewriter that serves it.
     mounts: Mapping[str, Rewriter]
     allowed_origins: Sequence[str]
     passed_paths: Sequence[str]
 
 
 class HttpProxy:
+    """Checks each HTTP request, takes it through the runtime and forwards it to the server."""
+
     def __init__(self, runtime: Runtime, upstream: HttpUpstream, listening: ListenerSettings) -> None:
         self._runtime, self._upstream = runtime, upstream
         self._origins = OriginCheck(listening.host, listening.allowed_origins)
@@ -66,92 +70,91 @@ class HttpProxy:
         self._held_bytes = 0
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        given: dict[str, str] = {}
-        for name, value in request.headers.items():
-            key = name.lower()
-            given[key] = f"{given[key]}, {value}" if key in given else value
-        if refusal := self._origins.refusal(given.get("host"), given.get("origin")):
-            return _refusal(403, refusal)
+        """Answers one HTTP request."""
+        received = _read_headers(request)
+        if refusal := self._origins.find_refusal(received.get("host"), received.get("origin")):
+            return _refuse(403, refusal)
         rewriter = self.paths.get(request.path.rstrip("/"))
-        if rewriter is None and not self._is_passed(request.path):
-            return _refusal(
+        if rewriter is None and not self._is_passed_path(request.path):
+            return _refuse(
                 404, f"there is nothing at this path; the server is at {next(iter(self.paths)) or '/'}"
             )
         size = 0
         try:
             chunks = []
             while chunk := await request.content.readany():
-                size, self._held_bytes = size + len(chunk), self._held_bytes + len(chunk)
+                size += len(chunk)
+                self._held_bytes += len(chunk)
                 if max(size, request.content_length or 0) > MAX_BYTES:
-                    return _refusal(413, f"the message holds {TOO_LARGE}")
+                    return _refuse(413, f"the message holds {TOO_LARGE}")
                 if self._held_bytes > MAX_HELD_BYTES:
-                    return _refusal(503, "too many large requests are in flight; try again")
+                    return _refuse(503, "too many large requests are in flight; try again")
                 chunks.append(chunk)
             body = b"".join(chunks)
             chunks.clear()
-            return await (
-                self._serve(request, rewriter, given, body) if rewriter else self._pass(request, body)
-            )
+            if rewriter is None:
+                return await self._relay_unchanged(request, body)
+            return await self._serve_mcp(request, rewriter, received, body)
         finally:
             self._held_bytes -= size
 
     async def drain(self) -> None:
-        """Then drops the connections to the server, so that what is left is answered as any other failure."""
+        """Waits briefly for requests in flight, then drops the server's connections so that the rest fail."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 while self._held_bytes:
                     await asyncio.sleep(0.05)
         await self._upstream.close()
 
-    def _is_passed(self, path: str) -> bool:
+    def _is_passed_path(self, path: str) -> bool:
         # No step may lead back out, to the server's own endpoint.
         is_plain = not ({"%", "\\", ";"} & set(path)) and ".." not in path
         return is_plain and f"{path}/".startswith(self._passed_paths)
 
-    async def _pass(self, request: web.BaseRequest, body: bytes) -> web.StreamResponse:
+    async def _relay_unchanged(self, request: web.BaseRequest, body: bytes) -> web.StreamResponse:
         url = self._upstream.url.origin().join(request.rel_url)
-        headers = self._upstream.headers_for(request, with_ours=False)
+        headers = self._upstream.build_headers(request, with_configured=False)
         try:
-            async with self._upstream.plain_exchange(request.method, url, headers, body) as response:
+            async with self._upstream.send_once(request.method, url, headers, body) as response:
                 return await stream_response(request, response, drop_hop_headers(response.headers.items()))
-        except FAILURES as error:
-            return _refusal(502, describe_failure(error))
+        except UPSTREAM_ERRORS as error:
+            return _refuse(502, describe_failure(error))
 
-    async def _serve(
-        self, request: web.BaseRequest, rewriter: Rewriter, given: dict[str, str], body: bytes
+    async def _serve_mcp(
+        self, request: web.BaseRequest, rewriter: Rewriter, received: dict[str, str], body: bytes
     ) -> web.StreamResponse:
-        headers = self._upstream.headers_for(request)
-        peer = self._sessions.peer_of(rewriter, given, headers)
+        headers = self._upstream.build_headers(request)
+        peer = self._sessions.identify_peer(rewriter, received, headers)
         if peer is None:
-            return _refusal(404, "this session's pin is no longer served; initialize again")
+            return _refuse(404, "this session's pin is no longer served; initialize again")
         peer.query = request.query_string
         # Some servers decode the body as this header says, and would then read another message than we do.
         may_hide_names = peer.rewriter.view.hides_names or self._runtime.client_pins
-        if may_hide_names and _OTHER_CHARSET.search(given.get("content-type", "")):
-            return _refusal(415, "a message must be UTF-8")
+        if may_hide_names and _OTHER_CHARSET.search(received.get("content-type", "")):
+            return _refuse(415, "a message must be UTF-8")
         frames: list[Frame] = []
         # Only a POST carries messages, so no other body gets past the rewriter.
-        passage = RoutedMessage(False)
+        routed = RoutedMessage(False)
         try:
             if request.method == "POST":
                 try:
-                    frames, passage.is_batch = parse_frames(body)
+                    frames, routed.is_batch = parse_frames(body)
                 except ValueError:
-                    return _refusal(400, "the message is not JSON, or is nested too deep", PARSE_ERROR)
-                passage.awaited = {f.id: None for f in frames if f.method and f.id is not None}
-                passage = await self._planned(request, peer, headers, body, frames, passage.is_batch)
-                if passage.data is None:
-                    return _own_response(passage)
-            return await self._forward(request, peer, headers, passage)
+                    return _refuse(400, "the message is not JSON, or is nested too deep", PARSE_ERROR)
+                routed.awaited = {f.id: None for f in frames if f.method and f.id is not None}
+                routed = await self._route(request, peer, headers, body, frames, routed.is_batch)
+                if routed.data is None:
+                    return _build_own_response(routed)
+            return await self._forward(request, peer, headers, routed)
         except ServerRefusedError as error:
             return error.response
-        except FAILURES as error:
+        except UPSTREAM_ERRORS as error:
             self._runtime.warn(describe_failure(error))
-            return ResponseRelay(self._runtime, self._sessions, peer, passage).failure(
+            return ResponseRelay(self._runtime, self._sessions, peer, routed).report_failure(
                 describe_failure(error)
             )
 
-    async def _planned(
+    async def _route(
         self,
         request: web.BaseRequest,
         peer: Peer,
@@ -160,89 +163,98 @@ class HttpProxy:
         frames: list[Frame],
         is_batch: bool,
     ) -> RoutedMessage:
+        """Rewrites a message. If mcpver answers all of it, the server still gets to check the credentials."""
         has_asked = False
-        setbacks: list[Exception] = []
+        failures: list[Exception] = []
 
         async def ask(method: str, params: JsonObject) -> RpcReply:
             nonlocal has_asked
             has_asked = True
             try:
-                return await self._upstream.ask(self._upstream.url_for(request), headers, method, params)
-            except (ServerRefusedError, *FAILURES) as error:
+                return await self._upstream.ask(self._upstream.build_url(request), headers, method, params)
+            except (ServerRefusedError, *UPSTREAM_ERRORS) as error:
                 if isinstance(error, ServerRefusedError) and error.response.status == 401:
                     raise
                 # The server may still take a call from a caller to whom it gives no list.
-                setbacks.append(error)
+                failures.append(error)
                 return make_error_reply(INTERNAL_ERROR, f"mcpver: the server gave no {method}")
 
-        passage = await run_with_server(
-            route_client_message(self._runtime, peer, body, frames, is_batch), ask
-        )
-        if passage.data is None and passage.exchanges and not _is_malformed(passage):
+        routed = await run_with_server(route_client_message(self._runtime, peer, body, frames, is_batch), ask)
+        if routed.data is None and routed.exchanges and not _has_only_header_mismatches(routed):
             # The server decides who may be told anything, so its challenge comes before our answer.
             if not has_asked:
-                await ask(
-                    "tools/list",
-                    build_list_params(as_object(frames[0].body().get("params")) if not is_batch else {}),
-                )
-            if setbacks:
-                raise setbacks[0]
-            passage.admit()
-        return passage
+                params = {} if is_batch else as_object(frames[0].body().get("params"))
+                await ask("tools/list", build_list_params(params))
+            if failures:
+                raise failures[0]
+            routed.admit()
+        return routed
 
     async def _forward(
-        self, request: web.BaseRequest, peer: Peer, headers: CIMultiDict[str], passage: RoutedMessage
+        self, request: web.BaseRequest, peer: Peer, headers: CIMultiDict[str], routed: RoutedMessage
     ) -> web.StreamResponse:
-        is_remirrored = False
-        for exchange in passage.exchanges:
-            for name, value in (exchange.plan.headers or {}).items():
-                is_remirrored = True
+        has_new_headers = False
+        for exchange in routed.exchanges:
+            for name, value in (exchange.handling.headers or {}).items():
+                has_new_headers = True
                 headers.popall(name, None)
-                headers.update({} if value is None else {name: value})
-        url, is_turned_away = self._upstream.url_for(request), False
+                if value is not None:
+                    headers[name] = value
+        url, is_unauthorised = self._upstream.build_url(request), False
         try:
-            async with self._upstream.exchange(request.method, url, headers, passage.data) as response:
-                is_turned_away = response.status in (401, 403)
-                if not is_turned_away:
-                    passage.admit()
-                if is_remirrored and response.status == 400:
+            async with self._upstream.send(request.method, url, headers, routed.data) as response:
+                is_unauthorised = response.status in (401, 403)
+                if not is_unauthorised:
+                    routed.admit()
+                if has_new_headers and response.status == 400:
                     # Its schema may have changed.
                     peer.rewriter.known.schemas.clear()
                 relayed = drop_hop_headers(response.headers.items())
-                is_handshake = response.ok and any(frame.method == "initialize" for frame in passage.frames)
-                self._sessions.name_in(relayed, peer, is_handshake=is_handshake)
-                if is_turned_away:
+                is_handshake = response.ok and any(frame.method == "initialize" for frame in routed.frames)
+                self._sessions.note_response(relayed, peer, is_handshake=is_handshake)
+                if is_unauthorised:
                     return await stream_response(request, response, relayed)
-                return await ResponseRelay(self._runtime, self._sessions, peer, passage).relay(
+                return await ResponseRelay(self._runtime, self._sessions, peer, routed).relay(
                     request, response, relayed
                 )
         finally:
             # A call that was cancelled, or lost, was still made.
-            if not is_turned_away:
-                passage.admit()
-                self._abandon_unanswered(peer, passage)
+            if not is_unauthorised:
+                routed.admit()
+                self._abandon_unanswered(peer, routed)
 
-    def _abandon_unanswered(self, peer: Peer, passage: RoutedMessage) -> None:
-        for key, exchange in passage.awaited.items():
+    def _abandon_unanswered(self, peer: Peer, routed: RoutedMessage) -> None:
+        for key, exchange in routed.awaited.items():
             if exchange and (peer.session, key) not in self._sessions.resumable:
                 exchange.abandon()
 
 
-def _is_malformed(passage: RoutedMessage) -> bool:
-    answers = [exchange.plan.answer or {} for exchange in passage.exchanges]
+def _read_headers(request: web.BaseRequest) -> dict[str, str]:
+    """Returns the headers with names in lower case, and the values of a repeated header joined."""
+    headers: dict[str, str] = {}
+    for name, value in request.headers.items():
+        key = name.lower()
+        headers[key] = f"{headers[key]}, {value}" if key in headers else value
+    return headers
+
+
+def _has_only_header_mismatches(routed: RoutedMessage) -> bool:
+    answers = [exchange.handling.answer or {} for exchange in routed.exchanges]
     return all(error_code_of(answer) == MISMATCH for answer in answers)
 
 
-def _own_response(passage: RoutedMessage) -> web.Response:
-    if not passage.answers:
+def _build_own_response(routed: RoutedMessage) -> web.Response:
+    if not routed.answers:
         return web.Response(status=202)
-    return json_response(400 if _is_malformed(passage) else 200, passage.answers, is_batch=passage.is_batch)
-
-
-def _refusal(status: int, cause: str, code: int | None = None) -> web.Response:
     return json_response(
-        status, [encode_error(None, code or (INVALID_REQUEST if status < 500 else INTERNAL_ERROR), cause)]
+        400 if _has_only_header_mismatches(routed) else 200, routed.answers, is_batch=routed.is_batch
     )
+
+
+def _refuse(status: int, cause: str, code: int | None = None) -> web.Response:
+    if code is None:
+        code = INVALID_REQUEST if status < 500 else INTERNAL_ERROR
+    return json_response(status, [encode_error(None, code, cause)])
 
 
 def listen(
@@ -251,7 +263,7 @@ def listen(
     listening: ListenerSettings,
     announce: Callable[[str], None],
 ) -> None:
-    """Until a signal. Requests in flight then get a few seconds to finish."""
+    """Runs the HTTP proxy until a signal comes. Requests in flight then get a few seconds to finish."""
 
     async def serve() -> None:
         upstream, stop = connect(), asyncio.Event()

@@ -8,7 +8,7 @@ from mcpver.protocol.event_stream import Event, EventSplitter, event_of
 from mcpver.protocol.json_rpc import Frame, UnreadableMessage, join_messages, parse_frames
 from mcpver.protocol.replies import INTERNAL_ERROR
 from mcpver.serve.proxy.http_sessions import HttpSessions
-from mcpver.serve.proxy.http_upstream import EVENT_STREAM, FAILURES, describe_failure, read_body
+from mcpver.serve.proxy.http_upstream import EVENT_STREAM, UPSTREAM_ERRORS, describe_failure, read_body
 from mcpver.serve.proxy.relay import RoutedMessage, encode_error, rewrite_server_message
 from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.errors import McpverError
@@ -18,18 +18,22 @@ _STREAMED_BYTES = 1024 * 1024
 
 
 def json_response(status: int, messages: list[bytes], *, is_batch: bool = False) -> web.Response:
+    """Builds a response from messages that are already encoded."""
     return web.Response(
         status=status, body=join_messages(messages, is_batch=is_batch), content_type="application/json"
     )
 
 
 class ResponseRelay:
-    def __init__(self, runtime: Runtime, sessions: HttpSessions, peer: Peer, passage: RoutedMessage) -> None:
+    """Relays one response to the client, with its replies rewritten and mcpver's own answers added."""
+
+    def __init__(self, runtime: Runtime, sessions: HttpSessions, peer: Peer, routed: RoutedMessage) -> None:
         self._runtime, self._resumable, self._peer = runtime, sessions.resumable, peer
-        self._awaited, self._answers, self._is_batch = passage.awaited, passage.answers, passage.is_batch
+        self._awaited, self._answers, self._is_batch = routed.awaited, routed.answers, routed.is_batch
         self._is_resumable = False
 
-    def failure(self, cause: str) -> web.Response:
+    def report_failure(self, cause: str) -> web.Response:
+        """Builds the response that answers every open request with an error."""
         errors = [encode_error(key, INTERNAL_ERROR, cause) for key in self._awaited or [None]]
         # Clients show the body of a 200, and only the status of a 502.
         return json_response(200 if self._awaited else 502, errors + self._answers, is_batch=self._is_batch)
@@ -37,35 +41,30 @@ class ResponseRelay:
     async def relay(
         self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
     ) -> web.StreamResponse:
+        """Sends the server's response on, whether it is JSON or an event stream."""
         if response.content_type == EVENT_STREAM:
-            return await self._events(request, response, headers)
-        is_needed = self._answers or any(
+            return await self._relay_events(request, response, headers)
+        must_parse = self._answers or any(
             exchange and exchange.needs_reply for exchange in self._awaited.values()
         )
-        if not is_needed and (response.content_length or 0) > _STREAMED_BYTES:
+        if not must_parse and (response.content_length or 0) > _STREAMED_BYTES:
             return await stream_response(request, response, headers)
         status, body = response.status, await read_body(response.content)
         if self._answers and status == 202:
             return json_response(200, self._answers, is_batch=self._is_batch)
         if self._awaited and status != 202:
-            edited = self._edited(body, self._answers if response.ok else [])
+            edited = self._rewrite_messages(body, self._answers if response.ok else [])
             if status == 200 and self._awaited and edited is body and not _is_json_rpc(body):
                 raise McpverError("the server's response is not JSON-RPC")
             if edited is not body:
                 headers.popall("ETag", None)
-            # A method that the server lacks, and the proxy has answered.
-            status, body = 200 if status == 404 and edited is not body else status, edited
-        if len(body) <= _STREAMED_BYTES:
-            return web.Response(status=status, headers=headers, body=body or None)
-        # An idle connection keeps its last response, and with it a body that is not written out.
-        out = web.StreamResponse(status=status, headers=headers)
-        out.content_length = len(body)
-        await out.prepare(request)
-        for start in range(0, len(body), _STREAMED_BYTES):
-            await out.write(body[start : start + _STREAMED_BYTES])
-        return out
+                if status == 404:
+                    # The server lacks this method, and the proxy has answered it.
+                    status = 200
+            body = edited
+        return await _send_body(request, status, headers, body)
 
-    async def _events(
+    async def _relay_events(
         self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
     ) -> web.StreamResponse:
         out, splitter = web.StreamResponse(status=response.status, headers=headers), EventSplitter()
@@ -76,10 +75,11 @@ class ResponseRelay:
                 await out.write(event_of(answer))
             while chunk := await response.content.readany():
                 for event in splitter.feed(chunk):
-                    await out.write(self._event(event))
-        except FAILURES as error:
+                    await out.write(self._rewrite_event(event))
+        except UPSTREAM_ERRORS as error:
             cause = describe_failure(error)
-            self._is_resumable &= not isinstance(error, McpverError)
+            if isinstance(error, McpverError):
+                self._is_resumable = False
         if (
             self._awaited
             and not self._is_resumable
@@ -92,7 +92,7 @@ class ResponseRelay:
             )
         return out
 
-    def _event(self, event: Event) -> bytes:
+    def _rewrite_event(self, event: Event) -> bytes:
         fields = event.fields()
         if fields.get(b"id") and self._peer.session and not self._is_resumable:
             self._is_resumable = True
@@ -102,11 +102,11 @@ class ResponseRelay:
         if fields.get(b"event") == b"endpoint":
             raise McpverError("the server speaks HTTP+SSE, which only the stdio proxy serves")
         data = fields.get(b"data", b"")
-        edited = self._edited(data, []) if data else data
+        edited = self._rewrite_messages(data, []) if data else data
         return event.raw if edited is data else event.with_data(edited)
 
-    def _edited(self, data: bytes, more: list[bytes]) -> bytes:
-        """The very same object where nothing changes."""
+    def _rewrite_messages(self, data: bytes, own_answers: list[bytes]) -> bytes:
+        """Rewrites a message or batch. Returns the very same object if nothing changes."""
         try:
             frames, is_batch = parse_frames(data)
         except ValueError:
@@ -116,20 +116,20 @@ class ResponseRelay:
                 return encode_error(remnant.id, INTERNAL_ERROR, "the server sent a reply that is not JSON")
             return data
         messages = [
-            rewrite_server_message(self._runtime, self._peer, frame, self._exchange_of(frame))
+            rewrite_server_message(self._runtime, self._peer, frame, self._take_exchange(frame))
             for frame in frames
         ]
-        if not more and all(new is old.data for new, old in zip(messages, frames, strict=True)):
+        if not own_answers and all(new is old.data for new, old in zip(messages, frames, strict=True)):
             return data
-        return join_messages(messages + more, is_batch=is_batch or bool(more))
+        return join_messages(messages + own_answers, is_batch=is_batch or bool(own_answers))
 
-    def _exchange_of(self, frame: Frame) -> Exchange | None:
+    def _take_exchange(self, frame: Frame) -> Exchange | None:
         if not frame.is_reply or frame.id is None:
             return None
         key = (self._peer.session, frame.id)
         exchange = self._awaited.pop(frame.id, None) or self._resumable.get(key)
         # A list stays, because a replay of it must be filtered again.
-        if exchange and exchange.plan.call:
+        if exchange and exchange.handling.call:
             self._resumable.pop(key, None)
         return exchange
 
@@ -137,15 +137,30 @@ class ResponseRelay:
 async def stream_response(
     request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
 ) -> web.StreamResponse:
+    """Copies a response to the client unchanged, as it arrives."""
     out = web.StreamResponse(status=response.status, headers=headers)
     await out.prepare(request)
     try:
         while chunk := await response.content.readany():
             await out.write(chunk)
-    except FAILURES:
+    except UPSTREAM_ERRORS:
         # So that the client cannot take half a body for a whole one.
         if request.transport:
             request.transport.abort()
+    return out
+
+
+async def _send_body(
+    request: web.BaseRequest, status: int, headers: CIMultiDict[str], body: bytes
+) -> web.StreamResponse:
+    if len(body) <= _STREAMED_BYTES:
+        return web.Response(status=status, headers=headers, body=body or None)
+    # A large body is streamed, because an idle connection keeps its last `Response` in memory.
+    out = web.StreamResponse(status=status, headers=headers)
+    out.content_length = len(body)
+    await out.prepare(request)
+    for start in range(0, len(body), _STREAMED_BYTES):
+        await out.write(body[start : start + _STREAMED_BYTES])
     return out
 
 

@@ -10,16 +10,18 @@ from multidict import CIMultiDict
 
 from mcpver.protocol.json_rpc import RequestId
 from mcpver.rewrite.rewriter import Rewriter
-from mcpver.serve.runtime.callers import clean_label
+from mcpver.serve.runtime.callers import read_user_agent
 from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.recent_cache import RecentCache
 
 SESSION = "mcp-session-id"
-_PINNED = "mcpver-pin~"
+_PIN_PREFIX = "mcpver-pin~"
 _MAX_REMEMBERED = 10_000
 
 
 class HttpSessions:
+    """Remembers each session's client, and carries its pin in the session id that the client sees."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._main = runtime.main
         self._pins = {pinned.view.pin: pinned for _, pinned in runtime.client_pins}
@@ -27,25 +29,30 @@ class HttpSessions:
         # Requests whose reply may come on a resumed stream.
         self.resumable: RecentCache[tuple[str, RequestId], Exchange] = RecentCache(_MAX_REMEMBERED)
 
-    def peer_of(
-        self, rewriter: Rewriter, given: Mapping[str, str], upstream: CIMultiDict[str]
+    def identify_peer(
+        self, rewriter: Rewriter, received: Mapping[str, str], forwarded: CIMultiDict[str]
     ) -> Peer | None:
-        """Puts the server's own id into `upstream`. None for a session whose pin is no longer served."""
-        session = given.get(SESSION, "")
-        if session.startswith(_PINNED):
-            pin, _, session = session.removeprefix(_PINNED).partition("~")
+        """Works out who sent a request, and puts the server's own session id into `forwarded`.
+
+        Returns None for a session whose pin is no longer served.
+        """
+        session = received.get(SESSION, "")
+        if session.startswith(_PIN_PREFIX):
+            pin, _, session = session.removeprefix(_PIN_PREFIX).partition("~")
             if pin not in self._pins:
                 return None
             rewriter = self._pins[pin] if rewriter is self._main else rewriter
-            del upstream[SESSION]
-            upstream.update({SESSION: session} if session else {})
-        client = self._clients.get(session) or clean_label(given.get("user-agent", "").partition("/")[0])
-        return Peer(rewriter=rewriter, client=client, session=session, headers=given)
+            del forwarded[SESSION]
+            if session:
+                forwarded[SESSION] = session
+        client = self._clients.get(session) or read_user_agent(received)
+        return Peer(rewriter=rewriter, client=client, session=session, headers=received)
 
-    def name_in(self, response: CIMultiDict[str], peer: Peer, *, is_handshake: bool) -> None:
+    def note_response(self, response: CIMultiDict[str], peer: Peer, *, is_handshake: bool) -> None:
+        """Remembers a new session, and adds a pinned client's release to the session id in `response`."""
         session = response.get(SESSION, "")
         if is_handshake and session:
             peer.session = session
             self._clients.store(session, peer.client)
         if (session or is_handshake) and peer.rewriter in self._pins.values():
-            response[SESSION] = f"{_PINNED}{peer.rewriter.view.pin}~{session}"
+            response[SESSION] = f"{_PIN_PREFIX}{peer.rewriter.view.pin}~{session}"

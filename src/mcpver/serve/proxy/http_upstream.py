@@ -21,7 +21,7 @@ from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, JsonObject
 
 EVENT_STREAM = "text/event-stream"
 # These describe one hop, or a coding that the proxy undoes.
-_OF_ONE_HOP = frozenset(
+_HOP_HEADERS = frozenset(
     {
         *("connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te"),
         *("trailer", "transfer-encoding", "upgrade", "expect", "host"),
@@ -32,7 +32,7 @@ _OF_ONE_HOP = frozenset(
 _IDLE_SECONDS = 1.5
 _MAX_REDIRECTS = 5
 
-FAILURES = (aiohttp.ClientError, TimeoutError, McpverError)
+UPSTREAM_ERRORS = (aiohttp.ClientError, TimeoutError, McpverError)
 
 
 class ServerRefusedError(Exception):
@@ -43,13 +43,15 @@ class ServerRefusedError(Exception):
 
 
 class HttpUpstream:
+    """Forwards clients' HTTP requests to the server, over a shared pool of connections."""
+
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
         address = URL(url)
         self.url, self._timeout = address.with_user(None), timeout
         self._headers = dict(headers)
         if login := aiohttp.BasicAuth.from_url(address):
             self._headers.setdefault("authorization", login.encode())
-        self._proxy = _proxy_for(self.url)
+        self._proxy = _find_system_proxy(self.url)
         self._client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=timeout),
@@ -59,29 +61,33 @@ class HttpUpstream:
         )
 
     async def close(self) -> None:
+        """Drops every connection to the server."""
         await self._client.close()
 
-    def headers_for(self, request: web.BaseRequest, *, with_ours: bool = True) -> CIMultiDict[str]:
+    def build_headers(self, request: web.BaseRequest, *, with_configured: bool = True) -> CIMultiDict[str]:
+        """Builds the headers to forward. `with_configured` adds those that the proxy was started with."""
         headers = drop_hop_headers(request.headers.items())
-        headers.update(self._headers if with_ours else {})
+        if with_configured:
+            headers.update(self._headers)
         # It has been checked, and to the server the proxy's own origin is a foreign one.
         if "origin" in headers and headers["origin"] == f"http://{request.host}":
             headers["origin"] = str(self.url.origin())
         return headers
 
-    def url_for(self, request: web.BaseRequest) -> URL:
+    def build_url(self, request: web.BaseRequest) -> URL:
+        """Builds the server's URL with the request's query, which cannot override the configured one."""
         if not request.query_string:
             return self.url
         given = {key: value for key, value in request.query.items() if key not in self.url.query}
         return self.url.extend_query(given)
 
     @asynccontextmanager
-    async def exchange(
+    async def send(
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes | None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A client that followed a redirect itself would go round the proxy."""
+        """Sends a request and follows redirects. A client that followed one itself would bypass the proxy."""
         for _ in range(_MAX_REDIRECTS + 1):
-            async with self.plain_exchange(method, url, headers, body) as response:
+            async with self.send_once(method, url, headers, body) as response:
                 if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
                     yield response
                     return
@@ -90,9 +96,10 @@ class HttpUpstream:
                     raise McpverError("the server redirects elsewhere; give the proxy that URL")
         raise McpverError(f"the server redirects more than {_MAX_REDIRECTS} times")
 
-    def plain_exchange(
+    def send_once(
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes | None
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        """Sends a request, and does not follow a redirect."""
         if self._client.closed:
             raise McpverError("the proxy is shutting down")
         return self._client.request(
@@ -100,6 +107,7 @@ class HttpUpstream:
         )
 
     async def ask(self, url: URL, caller: CIMultiDict[str], method: str, params: JsonObject) -> RpcReply:
+        """Sends a request of mcpver's own with the caller's headers, and returns the reply."""
         request = build_internal_request(method, params)
         headers = CIMultiDict(
             (name, method if name.lower() == "mcp-method" else value)
@@ -108,7 +116,7 @@ class HttpUpstream:
         )
         async with (
             asyncio.timeout(self._timeout),
-            self.exchange("POST", url, headers, request.data) as response,
+            self.send("POST", url, headers, request.data) as response,
         ):
             if response.ok and response.content_type == EVENT_STREAM:
                 splitter = EventSplitter()
@@ -127,10 +135,12 @@ class HttpUpstream:
 
 
 def drop_hop_headers(headers: Iterable[tuple[str, str]]) -> CIMultiDict[str]:
-    return CIMultiDict([(name, value) for name, value in headers if name.lower() not in _OF_ONE_HOP])
+    """Returns the headers without those that apply to a single connection."""
+    return CIMultiDict([(name, value) for name, value in headers if name.lower() not in _HOP_HEADERS])
 
 
 async def read_body(content: aiohttp.StreamReader) -> bytes:
+    """Reads a whole response body. Raises McpverError if it is too large."""
     body = bytearray()
     while chunk := await content.readany():
         body += chunk
@@ -140,6 +150,7 @@ async def read_body(content: aiohttp.StreamReader) -> bytes:
 
 
 def reply_in(data: bytes, key: object) -> RpcReply:
+    """Finds the reply with this id in a message or batch. It is empty if there is none."""
     with suppress(ValueError):
         for frame in parse_frames(data)[0]:
             if frame.is_reply and frame.id == key:
@@ -148,7 +159,7 @@ def reply_in(data: bytes, key: object) -> RpcReply:
 
 
 def describe_failure(error: Exception) -> str:
-    """Never with the URL, which may hold a credential."""
+    """Says why the server could not be reached, without the URL, which may hold a credential."""
     if isinstance(error, McpverError):
         return error.message
     if isinstance(error, aiohttp.ClientConnectorError):
@@ -156,7 +167,7 @@ def describe_failure(error: Exception) -> str:
     return "the server timed out" if isinstance(error, TimeoutError) else "the connection to the server broke"
 
 
-def _proxy_for(url: URL) -> str | None:
-    """Once. The library would read the environment for each request, in a thread."""
+def _find_system_proxy(url: URL) -> str | None:
+    """Reads the proxy settings once. aiohttp would read them for each request, in a thread."""
     is_direct = is_loopback(url.host or "") or proxy_bypass(url.host or "")
     return None if is_direct else getproxies().get(url.scheme)

@@ -12,9 +12,11 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 class OriginCheck:
+    """Checks the Host and Origin headers of requests against the allowed origins."""
+
     def __init__(self, host: str, allowed: Iterable[str]) -> None:
         self._is_local = is_loopback(host)
-        self.refusal = lru_cache(64)(self._refusal)
+        self.find_refusal = lru_cache(64)(self._find_refusal)
         self._allowed, self._hosts = set(), set()
         for origin in allowed:
             parts = _ORIGIN.fullmatch(origin.lower().rstrip("/"))
@@ -23,7 +25,8 @@ class OriginCheck:
             self._allowed.add(parts[0].removesuffix(_DEFAULT_PORTS.get(parts[1], "")))
             self._hosts.add(parts[2])
 
-    def _refusal(self, host: str | None, origin: str | None) -> str | None:
+    def _find_refusal(self, host: str | None, origin: str | None) -> str | None:
+        """Returns why a request is refused, or None if it is allowed."""
         # A page whose name is made to point at loopback sends no Origin with a GET, but its Host gives it away.
         name = re.sub(r":\d*$", "", (host or "localhost").lower())
         if self._is_local and not is_loopback(name) and name not in self._hosts:
@@ -37,6 +40,7 @@ class OriginCheck:
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or address means this machine."""
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:

@@ -1,4 +1,4 @@
-"""The runtime, applied to bytes. A message that it does not change keeps its own."""
+"""Applies the runtime to raw messages, for both proxies. A message that is not changed keeps its bytes."""
 
 from msgspec import Struct
 
@@ -14,30 +14,33 @@ _LIST_CHANGES = ("notifications/tools/list_changed", "notifications/prompts/list
 
 
 class RoutedMessage(Struct):
-    """What becomes of one message, or batch, of a client's."""
+    """A client's message or batch, split into what goes to the server and what mcpver answers itself."""
 
     is_batch: bool
     # For the server.
     frames: list[Frame] = []
     data: bytes | None = None
-    # The requests among them.
+    # The requests among those frames, by id.
     awaited: dict[RequestId, Exchange | None] = {}
-    # For the client.
+    # mcpver's own answers, for the client.
     answers: list[bytes] = []
     exchanges: list[Exchange] = []
 
     def admit(self) -> None:
+        """Counts its calls, once it is clear that the server did not reject the caller's credentials."""
         for exchange in self.exchanges:
             exchange.admit()
 
 
 def encode_error(key: RequestId | None, code: int, cause: str) -> bytes:
+    """Encodes an error reply that says it comes from mcpver."""
     return encode_reply(key, make_error_reply(code, f"mcpver: {cause}"))
 
 
 def route_client_message(
     runtime: Runtime, peer: Peer, data: bytes, frames: list[Frame], is_batch: bool
 ) -> MayAskServer[RoutedMessage]:
+    """Rewrites a client's message or batch, and decides which parts of it reach the server."""
     if is_batch and not 0 < len(frames) <= MAX_BATCH:
         return RoutedMessage(
             False, answers=[encode_error(None, INVALID_REQUEST, f"a batch holds 1 to {MAX_BATCH:,} messages")]
@@ -52,26 +55,26 @@ def route_client_message(
         if b"\r" in data:
             data = data.replace(b"\r", b" ")
             frames, _ = parse_frames(data)
-    passage = RoutedMessage(is_batch)
+    routed = RoutedMessage(is_batch)
     for frame in frames:
         if not (frame.method or frame.is_reply):
-            passage.answers.append(encode_error(frame.id, INVALID_REQUEST, "this is no JSON-RPC message"))
-        elif frame.is_request and frame.id in passage.awaited:
-            passage.answers.append(encode_error(frame.id, INVALID_REQUEST, "this id is in use"))
+            routed.answers.append(encode_error(frame.id, INVALID_REQUEST, "this is no JSON-RPC message"))
+        elif frame.is_request and frame.id in routed.awaited:
+            routed.answers.append(encode_error(frame.id, INVALID_REQUEST, "this id is in use"))
         elif frame.method in METHODS:
-            yield from _planned(runtime, peer, frame, passage)
+            yield from _route_request(runtime, peer, frame, routed)
         else:
-            _forward(passage, frame, None)
-    if passage.frames:
-        is_untouched = len(frames) == len(passage.frames) and all(map(_is_same, frames, passage.frames))
-        passage.data = (
-            data if is_untouched else join_messages([f.data for f in passage.frames], is_batch=is_batch)
+            _forward(routed, frame, None)
+    if routed.frames:
+        is_untouched = len(frames) == len(routed.frames) and all(map(_has_same_bytes, frames, routed.frames))
+        routed.data = (
+            data if is_untouched else join_messages([f.data for f in routed.frames], is_batch=is_batch)
         )
-    return passage
+    return routed
 
 
 def rewrite_server_message(runtime: Runtime, peer: Peer, frame: Frame, exchange: Exchange | None) -> bytes:
-    """One message of the server's, as the client gets it."""
+    """Returns one message of the server's as the client gets it."""
     try:
         if exchange and exchange.needs_reply:
             body = frame.light_body()
@@ -82,11 +85,11 @@ def rewrite_server_message(runtime: Runtime, peer: Peer, frame: Frame, exchange:
             peer.rewriter.known.forget()
         elif frame.method in TASK_NOTIFICATIONS and runtime.tasks:
             body = frame.body()
-            if params := runtime.on_task_news(peer, as_object(body.get("params"))):
+            if params := runtime.on_task_notification(peer, as_object(body.get("params"))):
                 return encode_json(body | {"params": params}, sort=False)
     except (ValueError, TypeError, RecursionError):
         # A result is worth more than its notice. A list that was not filtered would show what a pin hides.
-        if exchange and not exchange.plan.call and peer.rewriter.view.hides_names:
+        if exchange and not exchange.handling.call and peer.rewriter.view.hides_names:
             return encode_error(frame.id, INTERNAL_ERROR, "the server's reply cannot be read")
     return frame.data
 
@@ -96,30 +99,36 @@ def _refuse_all(frames: list[Frame], is_batch: bool, cause: str) -> RoutedMessag
     return RoutedMessage(is_batch, answers=[encode_error(key, INVALID_REQUEST, cause) for key in keys])
 
 
-def _planned(runtime: Runtime, peer: Peer, frame: Frame, passage: RoutedMessage) -> MayAskServer[None]:
+def _route_request(runtime: Runtime, peer: Peer, frame: Frame, routed: RoutedMessage) -> MayAskServer[None]:
     try:
         body = frame.body()
         params = as_object(body.get("params"))
-        exchange = yield from runtime.begin(peer, frame.method, params, is_alone=peer.headers is None)
-        plan = exchange.plan
-        data = frame.data if plan.params is None else encode_json(body | {"params": plan.params}, sort=False)
+        exchange = yield from runtime.begin_exchange(
+            peer, frame.method, params, is_only_client=peer.headers is None
+        )
+        handling = exchange.handling
+        data = (
+            frame.data
+            if handling.params is None
+            else encode_json(body | {"params": handling.params}, sort=False)
+        )
     except (ValueError, RecursionError):
-        passage.answers.append(
+        routed.answers.append(
             encode_error(frame.id, PARSE_ERROR, "the request is not UTF-8, or is nested too deep")
         )
         return
-    passage.exchanges.append(exchange)
-    if plan.answer is None:
-        _forward(passage, Frame(data, frame.id, frame.method, False), exchange)
+    routed.exchanges.append(exchange)
+    if handling.answer is None:
+        _forward(routed, Frame(data, frame.id, frame.method, False), exchange)
     elif frame.is_request:
-        passage.answers.append(encode_reply(frame.id, plan.answer))
+        routed.answers.append(encode_reply(frame.id, handling.answer))
 
 
-def _forward(passage: RoutedMessage, frame: Frame, exchange: Exchange | None) -> None:
-    passage.frames.append(frame)
+def _forward(routed: RoutedMessage, frame: Frame, exchange: Exchange | None) -> None:
+    routed.frames.append(frame)
     if frame.method and frame.id is not None:
-        passage.awaited[frame.id] = exchange
+        routed.awaited[frame.id] = exchange
 
 
-def _is_same(given: Frame, forwarded: Frame) -> bool:
+def _has_same_bytes(given: Frame, forwarded: Frame) -> bool:
     return given.data is forwarded.data

@@ -30,19 +30,26 @@ from mcpver.support.json_value import TOO_LARGE, JsonObject, as_object
 from mcpver.support.recent_cache import RecentCache
 from mcpver.transport.stdio import find_message_start
 
-_TICK_SECONDS = 0.5
-_QUICK_TICK_SECONDS = 0.02
-_LAST_WORDS_SECONDS = 1
+_POLL_SECONDS = 0.5
+_QUICK_POLL_SECONDS = 0.02
+_FINAL_ERRORS_SECONDS = 1
 # Once nobody reads the output, the server may be silent for this long while it owes a reply.
 PATIENCE_SECONDS = 5
-_MAX_WAITING_PLANS = 1_000
+_MAX_QUEUED_MESSAGES = 1_000
 _MAX_REMEMBERED_IDS = 1_000
 
-# A plan, with the question that it has already put. None is for one that has not begun.
-_WaitingPlan: TypeAlias = tuple[MayAskServer[RoutedMessage], tuple[str, JsonObject] | None]
+# A client's message whose routing has to wait, with the request that it needs sent to the server first.
+# The request is None if routing has not begun.
+_QueuedMessage: TypeAlias = tuple[MayAskServer[RoutedMessage], tuple[str, JsonObject] | None]
 
 
 class StdioProxy:
+    """Relays messages between one client on stdio and a server.
+
+    One thread reads the client, one routes the messages that need a list from the server first, and the
+    upstream calls `on_message`, `on_failure` and `on_loss` from its own threads.
+    """
+
     def __init__(
         self,
         runtime: Runtime,
@@ -54,6 +61,7 @@ class StdioProxy:
         self._runtime, self._upstream, self._timeout, self._log = runtime, upstream, timeout, log
         self._input, self._output = streams
         self._peer = Peer(rewriter=runtime.main)
+        # The client's requests that the server has not answered.
         self._pending: dict[RequestId, Exchange | None] = {}
         self._subscriptions: set[RequestId] = set()
         # A server may send a list although it was cancelled, and a pin must still filter that reply.
@@ -61,68 +69,69 @@ class StdioProxy:
         # The server's requests that the client has not answered.
         self._server_requests: RecentCache[RequestId, None] = RecentCache(_MAX_REMEMBERED_IDS)
         # Our own answers to parts of a batch, until the server answers the rest.
-        self._held: dict[RequestId, list[bytes]] = {}
-        self._plans: Queue[_WaitingPlan] = Queue(_MAX_WAITING_PLANS)
-        self._replies: SimpleQueue[Frame] = SimpleQueue()
-        self._writing = threading.Lock()
+        self._held_answers: dict[RequestId, list[bytes]] = {}
+        self._queued: Queue[_QueuedMessage] = Queue(_MAX_QUEUED_MESSAGES)
+        self._internal_replies: SimpleQueue[Frame] = SimpleQueue()
+        self._write_lock = threading.Lock()
         # Held from when a request leaves `_pending` until its answer is written.
-        self._answering = threading.RLock()
+        self._answer_lock = threading.RLock()
         self._last_activity = time.monotonic()
         self._has_hung_up = self._is_unfinished = self._has_write_failed = False
-        self._loss: str | None = None
+        self._loss_cause: str | None = None
         self._is_over = threading.Event()
 
     def run(self) -> None:
-        """Until the client has hung up, and has its answers. Raises McpverError if the server goes first."""
+        """Serves until the client has hung up and has its answers. Raises McpverError if the server ends first."""
         self._upstream.start(self)
         has_ended = False
         try:
             # The reader may take requests, and a signal may come, before `start` returns.
-            for task in (self._settle, self._read):
+            for task in (self._route_queued, self._read_client):
                 threading.Thread(target=task, daemon=True).start()
-            while not self._is_over.wait(_TICK_SECONDS) and not self._is_deserted():
+            while not self._is_over.wait(_POLL_SECONDS) and not self._is_client_gone():
                 pass
             has_ended = True
         finally:
-            cause = _run_to_its_end(partial(self._shut_down, gently=has_ended and self._has_hung_up))
+            cause = _run_uninterrupted(partial(self._shut_down, gently=has_ended and self._has_hung_up))
         if cause:
             raise McpverError(cause)
 
     def _shut_down(self, *, gently: bool) -> str | None:
-        """Gives the cause, if the server failed."""
+        """Stops the server and writes out counts and recordings. Returns the cause if the server failed."""
         # First, because a client that has hung up will soon kill us.
-        counting = threading.Thread(target=self._runtime.close_tallies)
+        counting = threading.Thread(target=self._runtime.close_counters)
         counting.start()
-        cause = self._loss if self._is_unfinished or not self._has_hung_up else None
+        cause = self._loss_cause if self._is_unfinished or not self._has_hung_up else None
         try:
             return self._upstream.close(gently=gently) or cause
         finally:
-            farewell = threading.Thread(
+            final_errors = threading.Thread(
                 target=self.on_loss, args=("the proxy is shutting down",), daemon=True
             )
-            farewell.start()
-            farewell.join(_LAST_WORDS_SECONDS)
-            # The farewell is stuck if the client does not read.
+            final_errors.start()
+            final_errors.join(_FINAL_ERRORS_SECONDS)
+            # That thread is stuck if the client does not read.
             for exchange in filter(None, list(self._pending.values())):
                 exchange.abandon()
             counting.join()
             self._runtime.close()
 
     def on_message(self, data: bytes | UnreadableMessage) -> None:
+        """Passes one message or batch from the server on to the client."""
         if isinstance(data, UnreadableMessage):
-            self._drop(data, f"the server sent a message of {TOO_LARGE}")
+            self._drop_server_message(data, f"the server sent a message of {TOO_LARGE}")
             return
         try:
             frames, is_batch = parse_frames(data)
         except ValueError:
             frames, is_batch = [], False
         if not any(frame.method or frame.is_reply for frame in frames):
-            self._stray(data)
+            self._on_stray_output(data)
             return
-        with self._answering:
+        with self._answer_lock:
             messages: list[bytes] = []
             for frame in frames:
-                messages += self._received(frame)
+                messages += self._on_server_frame(frame)
             if len(messages) == len(frames) and all(
                 new is old.data for new, old in zip(messages, frames, strict=True)
             ):
@@ -131,67 +140,74 @@ class StdioProxy:
                 self._write(join_messages(messages, is_batch=is_batch or len(messages) > 1))
 
     def on_failure(self, key: RequestId, cause: str) -> None:
+        """Answers one request with an error, because the server will not answer it."""
         if key in self._pending or str(key).startswith(INTERNAL_ID_PREFIX):
             self._answer_for_the_server(key, cause)
 
     def on_loss(self, cause: str) -> None:
-        self._loss = self._loss or cause
-        self._replies.put(Frame(encode_error(None, INTERNAL_ERROR, self._loss), None, "", True))
-        self._plans.join()
+        """Answers every open request with an error, because the server is gone, and ends the run."""
+        self._loss_cause = self._loss_cause or cause
+        self._internal_replies.put(
+            Frame(encode_error(None, INTERNAL_ERROR, self._loss_cause), None, "", True)
+        )
+        self._queued.join()
         self._is_unfinished = self._is_reply_owed()
         for key in list(self._pending):
-            self.on_failure(key, self._loss)
+            self.on_failure(key, self._loss_cause)
         # Another thread may be writing the last answer.
-        with self._answering, self._writing:
+        with self._answer_lock, self._write_lock:
             self._is_over.set()
 
     def _is_reply_owed(self) -> bool:
-        return bool(self._plans.unfinished_tasks) or not set(self._pending) <= self._subscriptions
+        return bool(self._queued.unfinished_tasks) or not set(self._pending) <= self._subscriptions
 
     def _is_silent_for(self, seconds: float) -> bool:
         return time.monotonic() - self._last_activity > seconds
 
-    def _is_deserted(self) -> bool:
-        """Nobody is left to take a reply, and the server has had its time to finish."""
+    def _is_client_gone(self) -> bool:
+        """Whether nobody is left to take a reply, and the server has had its time to finish."""
         return self._is_silent_for(PATIENCE_SECONDS) and (
             self._has_write_failed or _has_no_reader(self._output)
         )
 
-    def _read(self) -> None:
+    def _read_client(self) -> None:
         try:
             for line in read_lines(self._input):
                 self._last_activity = time.monotonic()
                 if isinstance(line, UnreadableMessage):
                     self._refuse(line, INVALID_REQUEST, f"the message holds {TOO_LARGE}")
                 elif not line.isspace():
-                    self._take(line)
+                    self._on_client_line(line)
         finally:
-            self._last_activity, self._has_hung_up = time.monotonic(), not self._loss
+            self._last_activity, self._has_hung_up = time.monotonic(), not self._loss_cause
             self._finish_requests()
 
     def _finish_requests(self) -> None:
-        """After the end of the input. Many servers drop their work when theirs ends, so it stays open for now."""
+        """Waits for the open requests after the client's input has ended.
+
+        The server's input stays open meanwhile, because many servers drop their work when it closes.
+        """
         self._wait_for_replies(self._timeout)
-        self._plans.join()
-        if self._is_reply_owed() and not self._loss:
+        self._queued.join()
+        if self._is_reply_owed() and not self._loss_cause:
             self._runtime.warn("the input has ended, and the server still owes a reply; waiting for it")
         self._upstream.hang_up()
         # On Windows, a client that is gone cannot be told from one that waits.
         self._wait_for_replies(PATIENCE_SECONDS if sys.platform == "win32" else math.inf)
         # Another thread may be writing the last answer. After a loss, that thread says when it is over.
-        with self._answering:
-            if not self._loss:
+        with self._answer_lock:
+            if not self._loss_cause:
                 self._is_over.set()
 
-    def _wait_for_replies(self, most_silence: float) -> None:
-        while self._is_reply_owed() and not self._loss and not self._is_silent_for(most_silence):
+    def _wait_for_replies(self, max_silent_seconds: float) -> None:
+        while self._is_reply_owed() and not self._loss_cause and not self._is_silent_for(max_silent_seconds):
             # A call may be waiting for an answer that the client can no longer give.
             while self._server_requests:
                 key, _ = self._server_requests.popitem()
                 self._upstream.send(encode_error(key, INTERNAL_ERROR, "the client has hung up"), [])
-            time.sleep(_QUICK_TICK_SECONDS)
+            time.sleep(_QUICK_POLL_SECONDS)
 
-    def _take(self, line: bytes) -> None:
+    def _on_client_line(self, line: bytes) -> None:
         try:
             frames, is_batch = parse_frames(line)
         except ValueError:
@@ -206,80 +222,90 @@ class StdioProxy:
             if frame.is_reply and frame.id is not None:
                 self._server_requests.pop(frame.id, None)
         # Requests reach the server in the order in which they were sent. It may need a reply to get on.
-        if self._plans.unfinished_tasks and not all(frame.is_reply for frame in frames):
-            self._plans.put((steps, None))
+        if self._queued.unfinished_tasks and not all(frame.is_reply for frame in frames):
+            self._queued.put((steps, None))
             return
         try:
-            self._plans.put((steps, next(steps)))
+            self._queued.put((steps, next(steps)))
         except StopIteration as end:
-            self._pass(end.value)
+            self._forward(end.value)
 
-    def _settle(self) -> None:
-        """In a thread of its own: the client may have to answer the server before the server answers us."""
+    def _route_queued(self) -> None:
+        """Routes queued messages in order, asking the server for what each needs.
+
+        It has its own thread, because the client may have to answer the server before the server answers us.
+        """
         while True:
-            steps, question = self._plans.get()
+            steps, question = self._queued.get()
             try:
                 question = question or next(steps)
                 while True:
                     question = steps.send(self._ask(*question))
             except StopIteration as end:
-                self._pass(end.value)
+                self._forward(end.value)
             finally:
-                self._plans.task_done()
+                self._queued.task_done()
 
     def _ask(self, method: str, params: JsonObject) -> RpcReply:
+        """Sends a request of mcpver's own, and waits for its reply."""
         request = build_internal_request(method, params)
         with suppress(Empty, ValueError):
-            if not self._loss:
+            if not self._loss_cause:
                 self._upstream.send(request.data, [request])
-            while not self._loss:
-                if (reply := self._replies.get(timeout=self._timeout)).id == request.id:
+            while not self._loss_cause:
+                if (reply := self._internal_replies.get(timeout=self._timeout)).id == request.id:
                     return {key: value for key, value in reply.body().items() if key in ("result", "error")}
-        return make_error_reply(
-            INTERNAL_ERROR, f"mcpver: {self._loss or f'the server did not answer {method}'}"
-        )
+        cause = self._loss_cause or f"the server did not answer {method}"
+        return make_error_reply(INTERNAL_ERROR, f"mcpver: {cause}")
 
-    def _pass(self, passage: RoutedMessage) -> None:
-        pending, awaited = self._pending, passage.awaited
+    def _forward(self, routed: RoutedMessage) -> None:
+        pending, awaited = self._pending, routed.awaited
         if not pending.keys().isdisjoint(awaited):
             self._refuse_all(
-                passage.frames, passage.is_batch, INVALID_REQUEST, "this id is in use", passage.answers
+                routed.frames, routed.is_batch, INVALID_REQUEST, "this id is in use", routed.answers
             )
             return
         if awaited and len(pending) >= self._upstream.max_in_flight:
             cause = f"more than {self._upstream.max_in_flight:,} requests are in flight"
-            self._refuse_all(passage.frames, passage.is_batch, INTERNAL_ERROR, cause, passage.answers)
+            self._refuse_all(routed.frames, routed.is_batch, INTERNAL_ERROR, cause, routed.answers)
             return
-        passage.admit()
-        if passage.answers and awaited:
-            self._held |= dict.fromkeys(awaited, passage.answers)
-        elif passage.answers:
-            self._write(join_messages(passage.answers, is_batch=passage.is_batch))
+        routed.admit()
+        if routed.answers and awaited:
+            self._held_answers |= dict.fromkeys(awaited, routed.answers)
+        elif routed.answers:
+            self._write(join_messages(routed.answers, is_batch=routed.is_batch))
         # What never reaches the server is no call to record.
-        pending.update(dict.fromkeys(awaited) if self._loss else awaited)
-        if self._loss:
+        pending.update(dict.fromkeys(awaited) if self._loss_cause else awaited)
+        if self._loss_cause:
             for key in awaited:
-                self.on_failure(key, self._loss)
-        elif passage.data:
-            self._upstream.send(passage.data, passage.frames)
-            for frame in passage.frames:
-                if frame.method == "notifications/cancelled":
-                    self._cancel(frame)
-                elif frame.method == "subscriptions/listen" and frame.id is not None:
-                    self._subscriptions = {key for key in self._subscriptions if key in pending} | {frame.id}
+                self.on_failure(key, self._loss_cause)
+        elif routed.data:
+            self._upstream.send(routed.data, routed.frames)
+            self._track_sent(routed.frames)
+
+    def _track_sent(self, frames: list[Frame]) -> None:
+        """Notes cancellations and subscriptions, neither of which the server owes a reply for."""
+        for frame in frames:
+            if frame.method == "notifications/cancelled":
+                self._cancel(frame)
+            elif frame.method == "subscriptions/listen" and frame.id is not None:
+                self._subscriptions = {key for key in self._subscriptions if key in self._pending} | {
+                    frame.id
+                }
 
     def _cancel(self, frame: Frame) -> None:
         with suppress(ValueError, KeyError, TypeError):
             key = as_object(frame.body().get("params"))["requestId"]
             exchange = self._pending.pop(key)
-            if exchange and exchange.plan.call:
+            if exchange and exchange.handling.call:
                 exchange.abandon()
             elif exchange:
                 self._cancelled.store(key, exchange)
             if answers := self._release(key):
                 self._write(join_messages(answers, is_batch=True))
 
-    def _received(self, frame: Frame) -> list[bytes]:
+    def _on_server_frame(self, frame: Frame) -> list[bytes]:
+        """Returns the messages that the client gets for one frame from the server."""
         key = frame.id
         if not frame.is_reply or key is None:
             if key is not None:
@@ -287,7 +313,7 @@ class StdioProxy:
             return [rewrite_server_message(self._runtime, self._peer, frame, None)]
         if isinstance(key, str) and key not in self._pending:
             if key.startswith(INTERNAL_ID_PREFIX):
-                self._replies.put(frame)
+                self._internal_replies.put(frame)
                 return []
             # Some servers echo a number as a string.
             key = int(key) if key.isdecimal() and len(key) < 30 else key
@@ -297,7 +323,8 @@ class StdioProxy:
         return [rewrite_server_message(self._runtime, self._peer, frame, exchange), *self._release(key)]
 
     def _release(self, key: RequestId) -> list[bytes]:
-        held = self._held.pop(key, [])
+        """Takes the answers held for this request's batch. The batch shares one list, so they are sent once."""
+        held = self._held_answers.pop(key, [])
         answers = held.copy()
         held.clear()
         return answers
@@ -305,27 +332,30 @@ class StdioProxy:
     def _answer_for_the_server(self, key: RequestId, cause: str) -> None:
         data = encode_error(key, INTERNAL_ERROR, cause)
         if str(key).startswith(INTERNAL_ID_PREFIX):
-            self._replies.put(Frame(data, key, "", True))
+            self._internal_replies.put(Frame(data, key, "", True))
             return
-        with self._answering, suppress(KeyError):
+        with self._answer_lock, suppress(KeyError):
             # Of two threads, only one gets to answer.
             if exchange := self._pending.pop(key):
                 exchange.abandon()
             answers = self._release(key)
             self._write(join_messages([data, *answers], is_batch=bool(answers)))
 
-    def _stray(self, line: bytes) -> None:
-        """Stdout carries only protocol."""
+    def _on_stray_output(self, line: bytes) -> None:
+        """Logs what the server printed outside the protocol, and passes on any message on the same line."""
         start, remnant = find_message_start(line), UnreadableMessage.of(line, line)
         if start > 0 and b'"jsonrpc"' in line:
             self._log(line[:start].decode(errors="replace"))
             self.on_message(line[start:])
         elif remnant.is_reply and b'"jsonrpc"' in line:
-            self._drop(remnant, "the server sent a reply that is not JSON, or is nested too deep")
+            self._drop_server_message(
+                remnant, "the server sent a reply that is not JSON, or is nested too deep"
+            )
         elif not line.isspace():
             self._log(line[:4096].decode(errors="replace").rstrip())
 
-    def _drop(self, remnant: UnreadableMessage, cause: str) -> None:
+    def _drop_server_message(self, remnant: UnreadableMessage, cause: str) -> None:
+        """Drops a message that cannot be read, and fails the request that would wait for it."""
         self._runtime.warn(cause)
         if remnant.id is not None and remnant.is_reply:
             self.on_failure(remnant.id, cause)
@@ -352,7 +382,7 @@ class StdioProxy:
             self._write(join_messages(errors + (others or []), is_batch=is_batch))
 
     def _write(self, data: bytes) -> None:
-        with self._writing:
+        with self._write_lock:
             try:
                 self._output.write(data if data.endswith(b"\n") else data + b"\n")
                 self._output.flush()
@@ -363,8 +393,8 @@ class StdioProxy:
                 self._last_activity = time.monotonic()
 
 
-def _run_to_its_end(work: Callable[[], str | None]) -> str | None:
-    """A signal that comes meanwhile takes effect afterwards. Clients send one soon after they hang up."""
+def _run_uninterrupted(work: Callable[[], str | None]) -> str | None:
+    """Runs `work` to its end even if a signal comes, as clients send one soon after they hang up."""
     outcomes: list[str | None] = []
     is_done = threading.Event()
 
@@ -379,6 +409,7 @@ def _run_to_its_end(work: Callable[[], str | None]) -> str | None:
     try:
         is_done.wait()
     finally:
+        # If a signal interrupted the first wait, its exception is raised after this one.
         is_done.wait()
     return outcomes[0] if outcomes else "the proxy could not shut down cleanly"
 

@@ -14,7 +14,7 @@ _MAX_LABEL = 64
 
 
 class CallerLabeller(Struct, frozen=True):
-    """By a header's value as it is, or with a `key`, by a hash of it that only the key's holder can repeat."""
+    """Labels callers by a header's value, or with a `key`, by a hash that only the key's holder can repeat."""
 
     header: str | None = None
     key: bytes | None = None
@@ -27,17 +27,23 @@ class CallerLabeller(Struct, frozen=True):
             )
 
     def label(self, headers: Mapping[str, str]) -> str:
-        value = headers.get((self.header or "authorization").lower(), "") if self.header or self.key else ""
-        return self.hashed(value) if self.key and value else clean_label(value)
+        """Returns the label of the caller who sent these headers. It is empty if callers are not labelled."""
+        if not self.header and not self.key:
+            return ""
+        value = headers.get((self.header or "authorization").lower(), "")
+        if self.key and value:
+            return self.hash_credential(value)
+        return clean_label(value)
 
-    def hashed(self, credential: str) -> str:
+    def hash_credential(self, credential: str) -> str:
+        """Returns the label of a credential. It is the same with or without a scheme such as `Bearer`."""
         assert self.key
-        # The token, with or without its scheme.
         token = remove_scheme(credential).encode(errors="replace")
         return f"k:{hmac.new(self.key, token, hashlib.sha256).hexdigest()[:16]}"
 
 
 def read_client_name(info: Json) -> str:
+    """Returns the name of the client program in a `clientInfo`."""
     return clean_label(as_text(as_object(info).get("name")))
 
 
@@ -47,6 +53,12 @@ def list_credentials(headers: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(part for name, value in secret_headers for part in list_credential_parts(name, value))
 
 
+def read_user_agent(headers: Mapping[str, str]) -> str:
+    """Returns the name of the client program in the User-Agent header, without its version."""
+    return clean_label(headers.get("user-agent", "").partition("/")[0])
+
+
 def clean_label(label: str) -> str:
+    """Makes text that a caller chose short and printable."""
     label = label[:_MAX_LABEL].strip()
     return label if label.isprintable() else "".join(char if char.isprintable() else "?" for char in label)

@@ -4,6 +4,7 @@ import hashlib
 import re
 import time
 from functools import lru_cache
+from typing import NamedTuple
 
 from mcpver.protocol.headers import Headers
 from mcpver.rewrite.catalogue import Catalogue
@@ -14,36 +15,43 @@ _MAX_CALLERS = 1_000
 # A server can be deployed anew without telling anyone that its list has changed.
 _LIFETIME_SECONDS = 30
 # Headers that describe one message. Any other header may be what the server tells its callers apart by.
-_OF_ONE_MESSAGE = re.compile(
+_PER_MESSAGE_HEADERS = re.compile(
     r"accept(-encoding)?|content-.*|connection|transfer-encoding|last-event-id|mcp-(method|name|param-.*)"
     r"|traceparent|tracestate|b3|x-b3-.*|sentry-trace|x-amzn-trace-id|x-cloud-trace-context|cf-ray"
     r"|(x-)?(request|correlation)-id"
 )
 
 
+class _CachedCatalogue(NamedTuple):
+    catalogue: Catalogue
+    expires_at: float
+
+
 class CallerCatalogues:
+    """The catalogue of each recent caller."""
+
     def __init__(self) -> None:
-        self._lists: RecentCache[tuple[NameView, bytes], tuple[Catalogue, float]] = RecentCache(_MAX_CALLERS)
+        self._lists: RecentCache[tuple[NameView, bytes], _CachedCatalogue] = RecentCache(_MAX_CALLERS)
         self._only_lists: dict[NameView, Catalogue] = {}
 
-    def find_only(self, view: NameView) -> Catalogue:
-        """The list of a stdio proxy's one client, which holds until the server announces a change."""
+    def find_for_only_client(self, view: NameView) -> Catalogue:
+        """Returns the catalogue of a stdio proxy's one client. It holds until the server announces a change."""
         if view not in self._only_lists:
             self._only_lists[view] = Catalogue(view)
         return self._only_lists[view]
 
     def find(self, view: NameView, headers: Headers, query: str) -> Catalogue:
-        """The list of the caller who sent these. It is an empty one for a new caller, or after some time."""
-        own = [header for header in headers.items() if _may_identify_caller(header[0])]
+        """Returns the catalogue of the caller who sent these. It is empty for a new caller, and once it expires."""
+        identity = [(name, value) for name, value in headers.items() if _may_identify_caller(name)]
         # Hashed, so that no credential is kept.
-        key = (view, hashlib.sha256(ascii((own, query)).encode()).digest())
+        key = (view, hashlib.sha256(ascii((identity, query)).encode()).digest())
         known, now = self._lists.get(key), time.monotonic()
-        if known is None or now > known[1]:
-            known = (Catalogue(view), now + _LIFETIME_SECONDS)
+        if known is None or now > known.expires_at:
+            known = _CachedCatalogue(Catalogue(view), now + _LIFETIME_SECONDS)
             self._lists.store(key, known)
-        return known[0]
+        return known.catalogue
 
 
 @lru_cache(maxsize=256)
 def _may_identify_caller(header: str) -> bool:
-    return not _OF_ONE_MESSAGE.fullmatch(header)
+    return not _PER_MESSAGE_HEADERS.fullmatch(header)

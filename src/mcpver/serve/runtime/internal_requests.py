@@ -1,4 +1,4 @@
-"""Lets the rewriter ask the server for a list."""
+"""Requests that mcpver itself sends to the server, such as when the rewriter needs a list."""
 
 import itertools
 import os
@@ -18,6 +18,7 @@ _numbers = itertools.count(1)
 
 
 def build_internal_request(method: str, params: JsonObject) -> Frame:
+    """Builds a request whose id no client can have used."""
     key = f"{INTERNAL_ID_PREFIX}{next(_numbers)}"
     return Frame(
         encode_json({"jsonrpc": "2.0", "id": key, "method": method, "params": params}, sort=False),
@@ -28,6 +29,7 @@ def build_internal_request(method: str, params: JsonObject) -> Frame:
 
 
 async def run_with_server(steps: MayAskServer[T], ask: Callable[[str, JsonObject], Awaitable[RpcReply]]) -> T:
+    """Runs `steps` to its result, and sends each request that it yields through `ask`."""
     try:
         question = next(steps)
         while True:

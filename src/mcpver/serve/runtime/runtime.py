@@ -1,4 +1,4 @@
-"""What every shell shares: the view for each caller, and each request's way from plan to reply."""
+"""Follows each request to its reply: picks the caller's view, adds notices, and counts and records the call."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -33,6 +33,8 @@ _MAX_UNLISTED_NAMES = 100
 
 
 class UsageCounter(Protocol):
+    """Somewhere that calls are counted, such as the usage database or the Prometheus metrics."""
+
     def add(self, use: UsageKey) -> None: ...
 
     def close(self) -> None: ...
@@ -51,6 +53,8 @@ class Peer(Struct, kw_only=True):
 
 
 class Runtime:
+    """The state that outlives a request: the rewriters, running tasks, usage counters and the recorder."""
+
     def __init__(
         self,
         main: Rewriter,
@@ -58,7 +62,7 @@ class Runtime:
         server: str,
         tools: Sequence[str],
         client_pins: Sequence[tuple[str, Rewriter]],
-        tallies: Sequence[UsageCounter],
+        counters: Sequence[UsageCounter],
         recorder: "Recorder | None",
         labeller: CallerLabeller,
         now: Callable[[], datetime],
@@ -67,81 +71,101 @@ class Runtime:
         self.main, self.client_pins, self.warn = main, client_pins, warn
         self.server, self.recorder, self.now = server, recorder, now
         self.tasks: RecentCache[tuple[str, str], Exchange] = RecentCache(_MAX_TASKS)
-        self._tallies, self._labeller = tallies, labeller
-        self._served = {("tool", name) for name in tools}
+        self._counters, self._labeller = counters, labeller
+        self._known_names = {("tool", name) for name in tools}
         self._catalogues = CallerCatalogues()
-        self._unlisted = LabelLimit(_MAX_UNLISTED_NAMES)
+        self._unlisted_names = LabelLimit(_MAX_UNLISTED_NAMES)
 
-    def greet(self, peer: Peer, info: Json) -> None:
-        """For the `clientInfo` of a legacy handshake. A modern list may not vary by connection."""
-        name, version = (as_text(as_object(info).get(key)).lower() for key in ("name", "version"))
-        pins = (
-            pinned
-            for pattern, pinned in self.client_pins
-            if fnmatchcase(name, pattern.lower()) or fnmatchcase(f"{name}/{version}", pattern.lower())
-        )
+    def identify_client(self, peer: Peer, info: Json) -> None:
+        """Notes the `clientInfo` of a legacy handshake, and pins the client if a pattern matches it.
+
+        Modern clients are never pinned this way, because a modern list may not vary by connection.
+        """
         peer.client = read_client_name(info)
-        peer.rewriter = next(pins, peer.rewriter) if peer.rewriter is self.main else peer.rewriter
+        if peer.rewriter is not self.main:
+            return
+        name = as_text(as_object(info).get("name")).lower()
+        version = as_text(as_object(info).get("version")).lower()
+        for pattern, pinned in self.client_pins:
+            if fnmatchcase(name, pattern.lower()) or fnmatchcase(f"{name}/{version}", pattern.lower()):
+                peer.rewriter = pinned
+                return
 
-    def begin(
-        self, peer: Peer, method: str, params: JsonObject, *, is_alone: bool = False
+    def begin_exchange(
+        self, peer: Peer, method: str, params: JsonObject, *, is_only_client: bool = False
     ) -> MayAskServer["Exchange"]:
+        """Decides how a request is handled, and returns the exchange that will see its reply."""
         if method in _TASK_RESULTS:
             task = self.tasks.get((peer.session, as_text(params.get("taskId"))))
-            edit = (task.on_reply if method == "tasks/result" else task.on_task_status) if task else None
+            if task is None:
+                return Exchange(self, peer, params, RequestHandling())
+            edit = task.on_reply if method == "tasks/result" else task.on_task_status
             return Exchange(self, peer, params, RequestHandling(edit=edit))
         if method == "initialize":
-            self.greet(peer, params.get("clientInfo"))
+            self.identify_client(peer, params.get("clientInfo"))
         view = peer.rewriter.view
-        if is_alone:
-            catalogue = self._catalogues.find_only(view)
+        if is_only_client:
+            catalogue = self._catalogues.find_for_only_client(view)
         else:
             catalogue = self._catalogues.find(view, peer.headers or {"user-agent": peer.client}, peer.query)
-        plan = yield from peer.rewriter.plan(method, params, catalogue, peer.headers, is_alone=is_alone)
-        return Exchange(self, peer, params, plan)
+        handling = yield from peer.rewriter.decide(
+            method, params, catalogue, peer.headers, is_only_client=is_only_client
+        )
+        return Exchange(self, peer, params, handling)
 
-    def on_task_news(self, peer: Peer, params: JsonObject) -> JsonObject | None:
-        """The params of a notification, if they are to change."""
+    def on_task_notification(self, peer: Peer, params: JsonObject) -> JsonObject | None:
+        """Adds notices to the result in a task's notification. Returns None if its params stay as they are."""
         task = self.tasks.get((peer.session, as_text(params.get("taskId"))))
         edited = task.on_task_status({"result": params}) if task else None
         return as_object(edited["result"]) if edited else None
 
-    def is_counted_at_once(self, peer: Peer, call: ResolvedCall) -> bool:
-        """A caller can make any name up. One that nothing lists is counted as itself only if it works."""
+    def can_count_before_reply(self, peer: Peer, call: ResolvedCall) -> bool:
+        """Whether a call's name is known to exist.
+
+        A caller can make any name up, so a name that nothing lists is counted as itself only if the call works.
+        """
         key = (call.kind, call.target)
         return (
-            bool(call.entry) or not self._tallies or key in self._served or key in peer.rewriter.known.schemas
+            bool(call.entry)
+            or not self._counters
+            or key in self._known_names
+            or key in peer.rewriter.known.schemas
         )
 
-    def count(self, peer: Peer, client: str, call: ResolvedCall, *, has_worked: bool = False) -> None:
+    def count_call(self, peer: Peer, client: str, call: ResolvedCall, *, has_worked: bool = False) -> None:
+        """Counts a call, and each old parameter that it used."""
         tool = call.target
-        if not self.is_counted_at_once(peer, call):
-            tool = self._unlisted.admit(clean_label(tool)) if has_worked else OTHER
-            self._served |= {(call.kind, tool)} - {(call.kind, OTHER)}
+        if not self.can_count_before_reply(peer, call):
+            tool = self._unlisted_names.admit(clean_label(tool)) if has_worked else OTHER
+            if tool != OTHER:
+                self._known_names.add((call.kind, tool))
         old_name = call.entry.old_name if call.entry else ""
-        caller = (
-            self._labeller.label(peer.headers) if peer.headers and (old_name or call.old_parameters) else ""
-        )
-        for tally in self._tallies:
-            tally.add(UsageKey(call.kind, tool, old_name, "", client, caller if old_name else ""))
+        # Only deprecated use is attributed to a caller.
+        caller = ""
+        if peer.headers and (old_name or call.old_parameters):
+            caller = self._labeller.label(peer.headers)
+        for counter in self._counters:
+            counter.add(UsageKey(call.kind, tool, old_name, "", client, caller if old_name else ""))
             for parameter in call.old_parameters:
-                tally.add(UsageKey(call.kind, tool, old_name, parameter, client, caller))
+                counter.add(UsageKey(call.kind, tool, old_name, parameter, client, caller))
 
-    def close_tallies(self) -> None:
-        for tally in self._tallies:
-            tally.close()
+    def close_counters(self) -> None:
+        """Writes out the counts that are still in memory."""
+        for counter in self._counters:
+            counter.close()
 
     def close(self) -> None:
-        self.close_tallies()
+        """Writes out the remaining counts and recorded calls."""
+        self.close_counters()
         if self.recorder:
             self.recorder.close()
 
 
 class Exchange:
-    """One request that a plan was made for."""
+    """One request on its way to the server and back. Its call is counted once and recorded once."""
 
-    def __init__(self, runtime: Runtime, peer: Peer, params: JsonObject, plan: RequestHandling) -> None:
-        self.plan, self._runtime, self._peer, self._call = plan, runtime, peer, plan.call
+    def __init__(self, runtime: Runtime, peer: Peer, params: JsonObject, handling: RequestHandling) -> None:
+        self.handling, self._runtime, self._peer, self._call = handling, runtime, peer, handling.call
         self._is_uncounted = self._is_unrecorded = False
         meta = as_object(params.get("_meta"))
         if self._call and REPLAYED not in meta:
@@ -154,28 +178,32 @@ class Exchange:
 
     @property
     def needs_reply(self) -> bool:
+        """Whether the reply must go through `on_reply`. If not, a proxy relays it without parsing it."""
         return bool(
-            self.plan.edit or self._is_uncounted or self._is_unrecorded or (self._call and self._call.notices)
+            self.handling.edit
+            or self._is_uncounted
+            or self._is_unrecorded
+            or (self._call and self._call.notices)
         )
 
     def admit(self) -> None:
-        """The caller was not turned away for its credentials, so its call counts."""
-        call, answer = self._call, self.plan.answer
-        if call and self._is_uncounted and (answer or self._runtime.is_counted_at_once(self._peer, call)):
+        """Counts the call, once it is clear that the server did not reject the caller's credentials."""
+        call, answer = self._call, self.handling.answer
+        if call and self._is_uncounted and (answer or self._runtime.can_count_before_reply(self._peer, call)):
             self._is_uncounted = False
-            self._runtime.count(self._peer, self._client, call)
+            self._runtime.count_call(self._peer, self._client, call)
         if answer:
             self._record(answer)
 
     def on_reply(self, reply: RpcReply) -> RpcReply | None:
-        """None where the reply stays as it is."""
+        """Counts and records the call, and returns the edited reply, or None if it stays as it is."""
         call = self._call
         if call is None:
-            return self.plan.edit(reply) if self.plan.edit else None
+            return self.handling.edit(reply) if self.handling.edit else None
         result = as_object(reply.get("result"))
         if self._is_uncounted:
             self._is_uncounted = False
-            self._runtime.count(
+            self._runtime.count_call(
                 self._peer, self._client, call, has_worked=bool(result) and not result.get("isError")
             )
         result_type = result.get("resultType") or "complete"
@@ -188,7 +216,7 @@ class Exchange:
         self._record(reply)
         if not call.notices or "result" not in reply:
             return None
-        has_room = self.plan.has_room_for_notice
+        has_room = self.handling.has_room_for_notice
         return {"result": notices.add_to_result(call.kind, result, call.notices, has_room=has_room)}
 
     def abandon(self) -> None:
@@ -196,10 +224,11 @@ class Exchange:
         self._record({})
 
     def on_task_status(self, reply: RpcReply) -> RpcReply | None:
+        """Handles the status of the task that this call started, which may hold the call's result."""
         status = as_object(reply.get("result"))
         outcome = {key: status[key] for key in ("result", "error") if isinstance(status.get(key), dict)}
         edited = self.on_reply(outcome) if outcome else None
-        return edited and {"result": status | edited}
+        return {"result": status | edited} if edited else None
 
     def _record(self, reply: RpcReply) -> None:
         call, runtime = self._call, self._runtime
