@@ -15,11 +15,14 @@ _WIDTH = 100
 _INTRODUCTION = """\
 # Rules
 
-<!-- Written by scripts/generate.py. Edit src/mcpver/model/rules instead. -->
+<!-- Written by scripts/generate.py. Edit src/mcpver/findings/rules instead. -->
 
-Each finding has a rule, and the rule fixes its level and bump. `breaking`: a working caller fails, or
-gets something else. `review`: only a person can tell. `compatible`: neither. Each example is a pair of
-files that `mcpver diff` takes.
+This page lists every rule, with its reason, its remedy and an example. Each finding has a rule, which
+determines its level and bump. The level `breaking` means that a working caller fails or gets something
+else, `review` means that only a person can tell, and `compatible` means that callers keep working.
+
+The first three sections have the rules of `mcpver diff`. Each example there is a pair of files that it
+can compare.
 """
 
 
@@ -27,7 +30,7 @@ _OTHER_COMMANDS = {
     "check": "In these examples `before` is the last release, and the other keys are those of `mcpver.toml`.",
     "replay": "In these examples `before` has what a tool returned in recorded calls, and `after` what it returns now.",
     "smoke": "In these examples `case` is an entry of the prompts file.",
-    "lint": "In these examples `before` has the finding, and `after` has not.",
+    "lint": "In these examples `before` has the finding, and `after` does not.",
     "audit": "In these examples `permissions` are those of Claude Code for the server `shop`, and `text` is a README.",
 }
 
