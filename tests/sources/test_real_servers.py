@@ -115,7 +115,7 @@ def test_a_capable_client_leaves_a_filesystem_server_its_folders(tmp_path):
         reply = session.request("tools/call", {"name": "list_allowed_directories", "arguments": {}})
     finally:
         session.channel.close()
-    assert session.questions == ["roots/list"]
+    assert session.server_requests == ["roots/list"]
     assert reply["result"]["content"][0]["text"].splitlines()[1:] == [str(tmp_path.resolve())]
 
 

@@ -1,7 +1,7 @@
 """Capture contracts, and compare them."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -9,11 +9,19 @@ from mcpver.findings.finding import Comparison
 from mcpver.protocol.contract import Contract
 from mcpver.sources.opening import open_source, read_source
 from mcpver.sources.settings import SourceSettings
-from mcpver.sources.spec import Source, SourceLike, parse_source
+from mcpver.sources.spec import Source, SourceLike, parse_source, refuse_shared_headers
 from mcpver.support.errors import McpverError
 
 if TYPE_CHECKING:
     from mcpver.migrations.declarations import Migrations
+
+
+class ComparedSources(NamedTuple):
+    """A comparison, with the two contracts that it was made of."""
+
+    comparison: Comparison
+    old: Contract
+    new: Contract
 
 
 def capture(
@@ -38,37 +46,50 @@ def capture(
 def compare(
     old: Contract | SourceLike, new: Contract | SourceLike, *, open_enums: Sequence[str] = ()
 ) -> Comparison:
-    """Say what a caller of `old` meets in `new`.
+    """Report the changes from `old` to `new`, and how each affects existing callers.
 
     `open_enums` are `tool/path` globs for output enums whose callers expect new values.
     """
     from mcpver.diff.contract.contracts import compare_contracts
 
-    before, after = (side if isinstance(side, Contract) else capture(side) for side in (old, new))
-    return compare_contracts(before, after, open_enums, _declared_migrations(after))
+    old_contract, new_contract = (
+        side if isinstance(side, Contract) else capture(side) for side in (old, new)
+    )
+    return compare_contracts(old_contract, new_contract, open_enums, _read_declared_migrations(new_contract))
 
 
-def diff(
+def compare_sources(
     old: Source,
-    old_settings: SourceSettings,
     new: Source,
-    new_settings: SourceSettings,
+    settings: SourceSettings,
+    *,
+    old_headers: Mapping[str, str],
+    new_headers: Mapping[str, str],
     open_enums: Sequence[str],
-) -> tuple[Comparison, Contract, Contract]:
-    """The comparison, and what it is of."""
+) -> ComparedSources:
+    """Read two sources and compare them. Both get `settings`, and each also gets its own headers.
+
+    Raises McpverError rather than send one header, which may be a credential, to two origins.
+    """
+    refuse_shared_headers((old, new), settings.headers, "use --old-header and --new-header")
+    old_settings = msgspec.structs.replace(settings, headers={**settings.headers, **old_headers})
+    new_settings = msgspec.structs.replace(settings, headers={**settings.headers, **new_headers})
     # Two servers run one after the other, because two versions may want the same port or lock.
-    before = read_source(old, old_settings) if old.is_live else None
-    with open_source(new, new_settings) as read:
-        # The time that a server takes to start, and to stop, pays for the work in between.
-        before = before or read_source(old, old_settings)
+    old_contract = read_source(old, old_settings) if old.is_live else None
+    with open_source(new, new_settings) as read_new:
+        # Inside this block, our own work overlaps with the server's start and shutdown.
+        old_contract = old_contract or read_source(old, old_settings)
         from mcpver.diff.contract.contracts import compare_contracts
 
-        after = read(None if old.is_live else before)
-        return compare_contracts(before, after, open_enums, _declared_migrations(after)), before, after
+        new_contract = read_new(None if old.is_live else old_contract)
+        comparison = compare_contracts(
+            old_contract, new_contract, open_enums, _read_declared_migrations(new_contract)
+        )
+    return ComparedSources(comparison, old_contract, new_contract)
 
 
-def _declared_migrations(contract: Contract) -> "Migrations | None":
-    """A release says which renames were declared, so that they need not be guessed."""
+def _read_declared_migrations(contract: Contract) -> "Migrations | None":
+    """Give the migrations that a release declares, so that its renames need not be guessed."""
     if not contract.declared_migrations:
         return None
     from mcpver.migrations.declarations import Migrations

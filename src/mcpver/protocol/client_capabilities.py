@@ -1,9 +1,7 @@
 """What mcpver declares when it acts as a capable client, and how it answers what a server then asks."""
 
+from mcpver.protocol.replies import METHOD_NOT_FOUND, USER_REJECTED
 from mcpver.support.json_value import JsonObject
-
-METHOD_NOT_FOUND = -32601
-_USER_REJECTED = -1
 
 # Everything that real clients declare, and that a server may make a tool depend on.
 MODERN_CAPABILITIES: JsonObject = {
@@ -22,7 +20,7 @@ _ANSWERS: dict[str, JsonObject] = {
     # Any folder named here would replace those that a filesystem server was started with.
     "roots/list": {"result": {"roots": []}},
     "elicitation/create": {"result": {"action": "cancel"}},
-    "sampling/createMessage": {"error": {"code": _USER_REJECTED, "message": "mcpver runs no model"}},
+    "sampling/createMessage": {"error": {"code": USER_REJECTED, "message": "mcpver runs no model"}},
 }
 
 

@@ -11,9 +11,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from mcpver.protocol.contract import SECTIONS, ClientKind, ClientView, Contract, Era, Section
+from mcpver.protocol.revisions import MODERN_REVISION
 from mcpver.support.json_value import Json
 
-FIRST_MODERN_REVISION = "2026-07-28"
 # In the order of preference, where clients get different definitions under one name.
 CLIENT_KINDS = (
     ClientKind("modern", is_capable=False),
@@ -25,7 +25,8 @@ _GREETING_FIELDS = ("protocol_version", "server_info", "capabilities", "instruct
 
 
 def era_of(revision: str) -> Era:
-    return "modern" if revision >= FIRST_MODERN_REVISION else "legacy"
+    """Tells whether a revision is legacy or modern."""
+    return "modern" if revision >= MODERN_REVISION else "legacy"
 
 
 def merge_views(contracts: Mapping[ClientKind, Contract | None]) -> Contract:
@@ -55,9 +56,11 @@ def apply_view(contract: Contract, view: ClientView) -> Contract:
         different = section.by_name(view.different.get(section.key, ()))
         if missing or different:
             groups = section.by_name(contract.definitions(section) or ())
-            lists[section] = tuple(
-                entry for name in groups if name not in missing for entry in different.get(name, groups[name])
-            )
+            entries: list[Json] = []
+            for name, group in groups.items():
+                if name not in missing:
+                    entries += different.get(name, group)
+            lists[section] = tuple(entries)
     greeting = {name: getattr(view, name) for name in _GREETING_FIELDS if getattr(view, name) is not None}
     return replace(contract.with_lists(lists), views=(), **greeting)
 
@@ -89,16 +92,17 @@ def _narrow_to(contract: Contract, other: Contract) -> Contract:
         if not is_client_known:
             everything = section.by_name(contract.definitions(section) or ())
             groups = {name: everything[name] for name in everything if name in recorded} | groups
-        lists[section] = tuple(
-            entry
-            for name, group in groups.items()
-            if name in recorded or (section.key, name) not in contract.late_names
-            for entry in group
-        )
+        entries: list[Json] = []
+        for name, group in groups.items():
+            # The other capture did not wait for late entries, so it could not have recorded one.
+            if name in recorded or (section.key, name) not in contract.late_names:
+                entries += group
+        lists[section] = tuple(entries)
     return seen.with_lists(lists)
 
 
 def _unite_lists(section: Section, contracts: list[Contract]) -> tuple[Json, ...]:
+    """Gives every entry that any client gets. Under one name, the first contract's definition wins."""
     first, *others = (contract.definitions(section) or () for contract in contracts)
     if all(other == first for other in others):
         return first
@@ -109,6 +113,7 @@ def _unite_lists(section: Section, contracts: list[Contract]) -> tuple[Json, ...
 
 
 def _describe_view(kind: ClientKind, contract: Contract | None, merged: Contract) -> ClientView:
+    """Records how what one client got differs from the merged contract."""
     if contract is None:
         return ClientView(era=kind.era, capable=kind.is_capable, refused=True)
     missing, different = {}, {}
@@ -118,7 +123,11 @@ def _describe_view(kind: ClientKind, contract: Contract | None, merged: Contract
         own, everything = (section.by_name(side.definitions(section) or ()) for side in (contract, merged))
         if names := sorted(everything.keys() - own.keys()):
             missing[section.key] = tuple(names)
-        if entries := [entry for name in sorted(own) if own[name] != everything[name] for entry in own[name]]:
+        entries: list[Json] = []
+        for name in sorted(own):
+            if own[name] != everything[name]:
+                entries += own[name]
+        if entries:
             different[section.key] = tuple(entries)
     greeting: dict[str, Any] = {
         name: getattr(contract, name)

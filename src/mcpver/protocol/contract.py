@@ -1,4 +1,4 @@
-"""What a server offers, as it said it."""
+"""The contract: the tools, prompts, resources and instructions that a server offers, as it sent them."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -17,17 +17,23 @@ class Section(Struct, frozen=True):
     """One of the four lists that a server publishes."""
 
     kind: EntryKind
+    # The field of a list result that holds the entries.
     key: str
+    # The field of an entry that names it.
     identity: str
     method: str
     capability: str
 
     def name_of(self, definition: Json) -> str:
+        """Gives an entry's name, or an empty string if it has none."""
         name = definition.get(self.identity) if isinstance(definition, dict) else None
         return name if isinstance(name, str) else ""
 
     def by_name(self, definitions: Iterable[Json]) -> dict[str, list[Json]]:
-        """Without the exact repeats that overlapping pages cause. Namesakes that differ all stay."""
+        """Groups entries by name.
+
+        Exact repeats, which overlapping pages cause, are dropped. Different entries of one name all stay.
+        """
         groups: dict[str, list[Json]] = {}
         for entry in definitions:
             groups.setdefault(self.name_of(entry), []).append(entry)
@@ -38,6 +44,7 @@ class Section(Struct, frozen=True):
         return groups
 
     def in_order(self, definitions: Iterable[Json]) -> tuple[Json, ...]:
+        """Sorts entries by name, and drops exact repeats."""
         groups = self.by_name(definitions)
         return tuple(entry for name in sorted(groups) for entry in groups[name])
 
@@ -59,6 +66,7 @@ class ClientKind(NamedTuple):
 
     @property
     def description(self) -> str:
+        """These clients, in words for a message."""
         return f"{self.era} clients {'with' if self.is_capable else 'without'} capabilities"
 
 
@@ -79,11 +87,12 @@ class ClientView(Struct, frozen=True, kw_only=True, rename="camel", omit_default
 
     @property
     def client(self) -> ClientKind:
+        """The kind of client that this view is of."""
         return ClientKind(self.era, self.capable)
 
 
 class Contract(Struct, frozen=True, kw_only=True):
-    """Raw definitions, valid or not.
+    """Everything that a server offers, as raw definitions that may be invalid.
 
     None means "not recorded", as in a saved `tools/list` result. That is not the same as empty,
     and is never reported as a removal.
@@ -120,23 +129,25 @@ class Contract(Struct, frozen=True, kw_only=True):
 
     @property
     def name(self) -> str:
-        """What it calls itself, where that is fit for a URI and a rule."""
+        """The server's own name if that is safe in a URI and a permission rule, and otherwise `likely_key`."""
         name = as_text(as_object(self.server_info).get("name"))
         return name if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII) else self.likely_key
 
     @property
     def is_empty(self) -> bool:
+        """Whether all four lists are empty or not recorded."""
         return not any(map(self.definitions, SECTIONS))
 
     def names(self) -> set[tuple[str, str]]:
-        """The key of the list, and the name, of every entry."""
+        """Gives a (list key, name) pair for every entry."""
         return {(s.key, s.name_of(entry)) for s in SECTIONS for entry in self.definitions(s) or ()}
 
     def with_lists(self, lists: Mapping[Section, tuple[Json, ...]]) -> "Contract":
+        """Gives a copy with these lists replaced."""
         return replace(self, **{_LIST_FIELDS[section]: entries for section, entries in lists.items()})
 
     def completed_by(self, earlier: "Contract") -> "Contract":
-        """What this one does not record is taken to be as it was."""
+        """Gives a copy that takes from `earlier` whatever this contract does not record."""
         return replace(
             self,
             **{
@@ -145,26 +156,27 @@ class Contract(Struct, frozen=True, kw_only=True):
         )
 
     def callables(self, kind: str) -> dict[str, JsonObject]:
-        """The tools, or the prompts, that have a name."""
+        """Gives the tools, or the prompts, by name. Entries without a name are left out."""
         entries = self.tools if kind == "tool" else self.prompts or ()
         return {name: entry for entry in entries if (name := TOOLS.name_of(entry))}
 
     def definitions(self, section: Section) -> tuple[Json, ...] | None:
+        """Gives the entries of one list, or None if it is not recorded."""
         return (self.tools, self.prompts, self.resources, self.resource_templates)[SECTIONS.index(section)]
 
 
 def prompt_as_tool(prompt: Json) -> Json:
+    """Describes a prompt as a tool whose parameters are strings, so that one comparison serves both."""
     if not isinstance(prompt, dict):
         return prompt
-    listed = prompt.get("arguments") if isinstance(prompt.get("arguments"), list) else []
-    arguments = {as_text(argument.get("name")): argument for argument in map(as_object, listed or [])}
-    properties = {
-        name: {
-            "type": "string",
-            **{key: argument[key] for key in ("description", "title") if as_text(argument.get(key))},
-        }
-        for name, argument in arguments.items()
-    }
+    listed = prompt.get("arguments")
+    if not isinstance(listed, list):
+        listed = []
+    arguments = {as_text(argument.get("name")): argument for argument in map(as_object, listed)}
+    properties = {}
+    for name, argument in arguments.items():
+        wording = {key: argument[key] for key in ("description", "title") if as_text(argument.get(key))}
+        properties[name] = {"type": "string", **wording}
     required = sorted(name for name, argument in arguments.items() if argument.get("required") is True)
     schema = {"type": "object", "properties": properties, "required": required}
     return {**{key: value for key, value in prompt.items() if key != "arguments"}, "inputSchema": schema}

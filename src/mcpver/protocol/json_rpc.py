@@ -33,6 +33,8 @@ _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
 class Frame(Struct, frozen=True):
+    """One JSON-RPC message as bytes, with the fields that it takes to route it."""
+
     data: bytes
     id: RequestId | None
     # Empty for anything but a request or a notification.
@@ -41,9 +43,11 @@ class Frame(Struct, frozen=True):
 
     @property
     def is_request(self) -> bool:
+        """Whether it awaits a reply."""
         return bool(self.method) and self.id is not None
 
     def body(self) -> JsonObject:
+        """Parses the whole message, and keeps its numbers as they were written."""
         body: JsonObject = parse_json_exactly(self.data)
         return body
 
@@ -52,10 +56,10 @@ class Frame(Struct, frozen=True):
         try:
             fields = _decode_fields(self.data)
             result = _decode_fields(fields.pop("result"))
-            opened = {key: _opened(key, value) for key, value in result.items()}
+            parsed = {key: _parse_result_field(key, value) for key, value in result.items()}
         except (msgspec.MsgspecError, KeyError):
             return self.body()
-        return {**fields, "result": opened}
+        return {**fields, "result": parsed}
 
 
 class UnreadableMessage(Struct, frozen=True):
@@ -66,6 +70,7 @@ class UnreadableMessage(Struct, frozen=True):
 
     @classmethod
     def of(cls, head: bytes, tail: bytes) -> "UnreadableMessage":
+        """Looks for the id, and for a result or an error, in the first and last bytes of a message."""
         found = _LEADING_ID.match(head[:_EDGE_BYTES]) or _TRAILING_ID.search(tail[-_EDGE_BYTES:])
         try:
             key = parse_json(found[1]) if found else None
@@ -75,13 +80,14 @@ class UnreadableMessage(Struct, frozen=True):
 
 
 def parse_frames(data: bytes) -> tuple[list[Frame], bool]:
-    """Also says whether they are a batch. Raises ValueError for what is not JSON."""
+    """Gives the messages in `data`, and whether they are a batch. Raises ValueError if it is not JSON."""
+    # The fast decoders take one message or a batch. The last resort also takes odd JSON, such as NaN.
     try:
-        return [_frame(data)], False
+        return [_parse_frame(data)], False
     except (msgspec.MsgspecError, UnicodeError, RecursionError):
         pass
     try:
-        return [_frame(bytes(item)) for item in _decode_items(data)], True
+        return [_parse_frame(bytes(item)) for item in _decode_items(data)], True
     except (msgspec.MsgspecError, UnicodeError, RecursionError):
         value = parse_json_exactly(data)
     if isinstance(value, list):
@@ -90,41 +96,51 @@ def parse_frames(data: bytes) -> tuple[list[Frame], bool]:
 
 
 def join_messages(messages: list[bytes], *, is_batch: bool) -> bytes:
+    """Gives the messages as one batch, or the only message as it is."""
     return b"[%s]" % b",".join(messages) if is_batch else messages[0]
 
 
-def encode_reply(key: RequestId | None, reply: JsonObject) -> bytes:
-    return encode_json({"jsonrpc": "2.0", "id": key, **reply}, sort=False)
+def encode_reply(request_id: RequestId | None, reply: JsonObject) -> bytes:
+    """Gives the bytes of the response that carries `reply` to a request."""
+    return encode_json({"jsonrpc": "2.0", "id": request_id, **reply}, sort=False)
 
 
-def read_lines(stream: IO[bytes]) -> Iterator[bytes | UnreadableMessage]:
-    """A line past the limit is skipped, without being held."""
+def read_lines(stream: IO[bytes], *, stop_at_long_line: bool = False) -> Iterator[bytes | UnreadableMessage]:
+    """Yields each line, and an `UnreadableMessage` for one past the size limit.
+
+    A long line is skipped without being held in memory. With `stop_at_long_line`, reading ends there.
+    """
     while line := stream.readline(MAX_BYTES + 1):
         if len(line) <= MAX_BYTES:
             yield line
             continue
         head, tail = line[:_EDGE_BYTES], line[-_EDGE_BYTES:]
+        if stop_at_long_line:
+            yield UnreadableMessage.of(head, tail)
+            return
         while not tail.endswith(b"\n") and (line := stream.readline(2**20)):
             tail = (tail + line)[-_EDGE_BYTES:]
         yield UnreadableMessage.of(head, tail)
 
 
-def _frame(data: bytes) -> Frame:
+def _parse_frame(data: bytes) -> Frame:
     envelope = _decode_envelope(data)
-    return _made(data, envelope.id, envelope.method, len(envelope.result) + len(envelope.error) > 0)
+    return _make_frame(data, envelope.id, envelope.method, len(envelope.result) + len(envelope.error) > 0)
 
 
 def _frame_of_value(data: bytes, value: Json) -> Frame:
     fields = value if isinstance(value, dict) else {}
-    return _made(data, fields.get("id"), fields.get("method"), "result" in fields or "error" in fields)
+    return _make_frame(data, fields.get("id"), fields.get("method"), "result" in fields or "error" in fields)
 
 
-def _made(data: bytes, key: object, method: object, has_outcome: bool) -> Frame:
+def _make_frame(data: bytes, request_id: object, method: object, has_outcome: bool) -> Frame:
     method = method if isinstance(method, str) else ""
-    return Frame(data, key if isinstance(key, RequestId) else None, method, has_outcome and not method)
+    return Frame(
+        data, request_id if isinstance(request_id, RequestId) else None, method, has_outcome and not method
+    )
 
 
-def _opened(key: str, value: Raw) -> Json:
+def _parse_result_field(key: str, value: Raw) -> Json:
     if key == "structuredContent":
         return value
     return _decode_items(value) if key == "content" else parse_json_exactly(bytes(value))

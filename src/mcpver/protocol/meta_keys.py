@@ -1,4 +1,4 @@
-"""How a runtime marks, in `_meta`, what it did to a server's lists; and the lists without that."""
+"""The `_meta` keys of MCP and of mcpver, and the removal of what a runtime has marked with them."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,13 @@ from msgspec.structs import replace
 
 from mcpver.protocol.client_views import merge_views, split_views
 from mcpver.protocol.contract import Contract
-from mcpver.support.json_value import Json, as_object
+from mcpver.support.json_value import Json, JsonObject, as_object
+
+# What a modern request, or a reply to `server/discover`, says about its sender.
+PROTOCOL_VERSION = "io.modelcontextprotocol/protocolVersion"
+CLIENT_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
+SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 
 # With this variable set, a server that mcpver starts leaves its migrations off.
 BARE = "MCPVER_BARE"
@@ -24,41 +30,55 @@ REPLAYED = f"{PREFIX}replayed"
 
 
 def is_bare(environment: Mapping[str, str]) -> bool:
+    """Tells whether the environment asks a server to leave its migrations off."""
     return environment.get(BARE, "") not in ("", "0")
 
 
 def remove_runtime_changes(contract: Contract) -> Contract:
+    """Gives the contract as the server itself lists it, without what a proxy or middleware added or changed."""
     if any(view.missing or view.different or view.capabilities for view in contract.views):
-        return merge_views(
-            {client: seen and remove_runtime_changes(seen) for client, seen in split_views(contract).items()}
-        )
-    capabilities = contract.capabilities
-    experimental = as_object(as_object(capabilities).get("experimental"))
-    if capabilities and ADDED in experimental:
-        own = {**capabilities, "experimental": _unmarked(experimental)}
-        capabilities = {
-            name: value for name, value in own.items() if name not in as_object(experimental[ADDED])
-        }
+        by_client = split_views(contract)
+        for client, seen in by_client.items():
+            if seen:
+                by_client[client] = remove_runtime_changes(seen)
+        return merge_views(by_client)
     return replace(
         contract,
-        tools=_own(contract.tools),
-        prompts=contract.prompts and _own(contract.prompts),
-        resources=contract.resources and _own(contract.resources),
-        capabilities=capabilities,
+        tools=_restore_entries(contract.tools),
+        prompts=_restore_entries(contract.prompts) if contract.prompts else contract.prompts,
+        resources=_restore_entries(contract.resources) if contract.resources else contract.resources,
+        capabilities=_restore_capabilities(contract.capabilities),
     )
 
 
-def _own(entries: tuple[Json, ...]) -> tuple[Json, ...]:
-    own = []
+def _restore_capabilities(capabilities: JsonObject | None) -> JsonObject | None:
+    experimental = as_object(as_object(capabilities).get("experimental"))
+    if not capabilities or ADDED not in experimental:
+        return capabilities
+    unmarked = {**capabilities, "experimental": _without_marks(experimental)}
+    added = as_object(experimental[ADDED])
+    return {name: value for name, value in unmarked.items() if name not in added}
+
+
+def _restore_entries(entries: tuple[Json, ...]) -> tuple[Json, ...]:
+    restored = []
     for entry in entries:
         meta = as_object(as_object(entry).get("_meta"))
-        if meta == _unmarked(meta):
-            own.append(entry)
+        if not meta or meta == _without_marks(meta):
+            restored.append(entry)
         elif not meta.get(ADDED):
-            original = {**as_object(meta.get(ORIGINAL)), "_meta": _unmarked(meta) or None}
-            own.append({k: v for k, v in (entry | original).items() if v is not None or k not in original})
-    return tuple(own)
+            restored.append(_restore_fields(entry, meta))
+    return tuple(restored)
 
 
-def _unmarked(fields: dict[str, Json]) -> dict[str, Json]:
+def _restore_fields(entry: JsonObject, meta: JsonObject) -> JsonObject:
+    original = {**as_object(meta.get(ORIGINAL)), "_meta": _without_marks(meta) or None}
+    restored = entry | original
+    for key, value in original.items():
+        if value is None:
+            del restored[key]
+    return restored
+
+
+def _without_marks(fields: JsonObject) -> JsonObject:
     return {key: value for key, value in fields.items() if not key.startswith(PREFIX)}

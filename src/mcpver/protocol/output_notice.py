@@ -66,7 +66,10 @@ def _parts_of(part: JsonObject, root: Json) -> Iterator[Json]:
         yield _follow_reference(part["$ref"], root)
     for keyword in ("allOf", "anyOf"):
         branches = part.get(keyword, [])
-        yield from branches if isinstance(branches, list) else [None]
+        if isinstance(branches, list):
+            yield from branches
+        else:
+            yield None
 
 
 def _follow_reference(reference: Json, root: Json) -> Json:

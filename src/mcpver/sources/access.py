@@ -1,7 +1,6 @@
 """What it takes to reach a live source: its command, or its credentials."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def timeout_for(source: Source, settings: SourceSettings) -> float:
+    """Gives the seconds that a server may take: the user's choice, or the default for its kind."""
     is_slow = source.kind in ("npm", "pypi") or settings.oauth
     return settings.timeout or (PATIENT_TIMEOUT if is_slow else DEFAULT_TIMEOUT)
 
@@ -24,7 +24,7 @@ def timeout_for(source: Source, settings: SourceSettings) -> float:
 def prepare_command(
     source: Source, settings: SourceSettings, timeout: float
 ) -> Iterator[tuple[list[str], Mapping[str, str]]]:
-    """With its environment."""
+    """Gives the command that starts a stdio source, and its environment. A package is installed first."""
     if source.kind == "cmd":
         yield [source.target, *source.arguments], {**os.environ, **settings.env}
         return
@@ -36,11 +36,14 @@ def prepare_command(
 
 
 def prepare_authentication(url: str, settings: SourceSettings) -> "httpx2.Auth | None":
+    """Checks that the headers can be sent, and gives the OAuth sign-in if the settings ask for one."""
+    from mcpver.protocol.http_headers import VALID_HEADER_NAME, is_valid_header_value
+
     for name, value in settings.headers.items():
         # The HTTP library would refuse these too, but with the value in its message.
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        if not VALID_HEADER_NAME.fullmatch(name):
             raise McpverError("a header's name is not valid; write headers as 'Name: value'")
-        if not (value.isascii() and value.isprintable()) or value != value.strip():
+        if not is_valid_header_value(value):
             raise McpverError(
                 f"the value of the header {show_value(name)} has a character that HTTP does not allow"
             )

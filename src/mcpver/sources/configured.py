@@ -12,35 +12,40 @@ from mcpver.protocol.meta_keys import BARE
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source
 from mcpver.support.errors import McpverError
+from mcpver.support.variables import expand_variables
 
 
 def configured_source(server: ServerConfig, folder: Path) -> Source:
+    """Gives the source that the `[server]` table names. A file's path starts at `folder`."""
     if not (written := server.command or server.url or server.source):
         raise McpverError(
             "mcpver.toml does not say how to reach the server; set server.command or server.url"
         )
-    source = parse_source(expand(written) if isinstance(written, str) else list(map(expand, written)))
+    if isinstance(written, str):
+        source = parse_source(expand(written))
+    else:
+        source = parse_source([expand(word) for word in written])
     return replace(source, target=str(folder / source.target)) if source.kind == "file" else source
 
 
 def configured_settings(
     server: ServerConfig, config: Path, given: SourceSettings, *, with_credentials: bool = True
 ) -> SourceSettings:
-    """What the command line gives wins. The server runs bare, in the folder of `config`."""
-    env = (
-        {name: expand(value) for name, value in server.env.items() if name not in given.env}
-        if with_credentials
-        else {}
-    )
-    headers = {name.lower(): value for name, value in server.headers.items()} if with_credentials else {}
+    """Adds the settings of mcpver.toml to those that were `given`, which win.
+
+    The server runs with its migrations off, in the folder of `config`.
+    """
+    env, headers = {}, {}
+    if with_credentials:
+        env = {name: expand(value) for name, value in server.env.items() if name not in given.env}
+        for name, value in server.headers.items():
+            if name.lower() not in given.headers:
+                headers[name.lower()] = expand(value)
     return replace(
         given,
         timeout=given.timeout or server.timeout,
         env={**env, **given.env, BARE: "1"},
-        headers={
-            **{name: expand(v) for name, v in headers.items() if name not in given.headers},
-            **given.headers,
-        },
+        headers={**headers, **given.headers},
         oauth=given.oauth or (server.oauth and with_credentials),
         folder=config.parent if with_credentials else None,
         config=config,
@@ -69,9 +74,11 @@ def describe_source(source: Source, name: str, folder: Path) -> ServerConfig:
 
 
 def expand(text: str) -> str:
-    def value(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise McpverError(f"mcpver.toml names the variable {match[1]}, which is not set; export it first")
-        return os.environ[match[1]]
+    """Replaces each ${NAME} in a value from mcpver.toml. Raises McpverError for a variable that is not set."""
+    return expand_variables(text, if_unset=_refuse_unset_variable)
 
-    return re.sub(r"\$\{(\w+)\}", value, text)
+
+def _refuse_unset_variable(reference: re.Match[str]) -> str:
+    raise McpverError(
+        f"mcpver.toml names the variable {reference['name']}, which is not set; export it first"
+    )

@@ -11,6 +11,7 @@ from msgspec import structs
 from mcpver.protocol.client_views import merge_views
 from mcpver.protocol.contract import ClientKind, Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
+from mcpver.protocol.replies import UNSUPPORTED_VERSION
 from mcpver.sources.access import prepare_authentication, prepare_command, timeout_for
 from mcpver.sources.secrets import ServerSecrets
 from mcpver.sources.settings import SourceSettings
@@ -19,7 +20,7 @@ from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import shorten
 from mcpver.transport.capture import Capture
 from mcpver.transport.channel import Channel
-from mcpver.transport.handshake import UNSUPPORTED_VERSION, Handshake
+from mcpver.transport.handshake import Handshake
 from mcpver.transport.session import ClientSession, RefusalError
 from mcpver.transport.stdio import StdioChannel
 
@@ -37,7 +38,7 @@ Connect = Callable[[], Channel]
 
 
 class LiveServer:
-    """It is starting as soon as it is made."""
+    """A server that mcpver has started or connected to. It begins to start as soon as this is made."""
 
     def __init__(self, source: Source, settings: SourceSettings, stack: ExitStack) -> None:
         self._source, self._settings = source, settings
@@ -45,14 +46,14 @@ class LiveServer:
         timeout = timeout_for(source, settings)
         try:
             if source.kind == "url":
-                connect, sse = _over_http(source.target, settings)
+                connect, connect_over_sse = _prepare_http(source.target, settings)
             else:
-                connect, sse = _over_stdio(source, settings, timeout, stack), None
+                connect, connect_over_sse = _prepare_stdio(source, settings, timeout, stack), None
             session = self._session = ClientSession(connect, timeout)
             stack.push(lambda failure, *_: session.channel.close(gently=failure is None))
-            self._handshake = Handshake(session, sse)
+            self._handshake = Handshake(session, connect_over_sse)
         except McpverError as error:
-            raise self._explained(error) from None
+            raise self._explain_error(error) from None
 
     def read(
         self, baseline: Contract | None = None, *, is_all: bool = True, tool_names: Collection[str] = ()
@@ -64,26 +65,30 @@ class LiveServer:
         """
         assert self._session
         # What was done since the start is not the server's time.
-        self._session.allow(self._session.timeout)
+        self._session.reset_limits(self._session.timeout)
         capture = Capture(self._session, self._handshake, with_manifest=self._settings.reads_manifest)
         try:
             if is_all:
                 contract = self._merge(capture.read_all(baseline), capture.refusals)
             else:
-                contract = _masked(capture.read_for_calls(tool_names), self.secrets(), self._source.label)
+                contract = _mask_contract(
+                    capture.read_for_calls(tool_names), self.secrets(), self._source.label
+                )
             if remove_runtime_changes(contract).is_empty:
                 raise McpverError(_NOTHING_LISTED)
         except McpverError as error:
-            raise self._explained(error) from None
+            raise self._explain_error(error) from None
         return contract
 
     def caller(self, contract: Contract, call_timeout: float) -> "ToolCaller":
+        """Gives the means to call tools, after a `read` that left the server connected."""
         from mcpver.transport.calling import ToolCaller
 
         assert self._session
         return ToolCaller(self._session, self._handshake, contract, call_timeout)
 
     def secrets(self) -> ServerSecrets:
+        """Gives the credentials that this server has been given so far."""
         session = self._session
         sent = tuple(session.channel.credentials | session.earlier_credentials) if session else ()
         return ServerSecrets(self._source, self._settings, {**os.environ, **self._settings.env}, sent)
@@ -94,26 +99,22 @@ class LiveServer:
         assert self._session
         self._session.channel.hang_up()
         secrets, reasons = self.secrets(), _describe_refusals(refusals)
-        return merge_views(
-            {
-                client: contract
-                and _masked(
-                    structs.replace(contract, warnings=contract.warnings + reasons),
-                    secrets,
-                    self._source.label,
-                )
-                for client, contract in contracts.items()
-            }
-        )
+        masked = dict(contracts)
+        for client, contract in contracts.items():
+            if contract:
+                with_reasons = structs.replace(contract, warnings=contract.warnings + reasons)
+                masked[client] = _mask_contract(with_reasons, secrets, self._source.label)
+        return merge_views(masked)
 
-    def _explained(self, error: McpverError) -> McpverError:
-        # Masked before it is cut, so that no cut can split a secret.
-        mask, channel = self.secrets().mask_log, self._session and self._session.channel
-        log = error.log or (channel.log() if channel else "")
-        lines = [
-            *mask(log).strip().splitlines()[-_LOG_LINES:],
-            *map(mask, channel.warnings() if channel else ()),
-        ]
+    def _explain_error(self, error: McpverError) -> McpverError:
+        """Adds the source's label and the end of the server's log to an error, and masks secrets in it."""
+        # Text is masked before it is cut, so that no cut can split a secret.
+        mask = self.secrets().mask_log
+        log, warnings = error.log, []
+        if self._session:
+            log = log or self._session.channel.log()
+            warnings = self._session.channel.warnings()
+        lines = [*mask(log).strip().splitlines()[-_LOG_LINES:], *map(mask, warnings)]
         tail = "\n".join(shorten(line, _LINE_WIDTH) for line in lines)
         message = shorten(mask(error.message), 2 * _LINE_WIDTH)
         if self._source.kind == "pypi" and "Traceback" in log:
@@ -123,24 +124,22 @@ class LiveServer:
 
 @contextmanager
 def start_server(source: Source, settings: SourceSettings) -> Iterator[LiveServer]:
-    """On the way out the server is gone."""
+    """Starts a server, or connects to it, and ends that when the block is left."""
     with ExitStack() as stack:
         yield LiveServer(source, settings, stack)
 
 
-def _over_stdio(source: Source, settings: SourceSettings, timeout: float, stack: ExitStack) -> Connect:
-    return partial(
-        StdioChannel, *stack.enter_context(prepare_command(source, settings, timeout)), settings.folder
-    )
+def _prepare_stdio(source: Source, settings: SourceSettings, timeout: float, stack: ExitStack) -> Connect:
+    command, environment = stack.enter_context(prepare_command(source, settings, timeout))
+    return partial(StdioChannel, command, environment, settings.folder)
 
 
-def _over_http(url: str, settings: SourceSettings) -> tuple[Connect, Connect | None]:
-    from mcpver.transport.http import SseChannel, StreamableChannel
+def _prepare_http(url: str, settings: SourceSettings) -> tuple[Connect, Connect | None]:
+    """Gives the ways to connect over Streamable HTTP, and over HTTP+SSE."""
+    from mcpver.transport.http import HttpChannel
 
-    auth = prepare_authentication(url, settings)
-    return partial(StreamableChannel, url, settings.headers, auth), partial(
-        SseChannel, url, settings.headers, auth
-    )
+    connect = partial(HttpChannel, url, settings.headers, prepare_authentication(url, settings))
+    return connect, partial(connect, over_sse=True)
 
 
 def _describe_refusals(refusals: Mapping[ClientKind, McpverError]) -> tuple[str, ...]:
@@ -162,7 +161,7 @@ def _describe_clients(clients: list[ClientKind]) -> str:
     return " and ".join(client.description for client in clients)
 
 
-def _masked(contract: Contract, secrets: ServerSecrets, label: str) -> Contract:
+def _mask_contract(contract: Contract, secrets: ServerSecrets, label: str) -> Contract:
     fields = structs.asdict(contract)
     warnings = list(fields.pop("warnings"))
     # Only compared with names, and never shown or stored.

@@ -11,6 +11,8 @@ from mcpver.sources.stored import read_stored
 
 
 class ReadContract(Protocol):
+    """The function that `open_source` gives."""
+
     def __call__(self, baseline: Contract | None = None) -> Contract:
         """Reads the contract. Knowing the `baseline` that it is compared with may save a connection."""
 
@@ -28,5 +30,6 @@ def open_source(source: Source, settings: SourceSettings) -> Iterator[ReadContra
 
 
 def read_source(source: Source, settings: SourceSettings) -> Contract:
+    """Reads the contract of any source. Raises McpverError if it cannot be read whole."""
     with open_source(source, settings) as read:
         return read()

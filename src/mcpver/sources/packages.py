@@ -40,6 +40,7 @@ sys.exit(chosen[0].load()())
 
 
 def package_environment(source: Source, given: Mapping[str, str]) -> dict[str, str]:
+    """Gives the variables that a package may see: what its package manager needs, and those `given`."""
     needed = {
         name: value
         for name, value in os.environ.items()
@@ -66,44 +67,20 @@ def package_command(
         with npx_command(source, environment, timeout, folder) as command:
             yield command
         return
-    # Isolated, so that a file in the working folder cannot stand in for the package.
-    launch = ["-P", "-c", _LAUNCHER, re.split(r"[^\w.-]", source.target)[0], *source.arguments]
+    package_name = re.split(r"[^\w.-]", source.target)[0]
+    # With -P, a file in the working folder cannot stand in for the package.
+    launch = ["-P", "-c", _LAUNCHER, package_name, *source.arguments]
     if shutil.which("uvx", path=environment.get("PATH")):
-        beside = [f"--with={requirement}" for requirement in requirements]
         # Without --isolated, uvx prefers an installed tool of that version, which may be editable.
-        yield [
-            "uvx",
-            "--quiet",
-            "--isolated",
-            "--no-sources",
-            "--python",
-            ">=3.11",
-            *beside,
-            "--from",
-            source.target,
-            "python",
-            *launch,
-        ]
+        uvx = ["uvx", "--quiet", "--isolated", "--no-sources", "--python", ">=3.11"]
+        uvx += [f"--with={requirement}" for requirement in requirements]
+        yield [*uvx, "--from", source.target, "python", *launch]
         return
     with TemporaryDirectory(prefix="mcpver-", ignore_cleanup_errors=True) as venv:
         python = str(Path(venv, "Scripts" if os.name == "nt" else "bin", "python"))
+        pip_install = [python, "-P", "-m", "pip", "install", "--quiet", "--no-compile"]
         _install([sys.executable, "-P", "-m", "venv", venv], environment, timeout)
-        _install(
-            [
-                python,
-                "-P",
-                "-m",
-                "pip",
-                "install",
-                "--quiet",
-                "--no-compile",
-                "--",
-                source.target,
-                *requirements,
-            ],
-            environment,
-            timeout,
-        )
+        _install([*pip_install, "--", source.target, *requirements], environment, timeout)
         yield [python, *launch]
 
 

@@ -11,6 +11,8 @@ PATIENT_TIMEOUT = 300
 
 
 class SourceSettings(Struct, frozen=True, kw_only=True):
+    """What a user can set about reaching a source: a time limit, credentials and places."""
+
     timeout: float | None = None
     env: Mapping[str, str] = {}
     headers: Mapping[str, str] = {}

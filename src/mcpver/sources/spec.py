@@ -21,6 +21,8 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class Source(Struct, frozen=True):
+    """Where a contract comes from."""
+
     kind: SourceKind
     # A path, URL, program, package, version or REF:PATH.
     target: str
@@ -28,6 +30,7 @@ class Source(Struct, frozen=True):
 
     @property
     def is_live(self) -> bool:
+        """Whether it is a server to connect to, rather than stored JSON."""
         return self.kind in ("url", "cmd", "npm", "pypi")
 
     @property
@@ -35,16 +38,20 @@ class Source(Struct, frozen=True):
         """Scheme, host and port of a URL."""
         try:
             parts = urlsplit(self.target)
-            port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+            host, port = parts.hostname, parts.port
         except ValueError:
-            parts, port = urlsplit(""), ""
-        if not parts.hostname:
+            host = None
+        if not host:
             raise McpverError("the URL has no valid host and port; write it as https://HOST[:PORT]/PATH")
-        return f"{parts.scheme}://{f'[{parts.hostname}]' if ':' in parts.hostname else parts.hostname}{port}"
+        if ":" in host:
+            host = f"[{host}]"
+        if port in (None, _DEFAULT_PORTS[parts.scheme]):
+            return f"{parts.scheme}://{host}"
+        return f"{parts.scheme}://{host}:{port}"
 
     @property
     def version(self) -> "Version | None":
-        """The one in the name of a package, or of a file."""
+        """The version in the name of a package or a file, if there is one."""
         from mcpver.support.version import Version
 
         if self.kind not in ("file", "npm", "pypi"):
@@ -53,7 +60,7 @@ class Source(Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        """Fit for a report. Arguments, and the path and query of a URL, may hold secrets."""
+        """A name that is safe in a report. Arguments, and the path and query of a URL, may hold secrets."""
         if self.kind == "url":
             return self.origin
         if self.kind == "cmd":
@@ -80,36 +87,38 @@ def _redact_word(word: str) -> str:
 def refuse_shared_headers(
     sources: Sequence[Source], headers: Collection[str], remedy: str = "take snapshots first"
 ) -> None:
+    """Raises McpverError if headers, which may be credentials, would go to more than one origin."""
     if len({source.origin for source in sources if source.kind == "url"}) > 1 and headers:
         raise McpverError(f"the URLs have different origins, and a header may go to only one; {remedy}")
 
 
 def parse_source(source: SourceLike) -> Source:
-    """A path object is a file, and a list of words is a command."""
+    """Reads a SOURCE. A path object is always a file, and a list of words is always a command."""
     if isinstance(source, os.PathLike):
         return Source("file", os.fspath(source))
     if not isinstance(source, str):
-        return _program("cmd", list(source))
+        return _make_program_source("cmd", list(source))
     if re.match(r"https?://", source, re.IGNORECASE):
         return Source("url", source)
     prefix, colon, rest = source.partition(":")
     match prefix if colon else None:
         case "cmd" | "npm" | "pypi" as kind:
-            return _program(kind, _split(rest))
+            return _make_program_source(kind, _split_words(rest))
         case "release" | "git" as kind:
             return Source(kind, rest)
     return Source("file", source)
 
 
 def parse_server(written: str) -> Source:
-    """As `parse_source`, where a file that is no JSON is a program."""
+    """Reads a SOURCE that names a server, where a program or a command line needs no `cmd:`."""
     import shutil
 
     source = parse_source(written)
     if source.kind != "file" or written.lower().endswith(".json"):
         return source
     if os.path.isfile(written):
-        is_a_program = re.search(r"\.(exe|com|cmd|bat)$", written, re.I) if os.name == "nt" else True
+        # Windows calls every file executable, so there the suffix decides.
+        is_a_program = os.name != "nt" or written.lower().endswith((".exe", ".com", ".cmd", ".bat"))
         if is_a_program and os.access(written, os.X_OK):
             return Source("cmd", os.path.join(os.curdir, written))
         if re.search(r"\.(py|[cm]?[jt]s|sh)$|(^|[/\\])[^./\\]+$", written):
@@ -117,11 +126,11 @@ def parse_server(written: str) -> Source:
                 f"{written} is not executable; make it so, or write its command, as in 'cmd:python server.py'"
             )
         return source
-    words = _split(written)
-    return _program("cmd", words) if words and shutil.which(words[0]) else source
+    words = _split_words(written)
+    return _make_program_source("cmd", words) if words and shutil.which(words[0]) else source
 
 
-def _program(kind: SourceKind, words: list[str]) -> Source:
+def _make_program_source(kind: SourceKind, words: list[str]) -> Source:
     if not words or not words[0] or words[0].startswith("-"):
         example = {"npm": "npm:PACKAGE@VERSION", "pypi": "pypi:PACKAGE==VERSION"}.get(
             kind, "cmd:python server.py"
@@ -135,7 +144,7 @@ def _program(kind: SourceKind, words: list[str]) -> Source:
     return Source(kind, words[0], tuple(words[1:]))
 
 
-def _split(line: str) -> list[str]:
+def _split_words(line: str) -> list[str]:
     words = shlex.shlex(line, posix=True)
     words.whitespace_split, words.commenters = True, ""
     if os.name == "nt":

@@ -14,49 +14,54 @@ from mcpver.support.phrasing import show_value
 
 
 def read_stored(source: Source, config: Path | None) -> Contract:
+    """Reads the contract of a file, `release:` or `git:` source. `config` says where releases are."""
     if source.kind == "git":
-        return snapshots.load(_from_git(source.target), source.label)
-    path = _release_path(source.target, config) if source.kind == "release" else Path(source.target)
+        return snapshots.load(_read_from_git(source.target), source.label)
+    path = _find_release(source.target, config) if source.kind == "release" else Path(source.target)
     if source.kind == "file" and not path.exists():
-        # A command or a URL that lacks its prefix may hold a secret, so only its start is repeated.
-        is_server = path.suffix != ".json" or re.search(r" -|://|[?=]", source.target)
-        if is_server:
-            start = re.split(r"[ ?=]|(?<=\w\w):|(?<=\w\.\w\w)/|(?<=\.\w{3})/", source.target)[0]
-            shown = show_value(start if start == source.target else f"{start}…")
-            raise McpverError(
-                f"there is no file {shown}; a server is written as http(s)://…, or with cmd:, npm: or pypi:"
-            )
+        _refuse_mistyped_server(source.target)
     if path.suffix in (".py", ".js", ".mjs", ".ts"):
         runner = "python" if path.suffix == ".py" else "node"
         raise McpverError(f"{path} is a program, not a contract; to run it, write 'cmd:{runner} {path}'")
     return snapshots.load(read_bounded(path), str(path))
 
 
-def _release_path(version: str, config: Path | None) -> Path:
+def _refuse_mistyped_server(missing_file: str) -> None:
+    """Raises McpverError if the name of a missing file may be a command or a URL without its prefix."""
+    if Path(missing_file).suffix == ".json" and not re.search(r" -|://|[?=]", missing_file):
+        return
+    # The rest may hold a secret, so only the program or the host is repeated.
+    start = re.split(r"[ ?=]|(?<=\w\w):|(?<=\w\.\w\w)/|(?<=\.\w{3})/", missing_file)[0]
+    shown = show_value(start if start == missing_file else f"{start}…")
+    raise McpverError(
+        f"there is no file {shown}; a server is written as http(s)://…, or with cmd:, npm: or pypi:"
+    )
+
+
+def _find_release(version: str, config: Path | None) -> Path:
     if config and not config.exists():
         raise McpverError(f"there is no file {config}; check --config")
-    from mcpver.release.store.releases import ReleaseStore
+    from mcpver.sources.release_files import find_release_file
 
     config = config or find_nearest_file("mcpver.toml") or Path()
-    contracts = ReleaseStore(config if config.is_dir() else config.parent)
-    return contracts.path_of(contracts.lineage().named(version).version)
+    return find_release_file(config if config.is_dir() else config.parent, version)
 
 
-def _from_git(target: str) -> bytes:
+def _read_from_git(target: str) -> bytes:
     revision, _, path = target.partition(":")
     if not revision or not path or revision.startswith("-"):
         raise McpverError(
             f"git:{target} is incomplete; write it as git:REF:PATH, such as git:main:tools.json"
         )
-    if int(_git("-s", target)) > MAX_BYTES:
+    if int(_run_cat_file("-s", target)) > MAX_BYTES:
         raise McpverError(f"cannot use git:{target}: it holds {TOO_LARGE}")
-    return _git("blob", target)
+    return _run_cat_file("blob", target)
 
 
-def _git(question: str, target: str) -> bytes:
+def _run_cat_file(option: str, target: str) -> bytes:
     try:
         result = subprocess.run(
-            ["git", "cat-file", question, target], capture_output=True, stdin=subprocess.DEVNULL
+            ["git", "cat-file", option, target], capture_output=True, stdin=subprocess.DEVNULL
         )
     except OSError as error:
         raise McpverError(f"cannot run git: {error.strerror}; install it to read git: sources") from None

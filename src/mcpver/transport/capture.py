@@ -6,17 +6,19 @@ from msgspec.structs import replace
 
 from mcpver.protocol.client_views import CLIENT_KINDS, split_views
 from mcpver.protocol.contract import SECTIONS, ClientKind, Contract
+from mcpver.protocol.replies import UNSUPPORTED_VERSION
 from mcpver.support.errors import McpverError
+from mcpver.support.json_value import Json
 from mcpver.transport.channel import ChannelLostError
-from mcpver.transport.handshake import UNSUPPORTED_VERSION, Greeting, Handshake
-from mcpver.transport.listing import read_contract
+from mcpver.transport.handshake import Greeting, Handshake
+from mcpver.transport.listing import ContractReader
 from mcpver.transport.session import ClientSession, RefusalError
 
 _MODERN, _CAPABLE_MODERN, _LEGACY, _CAPABLE_LEGACY = CLIENT_KINDS
 
 
 class Capture:
-    """The first connection is that of a client without capabilities, in the newest era that works."""
+    """Reads a server's contracts, first as a client without capabilities in the newest revision that works."""
 
     def __init__(self, session: ClientSession, handshake: Handshake, *, with_manifest: bool) -> None:
         self._session, self._handshake = session, handshake
@@ -37,7 +39,8 @@ class Capture:
         if not self._contracts:
             raise self.refusals[first]
         eras = {client.era for client in self._contracts}
-        return {**{client: None for client in self.refusals if client.era in eras}, **self._contracts}
+        refused = {client: None for client in self.refusals if client.era in eras}
+        return {**refused, **self._contracts}
 
     def read_for_calls(self, tool_names: Collection[str]) -> Contract:
         """Leaves the session connected as the client that gets most of these tools, and gives its contract."""
@@ -51,13 +54,13 @@ class Capture:
         self._read_others(first)
         served = [client for client in CLIENT_KINDS if client in self._contracts]
         best = max(served, key=lambda client: len(wanted & self._contracts[client].callables("tool").keys()))
-        return self._list(self._handshake.reconnect_as(best))
+        return self._read_contract(self._handshake.reconnect_as(best))
 
     def _read_first(self) -> ClientKind:
         greeting = self._handshake.finish()
-        client = _MODERN if self._session.meta else _LEGACY
+        client = _MODERN if self._session.is_modern else _LEGACY
         try:
-            self._contracts[client] = self._list(greeting)
+            self._contracts[client] = self._read_contract(greeting)
         except RefusalError as error:
             self.refusals[client] = error
         return client
@@ -71,16 +74,21 @@ class Capture:
         refusal = self.refusals.get(_CAPABLE_LEGACY)
         if isinstance(refusal, RefusalError) and refusal.code == UNSUPPORTED_VERSION:
             return
-        others = [self._contracts.get(client) for client in (_MODERN, _CAPABLE_MODERN, _CAPABLE_LEGACY)]
-        if all(contract and _outline(contract) == _outline(others[0] or contract) for contract in others):
+        if self._got_the_same(_MODERN, _CAPABLE_MODERN, _CAPABLE_LEGACY):
             # Three clients got the same, so capabilities do not matter, and a third start is saved.
             self._contracts[_LEGACY] = replace(self._contracts[_CAPABLE_LEGACY], client_capabilities={})
         else:
             self._read_as(_LEGACY, self._handshake.reconnect_as)
 
+    def _got_the_same(self, *clients: ClientKind) -> bool:
+        if any(client not in self._contracts for client in clients):
+            return False
+        first, *others = (_outline(self._contracts[client]) for client in clients)
+        return all(other == first for other in others)
+
     def _read_as(self, client: ClientKind, greet: Callable[[ClientKind], Greeting]) -> None:
         try:
-            self._contracts[client] = self._list(greet(client))
+            self._contracts[client] = self._read_contract(greet(client))
         except RefusalError as error:
             self.refusals[client] = error
         except ChannelLostError as error:
@@ -89,10 +97,9 @@ class Capture:
                 raise
             self.refusals[client] = error
 
-    def _list(self, greeting: Greeting) -> Contract:
-        return read_contract(
-            self._session, greeting, with_manifest=self._with_manifest, expected=self._expected
-        )
+    def _read_contract(self, greeting: Greeting) -> Contract:
+        reader = ContractReader(self._session, greeting)
+        return reader.read(with_manifest=self._with_manifest, expected=self._expected)
 
     def _is_enough_for(self, baseline: Contract) -> bool:
         """Whether the baseline was taken by a client without capabilities alone, and that client is served."""
@@ -102,14 +109,12 @@ class Capture:
         return not split_views(baseline) and baseline.client_capabilities == {}
 
 
-def _outline(contract: Contract) -> list[object]:
-    """What a server decides, without the fields that an SDK adds or drops for one era."""
+def _outline(contract: Contract) -> list[Json]:
+    """Gives what a server's author decides, without the fields that an SDK adds for one revision."""
     fields = ("description", "inputSchema", "annotations", "_meta", "arguments")
-    return [
-        contract.instructions,
-        *(
-            (section.name_of(entry), [entry.get(key) for key in fields] if isinstance(entry, dict) else entry)
-            for section in SECTIONS
-            for entry in contract.definitions(section) or ()
-        ),
-    ]
+    outline: list[Json] = [contract.instructions]
+    for section in SECTIONS:
+        for entry in contract.definitions(section) or ():
+            content = [entry.get(key) for key in fields] if isinstance(entry, dict) else entry
+            outline.append((section.name_of(entry), content))
+    return outline

@@ -9,6 +9,8 @@ from mcpver.support.json_value import MAX_BYTES, Json, JsonObject
 MAX_TOTAL_BYTES = 2 * MAX_BYTES
 # Added by the HTTP transports to the error that a failed request gets.
 HTTP_STATUS = "httpStatus"
+# A server that answers `initialize` with one of these may speak the older HTTP+SSE.
+TRY_SSE_STATUSES = (400, 404, 405)
 
 
 class ChannelLostError(McpverError):
@@ -16,12 +18,13 @@ class ChannelLostError(McpverError):
 
 
 class Channel(ABC):
+    """One connection to a server, which carries parsed JSON-RPC messages."""
+
     # On stdio a slow server and one that ignores a request look the same.
     shares_one_stream = False
 
     def __init__(self) -> None:
         self.inbox: SimpleQueue[JsonObject | McpverError] = SimpleQueue()
-        self.protocol_version: str | None = None
         # The Authorization values that were sent. A sign-in obtains them, so no setting has them.
         self.credentials: set[str] = set()
         # By tool, the input schema: HTTP repeats some arguments in headers.
@@ -30,7 +33,7 @@ class Channel(ABC):
 
     @abstractmethod
     def send(self, message: JsonObject) -> None:
-        """Never blocks. A failure arrives in the inbox."""
+        """Sends a message without blocking. A failure arrives in the inbox."""
 
     @abstractmethod
     def close(self, *, gently: bool = True) -> None:
@@ -38,6 +41,9 @@ class Channel(ABC):
 
     def hang_up(self) -> None:  # noqa: B027
         """Says that nothing more will be sent, so that the server can start to shut down."""
+
+    def set_revision(self, revision: str) -> None:  # noqa: B027
+        """Notes the legacy revision that the server agreed to, if later messages must name it."""
 
     def listen(self) -> None:  # noqa: B027
         """Starts to receive what a legacy server sends unasked, if that takes a stream of its own."""
@@ -47,21 +53,25 @@ class Channel(ABC):
         return ""
 
     def warnings(self) -> list[str]:
+        """Describes what the server did wrong on this connection without breaking it."""
         return []
 
-    def _count(self, size: int) -> None:
+    def _count_received(self, size: int) -> None:
         self.received_bytes += size
         if self.received_bytes > MAX_TOTAL_BYTES:
             raise McpverError(f"the server sent more than the limit of {MAX_TOTAL_BYTES // 2**20} MiB in all")
 
     def _deliver(self, payload: Json) -> list[JsonObject]:
         """Passes on the JSON-RPC messages of one payload, which may be a batch, and returns them."""
-        messages = [
-            message
-            for message in (payload if isinstance(payload, list) else [payload])
-            if isinstance(message, dict)
-            and ("jsonrpc" in message or ("id" in message and ("result" in message or "error" in message)))
-        ]
+        candidates = payload if isinstance(payload, list) else [payload]
+        messages = [candidate for candidate in candidates if _is_json_rpc(candidate)]
         for message in messages:
             self.inbox.put(message)
         return messages
+
+
+def _is_json_rpc(value: Json) -> bool:
+    if not isinstance(value, dict):
+        return False
+    is_reply = "id" in value and ("result" in value or "error" in value)
+    return is_reply or "jsonrpc" in value

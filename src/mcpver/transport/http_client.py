@@ -1,4 +1,4 @@
-"""Requests to one origin, for code that has no event loop."""
+"""HTTP requests to one origin, for code that has no event loop of its own."""
 
 import asyncio
 import threading
@@ -15,9 +15,8 @@ from mcpver.support.json_value import MAX_BYTES, TOO_LARGE
 from mcpver.transport.channel import ChannelLostError
 
 EVENT_STREAM = "text/event-stream"
-ACCEPT_BOTH = f"application/json, {EVENT_STREAM}"
 _MAX_REDIRECTS = 5
-_FAREWELL_SECONDS = 2
+_CLOSING_SECONDS = 2
 
 
 class HttpClient:
@@ -48,16 +47,17 @@ class HttpClient:
         self._thread.start()
 
     def start(self, work: Coroutine[Any, Any, None]) -> Future[None]:
+        """Runs a coroutine on the client's event loop. Any thread may call it."""
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
-    def close(self, session: dict[str, str] | None) -> None:
-        """With the headers of a session, tells the server that it is over."""
+    def close(self, session_headers: dict[str, str] | None) -> None:
+        """Drops all open requests. Given the headers of a session, it also tells the server to end that."""
         if self.loop.is_closed():
             return
         with suppress(TimeoutError):
-            self.start(self._finish(session)).result(2 * _FAREWELL_SECONDS)
+            self.start(self._finish(session_headers)).result(2 * _CLOSING_SECONDS)
         self.loop.call_soon_threadsafe(self.loop.stop)
-        self._thread.join(_FAREWELL_SECONDS)
+        self._thread.join(_CLOSING_SECONDS)
         if not self._thread.is_alive():
             self.loop.close()
 
@@ -65,7 +65,10 @@ class HttpClient:
     async def exchange(
         self, method: str, headers: dict[str, str], body: bytes | None = None, url: httpx2.URL | None = None
     ) -> AsyncIterator[httpx2.Response]:
-        """Follows redirects by hand: the user's headers must never reach another origin."""
+        """Makes a request, and gives the response before its body is read.
+
+        It follows redirects by hand, because the user's headers must never reach another origin.
+        """
         url = url or self.url
         if body:
             headers = {**headers, "Content-Type": "application/json"}
@@ -80,17 +83,19 @@ class HttpClient:
                 if not response.has_redirect_location:
                     yield response
                     return
-                url = self.within_origin(url.join(response.headers["Location"]), "redirects")
+                url = self.require_same_origin(url.join(response.headers["Location"]), "redirects")
         raise McpverError(f"{_origin(url)} redirects more than {_MAX_REDIRECTS} times; check the URL")
 
-    def within_origin(self, url: httpx2.URL, verb: str) -> httpx2.URL:
+    def require_same_origin(self, url: httpx2.URL, verb: str) -> httpx2.URL:
+        """Gives a URL that the server named, with our login. Raises McpverError for another origin."""
         if _origin(url) != _origin(self.url):
             raise McpverError(
                 f"the server {verb} to another origin, {_origin(url)}; if you trust it, use its URL directly"
             )
         return url.copy_with(userinfo=self.url.userinfo)
 
-    def explained(self, error: Exception) -> McpverError:
+    def explain_error(self, error: Exception) -> McpverError:
+        """Turns a request's failure into an error that names the origin, and no secret part of the URL."""
         if isinstance(error, McpverError):
             return error
         if isinstance(error, httpx2.SSEError):
@@ -102,20 +107,21 @@ class HttpClient:
         cause = str(error.__cause__ if isinstance(error.__cause__, McpverError) else error)
         return McpverError(f"the request to {_origin(self.url)} failed: {cause}")
 
-    async def _finish(self, session: dict[str, str] | None) -> None:
+    async def _finish(self, session_headers: dict[str, str] | None) -> None:
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
-        if session:
+        if session_headers:
             with suppress(Exception):
-                async with asyncio.timeout(_FAREWELL_SECONDS), self.exchange("DELETE", session):
+                async with asyncio.timeout(_CLOSING_SECONDS), self.exchange("DELETE", session_headers):
                     pass
         await self._client.aclose()
         await self.loop.shutdown_asyncgens()
 
 
-async def body_of(response: httpx2.Response) -> bytes:
+async def read_body(response: httpx2.Response) -> bytes:
+    """Reads a whole body. Raises McpverError if it passes the size limit."""
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
@@ -124,11 +130,13 @@ async def body_of(response: httpx2.Response) -> bytes:
     return bytes(body)
 
 
-def events_of(response: httpx2.Response) -> httpx2.EventSource:
+def read_events(response: httpx2.Response) -> httpx2.EventSource:
+    """Gives the server-sent events of a response."""
     return httpx2.EventSource(response, max_event_size=MAX_BYTES)
 
 
 def is_event_stream(response: httpx2.Response) -> bool:
+    """Tells whether a response is a successful stream of server-sent events."""
     return response.is_success and response.headers.get("Content-Type", "").lower().startswith(EVENT_STREAM)
 
 

@@ -11,6 +11,7 @@ _CREDENTIALS = ("MCPVER_OAUTH_CLIENT_ID", "MCPVER_OAUTH_CLIENT_SECRET", "MCPVER_
 
 
 def oauth_for(url: str, environment: Mapping[str, str]) -> httpx2.Auth:
+    """Gives the sign-in for a server: by client credentials if they are set, and otherwise in a browser."""
     try:
         from mcp.client import oauth
         from platformdirs import user_state_path

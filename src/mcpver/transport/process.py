@@ -10,37 +10,28 @@ from pathlib import Path
 from mcpver.support.errors import McpverError
 from mcpver.transport.process_group import ProcessGroup
 
-_GRACE_SECONDS = 1.0
+GRACE_SECONDS = 1.0
 _KEPT_STDERR_BYTES = 16_384
 
 
 class ChildProcess:
+    """A running command. It and its descendants end even if mcpver is killed outright."""
+
     def __init__(
         self,
         command: Sequence[str],
         environment: Mapping[str, str],
         folder: Path | None = None,
         *,
-        is_lasting: bool = False,
+        inherit_stderr: bool = False,
     ) -> None:
-        """It ends even if we are killed outright. One that `is_lasting` writes to our stderr."""
-        program = command[0]
-        if sys.platform == "win32":
-            import shutil
-
-            # Windows finds `npx.cmd` only by its full name, and a relative path from our folder, not the child's.
-            if os.path.dirname(program):
-                program = os.path.abspath(os.path.join(folder or "", program))
-            names = [program + suffix for suffix in os.environ.get("PATHEXT", "").split(";")] + [program]
-            program = next(
-                filter(None, (shutil.which(n, path=environment.get("PATH")) for n in names)), program
-            )
+        program = _find_program(command[0], environment, folder)
         try:
             self._process = subprocess.Popen(
                 [program, *command[1:]],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=None if is_lasting else subprocess.PIPE,
+                stderr=None if inherit_stderr else subprocess.PIPE,
                 env=environment,
                 cwd=folder,
                 start_new_session=True,
@@ -49,7 +40,7 @@ class ChildProcess:
             raise McpverError(
                 f"cannot run {command[0]}: {error.strerror}; check the command and PATH"
             ) from None
-        self._family = ProcessGroup(self._process.pid)
+        self._group = ProcessGroup(self._process.pid)
         assert self._process.stdin
         assert self._process.stdout
         self.stdin, self.stdout = self._process.stdin, self._process.stdout
@@ -62,17 +53,20 @@ class ChildProcess:
 
     @property
     def exit_code(self) -> int | None:
+        """The exit code, or None while it runs."""
         return self._process.returncode
 
-    @property
-    def fate(self) -> str:
-        """For a child whose stdout has ended."""
+    def describe_end(self) -> str:
+        """Says what became of a server whose output has ended."""
         code = self.exit_code
         if code is None:
             return "the server closed its stdout"
-        return f"the server {f'was killed by signal {-code}' if code < 0 else f'exited with code {code}'}"
+        if code < 0:
+            return f"the server was killed by signal {-code}"
+        return f"the server exited with code {code}"
 
     def log(self) -> str:
+        """Gives the end of what it wrote to stderr."""
         if self.exited.is_set():
             self._stderr_reader.join(0.2)
         kept = self._stderr
@@ -82,22 +76,23 @@ class ChildProcess:
         return kept.decode(errors="replace")
 
     def note_descendants(self) -> None:
+        """Records what it has started, so that `end` finds those processes after it has exited."""
         if not self.exited.is_set():
-            self._family.note_descendants()
+            self._group.note_descendants()
 
     def end(self, *, gently: bool) -> None:
-        """Wait, terminate, kill."""
+        """Ends it and its descendants: waits if `gently`, then terminates, then kills."""
         if self._ended:
             return
         try:
-            if not (gently and self.exited.wait(_GRACE_SECONDS)):
-                self._family.stop(force=False)
-                self.exited.wait(_GRACE_SECONDS)
+            if not (gently and self.exited.wait(GRACE_SECONDS)):
+                self._group.stop(force=False)
+                self.exited.wait(GRACE_SECONDS)
         finally:
-            self._family.stop(force=True)
+            self._group.stop(force=True)
             self._ended = True
-            self._family.release()
-        self.exited.wait(_GRACE_SECONDS)
+            self._group.release()
+        self.exited.wait(GRACE_SECONDS)
 
     def _wait(self) -> None:
         self._process.wait()
@@ -109,3 +104,19 @@ class ChildProcess:
         with self._process.stderr as stream:
             while chunk := os.read(stream.fileno(), 65_536):
                 self._stderr = (self._stderr + chunk)[-_KEPT_STDERR_BYTES:]
+
+
+def _find_program(program: str, environment: Mapping[str, str], folder: Path | None) -> str:
+    """Gives the name to start a program by.
+
+    Windows finds `npx.cmd` only by its full name, and reads a relative path from our folder, not the child's.
+    """
+    if sys.platform == "win32":
+        import shutil
+
+        if os.path.dirname(program):
+            program = os.path.abspath(os.path.join(folder or "", program))
+        for suffix in [*os.environ.get("PATHEXT", "").split(";"), ""]:
+            if found := shutil.which(program + suffix, path=environment.get("PATH")):
+                return found
+    return program

@@ -1,4 +1,4 @@
-"""A process with all that it starts, because a launcher's exit says nothing of its children."""
+"""Ends a process together with all that it starts, because a launcher's children can outlive it."""
 
 import os
 import signal
@@ -28,12 +28,14 @@ if sys.platform == "win32":
             _kernel.CloseHandle(process)
 
         def note_descendants(self) -> None:
-            """The job has them all."""
+            """Does nothing, because the job already holds every descendant."""
 
         def stop(self, *, force: bool) -> None:
+            """Tells every process to end, or with `force` kills it."""
             _kernel.TerminateJobObject(self._job, 1)
 
         def release(self) -> None:
+            """Frees what watches the processes, once they have ended."""
             _kernel.CloseHandle(self._job)
 
 else:
@@ -62,7 +64,10 @@ else:
             self._guard = _start_guard(pid)
 
         def note_descendants(self) -> None:
-            """One that left the group can be found only while its parent lives, and only on Linux."""
+            """Records the groups of all descendants.
+
+            One that left our group can be found only while its parent lives, and only on Linux.
+            """
             waiting = [self._pid]
             while waiting:
                 pid = waiting.pop()
@@ -73,11 +78,13 @@ else:
                     self._add_group(os.getpgid(pid))
 
         def stop(self, *, force: bool) -> None:
+            """Tells every process to end, or with `force` kills it."""
             for group in list(self._groups):
                 with suppress(OSError):
                     os.killpg(group, signal.SIGKILL if force else signal.SIGTERM)
 
         def release(self) -> None:
+            """Frees what watches the processes, once they have ended."""
             if self._guard and self._guard.stdin:
                 self._guard.kill()
                 self._guard.wait()
@@ -93,7 +100,7 @@ else:
                     self._guard.stdin.write(b"%d\n" % group)
 
     def _start_guard(pid: int) -> "subprocess.Popen[bytes] | None":
-        """None on a system without a shell."""
+        """Starts the script that ends the group if we die. Gives None on a system without a shell."""
         with suppress(OSError):
             return subprocess.Popen(
                 ["/bin/sh", "-c", _GUARD_SCRIPT, "mcpver-guard", str(pid)],

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from queue import Empty
 
 from mcpver.protocol.client_capabilities import answer_request
+from mcpver.protocol.revisions import DISCOVER
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 from mcpver.transport.channel import HTTP_STATUS, Channel, ChannelLostError
 
-PROBE = "server/discover"
-_PASSING_HTTP_FAILURES = (408, 429, 502, 503, 504)
+_TEMPORARY_HTTP_FAILURES = (408, 429, 502, 503, 504)
 
 
 class SilenceError(McpverError):
@@ -27,46 +27,56 @@ class RefusalError(McpverError):
         self.code = code
 
 
-def is_passing_failure(reply: JsonObject) -> bool:
-    """A busy server, or a gateway without its server, says nothing about which clients are served."""
-    return as_object(reply.get("error")).get(HTTP_STATUS) in _PASSING_HTTP_FAILURES
+def is_temporary_failure(reply: JsonObject) -> bool:
+    """Tells whether a reply shows a busy server or gateway, which says nothing about who is served."""
+    return as_object(reply.get("error")).get(HTTP_STATUS) in _TEMPORARY_HTTP_FAILURES
 
 
 def error_for_reply(cause: str, advice: str, reply: JsonObject) -> McpverError:
-    if is_passing_failure(reply):
+    """Makes the error for a failed request: a `RefusalError`, unless the failure is temporary."""
+    if is_temporary_failure(reply):
         return McpverError(f"{cause}; try again later")
     return RefusalError(cause, advice, as_object(reply.get("error")).get("code"))
 
 
 def describe_error(reply: JsonObject) -> str:
+    """Describes a reply's error by its HTTP status, code and message."""
     error = as_object(reply.get("error"))
-    codes = [
-        f"{label} {error[key]}" for key, label in ((HTTP_STATUS, "HTTP"), ("code", "error")) if key in error
-    ]
-    return (
-        ": ".join(filter(None, (", ".join(codes), as_text(error.get("message"))))) or "a reply with no result"
-    )
+    codes = []
+    if HTTP_STATUS in error:
+        codes.append(f"HTTP {error[HTTP_STATUS]}")
+    if "code" in error:
+        codes.append(f"error {error['code']}")
+    parts = [", ".join(codes), as_text(error.get("message"))]
+    return ": ".join(part for part in parts if part) or "a reply with no result"
 
 
 class ClientSession:
+    """Sends requests to a server, matches the replies to them, and answers the server's own requests."""
+
     def __init__(self, connect: Callable[[], Channel], timeout: float) -> None:
         self.timeout = timeout
         self.deadline = time.monotonic() + timeout
-        # Sent with every request in the modern era.
+        # Sent with every request to a modern server.
         self.meta: JsonObject = {}
         # What this client has declared.
         self.capabilities: JsonObject = {}
         # The Authorization values that earlier connections sent.
         self.earlier_credentials: set[str] = set()
-        # The notifications that have arrived, by method.
-        self.notified: set[str] = set()
+        # The `list_changed` notifications that have arrived, by method.
+        self.list_changes: set[str] = set()
         # The methods of the server's requests for a person, a model or a folder, in order.
-        self.questions: list[str] = []
+        self.server_requests: list[str] = []
         self._connect = connect
         self._ids = itertools.count(1)
         self._pending: dict[int, str] = {}
         self._replies: dict[int, JsonObject] = {}
         self.channel = connect()
+
+    @property
+    def is_modern(self) -> bool:
+        """Whether the open conversation uses the modern protocol."""
+        return bool(self.meta)
 
     def reconnect(self, connect: Callable[[], Channel] | None = None, *, gently: bool = False) -> None:
         """Replaces the connection. A stdio server has ended before its next copy starts."""
@@ -76,6 +86,7 @@ class ClientSession:
         self.channel = (connect or self._connect)()
 
     def send(self, method: str, params: JsonObject | None = None) -> int:
+        """Sends a request without waiting, and gives its id."""
         request_id = next(self._ids)
         self._pending[request_id] = method
         params = params or {}
@@ -85,31 +96,35 @@ class ClientSession:
         return request_id
 
     def notify(self, method: str) -> None:
+        """Sends a notification."""
         self.channel.send({"jsonrpc": "2.0", "method": method})
 
-    def allow(self, seconds: float) -> None:
-        """Starts the limits of time and size afresh."""
+    def reset_limits(self, seconds: float) -> None:
+        """Gives the server that many seconds from now, and its full allowance of bytes."""
         self.timeout, self.deadline = seconds, time.monotonic() + seconds
         self.channel.received_bytes = 0
 
     def cancel(self, request_id: int) -> None:
+        """Tells the server to drop a request, and ignores any reply to it."""
         self._pending.pop(request_id, None)
         params = {"requestId": request_id}
         self.channel.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params})
 
     def request(self, method: str, params: JsonObject | None = None) -> JsonObject:
-        """The whole reply, be it a result or an error."""
+        """Sends a request, and gives the whole reply, be it a result or an error."""
         return self.reply(self.send(method, params))
 
     def reply(self, request_id: int) -> JsonObject:
+        """Waits for the reply to a request, and gives it. Each reply is given only once."""
         self.wait(request_id)
         return self._replies.pop(request_id)
 
     def is_answered(self, request_id: int) -> bool:
+        """Tells whether a request's reply has arrived."""
         return request_id in self._replies
 
     def wait(self, *request_ids: int, patience: float | None = None) -> bool:
-        """Until one of the requests is answered. False if `patience` seconds pass first."""
+        """Waits until one of the requests is answered. Gives False if `patience` seconds pass first."""
         until = self.deadline if patience is None else min(self.deadline, time.monotonic() + patience)
         while not any(map(self.is_answered, request_ids)):
             method = self._pending[request_ids[-1]]
@@ -147,22 +162,28 @@ class ClientSession:
             self._receive(arrival)
 
     def _receive(self, message: JsonObject) -> None:
-        method, request_id = message.get("method"), message.get("id")
+        method = message.get("method")
         if method is None:
-            if request_id is None and "error" in message:
-                # Some servers reject a method that they do not know without reading its id.
-                request_id = next((key for key, pending in self._pending.items() if pending == PROBE), None)
-            if isinstance(request_id, str):
-                # Others echo a number as a string.
-                request_id = next((key for key in self._pending if str(key) == request_id), None)
-            if isinstance(request_id, int) and request_id in self._pending:
-                del self._pending[request_id]
-                self._replies[request_id] = message
-        elif request_id is not None:
-            # A legacy server may wait for its own request to be answered before it answers ours.
-            if method != "ping":
-                self.questions.append(as_text(method))
-            answer = answer_request(as_text(method), self.capabilities)
-            self.channel.send({"jsonrpc": "2.0", "id": request_id, **answer})
+            self._keep_reply(message)
+        elif message.get("id") is not None:
+            self._answer_server(message["id"], as_text(method))
         elif as_text(method).endswith("/list_changed"):
-            self.notified.add(method)
+            self.list_changes.add(method)
+
+    def _keep_reply(self, reply: JsonObject) -> None:
+        request_id = reply.get("id")
+        if request_id is None and "error" in reply:
+            # Some servers reject a method that they do not know without reading its id.
+            request_id = next((key for key, method in self._pending.items() if method == DISCOVER), None)
+        if isinstance(request_id, str):
+            # Others echo a number as a string.
+            request_id = next((key for key in self._pending if str(key) == request_id), None)
+        if isinstance(request_id, int) and request_id in self._pending:
+            del self._pending[request_id]
+            self._replies[request_id] = reply
+
+    def _answer_server(self, request_id: Json, method: str) -> None:
+        # A legacy server may wait for its own request to be answered before it answers ours.
+        if method != "ping":
+            self.server_requests.append(method)
+        self.channel.send({"jsonrpc": "2.0", "id": request_id, **answer_request(method, self.capabilities)})

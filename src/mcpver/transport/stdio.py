@@ -1,118 +1,130 @@
-"""Newline-delimited JSON-RPC with a child process."""
+"""The channel to a server that runs as a child process."""
 
 import json
-import os
 import select
 import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
+from mcpver.protocol.json_rpc import UnreadableMessage
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, JsonObject, parse_json
+from mcpver.support.json_value import TOO_LARGE, JsonObject, parse_json
 from mcpver.support.phrasing import plural
 from mcpver.transport.channel import Channel, ChannelLostError
-from mcpver.transport.process import ChildProcess
+from mcpver.transport.stdio_connection import EXIT_DELAY_SECONDS, StdioConnection
 
-_LAST_WORDS_SECONDS = 0.5
+_KEPT_STRAY_BYTES = 4096
 
 
 class StdioChannel(Channel):
+    """Sends and receives parsed messages over a `StdioConnection`, and never blocks on a write."""
+
     shares_one_stream = True
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None) -> None:
         super().__init__()
-        self._child = ChildProcess(command, environment, folder)
+        self._connection = StdioConnection(command, environment, folder)
+        self._process = self._connection.process
+        # What waits for the writing thread. None asks it to close the server's input.
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
-        self._queued = self._written = self._stray_lines = 0
+        self._queued_count = 0
+        self._written_count = 0
+        self._stray_line_count = 0
         self._first_stray_line = ""
-        for task in (self._write, self._read, self._watch):
-            threading.Thread(target=task, daemon=True).start()
+        threading.Thread(target=self._write_queued, daemon=True).start()
+        self._connection.start_reading(
+            on_line=self._receive, on_end=self.inbox.put, on_crash=self._report_crash, stop_at_long_line=True
+        )
 
     def send(self, message: JsonObject) -> None:
         data = json.dumps(message).encode() + b"\n"
-        if self._has_room_for(data):
-            with suppress(OSError):
-                os.write(self._child.stdin.fileno(), data)
+        # The writing thread cannot run while this one is busy, so the server would get the message late.
+        if self._can_write_at_once(data):
+            self._connection.write(data)
         else:
-            self._queued += 1
-            self._outbox.put(data)
+            self._queue(data)
 
     def hang_up(self) -> None:
-        self._child.note_descendants()
-        self._queued += 1
-        self._outbox.put(None)
+        self._process.note_descendants()
+        if self._queued_count == self._written_count:
+            self._connection.close_input()
+        self._queue(None)
 
     def close(self, *, gently: bool = True) -> None:
         self.hang_up()
-        self._child.end(gently=gently)
+        self._process.end(gently=gently)
 
     def log(self) -> str:
-        return self._child.log()
+        return self._process.log()
 
     def warnings(self) -> list[str]:
-        if not self._stray_lines:
+        if not self._stray_line_count:
             return []
-        count = plural(self._stray_lines, "line")
+        count = plural(self._stray_line_count, "line")
         return [
-            f"stdout has {count} of text that is not JSON-RPC, which breaks strict clients: {self._first_stray_line}"
+            f"stdout has {count} of text that is not JSON-RPC, "
+            f"which breaks strict clients: {self._first_stray_line}"
         ]
 
-    def _has_room_for(self, data: bytes) -> bool:
-        """Written from here, a request reaches the server although this thread goes on to hold the interpreter."""
-        if sys.platform == "win32" or self._queued != self._written or len(data) > select.PIPE_BUF:
+    def _can_write_at_once(self, data: bytes) -> bool:
+        """Tells whether `data` is next in line, and fits the pipe without blocking."""
+        if sys.platform == "win32" or self._queued_count != self._written_count:
             return False
         pipe = select.poll()
-        pipe.register(self._child.stdin, select.POLLOUT)
-        return bool(pipe.poll(0))
+        pipe.register(self._process.stdin, select.POLLOUT)
+        return len(data) <= select.PIPE_BUF and bool(pipe.poll(0))
 
-    def _write(self) -> None:
+    def _queue(self, data: bytes | None) -> None:
+        self._queued_count += 1
+        self._outbox.put(data)
+
+    def _write_queued(self) -> None:
         # In a thread, because a server that never reads would block the write for good.
-        with suppress(OSError), self._child.stdin as stream:
-            while data := self._outbox.get():
-                stream.write(data)
-                stream.flush()
-                self._written += 1
+        while data := self._outbox.get():
+            self._connection.write(data)
+            self._written_count += 1
+        self._connection.close_input()
 
-    def _read(self) -> None:
-        try:
-            with self._child.stdout as stream:
-                while line := stream.readline(MAX_BYTES + 1):
-                    if len(line) > MAX_BYTES:
-                        raise McpverError(f"the server sent a line of {TOO_LARGE}")
-                    self._count(len(line))
-                    self._receive(line.strip())
-        except McpverError as error:
-            self.inbox.put(error)
-            return
-        self._child.exited.wait(_LAST_WORDS_SECONDS)
-        self.inbox.put(ChannelLostError(self._child.fate))
+    def _report_crash(self) -> None:
+        # Replies that it wrote just before it died come first.
+        time.sleep(EXIT_DELAY_SECONDS)
+        self.inbox.put(ChannelLostError(self._process.describe_end()))
 
-    def _watch(self) -> None:
-        """A server can die while something that it started keeps its stdout open."""
-        self._child.exited.wait()
-        if self._child.exit_code:
-            time.sleep(_LAST_WORDS_SECONDS)
-            self.inbox.put(ChannelLostError(self._child.fate))
-
-    def _receive(self, line: bytes) -> None:
+    def _receive(self, line: bytes | UnreadableMessage) -> None:
+        if isinstance(line, UnreadableMessage):
+            raise McpverError(f"the server sent a line of {TOO_LARGE}")
+        self._count_received(len(line))
+        line = line.strip()
         start = find_message_start(line)
-        delivered = False
-        if start >= 0:
-            try:
-                delivered = bool(self._deliver(parse_json(line[start:])))
-            except ValueError as error:
-                if start == 0 and b'"jsonrpc"' in line and (b'"result"' in line or b'"error"' in line):
-                    raise McpverError(f"the server sent a reply that cannot be read: {error}") from None
-        if line and (start or not delivered):
-            self._stray_lines += 1
-            stray = line[:start] if delivered else line
-            self._first_stray_line = self._first_stray_line or stray[:4096].decode(errors="replace")
+        if start >= 0 and self._deliver_line(line, start):
+            self._note_stray_text(line[:start])
+        else:
+            self._note_stray_text(line)
+
+    def _deliver_line(self, line: bytes, start: int) -> bool:
+        """Delivers the messages that begin at `start`. False if there are none."""
+        try:
+            return bool(self._deliver(parse_json(line[start:])))
+        except ValueError as error:
+            looks_like_reply = b'"jsonrpc"' in line and (b'"result"' in line or b'"error"' in line)
+            if start == 0 and looks_like_reply:
+                raise McpverError(f"the server sent a reply that cannot be read: {error}") from None
+            return False
+
+    def _note_stray_text(self, text: bytes) -> None:
+        if not text:
+            return
+        self._stray_line_count += 1
+        if not self._first_stray_line:
+            self._first_stray_line = text[:_KEPT_STRAY_BYTES].decode(errors="replace")
 
 
 def find_message_start(line: bytes) -> int:
-    """A banner without a newline ends up in front of the first message."""
+    """Gives the position where a line's JSON begins, or -1.
+
+    A banner without a newline ends up in front of the first message.
+    """
     return 0 if line.startswith((b"{", b"[{")) else line.find(b'{"')

@@ -1,8 +1,8 @@
-"""mcpver diff"""
+"""`mcpver diff`: reports what changed between two contracts."""
 
 from argparse import Namespace
 
-from mcpver.app.contracts import diff
+from mcpver.app.contracts import compare_sources
 from mcpver.cli.options.report import add_fail_on, add_report_options, make_locator, show_report
 from mcpver.cli.options.source import (
     HEADER,
@@ -14,10 +14,12 @@ from mcpver.cli.options.source import (
 )
 from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
-from mcpver.sources.spec import parse_source, refuse_shared_headers
+from mcpver.sources.spec import parse_source
+from mcpver.sources.user_settings import resolve_headers
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.usage = "%(prog)s [OPTIONS] OLD (NEW | -- COMMAND ARGS)"
     add = parser.add_argument
     add("old", metavar="OLD", help="the SOURCE that callers know")
@@ -38,21 +40,24 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Compares the two sources, prints the report, and gives the exit code."""
     old, new = parse_source(arguments.old), read_last_source(arguments.new, arguments)
-    refuse_shared_headers(
-        (old, new), read_source_settings(arguments).headers, "use --old-header and --new-header"
-    )
+    settings = read_source_settings(arguments)
     announce_installs(old, new)
-    old_settings, new_settings = (
-        read_source_settings(arguments, own) for own in (arguments.old_header, arguments.new_header)
+    comparison, old_contract, new_contract = compare_sources(
+        old,
+        new,
+        settings,
+        old_headers=resolve_headers(arguments.old_header),
+        new_headers=resolve_headers(arguments.new_header),
+        open_enums=arguments.open_enum,
     )
-    comparison, before, after = diff(old, old_settings, new, new_settings, arguments.open_enum)
-    warn(before.warnings + after.warnings)
+    warn(old_contract.warnings + new_contract.warnings)
     if arguments.transcripts:
         from mcpver.app.replay import count_affected_calls
 
         comparison = count_affected_calls(
-            comparison, before, after, arguments.transcripts, arguments.server_key
+            comparison, old_contract, new_contract, arguments.transcripts, arguments.server_key
         )
     from mcpver.render.report import build_diff_report
 

@@ -9,11 +9,11 @@ from mcpver.cli.options.source import (
     announce_installs,
     read_last_source,
     read_source_settings,
-    split_header,
 )
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
 from mcpver.config.tables import ServerConfig
+from mcpver.sources.user_settings import split_header
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import plural
 from mcpver.support.secrets.launch_credentials import REFERENCE, find_in_setting

@@ -1,4 +1,4 @@
-"""mcpver snapshot"""
+"""`mcpver snapshot`: saves a server's contract as a file."""
 
 import shlex
 from argparse import Namespace
@@ -19,6 +19,7 @@ from mcpver.support.phrasing import plural
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.usage = "%(prog)s [OPTIONS] (SOURCE | -- COMMAND ARGS)"
     parser.add_argument("source", nargs="?", metavar="SOURCE", help="the server")
     add_output(parser)
@@ -26,6 +27,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Writes the snapshot, and says what it holds."""
     source = read_last_source(arguments.source, arguments)
     announce_installs(source)
     contract = read_source(source, read_source_settings(arguments))
@@ -34,7 +36,7 @@ def run(arguments: Namespace) -> int:
     if arguments.output == "-":
         return 0
     counts = ((section.kind, len(contract.definitions(section) or ())) for section in SECTIONS)
-    held = ", ".join(plural(count, kind) for kind, count in counts if count or kind == "tool")
-    tell(f"Wrote {arguments.output}: {held}")
+    summary = ", ".join(plural(count, kind) for kind, count in counts if count or kind == "tool")
+    tell(f"Wrote {arguments.output}: {summary}")
     progress(f"To compare a later version with it: mcpver diff {shlex.quote(arguments.output)} SOURCE")
     return 0

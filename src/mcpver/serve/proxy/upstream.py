@@ -1,83 +1,74 @@
 """The server behind a stdio proxy, and the one kind of it that is a child process."""
 
-import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from mcpver.protocol.json_rpc import Frame, RequestId, UnreadableMessage, read_lines
-from mcpver.transport.process import ChildProcess
-
-_LAST_WORDS_SECONDS = 0.5
-_GRACE_SECONDS = 1
+from mcpver.protocol.json_rpc import Frame, RequestId, UnreadableMessage
+from mcpver.transport.process import GRACE_SECONDS
+from mcpver.transport.stdio_connection import StdioConnection
 
 
 class UpstreamListener(Protocol):
-    """Each of these may block, for as long as the client does not read."""
+    """Is told what the server does. Each method may block for as long as the client does not read."""
 
-    def on_message(self, data: bytes | UnreadableMessage) -> None: ...
+    def on_message(self, data: bytes | UnreadableMessage, /) -> None:
+        """The server has sent a message, or a batch."""
 
-    def on_failure(self, key: RequestId, cause: str) -> None:
+    def on_failure(self, request_id: RequestId, cause: str, /) -> None:
         """This request will get no reply, unless it has had one."""
 
-    def on_loss(self, cause: str) -> None: ...
+    def on_loss(self, cause: str, /) -> None:
+        """The server is gone, and no request will get a reply."""
 
 
 class Upstream(Protocol):
+    """The server, as the stdio proxy sees it."""
+
     max_in_flight: int
 
-    def start(self, listener: UpstreamListener) -> None: ...
+    def start(self, listener: UpstreamListener) -> None:
+        """Begins to pass on what the server sends."""
 
     def send(self, data: bytes, frames: list[Frame]) -> None:
-        """At most once. It blocks while the server does not read."""
+        """Sends a message at most once. It blocks while the server does not read."""
 
-    def hang_up(self) -> None: ...
+    def hang_up(self) -> None:
+        """Tells the server that nothing more will be sent."""
 
     def close(self, *, gently: bool) -> str | None:
-        """Gives the cause, if the server failed of itself."""
+        """Ends the connection. Gives the cause, if the server had failed by itself."""
 
 
 class ChildUpstream:
+    """Passes a stdio client's messages over a `StdioConnection`."""
+
     max_in_flight = 100_000
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None) -> None:
-        self._child = ChildProcess(command, environment, folder, is_lasting=True)
-        self._writing = threading.Lock()
+        self._connection = StdioConnection(command, environment, folder, inherit_stderr=True)
+        self._process = self._connection.process
 
     def start(self, listener: UpstreamListener) -> None:
-        threading.Thread(target=self._read, args=(listener,), daemon=True).start()
-        threading.Thread(target=self._watch, daemon=True).start()
+        self._connection.start_reading(
+            on_line=listener.on_message,
+            on_end=lambda reason: listener.on_loss(reason.message),
+            # Ending what the server started closes its output, so the loss is reported after the last line.
+            on_crash=lambda: self._process.end(gently=False),
+        )
 
     def send(self, data: bytes, frames: list[Frame]) -> None:
-        # The reader tells of a server that is gone.
-        with self._writing, suppress(OSError, ValueError):
-            self._child.stdin.write(data if data.endswith(b"\n") else data + b"\n")
-            self._child.stdin.flush()
+        self._connection.write(data)
 
     def hang_up(self) -> None:
-        self._child.note_descendants()
-        with self._writing, suppress(OSError):
-            self._child.stdin.close()
+        self._process.note_descendants()
+        self._connection.close_input()
 
     def close(self, *, gently: bool) -> str | None:
-        self._child.note_descendants()
+        self._process.note_descendants()
         try:
-            self._child.exited.wait(_GRACE_SECONDS * gently)
-            return self._child.fate if self._child.exit_code else None
+            if gently:
+                self._process.exited.wait(GRACE_SECONDS)
+            return self._process.describe_end() if self._process.exit_code else None
         finally:
-            self._child.end(gently=False)
-
-    def _read(self, listener: UpstreamListener) -> None:
-        try:
-            for line in read_lines(self._child.stdout):
-                listener.on_message(line)
-        finally:
-            self._child.exited.wait(_LAST_WORDS_SECONDS)
-            listener.on_loss(self._child.fate)
-
-    def _watch(self) -> None:
-        """A server can die while something that it started keeps its stdout open."""
-        self._child.exited.wait()
-        if self._child.exit_code:
-            self._child.end(gently=False)
+            self._process.end(gently=False)
