@@ -14,6 +14,7 @@ from mcpver.config.manifest_file import read_manifest
 from mcpver.config.tables import FILE_NAME
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.meta_keys import is_bare
+from mcpver.rewrite.rewriter import Rewriter
 from mcpver.serve.runtime.runtime import Runtime
 from mcpver.sources.access import prepare_authentication, prepare_command, timeout_for
 from mcpver.sources.secrets import ServerSecrets
@@ -67,10 +68,23 @@ def run_proxy(request: ProxyRequest, tell: Callable[[str], None]) -> None:
     runtime, mounts = build_runtime(manifest, serving, secrets, warn)
     if request.listener is None:
         _serve_stdio(runtime, source, settings, tell)
-        return
-    from mcpver.serve.proxy.http import ListenerSettings, listen
+    else:
+        _serve_http(runtime, mounts, request, source, tell)
+
+
+def _serve_http(
+    runtime: Runtime,
+    mounts: dict[str, Rewriter],
+    request: ProxyRequest,
+    source: Source,
+    tell: Callable[[str], None],
+) -> None:
+    from mcpver.serve.proxy.http import ListenerSettings
+    from mcpver.serve.proxy.http_listener import run_http_proxy
     from mcpver.serve.proxy.http_upstream import HttpUpstream
 
+    assert request.listener
+    settings = request.settings
     # Called only to refuse a header that HTTP does not allow.
     prepare_authentication(source.target, settings)
     host, port = request.listener.address
@@ -81,7 +95,7 @@ def run_proxy(request: ProxyRequest, tell: Callable[[str], None]) -> None:
         allowed_origins=request.listener.allowed_origins,
         passed_paths=request.passed_paths,
     )
-    listen(
+    run_http_proxy(
         runtime,
         partial(HttpUpstream, source.target, settings.headers, timeout_for(source, settings)),
         listening,

@@ -160,8 +160,10 @@ class Rewriter:
             return RequestHandling(answer=mirrored.mismatch(mirrored.NAME))
         if call.refusal:
             return RequestHandling(answer=replies.make_refusal_reply(kind, params, call.refusal), call=call)
-        if is_info and (answer := (yield from self._answer_info(params, catalogue))):
-            return RequestHandling(answer=answer)
+        if is_info:
+            answer = yield from self._answer_info(params, catalogue)
+            if answer:
+                return RequestHandling(answer=answer)
         handling = RequestHandling(call=call, has_room_for_notice=self._has_room_for_notice(call, catalogue))
         if not call.is_rewritten:
             return handling
@@ -187,7 +189,7 @@ class Rewriter:
             return call
         # A caller may be allowed to call and not to list. Then what is known already decides.
         with suppress(ListUnavailableError):
-            yield from self._refresh(_SECTIONS[kind], params, catalogue)
+            yield from self._refresh_catalogue(_SECTIONS[kind], params, catalogue)
         return resolve_call(self.view, catalogue, kind, name, arguments)
 
     def _is_current(self, catalogue: Catalogue, kind: str) -> bool:
@@ -262,7 +264,9 @@ class Rewriter:
                 self._warned_names.add(name)
                 self._warn(f"the server lists {name}, which is declared renamed; calls to it pass unchanged")
 
-    def _refresh(self, section: Section, params: JsonObject, catalogue: Catalogue) -> MayAskServer[list[str]]:
+    def _refresh_catalogue(
+        self, section: Section, params: JsonObject, catalogue: Catalogue
+    ) -> MayAskServer[list[str]]:
         """Reads the caller's list anew, and gives the server's own names in it."""
         changes = self.known.changes
         definitions = yield from self._read_list(section, params)
@@ -296,9 +300,9 @@ class Rewriter:
 
     def _build_public_manifest(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[JsonObject]:
         assert self._manifest
-        listable = {"tool": (yield from self._refresh(TOOLS, params, catalogue))}
+        listable = {"tool": (yield from self._refresh_catalogue(TOOLS, params, catalogue))}
         if any(entry.key[1] == "prompt" for entry in self._manifest.migrations.entries()):
-            listable["prompt"] = yield from self._refresh(PROMPTS, params, catalogue)
+            listable["prompt"] = yield from self._refresh_catalogue(PROMPTS, params, catalogue)
         return build_public_manifest(self._manifest, self.view, listable)
 
     def _edit_resource_list(self, key: str, params: JsonObject, reply: RpcReply) -> RpcReply | None:
@@ -309,7 +313,10 @@ class Rewriter:
         if replies.error_code_of(reply) == replies.METHOD_NOT_FOUND:
             return replies.make_result_reply(params, {key: ours}, is_cacheable=True)
         result = reply.get("result")
-        if not ours or not isinstance(result, dict) or not isinstance(page := result.get(key) or [], list):
+        if not ours or not isinstance(result, dict):
+            return None
+        page = result.get(key) or []
+        if not isinstance(page, list):
             return None
         is_there = any(as_object(entry).get("uri") == self._resource["uri"] for entry in page)
         return None if is_there else {"result": _without_tag(result) | {key: [*page, *ours]}}

@@ -2,8 +2,7 @@
 
 import asyncio
 import re
-import signal
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from aiohttp import web
@@ -34,7 +33,6 @@ from mcpver.serve.proxy.origins import OriginCheck
 from mcpver.serve.proxy.relay import RoutedMessage, encode_error, route_client_message
 from mcpver.serve.runtime.internal_requests import run_with_server
 from mcpver.serve.runtime.runtime import Peer, Runtime
-from mcpver.support.errors import McpverError
 from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, JsonObject, as_object
 
 MAX_HELD_BYTES = 8 * MAX_BYTES
@@ -255,47 +253,3 @@ def _refuse(status: int, cause: str, code: int | None = None) -> web.Response:
     if code is None:
         code = INVALID_REQUEST if status < 500 else INTERNAL_ERROR
     return json_response(status, [encode_error(None, code, cause)])
-
-
-def listen(
-    runtime: Runtime,
-    connect: Callable[[], HttpUpstream],
-    listening: ListenerSettings,
-    announce: Callable[[str], None],
-) -> None:
-    """Runs the HTTP proxy until a signal comes. Requests in flight then get a few seconds to finish."""
-
-    async def serve() -> None:
-        upstream, stop = connect(), asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            with suppress(NotImplementedError):
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        try:
-            proxy = HttpProxy(runtime, upstream, listening)
-            # A client cancels a modern request by hanging up, and the server must see that.
-            server = web.Server(proxy.handle, handler_cancellation=True, access_log=None)
-            runner = web.ServerRunner(server, shutdown_timeout=1)
-            await runner.setup()
-            site = web.TCPSite(runner, listening.host, listening.port, backlog=1024)
-            try:
-                await site.start()
-            except OSError as error:
-                raise McpverError(
-                    f"cannot listen on {listening.host}:{listening.port}: {error.strerror}; choose another address"
-                ) from None
-            host = f"[{listening.host}]" if ":" in listening.host else listening.host
-            for path, rewriter in proxy.paths.items():
-                announce(
-                    f"Serving {rewriter.view.title} at http://{host}:{runner.addresses[0][1]}{path or '/'}"
-                )
-            await stop.wait()
-            await site.stop()
-            await proxy.drain()
-            await runner.cleanup()
-        finally:
-            await upstream.close()
-
-    try:
-        asyncio.run(serve())
-    finally:
-        runtime.close()
