@@ -1,5 +1,6 @@
 """Capture contracts, and compare them."""
 
+import importlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -79,13 +80,18 @@ def compare_sources(
     with open_source(new, new_settings) as read_new:
         # Inside this block, our own work overlaps with the server's start and shutdown.
         old_contract = old_contract or read_source(old, old_settings)
+        new_contract = read_new(None if old.is_live else old_contract, while_restarting=_import_comparison)
         from mcpver.diff.contract.contracts import compare_contracts
 
-        new_contract = read_new(None if old.is_live else old_contract)
         comparison = compare_contracts(
             old_contract, new_contract, open_enums, _read_declared_migrations(new_contract)
         )
     return ComparedSources(comparison, old_contract, new_contract)
+
+
+def _import_comparison() -> None:
+    """Import the comparison early. That takes about 25 ms, which the wait for a server's restart hides."""
+    importlib.import_module("mcpver.diff.contract.contracts")
 
 
 def _read_declared_migrations(contract: Contract) -> "Migrations | None":

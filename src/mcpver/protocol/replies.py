@@ -18,8 +18,6 @@ MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
 USER_REJECTED = -1
 
-ENVELOPE = "io.modelcontextprotocol/"
-
 
 def revision_of(params: JsonObject) -> object:
     """Gives the revision that a modern request names, or None for a legacy request."""

@@ -1,7 +1,7 @@
 """What the lists of all callers have shown of the server. It serves headers and counts, and never routes a call."""
 
 from mcpver.protocol.contract import TOOLS
-from mcpver.protocol.headers import annotated
+from mcpver.protocol.http_headers import find_argument_headers
 from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import Json, JsonObject, as_object
 from mcpver.support.recent_cache import RecentCache
@@ -26,7 +26,7 @@ class KnownSchemas:
         for definition in page:
             if name := TOOLS.name_of(definition):
                 self.schemas.store((kind, name), as_object(definition.get("inputSchema")))
-                if name in self._view.targets and any(annotated(definition.get("inputSchema"))):
+                if name in self._view.targets and any(find_argument_headers(definition.get("inputSchema"))):
                     self.tools_with_headers.add(name)
 
     def forget(self) -> None:

@@ -8,11 +8,11 @@ from typing import TypeAlias, TypeVar
 from msgspec import Struct
 
 from mcpver.migrations.manifest import Manifest
-from mcpver.protocol import headers as mirrored
-from mcpver.protocol import replies
+from mcpver.protocol import http_headers, replies
 from mcpver.protocol.contract import PROMPTS, TOOLS, Section
-from mcpver.protocol.headers import Headers
+from mcpver.protocol.http_headers import Headers
 from mcpver.protocol.meta_keys import ADDED
+from mcpver.protocol.paging import EndlessListError, Pager
 from mcpver.protocol.replies import RpcReply
 from mcpver.rewrite.arguments import RefusedError
 from mcpver.rewrite.calls import ResolvedCall, depends_on_list, resolve_call
@@ -150,14 +150,18 @@ class Rewriter:
         if not isinstance(name, str):
             missing = replies.make_error_reply(replies.INVALID_PARAMS, "A name is missing.")
             return RequestHandling(answer=missing if self.view.hides_names else None)
-        has_name_header = headers is not None and mirrored.NAME in headers
-        if headers is not None and has_name_header and not mirrored.says(headers[mirrored.NAME], name):
-            return RequestHandling(answer=mirrored.mismatch(mirrored.NAME))
+        has_name_header = headers is not None and http_headers.NAME_HEADER in headers
+        if (
+            headers is not None
+            and has_name_header
+            and not http_headers.header_matches(headers[http_headers.NAME_HEADER], name)
+        ):
+            return RequestHandling(answer=http_headers.make_mismatch_reply(http_headers.NAME_HEADER))
         call = yield from self._resolve(kind, name, params.get("arguments"), params, catalogue)
         is_info = self._has_info_tool and (kind, name) == _INFO_KEY
         is_handled_here = is_info or call.refusal or call.is_rewritten
         if is_handled_here and headers is not None and not has_name_header and replies.revision_of(params):
-            return RequestHandling(answer=mirrored.mismatch(mirrored.NAME))
+            return RequestHandling(answer=http_headers.make_mismatch_reply(http_headers.NAME_HEADER))
         if call.refusal:
             return RequestHandling(answer=replies.make_refusal_reply(kind, params, call.refusal), call=call)
         if is_info:
@@ -219,20 +223,23 @@ class Rewriter:
     ) -> MayAskServer[RequestHandling]:
         """Checks the `Mcp-Name` and `Mcp-Param-*` headers, and makes them match the rewritten call."""
         assert call.entry
-        handling.headers = {mirrored.NAME: mirrored.spelled(call.target)}
+        handling.headers = {http_headers.NAME_HEADER: http_headers.encode_header_value(call.target)}
         if call.kind != "tool":
             return handling
         schema = yield from self.schema_of(call.target, params)
-        if call.target not in self.known.tools_with_headers and mirrored.PARAMETER not in "".join(headers):
+        if (
+            call.target not in self.known.tools_with_headers
+            and http_headers.PARAMETER_HEADER_PREFIX not in "".join(headers)
+        ):
             return handling
         shown = build_shown_schema(call.entry, schema)
         given, forwarded = (shown, call.arguments), (schema, call.forwarded)
-        if header := mirrored.first_mismatch(headers, given, forwarded, is_listed=call.entry.is_listed):
-            return RequestHandling(answer=mirrored.mismatch(header))
+        if header := http_headers.first_mismatch(headers, given, forwarded, is_listed=call.entry.is_listed):
+            return RequestHandling(answer=http_headers.make_mismatch_reply(header))
         handling.headers |= {
-            header: None for side in (shown, schema) for header, _ in mirrored.annotated(side)
+            header: None for side in (shown, schema) for header, _ in http_headers.find_argument_headers(side)
         }
-        handling.headers |= mirrored.for_arguments(schema, call.forwarded)
+        handling.headers |= http_headers.build_argument_headers(schema, call.forwarded)
         return handling
 
     def _edit_list(
@@ -280,23 +287,24 @@ class Rewriter:
         """The whole list, as the server gives it to the caller who sent `params`."""
         base = build_list_params(params)
         definitions: list[Json] = []
-        cursors: list[Json] = []
-        while len(cursors) < _MAX_PAGES:
-            reply = yield section.method, base | {"cursor": cursors[-1]} if cursors else base
+        pager = Pager(section.method, _MAX_PAGES)
+        page_params: JsonObject | None = {}
+        while page_params is not None:
+            reply = yield section.method, base | page_params
             result = as_object(reply.get("result"))
             if "error" in reply and replies.error_code_of(reply) != replies.METHOD_NOT_FOUND:
                 raise ListUnavailableError(reply)
             page = result[section.key] if isinstance(result.get(section.key), list) else []
             self.known.note(section.kind, page)
             definitions += page
-            if result.get("nextCursor") is None:
-                return definitions
-            if result["nextCursor"] in cursors:
-                break
-            cursors.append(result["nextCursor"])
-        raise ListUnavailableError(
-            replies.make_error_reply(replies.INTERNAL_ERROR, f"The server's {section.method} never ends.")
-        )
+            try:
+                page_params = pager.find_next_page(result)
+            except EndlessListError:
+                message = f"The server's {section.method} never ends."
+                raise ListUnavailableError(
+                    replies.make_error_reply(replies.INTERNAL_ERROR, message)
+                ) from None
+        return definitions
 
     def _build_public_manifest(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[JsonObject]:
         assert self._manifest

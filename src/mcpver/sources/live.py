@@ -21,6 +21,7 @@ from mcpver.support.phrasing import shorten
 from mcpver.transport.capture import Capture
 from mcpver.transport.channel import Channel
 from mcpver.transport.handshake import Handshake
+from mcpver.transport.message_parser import MessageParser
 from mcpver.transport.session import ClientSession, RefusalError
 from mcpver.transport.stdio import StdioChannel
 
@@ -56,16 +57,22 @@ class LiveServer:
             raise self._explain_error(error) from None
 
     def read(
-        self, baseline: Contract | None = None, *, is_all: bool = True, tool_names: Collection[str] = ()
+        self,
+        baseline: Contract | None = None,
+        *,
+        is_all: bool = True,
+        tool_names: Collection[str] = (),
+        while_restarting: Callable[[], None] | None = None,
     ) -> Contract:
         """Reads what every kind of client gets, and lets the server begin to shut down.
 
-        A `baseline` that it is to be compared with may save a connection. Where the contract is not
-        all that is wanted, the server stays connected, as the client that gets most of `tool_names`.
+        A `baseline` that it is to be compared with may save a connection. If `is_all` is false, calls
+        will follow, so the server stays connected, as the client that gets most of `tool_names`.
         """
         assert self._session
         # What was done since the start is not the server's time.
         self._session.reset_limits(self._session.timeout)
+        self._handshake.while_restarting = while_restarting
         capture = Capture(self._session, self._handshake, with_manifest=self._settings.reads_manifest)
         try:
             if is_all:
@@ -131,14 +138,16 @@ def start_server(source: Source, settings: SourceSettings) -> Iterator[LiveServe
 
 def _prepare_stdio(source: Source, settings: SourceSettings, timeout: float, stack: ExitStack) -> Connect:
     command, environment = stack.enter_context(prepare_command(source, settings, timeout))
-    return partial(StdioChannel, command, environment, settings.folder)
+    return partial(StdioChannel, command, environment, settings.folder, MessageParser())
 
 
 def _prepare_http(url: str, settings: SourceSettings) -> tuple[Connect, Connect | None]:
     """Gives the ways to connect over Streamable HTTP, and over HTTP+SSE."""
     from mcpver.transport.http import HttpChannel
 
-    connect = partial(HttpChannel, url, settings.headers, prepare_authentication(url, settings))
+    connect = partial(
+        HttpChannel, url, settings.headers, prepare_authentication(url, settings), MessageParser()
+    )
     return connect, partial(connect, over_sse=True)
 
 

@@ -1,6 +1,6 @@
 """The one way to load a source."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -13,15 +13,20 @@ from mcpver.sources.stored import read_stored
 class ReadContract(Protocol):
     """The function that `open_source` gives."""
 
-    def __call__(self, baseline: Contract | None = None) -> Contract:
-        """Reads the contract. Knowing the `baseline` that it is compared with may save a connection."""
+    def __call__(
+        self, baseline: Contract | None = None, *, while_restarting: Callable[[], None] | None = None
+    ) -> Contract:
+        """Reads the contract. Knowing the `baseline` that it is compared with may save a connection.
+
+        `while_restarting` is work to do while a server starts again for another kind of client.
+        """
 
 
 @contextmanager
 def open_source(source: Source, settings: SourceSettings) -> Iterator[ReadContract]:
     """Gives the function that reads the contract. A server is already starting when it is given."""
     if not source.is_live:
-        yield lambda baseline=None: read_stored(source, settings.config)
+        yield lambda baseline=None, while_restarting=None: read_stored(source, settings.config)
         return
     from mcpver.sources.live import start_server
 

@@ -28,15 +28,16 @@ from mcpver.support.json_value import (
     sort_keys,
 )
 from mcpver.support.phrasing import show_value
+from mcpver.support.stored_format import why_too_new
 
 FORMAT = 1
 
-_BEYOND_TOOLS = frozenset(
+_KEYS_BEYOND_TOOLS = frozenset(
     {"format", "serverInfo", "capabilities", "instructions", *(s.key for s in SECTIONS[1:])}
 )
-_FROM_A_SERVER = frozenset({"serverInfo", "protocolVersion"})
-_OF_A_LIST = _BEYOND_TOOLS | {"tools", "_meta", "cacheScope", "nextCursor", "resultType", "ttlMs"}
-_OF_A_TOOL = frozenset(
+_GREETING_KEYS = frozenset({"serverInfo", "protocolVersion"})
+_LIST_RESULT_KEYS = _KEYS_BEYOND_TOOLS | {"tools", "_meta", "cacheScope", "nextCursor", "resultType", "ttlMs"}
+_TOOL_KEYS = frozenset(
     {"_meta", "annotations", "description", "execution", "icons", "name", "outputSchema", "title"}
 )
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
@@ -45,21 +46,23 @@ _EXPECTED = "give a snapshot, a tools/list result, or an array of tools"
 
 
 def dump(contract: Contract, about: JsonObject | None = None) -> bytes:
-    """The same server always gives the same bytes, however it orders its lists and keys.
+    """Gives the bytes of a snapshot file, with the fields of `about` at the top.
 
-    `about` goes at the top, as it is.
+    The same server always gives the same bytes, however it orders its lists and keys.
     """
-    document = {
+    document: JsonObject = {
         "serverInfo": contract.server_info,
         "protocolVersion": contract.protocol_version,
         "clientCapabilities": contract.client_capabilities,
         "capabilities": contract.capabilities,
         "instructions": contract.instructions,
-        **{
-            s.key: None if (found := contract.definitions(s)) is None else s.in_order(found) for s in SECTIONS
-        },
-        "views": [_view_as_json(view) for view in contract.views] or None,
     }
+    for section in SECTIONS:
+        definitions = contract.definitions(section)
+        if definitions is not None:
+            document[section.key] = section.in_order(definitions)
+    if contract.views:
+        document["views"] = [_view_as_json(view) for view in contract.views]
     ordered = {key: sort_keys(value) for key, value in document.items() if value is not None}
     return encode_json_file({"format": FORMAT, **(about or {}), **ordered})
 
@@ -76,14 +79,15 @@ def _view_as_json(view: ClientView) -> JsonObject:
 
 
 def load(data: bytes, origin: str) -> Contract:
-    """`origin` names the file in errors."""
+    """Reads a contract from a snapshot or a saved list of tools. `origin` names the file in errors."""
     return load_with_document(data, origin)[0]
 
 
 def load_with_document(data: bytes, origin: str) -> tuple[Contract, JsonObject]:
+    """As `load`, and also gives the file's JSON, which holds the other fields of a release."""
     try:
         document = _decode(data)
-        return _contract(document), as_object(document)
+        return _read_contract(_unwrap(document)), as_object(document)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise McpverError(f"{origin} is not JSON ({error.msg} at {place}): {_EXPECTED}") from None
@@ -108,47 +112,49 @@ def _decode(data: bytes) -> Json:
         return parse_json(text)
 
 
-def _contract(document: Json) -> Contract:
+def _unwrap(document: Json) -> JsonObject:
+    """Gives the object that holds the lists, from a bare array of tools or a JSON-RPC response too."""
     if isinstance(document, list):
-        if not any(
-            "inputSchema" in as_object(entry) or "input_schema" in as_object(entry) for entry in document
-        ):
+        keys = {key for entry in document for key in as_object(entry)}
+        if keys.isdisjoint({"inputSchema", "input_schema"}):
             raise ValueError(f"no entry of its array has an inputSchema; {_EXPECTED}")
-        document = {"tools": document}
-    document = as_object(document)
-    if "tools" not in document and "error" in document:
-        raise ValueError(f"it holds an error, not a list of tools: {show_value(document['error'], 200)}")
-    if "tools" not in document and "result" in document:
-        document = as_object(document["result"])
-    version = document.get("format")
-    if isinstance(version, int) and version > FORMAT:
-        raise ValueError(
-            f"it has snapshot format {version}, and this mcpver reads up to {FORMAT}; upgrade mcpver"
-        )
+        return {"tools": document}
+    fields = as_object(document)
+    if "tools" in fields:
+        return fields
+    if "error" in fields:
+        raise ValueError(f"it holds an error, not a list of tools: {show_value(fields['error'], 200)}")
+    return as_object(fields.get("result", fields))
+
+
+def _read_contract(document: JsonObject) -> Contract:
+    is_snapshot = isinstance(document.get("format"), int)
+    if reason := why_too_new(document.get("format"), FORMAT):
+        raise ValueError(f"it has snapshot {reason}")
     if not isinstance(document.get("tools"), list):
         raise ValueError(f'it has no "tools" list; {_EXPECTED}')
     if document.get("nextCursor") is not None:
         raise ValueError(
             "it is one page of a longer list (it has a nextCursor); take a snapshot of the server"
         )
-    if not isinstance(version, int):
+    if not is_snapshot:
         _check_foreign_tools(document)
     # A snapshot says what it does not know by leaving it out. In any other file that has more than
     # tools, what is left out is not there, unless the capabilities say that it is.
-    complete = not isinstance(version, int) and not _BEYOND_TOOLS.isdisjoint(document)
+    is_complete = not is_snapshot and not _KEYS_BEYOND_TOOLS.isdisjoint(document)
     instructions = document.get("instructions")
     return Contract(
-        tools=_entries(document, TOOLS, complete) or (),
-        prompts=_entries(document, PROMPTS, complete),
-        resources=_entries(document, RESOURCES, complete),
-        resource_templates=_entries(document, TEMPLATES, complete),
-        instructions=as_text(instructions) if complete or instructions is not None else None,
+        tools=_read_entries(document, TOOLS, is_complete) or (),
+        prompts=_read_entries(document, PROMPTS, is_complete),
+        resources=_read_entries(document, RESOURCES, is_complete),
+        resource_templates=_read_entries(document, TEMPLATES, is_complete),
+        instructions=as_text(instructions) if is_complete or instructions is not None else None,
         capabilities=_optional_object(document, "capabilities"),
         server_info=_optional_object(document, "serverInfo"),
         protocol_version=as_text(document.get("protocolVersion")) or None,
         client_capabilities=_optional_object(document, "clientCapabilities"),
-        views=_read_views(document) if isinstance(version, int) else (),
-        declared_migrations=as_object(document.get("migrations")) if isinstance(version, int) else {},
+        views=_read_views(document) if is_snapshot else (),
+        declared_migrations=as_object(document.get("migrations")) if is_snapshot else {},
         ttl_ms=as_count(document.get("ttlMs")),
     )
 
@@ -177,8 +183,9 @@ def _check_foreign_tools(document: JsonObject) -> None:
             raise ValueError(
                 f'its tools have "{key}" where MCP has "inputSchema"; save them as the server sent them'
             )
-    foreign = document.keys() - _OF_A_LIST if _FROM_A_SERVER.isdisjoint(document) else set()
-    foreign |= {key for tool in tools for key in as_object(tool)} - _OF_A_TOOL
+    foreign = {key for tool in tools for key in as_object(tool)} - _TOOL_KEYS
+    if _GREETING_KEYS.isdisjoint(document):
+        foreign |= document.keys() - _LIST_RESULT_KEYS
     if foreign:
         raise ValueError(
             f"no tool in it has an inputSchema, and {show_value(min(foreign))} is no MCP field; {_EXPECTED}"
@@ -186,18 +193,19 @@ def _check_foreign_tools(document: JsonObject) -> None:
 
 
 def _is_flattened(schema: Json) -> bool:
-    """Below its depth, which is 2 unless given, ConvertTo-Json writes an object as a string."""
+    """Tells whether PowerShell's ConvertTo-Json wrote part of a schema as text, as it does below its depth."""
     properties = as_object(schema).get("properties")
     parts = (schema, properties, *as_object(properties).values())
     return any(isinstance(part, str) and part.startswith(("@{", "System.")) for part in parts)
 
 
-def _entries(document: JsonObject, section: Section, complete: bool) -> tuple[Json, ...] | None:
+def _read_entries(document: JsonObject, section: Section, is_complete: bool) -> tuple[Json, ...] | None:
+    """Gives one list of the document, or None if the document does not record it."""
     entries = document.get(section.key)
     if entries is None:
         declared = as_object(document.get("capabilities")).get(section.capability) is not None
         listed_beside = any(s.capability == section.capability and s.key in document for s in SECTIONS)
-        return () if complete and (not declared or listed_beside) else None
+        return () if is_complete and (not declared or listed_beside) else None
     if not isinstance(entries, list):
         raise ValueError(f'its "{section.key}" is not a list')
     return tuple(entries)

@@ -5,6 +5,7 @@ from queue import SimpleQueue
 
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import MAX_BYTES, Json, JsonObject
+from mcpver.transport.message_parser import MessageParser
 
 MAX_TOTAL_BYTES = 2 * MAX_BYTES
 # Added by the HTTP transports to the error that a failed request gets.
@@ -23,7 +24,8 @@ class Channel(ABC):
     # On stdio a slow server and one that ignores a request look the same.
     shares_one_stream = False
 
-    def __init__(self) -> None:
+    def __init__(self, parser: MessageParser | None = None) -> None:
+        self._parser = parser or MessageParser()
         self.inbox: SimpleQueue[JsonObject | McpverError] = SimpleQueue()
         # The Authorization values that were sent. A sign-in obtains them, so no setting has them.
         self.credentials: set[str] = set()

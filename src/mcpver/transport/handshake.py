@@ -55,6 +55,8 @@ class Handshake:
         self._is_trying_sse = False
         self._started = time.monotonic()
         self._seconds_to_start = 0.0
+        # Work to do while the server starts again, which would otherwise be spent waiting.
+        self.while_restarting: Callable[[], None] | None = None
         self._first_discover = self._send_discover()
 
     def finish(self) -> Greeting:
@@ -80,6 +82,8 @@ class Handshake:
             return self.continue_as(client)
         self._become(LEGACY_CAPABILITIES if client.is_capable else {})
         initialize = self._send_initialize(NEWEST_LEGACY_REVISION)
+        if self.while_restarting:
+            self.while_restarting()
         patience = _LAST_CHANCE_SECONDS + _RESTART_ALLOWANCE * self._seconds_to_start
         if session.channel.shares_one_stream and not session.wait(initialize, patience=patience):
             raise RefusalError("the server does not answer initialize", _CHECK_THE_SOURCE)

@@ -8,18 +8,25 @@ import httpx2
 from mcpver.protocol.http_headers import build_argument_headers, build_request_headers
 from mcpver.protocol.json_rpc import RequestId
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, TooDeepError, as_object, as_text, parse_json
+from mcpver.support.json_value import JsonObject, TooDeepError, as_object, as_text
 from mcpver.transport.channel import HTTP_STATUS, Channel
 from mcpver.transport.http_connection import HttpConnection, HttpMessage
+from mcpver.transport.message_parser import MessageParser
 
 
 class HttpChannel(Channel):
     """Sends and receives parsed messages over an `HttpConnection`."""
 
     def __init__(
-        self, url: str, headers: Mapping[str, str], auth: httpx2.Auth | None = None, *, over_sse: bool = False
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        auth: httpx2.Auth | None,
+        parser: MessageParser,
+        *,
+        over_sse: bool = False,
     ) -> None:
-        super().__init__()
+        super().__init__(parser)
         self._connection = HttpConnection(url, headers, auth)
         self._over_sse = over_sse
         self.credentials = self._connection.client.credentials
@@ -73,7 +80,7 @@ class HttpChannel(Channel):
     def _receive(self, data: bytes) -> list[RequestId]:
         self._count_received(len(data))
         try:
-            messages = self._deliver(parse_json(data))
+            messages = self._deliver(self._parser.parse(data))
         except TooDeepError as error:
             raise McpverError(f"the server sent {error}") from None
         except ValueError:

@@ -11,9 +11,10 @@ from queue import SimpleQueue
 
 from mcpver.protocol.json_rpc import UnreadableMessage
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import TOO_LARGE, JsonObject, parse_json
+from mcpver.support.json_value import TOO_LARGE, JsonObject
 from mcpver.support.phrasing import plural
 from mcpver.transport.channel import Channel, ChannelLostError
+from mcpver.transport.message_parser import MessageParser
 from mcpver.transport.stdio_connection import EXIT_DELAY_SECONDS, StdioConnection
 
 _KEPT_STRAY_BYTES = 4096
@@ -24,8 +25,14 @@ class StdioChannel(Channel):
 
     shares_one_stream = True
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None) -> None:
-        super().__init__()
+    def __init__(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        folder: Path | None,
+        parser: MessageParser | None = None,
+    ) -> None:
+        super().__init__(parser)
         self._connection = StdioConnection(command, environment, folder)
         self._process = self._connection.process
         # What waits for the writing thread. None asks it to close the server's input.
@@ -107,7 +114,7 @@ class StdioChannel(Channel):
     def _deliver_line(self, line: bytes, start: int) -> bool:
         """Delivers the messages that begin at `start`. False if there are none."""
         try:
-            return bool(self._deliver(parse_json(line[start:])))
+            return bool(self._deliver(self._parser.parse(line[start:])))
         except ValueError as error:
             looks_like_reply = b'"jsonrpc"' in line and (b'"result"' in line or b'"error"' in line)
             if start == 0 and looks_like_reply:

@@ -7,7 +7,7 @@ from typing import Any
 from mcp.shared.exceptions import MCPError
 from mcp_types import ErrorData
 
-from mcpver.protocol import headers as mirrored
+from mcpver.protocol import http_headers
 from mcpver.protocol.replies import RpcReply, revision_of
 from mcpver.serve.middleware.requests import (
     CallServer,
@@ -95,8 +95,10 @@ async def _check_headers(peer: Peer, tool: str, params: JsonObject, call_server:
             await run_with_server(peer.rewriter.schema_of(tool, params), call_server),
             params.get("arguments"),
         )
-        if header := mirrored.first_mismatch(peer.headers, call, call, is_listed=True):
-            raise MCPError.from_error_data(ErrorData.model_validate(mirrored.mismatch(header)["error"]))
+        if header := http_headers.first_mismatch(peer.headers, call, call, is_listed=True):
+            raise MCPError.from_error_data(
+                ErrorData.model_validate(http_headers.make_mismatch_reply(header)["error"])
+            )
 
 
 def _as_json(value: Any) -> JsonObject:

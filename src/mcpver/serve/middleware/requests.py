@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any, TypeAlias
 
+from mcpver.protocol.http_headers import SESSION_HEADER
 from mcpver.protocol.replies import INTERNAL_ERROR, RpcReply, make_error_reply
 from mcpver.serve.runtime.callers import read_user_agent
 from mcpver.serve.runtime.internal_requests import run_with_server
@@ -22,7 +23,7 @@ def identify_peer(
     if (given := getattr(context.request, "headers", None)) is not None:
         peer.headers = {name: ", ".join(given.getlist(name)) for name in given}
         peer.query = context.request.url.query
-        peer.session = peer.headers.get("mcp-session-id", "")
+        peer.session = peer.headers.get(SESSION_HEADER, "")
         peer.client = read_user_agent(peer.headers)
     handshake = None if is_modern else context.session.client_params
     # The two major versions of the SDK spell this field differently.

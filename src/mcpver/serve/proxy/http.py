@@ -9,9 +9,9 @@ from aiohttp import web
 from msgspec import Struct
 from multidict import CIMultiDict
 
-from mcpver.protocol.headers import MISMATCH
 from mcpver.protocol.json_rpc import Frame, parse_frames
 from mcpver.protocol.replies import (
+    HEADER_MISMATCH,
     INTERNAL_ERROR,
     INVALID_REQUEST,
     PARSE_ERROR,
@@ -238,7 +238,7 @@ def _read_headers(request: web.BaseRequest) -> dict[str, str]:
 
 def _has_only_header_mismatches(routed: RoutedMessage) -> bool:
     answers = [exchange.handling.answer or {} for exchange in routed.exchanges]
-    return all(error_code_of(answer) == MISMATCH for answer in answers)
+    return all(error_code_of(answer) == HEADER_MISMATCH for answer in answers)
 
 
 def _build_own_response(routed: RoutedMessage) -> web.Response:

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 
 from multidict import CIMultiDict
 
+from mcpver.protocol.http_headers import SESSION_HEADER
 from mcpver.protocol.json_rpc import RequestId
 from mcpver.rewrite.rewriter import Rewriter
 from mcpver.serve.runtime.callers import read_user_agent
 from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.recent_cache import RecentCache
 
-SESSION = "mcp-session-id"
 _PIN_PREFIX = "mcpver-pin~"
 _MAX_REMEMBERED = 10_000
 
@@ -36,23 +36,23 @@ class HttpSessions:
 
         Returns None for a session whose pin is no longer served.
         """
-        session = received.get(SESSION, "")
+        session = received.get(SESSION_HEADER, "")
         if session.startswith(_PIN_PREFIX):
             pin, _, session = session.removeprefix(_PIN_PREFIX).partition("~")
             if pin not in self._pins:
                 return None
             rewriter = self._pins[pin] if rewriter is self._main else rewriter
-            del forwarded[SESSION]
+            del forwarded[SESSION_HEADER]
             if session:
-                forwarded[SESSION] = session
+                forwarded[SESSION_HEADER] = session
         client = self._clients.get(session) or read_user_agent(received)
         return Peer(rewriter=rewriter, client=client, session=session, headers=received)
 
     def note_response(self, response: CIMultiDict[str], peer: Peer, *, is_handshake: bool) -> None:
         """Remembers a new session, and adds a pinned client's release to the session id in `response`."""
-        session = response.get(SESSION, "")
+        session = response.get(SESSION_HEADER, "")
         if is_handshake and session:
             peer.session = session
             self._clients.store(session, peer.client)
         if (session or is_handshake) and peer.rewriter in self._pins.values():
-            response[SESSION] = f"{_PIN_PREFIX}{peer.rewriter.view.pin}~{session}"
+            response[SESSION_HEADER] = f"{_PIN_PREFIX}{peer.rewriter.view.pin}~{session}"

@@ -10,7 +10,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
-from mcpver.protocol import headers as mirrored
+from mcpver.protocol import http_headers
 from mcpver.protocol.event_stream import EventSplitter
 from mcpver.protocol.json_rpc import parse_frames
 from mcpver.protocol.replies import METHOD_NOT_FOUND, RpcReply, error_code_of
@@ -110,9 +110,9 @@ class HttpUpstream:
         """Sends a request of mcpver's own with the caller's headers, and returns the reply."""
         request = build_internal_request(method, params)
         headers = CIMultiDict(
-            (name, method if name.lower() == "mcp-method" else value)
+            (name, method if name.lower() == http_headers.METHOD_HEADER else value)
             for name, value in caller.items()
-            if not name.lower().startswith((mirrored.NAME, mirrored.PARAMETER))
+            if not name.lower().startswith((http_headers.NAME_HEADER, http_headers.PARAMETER_HEADER_PREFIX))
         )
         async with (
             asyncio.timeout(self._timeout),

@@ -6,7 +6,7 @@ import time
 from functools import lru_cache
 from typing import NamedTuple
 
-from mcpver.protocol.headers import Headers
+from mcpver.protocol.http_headers import Headers
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.view import NameView
 from mcpver.support.recent_cache import RecentCache

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
-from mcpver.protocol.headers import Headers
-from mcpver.protocol.meta_keys import REPLAYED
-from mcpver.protocol.replies import ENVELOPE, RpcReply
+from mcpver.protocol.http_headers import Headers
+from mcpver.protocol.meta_keys import CLIENT_INFO, REPLAYED
+from mcpver.protocol.replies import RpcReply
 from mcpver.rewrite import notices, rewriter
 from mcpver.rewrite.calls import ResolvedCall
 from mcpver.rewrite.rewriter import MayAskServer, RequestHandling, Rewriter
@@ -169,7 +169,7 @@ class Exchange:
         self._is_uncounted = self._is_unrecorded = False
         meta = as_object(params.get("_meta"))
         if self._call and REPLAYED not in meta:
-            self._client = read_client_name(meta.get(f"{ENVELOPE}clientInfo")) or peer.client
+            self._client = read_client_name(meta.get(CLIENT_INFO)) or peer.client
             # The rounds of one call repeat it.
             self._is_a_later_round = "requestState" in params or "inputResponses" in params
             self._is_uncounted = not self._is_a_later_round
