@@ -9,10 +9,11 @@ from helpers.running import SERVERS, cli, write
 
 from mcpver import Contract
 from mcpver.config.tables import ReplayConfig
-from mcpver.protocol.recorded_call import RecordedCall, ToolAnswer
+from mcpver.replay.recorded_call import RecordedCall
 from mcpver.replay.results.judging import CallJudge
 from mcpver.replay.runner.planning import CallPlanner
 from mcpver.replay.runner.run import ReplayRunner
+from mcpver.transport.calling import ToolAnswer
 
 
 def reader(name="t", schema=None, **fields):
@@ -91,17 +92,17 @@ class _Server:
 
 
 def replayed(rows, tools=None, *, is_rendered=False, reveal=lambda value: value, **options):
-    """A row is (tool, arguments, recorded result, new result or None). Gives (findings, sent, ledger)."""
+    """A row is (tool, arguments, recorded result, new result or None). Gives (findings, sent, collector)."""
     contract = Contract(tools=tuple(tools or map(reader, {row[0] for row in rows})))
     settings = ReplayConfig(**options)
-    planner = CallPlanner(contract, None, None, settings, maps=False)
+    planner = CallPlanner(contract, None, None, settings, applies_migrations=False)
     judge, server = CallJudge(planner.tools, settings), _Server([row[3] for row in rows if row[3]])
     calls = (
         RecordedCall(name=name, arguments=arguments, line=n, reply={"result": old}, is_rendered=is_rendered)
         for n, (name, arguments, old, _) in enumerate(rows, 1)
     )
     ReplayRunner(server, planner, judge).replay(calls)
-    return judge.ledger.findings(judge.causes(), reveal), server.received, judge.ledger
+    return judge.collector.build_findings(judge.list_drafts(), reveal), server.received, judge.collector
 
 
 def compared(old, new, name="find_things", wrap=both, **options):

@@ -1,29 +1,31 @@
-"""replay, and what recorded calls say about a comparison."""
+"""Replays recorded calls on a server, and counts the calls that a change would affect."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import starmap
+from typing import Literal
 
 from msgspec.structs import replace
 
 from mcpver.app.replay_request import ReplayRequest
 from mcpver.config.manifest_file import decode_manifest
 from mcpver.config.tables import ReplayConfig
-from mcpver.findings.finding import Comparison
+from mcpver.findings.finding import Comparison, FailOn
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
-from mcpver.protocol.recorded_call import ReplayResult
+from mcpver.render.report import Report
 from mcpver.replay.impact import add_impact
-from mcpver.replay.report import describe_unread_lines
+from mcpver.replay.report import build_replay_report, describe_unread_lines
+from mcpver.replay.result import ReplayResult
 from mcpver.replay.results.judging import CallJudge
 from mcpver.replay.runner.planning import CallPlanner
 from mcpver.replay.runner.run import ReplayRunner, check_calls
 from mcpver.replay.transcripts.calls import ServerHints, Transcripts
 from mcpver.sources.live import start_server
 from mcpver.sources.opening import read_source
-from mcpver.sources.settings import DEFAULT_TIMEOUT
+from mcpver.sources.settings import DEFAULT_TIMEOUT, SourceSettings
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.json_value import Json, as_object, as_text
 from mcpver.support.phrasing import join_names
@@ -34,75 +36,109 @@ _LEAST_SECONDS_TO_START = 15
 
 
 def run_replay(request: ReplayRequest, tell: Callable[[str], None]) -> ReplayResult:
+    """Checks the recorded calls, and executes those that may run. `tell` gets the progress messages."""
     source, options, transcripts = request.source, request.options, request.transcripts
-    settings = replace(request.settings, reads_manifest=not request.manifest)
-    call_timeout = settings.timeout or DEFAULT_TIMEOUT
-    if settings.timeout and source.kind in ("cmd", "url"):
-        settings = replace(settings, timeout=max(settings.timeout, _LEAST_SECONDS_TO_START))
-    elif source.kind in ("npm", "pypi"):
-        settings = replace(settings, timeout=None)
+    settings = _choose_start_settings(request)
     with ExitStack() as stack:
         live = stack.enter_context(start_server(source, settings)) if source.is_live else None
         if live and not options.schema_only:
-            # While the server starts.
+            # The transcripts are read while the server starts.
             transcripts.survey()
         if live:
             called = {name for _, name in transcripts.counts}
             contract = live.read(is_all=options.schema_only, tool_names=called)
         else:
             contract = read_source(source, settings)
-        manifest = request.manifest or _published(contract)
-        baseline = request.baseline
-        if baseline and request.is_baseline_a_guess and not _is_the_same_server(baseline, contract):
-            baseline = None
-        planner = CallPlanner(contract, baseline, manifest, options, maps=bool(request.manifest))
-        known = _known(
-            options.server_key, [contract, baseline or contract], manifest.name if manifest else ""
-        )
+        planner, known = _prepare_planner(request, contract)
         if live and not options.schema_only:
-            server, judge = (
-                transcripts.server_for(known),
-                CallJudge(planner.tools, options, planner.former_tools),
-            )
-            for line in _intentions(transcripts, server, planner, known, options):
+            server = transcripts.server_for(known)
+            judge = CallJudge(planner.tools, options, planner.old_tools)
+            for line in _describe_intentions(transcripts, server, planner, known, options):
                 tell(line)
-            ReplayRunner(live.caller(contract, call_timeout), planner, judge).replay(
-                transcripts.calls_of(server)
-            )
+            caller = live.caller(contract, request.settings.timeout or DEFAULT_TIMEOUT)
+            ReplayRunner(caller, planner, judge).replay(transcripts.calls_of(server))
         else:
             server, judge = transcripts.read_with(lambda calls: check_calls(calls, planner, options), known)
-        ledger = judge.ledger
         secrets = live.secrets().values if live else []
 
-    def reveal(value: Json) -> Json:
+    def redact(value: Json) -> Json:
         return Redactor(secrets).redacted(value, "")
 
-    others = transcripts.counts.total() - ledger.calls.total()
-    notes = [f"{others:,} calls of other servers than {server or 'this one'} were left out."] * bool(others)
-    causes = list(judge.causes())
-    notes += [
-        f"Inconclusive (a write that was not executed may explain it): {text}"
-        for text in ledger.withheld(causes)
-    ]
-    if ledger.executed and judge.ignored.unused:
+    return _build_result(request, server, judge, redact if request.shows_values else None)
+
+
+def _choose_start_settings(request: ReplayRequest) -> SourceSettings:
+    """`--timeout` is the limit for one call, so starting the server gets its own."""
+    settings = replace(request.settings, reads_manifest=not request.manifest)
+    if settings.timeout and request.source.kind in ("cmd", "url"):
+        return replace(settings, timeout=max(settings.timeout, _LEAST_SECONDS_TO_START))
+    if request.source.kind in ("npm", "pypi"):
+        return replace(settings, timeout=None)
+    return settings
+
+
+def _prepare_planner(request: ReplayRequest, contract: Contract) -> tuple[CallPlanner, ServerHints]:
+    manifest = request.manifest or _read_published_manifest(contract)
+    baseline = request.baseline
+    if baseline and request.is_baseline_a_guess and not _is_the_same_server(baseline, contract):
+        baseline = None
+    options = request.options
+    planner = CallPlanner(contract, baseline, manifest, options, applies_migrations=bool(request.manifest))
+    name = manifest.name if manifest else ""
+    return planner, _build_server_hints(options.server_key, [contract, baseline or contract], name)
+
+
+def _build_result(
+    request: ReplayRequest, server: str, judge: CallJudge, reveal: Callable[[Json], Json] | None
+) -> ReplayResult:
+    transcripts, collector = request.transcripts, judge.collector
+    drafts = list(judge.list_drafts())
+    notes = []
+    if others := transcripts.counts.total() - collector.calls.total():
+        notes.append(f"{others:,} calls of other servers than {server or 'this one'} were left out.")
+    for text in collector.describe_withheld(drafts):
+        notes.append(f"Inconclusive (a write that was not executed may explain it): {text}")
+    if collector.executed and judge.ignored.unused:
         notes.append(f"No result had the ignored path {join_names(list(judge.ignored.unused))}.")
     return ReplayResult(
-        sources=(transcripts.label, source.label),
-        findings=ledger.findings(causes, reveal if request.shows_values else None),
-        calls=ledger.calls.total(),
-        checked=ledger.checked,
-        executed=ledger.executed,
-        not_executed={why: dict(n) for why, n in ledger.not_executed.items()},
-        inconclusive={why: dict(counts) for why, counts in ledger.inconclusive.items()},
+        sources=(transcripts.label, request.source.label),
+        findings=collector.build_findings(drafts, reveal),
+        calls=collector.calls.total(),
+        checked=collector.checked,
+        executed=collector.executed,
+        not_executed={reason: dict(counts) for reason, counts in collector.not_executed.items()},
+        inconclusive={reason: dict(counts) for reason, counts in collector.inconclusive.items()},
         problems=transcripts.problems.first,
         problem_count=transcripts.problems.count,
         notes=tuple(notes),
     )
 
 
+def replay_and_report(
+    request: ReplayRequest,
+    fail_on: FailOn | Literal["drift"],
+    tell: Callable[[str], None],
+    show: Callable[[Report], int],
+) -> int:
+    """Runs a replay, passes its report to `show`, and returns the exit code that `show` gives.
+
+    Raises McpverError, after any findings were shown, if not every call was read or nothing was checked.
+    """
+    replayed = run_replay(request, tell)
+    report = build_replay_report(replayed, fail_on)
+    # A break that the schemas prove stands, whatever was executed.
+    problem = None if report.failing else explain_empty_replay(replayed, request)
+    code = show(report) if replayed.findings or not problem else 0
+    refuse_unread_lines(request.transcripts)
+    if problem:
+        raise problem
+    return code
+
+
 def explain_empty_replay(replayed: ReplayResult, request: ReplayRequest) -> McpverError | None:
-    """A replay that executed nothing has proved nothing, and must not pass as if it had."""
-    if replayed.checked if request.options.schema_only else replayed.executed:
+    """Returns the error for a replay that checked nothing, which must not pass. None for any other."""
+    judged = replayed.checked if request.options.schema_only else replayed.executed
+    if judged:
         return None
     reasons = [
         f"{why}: {join_names(list(tools))}"
@@ -128,11 +164,13 @@ def count_affected_calls(
     key: str | None,
     name: str = "",
 ) -> Comparison:
-    """With the recorded calls that each change to an input would reject."""
+    """Adds to each change of an input the number of recorded calls that it would affect."""
     transcripts = Transcripts(paths)
-    _, told = transcripts.read_with(partial(add_impact, comparison, old, new), _known(key, [old, new], name))
+    _, counted = transcripts.read_with(
+        partial(add_impact, comparison, old, new), _build_server_hints(key, [old, new], name)
+    )
     refuse_unread_lines(transcripts)
-    return told
+    return counted
 
 
 def refuse_unread_lines(transcripts: Transcripts) -> None:
@@ -146,19 +184,21 @@ def refuse_unread_lines(transcripts: Transcripts) -> None:
         )
 
 
-def _known(key: str | None, contracts: Sequence[Contract], name: str) -> ServerHints:
+def _build_server_hints(key: str | None, contracts: Sequence[Contract], name: str) -> ServerHints:
     names = [name, *(as_text(as_object(contract.server_info).get("name")) for contract in contracts)]
     tools = {tool for contract in contracts for tool in contract.callables("tool")}
     return ServerHints(key, list(filter(None, names)), tools)
 
 
-def _intentions(
+def _describe_intentions(
     transcripts: Transcripts, server: str, planner: CallPlanner, known: ServerHints, options: ReplayConfig
 ) -> Iterator[str]:
-    """What is about to happen. A misspelt --skip would let its tool run, so that is refused."""
+    """Says which tools are about to be executed. Refuses a misspelt --skip, which would let its tool run."""
     names = {*known.tools, *(name for name, _ in transcripts.names_of(server))}
     for flag, patterns in (("--skip", options.skip), ("--allow-writes", options.allow_writes)):
-        for pattern in (p for p in patterns if not any(fnmatchcase(name, p) for name in names)):
+        for pattern in patterns:
+            if any(fnmatchcase(name, pattern) for name in names):
+                continue
             hint = did_you_mean(pattern, names) if "*" not in pattern else ""
             if hint and flag == "--skip":
                 raise McpverError(f"{flag} {pattern} names no tool{hint}")
@@ -171,7 +211,7 @@ def _intentions(
             yield f"Executing, as {kind}: {', '.join(chosen)}"
 
 
-def _published(contract: Contract) -> Manifest | None:
+def _read_published_manifest(contract: Contract) -> Manifest | None:
     with suppress(McpverError):
         return decode_manifest(contract.manifest.encode(errors="replace"), "")
     return None

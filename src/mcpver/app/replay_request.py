@@ -1,6 +1,7 @@
-"""What is to be replayed, and where: from the flags, and from a project."""
+"""Decides what to replay and on which server, from the caller's options and the project."""
 
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +22,8 @@ from mcpver.support.version import Version
 
 
 class ReplayRequest(Struct, frozen=True, kw_only=True):
+    """Everything that one replay needs."""
+
     source: Source
     settings: SourceSettings
     transcripts: Transcripts
@@ -38,42 +41,55 @@ def build_replay_request(
     given: ReplayConfig,
     baseline: str | None,
     manifest: Path | None,
+    *,
+    diff_mode: Literal["structural", "exact"] | None = None,
+    shows_values: bool = False,
 ) -> ReplayRequest:
-    """A project supplies what is not given. With a server of the user's own, only `--config` names a project."""
-    if server is None and not (settings.config or find_nearest_file(FILE_NAME)):
+    """Builds a request from the given options. The project supplies what is not given.
+
+    If a server is given, a project that is merely nearby supplies only the baseline.
+    """
+    has_project = bool(settings.config or find_nearest_file(FILE_NAME))
+    if server is None and not has_project:
         raise McpverError("--server is missing; give an executable, a URL, 'cmd:COMMAND' or -- COMMAND ARGS")
-    is_a_release = bool(baseline and Version.find(baseline) and not Path(baseline).exists())
-    project = None
-    if server is None or settings.config or is_a_release or find_nearest_file(FILE_NAME):
-        project = Project(ProjectOptions(settings, baseline if is_a_release else None, server))
-    own = project if project and (server is None or settings.config) else None
-    options = _merged(read_replay_config(own), given) if own else given
+    release = baseline if baseline and Version.find(baseline) and not Path(baseline).exists() else None
+    project = Project(ProjectOptions(settings, release, server)) if has_project or release else None
+    chosen_project = project if server is None or settings.config else None
+    options = _merge_options(read_replay_config(chosen_project), given) if chosen_project else given
     if not options.transcripts:
         raise McpverError("--transcripts is missing; record calls with mcpver proxy --record FILE")
-    source, access = own.server() if own else (server, settings)
+    source, source_settings = chosen_project.server() if chosen_project else (server, settings)
     assert source
     transcripts = Transcripts(options.transcripts)
-    before = project.baseline.contract if project and project.baseline else None
-    if baseline and not is_a_release:
+    old_contract = project.baseline.contract if project and project.baseline else None
+    if baseline and not release:
         refuse_shared_headers((source, parse_source(baseline)), settings.headers)
-        before = read_source(parse_source(baseline), settings)
+        old_contract = read_source(parse_source(baseline), settings)
     return ReplayRequest(
         source=source,
-        settings=access,
+        settings=source_settings,
         transcripts=transcripts,
-        options=options,
-        baseline=before,
-        is_baseline_a_guess=not (own or baseline),
-        manifest=read_manifest(manifest) if manifest else expected_manifest(own) if own else None,
+        options=replace(options, diff_mode=diff_mode or options.diff_mode),
+        baseline=old_contract,
+        is_baseline_a_guess=not (chosen_project or baseline),
+        manifest=_choose_manifest(manifest, chosen_project),
+        shows_values=shows_values,
     )
 
 
+def _choose_manifest(path: Path | None, project: Project | None) -> Manifest | None:
+    if path:
+        return read_manifest(path)
+    return expected_manifest(project) if project else None
+
+
 def read_replay_config(project: Project) -> ReplayConfig:
+    """Returns the `[replay]` table, with its paths resolved against the project's folder."""
     options = project.config.replay or ReplayConfig()
     return replace(options, transcripts=tuple(str(project.folder / path) for path in options.transcripts))
 
 
-def _merged(configured: ReplayConfig, given: ReplayConfig) -> ReplayConfig:
+def _merge_options(configured: ReplayConfig, given: ReplayConfig) -> ReplayConfig:
     """What the command line gives wins, but a tool that either skips is skipped."""
     changed = {
         name: getattr(given, name)

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from mcpver.diff.acceptance.limits import sanitize_name
 from mcpver.findings.finding import Comparison, Finding, Rename
 from mcpver.protocol.contract import Contract
-from mcpver.protocol.recorded_call import RecordedCall
+from mcpver.replay.recorded_call import RecordedCall, has_worked
 from mcpver.replay.results.evidence import CallEvidence
-from mcpver.replay.runner.run import worked
 from mcpver.rewrite.arguments import MoveLevels, RefusedError, apply_moves, find_destination, plan_moves
 from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
 from mcpver.support.errors import McpverError
@@ -42,7 +41,7 @@ def add_impact(
         name: _Tool(found, before.get(name), after, renames.get(name)) for name, found in by_tool.items()
     }
     spellings = {sanitize_name(name): tool for name, tool in tools.items()} | tools
-    for call in filter(worked, calls):
+    for call in filter(has_worked, calls):
         name, arguments = call.forwarded or (call.name, call.arguments)
         if tool := spellings.get(call.name):
             tool.observe(call, call.arguments, arguments if name == call.name else call.arguments)

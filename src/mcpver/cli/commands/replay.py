@@ -3,9 +3,7 @@
 from argparse import SUPPRESS, BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from mcpver.app.replay import explain_empty_replay, refuse_unread_lines, run_replay
+from mcpver.app.replay import replay_and_report
 from mcpver.app.replay_request import build_replay_request
 from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.options.source import (
@@ -18,11 +16,11 @@ from mcpver.cli.options.source import (
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.config.tables import ReplayConfig
-from mcpver.replay.report import build_replay_report
 from mcpver.sources.spec import parse_server
 
 
 def configure(parser: Parser) -> None:
+    """Declares the options of the command."""
     parser.usage = "%(prog)s --transcripts FILE --server SOURCE [OPTIONS]"
     add = parser.add_argument
     # What a shell makes of --transcripts *.jsonl.
@@ -67,6 +65,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Runs the command, and returns its exit code."""
     server = parse_server(arguments.server) if arguments.server else None
     if arguments.command:
         server = read_last_source(arguments.server, arguments)
@@ -79,17 +78,14 @@ def run(arguments: Namespace) -> int:
         schema_only=arguments.schema_only,
     )
     request = build_replay_request(
-        server, read_source_settings(arguments), given, arguments.baseline, arguments.manifest
+        server,
+        read_source_settings(arguments),
+        given,
+        arguments.baseline,
+        arguments.manifest,
+        diff_mode=arguments.diff_mode,
+        shows_values=arguments.show_values,
     )
-    options = replace(request.options, diff_mode=arguments.diff_mode or request.options.diff_mode)
-    request = replace(request, options=options, shows_values=arguments.show_values)
     announce_installs(request.source)
-    replayed = run_replay(request, tell)
-    report = build_replay_report(replayed, arguments.fail_on if arguments.fail_on_break else "never")
-    # A break that the schemas prove stands, whatever was executed.
-    problem = None if report.failing else explain_empty_replay(replayed, request)
-    code = show_report(report, arguments) if replayed.findings or not problem else 0
-    refuse_unread_lines(request.transcripts)
-    if problem:
-        raise problem
-    return code
+    fail_on = arguments.fail_on if arguments.fail_on_break else "never"
+    return replay_and_report(request, fail_on, tell, lambda report: show_report(report, arguments))

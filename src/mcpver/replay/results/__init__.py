@@ -1,0 +1,1 @@
+"""Compares recorded results with new ones, and turns the differences into findings."""

@@ -29,7 +29,7 @@ class ExactComparer:
             )
             self._seen.setdefault(key, CallEvidence()).add_pair(pair, old, new)
 
-    def causes(self) -> list[DraftFinding]:
+    def list_drafts(self) -> list[DraftFinding]:
         return [
             DraftFinding("result-differs", message, seen, path)
             for (path, message), seen in self._seen.items()

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from mcpver.config.tables import ReplayConfig
 from mcpver.protocol.meta_keys import NOTICES
-from mcpver.protocol.recorded_call import RecordedCall, ToolAnswer
+from mcpver.replay.recorded_call import RecordedCall
 from mcpver.replay.results.evidence import DraftFinding, ResultPair
 from mcpver.replay.results.exact import ExactComparer
 from mcpver.replay.results.findings_collector import ReplayCollector
@@ -18,9 +18,10 @@ from mcpver.replay.results.structural import StructuralComparer
 from mcpver.replay.runner.id_tracking import IdDoubt
 from mcpver.replay.runner.planning import PreparedCall
 from mcpver.schema.reading.value_errors import ValueChecker
-from mcpver.support.json_value import JsonObject, as_object
+from mcpver.support.json_value import Json, JsonObject, as_object
+from mcpver.transport.calling import ToolAnswer
 
-_PASSING_TROUBLE = re.compile(
+_TEMPORARY_ERROR = re.compile(
     r"timed? ?out|rate.?limit|too many requests|temporar|try again|unavailable|\b(429|502|503|504)\b|ECONN"
     r"|(connection|transport) (closed|reset|refused)|not connected|session (terminated|expired|not found)",
     re.I,
@@ -31,7 +32,7 @@ _NOT_FOUND = re.compile(
     re.I,
 )
 _FAILURES = {"timeout": "now times out", "lost": "now ends the server, or its connection"}
-_DOUBTS = {"busy": "the server was busy", "asks": "the server asked for a person or a model"}
+_INCONCLUSIVE_FAILURES = {"busy": "the server was busy", "asks": "the server asked for a person or a model"}
 _AFTER_A_WRITE = "it depends on a call that was not executed"
 
 
@@ -50,138 +51,158 @@ class ExecutedCall(Struct, gc=False):
 
 
 class CallJudge:
+    """Decides what each call proves, and gives that to its collector."""
+
     def __init__(
         self,
         tools: dict[str, JsonObject],
         options: ReplayConfig,
-        former_tools: dict[str, JsonObject] | None = None,
+        old_tools: dict[str, JsonObject] | None = None,
     ) -> None:
         self._tools, self._is_exact = tools, options.diff_mode == "exact"
-        self._keys = KeyPrivacy(tools, former_tools or {})
-        self.ledger = ReplayCollector(self._keys)
+        self._keys = KeyPrivacy(tools, old_tools or {})
+        self.collector = ReplayCollector(self._keys)
         self.ignored = IgnoredPaths(options.ignore)
         self._has_ignores = bool(options.ignore)
         self._outputs: dict[str, ValueChecker] = {}
-        self._observers: dict[str, StructuralComparer | ExactComparer] = {}
+        self._comparers: dict[str, StructuralComparer | ExactComparer] = {}
 
-    def by_schema(self, call: RecordedCall, plan: PreparedCall) -> bool:
-        """For a call that worked. Gives whether it would be rejected."""
+    def judge_by_schema(self, call: RecordedCall, plan: PreparedCall) -> bool:
+        """Checks a call that worked when it was recorded. Returns whether it would now be rejected."""
         if plan.refusal:
-            self.ledger.add(call, "call-rejected", plan.refusal)
+            self.collector.add(call, "call-rejected", plan.refusal)
         self._note_faults(call, plan, "call-rejected")
         self._note_ignored(call, plan)
         return bool(plan.refusal or plan.faults)
 
-    def by_answer(self, attempt: ExecutedCall) -> None:
-        if reason := self._judged(attempt):
-            self.ledger.doubt(attempt.call, reason)
+    def judge_by_answer(self, executed: ExecutedCall) -> None:
+        """Compares the server's answer with the recorded one."""
+        if reason := self._judge_answer(executed):
+            self.collector.count_inconclusive(executed.call, reason)
         else:
-            self.ledger.executed += 1
+            self.collector.executed += 1
 
-    def causes(self) -> Iterator[tuple[str, DraftFinding]]:
-        return ((tool, cause) for tool, observer in self._observers.items() for cause in observer.causes())
+    def list_drafts(self) -> Iterator[tuple[str, DraftFinding]]:
+        """Yields each tool with a difference that its results showed over all the calls."""
+        return (
+            (tool, draft) for tool, comparer in self._comparers.items() for draft in comparer.list_drafts()
+        )
 
-    def _judged(self, attempt: ExecutedCall) -> str:
-        """Gives the reason where the call shows nothing."""
-        call, old, new, failure = attempt.call, attempt.old, attempt.new, attempt.answer.failure
-        used_to_fail = old is not None and old.error is not None
-        if failure in _DOUBTS:
-            return _DOUBTS[failure]
+    def _judge_answer(self, executed: ExecutedCall) -> str:
+        """Notes the faults in an answer. Returns why it is inconclusive, or "" if it is not."""
+        call, old, new, failure = executed.call, executed.old, executed.new, executed.answer.failure
+        old_error = old.error if old else None
+        if failure in _INCONCLUSIVE_FAILURES:
+            return _INCONCLUSIVE_FAILURES[failure]
         if failure:
-            if used_to_fail and _PASSING_TROUBLE.search(old.error or "" if old else ""):
+            if old_error is not None and _TEMPORARY_ERROR.search(old_error):
                 return "it failed in the same way when it was recorded"
-            self.ledger.add(call, "call-fails", _FAILURES[failure])
+            self.collector.add(call, "call-fails", _FAILURES[failure])
         elif new.error is not None:
-            return "" if used_to_fail else self._failed(attempt)
-        elif old and old.error is not None:
-            if attempt.doubt:
+            return "" if old_error is not None else self._judge_new_error(executed)
+        elif old_error is not None:
+            if executed.doubt:
                 return _AFTER_A_WRITE
-            if not _PASSING_TROUBLE.search(old.error):
-                self.ledger.add(
-                    call, "call-now-succeeds", "was an error, and now succeeds", recorded=old.error
+            if not _TEMPORARY_ERROR.search(old_error):
+                self.collector.add(
+                    call, "call-now-succeeds", "was an error, and now succeeds", recorded=old_error
                 )
-            self._check_output(attempt)
+            self._check_output(executed)
         else:
-            self._check_output(attempt)
-            self._compare(attempt)
+            self._check_output(executed)
+            self._compare(executed)
         return ""
 
-    def _failed(self, attempt: ExecutedCall) -> str:
-        call, new = attempt.call, attempt.new
-        if self.by_schema(call, attempt.plan):
+    def _judge_new_error(self, executed: ExecutedCall) -> str:
+        call, new = executed.call, executed.new
+        if self.judge_by_schema(call, executed.plan):
             return ""
-        if attempt.doubt == "lost" or (attempt.doubt and _NOT_FOUND.search((new.error or "")[:2_000])):
+        if executed.doubt == "lost" or (executed.doubt and _NOT_FOUND.search((new.error or "")[:2_000])):
             return _AFTER_A_WRITE
-        if attempt.old is None and not call.succeeded:
+        if executed.old is None and not call.succeeded:
             return "it fails, and no result was recorded"
         hows = {None: "a tool error", UNMARKED: "an error that is not marked as one"}
         how = f"error {new.code}" if type(new.code) is int else hows.get(new.code, "an error")
-        self.ledger.add(call, "call-fails", f"now fails with {how}", now=new.error)
+        self.collector.add(call, "call-fails", f"now fails with {_describe_error(new)}", now=new.error)
         return ""
 
-    def _check_output(self, attempt: ExecutedCall) -> None:
-        call, old, structured, target = attempt.call, attempt.old, attempt.new.structured, attempt.plan.target
-        schema = self._tools.get(target, {}).get("outputSchema")
-        if structured is None and "structuredContent" not in attempt.answer.reply["result"]:
+    def _check_output(self, executed: ExecutedCall) -> None:
+        call, old = executed.call, executed.old
+        schema = self._tools.get(executed.plan.target, {}).get("outputSchema")
+        if "structuredContent" in executed.answer.reply["result"]:
             if schema is not None:
-                self.ledger.add(
-                    call, "structured-content-missing", "has an output schema, and no structuredContent"
-                )
-                return
-            if old and old.structured is not None and not call.is_rendered:
-                self.ledger.add(call, "structured-content-missing", "no longer returns structuredContent")
+                self._check_against_schema(executed, schema)
         elif schema is not None:
-            if target not in self._outputs:
-                self._outputs[target] = ValueChecker(schema)
-            result = attempt.answer.reply["result"]
-            if NOTICES not in as_object(result.get("_meta")):
-                # No proxy added a notice, so every key is the server's own, and its schema must allow it.
-                structured = result["structuredContent"]
-            faults = self._outputs[target].faults(structured)
-            if faults:
-                self._keys.count_results(call, {STRUCTURED: structured})
-            for fault in faults:
-                message = f"{fault.reason}, against the output schema"
-                self.ledger.add(call, "result-invalid", message, (STRUCTURED, *fault.path), now=structured)
+            self.collector.add(
+                call, "structured-content-missing", "has an output schema, and no structuredContent"
+            )
+        elif old and old.structured is not None and not call.is_rendered:
+            self.collector.add(call, "structured-content-missing", "no longer returns structuredContent")
 
-    def _compare(self, attempt: ExecutedCall) -> None:
-        call, plan, pair = attempt.call, attempt.plan, attempt.pair
+    def _check_against_schema(self, executed: ExecutedCall, schema: Json) -> None:
+        call, target, result = executed.call, executed.plan.target, executed.answer.reply["result"]
+        if target not in self._outputs:
+            self._outputs[target] = ValueChecker(schema)
+        # If no proxy added a notice, every key is the server's own, and its schema must allow it.
+        has_notice = NOTICES in as_object(result.get("_meta"))
+        structured = executed.new.structured if has_notice else result["structuredContent"]
+        faults = self._outputs[target].faults(structured)
+        if faults:
+            self._keys.count_results(call, {STRUCTURED: structured})
+        for fault in faults:
+            message = f"{fault.reason}, against the output schema"
+            self.collector.add(call, "result-invalid", message, (STRUCTURED, *fault.path), now=structured)
+
+    def _compare(self, executed: ExecutedCall) -> None:
+        call, plan, pair = executed.call, executed.plan, executed.pair
         # With no baseline, the old schema may have refused it too.
         self._note_faults(call, plan, "call-rejected" if plan.has_baseline else "call-off-schema")
-        # And the same result shows that the old server ignored that argument too.
-        if plan.ignored and (plan.has_baseline or not (pair and pair.is_steady)):
+        # With no baseline, an unchanged result shows that the old server ignored that argument too.
+        if plan.ignored and (plan.has_baseline or not (pair and pair.has_same_data)):
             self._note_ignored(call, plan)
         elif pair:
-            if self._has_ignores:
-                pair.old, pair.new = (self.ignored.without(call.name, side) for side in (pair.old, pair.new))
-            if call.name not in self._observers:
-                schema = self._tools.get(plan.target, {}).get("outputSchema")
-                self._observers[call.name] = (
-                    ExactComparer(schema) if self._is_exact else StructuralComparer(call.name, schema)
-                )
-            self._observers[call.name].observe(pair)
-            self._keys.count_results(call, pair.old)
-            if pair.new != pair.old:
-                self._keys.count_results(call, pair.new)
-            # The exact comparison has found it already, and an ignored text is not in the pair.
-            if not self._is_exact and TEXT in pair.old:
-                self._note_lost_json(attempt)
+            self._compare_results(executed, pair)
 
-    def _note_lost_json(self, attempt: ExecutedCall) -> None:
-        call, old, new = attempt.call, attempt.old, attempt.new
+    def _compare_results(self, executed: ExecutedCall, pair: ResultPair) -> None:
+        call = executed.call
+        if self._has_ignores:
+            pair.old = self.ignored.remove_from(call.name, pair.old)
+            pair.new = self.ignored.remove_from(call.name, pair.new)
+        if call.name not in self._comparers:
+            schema = self._tools.get(executed.plan.target, {}).get("outputSchema")
+            comparer = ExactComparer(schema) if self._is_exact else StructuralComparer(call.name, schema)
+            self._comparers[call.name] = comparer
+        self._comparers[call.name].observe(pair)
+        self._keys.count_results(call, pair.old)
+        if pair.new != pair.old:
+            self._keys.count_results(call, pair.new)
+        # The exact comparison has found it already, and an ignored text is not in the pair.
+        if not self._is_exact and TEXT in pair.old:
+            self._note_lost_json(executed)
+
+    def _note_lost_json(self, executed: ExecutedCall) -> None:
+        call, old, new = executed.call, executed.old, executed.new
         if old and (message := describe_lost_json(old, new, is_rendered=call.is_rendered)):
-            self.ledger.add(call, "result-not-json", message, (TEXT,), recorded=old.texts, now=new.texts)
+            self.collector.add(call, "result-not-json", message, (TEXT,), recorded=old.texts, now=new.texts)
 
     def _note_ignored(self, call: RecordedCall, plan: PreparedCall) -> None:
         if plan.ignored:
             self._keys.count_arguments(call, plan.arguments)
         for path in plan.ignored:
-            self.ledger.add(call, "argument-ignored", "is not a parameter of the tool", path)
+            self.collector.add(call, "argument-ignored", "is not a parameter of the tool", path)
 
     def _note_faults(self, call: RecordedCall, plan: PreparedCall, rule: str) -> None:
         if plan.faults:
             self._keys.count_arguments(call, plan.arguments)
         for fault in plan.faults:
-            self.ledger.add(
+            self.collector.add(
                 call, rule, fault.reason if fault.path else f"the call {fault.reason}", fault.path
             )
+
+
+def _describe_error(outcome: CallOutcome) -> str:
+    if type(outcome.code) is int:
+        return f"error {outcome.code}"
+    if outcome.code is None:
+        return "a tool error"
+    return "an error that is not marked as one" if outcome.code == UNMARKED else "an error"

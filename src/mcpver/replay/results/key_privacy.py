@@ -6,8 +6,8 @@ A key is shown only if a definition declares it, or if it recurs across records 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from mcpver.protocol.recorded_call import RecordedCall
 from mcpver.replay.field_kinds import is_field_name
+from mcpver.replay.recorded_call import RecordedCall
 from mcpver.replay.results.outcome import BLOCKS, STRUCTURED, TEXT
 from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath, PathStep
 from mcpver.support.json_value import Json, JsonObject, as_object, encode_json
@@ -40,9 +40,9 @@ class _Place:
 
 
 class KeyPrivacy:
-    def __init__(self, tools: Mapping[str, JsonObject], former_tools: Mapping[str, JsonObject]) -> None:
-        """`former_tools` are those of the baseline, and empty if there is none."""
-        self._tools, self._former_tools = tools, former_tools
+    def __init__(self, tools: Mapping[str, JsonObject], old_tools: Mapping[str, JsonObject]) -> None:
+        """`old_tools` are those of the baseline, and empty if there is none."""
+        self._tools, self._old_tools = tools, old_tools
         self._roots: dict[str, _Place] = {}
         self._place_count = 0
 
@@ -57,7 +57,7 @@ class KeyPrivacy:
 
     def mask_argument_path(self, tool: str, path: FieldPath) -> FieldPath:
         masked = self.mask_result_path(tool, (_ARGUMENTS, *path))[1:]
-        if tool in self._former_tools:
+        if tool in self._old_tools:
             return masked
         # The definition that the call was made for is unknown, and its parameters are what the call sent.
         return (*path[:1], *masked[1:])
@@ -76,7 +76,7 @@ class KeyPrivacy:
 
     @cached_property
     def _declared_keys(self) -> frozenset[str]:
-        tools = (*self._tools.values(), *self._former_tools.values())
+        tools = (*self._tools.values(), *self._old_tools.values())
         schemas = (tool.get(key) for tool in tools for key in ("inputSchema", "outputSchema"))
         return _PROTOCOL_KEYS.union(_find_declared_keys(schemas))
 

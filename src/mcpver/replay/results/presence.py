@@ -45,17 +45,17 @@ class PresenceObserver:
         if not (has_gone or is_rarer):
             return
         is_affected = pair.is_affected and (
-            pair.has_moved_on or any(stem in pair.written for stem in self._stems)
+            pair.has_changed_status or any(stem in pair.written for stem in self._stems)
         )
         if has_gone:
             self._lost.add_pair(pair, old, new, is_affected=is_affected)
-            self._was_lost_alone = self._was_lost_alone or pair.is_steady
-            self._was_lost_in_place = self._was_lost_in_place or not pair.has_moved_on
+            self._was_lost_alone = self._was_lost_alone or pair.has_same_data
+            self._was_lost_in_place = self._was_lost_in_place or not pair.has_changed_status
         if is_rarer:
             self._dropped.add_pair(pair, old, new, is_affected=is_affected)
-            self._was_dropped_alone = self._was_dropped_alone or pair.is_steady
+            self._was_dropped_alone = self._was_dropped_alone or pair.has_same_data
 
-    def cause(self, holders: tuple[int, int]) -> DraftFinding | None:
+    def conclude(self, holders: tuple[int, int]) -> DraftFinding | None:
         old, new = self.old, self.new
         is_nulled = bool(old.filled and new.present and not new.filled)
         if self._lost.calls and (is_nulled or not new.present):

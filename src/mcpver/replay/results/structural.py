@@ -47,9 +47,11 @@ class StructuralComparer:
         self._arguments.store(key, None)
         self._root.observe([pair.old], [pair.new], pair, is_aligned=True)
 
-    def causes(self) -> list[DraftFinding]:
+    def list_drafts(self) -> list[DraftFinding]:
         """A text that repeats `structuredContent` changes with it, and that is one cause."""
-        found = sorted(self._root.causes(self._enums, is_reordered=False), key=lambda c: c.path[0] == TEXT)
+        found = sorted(
+            self._root.list_drafts(self._enums, is_reordered=False), key=lambda c: c.path[0] == TEXT
+        )
         unique: dict[tuple[object, ...], DraftFinding] = {}
         for cause in found:
             names = [step for step in cause.path[1:] if isinstance(step, str)]
@@ -88,14 +90,16 @@ class _Field:
             elif self._path[0] != BLOCKS:
                 self._observe_scalars(kind, earlier, later, pair, is_aligned)
 
-    def causes(self, enums: Sequence[list[Json]], *, is_reordered: bool) -> Iterator[DraftFinding]:
-        order = self._orders.cause()
+    def list_drafts(self, enums: Sequence[list[Json]], *, is_reordered: bool) -> Iterator[DraftFinding]:
+        order = self._orders.conclude()
         # Another order puts other records on the page, with other values.
         is_reordered = is_reordered or bool(order)
-        meaning = self._dates.cause() or self._prose.cause()
-        meaning = meaning or (None if is_reordered else self._labels.cause(enums)) or self._scales.cause()
+        meaning = self._dates.conclude() or self._prose.conclude()
+        meaning = (
+            meaning or (None if is_reordered else self._labels.conclude(enums)) or self._scales.conclude()
+        )
         for cause in filter(
-            None, (self._retyping(), meaning, self._emptiness.cause() or self._pages.cause(), order)
+            None, (self._retyping(), meaning, self._emptiness.conclude() or self._pages.conclude(), order)
         ):
             yield replace(cause, path=self._path)
         named = {step: member for step, member in self._members.items() if isinstance(step, str)}
@@ -108,9 +112,9 @@ class _Field:
         for step, member in self._members.items():
             if step in named and is_a_map:
                 continue
-            if step in named and (absence := member._presence.cause(self._holders)):
+            if step in named and (absence := member._presence.conclude(self._holders)):
                 yield replace(absence, path=member._path)
-            yield from member.causes(enums, is_reordered=is_reordered)
+            yield from member.list_drafts(enums, is_reordered=is_reordered)
 
     def _by_type(self, values: list[Json]) -> dict[str, list[Json]]:
         """Without what says nothing of its type: null, a redaction, and a text that found nothing."""

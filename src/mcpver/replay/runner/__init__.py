@@ -1,0 +1,1 @@
+"""Decides which recorded calls may be executed, and sends them to the server."""

@@ -1,4 +1,4 @@
-"""Which things a call or a result names, and what kind of thing each is."""
+"""Finds the ids that a call or a result mentions, and the kind of thing that each names."""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +9,10 @@ from mcpver.support.json_value import Json
 
 LONGEST_TEXT = 5_000
 _LONGEST_NAME = 200
-_MAKES = frozenset(
+_CREATING_VERBS = frozenset(
     {"create", "add", "new", "open", "start", "insert", "post", "submit", "book", "make", "begin"}
 )
-_VERBS = _MAKES | {
+_VERBS = _CREATING_VERBS | {
     "get",
     "list",
     "read",
@@ -34,22 +34,27 @@ _TOKEN = re.compile(r"""[^\s"'`(),;:#]*[^\s"'`(),;:#.!]""")
 
 @lru_cache(4096)
 def find_nouns(name: str) -> frozenset[str]:
+    """The words of a name that say what kind of thing it is about: `order`, for order_id."""
     return frozenset(words_of(name)) - _NO_NOUNS
 
 
 @lru_cache(4096)
 def find_tool_subject(tool: str) -> frozenset[str]:
-    """`order`, for cancel_order and order_get. A name of one word is a verb."""
+    """The kind of thing that a tool works on: `order`, for cancel_order and order_get. If no word is a
+    known verb, the first word is taken as the verb.
+    """
     words = words_of(tool)
     return frozenset(words[1:] if _VERBS.isdisjoint(words) else words) - _NO_NOUNS
 
 
-def makes_things(tool: str) -> bool:
-    return not _MAKES.isdisjoint(words_of(tool))
+def _creates_things(tool: str) -> bool:
+    return not _CREATING_VERBS.isdisjoint(words_of(tool))
 
 
 def find_ids_in_text(text: str, tool: str) -> list[str]:
-    """As in "Created parcel PX-1042". A bare number is an id only after a word that says so."""
+    """Finds ids in a text such as "Created parcel PX-1042". A bare number counts only after a word that
+    marks it as an id.
+    """
     labels = find_tool_subject(tool) | {"id", "number"}
     return [
         word
@@ -59,18 +64,22 @@ def find_ids_in_text(text: str, tool: str) -> list[str]:
 
 
 def find_possible_ids(value: Json, tool: str) -> list[str]:
-    """What a tool that makes things says in brief. Any word of it may be the id, whatever it looks like."""
+    """Splits the short answer of a tool that creates things into words. Any of them may be the new id."""
     is_brief = isinstance(value, str | int) and len(str(value)) <= _LONGEST_NAME
-    return _TOKEN.findall(DATE.sub("", str(value))) if is_brief and makes_things(tool) else []
+    return _TOKEN.findall(DATE.sub("", str(value))) if is_brief and _creates_things(tool) else []
 
 
 def find_mentions(
     value: Json, tool: str = "", key: str = "", *, looks_inside: bool = True
 ) -> Iterator[tuple[str, bool]]:
-    """Each value that could name a thing, and whether it is an id."""
-    if isinstance(value, dict | list):
-        for inner, member in value.items() if isinstance(value, dict) else ((key, item) for item in value):
+    """Yields each value that could name a thing, and whether it is an id."""
+    if isinstance(value, dict):
+        for inner, member in value.items():
             yield from find_mentions(member, tool, inner, looks_inside=looks_inside)
+        return
+    if isinstance(value, list):
+        for item in value:
+            yield from find_mentions(item, tool, key, looks_inside=looks_inside)
         return
     if is_an_id(value, key):
         yield str(value), True

@@ -10,8 +10,8 @@ from mcpver.config.tables import ReplayConfig
 from mcpver.diff.acceptance.limits import sanitize_name
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
-from mcpver.protocol.recorded_call import NOT_READ_ONLY, RecordedCall
-from mcpver.replay.transcripts.formats.reader import INTERACTIVE
+from mcpver.replay.recorded_call import INTERACTIVE, RecordedCall
+from mcpver.replay.result import NOT_READ_ONLY, NOT_READ_ONLY_IN_BASELINE
 from mcpver.rewrite.aliases import build_current_view
 from mcpver.rewrite.calls import resolve_call
 from mcpver.rewrite.catalogue import Catalogue
@@ -20,13 +20,15 @@ from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
 from mcpver.support.field_path import FieldPath
 from mcpver.support.json_value import JsonObject, as_object
 
-NOT_READ_ONLY_BEFORE = f"{NOT_READ_ONLY} in the baseline"
+# Reasons why a call is not executed. They appear in reports.
 SKIPPED = "named by --skip"
 UNSERVED = "no longer served"
-MAY_WRITE = (NOT_READ_ONLY, NOT_READ_ONLY_BEFORE, SKIPPED)
+MAY_WRITE = (NOT_READ_ONLY, NOT_READ_ONLY_IN_BASELINE, SKIPPED)
 
 
 class PreparedCall(Struct, gc=False):
+    """A recorded call as it would be sent now, and what the input schema says about it."""
+
     # What is sent, and the server's own tool that it reaches.
     name: str
     arguments: JsonObject
@@ -43,6 +45,10 @@ class PreparedCall(Struct, gc=False):
 
 
 class CallPlanner:
+    """Routes each recorded call through the migrations, checks its arguments, and decides whether it may
+    run.
+    """
+
     def __init__(
         self,
         candidate: Contract,
@@ -50,108 +56,124 @@ class CallPlanner:
         manifest: Manifest | None,
         options: ReplayConfig,
         *,
-        maps: bool,
+        applies_migrations: bool,
     ) -> None:
-        """With `maps`, the migrations are applied here. Otherwise they are those that the server applies itself."""
+        """With `applies_migrations`, the migrations are applied here. Otherwise they are those that the server applies itself."""
         self.tools = candidate.callables("tool")
-        self.former_tools = baseline.callables("tool") if baseline else None
-        self._options, self._maps = options, maps
+        self.old_tools = baseline.callables("tool") if baseline else None
+        self._options, self._applies_migrations = options, applies_migrations
         self._view = build_current_view(manifest) if manifest else NameView([])
         self._catalogue = Catalogue(self._view)
         self._catalogue.note("tool", list(candidate.tools), is_first=True)
-        known = [*(self.former_tools or ()), *(name for _, name in self._view.entries), *self.tools]
+        known = [*(self.old_tools or ()), *(name for _, name in self._view.entries), *self.tools]
         # Clients respell a name that has a dot or a slash.
         self._spellings = {sanitize_name(name): name for name in known} | {name: name for name in known}
         self._checkers: dict[tuple[str, bool], ValueChecker] = {}
         self._obstacle = cache(self._find_obstacle)
-        self._of_customers = {
-            (surface.tools.get(own, own), own)
-            for surface in (manifest.surfaces.values() if manifest else ())
-            for own in surface.tools | surface.params
-        }
+        self._surface_names = _list_surface_names(manifest) if manifest else set()
 
     def target_to_execute(self, name: str, forwarded: str | None) -> str | None:
         """The server's tool that a call by this name would run."""
-        start = forwarded if forwarded and self._needs_forwarding(name, forwarded) else self._spelled(name)
+        start = (
+            forwarded
+            if forwarded and self._needs_forwarding(name, forwarded)
+            else self._restore_spelling(name)
+        )
         entry = self._view.entries.get(("tool", start))
         target = resolve_call(self._view, self._catalogue, "tool", start, {}).target
-        is_refused = entry and entry.refusal and ("tool", start) not in self._catalogue.shadowed
+        is_refused = (
+            entry is not None and bool(entry.refusal) and ("tool", start) not in self._catalogue.shadowed
+        )
         return None if is_refused or self._obstacle(name, start, target) else target
 
     def only_reads(self, target: str) -> bool:
+        """Whether the server marks this tool as read-only."""
         return _is_read_only(self.tools.get(target, {}))
 
     def plan(self, call: RecordedCall) -> PreparedCall:
-        name, arguments = self._spelled(call.name), call.arguments
+        """Prepares one call. Nothing is sent."""
+        name, arguments = self._restore_spelling(call.name), call.arguments
         if call.forwarded and self._needs_forwarding(name, call.forwarded[0]):
             name, arguments = call.forwarded
         routed = resolve_call(self._view, self._catalogue, "tool", name, arguments)
         target, forwarded = routed.target, as_object(routed.forwarded)
         plan = (
-            PreparedCall(target, forwarded, target) if self._maps else PreparedCall(name, arguments, target)
+            PreparedCall(target, forwarded, target)
+            if self._applies_migrations
+            else PreparedCall(name, arguments, target)
         )
         plan.obstacle = call.obstacle or self._obstacle(call.name, name, target)
         if routed.refusal:
-            plan.obstacle, plan.refusal = (
-                call.obstacle or UNSERVED,
-                f"the migrations refuse it: {routed.refusal}",
-            )
+            plan.obstacle = call.obstacle or UNSERVED
+            plan.refusal = f"the migrations refuse it: {routed.refusal}"
         elif target not in self.tools:
-            plan.refusal = f"{'the tool' if target == name else f'its successor {target}'} is not listed"
+            missing = "the tool" if target == name else f"its successor {target}"
+            plan.refusal = f"{missing} is not listed"
         elif call.obstacle in ("", INTERACTIVE):
-            self._check(plan, name, arguments, forwarded)
+            self._check_arguments(plan, name, arguments, forwarded)
         return plan
 
-    def _spelled(self, name: str) -> str:
+    def _restore_spelling(self, name: str) -> str:
         return self._spellings.get(name, name)
 
     def _needs_forwarding(self, name: str, forwarded: str) -> bool:
         """Whether to send what the recording proxy sent. Migrations that are given must serve the caller's form."""
-        if self._maps or ("tool", name) in self._view.entries:
-            return (name, forwarded) in self._of_customers
+        if self._applies_migrations or ("tool", name) in self._view.entries:
+            return (name, forwarded) in self._surface_names
         return forwarded in self.tools or name not in self.tools
 
-    def _check(self, plan: PreparedCall, name: str, arguments: JsonObject, forwarded: JsonObject) -> None:
-        checker = self._checker(plan.target, is_former=False)
+    def _check_arguments(
+        self, plan: PreparedCall, name: str, arguments: JsonObject, forwarded: JsonObject
+    ) -> None:
+        checker = self._get_checker(plan.target, is_old=False)
         plan.is_checked = True
         plan.faults, plan.ignored = checker.faults(forwarded), checker.undeclared(forwarded)
-        if (plan.faults or plan.ignored) and self.former_tools and name in self.former_tools:
+        if (plan.faults or plan.ignored) and self.old_tools and name in self.old_tools:
             # Servers let pass some calls that their own schemas refuse. That is no change.
-            former = self._checker(name, is_former=True)
-            old_faults, old_ignored = former.faults(arguments), former.undeclared(arguments)
+            old = self._get_checker(name, is_old=True)
+            old_faults, old_ignored = old.faults(arguments), old.undeclared(arguments)
             plan.faults = [fault for fault in plan.faults if fault not in old_faults]
             plan.ignored = [path for path in plan.ignored if path not in old_ignored]
             plan.has_baseline = True
         plan.ignored = [path for path in plan.ignored if all(fault.path != path for fault in plan.faults)]
 
-    def _checker(self, name: str, *, is_former: bool) -> ValueChecker:
-        if (name, is_former) not in self._checkers:
-            tools = self.former_tools if is_former and self.former_tools else self.tools
-            self._checkers[name, is_former] = ValueChecker(tools[name].get("inputSchema"))
-        return self._checkers[name, is_former]
+    def _get_checker(self, name: str, *, is_old: bool) -> ValueChecker:
+        if (name, is_old) not in self._checkers:
+            tools = self.old_tools if is_old and self.old_tools else self.tools
+            self._checkers[name, is_old] = ValueChecker(tools[name].get("inputSchema"))
+        return self._checkers[name, is_old]
 
     def _find_obstacle(self, *names: str) -> str:
-        """The names are those of one call, from the recorded one to the server's."""
+        """Says why a call may not run, or "" if it may. `names` go from the recorded name to the server's."""
         tool = self.tools.get(names[-1])
-        if _matches(names, self._options.skip):
+        if _matches_any(names, self._options.skip):
             return SKIPPED
         if tool and as_object(tool.get("execution")).get("taskSupport") == "required":
             return "it runs only as a task"
-        if _matches(names, self._options.allow_writes):
+        if _matches_any(names, self._options.allow_writes):
             return ""
         if tool is None:
             return UNSERVED
         if not _is_read_only(tool):
             return NOT_READ_ONLY
-        if self.former_tools is None:
+        if self.old_tools is None:
             return ""
-        former = [self.former_tools[name] for name in names if name in self.former_tools]
-        return "" if former and all(map(_is_read_only, former)) else NOT_READ_ONLY_BEFORE
+        old = [self.old_tools[name] for name in names if name in self.old_tools]
+        return "" if old and all(map(_is_read_only, old)) else NOT_READ_ONLY_IN_BASELINE
 
 
 def _is_read_only(tool: JsonObject) -> bool:
     return as_object(tool.get("annotations")).get("readOnlyHint") is True
 
 
-def _matches(names: Iterable[str], patterns: Iterable[str]) -> bool:
+def _matches_any(names: Iterable[str], patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+
+
+def _list_surface_names(manifest: Manifest) -> set[tuple[str, str]]:
+    """(The name that a surface shows, the server's name) for each tool that a surface changes."""
+    names = set()
+    for surface in manifest.surfaces.values():
+        for tool in surface.tools | surface.params:
+            names.add((surface.tools.get(tool, tool), tool))
+    return names

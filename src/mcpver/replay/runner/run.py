@@ -1,4 +1,4 @@
-"""The replay itself: each call in its order, with the judging of one done while the server works on the next."""
+"""Sends the recorded calls in order. Each answer is judged while the server works on the next call."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,8 +7,8 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from mcpver.config.tables import ReplayConfig
-from mcpver.protocol.recorded_call import RecordedCall, ToolAnswer
 from mcpver.replay.field_kinds import word_stems
+from mcpver.replay.recorded_call import RecordedCall, has_worked
 from mcpver.replay.results.evidence import ResultPair
 from mcpver.replay.results.judging import CallJudge, ExecutedCall
 from mcpver.replay.results.outcome import (
@@ -19,11 +19,11 @@ from mcpver.replay.results.outcome import (
     read_outcome,
 )
 from mcpver.replay.runner.id_tracking import IdTracker
-from mcpver.replay.runner.planning import MAY_WRITE, CallPlanner
-from mcpver.replay.transcripts.formats.reader import NEVER_RAN
+from mcpver.replay.runner.planning import MAY_WRITE, CallPlanner, PreparedCall
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, as_object
+from mcpver.support.json_value import JsonObject
 from mcpver.support.recent_cache import RecentCache
+from mcpver.transport.calling import ToolAnswer
 
 # A tool that hangs every time would otherwise cost the timeout for each of its calls.
 _FAILURES_IN_A_ROW = 3
@@ -31,6 +31,8 @@ _MOST_STEMS = 1_000
 
 
 class ReplayTarget(Protocol):
+    """The running server that the calls are sent to."""
+
     is_down: bool
 
     def restart(self) -> None: ...
@@ -39,31 +41,24 @@ class ReplayTarget(Protocol):
 
 
 def check_calls(calls: Iterable[RecordedCall], planner: CallPlanner, options: ReplayConfig) -> CallJudge:
-    """Against the schemas alone."""
-    judge = CallJudge(planner.tools, options, planner.former_tools)
-    ledger = judge.ledger
+    """Checks the calls against the input schemas, and executes none."""
+    judge = CallJudge(planner.tools, options, planner.old_tools)
+    collector = judge.collector
     for call in calls:
         plan = planner.plan(call)
-        ledger.calls[call.name] += 1
-        ledger.checked += plan.is_checked or bool(plan.refusal)
+        collector.count_call(call, is_checked=plan.is_checked or bool(plan.refusal))
         if call.obstacle:
-            ledger.leave_out(call, call.obstacle)
-        if (plan.refusal or plan.faults or plan.ignored) and worked(call):
-            judge.by_schema(call, plan)
+            collector.count_not_executed(call, call.obstacle)
+        if (plan.refusal or plan.faults or plan.ignored) and has_worked(call):
+            judge.judge_by_schema(call, plan)
     return judge
 
 
-def worked(call: RecordedCall) -> bool:
-    """As far as the transcript says."""
-    reply = call.reply or {}
-    return call.obstacle != NEVER_RAN and not (
-        "error" in reply or as_object(reply.get("result")).get("isError")
-    )
-
-
 class ReplayRunner:
+    """Executes recorded calls on a server, and hands the answers to the judge."""
+
     def __init__(self, server: ReplayTarget, planner: CallPlanner, judge: CallJudge) -> None:
-        self._server, self._planner, self._judge, self._ledger = server, planner, judge, judge.ledger
+        self._server, self._planner, self._judge, self._collector = server, planner, judge, judge.collector
         self._ids = IdTracker(planner.tools)
         self._failures: Counter[str] = Counter()
         self._skipped_writes = 0
@@ -71,68 +66,85 @@ class ReplayRunner:
         self._is_server_gone = False
 
     def replay(self, calls: Iterable[RecordedCall]) -> None:
+        """Executes the calls that may run, one at a time."""
         in_flight: ExecutedCall | None = None
         for call in calls:
             old = read_outcome(call.reply, is_rendered=call.is_rendered) if call.reply else None
-            answered = in_flight and self._receive(in_flight)
+            # The next call may use an id from this answer, so it is sent only after the answer is read.
+            answered = self._receive(in_flight) if in_flight else None
             in_flight = self._send(call, old)
             if answered:
-                self._judge.by_answer(answered)
+                self._judge.judge_by_answer(answered)
         if in_flight:
-            self._judge.by_answer(self._receive(in_flight))
+            self._judge.judge_by_answer(self._receive(in_flight))
 
     def _send(self, call: RecordedCall, old: CallOutcome | None) -> ExecutedCall | None:
-        is_revived = self._revive()
-        forwarded = call.forwarded and (call.forwarded[0], self._ids.carried(call.name, call.forwarded[1]))
-        plan = self._planner.plan(
-            replace(call, arguments=self._ids.carried(call.name, call.arguments), forwarded=forwarded)
-        )
-        self._ledger.calls[call.name] += 1
-        self._ledger.checked += plan.is_checked or bool(plan.refusal)
-        if not plan.obstacle and self._failures[plan.target] >= _FAILURES_IN_A_ROW:
-            plan.obstacle = f"the tool hung, or ended the server, {_FAILURES_IN_A_ROW} times in a row"
-        elif not (plan.obstacle or is_revived):
-            plan.obstacle = "the server could not be started again"
+        """Sends a call. Returns None if it may not run."""
+        is_server_up = self._restart_if_down()
+        plan = self._planner.plan(self._update_ids(call))
+        self._collector.count_call(call, is_checked=plan.is_checked or bool(plan.refusal))
         if not plan.obstacle:
-            self._server.send(plan.name, plan.arguments)
-            return ExecutedCall(call, plan, old, self._ids.doubt(call.arguments))
-        self._ledger.leave_out(call, plan.obstacle)
-        if worked(call):
-            self._judge.by_schema(call, plan)
-            returned = [old.structured, old.readings] if old else None
-            if plan.obstacle in MAY_WRITE or not self._planner.only_reads(plan.target):
-                self._skipped_writes += 1
-                for stem in set().union(*map(word_stems, (call.name, *call.arguments))):
+            if self._failures[plan.target] >= _FAILURES_IN_A_ROW:
+                plan.obstacle = f"the tool hung, or ended the server, {_FAILURES_IN_A_ROW} times in a row"
+            elif not is_server_up:
+                plan.obstacle = "the server could not be started again"
+        if plan.obstacle:
+            self._skip(call, plan, old)
+            return None
+        self._server.send(plan.name, plan.arguments)
+        return ExecutedCall(call, plan, old, self._ids.find_doubt(call.arguments))
+
+    def _update_ids(self, call: RecordedCall) -> RecordedCall:
+        forwarded = None
+        if call.forwarded:
+            name, arguments = call.forwarded
+            forwarded = (name, self._ids.replace_ids(call.name, arguments))
+        return replace(call, arguments=self._ids.replace_ids(call.name, call.arguments), forwarded=forwarded)
+
+    def _skip(self, call: RecordedCall, plan: PreparedCall, old: CallOutcome | None) -> None:
+        """Judges a call by its schema alone, and remembers what later calls will miss because it did not run."""
+        self._collector.count_not_executed(call, plan.obstacle)
+        if not has_worked(call):
+            return
+        self._judge.judge_by_schema(call, plan)
+        returned = [old.structured, old.readings] if old else None
+        if plan.obstacle in MAY_WRITE or not self._planner.only_reads(plan.target):
+            self._skipped_writes += 1
+            for name in (call.name, *call.arguments):
+                for stem in word_stems(name):
                     self._written.store(stem, None)
-                self._ids.skip_write(call.name, call.arguments, returned)
-            else:
-                self._ids.lose(call.name, returned)
-        return None
+            self._ids.skip_write(call.name, call.arguments, returned)
+        else:
+            self._ids.mark_lost(call.name, returned)
 
-    def _receive(self, attempt: ExecutedCall) -> ExecutedCall:
-        call, old = attempt.call, attempt.old
-        answer = attempt.answer = self._server.receive()
-        new = attempt.new = read_outcome(answer.reply)
-        has_failed = answer.failure in ("timeout", "lost")
-        self._failures[attempt.plan.target] = (self._failures[attempt.plan.target] + 1) * has_failed
-        if (
-            old
-            and old.error is None
-            and new.error is None
-            and not find_unmarked_error(old)
-            and (said := find_unmarked_error(new))
-        ):
-            new = attempt.new = CallOutcome(said, UNMARKED)
-        if old and old.error is None and new.error is None:
-            pair = attempt.pair = ResultPair(call, *align_views(old, new, is_rendered=call.is_rendered))
-            pair.is_affected, pair.skipped_writes = bool(attempt.doubt), self._skipped_writes
-            pair.written, pair.doubt_about = self._written, self._ids.doubt
-            self._ids.learn(call.name, pair.old, pair.new)
-        elif old and old.error is None:
-            self._ids.lose(call.name, [old.structured, old.readings])
-        return attempt
+    def _receive(self, executed: ExecutedCall) -> ExecutedCall:
+        """Waits for the answer to a call, and learns the new ids in it."""
+        executed.answer = self._server.receive()
+        executed.new = read_outcome(executed.answer.reply)
+        if executed.answer.failure in ("timeout", "lost"):
+            self._failures[executed.plan.target] += 1
+        else:
+            self._failures[executed.plan.target] = 0
+        call, old = executed.call, executed.old
+        if old is None or old.error is not None:
+            return executed
+        if executed.new.error is None and not find_unmarked_error(old):
+            error = find_unmarked_error(executed.new)
+            if error:
+                executed.new = CallOutcome(error, UNMARKED)
+        if executed.new.error is not None:
+            self._ids.mark_lost(call.name, [old.structured, old.readings])
+            return executed
+        pair = ResultPair(call, *align_views(old, executed.new, is_rendered=call.is_rendered))
+        pair.is_affected = bool(executed.doubt)
+        pair.skipped_writes = self._skipped_writes
+        pair.written = self._written
+        pair.doubt_about = self._ids.find_doubt
+        executed.pair = pair
+        self._ids.learn(call.name, pair.old, pair.new)
+        return executed
 
-    def _revive(self) -> bool:
+    def _restart_if_down(self) -> bool:
         if self._server.is_down and not self._is_server_gone:
             self._ids.forget_state()
             try:

@@ -1,0 +1,1 @@
+"""Reads recorded calls from files, as a stream."""

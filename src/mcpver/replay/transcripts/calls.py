@@ -10,10 +10,9 @@ from typing import TypeVar
 from msgspec import Struct
 
 from mcpver.diff.acceptance.limits import sanitize_name
-from mcpver.protocol.recorded_call import RecordedCall
-from mcpver.replay.runner.run import worked
+from mcpver.replay.recorded_call import NOT_AN_OBJECT, RecordedCall, has_worked
 from mcpver.replay.transcripts.formats import READERS
-from mcpver.replay.transcripts.formats.reader import NOT_AN_OBJECT, CallQueue
+from mcpver.replay.transcripts.formats.reader import CallQueue
 from mcpver.replay.transcripts.lines import find_transcript_files, read_json_values
 from mcpver.replay.transcripts.unread import LineProblems, UnreadLines, looks_like_a_call
 from mcpver.support.errors import McpverError, did_you_mean
@@ -37,11 +36,17 @@ class ServerHints(Struct, frozen=True):
     tools: Collection[str]
 
     def is_named(self, label: str) -> bool:
-        return _key(label) in map(_key, [self.key] if self.key else self.names)
+        """Whether a label in a transcript is a spelling of this server's name."""
+        return _normalise_server_name(label) in map(
+            _normalise_server_name, [self.key] if self.key else self.names
+        )
 
 
 class Transcripts:
-    """A call that names no server is taken to be the chosen one's."""
+    """A set of transcript files, which can be streamed more than once.
+
+    A call that names no server is taken to be the chosen one's.
+    """
 
     def __init__(self, paths: Sequence[str]) -> None:
         self.label = join_names(list(paths), 3)
@@ -50,45 +55,46 @@ class Transcripts:
         self.counts: Counter[tuple[str, str]] = Counter()
         self._forwarded: dict[tuple[str, str], str] = {}
         # So a second reading ends even where the server appends to the file that is read.
-        self._sizes = dict.fromkeys(find_transcript_files([Path(path) for path in paths]), 0)
+        self._calls_per_file = dict.fromkeys(find_transcript_files([Path(path) for path in paths]), 0)
 
     def survey(self) -> None:
-        deque(self._first_reading(), maxlen=0)
+        """Reads all the files once, to count the calls of each server and tool."""
+        deque(self._read_and_count(), maxlen=0)
 
     def read_with(self, work: Callable[[Iterator[RecordedCall]], T], known: ServerHints) -> tuple[str, T]:
-        """For work that may be thrown away, and so can share the survey. Also gives the server's label."""
+        """Runs `work` on the wanted server's calls, and returns that server's label and the result. To
+        save a reading, `work` runs during the survey, on the first server that appears. It runs again
+        if that was the wrong one, so it must have no side effects.
+        """
         guess = ""
 
-        def of_the_first_server() -> Iterator[RecordedCall]:
+        def read_first_server() -> Iterator[RecordedCall]:
             nonlocal guess
-            for call in self._first_reading():
+            for call in self._read_and_count():
                 guess = guess or call.server
                 if call.server in ("", guess):
-                    yield _marked(call)
+                    yield _mark_redacted(call)
 
-        result = work(of_the_first_server())
+        result = work(read_first_server())
         server = self.server_for(known)
         return server, result if guess in ("", server) else work(self.calls_of(server))
 
     def server_for(self, known: ServerHints) -> str:
-        """After the survey, the label of the server's calls."""
-        key, labels = known.key, list(dict.fromkeys(server for server, _ in self.counts if server))
+        """Chooses the label under which the wanted server's calls were recorded. The survey must have run."""
+        labels = list(dict.fromkeys(server for server, _ in self.counts if server))
+        if known.key in labels or not labels:
+            return known.key or ""
         named = list(filter(known.is_named, labels))
-        if key and labels and not named:
-            hint = did_you_mean(key, labels) or f"; it has {join_names(labels)}"
-            raise McpverError(f"{self.label} has no call of a server {key}{hint}")
-        if key in labels or not labels:
-            return key or ""
-        tools = set(map(sanitize_name, known.tools))
-        called: dict[str, list[bool]] = {}
-        for label, name in self.counts:
-            called.setdefault(label, []).append(sanitize_name(name) in tools)
+        if known.key and not named:
+            hint = did_you_mean(known.key, labels) or f"; it has {join_names(labels)}"
+            raise McpverError(f"{self.label} has no call of a server {known.key}{hint}")
+        shares = self._share_of_known_tools(known)
         # One tool of a common name, such as `search`, does not make another server ours.
-        least = 0.5 if len(labels) > 1 else 0
-        likely = named or [label for label in labels if sum(called[label]) > least * len(called[label])]
+        least_share = 0.5 if len(labels) > 1 else 0
+        likely = named or [label for label in labels if shares[label] > least_share]
         if len(likely) == 1:
             return likely[0]
-        if not likely and any(called.get("", ())):
+        if not likely and shares.get(""):
             return ""
         doubt = (
             "any of which may be this server" if likely else "with neither this server's name nor its tools"
@@ -97,21 +103,29 @@ class Transcripts:
             f"{self.label} has calls of {join_names(likely or labels)}, {doubt}; choose with --server-key"
         )
 
+    def _share_of_known_tools(self, known: ServerHints) -> dict[str, float]:
+        """For each label, the share of the tools called under it that the wanted server has."""
+        tools = set(map(sanitize_name, known.tools))
+        called = Counter(label for label, _ in self.counts)
+        matching = Counter(label for label, name in self.counts if sanitize_name(name) in tools)
+        return {label: matching[label] / total for label, total in called.items()}
+
     def names_of(self, server: str) -> list[tuple[str, str | None]]:
         """Each name that was called, with what a proxy forwarded it to."""
         return [(key[1], self._forwarded.get(key)) for key in self.counts if key[0] in ("", server)]
 
     def calls_of(self, server: str) -> Iterator[RecordedCall]:
+        """Streams the calls of one server. The survey must have run."""
         seen: RecentCache[str, None] = RecentCache(_REMEMBERED_IDS)
-        for path, size in self._sizes.items():
-            calls = islice(_calls_in(path, seen, LineProblems()), size)
-            yield from (_marked(call) for call in calls if call.server in ("", server))
+        for path, size in self._calls_per_file.items():
+            calls = islice(_read_file(path, seen, LineProblems()), size)
+            yield from (_mark_redacted(call) for call in calls if call.server in ("", server))
 
-    def _first_reading(self) -> Iterator[RecordedCall]:
+    def _read_and_count(self) -> Iterator[RecordedCall]:
         seen: RecentCache[str, None] = RecentCache(_REMEMBERED_IDS)
-        for path in self._sizes:
+        for path in self._calls_per_file:
             size = 0
-            for call in _calls_in(path, seen, self.problems):
+            for call in _read_file(path, seen, self.problems):
                 size += 1
                 self.counts[call.server, call.name] += 1
                 if call.forwarded:
@@ -119,26 +133,29 @@ class Transcripts:
                 if len(self.counts) > MAX_NAMES:
                     raise McpverError(f"{path} names more than the limit of {MAX_NAMES:,} tools")
                 yield call
-            self._sizes[path] = size
+            self._calls_per_file[path] = size
         if not self.counts:
-            hint = "".join(f" ({file}:{line} {cause})" for file, line, cause in self.problems.first[:1])
+            hint = ""
+            if self.problems.first:
+                problem = self.problems.first[0]
+                hint = f" ({problem.file}:{problem.line} {problem.message})"
             raise McpverError(
                 f"{self.label} holds no call of an MCP tool{hint}; record some with mcpver proxy --record"
             )
 
 
-def _marked(call: RecordedCall) -> RecordedCall:
+def _mark_redacted(call: RecordedCall) -> RecordedCall:
     if not call.obstacle and _REDACTION.search(encode_json(call.arguments, sort=False)):
         call.obstacle = "an argument is redacted"
     return call
 
 
-def _calls_in(path: Path, seen: RecentCache[str, None], problems: LineProblems) -> Iterator[RecordedCall]:
+def _read_file(path: Path, seen: RecentCache[str, None], problems: LineProblems) -> Iterator[RecordedCall]:
     unread, has_calls = UnreadLines(path), False
     for call in _read_calls(path, CallQueue(str(path), seen, unread)):
         has_calls = True
         # A client may really have sent such arguments, but then the server refused them.
-        if call.obstacle == NOT_AN_OBJECT and worked(call):
+        if call.obstacle == NOT_AN_OBJECT and has_worked(call):
             unread.add(call.line, "is a call whose arguments are no JSON object")
         yield call
     unread.report_to(problems, has_calls=has_calls)
@@ -147,7 +164,8 @@ def _calls_in(path: Path, seen: RecentCache[str, None], problems: LineProblems) 
 def _read_calls(path: Path, calls: CallQueue) -> Iterator[RecordedCall]:
     readers = [reader(calls) for reader in READERS]
     for line, prefix, value in read_json_values(path, calls.unread):
-        for member in value if isinstance(value, list) else (value,):
+        members = value if isinstance(value, list) else [value]
+        for member in members:
             if isinstance(member, dict) and any(reader.take(member, line, prefix) for reader in readers):
                 continue
             # What follows a logger's prefix is part of a log line.
@@ -159,7 +177,7 @@ def _read_calls(path: Path, calls: CallQueue) -> Iterator[RecordedCall]:
         yield call
 
 
-def _key(name: str) -> str:
+def _normalise_server_name(name: str) -> str:
     """Clients add to a server's name, and respell it."""
     words = re.findall("[a-z0-9]+", name.lower())
     return "-".join(word for word in words if word not in ("mcp", "server", "servers")) or name

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import os
 import re
 import zlib
@@ -13,6 +12,7 @@ from mcpver.replay.transcripts.unread import UnreadLines
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, parse_json, parse_json_at
 from mcpver.support.merge_conflicts import find_conflict_marker
+from mcpver.support.text_encoding import encoding_of
 
 # With the number that rotation adds, and the suffix that gzip does.
 _TRANSCRIPT = re.compile(r"(.*\.(?:jsonl|ndjson|json|log))(?:\.(\d+))?(?:\.gz)?", re.I | re.S)
@@ -36,11 +36,13 @@ _BROKEN = "is broken or cut off"
 
 
 def find_transcript_files(paths: Sequence[Path]) -> list[Path]:
-    """In the order given. A folder gives its transcripts by name, and the rotated parts of one oldest first."""
+    """Lists the files to read, in the order given. A folder gives its transcripts by name, with rotated
+    parts oldest first.
+    """
     files: list[Path] = []
     for path in paths:
         if path.is_dir():
-            found = sorted(_transcripts_under(path))
+            found = sorted(_walk_transcripts(path))
             if not found:
                 raise McpverError(f"{path} holds no .jsonl, .json or .log file; name the transcript itself")
             files += [file for *_, file in found]
@@ -53,7 +55,8 @@ def find_transcript_files(paths: Sequence[Path]) -> list[Path]:
     return list({os.path.realpath(file): file for file in files}.values())
 
 
-def _transcripts_under(folder: Path) -> Iterator[tuple[Path, int, Path]]:
+def _walk_transcripts(folder: Path) -> Iterator[tuple[Path, int, Path]]:
+    """Yields each file after its sort key: its name before rotation, and minus its rotation number."""
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
         # `gzip --keep` leaves both, and a write in them would be sent twice.
@@ -63,8 +66,8 @@ def _transcripts_under(folder: Path) -> Iterator[tuple[Path, int, Path]]:
 
 
 def read_json_values(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
-    """Each value with its line, and the text that a logger put before it."""
-    for number, text in _documents(_lines(path, unread), unread):
+    """Yields (line number, text that a logger put before the value, value) for each JSON value."""
+    for number, text in _join_documents(_read_lines(path, unread), unread):
         if not text.isascii() and _UNDECODED.search(text):
             if "{" in text or not _LOG_LINE.match(text):
                 unread.add(number, "is not UTF-8")
@@ -120,25 +123,28 @@ def _split_embedded(text: str) -> tuple[list[Json], list[str]]:
     return values, [*around, text[done:]]
 
 
-def _documents(lines: Iterator[tuple[int, str]], unread: UnreadLines) -> Iterator[tuple[int, str]]:
+def _join_documents(lines: Iterator[tuple[int, str]], unread: UnreadLines) -> Iterator[tuple[int, str]]:
     """Joins the lines of indented JSON. Each member of an outermost list is a document, so a list streams too."""
     held: list[str] = []
     first = size = number = 0
-    closer, is_in_list = "", False
+    closing_line, is_in_list = "", False
     for number, line in lines:
         if held:
-            if line.startswith(closer) or (size < MAX_BYTES and line[: len(closer)].isspace()):
+            is_indented_deeper = line[: len(closing_line)].isspace()
+            if line.startswith(closing_line) or (size < MAX_BYTES and is_indented_deeper):
                 held.append(line)
                 size += len(line)
-                if line.startswith(closer):
+                if line.startswith(closing_line):
                     yield first, "".join(held).rstrip().removesuffix(",")
                     held = []
                 continue
             yield first, "".join(held)
             held = []
+        # A long line outside a list is no lone bracket, so it is not worth copying.
         bare = line.strip() if is_in_list or len(line) < 100 else line
         if bare == "{":
-            held, first, size, closer = [line], number, 0, line[: line.index("{")] + "}"
+            held, first, size = [line], number, 0
+            closing_line = line[: line.index("{")] + "}"
         elif bare in ("[", "]"):
             is_in_list = bare == "["
         else:
@@ -149,12 +155,13 @@ def _documents(lines: Iterator[tuple[int, str]], unread: UnreadLines) -> Iterato
         unread.add(number, "ends the file in the middle of a list")
 
 
-def _lines(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str]]:
+def _read_lines(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str]]:
+    """Yields numbered lines. It decompresses gzip, and skips a line that is over the size limit."""
     number = 0
     try:
         with path.open("rb") as raw:
             data = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            stream = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4]), "surrogateescape")
+            stream = io.TextIOWrapper(data, encoding_of(data.peek(4)[:4]), "surrogateescape")
             while line := stream.readline(MAX_BYTES):
                 number += 1
                 if len(line) == MAX_BYTES:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from mcpver.replay.result import LineProblem
 from mcpver.support.json_value import Json, as_object, encode_json
 
 UNKNOWN_SHAPE = "is no call in any known format"
@@ -31,14 +32,16 @@ class LineProblems:
 
     def __init__(self) -> None:
         self.count = 0
-        self.first: list[tuple[str, int, str]] = []
+        self.first: list[LineProblem] = []
 
     def add(self, file: str, line: int, cause: str) -> None:
+        """Counts one line."""
         self.count += 1
         if len(self.first) < _MOST_PROBLEMS:
-            self.first.append((file, line, cause))
+            self.first.append(LineProblem(file, line, cause))
 
     def extend(self, other: "LineProblems") -> None:
+        """Adds the lines of another collection, in order of file and line."""
         self.count += other.count
         self.first = sorted([*self.first, *other.first])[:_MOST_PROBLEMS]
 
@@ -56,9 +59,11 @@ class UnreadLines:
         self.is_a_log = ".log" in path.suffixes
 
     def add(self, line: int, cause: str) -> None:
+        """Notes a line that certainly should have been read."""
         self._certain.add(str(self._path), line, cause)
 
     def add_foreign(self, line: int, cause: str) -> None:
+        """Notes a line that is a problem only if the file is not a log."""
         self._foreign.add(str(self._path), line, cause)
 
     def add_unknown_value(self, line: int, value: Json) -> None:
@@ -69,6 +74,7 @@ class UnreadLines:
             self.add_foreign(line, UNKNOWN_SHAPE)
 
     def report_to(self, problems: LineProblems, *, has_calls: bool) -> None:
+        """Adds the lines that count to `problems`, once the whole file has been read."""
         problems.extend(self._certain)
         # Clients keep indexes and settings in the folder of their transcripts.
         is_a_side_file = self._path.suffix == ".json" and not has_calls

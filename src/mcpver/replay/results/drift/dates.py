@@ -32,7 +32,7 @@ class DateObserver:
         if old != new and any(name.startswith("NN") for name in before) and list(map(_swap, old)) == new:
             self._swapped.add_pair(pair, old, new)
 
-    def cause(self) -> DraftFinding | None:
+    def conclude(self) -> DraftFinding | None:
         if self._swapped.calls and not self._seen.calls:
             return DraftFinding("date-format-changed", "day and month have changed places", self._swapped)
         gone, fresh = _unmatched(self._old, self._new), _unmatched(self._new, self._old)

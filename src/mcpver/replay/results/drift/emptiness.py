@@ -21,7 +21,7 @@ class EmptinessObserver:
             self._seen.add_pair(pair, old, new, is_affected=bool(is_affected))
             self._distinct += not pair.is_repeat
 
-    def cause(self) -> DraftFinding | None:
+    def conclude(self) -> DraftFinding | None:
         # One query may well have run dry.
         if self._is_ever_filled or self._distinct < 2:
             return None

@@ -44,7 +44,7 @@ class LabelObserver:
         if old and new and (old != new if is_aligned else set(old) != set(new)):
             self._seen.add_pair(pair, old, new, is_affected=pair.is_affected)
 
-    def cause(self, enums: Sequence[list[Json]]) -> DraftFinding | None:
+    def conclude(self, enums: Sequence[list[Json]]) -> DraftFinding | None:
         """`enums` are those that the output schema declares."""
         if not (self._is_possible and self._seen.calls):
             return None

@@ -33,20 +33,20 @@ class OrderObserver:
             if name in columns or len(columns) < _MOST_COLUMNS:
                 columns.setdefault(name, _Column()).observe(before, after, pair)
 
-    def cause(self) -> DraftFinding | None:
+    def conclude(self) -> DraftFinding | None:
         for ordering, columns in self._by_ordering.items():
             gained = max((column.gained for column in columns.values()), default=0)
             changed = [
                 (column.is_a_time, column.bits, name)
                 for name, column in columns.items()
-                if column.has_changed(gained) and column.seen.calls > self._unchanged[ordering]
+                if column.has_changed(gained) and column.evidence.calls > self._unchanged[ordering]
             ]
             # A column that is sorted as it was is the key. Any other was in order by chance.
             if changed and max(changed, key=lambda row: row[1])[1] > 1.5 * max(
                 c.kept for c in columns.values()
             ):
                 name = max(changed)[2]
-                return DraftFinding("order-changed", columns[name].message(name), columns[name].seen)
+                return DraftFinding("order-changed", columns[name].message(name), columns[name].evidence)
         return None
 
 
@@ -57,7 +57,7 @@ class _Column:
         self.bits = self.gained = self.kept = 0.0
         self.is_a_time = False
         self._has_same_values = self._is_reversed = True
-        self.seen = CallEvidence()
+        self.evidence = CallEvidence()
 
     def observe(self, old: list[Json], new: list[Json], pair: ResultPair) -> None:
         before, after = set(old), set(new)
@@ -78,7 +78,7 @@ class _Column:
         if is_fresh and turn[0] == turn[1] != 0:
             self.kept += _bits(min(len(before), len(after)))
         if turn[0] != turn[1] or self._is_reversed:
-            self.seen.add_pair(pair, old, new)
+            self.evidence.add_pair(pair, old, new)
             if is_fresh and (turn[0] or self._is_reversed):
                 self.bits += _bits(len(before)) + (_bits(len(after)) if turn[0] and turn[1] else 0)
             elif is_fresh and before == after:

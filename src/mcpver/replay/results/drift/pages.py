@@ -25,9 +25,9 @@ class PageSizeObserver:
         if lengths := self._by_size.get(pair.sizes):
             lengths.observe(old, new, pair)
 
-    def cause(self) -> DraftFinding | None:
+    def conclude(self) -> DraftFinding | None:
         groups = [self._by_size[sizes] for sizes in sorted(self._by_size)]
-        return next(filter(None, (group.cause(self._is_a_listing) for group in groups)), None)
+        return next(filter(None, (group.conclude(self._is_a_listing) for group in groups)), None)
 
 
 class _Lengths:
@@ -36,7 +36,7 @@ class _Lengths:
         self.pairs: Counter[tuple[int, int]] = Counter()
         self.longest = (0, 0)
         self.skipped_writes = 0
-        self.seen = CallEvidence()
+        self.evidence = CallEvidence()
         # The lengths of a shorter list that said there is more, and of one that was the start of the longer.
         self._with_more: set[int] = set()
         self._as_start: set[int] = set()
@@ -47,14 +47,14 @@ class _Lengths:
         self.longest = (max(self.longest[0], len(old)), max(self.longest[1], len(new)))
         if len(old) != len(new):
             shorter = min(lengths)
-            self.seen.add_pair(pair, len(old), len(new))
+            self.evidence.add_pair(pair, len(old), len(new))
             self.skipped_writes = pair.skipped_writes
             if _says_more(pair.old if len(old) < len(new) else pair.new, shorter):
                 self._with_more.add(shorter)
             if are_alike(old[:shorter], new[:shorter]):
                 self._as_start.add(shorter)
 
-    def cause(self, is_a_listing: bool) -> DraftFinding | None:
+    def conclude(self, is_a_listing: bool) -> DraftFinding | None:
         before, after = self.longest
         shorter, longer = sorted(self.longest)
         if not shorter or shorter == longer:
@@ -77,7 +77,10 @@ class _Lengths:
         asked = " for the same requested size" * bool(self._sizes)
         basis = "the shorter list says that there is more" * (shorter in self._with_more)
         return DraftFinding(
-            "page-size-changed", f"page size changed from {before} to {after}{asked}", self.seen, basis=basis
+            "page-size-changed",
+            f"page size changed from {before} to {after}{asked}",
+            self.evidence,
+            basis=basis,
         )
 
 

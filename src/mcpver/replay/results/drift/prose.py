@@ -26,8 +26,8 @@ class ProseObserver:
             for slot, before, after in zip(self._numbers, numbers, new_numbers, strict=False):
                 slot.observe([before], [after], pair)
 
-    def cause(self) -> DraftFinding | None:
-        return self._dates.cause() or next(filter(None, (slot.cause() for slot in self._numbers)), None)
+    def conclude(self) -> DraftFinding | None:
+        return self._dates.conclude() or next(filter(None, (slot.conclude() for slot in self._numbers)), None)
 
 
 def _parts(text: str) -> tuple[str, list[str], list[float]]:

@@ -47,7 +47,7 @@ class ScaleObserver:
             ratio = _ratio(*fresh)
             self._ratios[ratio if ratio in self._ratios or len(self._ratios) < _MOST_RATIOS else 0] += 1
 
-    def cause(self) -> DraftFinding | None:
+    def conclude(self) -> DraftFinding | None:
         if not self._seen.calls or not self._pairs:
             return None
         (ratio, count), total = self._ratios.most_common(1)[0], len(self._pairs)

@@ -1,9 +1,15 @@
-"""One module for each kind of transcript. Each has a `Reader`, and the first that takes a value keeps it."""
+"""One module for each transcript format. The first reader that takes a value keeps it."""
 
 from mcpver.replay.transcripts.formats.reader import TranscriptReader
 from mcpver.support.package_members import members_of
 
-_DEFINED: list[type[TranscriptReader]] = [
-    it for it in members_of(__name__, __path__) if isinstance(it, type) and TranscriptReader in it.__bases__
-]
-READERS = sorted(_DEFINED, key=lambda reader: reader.takes_leftovers)
+
+def _find_readers() -> list[type[TranscriptReader]]:
+    readers = []
+    for member in members_of(__name__, __path__):
+        if isinstance(member, type) and TranscriptReader in member.__bases__:
+            readers.append(member)
+    return sorted(readers, key=lambda reader: reader.takes_leftovers)
+
+
+READERS = _find_readers()

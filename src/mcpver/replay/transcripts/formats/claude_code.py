@@ -2,8 +2,8 @@
 
 import re
 
+from mcpver.replay.recorded_call import NEVER_RAN
 from mcpver.replay.transcripts.formats.reader import (
-    NEVER_RAN,
     TranscriptReader,
     build_call,
     qualified,
@@ -12,8 +12,8 @@ from mcpver.replay.transcripts.formats.reader import (
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE, looks_like_a_call
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
-_OF_A_SESSION = frozenset({"sessionId", "session_id", "uuid"})
-_OF_A_LINE = _OF_A_SESSION | {"type", "role"}
+_SESSION_KEYS = frozenset({"sessionId", "session_id", "uuid"})
+_RECORD_KEYS = _SESSION_KEYS | {"type", "role"}
 _TYPE_OF_A_CALL = re.compile(r"(?:tool|mcp|function)[_.-]?(?:call|use)$|^call$", re.I)
 # The client's own answers: a rule, a hook or the user said no.
 _REFUSED = re.compile(
@@ -31,22 +31,24 @@ _REMINDER = "<system-reminder>"
 
 
 class ClaudeCodeReader(TranscriptReader):
+    """Pairs each `tool_use` block of an MCP tool with its `tool_result` block."""
+
     takes_leftovers = True
 
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
-        if _OF_A_LINE.isdisjoint(value):
+        if _RECORD_KEYS.isdisjoint(value):
             return False
         content = as_object(value.get("message", value)).get("content")
         if not isinstance(content, list):
             return _is_bookkeeping(value) or not looks_like_a_call(value)
         for block in map(as_object, content):
             if block.get("type") in ("tool_use", "mcp_tool_use"):
-                self._use(block, line)
+                self._take_tool_use(block, line)
             elif block.get("type") in ("tool_result", "mcp_tool_result"):
-                self._answer(block, value)
+                self._take_tool_result(block, value)
         return True
 
-    def _use(self, block: JsonObject, line: int) -> None:
+    def _take_tool_use(self, block: JsonObject, line: int) -> None:
         server, tool = qualified(as_text(block.get("name")))
         if not tool:
             self.calls.unread.add(line, UNKNOWN_SHAPE)
@@ -59,12 +61,12 @@ class ClaudeCodeReader(TranscriptReader):
             call.obstacle = NEVER_RAN
             self.calls.add(call, awaits=use_id)
 
-    def _answer(self, block: JsonObject, record: JsonObject) -> None:
+    def _take_tool_result(self, block: JsonObject, record: JsonObject) -> None:
         use_id = as_text(block.get("tool_use_id"))
         call = self.calls.open.pop(use_id, None)
         if call is None or _is_marked_as_not_executed(record, use_id):
             return
-        blocks, is_error = _without_reminders(block.get("content")), block.get("is_error") is True
+        blocks, is_error = _remove_reminders(block.get("content")), block.get("is_error") is True
         text = "\n".join(as_text(part.get("text")) for part in blocks)
         if is_error and (record.get("toolDenialKind") or _REFUSED.match(text)):
             return
@@ -80,7 +82,7 @@ def _is_bookkeeping(record: JsonObject) -> bool:
     kind = as_text(record.get("type"))
     if kind.startswith("control_"):
         return True
-    return bool(kind) and not _OF_A_SESSION.isdisjoint(record) and not _TYPE_OF_A_CALL.search(kind)
+    return bool(kind) and not _SESSION_KEYS.isdisjoint(record) and not _TYPE_OF_A_CALL.search(kind)
 
 
 def _is_marked_as_not_executed(record: JsonObject, use_id: str) -> bool:
@@ -92,10 +94,14 @@ def _is_marked_as_not_executed(record: JsonObject, use_id: str) -> bool:
     )
 
 
-def _without_reminders(content: Json) -> list[JsonObject]:
+def _remove_reminders(content: Json) -> list[JsonObject]:
+    """The blocks of a result, without the reminders that Claude Code appends for its model."""
     blocks = content if isinstance(content, list) else [{"type": "text", "text": as_text(content)}]
-    return [
-        {**block, "text": own} if own else block
-        for block in map(as_object, blocks)
-        if (own := as_text(block.get("text")).partition(_REMINDER)[0].rstrip()) or block.get("type") != "text"
-    ]
+    kept = []
+    for block in map(as_object, blocks):
+        tool_text = as_text(block.get("text")).partition(_REMINDER)[0].rstrip()
+        if tool_text:
+            kept.append({**block, "text": tool_text})
+        elif block.get("type") != "text":
+            kept.append(block)
+    return kept

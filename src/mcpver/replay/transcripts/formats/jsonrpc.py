@@ -2,7 +2,8 @@
 
 import re
 
-from mcpver.replay.transcripts.formats.reader import INTERACTIVE, CallQueue, TranscriptReader, build_call
+from mcpver.replay.recorded_call import INTERACTIVE
+from mcpver.replay.transcripts.formats.reader import CallQueue, TranscriptReader, build_call
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE
 from mcpver.support.json_value import JsonObject, as_object, as_text, encode_json
 from mcpver.support.recent_cache import RecentCache
@@ -17,6 +18,8 @@ _MOST_OTHER_REQUESTS = 1_000
 
 
 class JsonRpcReader(TranscriptReader):
+    """Pairs each tools/call request with its reply, by server, session and id."""
+
     def __init__(self, calls: CallQueue) -> None:
         super().__init__(calls)
         self._server = self._client = ""
@@ -42,19 +45,21 @@ class JsonRpcReader(TranscriptReader):
             if _is_malformed_call(message):
                 self.calls.unread.add(line, UNKNOWN_SHAPE)
             elif "method" not in message:
-                self._answer(key, message)
+                self._take_reply(key, message)
             elif "id" in message:
-                self._ask(key, message, line, server)
+                self._take_request(key, message, line, server)
         return True
 
-    def _ask(self, key: tuple[str, bytes], request: JsonObject, line: int, server: str) -> None:
+    def _take_request(self, key: tuple[str, bytes], request: JsonObject, line: int, server: str) -> None:
         method, params = request["method"], as_object(request.get("params"))
         client = params.get("clientInfo") or as_object(params.get("_meta")).get(f"{_META}clientInfo")
         self._client = as_text(as_object(client).get("name")) or self._client
         if method != "tools/call":
             self._other_requests.store(key, None)
-            for waiting in self.calls.open.values() if method in _QUESTIONS else ():
-                waiting.obstacle = INTERACTIVE
+            if method in _QUESTIONS:
+                # The log does not say which of the open calls caused the question.
+                for waiting in self.calls.open.values():
+                    waiting.obstacle = INTERACTIVE
             return
         call = build_call(params["name"], params.get("arguments"), line)
         call.server, call.client = server or self._server, self._client
@@ -62,7 +67,7 @@ class JsonRpcReader(TranscriptReader):
             call.obstacle = INTERACTIVE
         self.calls.add(call, awaits=key)
 
-    def _answer(self, key: tuple[str, bytes], reply: JsonObject) -> None:
+    def _take_reply(self, key: tuple[str, bytes], reply: JsonObject) -> None:
         result = as_object(reply.get("result"))
         info = result.get("serverInfo") or as_object(result.get("_meta")).get(f"{_META}serverInfo")
         self._server = as_text(as_object(info).get("name")) or self._server

@@ -1,35 +1,33 @@
 """A line for each call, with `name`, `arguments` and `result`. The proxy's recordings are these, with more keys."""
 
+from mcpver.replay.recorded_call import INTERACTIVE, NEVER_RAN
 from mcpver.replay.transcripts.formats.reader import (
-    INTERACTIVE,
-    NEVER_RAN,
     TranscriptReader,
     build_call,
     qualified,
     set_result,
 )
 from mcpver.replay.transcripts.unread import ARGUMENT_KEYS
-from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject, as_object, as_text
+from mcpver.support.stored_format import refuse_newer_format
 
 _LATEST_FORMAT = 1
-_OF_A_CALL = frozenset({"arguments", "result", "error"})
+_CALL_KEYS = frozenset({"arguments", "result", "error"})
 
 
 class PlainReader(TranscriptReader):
+    """Reads one call from each JSON object."""
+
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
         name = value.get("name", value.get("tool"))
-        if not (isinstance(name, str) and name) or _OF_A_CALL.isdisjoint(value):
+        if not (isinstance(name, str) and name) or _CALL_KEYS.isdisjoint(value):
             return False
         if "arguments" not in value and not ARGUMENT_KEYS.isdisjoint(value):
             # Taking it would replay the call without the arguments that it has under another key.
             return False
         if prefix:
             self.calls.unread.is_a_log = True
-        if isinstance(version := value.get("format"), int) and version > _LATEST_FORMAT:
-            raise McpverError(
-                f"a recording has format {version}, and this mcpver reads up to {_LATEST_FORMAT}; upgrade mcpver"
-            )
+        refuse_newer_format("a recording", value.get("format"), _LATEST_FORMAT)
         server, tool = qualified(name)
         call = build_call(tool, value.get("arguments"), line)
         call.server, client = as_text(value.get("server")) or server, value.get("client")

@@ -1,25 +1,22 @@
-"""What the readers share: calls leave in the order in which they were made, each once it has its reply."""
+"""The base class of the transcript readers, and the helpers that they share."""
 
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Hashable
 
-from mcpver.protocol.recorded_call import RecordedCall
+from mcpver.replay.recorded_call import NOT_AN_OBJECT, RecordedCall
 from mcpver.replay.transcripts.unread import UnreadLines
 from mcpver.support.json_value import Json, JsonObject, as_object, parse_json
 from mcpver.support.recent_cache import RecentCache
 
-INTERACTIVE = "it needed a person or a model"
-NEVER_RAN = "it never reached the server"
-NOT_AN_OBJECT = "its arguments are not an object"
-_BLOCKS = ("text", "image", "audio", "resource", "resource_link")
-_OF_A_BLOCK = frozenset({"text", "data", "source", "resource", "uri"})
+_BLOCK_TYPES = ("text", "image", "audio", "resource", "resource_link")
+_BLOCK_KEYS = frozenset({"text", "data", "source", "resource", "uri"})
 # A call that is still unanswered after this many later ones is given up.
 _MOST_WAITING = 1_000
 
 
 class CallQueue:
-    """Those of one file."""
+    """Holds the calls of one file until each has its reply, and releases them in the order they were made."""
 
     def __init__(self, file: str, seen: RecentCache[str, None], unread: UnreadLines) -> None:
         self._file, self._seen = file, seen
@@ -28,19 +25,23 @@ class CallQueue:
         self.open: dict[Hashable, RecordedCall] = {}
 
     def is_new(self, unique_id: str) -> bool:
-        """A resumed conversation, or a stream of events, repeats calls, also across files."""
+        """Whether this is the first call with that id.
+
+        A resumed conversation, or a stream of events, repeats calls, also across files.
+        """
         is_new = not unique_id or unique_id not in self._seen
         self._seen.store(unique_id, None)
         return is_new
 
     def add(self, call: RecordedCall, awaits: Hashable = None) -> None:
-        """With `awaits`, it is held until that key leaves `open`."""
+        """Queues a call. With `awaits`, it is held until that key is removed from `open`."""
         call.file = self._file
         self._queue.append((awaits, call))
         if awaits is not None:
             self.open[awaits] = call
 
     def next_ready(self, *, at_end: bool = False) -> RecordedCall | None:
+        """Removes and returns the oldest call, unless it is still waiting for its reply."""
         if not self._queue:
             return None
         key, call = self._queue[0]
@@ -52,6 +53,8 @@ class CallQueue:
 
 
 class TranscriptReader(ABC):
+    """Reads the calls of one transcript format."""
+
     # Its format has many kinds of line that hold no call, so it is asked last.
     takes_leftovers = False
 
@@ -64,7 +67,7 @@ class TranscriptReader(ABC):
 
 
 def build_call(name: str, arguments: Json, line: int) -> RecordedCall:
-    """The arguments may be an object, the text of one, or nothing."""
+    """Builds a call from its arguments, which may be an object, the JSON text of one, or absent."""
     if isinstance(arguments, str):
         try:
             arguments = parse_json(arguments or "{}")
@@ -81,6 +84,7 @@ def qualified(name: str) -> tuple[str, str]:
 
 
 def is_tool_result(value: Json) -> bool:
+    """Whether a value is a whole tools/call result, and not only what the tool said."""
     if not isinstance(value, dict):
         return False
     content = value.get("content")
@@ -93,17 +97,21 @@ def is_tool_result(value: Json) -> bool:
 
 
 def are_content_blocks(value: Json) -> bool:
+    """Whether a value is a list of MCP content blocks."""
     first = as_object(value[0]) if isinstance(value, list) and value else {}
-    return first.get("type") in _BLOCKS and not _OF_A_BLOCK.isdisjoint(first)
+    return first.get("type") in _BLOCK_TYPES and not _BLOCK_KEYS.isdisjoint(first)
 
 
 def set_result(call: RecordedCall, result: Json, *, is_error: bool = False) -> None:
-    """From a whole result, its blocks, or only what it said."""
+    """Stores the result of a call, given as a whole result, as content blocks, or as a bare value."""
     if is_tool_result(result):
         if "structured_content" in result or "is_error" in result:
             # As the Python SDK's models dump it.
-            own = {"structuredContent": result.get("structured_content"), "isError": result.get("is_error")}
-            result = own | result
+            camel_case = {
+                "structuredContent": result.get("structured_content"),
+                "isError": result.get("is_error"),
+            }
+            result = camel_case | result
         call.reply = {"result": result | {"isError": True} if is_error else result}
         return
     if are_content_blocks(result):
