@@ -62,6 +62,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     signed_off: SignOffKind | None = None
     # What to do about it: a command, or words that may end in one.
     remedy: str = ""
+    # True if the remedy ends in an mcpver command, so that a report may append flags to it.
+    remedy_ends_in_command: bool = False
     # The migration that it concerns, by its key.
     migration: tuple[str, ...] = ()
     site: AuditSite | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 from datetime import date
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct, field
 
@@ -13,6 +13,18 @@ Mode: TypeAlias = Literal["forward", "listed", "error"]
 CallableKind: TypeAlias = Literal["tool", "prompt"]
 KINDS: tuple[str, ...] = ("tool", "prompt")
 MODES: tuple[Mode, ...] = ("forward", "listed", "error")
+
+
+class MigrationKey(NamedTuple):
+    """Identifies a migration across releases."""
+
+    # The table of mcpver.toml that holds it: rename, rename_param or deprecate.
+    table: str
+    kind: CallableKind
+    # The tool or prompt. For a rename, this is the old name.
+    name: str
+    # The old name of the parameter, for a renamed parameter.
+    parameter: str = ""
 
 
 class _Declared(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -32,8 +44,8 @@ class NameChange(_Declared, frozen=True):
     constants: JsonObject = field(name="set", default_factory=dict)
 
     @property
-    def key(self) -> tuple[str, CallableKind, str, str]:
-        return "rename", self.kind, self.old, ""
+    def key(self) -> MigrationKey:
+        return MigrationKey("rename", self.kind, self.old)
 
 
 class ParameterChange(_Declared, frozen=True):
@@ -45,8 +57,8 @@ class ParameterChange(_Declared, frozen=True):
     kind: CallableKind = "tool"
 
     @property
-    def key(self) -> tuple[str, CallableKind, str, str]:
-        return "rename_param", self.kind, self.tool, self.old
+    def key(self) -> MigrationKey:
+        return MigrationKey("rename_param", self.kind, self.tool, self.old)
 
 
 class Deprecation(_Declared, frozen=True):
@@ -56,17 +68,17 @@ class Deprecation(_Declared, frozen=True):
     replacement: str | None = None
 
     @property
-    def key(self) -> tuple[str, CallableKind, str, str]:
-        return "deprecate", "tool", self.tool, ""
+    def key(self) -> MigrationKey:
+        return MigrationKey("deprecate", "tool", self.tool)
 
 
-# Its `key` is (table, kind, name, parameter), and says which migration it is across releases.
 Migration: TypeAlias = NameChange | ParameterChange | Deprecation
 
 
 def target_of(migration: Migration) -> str:
-    """TOOL or TOOL.PARAM, as `mcpver retire` takes it."""
-    return ".".join(filter(None, migration.key[2:]))
+    """Names what a migration applies to, as TOOL or TOOL.PARAM. `mcpver retire` takes this form."""
+    key = migration.key
+    return ".".join(part for part in (key.name, key.parameter) if part)
 
 
 class Route(Struct, frozen=True):
@@ -77,24 +89,28 @@ class Route(Struct, frozen=True):
     constants: JsonObject = {}
 
     def through(self, params: dict[str, str]) -> "Route":
+        """Extends the route by one more renaming of parameters."""
         params = {old: full_new_path(old, new) for old, new in params.items()}
         renamed = params | {old: params.get(new, new) for old, new in self.params.items()}
         return Route(self.target, renamed, {params.get(name, name): v for name, v in self.constants.items()})
 
 
 def full_new_path(old: str, new: str) -> str:
-    """The new name of a nested parameter may be written without its parents."""
+    """Gives the full new path of a parameter, whose new name may be written without its parents."""
     parent, dot, _ = old.rpartition(".")
     return new if "." in new else parent + dot + new
 
 
 class Migrations(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """All the migrations of a server, in the three tables that mcpver.toml has for them."""
+
     rename: tuple[NameChange, ...] = ()
     rename_param: tuple[ParameterChange, ...] = ()
     deprecate: tuple[Deprecation, ...] = ()
 
     @classmethod
     def of(cls, entries: "list[Migration]") -> "Migrations":
+        """Sorts a mixed list of migrations into the three tables."""
         return cls(
             rename=tuple(entry for entry in entries if isinstance(entry, NameChange)),
             rename_param=tuple(entry for entry in entries if isinstance(entry, ParameterChange)),
@@ -122,7 +138,10 @@ class Router:
                 self._parameters.setdefault(entry.tool, []).append(entry)
 
     def route(self, name: str) -> Route:
-        """Ends at a served name. A chain that leads nowhere, or in a circle, ends at one that is not."""
+        """Follows renames from a name until it reaches one that the server lists.
+
+        If the chain leads nowhere, or in a circle, the route ends at a name that the server does not list.
+        """
         route, seen = Route(name), set()
         while True:
             route = route.through(self._final_names(route.target))
@@ -148,4 +167,5 @@ class Router:
 
 
 def routers_for(migrations: Migrations, contract: Contract) -> dict[str, Router]:
+    """Builds one router for the tools of a contract, and one for its prompts."""
     return {kind: Router(migrations, kind, contract.callables(kind)) for kind in ("tool", "prompt")}

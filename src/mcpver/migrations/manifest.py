@@ -54,13 +54,15 @@ class Manifest(Struct, frozen=True, kw_only=True):
     open_outputs: tuple[str, ...] | UnsetType = UNSET
 
     def router(self, kind: str) -> Router:
+        """Builds the router that follows the renames of tools, or of prompts."""
         return Router(self.migrations, kind, {tool.name for tool in self.tools} if kind == "tool" else ())
 
     def has_open_output(self, kind: str, name: str) -> bool:
+        """Tells whether a deprecation notice may go into this tool's `structuredContent`."""
         return kind == "tool" and name in (self.open_outputs or ())
 
     def signatures(self, kind: str, release: str | None = None) -> dict[str, Signature]:
-        """At a release, or else now."""
+        """Gives the parameters of each tool or prompt at a release. The default is the latest state."""
         known: dict[str, Signature | None] = {}
         for version, changes in self.names.items():
             known |= changes.get(kind, {})
