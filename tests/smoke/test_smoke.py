@@ -13,6 +13,7 @@ from helpers.running import ROOT, assert_refused, cli, scripted, write
 
 import mcpver
 from mcpver.app import project as projects
+from mcpver.app.releasing.gate_inputs import open_gate_input
 from mcpver.app.smoke import run_smoke, smoke_for_gate
 from mcpver.config.reading import parse_config
 from mcpver.config.tables import SmokeConfig
@@ -420,7 +421,7 @@ def configured(folder, url, *cases, tools=(TRACK, QUOTE, BOOK)):
 
 def observed(project):
     opened = projects.Project(projects.ProjectOptions(SourceSettings(config=project.config)))
-    with opened.case() as case:
+    with open_gate_input(opened) as case:
         verdict = judge_release(case)
     return smoke_for_gate(opened, case, verdict, print)
 

@@ -1,10 +1,10 @@
 """A project on disk: its mcpver.toml, its history and its server."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,18 +19,14 @@ from mcpver.sources.configured import configured_settings, configured_source
 from mcpver.sources.opening import open_source
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
-from mcpver.storage.clock import now
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import as_object, as_text
 from mcpver.support.version import UNRELEASED, Version
 
-if TYPE_CHECKING:
-    from mcpver.release.gate.gate_input import GateInput
-
 
 class ProjectOptions(Struct, frozen=True):
-    """What every project command takes. `settings.config` is the mcpver.toml."""
+    """What every project command takes. `settings.config` is the path of mcpver.toml."""
 
     settings: SourceSettings = SourceSettings()
     baseline: str | None = None
@@ -44,6 +40,8 @@ class ProjectOptions(Struct, frozen=True):
 
 
 class Project:
+    """A folder with an mcpver.toml. Its history is read from disk when it is first needed."""
+
     def __init__(self, options: ProjectOptions) -> None:
         self.options = options
         self.file = read_config(options.settings.config)
@@ -58,6 +56,7 @@ class Project:
 
     @cached_property
     def approvals(self) -> dict[Path, Approval]:
+        """The sign-offs that wait for a release, by their file."""
         return self.contracts.approvals()
 
     @cached_property
@@ -66,11 +65,12 @@ class Project:
 
     @cached_property
     def baseline(self) -> Release | None:
+        """The release to compare with: the one that --baseline names, or else the last."""
         return self.contracts.read(self.baseline_stamp) if self.baseline_stamp else None
 
     @cached_property
     def main_line_head(self) -> ReleaseStamp | None:
-        """Where the baseline is not the end of the main line, that end."""
+        """The last release of the main line, or None if that is the baseline itself."""
         try:
             head = self.lineage.head()
         except McpverError:
@@ -97,87 +97,37 @@ class Project:
         return bool(self.config.replay or self.config.smoke or self.options.transcripts)
 
     def server(self) -> tuple[Source, SourceSettings]:
-        server, other = self.config.server, self.options.source
-        # What was configured for one server must not reach another.
-        return other or configured_source(server, self.folder), configured_settings(
-            server, self.file.path, self.options.settings, with_credentials=not other
+        """Gives the server to read, and the settings to reach it with."""
+        server, substitute = self.config.server, self.options.source
+        source = substitute or configured_source(server, self.folder)
+        # Credentials that were configured for one server must not reach another.
+        settings = configured_settings(
+            server, self.file.path, self.options.settings, with_credentials=not substitute
         )
+        return source, settings
 
     @contextmanager
     def serving(self) -> Iterator[Callable[[], Contract]]:
-        """Starts the server, and gives the function that reads its bare contract."""
+        """Starts the server, and gives a function that reads its contract without the runtime's additions."""
         with open_source(*self.server()) as read:
 
             def read_bare() -> Contract:
                 contract = read()
                 self.warnings = contract.warnings
-                # The variable does not reach a server at a URL, in a container or over ssh.
+                # A server at a URL, in a container or over ssh cannot be told to turn its runtime off.
                 return remove_runtime_changes(contract)
 
             yield read_bare
 
     def capture(self) -> Contract:
+        """Starts the server, reads its contract, and stops it."""
         with self.serving() as read:
             return read()
 
-    @contextmanager
-    def case(self) -> Iterator["GateInput"]:
-        """The time that the server takes to start, and to stop, pays for reading the history and judging."""
-        with self.serving() as read:
-            if self.baseline is None:
-                raise McpverError(
-                    f"{self.contracts.folder} has no release; record the first with mcpver release VERSION"
-                )
-            from mcpver.release.gate.gate_input import GateInput, config_for_hotfix
-            from mcpver.release.gate.merged_branches import losses_from_merged_branches
-            from mcpver.release.gate.sign_offs import unspent_sign_offs
+    def case(self):  # TEMPORARY
+        from mcpver.app.releasing.gate_inputs import open_gate_input
 
-            head = self.main_line_head
-            config = (
-                config_for_hotfix(self.config, self.baseline, self.contracts.read(head))
-                if head
-                else self.config
-            )
-            waiting = self.approvals.values()
-            approvals = unspent_sign_offs(waiting, self.lineage, self.baseline.stamp, self.contracts.read)
-            import mcpver.release.gate.verdict  # noqa: F401
-
-            contract = read()
-            case = GateInput(
-                config=config,
-                lineage=self.lineage,
-                baseline=self.baseline,
-                contract=contract,
-                now=now(),
-                approvals=approvals,
-                declared=self.declared_version(contract),
-                is_hotfix=bool(self.options.baseline),
-            )
-            if not case.is_hotfix:
-                case = replace(case, beyond_baseline=losses_from_merged_branches(case, self.contracts.read))
-            yield case
-
-    def first_case(self, version: Version | None) -> "GateInput":
-        """What the gate is given where nothing is released yet."""
-        from mcpver.diff.contract.contracts import compare_contracts
-        from mcpver.release.gate.gate_input import GateInput
-
-        approvals, contract = tuple(self.approvals.values()), self.capture()
-        version = version or self.declared_version(contract)
-        if version is None:
-            raise McpverError("the first release needs a version; run mcpver release VERSION")
-        stamp = ReleaseStamp(version=version.text, date=now())
-        additions = compare_contracts(Contract(tools=()), contract).findings
-        return GateInput(
-            config=self.config,
-            lineage=Lineage([stamp]),
-            baseline=Release(stamp, contract),
-            contract=contract,
-            now=now(),
-            approvals=approvals,
-            beyond_baseline=tuple(finding for finding in additions if finding.blocks),
-            is_first_release=True,
-        )
+        return open_gate_input(self)
 
     @contextmanager
     def locked(self) -> Iterator["Project"]:
@@ -188,20 +138,22 @@ class Project:
             )
 
     def locate(self, finding: Finding) -> tuple[str, int]:
+        """Gives the file and line at which a report should show a finding."""
         from mcpver.storage.repository_paths import path_in_repository
 
         return path_in_repository(self.file.path), self.file.line_of_migration(finding.migration)
 
-    def published(self, step: ReleaseTransition) -> tuple[str, str] | None:
-        """The SOURCEs by which users get the two releases."""
+    def published_sources(self, transition: ReleaseTransition) -> tuple[str, str] | None:
+        """Gives the SOURCEs by which users get the old and the new release, if those are known."""
         pattern = self.config.server.published
-        if not (pattern and step.old) or step.new.stamp.version == UNRELEASED:
+        if not pattern or transition.old is None or transition.new.stamp.version == UNRELEASED:
             return None
-        return pattern.replace("{version}", step.old.stamp.version), pattern.replace(
-            "{version}", step.new.stamp.version
-        )
+        old = pattern.replace("{version}", transition.old.stamp.version)
+        new = pattern.replace("{version}", transition.new.stamp.version)
+        return old, new
 
     def declared_version(self, contract: Contract) -> Version | None:
+        """Reads the version from the place that `server.version_from` names."""
         source = self.config.server.version_from
         if source == "server":
             if version := Version.find(as_text(as_object(contract.server_info).get("version"))):
@@ -212,3 +164,20 @@ class Project:
         from mcpver.release.store.project_version import read_version
 
         return read_version(self.folder, source)
+
+
+def project_flags(project: Project) -> str:
+    """Gives the flags that a suggested command needs to reach the same project, baseline and source."""
+    options = project.options
+    flags = config_flag(project)
+    if options.baseline:
+        flags += f" --baseline {shlex.quote(options.baseline)}"
+    if options.source and options.source.kind == "file":
+        flags += f" --source {shlex.quote(options.source.target)}"
+    return flags
+
+
+def config_flag(project: Project) -> str:
+    """Gives ` --config PATH` if the user passed that flag, and else nothing."""
+    config = project.options.settings.config
+    return f" --config {shlex.quote(str(config))}" if config else ""

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.app.project import Project
+from mcpver.app.releasing.gate_inputs import open_gate_input
 from mcpver.config.tables import SmokeConfig
 from mcpver.findings.finding import GateObservations
 from mcpver.migrations.declarations import Migrations
@@ -61,7 +62,7 @@ def read_smoke_config(project: Project | None) -> SmokeConfig:
 
 
 def read_project_sides(project: Project) -> SmokeSides:
-    with project.case() as case:
+    with open_gate_input(project) as case:
         migrations = migrations_in_force(
             case.config.migrations, case.baseline.record.migrations, case.contract
         )

@@ -1,0 +1,1 @@
+"""Reads and edits the files that configure mcpver: mcpver.toml and the manifest."""

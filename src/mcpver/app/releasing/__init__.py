@@ -1,0 +1,1 @@
+"""The use cases around the release gate: init, check, approve and release."""

@@ -11,36 +11,39 @@ from mcpver.config.tables import ReplayConfig
 from mcpver.findings.finding import GateObservations
 from mcpver.release.gate.behaviour import add_wording_evidence, drop_known_findings
 from mcpver.release.gate.gate_input import GateInput
-from mcpver.release.gate.record import first_record, manifest_of
+from mcpver.release.gate.record import first_record
 from mcpver.release.gate.verdict import GateVerdict
+from mcpver.release.manifest.builder import build_manifest
 from mcpver.replay.report import list_caveats, summarise_calls
 from mcpver.replay.transcripts.calls import Transcripts
 from mcpver.support.errors import McpverError
 from mcpver.support.version import UNRELEASED
 
 
-def with_behaviour(
-    project: Project, case: GateInput, verdict: GateVerdict, judge: Callable[[GateInput], GateVerdict]
+def run_behaviour_checks(
+    project: Project, gate: GateInput, verdict: GateVerdict, judge: Callable[[GateInput], GateVerdict]
 ) -> GateVerdict:
-    """`verdict` is that of the contracts alone."""
+    """Runs replay and smoke, and judges again with their findings. `verdict` is that of the contracts alone."""
     options = read_replay_config(project)
-    replayed = _replayed(project, case, verdict, options) if project.config.replay else GateObservations()
+    replayed = (
+        _replay_for_gate(project, gate, verdict, options) if project.config.replay else GateObservations()
+    )
     smoked = GateObservations()
     if project.config.smoke:
         from mcpver.app.smoke import smoke_for_gate
 
-        smoked = smoke_for_gate(project, case, verdict, project.options.tell)
+        smoked = smoke_for_gate(project, gate, verdict, project.options.tell)
     if observed := (*replayed.findings, *smoked.findings):
-        releases = map(project.contracts.read, case.lineage.up_to(case.baseline.stamp))
+        releases = map(project.contracts.read, gate.lineage.up_to(gate.baseline.stamp))
         shipped = {approval.fingerprint for release in releases for approval in release.record.approvals}
         verdict = judge(
-            replace(case, behaviour=drop_known_findings(observed, verdict.comparison.findings, shipped))
+            replace(gate, behaviour=drop_known_findings(observed, verdict.comparison.findings, shipped))
         )
     comparison = verdict.comparison
     if paths := project.options.transcripts or options.transcripts:
         key = project.options.server_key or options.server_key
         comparison = count_affected_calls(
-            comparison, case.baseline.contract, case.contract, paths, key, case.config.server.name
+            comparison, gate.baseline.contract, gate.contract, paths, key, gate.config.server.name
         )
     return replace(
         verdict,
@@ -54,8 +57,8 @@ def with_behaviour(
     )
 
 
-def _replayed(
-    project: Project, case: GateInput, verdict: GateVerdict, options: ReplayConfig
+def _replay_for_gate(
+    project: Project, gate: GateInput, verdict: GateVerdict, options: ReplayConfig
 ) -> GateObservations:
     if not options.transcripts:
         raise McpverError(
@@ -68,18 +71,21 @@ def _replayed(
         return GateObservations(
             notes=(f"Replay: nothing was executed, because {source.label} is only a contract.",)
         )
-    record = first_record(case.contract, UNRELEASED, verdict.migrations)
+    record = first_record(gate.contract, UNRELEASED, verdict.migrations)
+    manifest = build_manifest(
+        gate.config.server.name, UNRELEASED, releases=(), record=record, surfaces=gate.config.surface
+    )
     request = ReplayRequest(
         source=source,
         settings=settings,
         transcripts=Transcripts(options.transcripts),
         options=options,
-        baseline=case.baseline.contract,
-        manifest=manifest_of(case.config.server.name, (), UNRELEASED, record, case.config.surface),
+        baseline=gate.baseline.contract,
+        manifest=manifest,
     )
     # The gate itself reports migrations that do not fit, and they may not be servable.
     if any(finding.is_problem and finding.migration for finding in verdict.blocking):
-        return GateObservations(notes=("Replay: it waits until the migrations are mended.",))
+        return GateObservations(notes=("Replay: it waits until the migrations are fixed.",))
     replayed = run_replay(request, project.options.tell)
     refuse_unread_lines(request.transcripts)
     problem = explain_empty_replay(replayed, request)

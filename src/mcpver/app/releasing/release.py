@@ -1,5 +1,6 @@
-"""init and release."""
+"""The use case of `mcpver release`: records the server's contract as a release, if the gate passes."""
 
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from functools import partial
 from pathlib import Path
@@ -7,167 +8,151 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.app.project import Project
-from mcpver.app.publishing.manifest import check_replaceable, encoded, recorded_manifest
-from mcpver.app.releasing.behaviour_checks import with_behaviour
-from mcpver.config.editing import format_first_config
-from mcpver.config.reading import parse_config
-from mcpver.config.tables import FILE_NAME, ServerConfig
-from mcpver.migrations.declarations import Migrations
+from mcpver.app.project import Project, config_flag, project_flags
+from mcpver.app.releasing.check import add_behaviour_checks, build_check_report
+from mcpver.app.releasing.gate_inputs import open_gate_input, read_first_gate_input
+from mcpver.app.releasing.shipped_manifest import refuse_foreign_file
 from mcpver.protocol.contract import Contract
-from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.release.gate.record import first_record, next_record
 from mcpver.release.gate.verdict import GateVerdict, judge_release
-from mcpver.release.store.project_version import find_version_source, read_version
+from mcpver.release.manifest.builder import encode_manifest
+from mcpver.release.manifest.variants import manifest_of_release
 from mcpver.release.store.records import Release, ReleaseRecord, ReleaseStamp
-from mcpver.release.store.releases import ReleaseStore
-from mcpver.sources.configured import configured_settings, configured_source, describe_source
-from mcpver.sources.opening import read_source
-from mcpver.sources.settings import SourceSettings
-from mcpver.sources.spec import Source
+from mcpver.render.report import Report
 from mcpver.storage.clock import now
 from mcpver.storage.files import write_together
-from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
 from mcpver.support.version import Version
 
-_FIRST_VERSION = "0.1.0"
 
+class ReleaseResult(Struct, frozen=True):
+    """The gate's verdict, and the release that came of it. `release` is None if there is none to record."""
 
-class Outcome(Struct, frozen=True):
-    """`release` is None where nothing was recorded."""
-
-    verdict: GateVerdict | None
-    release: Release | None
+    verdict: GateVerdict
+    release: Release | None = None
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
 
 
-def init(source: Source, given: SourceSettings, access: ServerConfig, version: Version | None) -> Outcome:
-    """`access` has the name, if one was given, and the variables and headers to write down."""
-    path = given.config or Path(FILE_NAME)
-    path = path / FILE_NAME if path.is_dir() else path
-    folder, contracts = path.parent, ReleaseStore(path.parent)
-    _refuse_existing_project(path)
-    if not folder.is_dir():
-        raise McpverError(f"there is no folder {folder}; the server is run from there")
-    where = describe_source(source, access.name, folder)
-    version_from = find_version_source(folder) if source.kind in ("cmd", "url", "file") else None
-    declared = read_version(folder, version_from) if version_from else None
-    server = replace(access, command=where.command, url=where.url, source=where.source)
-    contract = remove_runtime_changes(
-        read_source(configured_source(server, folder), configured_settings(server, path, given))
-    )
-
-    notes = []
-    if version and declared and version.identity != declared.identity:
-        notes.append(
-            f"{version_from} says {declared.text}, so it is not followed; set server.version_from when they agree."
-        )
-        version_from = None
-    version = version or declared or source.version
-    if not version:
-        notes.append(
-            f"No version was found, so this is {_FIRST_VERSION}. To start elsewhere, delete both and pass --version."
-        )
-    name = access.name or (contract.name if contract.name != "server" else folder.resolve().name)
-    text = parse_config(path, format_first_config(replace(server, name=name, version_from=version_from))).text
-    first = version.text if version else _FIRST_VERSION
-    release = _stamped(contract, first, None, first_record(contract, first, Migrations()))
-    files = {path: text.encode(), **contracts.file_of(release)}
-    with lock_folders_of(path):
-        _refuse_existing_project(path)
-        write_together(files, new=files)
-    return Outcome(None, release, tuple(files), (*notes, *contract.warnings))
-
-
-def _refuse_existing_project(path: Path) -> None:
-    contracts = ReleaseStore(path.parent)
-    if path.exists():
-        raise McpverError(
-            f"{path} exists already; run mcpver check, or give another server its own folder with --config"
-        )
-    if contracts.lineage().stamps:
-        raise McpverError(f"{contracts.folder} holds releases already; give each server a folder of its own")
-
-
 def release(
     project: Project, version: Version | None, *, dry_run: bool = False, shipped_on: date | None = None
-) -> Outcome:
-    """With `shipped_on` it is history already, and is recorded whatever the gate says."""
-    if version and (existing := project.lineage.find(version.text)):
-        raise McpverError(
-            f"{existing.version} is released already, and is never overwritten; choose a later version"
-        )
-    if shipped_on and shipped_on > now().date():
-        raise McpverError(f"{shipped_on} is still to come; --shipped is for a release of the past")
+) -> Report:
+    """Records a release, and reports on it.
+
+    With `shipped_on` it imports a past release, which is recorded whatever the gate says.
+    """
+    _refuse_impossible_release(project, version, shipped_on)
     if project.baseline_stamp is None:
-        return _first_release(project, version, shipped_on, dry_run=dry_run)
-    last = project.baseline_stamp.version
-    if shipped_on and version and version.precedes(Version.parse(last)) and not project.options.baseline:
-        raise McpverError(
-            f"{version.text} is lower than {last}; name the release that it followed with --baseline"
-        )
-    with project.case() as case:
-        verdict = judge_release(case, version, ships=True)
-    if project.has_behaviour_checks and not shipped_on:
-        verdict = with_behaviour(project, case, verdict, partial(judge_release, version=version, ships=True))
-    if verdict.version is None or (verdict.blocking and not shipped_on):
-        return Outcome(verdict, None)
-    text = verdict.version.text
-    contract = case.contract.completed_by(case.baseline.contract)
-    record = next_record(
-        case.baseline, contract, verdict.comparison, verdict.migrations, text, verdict.approvals
-    )
-    shipped = _as_shipped(project, _stamped(contract, text, last, record, hotfix=case.is_hotfix), shipped_on)
-    # What no longer matches a change is spent too, but a hotfix leaves the main line's alone.
-    spent = [path for path, a in project.approvals.items() if a.baseline == last or not case.is_hotfix]
-    source = project.config.server.version_from
-    differs = case.declared and case.declared.identity != verdict.version.identity
-    notes = (f"{source} does not say {text} yet; make it agree before you publish.",) if differs else ()
-    return Outcome(verdict, shipped, _record(project, shipped, spent, dry_run=dry_run), notes)
+        result = _record_first_release(project, version, shipped_on, dry_run=dry_run)
+    else:
+        result = _record_next_release(project, version, shipped_on, dry_run=dry_run)
+    verdict = result.verdict
+    if shipped_on:
+        # It is too late to act on the findings of a past release.
+        findings = tuple(replace(finding, remedy="") for finding in verdict.comparison.findings)
+        verdict = replace(verdict, comparison=replace(verdict.comparison, findings=findings))
+    return _build_report(project, replace(result, verdict=verdict), dry_run=dry_run)
 
 
-def _first_release(
-    project: Project, version: Version | None, shipped_on: date | None, *, dry_run: bool
-) -> Outcome:
-    case = project.first_case(version)
-    verdict = judge_release(case)
-    if project.has_behaviour_checks and not shipped_on:
-        verdict = with_behaviour(project, case, verdict, judge_release)
-    if verdict.blocking and not shipped_on:
-        return Outcome(verdict, None)
-    text = case.baseline.stamp.version
-    record = replace(first_record(case.contract, text, verdict.migrations), approvals=verdict.approvals)
-    shipped = _as_shipped(project, _stamped(case.contract, text, None, record), shipped_on)
-    return Outcome(verdict, shipped, _record(project, shipped, list(project.approvals), dry_run=dry_run))
-
-
-def _stamped(
+def stamp_release(
     contract: Contract, version: str, predecessor: str | None, record: ReleaseRecord, *, hotfix: bool = False
 ) -> Release:
+    """Makes a release that is dated now."""
     stamp = ReleaseStamp(
         version=version, predecessor=predecessor, date=now(), hotfix=hotfix, ttl_ms=contract.ttl_ms
     )
     return Release(stamp, contract, record)
 
 
-def _as_shipped(project: Project, draft: Release, day: date | None) -> Release:
-    stamp = replace(draft.stamp, date=datetime.combine(day, time(), UTC)) if day else draft.stamp
+def _refuse_impossible_release(project: Project, version: Version | None, shipped_on: date | None) -> None:
+    if version and (existing := project.lineage.find(version.text)):
+        raise McpverError(
+            f"{existing.version} is released already, and is never overwritten; choose a later version"
+        )
+    if shipped_on is None:
+        return
+    if version is None:
+        raise McpverError("--shipped needs the VERSION that it shipped as")
+    if shipped_on > now().date():
+        raise McpverError(f"{shipped_on} is still to come; --shipped is for a release of the past")
+    last = project.baseline_stamp
+    if last and version.precedes(Version.parse(last.version)) and not project.options.baseline:
+        raise McpverError(
+            f"{version.text} is lower than {last.version}; name the release that it followed with --baseline"
+        )
+
+
+def _record_first_release(
+    project: Project, version: Version | None, shipped_on: date | None, *, dry_run: bool
+) -> ReleaseResult:
+    gate = read_first_gate_input(project, version)
+    verdict = judge_release(gate)
+    if not shipped_on:
+        verdict = add_behaviour_checks(project, gate, verdict)
+        if verdict.blocking:
+            return ReleaseResult(verdict)
+    text = gate.baseline.stamp.version
+    record = replace(first_record(gate.contract, text, verdict.migrations), approvals=verdict.approvals)
+    shipped = _finish_draft(project, stamp_release(gate.contract, text, None, record), shipped_on)
+    files = _write_release(project, shipped, list(project.approvals), dry_run=dry_run)
+    return ReleaseResult(verdict, shipped, files)
+
+
+def _record_next_release(
+    project: Project, version: Version | None, shipped_on: date | None, *, dry_run: bool
+) -> ReleaseResult:
+    judge = partial(judge_release, version=version, ships=True)
+    with open_gate_input(project) as gate:
+        verdict = judge(gate)
+    if not shipped_on:
+        verdict = add_behaviour_checks(project, gate, verdict, judge)
+    if verdict.version is None or (verdict.blocking and not shipped_on):
+        return ReleaseResult(verdict)
+    text, last = verdict.version.text, gate.baseline.stamp.version
+    contract = gate.contract.completed_by(gate.baseline.contract)
+    record = next_record(
+        gate.baseline, contract, verdict.comparison, verdict.migrations, text, verdict.approvals
+    )
+    shipped = _finish_draft(
+        project, stamp_release(contract, text, last, record, hotfix=gate.is_hotfix), shipped_on
+    )
+    # A sign-off that no longer matches a change is deleted too, but a hotfix leaves the main line's alone.
+    spent = [
+        path
+        for path, approval in project.approvals.items()
+        if approval.baseline == last or not gate.is_hotfix
+    ]
+    notes = []
+    if gate.declared and gate.declared.identity != verdict.version.identity:
+        source = project.config.server.version_from
+        notes.append(f"{source} does not say {text} yet; make it agree before you publish.")
+    return ReleaseResult(
+        verdict, shipped, _write_release(project, shipped, spent, dry_run=dry_run), tuple(notes)
+    )
+
+
+def _finish_draft(project: Project, draft: Release, shipped_on: date | None) -> Release:
+    """Adds the project's surfaces, and the date of a past release."""
+    stamp = draft.stamp
+    if shipped_on:
+        stamp = replace(stamp, date=datetime.combine(shipped_on, time(), UTC))
     return Release(stamp, draft.contract, replace(draft.record, surfaces=project.config.surface))
 
 
-def _record(project: Project, shipped: Release, spent: list[Path], *, dry_run: bool) -> tuple[Path, ...]:
-    files = project.contracts.file_of(shipped)
+def _write_release(
+    project: Project, shipped: Release, spent: list[Path], *, dry_run: bool
+) -> tuple[Path, ...]:
+    """Writes the release and its manifest, and deletes the `spent` sign-offs. Gives the written paths."""
+    store = project.contracts
+    files = store.file_of(shipped)
     if project.manifest_path:
-        check_replaceable(project.manifest_path)
-        files[project.manifest_path] = encoded(recorded_manifest(project, shipped))
+        refuse_foreign_file(project.manifest_path)
+        manifest = manifest_of_release(project.config.server.name, shipped, project.lineage, store.read)
+        files[project.manifest_path] = encode_manifest(manifest)
     if not dry_run:
         with project.locked() as current:
             _refuse_if_changed(project, current)
-            write_together(
-                files | dict.fromkeys(spent), new=[project.contracts.path_of(shipped.stamp.version)]
-            )
+            write_together(files | dict.fromkeys(spent), new=[store.path_of(shipped.stamp.version)])
     return tuple(files)
 
 
@@ -182,3 +167,32 @@ def _refuse_if_changed(judged: Project, current: Project) -> None:
     else:
         return
     raise McpverError(f"{change} while this release was being checked, so nothing was written; run it again")
+
+
+def _build_report(project: Project, result: ReleaseResult, *, dry_run: bool) -> Report:
+    report = build_check_report(project, result.verdict)
+    report = replace(report, extra={**report.extra, "released": result.release is not None and not dry_run})
+    if result.release is None:
+        if report.failing:
+            return report
+        return replace(
+            report, headline=f"Nothing to release: no bump is needed since {result.verdict.baseline}"
+        )
+    version = result.release.stamp.version
+    files = " and ".join(map(str, result.files))
+    if dry_run:
+        headline, ending = f"Would release {version}", [f"Would write {files}."]
+    else:
+        headline, ending = (
+            f"Released {version}",
+            [f"Wrote {files}.", *_suggest_next_steps(project, result.release)],
+        )
+    footer = (*report.comparison.notes, *result.notes, *ending)
+    return replace(report, headline=headline, failing=frozenset(), footer=footer)
+
+
+def _suggest_next_steps(project: Project, shipped: Release) -> Iterator[str]:
+    version = shipped.stamp.version
+    if any(entry.since == version and not entry.retired for entry in shipped.record.migrations.entries()):
+        yield f"Serve its migrations with mcpver.install, or with: mcpver proxy{config_flag(project)}"
+    yield f"Commit that, then tell users: mcpver notes {version}{project_flags(project)}"

@@ -2,7 +2,8 @@
 
 from argparse import Namespace
 
-from mcpver.app.releasing.check import approve, project_flags
+from mcpver.app.project import project_flags
+from mcpver.app.releasing.approve import approve
 from mcpver.cli.options.project import add_project_options, open_project
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
@@ -26,13 +27,11 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.all == bool(arguments.fingerprints):
         raise McpverError("give either fingerprints or --all; mcpver check lists them")
-    if not any(map(str.isalnum, arguments.reason)):
-        raise McpverError("--reason says nothing; write why the change is right")
     project = open_project(arguments)
     signed = approve(
         project,
         arguments.fingerprints or None,
-        arguments.reason.strip(),
+        arguments.reason,
         by=arguments.by,
         bump=arguments.bump,
         waive=arguments.waive,

@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 
-from mcpver.app.migrating.entries import declare
-from mcpver.app.releasing.check import project_flags
+from mcpver.app.migrating.deprecate import deprecate
+from mcpver.app.project import project_flags
 from mcpver.cli.options.project import add_project_options, add_sunset, open_project, summarise_migration
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
-from mcpver.migrations.declarations import Deprecation
 
 
 def configure(parser: Parser) -> None:
@@ -19,9 +18,12 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> int:
     project = open_project(arguments)
-    entry = declare(
+    entry = deprecate(
         project,
-        Deprecation(arguments.tool, arguments.replacement, sunset=arguments.sunset, since=arguments.since),
+        arguments.tool,
+        replacement=arguments.replacement,
+        sunset=arguments.sunset,
+        since=arguments.since,
     )
     say(
         f"Declared in {project.file.path}:",

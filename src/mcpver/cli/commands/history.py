@@ -2,21 +2,19 @@
 
 from argparse import Namespace
 
-from mcpver.app.publishing.transitions import latest_stamp, recorded_steps, steps_of_sources
+from mcpver.app.publishing.history import history_of_project, history_of_sources
 from mcpver.cli.options.project import open_project
 from mcpver.cli.options.report import add_output, write_output
 from mcpver.cli.options.source import add_source_options, announce_installs, read_source_settings
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.release.history.timeline import (
-    build_timeline,
     timeline_as_json,
     timeline_as_markdown,
     timeline_as_text,
 )
 from mcpver.release.history.timeline_page import timeline_as_html
 from mcpver.sources.spec import parse_source
-from mcpver.support.errors import McpverError
 
 _RENDERERS = {
     "text": timeline_as_text,
@@ -39,19 +37,17 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if sources := [parse_source(source) for source in (*arguments.sources, arguments.command) if source]:
+    sources = [parse_source(source) for source in (*arguments.sources, arguments.command) if source]
+    if sources:
         announce_installs(*sources)
-        steps = steps_of_sources(sources, read_source_settings(arguments))
-        timeline = build_timeline(arguments.name or steps[-1].new.contract.name, steps, arguments.tool)
+        timeline = history_of_sources(
+            sources, read_source_settings(arguments), arguments.name, arguments.tool
+        )
     else:
-        project = open_project(arguments)
-        last = latest_stamp(project, None)
-        stamps = project.lineage.up_to(last) if arguments.baseline else project.lineage.in_order()
-        timeline = build_timeline(project.config.server.name, recorded_steps(project, stamps), arguments.tool)
-    if not timeline.rows and arguments.tool != "*":
-        raise McpverError(f"no release has a tool {arguments.tool}; leave --tool out to see them all")
-    name = arguments.format or ("html" if arguments.output.endswith(".html") else "text")
-    write_output(_RENDERERS[name](timeline), arguments.output)
+        timeline = history_of_project(open_project(arguments), arguments.tool)
+    default_format = "html" if arguments.output.endswith(".html") else "text"
+    render = _RENDERERS[arguments.format or default_format]
+    write_output(render(timeline), arguments.output)
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
     return 0

@@ -3,8 +3,7 @@
 import shlex
 from argparse import Namespace
 
-from mcpver.app.publishing.manifest import encoded, manifest_between, project_manifest, recorded_manifest
-from mcpver.app.publishing.transitions import project_of, steps_of_sources
+from mcpver.app.publishing.manifest import manifest_of_sources, project_manifest
 from mcpver.cli.options.project import (
     add_pair_options,
     add_project_options,
@@ -18,9 +17,8 @@ from mcpver.cli.options.source import read_source_settings
 from mcpver.cli.output import progress, tell, warn
 from mcpver.cli.parser import Parser
 from mcpver.migrations.declarations import MODES
-from mcpver.migrations.manifest import Manifest
-from mcpver.release.history.transitions import with_guesses_accepted
-from mcpver.sources.spec import Source
+from mcpver.release.history.transitions import AcceptedGuesses
+from mcpver.release.manifest.builder import encode_manifest
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import join_names
 
@@ -46,40 +44,38 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> int:
     if pair := parse_source_pair(arguments):
-        manifest = _of_pair(pair, arguments)
+        accept_as = arguments.mode if arguments.accept else None
+        result = manifest_of_sources(
+            *pair, read_source_settings(arguments), name=arguments.name, accept_as=accept_as
+        )
+        manifest = result.manifest
+        if result.guesses:
+            _report_guesses(result.guesses)
+        if result.ignored:
+            names = join_names(list(result.ignored))
+            warn([f"left out the guessed renames of {names}; see mcpver diff, then pass --accept"])
     elif arguments.accept:
         raise McpverError("--accept goes with --from and --to; in a project, run mcpver rename --detected")
     else:
         manifest = project_manifest(open_project(arguments))
-    write_output(encoded(manifest).decode(), arguments.output)
+    write_output(encode_manifest(manifest).decode(), arguments.output)
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
         progress(f"To serve it: mcpver proxy --manifest {shlex.quote(arguments.output)} -- COMMAND")
     return 0
 
 
-def _of_pair(pair: tuple[Source, Source], arguments: Namespace) -> Manifest:
-    settings = read_source_settings(arguments)
-    step = steps_of_sources(pair, settings)[-1]
-    owner = project_of(pair[1], settings)
-    if owner and pair[0].kind == "release" and not arguments.accept:
-        return recorded_manifest(owner, step.new)
-    if arguments.accept:
-        declared = step.new.record.migrations.by_key()
-        step, unfit, doubtful = with_guesses_accepted(step, arguments.mode)
-        if accepted := [entry for entry in step.new.record.migrations.entries() if entry.key not in declared]:
-            for line in ("Accepted these guesses; check them:", *map(summarise_migration, accepted)):
-                tell(line)
-        warn(f"{problem.name} cannot be forwarded, and gets an error: {problem.message}" for problem in unfit)
-        for guess in doubtful:
-            for line in explain_left_out(guess, ""):
-                tell(line)
-        if doubtful:
-            tell(_HOW_TO_DECLARE)
-    elif guesses := [
-        r.old for r in step.comparison.renames if r.kind in ("tool", "prompt") and not r.declared
-    ]:
-        warn([f"left out the guessed renames of {join_names(guesses)}; see mcpver diff, then pass --accept"])
-    return manifest_between(
-        arguments.name or (owner.config.server.name if owner else step.new.contract.name), step
+def _report_guesses(guesses: AcceptedGuesses) -> None:
+    if guesses.accepted:
+        tell("Accepted these guesses; check them:")
+        for entry in guesses.accepted:
+            tell(summarise_migration(entry))
+    warn(
+        f"{misfit.name} cannot be forwarded, and gets an error: {misfit.message}"
+        for misfit in guesses.misfits
     )
+    for guess in guesses.left_out:
+        for line in explain_left_out(guess, ""):
+            tell(line)
+    if guesses.left_out:
+        tell(_HOW_TO_DECLARE)

@@ -2,20 +2,13 @@
 
 from argparse import Namespace
 
-from mcpver.app.publishing.transitions import (
-    for_stable_users,
-    latest_stamp,
-    project_of,
-    recorded_steps,
-    steps_of_sources,
-    unreleased_step,
-)
+from mcpver.app.publishing.notes import notes_of_project, notes_of_sources
 from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, parse_source_pair
 from mcpver.cli.options.report import add_output, write_output
 from mcpver.cli.options.source import read_source_settings
 from mcpver.cli.output import progress, tell
 from mcpver.cli.parser import Parser
-from mcpver.release.history.notes import ReleaseNotes, build_notes
+from mcpver.release.history.notes import ReleaseNotes
 from mcpver.release.history.notes_formats import notes_as_json, notes_as_markdown, notes_as_text
 from mcpver.render.json_report import to_json
 
@@ -34,38 +27,21 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    found = _notes(arguments)
-    if arguments.format == "json":
-        write_output(
-            to_json(list(map(notes_as_json, found)) if arguments.all else notes_as_json(found[0])),
-            arguments.output,
-        )
+    if pair := parse_source_pair(arguments):
+        notes = [notes_of_sources(*pair, read_source_settings(arguments), arguments.name)]
     else:
-        render = notes_as_text if arguments.format == "text" else notes_as_markdown
-        write_output("\n".join(map(render, found)), arguments.output)
+        notes = notes_of_project(open_project(arguments), arguments.version, every_release=arguments.all)
+    write_output(_render(notes, arguments.format, as_list=arguments.all), arguments.output)
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
-    if not arguments.old:
+    if not pair:
         progress("Publish this with the release. To post it to your integrators' webhooks: mcpver notify")
     return 0
 
 
-def _notes(arguments: Namespace) -> list[ReleaseNotes]:
-    if pair := parse_source_pair(arguments):
-        old, new = pair
-        settings = read_source_settings(arguments)
-        between, owner = steps_of_sources(pair, settings)[-1], project_of(new, settings)
-        # The label of a command or a URL leaves out what may be secret, and so cannot be run.
-        labels = (
-            (old.label, new.label) if {old.kind, new.kind}.isdisjoint({"cmd", "url", "release"}) else None
-        )
-        name = arguments.name or (owner.config.server.name if owner else between.new.contract.likely_key)
-        return [build_notes(between, name, owner.published(between) if owner else labels)]
-    project = open_project(arguments)
-    if not (arguments.all or arguments.version) and project.has_server and (step := unreleased_step(project)):
-        steps = [step]
-    else:
-        last = latest_stamp(project, arguments.version)
-        steps = list(recorded_steps(project, project.lineage.in_order() if arguments.all else [last]))
-    steps = [for_stable_users(project, step) for step in reversed(steps)]
-    return [build_notes(step, project.config.server.name, project.published(step)) for step in steps]
+def _render(notes: list[ReleaseNotes], format_name: str, *, as_list: bool) -> str:
+    if format_name == "json":
+        documents = [notes_as_json(one) for one in notes]
+        return to_json(documents if as_list else documents[0])
+    render = notes_as_text if format_name == "text" else notes_as_markdown
+    return "\n".join(map(render, notes))

@@ -1,18 +1,16 @@
 """mcpver notify"""
 
 from argparse import Namespace
+from typing import NamedTuple
 
 import msgspec
 
 from mcpver.app.project import Project
-from mcpver.app.publishing.notify import Delivery, notify, remind, reminders, unreachable
-from mcpver.app.publishing.transitions import for_stable_users, latest_stamp, recorded_steps
-from mcpver.app.usage import report_project_usage
+from mcpver.app.publishing.notify import Delivery, announce_release, remind_callers
 from mcpver.cli.options.project import add_project_options, open_project
 from mcpver.cli.options.usage import add_usage_options, read_usage_query
 from mcpver.cli.output import emit, say, warn
 from mcpver.cli.parser import Parser
-from mcpver.release.history.notes import build_notes
 from mcpver.release.history.notes_formats import notes_as_markdown
 from mcpver.render.escaping import printable
 from mcpver.render.json_report import to_json
@@ -35,18 +33,27 @@ def configure(parser: Parser) -> None:
     add_project_options(parser, "mcpver notify --send")
 
 
+class _NotifyOutput(NamedTuple):
+    deliveries: list[Delivery]
+    # The messages, for people to read before they are sent.
+    preview: str
+    # More keys for the JSON report.
+    extra: JsonObject
+
+
 def run(arguments: Namespace) -> int:
     project = open_project(arguments)
-    about, preview, deliveries = (_reminders if arguments.still_using else _release)(project, arguments)
+    output = _remind(project, arguments) if arguments.still_using else _announce(project, arguments)
+    deliveries = output.deliveries
     if arguments.format == "json":
-        emit(to_json({"format": 1, **about, "deliveries": msgspec.to_builtins(deliveries)}))
-    else:
-        emit("" if arguments.send else preview)
-        say(*(f"{d.webhook}: {d.state}" + (f" ({d.detail})" if d.detail else "") for d in deliveries))
-        if not arguments.send:
-            say("Nothing was sent. To send it, add --send.")
-        elif any(delivery.state == "sent" for delivery in deliveries):
+        emit(to_json({"format": 1, **output.extra, "deliveries": msgspec.to_builtins(deliveries)}))
+    elif arguments.send:
+        say(*map(_describe_delivery, deliveries))
+        if any(delivery.state == "sent" for delivery in deliveries):
             say(f"Commit {project.contracts.folder / 'notified'}, so that nobody is told twice.")
+    else:
+        emit(output.preview)
+        say(*map(_describe_delivery, deliveries), "Nothing was sent. To send it, add --send.")
     if failed := sum(delivery.state == "failed" for delivery in deliveries):
         raise McpverError(
             f"{failed} of {len(deliveries)} webhooks failed; run it again to send only what is missing"
@@ -54,29 +61,24 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _release(project: Project, arguments: Namespace) -> tuple[JsonObject, str, list[Delivery]]:
-    [step] = recorded_steps(project, [latest_stamp(project, arguments.version)])
-    step = for_stable_users(project, step)
-    notes = build_notes(step, project.config.server.name, project.published(step))
-    deliveries = list(notify(project, notes, send=arguments.send))
-    return {"version": notes.version}, f"{notes_as_markdown(notes)}\n", deliveries
+def _announce(project: Project, arguments: Namespace) -> _NotifyOutput:
+    notes, deliveries = announce_release(project, arguments.version, send=arguments.send)
+    return _NotifyOutput(deliveries, f"{notes_as_markdown(notes)}\n", {"version": notes.version})
 
 
-def _reminders(project: Project, arguments: Namespace) -> tuple[JsonObject, str, list[Delivery]]:
+def _remind(project: Project, arguments: Namespace) -> _NotifyOutput:
     if arguments.version:
         raise McpverError("a reminder is about every old name that is still called; leave VERSION out")
-    report = report_project_usage(project, read_usage_query(arguments))
-    if not report.tools:
-        raise McpverError(
-            f"no calls were counted in {report.source}, so nobody can be picked; pass --usage-db or --prometheus"
-        )
-    messages, others = reminders(project, report), unreachable(project, report)
-    if others:
-        warn([f"no webhook has these callers of old names: {join_names(others)}"])
-    preview = "".join(f"To {printable(name)}:\n{reminder_as_text(m)}\n\n" for name, m in messages.items())
-    deliveries = list(remind(project, messages, send=arguments.send))
-    return (
-        {"unreachable": others},
-        preview or "No integrator with a webhook still calls an old name.\n",
-        deliveries,
-    )
+    result = remind_callers(project, read_usage_query(arguments), send=arguments.send)
+    if result.unreachable:
+        warn([f"no webhook has these callers of old names: {join_names(result.unreachable)}"])
+    previews = [
+        f"To {printable(name)}:\n{reminder_as_text(message)}\n\n" for name, message in result.messages.items()
+    ]
+    preview = "".join(previews) or "No integrator with a webhook still calls an old name.\n"
+    return _NotifyOutput(result.deliveries, preview, {"unreachable": result.unreachable})
+
+
+def _describe_delivery(delivery: Delivery) -> str:
+    text = f"{delivery.webhook}: {delivery.state}"
+    return f"{text} ({delivery.detail})" if delivery.detail else text

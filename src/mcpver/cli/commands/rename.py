@@ -5,9 +5,8 @@ import sys
 from argparse import ArgumentTypeError, Namespace
 from decimal import Decimal
 
-from mcpver.app.migrating.entries import accept_detected, declare, existing
-from mcpver.app.project import Project
-from mcpver.app.releasing.check import config_flag, project_flags
+from mcpver.app.migrating.rename import declare_detected_renames, declare_rename, find_declared_mode
+from mcpver.app.project import Project, config_flag, project_flags
 from mcpver.cli.options.project import (
     add_project_options,
     add_sunset,
@@ -17,8 +16,7 @@ from mcpver.cli.options.project import (
 )
 from mcpver.cli.output import say, tell
 from mcpver.cli.parser import Parser
-from mcpver.migrations.declarations import MODES, CallableKind, Migration, Mode, NameChange, ParameterChange
-from mcpver.release.gate.guesses import DoubtfulGuess
+from mcpver.migrations.declarations import MODES, CallableKind, Mode, NameChange, ParameterChange
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import Json
 
@@ -51,7 +49,7 @@ def configure(parser: Parser) -> None:
         "--map",
         action="append",
         default=[],
-        type=_pair,
+        type=_parse_assignment,
         metavar="OLD=NEW",
         help="a parameter that is renamed with it",
     )
@@ -59,7 +57,7 @@ def configure(parser: Parser) -> None:
         "--set",
         action="append",
         default=[],
-        type=_pair,
+        type=_parse_assignment,
         metavar="NAME=VALUE",
         help="an argument fixed for old callers; JSON, or text",
     )
@@ -75,39 +73,39 @@ def run(arguments: Namespace) -> int:
     if (arguments.map or arguments.set) and (arguments.param or arguments.detected):
         raise McpverError("--map and --set belong to the rename of one tool; give OLD NEW without --param")
     project = open_project(arguments)
-    doubtful: list[DoubtfulGuess] = []
     if arguments.detected:
-        entries, doubtful = accept_detected(
+        result = declare_detected_renames(
             project, arguments.old, lambda: arguments.mode or _ask_mode(), arguments.sunset
         )
     else:
-        entries = [declare(project, _entry(project, arguments))]
-    if not entries and not doubtful:
+        result = declare_rename(project, _read_entry(project, arguments))
+    if not result.entries and not result.left_out:
         say("No undeclared rename was detected.")
         return 0
-    if entries:
-        say(f"Declared in {project.file.path}:", *map(summarise_migration, entries))
-    for guess in doubtful:
+    if result.entries:
+        say(f"Declared in {project.file.path}:", *map(summarise_migration, result.entries))
+    for guess in result.left_out:
         say(*explain_left_out(guess, config_flag(project)))
     say(f"Next: mcpver check{project_flags(project)}")
     return 0
 
 
-def _entry(project: Project, arguments: Namespace) -> Migration:
+def _read_entry(project: Project, arguments: Namespace) -> NameChange | ParameterChange:
     kind: CallableKind = "prompt" if arguments.prompt else "tool"
-    old, new, dates = arguments.old, arguments.new, {"sunset": arguments.sunset, "since": arguments.since}
+    old, new = arguments.old, arguments.new
     if arguments.param:
-        return ParameterChange(arguments.param, old, new, kind, **dates)
-    known = existing(project, ("rename", kind, old, ""))
-    mode = arguments.mode or (known.mode if isinstance(known, NameChange) else _ask_mode())
+        return ParameterChange(
+            arguments.param, old, new, kind, sunset=arguments.sunset, since=arguments.since
+        )
     return NameChange(
-        old,
-        new,
-        mode,
-        kind,
-        dict(arguments.map),
-        {name: _value(text) for name, text in arguments.set},
-        **dates,
+        old=old,
+        new=new,
+        mode=arguments.mode or find_declared_mode(project, kind, old) or _ask_mode(),
+        kind=kind,
+        params=dict(arguments.map),
+        constants={name: _parse_json_or_text(text) for name, text in arguments.set},
+        sunset=arguments.sunset,
+        since=arguments.since,
     )
 
 
@@ -123,21 +121,21 @@ def _ask_mode() -> Mode:
             return mode
 
 
-def _pair(text: str) -> tuple[str, str]:
+def _parse_assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name and equals):
         raise ArgumentTypeError("write it as NAME=VALUE")
     return name, value
 
 
-def _value(text: str) -> Json:
+def _parse_json_or_text(text: str) -> Json:
     try:
-        return json.loads(text, parse_float=_exact_float, parse_constant=_exact_float)
+        return json.loads(text, parse_float=_parse_exact_float, parse_constant=_parse_exact_float)
     except ValueError:
         return text
 
 
-def _exact_float(text: str) -> float:
+def _parse_exact_float(text: str) -> float:
     number = float(text)
     if not Decimal(text).is_finite() or Decimal(repr(number)) != Decimal(text):
         raise McpverError(

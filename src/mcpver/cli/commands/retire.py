@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
-from mcpver.app.migrating.entries import retire
-from mcpver.app.releasing.check import project_flags
+from mcpver.app.migrating.retire import retire
+from mcpver.app.project import project_flags
 from mcpver.cli.options.project import add_project_options, open_project
 from mcpver.cli.options.usage import add_usage_options, read_usage_query
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
-from mcpver.migrations.declarations import Deprecation
+from mcpver.migrations.declarations import CallableKind, Deprecation
 
 
 def configure(parser: Parser) -> None:
@@ -25,25 +25,20 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> int:
     project = open_project(arguments)
-    entries, reason = retire(
-        project,
-        arguments.target,
-        "prompt" if arguments.prompt else "tool",
-        read_usage_query(arguments),
-        force=arguments.force,
-    )
-    if not entries:
+    kind: CallableKind = "prompt" if arguments.prompt else "tool"
+    result = retire(project, arguments.target, kind, read_usage_query(arguments), force=arguments.force)
+    flags = project_flags(project)
+    if result.too_early_because:
         say(
-            f"It is too early to retire {arguments.target}: {reason}. In an emergency, pass --force.",
-            f"Until then, watch who still calls it: mcpver usage{project_flags(project)}",
+            f"It is too early to retire {arguments.target}: {result.too_early_because}. In an emergency, pass --force.",
+            f"Until then, watch who still calls it: mcpver usage{flags}",
         )
         return 1
-    removal = "Now remove the tool from the server. " * all(
-        isinstance(entry, Deprecation) for entry in entries
-    )
-    say(
-        f"Retired {arguments.target} in {project.file.path}. That is a major change.",
-        *[f"Usage: {reason}."] * bool(reason),
-        f"{removal}Next: mcpver check{project_flags(project)}",
-    )
+    say(f"Retired {arguments.target} in {project.file.path}. That is a major change.")
+    if result.usage:
+        say(f"Usage: {result.usage}.")
+    if all(isinstance(entry, Deprecation) for entry in result.entries):
+        say(f"Now remove the tool from the server. Next: mcpver check{flags}")
+    else:
+        say(f"Next: mcpver check{flags}")
     return 0

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from mcpver.app.releasing.check import project_flags
+from mcpver.app.project import project_flags
 from mcpver.app.usage import label_credential, report_project_usage, report_usage
 from mcpver.cli.options.project import add_project_options, open_project
 from mcpver.cli.options.usage import add_usage_options, read_usage_query

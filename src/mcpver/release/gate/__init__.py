@@ -1,1 +1,1 @@
-"""May this be released, and as what? Pure."""
+"""The release gate: decides whether a server may be released, and under which version. It does no I/O."""

@@ -15,38 +15,50 @@ _KNOWN_FROM_SCHEMAS = ("call-rejected", "call-off-schema", "argument-ignored")
 def drop_known_findings(
     observed: Iterable[Finding], changes: Sequence[Finding], shipped: Container[str]
 ) -> tuple[Finding, ...]:
-    """Without what the contracts say already, and what has shipped, which old recordings go on showing."""
-    outputs = {(f.name, f.path) for f in changes if f.side == "output" and f.level == "breaking"}
-    schemaless = {f.name for f in changes if f.rule == "output-schema-removed"}
-    return tuple(
-        finding
-        for finding in observed
-        if finding.rule not in _KNOWN_FROM_SCHEMAS
-        and not (finding.side == "output" and (finding.name, finding.path) in outputs)
-        and not (finding.rule == "structured-content-missing" and finding.name in schemaless)
-        and not (RULES[finding.rule].command == "replay" and finding.fingerprint in shipped)
-    )
+    """Keeps only the findings of replay and smoke that add something to the contract's `changes`.
+
+    `shipped` has the fingerprints that earlier releases signed off. Old recordings keep showing those.
+    """
+    broken_outputs = {(f.name, f.path) for f in changes if f.side == "output" and f.level == "breaking"}
+    without_schema = {f.name for f in changes if f.rule == "output-schema-removed"}
+
+    def is_known(finding: Finding) -> bool:
+        if finding.rule in _KNOWN_FROM_SCHEMAS:
+            return True
+        if finding.side == "output" and (finding.name, finding.path) in broken_outputs:
+            return True
+        if finding.rule == "structured-content-missing" and finding.name in without_schema:
+            return True
+        return RULES[finding.rule].command == "replay" and finding.fingerprint in shipped
+
+    return tuple(finding for finding in observed if not is_known(finding))
 
 
 def add_wording_evidence(finding: Finding, on_wording: dict[str, tuple[str, str]]) -> Finding:
+    """Attaches what smoke saw to a finding about a changed description, or changed instructions."""
+    if not finding.word_diff or finding.kind not in ("tool", "server"):
+        return finding
     line = on_wording.get(finding.name if finding.kind == "tool" else "")
-    is_wording = finding.word_diff and finding.kind in ("tool", "server")
-    return replace(finding, evidence=(*finding.evidence, line)) if line and is_wording else finding
+    return replace(finding, evidence=(*finding.evidence, line)) if line else finding
 
 
 def behaviour_findings_from(approvals: Iterable[Approval]) -> tuple[Finding, ...]:
-    """No contract shows such a change, so its sign-off is all that the notes have of it."""
-    return tuple(
-        Finding(
-            rule=rule.id,
-            level=rule.level,
-            bump=rule.bump,
-            kind="tool",
-            name=approval.name,
-            path="",
-            message=approval.message,
-            fingerprint=approval.fingerprint,
+    """Rebuilds replay's findings from their sign-offs, for the notes. No contract shows such a change."""
+    findings = []
+    for approval in approvals:
+        rule = RULES.get(approval.rule)
+        if rule is None or rule.command != "replay":
+            continue
+        findings.append(
+            Finding(
+                rule=rule.id,
+                level=rule.level,
+                bump=rule.bump,
+                kind="tool",
+                name=approval.name,
+                path="",
+                message=approval.message,
+                fingerprint=approval.fingerprint,
+            )
         )
-        for approval in approvals
-        if (rule := RULES.get(approval.rule)) and rule.command == "replay"
-    )
+    return tuple(findings)

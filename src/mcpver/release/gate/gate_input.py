@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from mcpver.config.tables import Config
 from mcpver.findings.finding import Finding
-from mcpver.migrations.declarations import Migration, Migrations, NameChange
+from mcpver.migrations.declarations import KINDS, Migration, Migrations, NameChange, ParameterChange
 from mcpver.protocol.contract import Contract
 from mcpver.release.store.records import Approval, Lineage, Release
 from mcpver.support.version import Version
 
 
 class GateInput(Struct, frozen=True, kw_only=True):
+    """The server as it is now, with the project's configuration, history and sign-offs."""
+
     config: Config
     lineage: Lineage
     baseline: Release
@@ -33,36 +35,47 @@ class GateInput(Struct, frozen=True, kw_only=True):
 
     @property
     def released(self) -> dict[tuple[str, ...], Migration]:
+        """The migrations as the baseline recorded them, by key."""
         return self.baseline.record.migrations.by_key()
 
 
 def migrations_in_force(declared: Migrations, released: Migrations, contract: Contract) -> Migrations:
-    """The declared migrations, each with the `since` that it was released with.
+    """Combines the declared migrations with the released ones. Each keeps the `since` of its release.
 
-    One that was released and then deleted stays, as retired, for users who skip versions.
+    A migration that was released and then deleted stays, as retired, for users who skip versions.
     """
-    earlier = released.by_key()
-    entries = [
-        replace(entry, since=earlier.pop(entry.key).since) if entry.key in earlier else entry
-        for entry in declared.entries()
-    ]
-    served = {kind: contract.callables(kind) for kind in ("tool", "prompt")} if earlier else {}
-    for (table, kind, name, _), entry in earlier.items():
-        # Deleting the entry of a name that is served again takes the rename, or the deprecation, back.
-        is_undone = name in served[kind] and table != "rename_param"
+    deleted = released.by_key()
+    entries = []
+    for entry in declared.entries():
+        old = deleted.pop(entry.key, None)
+        entries.append(replace(entry, since=old.since) if old else entry)
+    if not deleted:
+        return Migrations.of(entries)
+    listed = {kind: contract.callables(kind) for kind in KINDS}
+    for entry in deleted.values():
+        # Deleting the entry of a name that is listed again takes the rename, or the deprecation, back.
+        is_undone = entry.key.name in listed[entry.key.kind] and not isinstance(entry, ParameterChange)
         if not is_undone or (entry.retired and isinstance(entry, NameChange)):
             entries.append(replace(entry, retired=True))
     return Migrations.of(entries)
 
 
 def config_for_hotfix(config: Config, baseline: Release, head: Release) -> Config:
-    """mcpver.toml without what the main line has released since the baseline."""
-    then, since = baseline.record.migrations.by_key(), head.record.migrations.by_key()
+    """Takes out of the configuration the migrations that the main line has released since the baseline."""
+    at_baseline = baseline.record.migrations.by_key()
+    at_head = head.record.migrations.by_key()
     entries = []
     for entry in config.entries():
-        if entry.key not in since or replace(entry, since=since[entry.key].since) != since[entry.key]:
+        released = at_head.get(entry.key)
+        if released is None or replace(entry, since=released.since) != released:
             entries.append(entry)
-        elif entry.key in then:
-            entries.append(then[entry.key])
-    kept = Migrations.of(entries)
-    return replace(config, rename=kept.rename, rename_param=kept.rename_param, deprecate=kept.deprecate)
+        elif entry.key in at_baseline:
+            entries.append(at_baseline[entry.key])
+    return replace_migrations(config, Migrations.of(entries))
+
+
+def replace_migrations(config: Config, migrations: Migrations) -> Config:
+    """Gives a copy of the configuration that declares these migrations instead."""
+    return replace(
+        config, rename=migrations.rename, rename_param=migrations.rename_param, deprecate=migrations.deprecate
+    )

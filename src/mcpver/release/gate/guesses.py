@@ -23,6 +23,8 @@ MIN_CONFIDENCE = 0.6
 
 
 class DoubtfulGuess(Struct, frozen=True):
+    """A guessed rename that a person has to declare, and the reason for the doubt."""
+
     rename: Rename
     reason: str
     # The tool itself is not in doubt, only the new names of its parameters.
@@ -33,13 +35,14 @@ def sort_guesses(
     renames: Iterable[Rename], old: Contract, new: Contract
 ) -> tuple[list[Rename], list[DoubtfulGuess]]:
     """Gives the renames that may be accepted, and the guesses that a person has to declare."""
-    before = {kind: index_as_tools(old, kind) for kind in ("tool", "prompt")}
-    after = {kind: index_as_tools(new, kind) for kind in ("tool", "prompt")}
+    old_definitions = {kind: index_as_tools(old, kind) for kind in ("tool", "prompt")}
+    new_definitions = {kind: index_as_tools(new, kind) for kind in ("tool", "prompt")}
     safe, doubtful = [], []
     for rename in renames:
-        if rename.kind not in before:
+        if rename.kind not in old_definitions:
             continue
-        old_definition, new_definition = before[rename.kind][rename.old], after[rename.kind][rename.new]
+        old_definition = old_definitions[rename.kind][rename.old]
+        new_definition = new_definitions[rename.kind][rename.new]
         if reason := _doubt_about_successor(rename, old_definition, new_definition):
             doubtful.append(DoubtfulGuess(rename, reason))
         elif reason := _doubt_about_parameters(rename, old_definition, new_definition):
@@ -79,10 +82,10 @@ def _declared_parameters(rename: Rename) -> dict[str, str]:
 
 
 def _does_something_else(old: JsonObject, new: JsonObject) -> bool:
-    before, after = _actions_of(old), _actions_of(new)
-    if "delete" in after - before:
+    old_actions, new_actions = _actions_of(old), _actions_of(new)
+    if "delete" in new_actions - old_actions:
         return True
-    return bool(before and after) and before.isdisjoint(after)
+    return bool(old_actions and new_actions) and old_actions.isdisjoint(new_actions)
 
 
 def _actions_of(definition: JsonObject) -> set[str]:

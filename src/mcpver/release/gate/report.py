@@ -5,77 +5,81 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from mcpver.findings.finding import Comparison, Finding
-from mcpver.release.store.records import Approval
+from mcpver.findings.finding import Finding
+from mcpver.release.gate.verdict import GateVerdict
 from mcpver.render.outline import describe_size_change
-from mcpver.render.report import LocateFinding, Report, build_sections
+from mcpver.render.report import LocateFinding, Report, ReportSection, build_sections
 
 
-def gate_report(
-    comparison: Comparison,
-    *,
-    server: str,
-    baseline: str | None,
-    version: str | None,
-    proposed: str,
-    approvals: Sequence[Approval],
-    flags: str,
-    locate: LocateFinding,
-) -> Report:
-    """`flags` go at the end of each command that it suggests. The first release has no `baseline`."""
-    findings = [_with_flags(finding, flags) for finding in comparison.findings]
-    waiting = [finding for finding in findings if finding.blocks and not finding.is_problem]
-    found = build_sections(
-        ("To mend", "breaking", [f for f in findings if f.blocks and f.is_problem]),
-        ("Breaking, and not signed off", "breaking", [f for f in waiting if f.level == "breaking"]),
-        ("To review, and not signed off", "review", [f for f in waiting if f.level == "review"]),
-        ("Signed off", "compatible", [f for f in findings if f.signed_off]),
-        ("Compatible", "compatible", [f for f in findings if f.level == "compatible"]),
-    )
-    to_mend, to_sign = (
-        sum(
-            entry.first.blocks and entry.first.is_problem == wanted
-            for section in found
-            for entry in section.entries
-        )
-        for wanted in (True, False)
-    )
-    blocks = ", ".join(
-        f"{count} {words}" for count, words in ((to_mend, "to mend"), (to_sign, "to sign off")) if count
-    )
-    needs = (
-        f"needs a {comparison.bump} bump"
-        if comparison.bump != "none"
-        else "needs no bump"
-        if any(f.signed_off for f in findings)
-        else f"no changes since {baseline}"
-    )
-    footer = [*comparison.notes, *[describe_size_change(comparison.size)] * bool(comparison.size.tools)]
-    if to_sign > 1:
-        footer.append(f"To sign off all of them: mcpver approve --all --reason WHY{flags}")
-    elif not blocks and (version or comparison.bump != "none"):
-        footer.append(f"When it ships, record it: mcpver release {version or proposed}{flags}")
+def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: LocateFinding) -> Report:
+    """Lays a verdict out as a report. `flags` are appended to each command that the report suggests."""
+    findings = tuple(_append_flags(finding, flags) for finding in verdict.comparison.findings)
+    sections = _sort_into_sections(findings)
+    blocking = [entry.first for section in sections for entry in section.entries if entry.first.blocks]
+    to_fix = sum(finding.is_problem for finding in blocking)
+    to_sign_off = len(blocking) - to_fix
+    version = verdict.version.text if verdict.version else None
     return Report(
         command="check",
-        sources=(f"{server} {baseline}", version or "now") if baseline else (server,),
-        headline=f"Blocked: {blocks}; {needs}" if blocks else f"Passes: {needs}",
-        comparison=replace(comparison, findings=tuple(findings)),
-        sections=found,
+        sources=(f"{server} {verdict.baseline}", version or "now") if verdict.baseline else (server,),
+        headline=_write_headline(verdict, to_fix, to_sign_off),
+        comparison=replace(verdict.comparison, findings=findings),
+        sections=sections,
         failing=frozenset(finding.fingerprint for finding in findings if finding.blocks),
-        footer=tuple(footer),
+        footer=_write_footer(verdict, to_sign_off, flags),
         extra={
-            "passed": not blocks,
+            "passed": not blocking,
             "server": server,
-            "baseline": baseline,
+            "baseline": verdict.baseline,
             "version": version,
-            "proposed_version": proposed,
-            "approvals": msgspec.to_builtins(approvals),
+            "proposed_version": verdict.proposed.text,
+            "approvals": msgspec.to_builtins(verdict.approvals),
         },
         locate=locate,
     )
 
 
-def _with_flags(finding: Finding, flags: str) -> Finding:
-    return (
-        replace(finding, remedy=finding.remedy + flags) if flags and "mcpver " in finding.remedy else finding
+def _append_flags(finding: Finding, flags: str) -> Finding:
+    if finding.remedy and finding.remedy_ends_in_command:
+        return replace(finding, remedy=finding.remedy + flags)
+    return finding
+
+
+def _sort_into_sections(findings: Sequence[Finding]) -> tuple[ReportSection, ...]:
+    waiting = [finding for finding in findings if finding.blocks and not finding.is_problem]
+    return build_sections(
+        ("To fix", "breaking", [f for f in findings if f.blocks and f.is_problem]),
+        ("Breaking, and not signed off", "breaking", [f for f in waiting if f.level == "breaking"]),
+        ("To review, and not signed off", "review", [f for f in waiting if f.level == "review"]),
+        ("Signed off", "compatible", [f for f in findings if f.signed_off]),
+        ("Compatible", "compatible", [f for f in findings if f.level == "compatible"]),
     )
+
+
+def _write_headline(verdict: GateVerdict, to_fix: int, to_sign_off: int) -> str:
+    comparison = verdict.comparison
+    if comparison.bump != "none":
+        bump = f"needs a {comparison.bump} bump"
+    elif any(finding.signed_off for finding in comparison.findings):
+        bump = "needs no bump"
+    else:
+        bump = f"no changes since {verdict.baseline}"
+    tasks = []
+    if to_fix:
+        tasks.append(f"{to_fix} to fix")
+    if to_sign_off:
+        tasks.append(f"{to_sign_off} to sign off")
+    return f"Blocked: {', '.join(tasks)}; {bump}" if tasks else f"Passes: {bump}"
+
+
+def _write_footer(verdict: GateVerdict, to_sign_off: int, flags: str) -> tuple[str, ...]:
+    comparison = verdict.comparison
+    footer = list(comparison.notes)
+    if comparison.size.tools:
+        footer.append(describe_size_change(comparison.size))
+    if to_sign_off > 1:
+        footer.append(f"To sign off all of them: mcpver approve --all --reason WHY{flags}")
+    elif not verdict.blocking and (verdict.version or comparison.bump != "none"):
+        version = verdict.version or verdict.proposed
+        footer.append(f"When it ships, record it: mcpver release {version.text}{flags}")
+    return tuple(footer)

@@ -1,12 +1,14 @@
-"""Does each deprecation and alias last as long as the policy, and its release, promised?"""
+"""Checks that each deprecation and alias lasts as long as the policy and its release promised."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 from mcpver.findings.finding import Finding
 from mcpver.migrations.declarations import Deprecation, Migration, Migrations, NameChange
+from mcpver.protocol.contract import Contract
 from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.migration_findings import (
+    GateRemedy,
     describe_migration,
     edit_command,
     migration_finding,
@@ -16,13 +18,13 @@ from mcpver.release.store.records import Lineage, ReleaseStamp
 from mcpver.support.phrasing import plural
 from mcpver.support.version import Version
 
-# The runway starts with the release, which comes some time after the declaration.
+# The notice period starts with the release, which comes some time after the declaration.
 _DAYS_TO_RELEASE = 14
 _LONGEST_CACHE = timedelta(days=36_500)
 
 
 def default_sunset(today: date, min_days: int) -> date:
-    """The first of a month that meets the policy."""
+    """Picks a sunset that meets the policy. It is always the first day of a month."""
     earliest = today + timedelta(days=min_days + _DAYS_TO_RELEASE)
     return (earliest.replace(day=1) + timedelta(days=32)).replace(day=1)
 
@@ -34,15 +36,16 @@ def why_too_early_to_end(
     baseline: ReleaseStamp | None,
     now: datetime,
 ) -> str | None:
-    """What stands against ending this migration now."""
+    """Explains why a migration may not end now, or gives None. `released` is its last released form."""
     if released is None and baseline and not _is_older_than(entry, baseline):
         return "no release has announced it yet"
-    sunset = max(filter(None, (entry.sunset, (released or entry).sunset)), default=None)
+    announced = released or entry
+    sunset = max(filter(None, (entry.sunset, announced.sunset)), default=None)
     if sunset and now.date() < sunset:
         return f"its sunset is {sunset}"
-    first = lineage.find((released or entry).since or "")
+    first = lineage.find(announced.since or "")
     if first and first.date:
-        # Lists from before the announcement are the ones that know nothing of it.
+        # A tool list that was cached just before the announcement does not mention the migration.
         lifetime = max(stamp.ttl_ms for stamp in lineage.up_to(first)[-2:])
         expiry = first.date + min(timedelta(milliseconds=lifetime), _LONGEST_CACHE)
         if lifetime and now < expiry:
@@ -50,74 +53,119 @@ def why_too_early_to_end(
     return None
 
 
-def find_sunset_problems(case: GateInput, migrations: Migrations) -> Iterator[Finding]:
-    today, least = case.now.date(), case.config.policy.min_deprecation_days
-    released = case.released
-    reachable = set(case.contract.callables("tool")) if migrations.deprecate else set()
-    reachable |= {
-        r.old for r in migrations.rename if r.kind == "tool" and r.mode != "error" and not r.retired
-    }
-    kinds = {entry.kind for entry in migrations.rename}
-    last_served = {kind: case.baseline.contract.callables(kind) for kind in kinds}
+def find_sunset_problems(gate: GateInput, migrations: Migrations) -> Iterator[Finding]:
+    """Finds migrations that end too early, or whose sunset is missing, too soon or in the past."""
+    released = gate.released
+    reachable = _find_reachable_tools(gate.contract, migrations)
+    renamed_kinds = {entry.kind for entry in migrations.rename}
+    old_names = {kind: gate.baseline.contract.callables(kind) for kind in renamed_kinds}
     for entry in migrations.entries():
         old = released.get(entry.key)
-        postpone = edit_command(entry, "--sunset", str(default_sunset(today, least)))
-        is_gone = isinstance(entry, Deprecation) and entry.tool not in reachable
-        is_new = isinstance(entry, NameChange) and entry.old in last_served[entry.kind]
-        if _ends(entry, old, is_gone) and (
-            reason := why_too_early_to_end(entry, old, case.lineage, case.baseline.stamp, case.now)
-        ):
-            undo = "serve the tool again" if is_gone else "restore its entry in mcpver.toml"
-            yield migration_finding(
-                entry, "ended-early", f"its {describe_migration(entry)} ends now, but {reason}", undo
-            )
-        elif entry.retired:
-            continue
-        elif entry.sunset is None:
-            if _keeps_calls_working(entry):
-                yield migration_finding(
-                    entry, "sunset-missing", f"its {describe_migration(entry)} has no sunset", postpone
-                )
-        elif (start := _start_of_runway(case, entry, old, is_new)) and (entry.sunset - start).days < least:
-            days = (entry.sunset - start).days
-            runway = f"gives users {plural(days, 'day')}" if days >= 0 else "has passed already"
-            message = f"its sunset, {entry.sunset}, {runway}; policy.min_deprecation_days is {least}"
-            yield migration_finding(entry, "sunset-too-soon", message, postpone, str(entry.sunset))
-        elif (entry.sunset < today or (is_gone and old)) and not case.is_hotfix:
-            other_way = (
-                "a later --sunset keeps it"
-                if _keeps_calls_working(entry)
-                else "in this mode the sunset may just be deleted"
-            )
-            message = f"the sunset of its {describe_migration(entry)} was {entry.sunset} ({other_way})"
-            yield migration_finding(entry, "sunset-passed", message, retire_command(entry), str(entry.sunset))
+        is_removed = isinstance(entry, Deprecation) and entry.tool not in reachable
+        is_new_rename = isinstance(entry, NameChange) and entry.old in old_names[entry.kind]
+        problem = _check_early_end(gate, entry, old, is_removed=is_removed)
+        if problem is None and not entry.retired:
+            problem = _check_notice_period(gate, entry, old, is_new_rename=is_new_rename)
+        if problem is None and not entry.retired:
+            problem = _check_overdue(gate, entry, has_ended=is_removed and old is not None)
+        if problem:
+            yield problem
+
+
+def _find_reachable_tools(contract: Contract, migrations: Migrations) -> set[str]:
+    """The names that a call still works by: listed tools, and aliases that forward."""
+    names = set(contract.callables("tool"))
+    for entry in migrations.rename:
+        if entry.kind == "tool" and _keeps_calls_working(entry) and not entry.retired:
+            names.add(entry.old)
+    return names
+
+
+def _check_early_end(
+    gate: GateInput, entry: Migration, old: Migration | None, *, is_removed: bool
+) -> Finding | None:
+    if not _ends_now(entry, old, is_removed=is_removed):
+        return None
+    reason = why_too_early_to_end(entry, old, gate.lineage, gate.baseline.stamp, gate.now)
+    if reason is None:
+        return None
+    advice = "serve the tool again" if is_removed else "restore its entry in mcpver.toml"
+    message = f"its {describe_migration(entry)} ends now, but {reason}"
+    return migration_finding(entry, "ended-early", message, GateRemedy(advice))
+
+
+def _check_notice_period(
+    gate: GateInput, entry: Migration, old: Migration | None, *, is_new_rename: bool
+) -> Finding | None:
+    min_days = gate.config.policy.min_deprecation_days
+    sunset = default_sunset(gate.now.date(), min_days)
+    postpone = GateRemedy(command=edit_command(entry, "--sunset", str(sunset)))
+    if entry.sunset is None:
+        if not _keeps_calls_working(entry):
+            return None
+        message = f"its {describe_migration(entry)} has no sunset"
+        return migration_finding(entry, "sunset-missing", message, postpone)
+    start = _find_start_of_notice(gate, entry, old, is_new_rename=is_new_rename)
+    if start is None:
+        return None
+    days = (entry.sunset - start).days
+    if days >= min_days:
+        return None
+    notice = f"gives users {plural(days, 'day')}" if days >= 0 else "has passed already"
+    message = f"its sunset, {entry.sunset}, {notice}; policy.min_deprecation_days is {min_days}"
+    return migration_finding(entry, "sunset-too-soon", message, postpone, str(entry.sunset))
+
+
+def _check_overdue(gate: GateInput, entry: Migration, *, has_ended: bool) -> Finding | None:
+    """Asks for a migration to be retired once its sunset has passed, or its tool has been removed."""
+    if entry.sunset is None or gate.is_hotfix:
+        return None
+    if entry.sunset >= gate.now.date() and not has_ended:
+        return None
+    if _keeps_calls_working(entry):
+        alternative = "a later --sunset keeps it"
+    else:
+        alternative = "in this mode the sunset may just be deleted"
+    message = f"the sunset of its {describe_migration(entry)} was {entry.sunset} ({alternative})"
+    remedy = GateRemedy(command=retire_command(entry))
+    return migration_finding(entry, "sunset-passed", message, remedy, str(entry.sunset))
+
+
+def _ends_now(entry: Migration, old: Migration | None, *, is_removed: bool) -> bool:
+    if old is None:
+        return entry.retired and _keeps_calls_working(entry)
+    stops_forwarding = _keeps_calls_working(old) and not _keeps_calls_working(entry)
+    return not old.retired and (entry.retired or is_removed or stops_forwarding)
+
+
+def _find_start_of_notice(
+    gate: GateInput, entry: Migration, old: Migration | None, *, is_new_rename: bool
+) -> date | None:
+    """Finds the day from which the notice period counts.
+
+    Gives None if an earlier release has judged this sunset, or it was announced before the history began.
+    """
+    is_no_earlier = old and old.sunset and entry.sunset and entry.sunset >= old.sunset
+    if old and is_no_earlier and not _was_only_previewed(old, gate.baseline.stamp):
+        return None
+    if old or is_new_rename or not _is_older_than(entry, gate.baseline.stamp):
+        return gate.now.date()
+    first = gate.lineage.find(entry.since or "")
+    return first.date.date() if first and first.date else None
+
+
+def _was_only_previewed(released: Migration, baseline: ReleaseStamp) -> bool:
+    """Tells whether only pre-releases announced it. Most users then first hear of it with the stable release."""
+    last = Version.parse(baseline.version)
+    since = Version.find(released.since or "")
+    return last.is_preview and since is not None and since.numbers == last.numbers
 
 
 def _keeps_calls_working(entry: Migration) -> bool:
     return not (isinstance(entry, NameChange) and entry.mode == "error")
 
 
-def _ends(entry: Migration, old: Migration | None, is_gone: bool) -> bool:
-    if old is None:
-        return entry.retired and _keeps_calls_working(entry)
-    stops_forwarding = _keeps_calls_working(old) and not _keeps_calls_working(entry)
-    return not old.retired and (entry.retired or is_gone or stops_forwarding)
-
-
-def _start_of_runway(case: GateInput, entry: Migration, old: Migration | None, is_new: bool) -> date | None:
-    """None where the sunset was judged when it was released, or was announced before the history began."""
-    last, first_told = Version.parse(case.baseline.stamp.version), Version.find((old and old.since) or "")
-    # Most users first hear of it with the stable release.
-    only_previewed = last.is_preview and first_told and first_told.numbers == last.numbers
-    if old and old.sunset and entry.sunset and entry.sunset >= old.sunset and not only_previewed:
-        return None
-    if old or is_new or not _is_older_than(entry, case.baseline.stamp):
-        return case.now.date()
-    first = case.lineage.find(entry.since or "")
-    return first.date.date() if first and first.date else None
-
-
 def _is_older_than(entry: Migration, baseline: ReleaseStamp) -> bool:
-    """Does a `since` that was written by hand say so?"""
+    """Tells whether the entry's `since`, which may be written by hand, is at or before the baseline."""
     since = Version.find(entry.since or "")
     return since is not None and not Version.parse(baseline.version).precedes(since)

@@ -1,8 +1,6 @@
-"""Do the migrations fit the server?"""
+"""Checks that the declared migrations fit the server."""
 
 from collections.abc import Iterator
-
-from msgspec.structs import replace
 
 from mcpver.diff.contract.callables import index_as_tools
 from mcpver.findings.finding import Finding
@@ -18,190 +16,202 @@ from mcpver.migrations.declarations import (
 )
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract, prompt_as_tool
-from mcpver.release.gate.migration_findings import edit_command, migration_finding, retire_command
+from mcpver.release.gate.migration_findings import (
+    GateRemedy,
+    edit_command,
+    migration_finding,
+    retire_command,
+    with_remedy,
+)
 from mcpver.release.store.records import Release
 from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.errors import closest_word
-from mcpver.support.json_value import JsonObject
+from mcpver.support.json_value import Json, JsonObject
 from mcpver.support.phrasing import show_value
 
 _MISFIT = "migration-misfit"
-_DELETE = "correct or delete its entry in mcpver.toml"
+_CORRECT_OR_DELETE = GateRemedy("correct or delete its entry in mcpver.toml")
+
+
+def _suggest_edit(entry: Migration, *flags: str, to: str | None = None) -> GateRemedy:
+    return GateRemedy(command=edit_command(entry, *flags, to=to))
+
+
+def _suggest_retiring(entry: Migration) -> GateRemedy:
+    return GateRemedy(command=retire_command(entry, "--force"))
+
+
+def _misfit(entry: Migration, message: str, remedy: GateRemedy, detail: Json) -> Finding:
+    return migration_finding(entry, _MISFIT, message, remedy, detail)
 
 
 def validate_migrations(baseline: Release, contract: Contract, migrations: Migrations) -> Iterator[Finding]:
+    """Finds migrations that name tools or parameters which the server lacks, or has reused."""
     for kind in ("tool", "prompt"):
-        if entries := [entry for entry in migrations.entries() if entry.key[1] == kind]:
-            yield from _Fitting(baseline, contract, migrations, kind).check(entries)
+        if entries := [entry for entry in migrations.entries() if entry.key.kind == kind]:
+            yield from _MigrationValidator(baseline, contract, migrations, kind).check(entries)
 
 
 def validate_surfaces(contract: Contract, surfaces: dict[str, Surface]) -> Iterator[Finding]:
+    """Finds surfaces that rename a tool which the server does not list."""
     served = contract.callables("tool") if surfaces else {}
     for customer, surface in surfaces.items():
         for pair in surface.tools.items():
             if served.keys().isdisjoint(pair):
                 message = f"the surface {customer} pairs it with {pair[1]}, and the server has neither"
                 finding = FindingSubject("tool", pair[0]).finding(_MISFIT, message, old=customer, new=pair)
-                yield replace(finding, remedy=_DELETE)
+                yield with_remedy(finding, _CORRECT_OR_DELETE)
 
 
-class _Fitting:
+class _MigrationValidator:
+    """Checks the migrations of one kind, tools or prompts, against the server and its history."""
+
     def __init__(self, baseline: Release, contract: Contract, migrations: Migrations, kind: str) -> None:
-        self._kind, self._released = kind, baseline.record.migrations.by_key()
-        self._served = index_as_tools(contract, kind)
-        self._last = index_as_tools(baseline.contract, kind)
+        self._kind = kind
+        self._released = baseline.record.migrations.by_key()
+        self._listed = index_as_tools(contract, kind)
+        self._in_baseline = index_as_tools(baseline.contract, kind)
         removed = baseline.record.removed.get(kind, {})
-        self._former = {
-            n: prompt_as_tool(d) if kind == "prompt" else d for n, d in removed.items()
-        } | self._last
-        self._router = Router(migrations, kind, self._served)
+        if kind == "prompt":
+            removed = {name: prompt_as_tool(definition) for name, definition in removed.items()}
+        self._ever_released = removed | self._in_baseline
+        self._router = Router(migrations, kind, self._listed)
         self._renames = {entry.old: entry for entry in migrations.rename if entry.kind == kind}
+        self._new_names = {entry.new for entry in self._renames.values()}
         self._new_parameters = {(entry.tool, entry.new) for entry in migrations.rename_param}
 
     def check(self, entries: list[Migration]) -> Iterator[Finding]:
         for entry in entries:
-            if isinstance(entry, NameChange) and entry.old in self._served:
+            if isinstance(entry, NameChange) and entry.old in self._listed:
                 message = (
                     f"is declared renamed to {entry.new}, but the server lists a {self._kind} of that name"
                 )
-                yield migration_finding(entry, "name-reused", message, f"give the {self._kind} another name")
+                remedy = GateRemedy(f"give the {self._kind} another name")
+                yield migration_finding(entry, "name-reused", message, remedy)
             elif entry.retired:
-                if (
-                    isinstance(entry, Deprecation)
-                    and entry.tool in self._served
-                    and entry.tool not in self._last
-                ):
-                    remedy = "give the tool another name, or if it is back for good, delete its [[deprecate]] entry"
-                    yield migration_finding(
-                        entry, "name-reused", "was retired, but the server lists a tool of that name", remedy
-                    )
+                yield from self._check_retired(entry)
             elif isinstance(entry, NameChange):
-                yield from self._rename(entry)
+                yield from self._check_rename(entry)
             elif isinstance(entry, ParameterChange):
-                yield from self._parameter(entry)
+                yield from self._check_parameter(entry)
             else:
-                yield from self._deprecation(entry)
+                yield from self._check_deprecation(entry)
 
-    def _rename(self, entry: NameChange) -> Iterator[Finding]:
+    def _check_retired(self, entry: Migration) -> Iterator[Finding]:
+        name = entry.key.name
+        if isinstance(entry, Deprecation) and name in self._listed and name not in self._in_baseline:
+            message = "was retired, but the server lists a tool of that name"
+            advice = "give the tool another name, or if it is back for good, delete its [[deprecate]] entry"
+            yield migration_finding(entry, "name-reused", message, GateRemedy(advice))
+
+    def _check_rename(self, entry: NameChange) -> Iterator[Finding]:
         route = self._router.route(entry.old)
-        if route.target in self._renames and route.target not in self._served:
-            yield migration_finding(
-                entry, _MISFIT, f"its renames lead in a cycle, back to {route.target}", _DELETE, "cycle"
-            )
+        if route.target not in self._listed:
+            yield from self._explain_missing_target(entry, route.target)
             return
-        if route.target not in self._served:
-            if entry.mode == "error" and entry.key in self._released and route.target in self._former:
-                return  # Its calls failed before, and the removal of its successor is a finding of its own.
-            close = closest_word(route.target, self._served)
-            remedy = (
-                retire_command(entry, "--force")
-                if entry.key in self._released
-                else edit_command(entry, to=close or "NEW")
-            )
-            message = f"is renamed to {route.target}, which the server does not list"
-            yield migration_finding(entry, _MISFIT, message, remedy, route.target)
-            return
-        is_a_step = any(other.new == entry.old for other in self._renames.values())
-        if entry.old not in self._former and not entry.since and not is_a_step:
-            remedy = (
-                f"{_DELETE}, or if it is older than the history: {edit_command(entry, '--since', 'VERSION')}"
-            )
-            yield migration_finding(
-                entry, _MISFIT, f"is renamed, but no release had such a {self._kind}", remedy, "unknown"
-            )
-        yield from self._arguments(entry, route)
+        if entry.old not in self._ever_released and not entry.since and entry.old not in self._new_names:
+            advice = f"{_CORRECT_OR_DELETE.advice}, or if it is older than the history:"
+            remedy = GateRemedy(advice, edit_command(entry, "--since", "VERSION"))
+            yield _misfit(entry, f"is renamed, but no release had such a {self._kind}", remedy, "unknown")
+        yield from self._check_arguments(entry, route)
 
-    def _arguments(self, entry: NameChange, route: Route) -> Iterator[Finding]:
-        target = _parameters(self._served[route.target])
-        old = _parameters(self._former[entry.old]) if entry.old in self._former else None
+    def _explain_missing_target(self, entry: NameChange, target: str) -> Iterator[Finding]:
+        if target in self._renames:
+            yield _misfit(
+                entry, f"its renames lead in a cycle, back to {target}", _CORRECT_OR_DELETE, "cycle"
+            )
+            return
+        is_released = entry.key in self._released
+        if entry.mode == "error" and is_released and target in self._ever_released:
+            return  # Its calls failed before, and the removal of its successor is a finding of its own.
+        if is_released:
+            remedy = _suggest_retiring(entry)
+        else:
+            remedy = _suggest_edit(entry, to=closest_word(target, self._listed) or "NEW")
+        yield _misfit(entry, f"is renamed to {target}, which the server does not list", remedy, target)
+
+    def _check_arguments(self, entry: NameChange, route: Route) -> Iterator[Finding]:
+        new = _parameters(self._listed[route.target])
+        old = _parameters(self._ever_released[entry.old]) if entry.old in self._ever_released else None
         for name in entry.params:
+            new_name = route.params[name]
             if old and not old.has(name):
-                yield migration_finding(
-                    entry, _MISFIT, f"maps {name}, which was no parameter of it", _DELETE, ["from", name]
-                )
-            elif not target.has(route.params[name]):
-                remedy = edit_command(
-                    entry, "--map", f"{name}={closest_word(route.params[name], target.names) or 'NEW'}"
-                )
-                message = f"maps {name} to {route.params[name]}, which is no parameter of {route.target}"
-                yield migration_finding(entry, _MISFIT, message, remedy, ["to", name])
+                message = f"maps {name}, which was no parameter of it"
+                yield _misfit(entry, message, _CORRECT_OR_DELETE, ["from", name])
+            elif not new.has(new_name):
+                remedy = _suggest_edit(entry, "--map", f"{name}={closest_word(new_name, new.names) or 'NEW'}")
+                message = f"maps {name} to {new_name}, which is no parameter of {route.target}"
+                yield _misfit(entry, message, remedy, ["to", name])
         for name, value in route.constants.items():
-            if not target.accepts(name, value):
+            if not new.accepts(name, value):
                 message = f"sets {name} = {show_value(value)}, which {route.target} does not accept"
-                yield migration_finding(
-                    entry, _MISFIT, message, edit_command(entry, "--set", f"{name}=VALUE"), ["set", name]
-                )
-        if old is None:
-            return
-        supplied = {route.params.get(name, name) for name in old.names} | route.constants.keys()
-        strays = [name for name in old.required if not target.has(route.params.get(name, name))]
-        # An error forwards nothing, so there a parameter may simply be new.
-        for name in target.indispensable if entry.mode != "error" or strays else ():
-            if name not in supplied:
-                flag = (
-                    ("--map", f"{closest_word(name, strays) or strays[0]}={name}")
-                    if strays
-                    else ("--set", f"{name}=VALUE")
-                )
-                message = f"{route.target} requires {name}, which is left unmapped"
-                yield migration_finding(
-                    entry, _MISFIT, message, edit_command(entry, *flag), ["required", name]
-                )
+                yield _misfit(entry, message, _suggest_edit(entry, "--set", f"{name}=VALUE"), ["set", name])
+        if old is not None:
+            yield from _check_required_parameters(entry, route, old, new)
 
-    def _parameter(self, entry: ParameterChange) -> Iterator[Finding]:
+    def _check_parameter(self, entry: ParameterChange) -> Iterator[Finding]:
         route = self._router.route(entry.tool)
-        if route.target not in self._served:
-            remedy = retire_command(entry, "--force") if entry.key in self._released else _DELETE
-            yield migration_finding(
-                entry, _MISFIT, f"is renamed on a {self._kind} that the server does not list", remedy, "tool"
+        if route.target not in self._listed:
+            remedy = _suggest_retiring(entry) if entry.key in self._released else _CORRECT_OR_DELETE
+            yield _misfit(
+                entry, f"is renamed on a {self._kind} that the server does not list", remedy, "tool"
             )
             return
-        target, new = _parameters(self._served[route.target]), route.params[entry.old]
+        parameters = _parameters(self._listed[route.target])
+        new = route.params[entry.old]
         if new == entry.old or route.params.get(new, new) != new:
-            yield migration_finding(entry, _MISFIT, "its renames lead in a cycle", _DELETE, "cycle")
-        elif not target.has(new):
-            remedy = edit_command(entry, to=closest_word(new, target.names) or "NEW")
-            yield migration_finding(
-                entry, _MISFIT, f"is renamed to {new}, which is no parameter of {route.target}", remedy, new
-            )
-        elif route.target in self._last:
-            was_there = _parameters(self._last[route.target]).has(entry.old)
-            is_a_step = (entry.tool, entry.old) in self._new_parameters
-            if not was_there and target.has(entry.old):
-                message = f"is declared renamed to {new}, but the server has it again"
-                yield migration_finding(entry, "name-reused", message, "give the parameter another name")
-            elif not (
-                was_there
-                or entry.since
-                or is_a_step
-                or any(r.new == entry.tool for r in self._renames.values())
-            ):
-                remedy = f"{_DELETE}, or if it is older: {edit_command(entry, '--since', 'VERSION')}"
-                yield migration_finding(
-                    entry,
-                    _MISFIT,
-                    "is renamed, but the last release had no such parameter",
-                    remedy,
-                    "unknown",
-                )
-
-    def _deprecation(self, entry: Deprecation) -> Iterator[Finding]:
-        if (
-            entry.tool not in self._served
-            and entry.tool not in self._renames
-            and entry.key not in self._released
+            yield _misfit(entry, "its renames lead in a cycle", _CORRECT_OR_DELETE, "cycle")
+        elif not parameters.has(new):
+            remedy = _suggest_edit(entry, to=closest_word(new, parameters.names) or "NEW")
+            yield _misfit(entry, f"is renamed to {new}, which is no parameter of {route.target}", remedy, new)
+        elif route.target not in self._in_baseline or _parameters(self._in_baseline[route.target]).has(
+            entry.old
         ):
-            remedy = f"serve it until its sunset, or {_DELETE}"
+            return
+        elif parameters.has(entry.old):
+            message = f"is declared renamed to {new}, but the server has it again"
             yield migration_finding(
-                entry, _MISFIT, "is deprecated, but the server does not list it", remedy, "tool"
+                entry, "name-reused", message, GateRemedy("give the parameter another name")
             )
-        instead = entry.replacement and self._router.route(entry.replacement).target
-        if instead and (instead not in self._served or instead == entry.tool):
-            close = closest_word(instead, self._served.keys() - {entry.tool})
-            message = f"its replacement {instead} is no other tool of the server"
-            yield migration_finding(
-                entry, _MISFIT, message, edit_command(entry, "--replacement", close or "TOOL"), instead
-            )
+        elif not entry.since and not self._follows_another_rename(entry):
+            advice = f"{_CORRECT_OR_DELETE.advice}, or if it is older:"
+            remedy = GateRemedy(advice, edit_command(entry, "--since", "VERSION"))
+            yield _misfit(entry, "is renamed, but the last release had no such parameter", remedy, "unknown")
+
+    def _follows_another_rename(self, entry: ParameterChange) -> bool:
+        return (entry.tool, entry.old) in self._new_parameters or entry.tool in self._new_names
+
+    def _check_deprecation(self, entry: Deprecation) -> Iterator[Finding]:
+        is_known = entry.tool in self._listed or entry.tool in self._renames or entry.key in self._released
+        if not is_known:
+            remedy = GateRemedy(f"serve it until its sunset, or {_CORRECT_OR_DELETE.advice}")
+            yield _misfit(entry, "is deprecated, but the server does not list it", remedy, "tool")
+        if not entry.replacement:
+            return
+        replacement = self._router.route(entry.replacement).target
+        if replacement not in self._listed or replacement == entry.tool:
+            suggestion = closest_word(replacement, self._listed.keys() - {entry.tool}) or "TOOL"
+            message = f"its replacement {replacement} is no other tool of the server"
+            yield _misfit(entry, message, _suggest_edit(entry, "--replacement", suggestion), replacement)
+
+
+def _check_required_parameters(
+    entry: NameChange, route: Route, old: Parameters, new: Parameters
+) -> Iterator[Finding]:
+    """Finds parameters that the new tool requires, and that a forwarded call would lack."""
+    unmapped = [name for name in old.required if not new.has(route.params.get(name, name))]
+    if entry.mode == "error" and not unmapped:
+        return  # Nothing is forwarded, so a required parameter may simply be new.
+    supplied = {route.params.get(name, name) for name in old.names} | route.constants.keys()
+    for name in new.indispensable:
+        if name in supplied:
+            continue
+        if unmapped:
+            remedy = _suggest_edit(entry, "--map", f"{closest_word(name, unmapped) or unmapped[0]}={name}")
+        else:
+            remedy = _suggest_edit(entry, "--set", f"{name}=VALUE")
+        message = f"{route.target} requires {name}, which is left unmapped"
+        yield _misfit(entry, message, remedy, ["required", name])
 
 
 def _parameters(definition: JsonObject) -> Parameters:

@@ -1,83 +1,106 @@
-"""Is the version large enough for what changed, and which one would be?"""
-
-from msgspec.structs import replace
+"""Checks that the version is large enough for what changed, and proposes one that is."""
 
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.release.gate.gate_input import GateInput
+from mcpver.release.gate.migration_findings import GateRemedy, with_remedy
 from mcpver.support.bump import BUMPS, Bump
 from mcpver.support.version import Version
 
 
-def uses_calendar_versions(case: GateInput) -> bool:
-    return case.config.policy.calendar_versions or Version.parse(case.baseline.stamp.version).is_calendar
+def uses_calendar_versions(gate: GateInput) -> bool:
+    """Tells whether the project numbers its releases by date."""
+    return gate.config.policy.calendar_versions or Version.parse(gate.baseline.stamp.version).is_calendar
 
 
-def new_declared_version(case: GateInput) -> Version | None:
-    """The declared version, unless it is still that of the baseline or of a release before it."""
-    recorded = case.declared and case.lineage.find(case.declared.text)
-    return None if recorded and recorded in case.lineage.up_to(case.baseline.stamp) else case.declared
+def new_declared_version(gate: GateInput) -> Version | None:
+    """Gives the declared version, unless it is still that of the baseline or of a release before it."""
+    if gate.declared is None:
+        return None
+    if gate.lineage.find(gate.declared.text) in gate.lineage.up_to(gate.baseline.stamp):
+        return None
+    return gate.declared
 
 
-def may_choose_version(case: GateInput) -> bool:
-    """Where the version lives in the project, the release must not run ahead of it unasked."""
-    source = case.config.server.version_from
+def may_choose_version(gate: GateInput) -> bool:
+    """Tells whether `release` may pick the version. It may not if a file or the server declares one."""
+    source = gate.config.server.version_from
     return not source or source.startswith("git-tag")
 
 
-def propose_version(case: GateInput, bump: Bump) -> Version:
-    today = case.now.date() if uses_calendar_versions(case) else None
-    version = Version.parse(case.baseline.stamp.version).next(bump, today)
-    while case.lineage.find(version.text):
+def propose_version(gate: GateInput, bump: Bump) -> Version:
+    """Gives the smallest unused version that covers the bump."""
+    today = gate.now.date() if uses_calendar_versions(gate) else None
+    version = Version.parse(gate.baseline.stamp.version).next(bump, today)
+    while gate.lineage.find(version.text):
         version = version.next(bump, today)
     return version
 
 
-def _overtaken(case: GateInput, version: Version) -> str | None:
-    """A release that came after the baseline, and that this version would sort after."""
-    last, line = Version.parse(case.baseline.stamp.version), case.lineage.up_to(case.baseline.stamp)
-    others = (Version.parse(stamp.version) for stamp in case.lineage.stamps.values() if stamp not in line)
-    return next((other.text for other in others if last.precedes(other) and other.precedes(version)), None)
+def _find_overtaken_release(gate: GateInput, version: Version) -> str | None:
+    """Finds a release that came after the baseline, and that this version would sort after."""
+    last = Version.parse(gate.baseline.stamp.version)
+    ancestors = gate.lineage.up_to(gate.baseline.stamp)
+    for stamp in gate.lineage.stamps.values():
+        other = Version.parse(stamp.version)
+        if stamp not in ancestors and last.precedes(other) and other.precedes(version):
+            return other.text
+    return None
 
 
 def find_version_problem(
-    case: GateInput, version: Version | None, proposed: Version, bump: Bump, *, ships: bool
+    gate: GateInput, version: Version | None, proposed: Version, bump: Bump, *, ships: bool
 ) -> Finding | None:
-    """`version` is None where it has not moved. `ships`: this is the release itself."""
-    last = Version.parse(case.baseline.stamp.version)
-    wanted = proposed if bump != "none" else last
-    source = case.config.server.version_from
-    remedy = f"mcpver release {proposed.text}"
-    if source:
-        place = (
-            "with a git tag"
-            if source.startswith("git-tag")
-            else "in the server"
-            if source == "server"
-            else f"in {source}"
-        )
-        remedy = f"set the version to {wanted.text} {place}" + f"; when it ships: {remedy}" * (bump != "none")
+    """Checks the version of the coming release against the bump that its changes need.
+
+    `version` is None if it is still that of the last release. `ships` is true during the release itself.
+    """
+    last = Version.parse(gate.baseline.stamp.version)
+    is_semantic = not uses_calendar_versions(gate)
+    remedy = _suggest_version(gate, proposed, bump)
     if version is None:
-        if bump == "none" or not (ships or case.config.policy.require_bump):
+        if bump == "none" or not (ships or gate.config.policy.require_bump):
             return None
         message = f"the version is still {last.text}, and this is a {bump} change"
     elif version.precedes(last):
         message = f"{version.text} is lower than the last release, {last.text}"
-        if earlier := [
-            s for s in case.lineage.up_to(case.baseline.stamp) if Version.parse(s.version).precedes(version)
-        ]:
-            remedy = f"for a hotfix, add --baseline {earlier[-1].version}; otherwise {remedy}"
-    elif case.lineage.find(version.text):
+        remedy = _suggest_hotfix(gate, version, otherwise=remedy)
+    elif gate.lineage.find(version.text):
         message = f"{version.text} is released already"
-    elif case.is_hotfix and not uses_calendar_versions(case) and (later := _overtaken(case, version)):
+    elif gate.is_hotfix and is_semantic and (later := _find_overtaken_release(gate, version)):
         message = f"{version.text} would pass for an update of {later}, which it is not built on"
-        remedy = f"keep the hotfix to a change that fits a version below {later}"
-    elif not uses_calendar_versions(case) and BUMPS.index(version.announces(last)) < BUMPS.index(bump):
+        remedy = GateRemedy(f"keep the hotfix to a change that fits a version below {later}")
+    elif is_semantic and BUMPS.index(version.announces(last)) < BUMPS.index(bump):
         message = f"{last.text} to {version.text} is too small a step for a {bump} change"
     else:
         return None
-    subject = FindingSubject("server", case.config.server.name)
-    finding = subject.finding(
-        "version-too-small", message, old=last.text, new=[version and version.text, bump]
-    )
-    return replace(finding, remedy=remedy)
+    subject = FindingSubject("server", gate.config.server.name)
+    version_text = version.text if version else None
+    finding = subject.finding("version-too-small", message, old=last.text, new=[version_text, bump])
+    return with_remedy(finding, remedy)
+
+
+def _suggest_version(gate: GateInput, proposed: Version, bump: Bump) -> GateRemedy:
+    command = f"mcpver release {proposed.text}"
+    source = gate.config.server.version_from
+    if not source:
+        return GateRemedy(command=command)
+    if source.startswith("git-tag"):
+        where = "with a git tag"
+    elif source == "server":
+        where = "in the server"
+    else:
+        where = f"in {source}"
+    if bump == "none":
+        return GateRemedy(f"set the version to {Version.parse(gate.baseline.stamp.version).text} {where}")
+    return GateRemedy(f"set the version to {proposed.text} {where}; when it ships:", command)
+
+
+def _suggest_hotfix(gate: GateInput, version: Version, *, otherwise: GateRemedy) -> GateRemedy:
+    """A version below the last release may be meant as a hotfix of an earlier one."""
+    ancestors = gate.lineage.up_to(gate.baseline.stamp)
+    earlier = [stamp for stamp in ancestors if Version.parse(stamp.version).precedes(version)]
+    if not earlier:
+        return otherwise
+    advice = f"for a hotfix, add --baseline {earlier[-1].version}; otherwise {otherwise.advice}"
+    return GateRemedy(advice.rstrip(), otherwise.command)

@@ -1,11 +1,11 @@
-"""What shipped, and in which order."""
+"""The records of what shipped, and the order of the releases."""
 
 from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct
 
-from mcpver.findings.finding import Comparison
+from mcpver.findings.finding import Comparison, Size
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
@@ -34,6 +34,8 @@ class Approval(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class ToolVersion(Struct, frozen=True, omit_defaults=True):
+    """A tool's own version. `since` is the version of the server that introduced its name."""
+
     version: str
     since: str
     # What its last change was.
@@ -63,9 +65,14 @@ class ReleaseRecord(Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 class Release(Struct, frozen=True):
+    """One shipped version of a server: its contract, and what was decided about it."""
+
     stamp: ReleaseStamp
     contract: Contract
     record: ReleaseRecord = ReleaseRecord()
+
+
+NO_CHANGES = Comparison(findings=(), renames=(), size=Size(0, 0, {}))
 
 
 class ReleaseTransition(Struct, frozen=True):
@@ -88,36 +95,29 @@ class Lineage:
             self._successors.setdefault(parent, []).append(stamp)
 
     def find(self, text: str) -> ReleaseStamp | None:
-        if text in self.stamps or not (wanted := Version.find(text)):
-            return self.stamps.get(text)
-        return next(
-            (s for s in self.stamps.values() if Version.parse(s.version).identity == wanted.identity), None
-        )
+        """Finds a release by its version, however that is spelled."""
+        if text in self.stamps:
+            return self.stamps[text]
+        wanted = Version.find(text)
+        if wanted is None:
+            return None
+        for stamp in self.stamps.values():
+            if Version.parse(stamp.version).identity == wanted.identity:
+                return stamp
+        return None
 
     def named(self, text: str) -> ReleaseStamp:
+        """Finds a release by its version. Raises McpverError if there is none."""
         if stamp := self.find(text):
             return stamp
         recorded = join_names(sorted(self.stamps, key=Version.parse, reverse=True), 10)
         raise McpverError(f"there is no release {Version.parse(text).text} (recorded: {recorded or 'none'})")
 
     def head(self) -> ReleaseStamp | None:
-        """The end of the main line."""
+        """Finds the last release of the main line."""
         stamp = None
-        while options := self._successors.get(stamp.version if stamp else None):
-            main = [option for option in options if not option.hotfix] or options
-            if len(main) > 1 and stamp:
-                # A patch made on its own git branch could not know that it was a hotfix.
-                series = Version.parse(stamp.version).numbers[:2]
-                main = [
-                    option for option in main if Version.parse(option.version).numbers[:2] != series
-                ] or main
-            if len(main) > 1:
-                names = " and ".join(sorted(option.version for option in main)[:3])
-                raise McpverError(
-                    f"the releases {names} both follow {stamp.version if stamp else 'none'}; choose with --baseline, "
-                    'or set "hotfix": true in the file of the side branch'
-                )
-            stamp = main[0]
+        while successors := self._successors.get(stamp.version if stamp else None):
+            stamp = _choose_main_successor(stamp, successors)
         if self.stamps and not stamp:
             raise McpverError("the recorded releases follow one another in a circle; restore them from git")
         return stamp
@@ -141,3 +141,20 @@ class Lineage:
                 key=lambda s: (s.version not in main, Version.parse(s.version)),
             )
         return ordered
+
+
+def _choose_main_successor(stamp: ReleaseStamp | None, successors: list[ReleaseStamp]) -> ReleaseStamp:
+    """Picks the successor that continues the main line. After 1.1.0, that is 1.2.0 rather than 1.1.1."""
+    candidates = [successor for successor in successors if not successor.hotfix] or successors
+    if len(candidates) > 1 and stamp:
+        # A patch that was made on its own git branch could not know that it was a hotfix.
+        series = Version.parse(stamp.version).numbers[:2]
+        beyond_patch = [other for other in candidates if Version.parse(other.version).numbers[:2] != series]
+        candidates = beyond_patch or candidates
+    if len(candidates) > 1:
+        names = " and ".join(sorted(candidate.version for candidate in candidates)[:3])
+        raise McpverError(
+            f"the releases {names} both follow {stamp.version if stamp else 'none'}; choose with --baseline, "
+            'or set "hotfix": true in the file of the side branch'
+        )
+    return candidates[0]

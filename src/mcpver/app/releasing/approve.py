@@ -1,0 +1,144 @@
+"""The use case of `mcpver approve`: signs changes off."""
+
+import getpass
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from mcpver.app.project import Project
+from mcpver.app.releasing.check import add_behaviour_checks, check
+from mcpver.app.releasing.gate_inputs import read_first_gate_input
+from mcpver.findings.finding import Finding
+from mcpver.release.gate.verdict import GateVerdict, judge_release
+from mcpver.release.store.records import Approval
+from mcpver.render.outline import group_findings
+from mcpver.storage.clock import now
+from mcpver.storage.files import write_together
+from mcpver.storage.git import ask_git
+from mcpver.support.bump import Bump
+from mcpver.support.errors import McpverError
+from mcpver.support.phrasing import join_names, shorten, show_value
+from mcpver.support.version import Version
+
+_SHORTEST_PREFIX = 4
+
+
+def approve(
+    project: Project,
+    prefixes: Sequence[str] | None,
+    reason: str,
+    *,
+    by: str | None,
+    bump: Bump | None,
+    waive: bool,
+) -> list[Finding]:
+    """Signs off the findings whose fingerprints start with `prefixes`, and returns them.
+
+    If `prefixes` is None, it signs off every change that waits.
+    """
+    if not any(character.isalnum() for character in reason):
+        raise McpverError("--reason says nothing; write why the change is right")
+    verdict = check(project) if project.baseline_stamp else _check_first_release(project)
+    chosen = _choose_findings(verdict.comparison.findings, prefixes, bump)
+    for finding in chosen:
+        _refuse_unsignable(finding, bump if prefixes else None, waive=waive)
+    signer, moment = by or _identify_signer(project), now()
+    approvals = [
+        Approval(
+            fingerprint=finding.fingerprint,
+            rule=finding.rule,
+            name=finding.name,
+            message=shorten(finding.message, 500),
+            by=signer,
+            date=moment,
+            reason=reason.strip(),
+            bump=bump if finding.level == "review" else None,
+            baseline=verdict.baseline or "",
+            waiver=finding.is_problem,
+        )
+        for finding in chosen
+    ]
+    _write_approvals(project, approvals)
+    return chosen
+
+
+def _check_first_release(project: Project) -> GateVerdict:
+    """Gives what `release` would say. No finding of a first release depends on its version."""
+    gate = read_first_gate_input(project, Version.parse("0"))
+    return add_behaviour_checks(project, gate, judge_release(gate))
+
+
+def _choose_findings(
+    findings: Sequence[Finding], prefixes: Sequence[str] | None, bump: Bump | None
+) -> list[Finding]:
+    if prefixes is None:
+        # With --bump, a change that was signed off before is signed again, to correct its bump.
+        return [f for f in findings if (f.blocks and not f.is_problem) or (bump and f.level == "review")]
+    chosen = {}
+    for prefix in prefixes:
+        for finding in _find_by_prefix(prefix, findings):
+            chosen[finding.fingerprint] = finding
+    return list(chosen.values())
+
+
+def _find_by_prefix(prefix: str, findings: Sequence[Finding]) -> list[Finding]:
+    """A fingerprint names one finding. That of an entry in the report names all of the entry's findings."""
+    prefix = prefix.lower().rstrip("…")
+    if not re.fullmatch(f"[0-9a-f]{{{_SHORTEST_PREFIX},}}", prefix):
+        raise McpverError(
+            f"{show_value(prefix)} is no fingerprint; give at least {_SHORTEST_PREFIX} of its hex digits"
+        )
+    entries = group_findings(finding for finding in findings if finding.blocks)
+    known = {entry.fingerprint: entry.findings for entry in entries}
+    known |= {finding.fingerprint: [finding] for finding in findings}
+    matches = [fingerprint for fingerprint in known if fingerprint.startswith(prefix)]
+    if not matches:
+        raise McpverError(
+            f"no finding has the fingerprint {prefix}: it may have changed since; run mcpver check"
+        )
+    if len(matches) > 1:
+        raise McpverError(
+            f"{prefix} could be {join_names([match[:12] for match in matches])}; give more digits"
+        )
+    return known[matches[0]]
+
+
+def _refuse_unsignable(finding: Finding, bump: Bump | None, *, waive: bool) -> None:
+    label = f"{finding.fingerprint[:10]} ({finding.rule})"
+    if finding.level == "compatible":
+        raise McpverError(f"{label} is compatible, and needs no sign-off")
+    if finding.rule in ("version-too-small", "manifest-stale"):
+        raise McpverError(f"{label} cannot be signed off; instead, {finding.remedy}")
+    if finding.is_problem and not waive:
+        raise McpverError(f"{label} is a rule of the gate, not a change; fix it, or lift it with --waive")
+    if bump and finding.level != "review":
+        raise McpverError(f"{label} is breaking; --bump is only for findings that need review")
+
+
+def _identify_signer(project: Project) -> str:
+    name = ask_git(project.folder, "config", "user.name")
+    email = ask_git(project.folder, "config", "user.email")
+    if email:
+        return f"{name} <{email}>".strip()
+    if name:
+        return name
+    try:
+        return os.environ.get("GITHUB_ACTOR") or getpass.getuser()
+    except (KeyError, OSError):
+        raise McpverError("cannot tell who you are; pass --by NAME") from None
+
+
+def _write_approvals(project: Project, approvals: Sequence[Approval]) -> None:
+    """Writes the sign-offs, and deletes earlier ones of the same changes against the same baseline."""
+    signed = {(approval.fingerprint, approval.baseline) for approval in approvals}
+    with project.locked() as current:
+        if current.baseline_stamp != project.baseline_stamp:
+            raise McpverError("a release was recorded meanwhile, so nothing was signed off; run mcpver check")
+        files: dict[Path, bytes | None] = {}
+        for path, earlier in current.approvals.items():
+            if (earlier.fingerprint, earlier.baseline) in signed:
+                files[path] = None
+        for approval in approvals:
+            files |= project.contracts.file_of_approval(approval)
+        write_together(files)
