@@ -23,5 +23,6 @@ def test_a_diff_over_stdio_imports_no_heavy_library(tmp_path):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "msgspec" in imported or "msgspec.json" in imported
-    assert imported.isdisjoint({"asyncio", "httpx2", "inspect", "mcp", "tomlkit"})
+    # `inspect` is not on the list, because msgspec loads it wherever typing_extensions is installed.
+    assert imported.isdisjoint({"asyncio", "httpx2", "mcp", "tomlkit"})
     assert imported.isdisjoint({"difflib", "filelock", "packaging"})

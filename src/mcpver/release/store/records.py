@@ -12,8 +12,8 @@ from mcpver.protocol.contract import Contract
 from mcpver.support.bump import Bump
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject
-from mcpver.support.phrasing import join_names
 from mcpver.support.version import Version
+from mcpver.support.version_lookup import require_recorded_version
 
 
 class Approval(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -108,10 +108,7 @@ class Lineage:
 
     def named(self, text: str) -> ReleaseStamp:
         """Finds a release by its version. Raises McpverError if there is none."""
-        if stamp := self.find(text):
-            return stamp
-        recorded = join_names(sorted(self.stamps, key=Version.parse, reverse=True), 10)
-        raise McpverError(f"there is no release {Version.parse(text).text} (recorded: {recorded or 'none'})")
+        return self.stamps[require_recorded_version(text, self.stamps)]
 
     def head(self) -> ReleaseStamp | None:
         """Finds the last release of the main line."""

@@ -1,6 +1,5 @@
 """The files under contracts/: releases, and the sign-offs that wait for one."""
 
-import os
 import re
 import zlib
 from pathlib import Path
@@ -10,6 +9,7 @@ import msgspec
 
 from mcpver.release.store.records import Approval, Lineage, Release, ReleaseRecord, ReleaseStamp
 from mcpver.sources import snapshots
+from mcpver.sources.release_files import RELEASES_FOLDER, list_recorded_versions
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import Json, as_object, encode_json_file, parse_json, sort_keys
@@ -24,14 +24,10 @@ T = TypeVar("T")
 
 class ReleaseStore:
     def __init__(self, project: Path) -> None:
-        self.folder = project / "contracts"
+        self.folder = project / RELEASES_FOLDER
 
     def lineage(self) -> Lineage:
-        names = sorted(os.listdir(self.folder)) if self.folder.is_dir() else []
-        versions = (name.removesuffix(".json") for name in names if name.endswith(".json"))
-        return Lineage(
-            self._stamp(text) for text in versions if (found := Version.find(text)) and found.text == text
-        )
+        return Lineage(self._stamp(version) for version in list_recorded_versions(self.folder))
 
     def path_of(self, version: str) -> Path:
         return self.folder / f"{Version.parse(version).text}.json"

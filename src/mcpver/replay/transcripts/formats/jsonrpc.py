@@ -2,13 +2,13 @@
 
 import re
 
+from mcpver.protocol.meta_keys import CLIENT_INFO, SERVER_INFO
 from mcpver.replay.recorded_call import INTERACTIVE
 from mcpver.replay.transcripts.formats.reader import CallQueue, TranscriptReader, build_call
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE
 from mcpver.support.json_value import JsonObject, as_object, as_text, encode_json
 from mcpver.support.recent_cache import RecentCache
 
-_META = "io.modelcontextprotocol/"
 _WRAPPERS = ("request", "response", "message", "msg", "payload", "data", "body")
 _QUESTIONS = ("sampling/createMessage", "elicitation/create")
 _ONLY_IN_A_TOOL_RESULT = frozenset({"content", "structuredContent", "isError", "resultType", "task"})
@@ -52,7 +52,7 @@ class JsonRpcReader(TranscriptReader):
 
     def _take_request(self, key: tuple[str, bytes], request: JsonObject, line: int, server: str) -> None:
         method, params = request["method"], as_object(request.get("params"))
-        client = params.get("clientInfo") or as_object(params.get("_meta")).get(f"{_META}clientInfo")
+        client = params.get("clientInfo") or as_object(params.get("_meta")).get(CLIENT_INFO)
         self._client = as_text(as_object(client).get("name")) or self._client
         if method != "tools/call":
             self._other_requests.store(key, None)
@@ -69,7 +69,7 @@ class JsonRpcReader(TranscriptReader):
 
     def _take_reply(self, key: tuple[str, bytes], reply: JsonObject) -> None:
         result = as_object(reply.get("result"))
-        info = result.get("serverInfo") or as_object(result.get("_meta")).get(f"{_META}serverInfo")
+        info = result.get("serverInfo") or as_object(result.get("_meta")).get(SERVER_INFO)
         self._server = as_text(as_object(info).get("name")) or self._server
         is_from_a_tool = not _ONLY_IN_A_TOOL_RESULT.isdisjoint(result) and "role" not in result
         if key in self._other_requests and not (is_from_a_tool and key in self.calls.open):
