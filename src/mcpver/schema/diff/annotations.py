@@ -1,4 +1,4 @@
-"""Compares the keywords that assert nothing: descriptions, defaults and the rest."""
+"""Compares notes: the keywords that do not affect which values are valid, such as `description`."""
 
 from collections.abc import Iterator
 
@@ -6,37 +6,57 @@ from mcpver.schema.diff.change import ChangeKind
 from mcpver.schema.diff.change_collector import ChangeCollector
 from mcpver.schema.reading.dialects import IGNORED
 from mcpver.schema.reading.document import SchemaDocument
-from mcpver.schema.reading.keywords import NOTES, REF_PREFIX, SchemaNode, iter_subschemas, types_of, without
-from mcpver.schema.reading.shape import DESCRIPTION_SEPARATOR, SchemaShape
+from mcpver.schema.reading.keywords import (
+    NOTES,
+    SchemaNode,
+    iter_subschemas,
+    select_keywords,
+    types_of,
+    without,
+)
+from mcpver.schema.reading.merging import DESCRIPTION_SEPARATOR
+from mcpver.schema.reading.shape import SchemaShape
 from mcpver.schema.witness.builder import WalkPosition
 from mcpver.support.json_value import JsonObject, as_text, encode_json, same_json
 from mcpver.support.phrasing import join_names, show_value
 
 # Like `format`, these say how a string is to be read.
-_NAME_AN_ENCODING = ("contentEncoding", "contentMediaType")
+_ENCODING_KEYWORDS = ("contentEncoding", "contentMediaType")
 
 
 def compare_shape_notes(
-    ledger: ChangeCollector, place: WalkPosition, old: SchemaShape, new: SchemaShape
+    collector: ChangeCollector, position: WalkPosition, old: SchemaShape, new: SchemaShape
 ) -> None:
-    before, after = _own_notes(old, new), _own_notes(new, old)
-    sender, receiver = ledger.roles(before, after)
-    # OpenAPI's word for null. Validators disagree on it, so there is no witness, but senders act on it.
-    if sender.get("nullable") is True and receiver.get("nullable") is not True:
-        branches = ledger.roles(old, new)[1].branches
-        if not any("null" in types_of(branch) for branch in branches):
-            stays_default = (
-                ledger.is_input and before.get("default", ...) is after.get("default", ...) is None
-            )
-            detail = "no longer nullable" if ledger.is_input else "now nullable"
-            effect = ChangeKind.NULL_DROPPED if stays_default else ChangeKind.NULL_REFUSED
-            ledger.add(effect, place, detail, before.get("nullable"), after.get("nullable"))
-            before, after = without(before, "nullable"), without(after, "nullable")
-    compare_notes(ledger, place, before, after)
+    """Compares the notes of two shapes, including OpenAPI's `nullable`."""
+    old_notes, new_notes = _gather_notes(old, new), _gather_notes(new, old)
+    sender_notes, receiver_notes = collector.to_sender_receiver(old_notes, new_notes)
+    _, receiver = collector.to_sender_receiver(old, new)
+    # Validators disagree on `nullable`, so there is no witness. Senders act on it all the same.
+    if sender_notes.get("nullable") is True and not _allows_null(receiver, receiver_notes):
+        kind = ChangeKind.NULL_REFUSED
+        if collector.is_input and has_null_default(old_notes) and has_null_default(new_notes):
+            kind = ChangeKind.NULL_DROPPED
+        detail = "no longer nullable" if collector.is_input else "now nullable"
+        collector.add(kind, position, detail, old_notes.get("nullable"), new_notes.get("nullable"))
+        old_notes, new_notes = without(old_notes, "nullable"), without(new_notes, "nullable")
+    compare_notes(collector, position, old_notes, new_notes)
 
 
-def _own_notes(shape: SchemaShape, other: SchemaShape) -> JsonObject:
-    """A schema that is wrapped in a union, or unwrapped, takes its prose and its default along."""
+def has_null_default(notes: JsonObject) -> bool:
+    """Tells whether the notes state a default, and it is null."""
+    return "default" in notes and notes["default"] is None
+
+
+def _allows_null(shape: SchemaShape, notes: JsonObject) -> bool:
+    return notes.get("nullable") is True or any("null" in types_of(branch) for branch in shape.branches)
+
+
+def _gather_notes(shape: SchemaShape, other: SchemaShape) -> JsonObject:
+    """Gives a shape's notes, and takes from its branches any note that only `other` has at the top.
+
+    When a schema is wrapped in a union, its description and default move down into a branch. That is
+    not a change.
+    """
     notes = dict(shape.notes)
     for key in other.notes.keys() - notes.keys():
         inner = [branch[NOTES][key] for branch in shape.branches if key in branch.get(NOTES, ())]
@@ -45,7 +65,10 @@ def _own_notes(shape: SchemaShape, other: SchemaShape) -> JsonObject:
     return notes
 
 
-def compare_notes(ledger: ChangeCollector, place: WalkPosition, old: JsonObject, new: JsonObject) -> None:
+def compare_notes(
+    collector: ChangeCollector, position: WalkPosition, old: JsonObject, new: JsonObject
+) -> None:
+    """Records the changes to the encoding, the description, the default and any other note."""
     if encode_json(old) == encode_json(new):
         return
     changed = [
@@ -53,59 +76,82 @@ def compare_notes(ledger: ChangeCollector, place: WalkPosition, old: JsonObject,
         for key in sorted(old.keys() | new.keys())
         if key not in old or key not in new or not same_json(old[key], new[key])
     ]
-    if ledger.old.dialect != ledger.new.dialect:
-        # A keyword that the new dialect wakes up, or puts to sleep, is compared as an assertion.
+    if collector.old.dialect != collector.new.dialect:
+        # A keyword that only one of the two dialects ignores is compared as an assertion instead.
         changed = [key for key in changed if not key.endswith(IGNORED)]
-    for key in _NAME_AN_ENCODING:
+    for key in _ENCODING_KEYWORDS:
         if key in changed and key in old and key in new:
             changed.remove(key)
             detail = f"{key} changed from {show_value(old[key])} to {show_value(new[key])}"
-            ledger.add(ChangeKind.FORMAT, place, detail, {key: old[key]}, {key: new[key]})
+            collector.add(ChangeKind.FORMAT, position, detail, {key: old[key]}, {key: new[key]})
     if "description" in changed:
         changed.remove("description")
-        compare_text(ledger, place, as_text(old.get("description")), as_text(new.get("description")))
-    if "default" in changed and ledger.is_input:
+        old_text, new_text = as_text(old.get("description")), as_text(new.get("description"))
+        _compare_descriptions(collector, position, old_text, new_text)
+    if "default" in changed and collector.is_input:
         changed.remove("default")
-        before, after = ({key: notes[key] for key in notes.keys() & {"default"}} for notes in (old, new))
-        witness = ledger.prover.defaulted(place) if before and after else None
-        ledger.add(ChangeKind.DEFAULT, place, "", before, after, witness)
-    for verb, keys in (
-        ("added", [key for key in changed if key not in old]),
-        ("removed", [key for key in changed if key not in new]),
-        ("changed", [key for key in changed if key in old and key in new]),
-    ):
+        _report_default(collector, position, old, new)
+    _report_other_notes(collector, position, old, new, changed)
+
+
+def _report_default(
+    collector: ChangeCollector, position: WalkPosition, old: JsonObject, new: JsonObject
+) -> None:
+    old_default, new_default = select_keywords(old, {"default"}), select_keywords(new, {"default"})
+    witness = None
+    if old_default and new_default:
+        witness = collector.witnesses.for_changed_default(position)
+    collector.add(ChangeKind.DEFAULT, position, "", old_default, new_default, witness)
+
+
+def _report_other_notes(
+    collector: ChangeCollector, position: WalkPosition, old: JsonObject, new: JsonObject, changed: list[str]
+) -> None:
+    keys_by_verb = {
+        "added": [key for key in changed if key not in old],
+        "removed": [key for key in changed if key not in new],
+        "changed": [key for key in changed if key in old and key in new],
+    }
+    for verb, keys in keys_by_verb.items():
         if keys:
-            before, after = ({key: notes.get(key) for key in keys} for notes in (old, new))
-            ledger.add(ChangeKind.ANNOTATION, place, f"{join_names(keys)} {verb}", before, after)
+            old_values = {key: old.get(key) for key in keys}
+            new_values = {key: new.get(key) for key in keys}
+            collector.add(
+                ChangeKind.ANNOTATION, position, f"{join_names(keys)} {verb}", old_values, new_values
+            )
 
 
-def compare_text(ledger: ChangeCollector, place: WalkPosition, old: str, new: str) -> None:
-    # Where a definition is written out in place, its own description goes, and that of its use stays.
+def _compare_descriptions(collector: ChangeCollector, position: WalkPosition, old: str, new: str) -> None:
+    # A `$ref` has two descriptions: the one beside it, then the one in its definition. When the definition
+    # is inlined, or moved out, the first stays the same. Then only the second is reported.
     if new and old.startswith(new + DESCRIPTION_SEPARATOR):
         old, new = old.removeprefix(new + DESCRIPTION_SEPARATOR), ""
     elif old and new.startswith(old + DESCRIPTION_SEPARATOR):
         old, new = "", new.removeprefix(old + DESCRIPTION_SEPARATOR)
     if old != new:
-        ledger.add(ChangeKind.DESCRIPTION, place, "", old, new)
+        collector.add(ChangeKind.DESCRIPTION, position, "", old, new)
 
 
 def compare_nested_descriptions(
-    ledger: ChangeCollector, place: WalkPosition, old: SchemaNode, new: SchemaNode
+    collector: ChangeCollector, position: WalkPosition, old: SchemaNode, new: SchemaNode
 ) -> None:
-    """A model also reads descriptions under keywords that the walk does not enter, such as `contains`."""
-    texts = (
-        "\n".join(sorted(_descriptions(document, node, set())))
-        for document, node in ((ledger.old, old), (ledger.new, new))
-    )
-    compare_text(ledger, place, *texts)
+    """Compares the descriptions under keywords that the walk does not enter, such as `contains`.
+
+    A model reads those too.
+    """
+    old_text = "\n".join(sorted(_find_descriptions(collector.old, old, set())))
+    new_text = "\n".join(sorted(_find_descriptions(collector.new, new, set())))
+    _compare_descriptions(collector, position, old_text, new_text)
 
 
-def _descriptions(document: SchemaDocument, node: SchemaNode, seen: set[str]) -> Iterator[str]:
+def _find_descriptions(
+    document: SchemaDocument, node: SchemaNode, seen_references: set[str]
+) -> Iterator[str]:
     if text := node.get(NOTES, {}).get("description"):
         yield text
-    if "$ref" in node and node["$ref"] not in seen:
-        seen.add(node["$ref"])
-        yield from _descriptions(document, document.definitions[node["$ref"].removeprefix(REF_PREFIX)], seen)
+    if "$ref" in node and node["$ref"] not in seen_references:
+        seen_references.add(node["$ref"])
+        yield from _find_descriptions(document, document.follow_reference(node), seen_references)
     for keyword, value in node.items():
         for child in iter_subschemas(keyword, value):
-            yield from _descriptions(document, child, seen)
+            yield from _find_descriptions(document, child, seen_references)

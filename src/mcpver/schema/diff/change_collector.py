@@ -1,4 +1,4 @@
-"""What one walk over two schemas has found so far, and the means to judge and prove a leaf."""
+"""Holds the state of one comparison: the two schemas, and the changes found so far."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
@@ -19,80 +19,96 @@ T = TypeVar("T")
 
 
 class PropertyProfile(Struct, frozen=True):
-    """What a rename guess may know of a property."""
+    """The facts about a property that are used to guess whether it was renamed."""
 
     name: str
     description: str
     types: frozenset[str]
     required: bool
-    # Enum values and nested property names.
+    # Its enum values and the names of its own properties, encoded.
     members: frozenset[bytes]
 
 
-# Takes an object's old path, the properties that went and those that came; gives (old name, new name, confidence).
+# Guesses the renames in one object. It takes the object's old path, the removed properties and the added
+# ones, and gives (old name, new name, confidence) for each rename.
 MatchProperties: TypeAlias = Callable[
     [FieldPath, Sequence[PropertyProfile], Sequence[PropertyProfile]], list[tuple[str, str, float]]
 ]
 
 
 class ChangeCollector:
+    """Collects the changes between two schemas, and knows which schema sends and which receives."""
+
     def __init__(self, old: SchemaDocument, new: SchemaDocument, side: Side) -> None:
-        self.old, self.new, self.side = old, new, side
+        self.old = old
+        self.new = new
         self.is_input = side == "input"
-        self.sender, self.receiver = self.roles(old, new)
-        self.prover = WitnessBuilder(old, new, side)
+        self.sender, self.receiver = self.to_sender_receiver(old, new)
+        self.witnesses = WitnessBuilder(old, new, side)
         self.changes: list[SchemaChange] = []
 
-    def roles(self, old: T, new: T) -> tuple[T, T]:
-        """(old, new) as (sender, receiver). It is its own inverse."""
+    def to_sender_receiver(self, old: T, new: T) -> tuple[T, T]:
+        """Orders an old and a new thing as (sender, receiver)."""
         return (old, new) if self.is_input else (new, old)
+
+    def to_old_new(self, sender: T, receiver: T) -> tuple[T, T]:
+        """Orders the sender's and the receiver's thing as (old, new)."""
+        return (sender, receiver) if self.is_input else (receiver, sender)
 
     def add(
         self,
-        effect: ChangeKind,
-        place: WalkPosition,
+        kind: ChangeKind,
+        position: WalkPosition,
         detail: str,
         old: Json = None,
         new: Json = None,
         witness: Witness | None = None,
     ) -> None:
-        self.changes.append(SchemaChange(effect, place.old_path, detail, old, new, witness))
+        """Records one change."""
+        self.changes.append(SchemaChange(kind, position.old_path, detail, old, new, witness))
 
-    def forward(self, place: WalkPosition, sent: SchemaNode, received: SchemaNode) -> Containment:
-        return Containment(Subschema(self.sender, sent), Subschema(self.receiver, received), place.name)
+    def check_receiver_accepts(
+        self, position: WalkPosition, sent: SchemaNode, received: SchemaNode
+    ) -> Containment:
+        """Checks whether the receiver accepts everything that is sent. If it does not, the change breaks."""
+        return Containment(Subschema(self.sender, sent), Subschema(self.receiver, received), position.name)
 
-    def only_tolerates(self, place: WalkPosition, sent: SchemaNode, received: SchemaNode) -> bool:
-        """Is some call accepted only by an open variant that does not declare what the call holds?"""
+    def check_sender_accepts(self, sent: SchemaNode, received: SchemaNode) -> Containment:
+        """Checks the opposite direction. If it does not hold, the receiver accepts more than is sent."""
+        return Containment(Subschema(self.receiver, received), Subschema(self.sender, sent))
+
+    def is_accepted_only_as_undeclared(
+        self, position: WalkPosition, sent: SchemaNode, received: SchemaNode
+    ) -> bool:
+        """Tells whether some call is accepted only by an open variant that does not declare its arguments."""
         if not self.is_input or len(self.receiver.shape(received).branches) < 2:
             return False
         closed = SchemaDocument(build_sent_schema(self.receiver, received))
-        return (
-            Containment(Subschema(self.sender, sent), Subschema(closed, closed.root), place.name).holds
-            is False
-        )
-
-    def backward(self, sent: SchemaNode, received: SchemaNode) -> Containment:
-        """Would the sender's schema accept everything that the receiver's describes?"""
-        return Containment(Subschema(self.receiver, received), Subschema(self.sender, sent))
+        containment = Containment(Subschema(self.sender, sent), Subschema(closed, closed.root), position.name)
+        return containment.holds is False
 
     def add_refusal(
         self,
-        place: WalkPosition,
-        verdict: Containment,
+        position: WalkPosition,
+        containment: Containment,
         detail: str,
         old: SchemaNode,
         new: SchemaNode,
-        effect: ChangeKind = ChangeKind.REFUSED,
+        kind: ChangeKind = ChangeKind.REFUSED,
     ) -> None:
-        """Records a containment that does not hold, or is not known to."""
-        before, after = self.old.standalone(old), self.new.standalone(new)
-        if verdict.holds is None:
-            self.add(ChangeKind.UNDECIDED, place, detail or "its constraints changed", before, after)
+        """Records that the receiver refuses something that is sent, or that this could not be decided."""
+        old_schema, new_schema = self.old.standalone(old), self.new.standalone(new)
+        if containment.holds is None:
+            detail = detail or "its constraints changed"
+            self.add(ChangeKind.UNDECIDED, position, detail, old_schema, new_schema)
             return
-        witness = self.prover.refused(place, (found[0] for found in verdict.counterexamples()))
-        detail = detail or ("accepts fewer values" if self.is_input else "may hold new values")
-        self.add(effect, place, detail, before, after, witness)
+        witness = self.witnesses.for_refused_value(position, containment.find_counterexamples())
+        if not detail:
+            detail = "accepts fewer values" if self.is_input else "may hold new values"
+        self.add(kind, position, detail, old_schema, new_schema, witness)
 
-    def add_relaxation(self, place: WalkPosition, detail: str, old: SchemaNode, new: SchemaNode) -> None:
-        detail = detail or ("accepts more values" if self.is_input else "holds fewer values")
-        self.add(ChangeKind.RELAXED, place, detail, self.old.standalone(old), self.new.standalone(new))
+    def add_relaxation(self, position: WalkPosition, detail: str, old: SchemaNode, new: SchemaNode) -> None:
+        """Records that the receiver accepts more than is sent."""
+        if not detail:
+            detail = "accepts more values" if self.is_input else "holds fewer values"
+        self.add(ChangeKind.RELAXED, position, detail, self.old.standalone(old), self.new.standalone(new))

@@ -1,6 +1,7 @@
-"""Compares the keywords of paired branches that concern the whole, such as `maxItems` or `if`."""
+"""Compares conditions: the keywords about an object or array as a whole, such as `maxItems` or `if`."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mcpver.schema.diff.annotations import compare_nested_descriptions
 from mcpver.schema.diff.change_collector import ChangeCollector
@@ -8,88 +9,137 @@ from mcpver.schema.diff.describe import describe_condition_change
 from mcpver.schema.diff.equivalence import are_equivalent
 from mcpver.schema.diff.formats import compare_formats
 from mcpver.schema.reading.document import SchemaDocument
-from mcpver.schema.reading.keywords import ANYTHING, SchemaNode, without
+from mcpver.schema.reading.keywords import (
+    ANYTHING,
+    IN_PLACE,
+    KEYWORDS_BY_TYPE,
+    SchemaNode,
+    select_keywords,
+    without,
+)
 from mcpver.schema.reading.sent_values import declared_properties, list_requirable_names
 from mcpver.schema.witness.builder import WalkPosition
 from mcpver.support.json_value import encode_json
 
+_CHILD_KEYWORDS = {
+    "additionalProperties",
+    "items",
+    "patternProperties",
+    "prefixItems",
+    "properties",
+    "required",
+}
+# The walk compares the keywords above child by child. All the others are conditions.
+CONDITION_KEYWORDS = {
+    name: (KEYWORDS_BY_TYPE[name] | IN_PLACE) - _CHILD_KEYWORDS for name in ("object", "array")
+}
+
+
+class _Conditions(NamedTuple):
+    """The conditions of the sender or of the receiver."""
+
+    document: SchemaDocument
+    # The whole branch that they belong to.
+    branch: SchemaNode
+    # Each member of `allOf` is one part, and the other keywords together are one more. Keyed by their JSON.
+    parts: dict[bytes, SchemaNode]
+
 
 def compare_conditions(
-    ledger: ChangeCollector,
-    place: WalkPosition,
-    type_name: str,
+    collector: ChangeCollector,
+    position: WalkPosition,
+    pair_type: str,
     branches: tuple[SchemaNode, SchemaNode],
-    conditions: tuple[SchemaNode, SchemaNode],
+    uncompared: tuple[SchemaNode, SchemaNode],
 ) -> None:
-    """Each argument is (old, new). The members of `allOf` are judged one by one, which keeps the engine quick."""
-    old, new = conditions
+    """Records the changes to the conditions of two paired branches.
+
+    `branches` is the (old, new) pair. `uncompared` is that pair without the cases already compared.
+    """
+    old, new = (select_keywords(branch, CONDITION_KEYWORDS[pair_type]) for branch in uncompared)
     if not old and not new:
         return
-    compare_nested_descriptions(ledger, place, old, new)
-    if are_equivalent(ledger.old, old, ledger.new, new):
+    compare_nested_descriptions(collector, position, old, new)
+    if are_equivalent(collector.old, old, collector.new, new):
         return
+    _compare_nested_formats(collector, position, old, new)
+    old_branch, new_branch = ({**branch, "type": [pair_type]} for branch in branches)
+    sender, receiver = collector.to_sender_receiver(
+        _split_conditions(collector.old, old_branch, old), _split_conditions(collector.new, new_branch, new)
+    )
+    count_before = len(collector.changes)
+    _report_tightened(collector, position, sender, receiver)
+    if len(collector.changes) == count_before:
+        _report_relaxed(collector, position, sender, receiver)
+
+
+def _compare_nested_formats(
+    collector: ChangeCollector, position: WalkPosition, old: SchemaNode, new: SchemaNode
+) -> None:
     for keyword, label in (("propertyNames", "keys"), ("contains", "contains")):
-        before, after = (
-            ledger.old.shape(old.get(keyword, ANYTHING)),
-            ledger.new.shape(new.get(keyword, ANYTHING)),
-        )
-        ours, theirs = ledger.roles(before.branches, after.branches)
-        compare_formats(ledger, place, ours, theirs, f"{label}: ")
-    sender, receiver = ({**branch, "type": [type_name]} for branch in ledger.roles(*branches))
-    promised, asked = ledger.roles(_parts(ledger.old, old), _parts(ledger.new, new))
-    start = len(ledger.changes)
-    for part, mate in _changed(ledger.receiver, asked, ledger.sender, promised):
-        detail = describe_condition_change(*ledger.roles(mate, part))
-        # The other conditions can only rule a counterexample out, so they matter only if none is confirmed.
-        for sent in _in_growing_context(ledger.sender, sender, mate):
-            verdict = ledger.forward(place, sent, part)
-            if verdict.holds:
-                break
-            ledger.add_refusal(place, verdict, detail, *ledger.roles(mate, part))
-            if ledger.changes[-1].witness or sent is sender:
-                break
-            ledger.changes.pop()
-    if len(ledger.changes) > start:
-        return
-    for part, mate in _changed(ledger.sender, promised, ledger.receiver, asked):
-        contexts = _in_growing_context(ledger.receiver, receiver, mate)
-        if not any(ledger.backward(part, received).holds for received in contexts):
-            ledger.add_relaxation(
-                place, describe_condition_change(*ledger.roles(part, mate)), *ledger.roles(part, mate)
-            )
+        old_shape = collector.old.shape(old.get(keyword, ANYTHING))
+        new_shape = collector.new.shape(new.get(keyword, ANYTHING))
+        sent, received = collector.to_sender_receiver(old_shape.branches, new_shape.branches)
+        compare_formats(collector, position, sent, received, f"{label}: ")
 
 
-def _parts(document: SchemaDocument, conditions: SchemaNode) -> dict[bytes, SchemaNode]:
+def _split_conditions(document: SchemaDocument, branch: SchemaNode, conditions: SchemaNode) -> _Conditions:
+    """Splits conditions into parts. The engine is much quicker with one part at a time."""
     parts = (without(conditions, "allOf"), *conditions.get("allOf", ()))
-    return {encode_json(document.standalone(part)): part for part in parts if part}
+    return _Conditions(
+        document, branch, {encode_json(document.standalone(part)): part for part in parts if part}
+    )
 
 
-def _changed(
-    document: SchemaDocument,
-    parts: dict[bytes, SchemaNode],
-    other: SchemaDocument,
-    others: dict[bytes, SchemaNode],
-) -> Iterator[tuple[SchemaNode, SchemaNode]]:
-    """Each part that the other side lacks, with the other's part for the same case, or ANYTHING."""
-    unmatched = [part for key, part in others.items() if key not in parts]
-    by_case = {_case(other, part): part for part in unmatched}
-    for key, part in parts.items():
-        if key not in others:
-            yield part, by_case.get(_case(document, part), ANYTHING)
+def _report_tightened(
+    collector: ChangeCollector, position: WalkPosition, sender: _Conditions, receiver: _Conditions
+) -> None:
+    for part, counterpart in _find_changed_parts(receiver, sender):
+        old, new = collector.to_old_new(counterpart, part)
+        detail = describe_condition_change(old, new)
+        # The sender's other conditions can only rule a counterexample out. So the whole branch is
+        # needed only if the smaller context gives no witness.
+        for sent in _list_contexts(sender, counterpart):
+            containment = collector.check_receiver_accepts(position, sent, part)
+            if containment.holds:
+                break
+            collector.add_refusal(position, containment, detail, old, new)
+            if collector.changes[-1].witness or sent is sender.branch:
+                break
+            collector.changes.pop()
 
 
-def _case(document: SchemaDocument, part: SchemaNode) -> bytes:
+def _report_relaxed(
+    collector: ChangeCollector, position: WalkPosition, sender: _Conditions, receiver: _Conditions
+) -> None:
+    for part, counterpart in _find_changed_parts(sender, receiver):
+        contexts = _list_contexts(receiver, counterpart)
+        if not any(collector.check_sender_accepts(part, received).holds for received in contexts):
+            old, new = collector.to_old_new(part, counterpart)
+            collector.add_relaxation(position, describe_condition_change(old, new), old, new)
+
+
+def _find_changed_parts(side: _Conditions, other: _Conditions) -> Iterator[tuple[SchemaNode, SchemaNode]]:
+    """Yields each part that `other` lacks, with the part of `other` that has the same `if`, or ANYTHING."""
+    unmatched = [part for key, part in other.parts.items() if key not in side.parts]
+    counterparts = {_encode_if(other.document, part): part for part in unmatched}
+    for key, part in side.parts.items():
+        if key not in other.parts:
+            yield part, counterparts.get(_encode_if(side.document, part), ANYTHING)
+
+
+def _encode_if(document: SchemaDocument, part: SchemaNode) -> bytes:
     return encode_json(document.standalone(part["if"])) if "if" in part else b""
 
 
-def _in_growing_context(
-    document: SchemaDocument, branch: SchemaNode, mate: SchemaNode
-) -> Iterator[SchemaNode]:
-    """The branch with only one of its `allOf` members, and then whole."""
-    if "allOf" in branch:
-        local = {**branch, "allOf": [mate]}
-        if names := declared_properties(document, branch):
-            sendable = dict.fromkeys((*names, *list_requirable_names(document, branch)), ANYTHING)
-            local["properties"] = {**sendable, **branch.get("properties", {})}
-        yield local
-    yield branch
+def _list_contexts(side: _Conditions, part: SchemaNode) -> list[SchemaNode]:
+    """Lists the branch with `part` as its only `allOf` member, and then the whole branch."""
+    document, branch = side.document, side.branch
+    if "allOf" not in branch:
+        return [branch]
+    reduced = {**branch, "allOf": [part]}
+    if names := declared_properties(document, branch):
+        # The members that were left out may be the only ones to declare some properties.
+        sendable = dict.fromkeys((*names, *list_requirable_names(document, branch)), ANYTHING)
+        reduced["properties"] = {**sendable, **branch.get("properties", {})}
+    return [reduced, branch]

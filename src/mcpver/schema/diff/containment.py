@@ -1,4 +1,4 @@
-"""Does a receiver accept everything that a sender may send? If not, which values show it?"""
+"""Decides whether a receiver accepts everything that a sender may send, and finds counterexamples."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -13,6 +13,7 @@ from mcpver.schema.witness.samples import ValueSampler
 from mcpver.support.json_value import Json, encode_json
 
 _BOUNDS = frozenset({"maximum", "minimum"})
+# How many sample values to try at each stage.
 _QUICK_PROBES = 3
 _FIRST_PROBES = 12
 _MAX_PROBES = 600
@@ -26,72 +27,87 @@ class Subschema(NamedTuple):
 
 
 class Containment:
-    """`holds` is None where neither the engine nor a search for a counterexample could tell."""
+    """The answer to whether the receiver accepts every value of the sender.
+
+    The answer is in `holds`. It is None if neither the engine nor a search for a counterexample could
+    tell. `name` is the name of the property, which helps to make counterexamples look realistic.
+    """
 
     def __init__(self, sender: Subschema, receiver: Subschema, name: str = "") -> None:
         self._sender = sender
         self._receiver = receiver
         self._name = name
-        self._sent = build_sent_schema(*sender)
+        self._sent = build_sent_schema(sender.document, sender.node)
         self._received = receiver.document.standalone(receiver.node)
         self.holds = self._decide()
 
+    def find_counterexamples(self) -> Iterator[Json]:
+        """Yields values that the sender may send and the receiver refuses."""
+        samples = self._sample_sender()
+        # The sender's own examples and bounds are the easiest to read, so they go first.
+        yield from self._select_refused(islice(samples, _FIRST_PROBES))
+        yield from self._select_refused(islice(self._sample_difference(), _MAX_PROBES))
+        yield from self._select_refused(islice(samples, _MAX_PROBES))
+
     def _decide(self) -> bool | None:
         branches = self._sender.document.shape(self._sender.node).branches
-        if all("enum" in branch for branch in branches):
+        is_enum = all("enum" in branch for branch in branches)
+        if is_enum and engine.compile_validator(self._sent) and engine.compile_validator(self._received):
             values = (value for branch in branches for value in branch["enum"])
-            if engine.compile_validator(self._sent) and engine.compile_validator(self._received):
-                return not any(self._refused(values))
-        # A bound that moved is the commonest change, and trying the old bound settles it sooner than the engine.
-        if not _BOUNDS.isdisjoint(self._received) and next(
-            self._refused(islice(self._own_values(), _QUICK_PROBES)), None
-        ):
-            return False
-        verdict = engine.covers(self._received, self._sent)
-        if verdict is not None:
-            return verdict
-        if self._holds_by_form():
+            return not _yields_anything(self._select_refused(values))
+        if not _BOUNDS.isdisjoint(self._received):
+            # A changed bound is the most common change. Trying the old bound is quicker than the engine.
+            samples = islice(self._sample_sender(), _QUICK_PROBES)
+            if _yields_anything(self._select_refused(samples)):
+                return False
+        answer = engine.covers(self._received, self._sent)
+        if answer is not None:
+            return answer
+        if self._is_contained_literally():
             return True
-        return False if next(self.counterexamples(), None) else None
+        if _yields_anything(self.find_counterexamples()):
+            return False
+        return None
 
-    def _holds_by_form(self) -> bool:
-        """Each alternative of the sender appears word for word in the receiver."""
+    def _is_contained_literally(self) -> bool:
+        """Tells whether each alternative of the sender appears word for word in the receiver."""
         sender, receiver = self._sender, self._receiver
-
-        def forms(part: Subschema, exact_only: bool) -> set[bytes]:
-            shape = part.document.shape(part.node)
-            branches = shape.branches if shape.exact or not exact_only else []
-            return {encode_json(part.document.standalone(branch)) for branch in branches}
-
         if encode_json(sender.document.standalone(sender.node)) == encode_json(self._received):
             return True
-        accepted = forms(receiver, exact_only=True)
-        return encode_json(ANYTHING) in accepted or forms(sender, exact_only=False) <= accepted
+        accepted: set[bytes] = set()
+        if receiver.document.shape(receiver.node).exact:
+            accepted = _encode_branches(receiver)
+        return encode_json(ANYTHING) in accepted or _encode_branches(sender) <= accepted
 
-    def counterexamples(self) -> Iterator[list[Json]]:
-        """Values that are sent and refused, each in a list of one because null is a value."""
-        own = self._own_values()
-        # The sender's own examples and bounds read best, so they go first.
-        yield from self._refused(islice(own, _FIRST_PROBES))
-        yield from self._refused(islice(self._from_difference(), _MAX_PROBES))
-        yield from self._refused(islice(own, _MAX_PROBES))
+    def _sample_sender(self) -> Iterator[Json]:
+        return ValueSampler(self._sender.document).sample_values(self._sender.node, self._name)
 
-    def _own_values(self) -> Iterator[Json]:
-        return ValueSampler(self._sender.document).values(self._sender.node, self._name)
-
-    def _from_difference(self) -> Iterator[Json]:
+    def _sample_difference(self) -> Iterator[Json]:
         difference = engine.subtract_schemas(self._sent, self._received)
         try:
             document = SchemaDocument(NOTHING if difference is None else difference)
         except BeyondLimitsError:
             return
-        yield from ValueSampler(document).values(document.root, self._name)
+        yield from ValueSampler(document).sample_values(document.root, self._name)
 
-    def _refused(self, values: Iterator[Json]) -> Iterator[list[Json]]:
+    def _select_refused(self, values: Iterator[Json]) -> Iterator[Json]:
         is_received = engine.compile_validator(self._received)
-        refused = (value for value in values if is_received and not is_received(value))
         is_sent = None
-        for value in refused:
-            is_sent = is_sent or engine.compile_validator(self._sent)
-            if is_sent and is_sent(value):
-                yield [value]
+        for value in values:
+            if is_received is None or is_received(value):
+                continue
+            # Compiled only now, because the receiver usually refuses nothing.
+            if is_sent is None:
+                is_sent = engine.compile_validator(self._sent)
+            if is_sent is not None and is_sent(value):
+                yield value
+
+
+def _encode_branches(subschema: Subschema) -> set[bytes]:
+    document, node = subschema
+    return {encode_json(document.standalone(branch)) for branch in document.shape(node).branches}
+
+
+def _yields_anything(values: Iterator[Json]) -> bool:
+    """Unlike `any`, this counts values such as null and 0."""
+    return any(True for _ in values)

@@ -1,21 +1,20 @@
-"""Compares what the walk cannot take apart: scalars, enums, unmatched variants and conditions."""
+"""Compares leaves: the branches that the walk cannot take apart, such as scalars and unpaired variants."""
 
-from mcpver.schema.diff.annotations import compare_notes
+from typing import NamedTuple
+
+from mcpver.schema.diff.annotations import compare_notes, has_null_default
 from mcpver.schema.diff.change import ChangeKind
 from mcpver.schema.diff.change_collector import ChangeCollector
 from mcpver.schema.diff.describe import describe_branch_changes, enum_values
 from mcpver.schema.diff.equivalence import are_equivalent
 from mcpver.schema.diff.formats import compare_formats, has_unpromised_format
-from mcpver.schema.diff.variants import find_undeclared_properties, label_variant, select_structured
-from mcpver.schema.reading.keywords import (
-    NOTES,
-    SchemaNode,
-    any_of,
-    strip_notes,
-    type_family,
-    types_of,
-    without,
+from mcpver.schema.diff.variants import (
+    find_undeclared_properties,
+    is_structured,
+    label_variant,
+    select_structured,
 )
+from mcpver.schema.reading.keywords import NOTES, SchemaNode, any_of, strip_notes, types_of, without
 from mcpver.schema.reading.normalise import SAFE_BOUNDS
 from mcpver.schema.reading.sent_values import declared_properties
 from mcpver.schema.reading.shape import SchemaShape
@@ -25,127 +24,154 @@ from mcpver.support.json_value import encode_json
 from mcpver.support.phrasing import join_names
 
 
+class LeafBranches(NamedTuple):
+    """The old or the new schema at one position, with those of its branches that found no pair."""
+
+    node: SchemaNode
+    shape: SchemaShape
+    unpaired: list[SchemaNode]
+
+
 def compare_leaves(
-    ledger: ChangeCollector,
-    place: WalkPosition,
-    nodes: tuple[SchemaNode, SchemaNode],
-    shapes: tuple[SchemaShape, SchemaShape],
-    rests: tuple[list[SchemaNode], list[SchemaNode]],
+    collector: ChangeCollector, position: WalkPosition, old: LeafBranches, new: LeafBranches
 ) -> None:
-    """Each argument is (old, new); `rests` are the branches that found no pair."""
-    old_rest, new_rest = rests
-    _compare_variant_notes(ledger, place, old_rest, new_rest)
-    old, new = any_of(old_rest), any_of(new_rest)
-    if not (old_rest or new_rest) or are_equivalent(ledger.old, old, ledger.new, new):
+    """Records the changes among the unpaired branches, which the engine judges as one union."""
+    if not old.unpaired and not new.unpaired:
         return
-    sent, received = ledger.roles(old_rest, new_rest)
-    sender_node, receiver_node = ledger.roles(*nodes)
-    all_sent, all_received = (shape.branches for shape in ledger.roles(*shapes))
-    formats_differ = compare_formats(ledger, place, sent, received)
-    verdict = ledger.forward(place, any_of(sent), receiver_node)
-    if verdict.holds is not True:
-        effect = _mitigation(ledger, place, shapes, sent, receiver_node)
+    _compare_variant_notes(collector, position, old.unpaired, new.unpaired)
+    old_union, new_union = any_of(old.unpaired), any_of(new.unpaired)
+    if are_equivalent(collector.old, old_union, collector.new, new_union):
+        return
+    sender, receiver = collector.to_sender_receiver(old, new)
+    formats_differ = compare_formats(collector, position, sender.unpaired, receiver.unpaired)
+    containment = collector.check_receiver_accepts(position, any_of(sender.unpaired), receiver.node)
+    if containment.holds is not True:
+        kind = _classify_refusal(collector, position, sender, receiver)
         if formats_differ:
-            rests = [without(b, "format") for b in old_rest], [without(b, "format") for b in new_rest]
-        ledger.add_refusal(place, verdict, _describe(ledger, shapes, rests), old, new, effect)
-    elif not (formats_differ or _report_undeclared(ledger, place, sent, all_received)) and (
-        has_unpromised_format(received, sent)
-        or any(find_undeclared_properties(ledger.receiver, received, ledger.sender, all_sent))
-        or ledger.backward(sender_node, any_of(received)).holds is not True
-    ):
-        ledger.add_relaxation(place, _describe(ledger, shapes, rests), old, new)
+            # The format has been reported as a change of its own.
+            old, new = _remove_formats(old), _remove_formats(new)
+        detail = _describe_leaves(collector, old, new)
+        collector.add_refusal(position, containment, detail, old_union, new_union, kind)
+        return
+    if formats_differ or _report_undeclared(collector, position, sender.unpaired, receiver.shape.branches):
+        return
+    if _accepts_more(collector, sender, receiver):
+        collector.add_relaxation(position, _describe_leaves(collector, old, new), old_union, new_union)
 
 
 def restore_safe_bounds(node: SchemaNode, shape: SchemaShape, other: SchemaShape) -> SchemaNode:
-    """A safe-integer bound is generator noise, unless it stands against a bound that someone chose."""
+    """Puts a safe-integer bound back into a node, if the other schema has a real bound of that kind.
+
+    Generators add these bounds to every integer, so the normaliser turns them into notes.
+    """
     bounds = shape.notes.get(SAFE_BOUNDS, {})
-    opposed = {key: bounds[key] for key in bounds if any(key in branch for branch in other.branches)}
-    return {**node, **opposed} if opposed else node
+    restored = {key: bounds[key] for key in bounds if any(key in branch for branch in other.branches)}
+    return {**node, **restored} if restored else node
+
+
+def _remove_formats(leaves: LeafBranches) -> LeafBranches:
+    return leaves._replace(unpaired=[without(branch, "format") for branch in leaves.unpaired])
+
+
+def _accepts_more(collector: ChangeCollector, sender: LeafBranches, receiver: LeafBranches) -> bool:
+    """Tells whether the receiver allows a format, a property or a value that the sender does not."""
+    if has_unpromised_format(receiver.unpaired, sender.unpaired):
+        return True
+    if find_undeclared_properties(
+        collector.receiver, receiver.unpaired, collector.sender, sender.shape.branches
+    ):
+        return True
+    return collector.check_sender_accepts(sender.node, any_of(receiver.unpaired)).holds is not True
 
 
 def _report_undeclared(
-    ledger: ChangeCollector, place: WalkPosition, sent: list[SchemaNode], received: list[SchemaNode]
+    collector: ChangeCollector, position: WalkPosition, sent: list[SchemaNode], received: list[SchemaNode]
 ) -> bool:
-    """An open object accepts any name, and still knows only those that it declares."""
-    strangers = list(find_undeclared_properties(ledger.sender, sent, ledger.receiver, received))
-    for branch, name, node in strangers:
-        at = place.into(branch, branch, EACH_VALUE if name is None else name)
-        value = ledger.sender.standalone(node)
-        if not ledger.is_input:
-            ledger.add(ChangeKind.ADDED, at, "field added", None, value)
+    """Records each property that is sent and that the receiver does not declare. Tells whether there was any.
+
+    An open object accepts such a property, but does nothing with it.
+    """
+    undeclared = find_undeclared_properties(collector.sender, sent, collector.receiver, received)
+    for branch, step, node in undeclared:
+        inner = position.descend(branch, branch, step)
+        schema = collector.sender.standalone(node)
+        if not collector.is_input:
+            collector.add(ChangeKind.ADDED, inner, "field added", None, schema)
             continue
-        names = [key for other in received for key in declared_properties(ledger.receiver, other)]
-        detail = (
-            f"no longer a map: it declares only {join_names(names)}" if name is None else "parameter removed"
-        )
-        ledger.add(ChangeKind.REMOVED, at, detail, value, None, ledger.prover.dropped(at, node))
-    return bool(strangers)
+        detail = "parameter removed"
+        if step == EACH_VALUE:
+            names = [name for other in received for name in declared_properties(collector.receiver, other)]
+            detail = f"no longer a map: it declares only {join_names(names)}"
+        witness = collector.witnesses.for_removed_property(inner, node)
+        collector.add(ChangeKind.REMOVED, inner, detail, schema, None, witness)
+    return bool(undeclared)
 
 
-def _describe(
-    ledger: ChangeCollector,
-    shapes: tuple[SchemaShape, SchemaShape],
-    rests: tuple[list[SchemaNode], list[SchemaNode]],
-) -> str:
-    whole = [select_structured(shape.branches, "object") for shape in shapes]
-    if all(whole) and max(map(len, whole)) > 1:
-        phrases = [
-            f"variant{'s' * (len(labels) > 1)} {join_names(labels, 3)} {verb}"
-            for document, rest, verb in zip(
-                (ledger.old, ledger.new), rests, ("removed", "added"), strict=True
-            )
-            if (labels := [label_variant(document, branch) for branch in select_structured(rest, "object")])
-        ]
-        if phrases:
-            others = [[b for b in rest if not select_structured([b], "object")] for rest in rests]
-            if not all(others):
-                others = [[*side, {"type": ["object"]}] for side in others]
-            return "; ".join(filter(None, (describe_branch_changes(*others), *phrases)))
-    # A paired branch is described where it is compared; here only its type counts.
-    old, new = (
-        rest
-        + [
-            {"type": [name]}
-            for name in ("object", "array")
-            if select_structured(shape.branches, name) and not select_structured(rest, name)
-        ]
-        for shape, rest in zip(shapes, rests, strict=True)
-    )
-    return describe_branch_changes(old, new)
+def _describe_leaves(collector: ChangeCollector, old: LeafBranches, new: LeafBranches) -> str:
+    variant_phrases = _describe_variants(collector, old, new)
+    if not variant_phrases:
+        return describe_branch_changes(_add_paired_types(old), _add_paired_types(new))
+    old_others = [branch for branch in old.unpaired if not is_structured(branch, "object")]
+    new_others = [branch for branch in new.unpaired if not is_structured(branch, "object")]
+    if not old_others or not new_others:
+        # Both sides still allow objects. Without this, an empty side would be described as "nothing".
+        old_others.append({"type": ["object"]})
+        new_others.append({"type": ["object"]})
+    if other_changes := describe_branch_changes(old_others, new_others):
+        return "; ".join([other_changes, *variant_phrases])
+    return "; ".join(variant_phrases)
 
 
-def _mitigation(
-    ledger: ChangeCollector,
-    place: WalkPosition,
-    shapes: tuple[SchemaShape, SchemaShape],
-    sent: list[SchemaNode],
-    receiver: SchemaNode,
+def _describe_variants(collector: ChangeCollector, old: LeafBranches, new: LeafBranches) -> list[str]:
+    """Names the objects that were removed from, or added to, a union of objects."""
+    counts = [len(select_structured(side.shape.branches, "object")) for side in (old, new)]
+    if min(counts) == 0 or max(counts) == 1:
+        return []
+    phrases = []
+    for document, side, verb in ((collector.old, old, "removed"), (collector.new, new, "added")):
+        labels = [label_variant(document, branch) for branch in select_structured(side.unpaired, "object")]
+        if labels:
+            noun = "variants" if len(labels) > 1 else "variant"
+            phrases.append(f"{noun} {join_names(labels, 3)} {verb}")
+    return phrases
+
+
+def _add_paired_types(leaves: LeafBranches) -> list[SchemaNode]:
+    """Gives the unpaired branches, and only the type of the paired ones, which are described elsewhere."""
+    branches = list(leaves.unpaired)
+    for name in ("object", "array"):
+        if select_structured(leaves.shape.branches, name) and not select_structured(leaves.unpaired, name):
+            branches.append({"type": [name]})
+    return branches
+
+
+def _classify_refusal(
+    collector: ChangeCollector, position: WalkPosition, sender: LeafBranches, receiver: LeafBranches
 ) -> ChangeKind:
-    """Two kinds of refusal have a rule of their own."""
-    if ledger.is_input and all(shape.notes.get("default", ...) is None for shape in shapes):
-        not_null = {"allOf": [any_of(sent), {"not": {"type": ["null"]}}]}
-        if ledger.forward(place, not_null, receiver).holds:
-            return ChangeKind.NULL_DROPPED
-    if not ledger.is_input and all(enum_values(shape.branches) for shape in shapes):
-        old_types, new_types = (
-            {type_family(name) for b in shape.branches for name in types_of(b)} for shape in shapes
-        )
-        if new_types <= old_types:
-            return ChangeKind.NEW_ENUM_VALUE
+    """Recognises the two kinds of refusal that have a rule of their own."""
+    if collector.is_input:
+        if has_null_default(sender.shape.notes) and has_null_default(receiver.shape.notes):
+            except_null = {"allOf": [any_of(sender.unpaired), {"not": {"type": ["null"]}}]}
+            if collector.check_receiver_accepts(position, except_null, receiver.node).holds:
+                return ChangeKind.NULL_DROPPED
+        return ChangeKind.REFUSED
+    are_enums = bool(enum_values(sender.shape.branches) and enum_values(receiver.shape.branches))
+    if are_enums and sender.shape.type_families <= receiver.shape.type_families:
+        return ChangeKind.NEW_ENUM_VALUE
     return ChangeKind.REFUSED
 
 
 def _compare_variant_notes(
-    ledger: ChangeCollector, place: WalkPosition, old: list[SchemaNode], new: list[SchemaNode]
+    collector: ChangeCollector, position: WalkPosition, old: list[SchemaNode], new: list[SchemaNode]
 ) -> None:
-    if any(NOTES in branch for branch in old + new) and min(len(old), len(new)) > 1:
-        before, after = (
-            {_variant_key(branch): branch.get(NOTES, {}) for branch in side} for side in (old, new)
-        )
-        for key in before:
-            if key in after:
-                compare_notes(ledger, place, before[key], after[key])
+    if len(old) < 2 or len(new) < 2 or not any(NOTES in branch for branch in old + new):
+        return
+    old_notes = {_identify_variant(branch): branch.get(NOTES, {}) for branch in old}
+    new_notes = {_identify_variant(branch): branch.get(NOTES, {}) for branch in new}
+    for key in old_notes:
+        if key in new_notes:
+            compare_notes(collector, position, old_notes[key], new_notes[key])
 
 
-def _variant_key(branch: SchemaNode) -> bytes:
+def _identify_variant(branch: SchemaNode) -> bytes:
     return encode_json(strip_notes(branch).get("enum") or [types_of(branch), branch.get("format")])

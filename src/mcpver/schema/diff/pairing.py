@@ -1,91 +1,124 @@
-"""Decides which object and array branches of two shapes are the same thing, to be compared part by part."""
+"""Decides which object and array branches of two shapes belong together, to be compared part by part."""
+
+from collections.abc import Hashable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.schema.diff.change_collector import ChangeCollector
 from mcpver.schema.diff.equivalence import are_equivalent
 from mcpver.schema.diff.variants import UnionVariant, select_structured
-from mcpver.schema.reading.keywords import KEYWORDS_BY_TYPE, NOTHING, SchemaNode, types_of
+from mcpver.schema.reading.keywords import KEYWORDS_BY_TYPE, NOTHING, SchemaNode, types_of, without
 from mcpver.schema.reading.sent_values import is_free_form
 
 
 class BranchPair(Struct, frozen=True):
+    """A branch of the sender and the matching branch of the receiver, both objects or both arrays."""
+
     type_name: str
     sender: SchemaNode
     receiver: SchemaNode
-    # Where one object was split into variants, or merged from them: the names that the other variants declare.
+    # If one object was split into variants, or merged from them: the names that the other variants declare.
     sent_elsewhere: frozenset[str] = frozenset()
     received_elsewhere: frozenset[str] = frozenset()
 
 
 def pair_branches(
-    ledger: ChangeCollector, sent: list[SchemaNode], received: list[SchemaNode]
+    collector: ChangeCollector, sent: list[SchemaNode], received: list[SchemaNode]
 ) -> list[BranchPair]:
-    """Each of the sender's branches with the receiver's that is most like it, if any is."""
+    """Pairs each of the sender's objects and arrays with the receiver's most similar one, if there is one."""
     pairs = []
     for type_name in ("object", "array"):
-        ours, theirs = select_structured(sent, type_name), select_structured(received, type_name)
-        if len(ours) == len(theirs) == 1:
-            pairs.append(BranchPair(type_name, ours[0], theirs[0]))
-        elif ours and theirs:
-            pairs += _pair_variants(ledger, type_name, ours, theirs)
-    return [pair for pair in pairs if _has_parts(ledger, pair)]
+        senders, receivers = select_structured(sent, type_name), select_structured(received, type_name)
+        if len(senders) == len(receivers) == 1:
+            pairs.append(BranchPair(type_name, senders[0], receivers[0]))
+        elif senders and receivers:
+            pairs += _pair_variants(collector, type_name, senders, receivers)
+    return [pair for pair in pairs if _is_comparable_by_parts(collector, pair)]
 
 
 def _pair_variants(
-    ledger: ChangeCollector, type_name: str, sent: list[SchemaNode], received: list[SchemaNode]
+    collector: ChangeCollector, type_name: str, sent: list[SchemaNode], received: list[SchemaNode]
 ) -> list[BranchPair]:
-    ours = [UnionVariant.of(ledger.sender, branch) for branch in sent]
-    theirs = [UnionVariant.of(ledger.receiver, branch) for branch in received]
-    by_outline: dict[object, list[int]] = {}
-    for index, variant in enumerate(theirs):
-        by_outline.setdefault(variant.outline, []).append(index)
-    pairs, changed, unchanged = [], [], set()
-    for variant in ours:
-        alike = by_outline.get(variant.outline, [])
-        twin = next(
-            (i for i in alike if are_equivalent(ledger.sender, variant.branch, ledger.receiver, received[i])),
-            None,
-        )
-        if twin is None:
-            changed.append(variant)
-        else:
-            unchanged.add(twin)
-            pairs.append(BranchPair(type_name, variant.branch, received[twin]))
-    free = [variant for index, variant in enumerate(theirs) if index not in unchanged]
-    for variant in changed:
-        best = max(free, key=variant.likeness, default=None)
-        if best is None or not variant.likeness(best):
-            # An open variant that swallows the calls meant for a lost one hides that their parameters are gone.
-            best = next((other for other in theirs if ledger.is_input and variant.falls_into(other)), None)
-        if best is not None:
-            split, merged = len(ours) < len(theirs), len(ours) > len(theirs)
-            elsewhere = (
-                best.names_in(ours if merged else [], variant),
-                variant.names_in(theirs if split else [], best),
+    """Pairs the unchanged variants first, and then each changed one with the most similar of the rest."""
+    senders = [UnionVariant.from_branch(collector.sender, branch) for branch in sent]
+    receivers = [UnionVariant.from_branch(collector.receiver, branch) for branch in received]
+    matches = _find_equivalent_variants(collector, senders, receivers)
+    pairs = [BranchPair(type_name, sent[index], received[match]) for index, match in matches.items()]
+    matched = set(matches.values())
+    unmatched = [variant for index, variant in enumerate(receivers) if index not in matched]
+    for index, sender in enumerate(senders):
+        if index in matches:
+            continue
+        receiver = _find_most_similar(sender, unmatched)
+        if receiver is None and collector.is_input:
+            # An open variant may accept the calls that were meant for a removed one. Pairing the two
+            # shows that the parameters of those calls were removed.
+            receiver = next(filter(sender.is_tolerated_by, receivers), None)
+        if receiver is None:
+            continue
+        pair = BranchPair(type_name, sender.branch, receiver.branch)
+        if len(senders) > len(receivers):
+            pair = replace(pair, sent_elsewhere=receiver.collect_compatible_names(senders, except_for=sender))
+        elif len(senders) < len(receivers):
+            pair = replace(
+                pair, received_elsewhere=sender.collect_compatible_names(receivers, except_for=receiver)
             )
-            pairs.append(BranchPair(type_name, variant.branch, best.branch, *elsewhere))
+        pairs.append(pair)
     return pairs
 
 
-def _has_parts(ledger: ChangeCollector, pair: BranchPair) -> bool:
-    """An input that turns from a free-form map into a record, or back, is one change, not one a property."""
-    if pair.type_name == "array" or not ledger.is_input:
+def _find_equivalent_variants(
+    collector: ChangeCollector, senders: list[UnionVariant], receivers: list[UnionVariant]
+) -> dict[int, int]:
+    """Maps the index of each unchanged variant in `senders` to its index in `receivers`."""
+    by_outline: dict[Hashable, list[int]] = {}
+    for index, receiver in enumerate(receivers):
+        by_outline.setdefault(receiver.outline, []).append(index)
+    matches = {}
+    for index, sender in enumerate(senders):
+        for candidate in by_outline.get(sender.outline, ()):
+            if are_equivalent(
+                collector.sender, sender.branch, collector.receiver, receivers[candidate].branch
+            ):
+                matches[index] = candidate
+                break
+    return matches
+
+
+def _find_most_similar(variant: UnionVariant, candidates: list[UnionVariant]) -> UnionVariant | None:
+    best = max(candidates, key=variant.score_similarity, default=None)
+    if best is None or variant.score_similarity(best) == 0:
+        return None
+    return best
+
+
+def _is_comparable_by_parts(collector: ChangeCollector, pair: BranchPair) -> bool:
+    """Tells whether to compare a pair property by property.
+
+    An input that turns from a free-form map into an object with fixed properties, or back, is reported
+    as one change instead.
+    """
+    if pair.type_name == "array" or not collector.is_input:
         return True
-    was_free, is_free = is_free_form(ledger.old, pair.sender), is_free_form(ledger.new, pair.receiver)
-    is_emptied = "properties" in pair.receiver or pair.receiver.get("additionalProperties") == NOTHING
-    return was_free == is_free or (is_free and is_emptied)
+    old, new = pair.sender, pair.receiver
+    was_map, is_map = is_free_form(collector.old, old), is_free_form(collector.new, new)
+    was_emptied = "properties" in new or new.get("additionalProperties") == NOTHING
+    return was_map == is_map or (is_map and was_emptied)
 
 
 def remove_paired_types(branches: list[SchemaNode], paired: list[tuple[str, SchemaNode]]) -> list[SchemaNode]:
-    """What is left of the branches once the paired types are taken out of them."""
-    keys = {(type_name, id(branch)) for type_name, branch in paired}
+    """Gives what is left of the branches without each (type name, branch) that was paired.
+
+    For example, a branch of type "object or null" leaves "null" once its object is paired.
+    """
+    paired_keys = {(type_name, id(branch)) for type_name, branch in paired}
     rest = []
     for branch in branches:
-        taken = [type_name for type_name in ("object", "array") if (type_name, id(branch)) in keys]
-        if not taken:
+        paired_types = [name for name in ("object", "array") if (name, id(branch)) in paired_keys]
+        if not paired_types:
             rest.append(branch)
-        elif types := [type_name for type_name in types_of(branch) if type_name not in taken]:
-            gone = frozenset().union(*(KEYWORDS_BY_TYPE[type_name] for type_name in taken))
-            rest.append({**{k: v for k, v in branch.items() if k not in gone}, "type": types})
+        elif other_types := [name for name in types_of(branch) if name not in paired_types]:
+            keywords = [keyword for name in paired_types for keyword in KEYWORDS_BY_TYPE[name]]
+            rest.append({**without(branch, *keywords), "type": other_types})
     return rest

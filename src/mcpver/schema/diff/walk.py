@@ -1,38 +1,35 @@
-"""Walks two schemas side by side, to say where they differ. The engine judges each leaf.
+"""Walks two schemas side by side, and lists where they differ.
 
-Containment is compositional: if each property and each leaf is contained, so is the whole. Where that
-argument fails (overlapping `oneOf`, `unevaluated*`, `patternProperties`) or may overstate (a value that
-moved to another variant), the engine has the last word on the whole node.
+At each position the walk compares the notes, pairs up the object and array branches and descends into
+them, and hands the other branches to `leaves`. Where that is not conclusive, `whole_node` corrects it.
 """
 
 from collections import Counter
+from collections.abc import Hashable
 
 from msgspec.structs import replace
 
 from mcpver.findings.finding import Side
 from mcpver.schema.diff.annotations import compare_notes, compare_shape_notes
-from mcpver.schema.diff.cases import extract_shared_cases
+from mcpver.schema.diff.cases import ConditionalCase, extract_shared_cases
 from mcpver.schema.diff.change import REFUSALS, ChangeKind, SchemaChange
 from mcpver.schema.diff.change_collector import ChangeCollector, MatchProperties
 from mcpver.schema.diff.conditions import compare_conditions
-from mcpver.schema.diff.describe import describe_keyword_changes
-from mcpver.schema.diff.equivalence import are_equivalent
-from mcpver.schema.diff.leaves import compare_leaves, restore_safe_bounds
-from mcpver.schema.diff.objects import ObjectPair
+from mcpver.schema.diff.leaves import LeafBranches, compare_leaves, restore_safe_bounds
+from mcpver.schema.diff.objects import ObjectComparer
 from mcpver.schema.diff.pairing import BranchPair, pair_branches, remove_paired_types
 from mcpver.schema.diff.variants import label_variant, split_by_tag
+from mcpver.schema.diff.whole_node import check_whole_node, explains_a_refusal, needs_whole_node_check
 from mcpver.schema.reading.document import SchemaDocument
 from mcpver.schema.reading.keywords import (
     ANYTHING,
     ARGUMENTS,
     IN_PLACE,
-    KEYWORDS_BY_TYPE,
     NOTES,
     NOTHING,
     SchemaNode,
     list_references,
     strip_notes,
-    types_of,
     without,
 )
 from mcpver.schema.reading.normalise import MAX_DEPTH, SAFE_BOUNDS
@@ -44,275 +41,234 @@ from mcpver.support.phrasing import join_names
 
 # A shared definition is reported at each place that uses it, but those can be exponentially many.
 _MAX_VISITS = 32
-_WALKED = {"additionalProperties", "items", "patternProperties", "prefixItems", "properties", "required"}
-_CONDITIONS = {name: (KEYWORDS_BY_TYPE[name] | IN_PLACE) - _WALKED for name in ("object", "array")}
-_NOT_COMPOSITIONAL = ("anyOf", "oneOf", "patternProperties", "unevaluatedItems", "unevaluatedProperties")
-_ABOUT_NOTES = {ChangeKind.ANNOTATION, ChangeKind.DEFAULT, ChangeKind.DESCRIPTION}
-_DOUBTS = REFUSALS | {ChangeKind.UNDECIDED}
-_EXPLAINS_A_REFUSAL = _DOUBTS | {
-    ChangeKind.CLOSED,
-    ChangeKind.NULL_DROPPED,
-    ChangeKind.REMOVED,
-    ChangeKind.RENAMED,
-    ChangeKind.REQUIRED_WITH_DEFAULT,
-}
 
 
 def find_schema_changes(
     old: SchemaDocument, new: SchemaDocument, side: Side, match: MatchProperties
 ) -> list[SchemaChange]:
-    return _Walker(ChangeCollector(old, new, side), match).run()
+    """Lists the changes between two input schemas or two output schemas. `match` guesses the renames."""
+    return _SchemaWalker(ChangeCollector(old, new, side), match).find_changes()
 
 
-class _Walker:
-    def __init__(self, ledger: ChangeCollector, match: MatchProperties) -> None:
-        self._ledger = ledger
+class _SchemaWalker:
+    def __init__(self, collector: ChangeCollector, match: MatchProperties) -> None:
+        self._collector = collector
         self._match = match
-        self._changed_definitions = _changed_definitions(ledger.old, ledger.new)
-        self._open_pairs: set[bytes] = set()
+        self._changed_definitions = _find_changed_definitions(collector.old, collector.new)
+        # The next three stop the walk in schemas with references. Their keys are encoded pairs of nodes.
+        self._in_progress: set[bytes] = set()
         self._visits: Counter[bytes] = Counter()
-        self._cuts = 0
-        self._echoes: list[SchemaChange] = []
+        self._skipped_pairs = 0
+        # Refusals in nodes where a pair was skipped. They may only repeat a change that is reported elsewhere.
+        self._possible_repeats: list[SchemaChange] = []
 
-    def run(self) -> list[SchemaChange]:
-        ledger = self._ledger
-        old, new = ledger.old.root, ledger.new.root
-        if ledger.is_input:
-            old, new = ({**root, "type": ["object"], ARGUMENTS: True} for root in (old, new))
-        self._walk(WalkPosition(), old, new)
-        changes = ledger.changes
-        # A refusal with no witness may lie where no value can reach, as in the items of an empty array.
-        unproven = any(change.effect in REFUSALS and change.witness is None for change in changes)
-        if unproven and ledger.forward(WalkPosition(), *ledger.roles(old, new)).holds:
-            changes = [change for change in changes if change.effect not in REFUSALS]
-        if not any(change.effect in _EXPLAINS_A_REFUSAL for change in changes):
-            changes += self._echoes[:1]
-        unique: dict[tuple[object, ...], SchemaChange] = {}
-        for change in changes:
-            key = _identity(change)
-            if key not in unique or (change.witness and not unique[key].witness):
-                unique[key] = change
-        return list(unique.values())
+    def find_changes(self) -> list[SchemaChange]:
+        collector = self._collector
+        old, new = collector.old.root, collector.new.root
+        if collector.is_input:
+            old, new = _as_arguments(old), _as_arguments(new)
+        self._compare_nodes(WalkPosition(), old, new)
+        changes = collector.changes
+        if any(change.effect in REFUSALS and change.witness is None for change in changes):
+            # Such a refusal may be where no value can reach, as in the items of an array that must be empty.
+            sent, received = collector.to_sender_receiver(old, new)
+            if collector.check_receiver_accepts(WalkPosition(), sent, received).holds:
+                changes = [change for change in changes if change.effect not in REFUSALS]
+        if not explains_a_refusal(changes):
+            changes += self._possible_repeats[:1]
+        return _remove_duplicates(changes)
 
-    def _walk(self, place: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
-        ledger = self._ledger
-        encoded = encode_json(old)
-        if encoded == encode_json(new) and not (
-            self._changed_definitions and self._changed_definitions.intersection(list_references(encoded))
-        ):
+    def _compare_nodes(self, position: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
+        collector = self._collector
+        if self._is_unchanged(old, new):
             return
-        if len(place.old_path) > MAX_DEPTH:
+        if len(position.old_path) > MAX_DEPTH:
             detail = f"it changed more than {MAX_DEPTH} levels deep"
-            ledger.add(
-                ChangeKind.UNDECIDED, place, detail, ledger.old.standalone(old), ledger.new.standalone(new)
-            )
+            old, new = collector.old.standalone(old), collector.new.standalone(new)
+            collector.add(ChangeKind.UNDECIDED, position, detail, old, new)
             return
-        before, after = ledger.old.shape(old), ledger.new.shape(new)
-        restored = restore_safe_bounds(old, before, after), restore_safe_bounds(new, after, before)
-        if restored != (old, new):
-            before, after = (replace(s, notes=without(s.notes, SAFE_BOUNDS)) for s in (before, after))
-        compare_shape_notes(ledger, place, before, after)
-        # A union that holds itself would repeat each of its changes on every level.
-        is_union = ledger.old.definitions and len(before.branches) > 1
-        key = encode_json([before.branches, after.branches]) if is_union else b""
-        if key and key in self._open_pairs:
-            self._cuts += 1
-            return
-        self._open_pairs.add(key)
-        start = len(ledger.changes)
-        self._compare_assertions(place, *restored)
-        self._open_pairs.discard(key)
-        if ledger.is_input and after.is_untyped and before.branches and not before.is_untyped:
-            self._report_lost_type(place, start)
+        old_shape, new_shape = collector.old.shape(old), collector.new.shape(new)
+        old_bounded = restore_safe_bounds(old, old_shape, new_shape)
+        new_bounded = restore_safe_bounds(new, new_shape, old_shape)
+        if (old_bounded, new_bounded) != (old, new):
+            # The bounds are compared as assertions now, and must not be reported as notes too.
+            old_shape = replace(old_shape, notes=without(old_shape.notes, SAFE_BOUNDS))
+            new_shape = replace(new_shape, notes=without(new_shape.notes, SAFE_BOUNDS))
+        compare_shape_notes(collector, position, old_shape, new_shape)
+        key = b""
+        if collector.old.definitions and len(old_shape.branches) > 1:
+            # A union that holds itself would repeat each of its changes on every level.
+            key = encode_json([old_shape.branches, new_shape.branches])
+            if key in self._in_progress:
+                self._skipped_pairs += 1
+                return
+        self._in_progress.add(key)
+        start = len(collector.changes)
+        self._compare_assertions(position, old_bounded, new_bounded)
+        self._in_progress.discard(key)
+        if collector.is_input and new_shape.is_untyped and old_shape.branches and not old_shape.is_untyped:
+            self._mark_lost_type(position, start)
 
-    def _report_lost_type(self, place: WalkPosition, start: int) -> None:
-        """Mark the widening that was found at this place since `start` as the loss of a type."""
-        if place.old_path[-1:] == (EACH_VALUE,):
+    def _is_unchanged(self, old: SchemaNode, new: SchemaNode) -> bool:
+        encoded = encode_json(old)
+        if encoded != encode_json(new):
+            return False
+        return not self._changed_definitions or self._changed_definitions.isdisjoint(list_references(encoded))
+
+    def _mark_lost_type(self, position: WalkPosition, start: int) -> None:
+        """Marks the widening that was found at this position, from index `start` on, as the loss of a type."""
+        if position.old_path[-1:] == (EACH_VALUE,):
             return
-        changes = self._ledger.changes
+        changes = self._collector.changes
         for index in reversed(range(start, len(changes))):
-            if changes[index].effect is ChangeKind.RELAXED and changes[index].path == place.old_path:
+            if changes[index].effect is ChangeKind.RELAXED and changes[index].path == position.old_path:
                 changes[index] = replace(changes[index], effect=ChangeKind.TYPE_LOST)
                 return
 
-    def _compare_assertions(self, place: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
-        ledger = self._ledger
-        before, after = ledger.old.shape(old), ledger.new.shape(new)
-        shapes = (
-            # A field of a result that one new variant has is not lost to its readers.
-            split_by_tag(ledger.old, before, ledger.new, after, lossless=not ledger.is_input),
-            split_by_tag(ledger.new, after, ledger.old, before),
+    def _compare_assertions(self, position: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
+        collector = self._collector
+        start, skipped_before = len(collector.changes), self._skipped_pairs
+        old_shape, new_shape = self._align_shapes(old, new)
+        sender, receiver = collector.to_sender_receiver(old_shape, new_shape)
+        pairs = pair_branches(collector, sender.branches, receiver.branches)
+        self._compare_pairs(position, pairs, in_union=len(sender.branches) > 1 and len(receiver.branches) > 1)
+        old_unpaired, new_unpaired = collector.to_old_new(
+            remove_paired_types(sender.branches, [(pair.type_name, pair.sender) for pair in pairs]),
+            remove_paired_types(receiver.branches, [(pair.type_name, pair.receiver) for pair in pairs]),
         )
-        start, cuts = len(ledger.changes), self._cuts
-        sent, received = (shape.branches for shape in ledger.roles(*shapes))
-        pairs = pair_branches(ledger, sent, received)
-        self._compare_pairs(place, pairs, in_union=min(len(sent), len(received)) > 1)
-        rests = ledger.roles(
-            remove_paired_types(sent, [(pair.type_name, pair.sender) for pair in pairs]),
-            remove_paired_types(received, [(pair.type_name, pair.receiver) for pair in pairs]),
-        )
-        compare_leaves(ledger, place, (old, new), shapes, rests)
-        if _needs_last_word(ledger, shapes, pairs, ledger.changes[start:]):
-            self._arbitrate(place, old, new, start, was_cut=self._cuts > cuts)
-
-    def _compare_pairs(self, place: WalkPosition, pairs: list[BranchPair], *, in_union: bool) -> None:
-        """A change that only some variants of a union have is marked with their labels."""
-        changes = self._ledger.changes
-        start = len(changes)
-        variants = [pair for pair in pairs if pair.type_name == "object"]
-        holders: dict[tuple[object, ...], dict[str, None]] = {}
-        for pair in pairs:
-            first = len(changes)
-            self._compare_pair(place, pair, in_union=in_union)
-            if len(variants) > 1 and pair.type_name == "object":
-                for change in changes[first:]:
-                    label = label_variant(self._ledger.sender, pair.sender)
-                    holders.setdefault(_identity(change), {})[label] = None
-        for index in range(start, len(changes) if holders else start):
-            labels = list(holders.get(_identity(changes[index]), ()))
-            if 0 < len(labels) < len(variants) and not changes[index].scope:
-                changes[index] = replace(changes[index], scope=f"variant {join_names(labels, 2)}")
-
-    def _compare_pair(self, place: WalkPosition, pair: BranchPair, *, in_union: bool) -> None:
-        ledger = self._ledger
-        old, new = ledger.roles(pair.sender, pair.receiver)
-        if in_union:
-            compare_notes(ledger, place, old.get(NOTES, {}), new.get(NOTES, {}))
-        key = b""
-        if ledger.old.definitions or ledger.new.definitions:
-            key = encode_json(
-                [pair.type_name, *(without(branch, NOTES, ARGUMENTS, "type") for branch in (old, new))]
-            )
-            self._visits[key] += 1
-            if key in self._open_pairs or self._visits[key] > _MAX_VISITS:
-                self._cuts += 1
-                return
-        self._open_pairs.add(key)
-        if pair.type_name == "object":
-            elsewhere = ledger.roles(pair.sent_elsewhere, pair.received_elsewhere)
-            ObjectPair(ledger, place, old, new, self._walk).compare(self._match, elsewhere)
-        else:
-            old, new = _with_length_limit(old), _with_length_limit(new)
-            self._compare_items(place, old, new)
-        remaining = old, new
-        if pair.type_name == "object" and not IN_PLACE.isdisjoint(new):
-            remaining = self._compare_cases(place, old, new)
-        old_conditions, new_conditions = (
-            {k: v for k, v in b.items() if k in _CONDITIONS[pair.type_name]} for b in remaining
-        )
-        compare_conditions(ledger, place, pair.type_name, (old, new), (old_conditions, new_conditions))
-        self._open_pairs.discard(key)
-
-    def _compare_cases(
-        self, place: WalkPosition, old: SchemaNode, new: SchemaNode
-    ) -> tuple[SchemaNode, SchemaNode]:
-        """Gives the branches without the cases that it has compared."""
-        changes = self._ledger.changes
-        cases, old, new = extract_shared_cases(self._ledger.old, old, self._ledger.new, new)
-        for case in cases:
-            start = len(changes)
-            self._walk(place, case.old, case.new)
-            changes[start:] = [
-                replace(change, scope=change.scope or case.label) for change in changes[start:]
-            ]
-        return old, new
-
-    def _compare_items(self, place: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
-        prefixes = [branch.get("prefixItems", []) for branch in (old, new)]
-        positions = max(map(len, prefixes))
-        longest = min(branch.get("maxItems", positions + 1) for branch in (old, new))
-        for index in range(min(positions + 1, longest)):
-            before, after = (
-                prefix[index] if index < len(prefix) else branch.get("items", ANYTHING)
-                for prefix, branch in zip(prefixes, (old, new), strict=True)
-            )
-            self._walk(place.into(old, new, index if positions else EACH_ITEM), before, after)
-
-    def _arbitrate(
-        self, place: WalkPosition, old: SchemaNode, new: SchemaNode, start: int, *, was_cut: bool
-    ) -> None:
-        """Lets the engine confirm, or complete, what the walk has found since `start`."""
-        ledger = self._ledger
-        found = ledger.changes[start:]
-        effects = {change.effect for change in found}
-        if are_equivalent(ledger.old, old, ledger.new, new):
-            ledger.changes[start:] = [change for change in found if change.effect in _ABOUT_NOTES]
+        old_leaves = LeafBranches(old, old_shape, old_unpaired)
+        new_leaves = LeafBranches(new, new_shape, new_unpaired)
+        compare_leaves(collector, position, old_leaves, new_leaves)
+        if not needs_whole_node_check(sender, receiver, pairs, collector.changes[start:]):
             return
-        verdict = ledger.forward(place, *ledger.roles(old, new))
-        detail = "; ".join(describe_keyword_changes(*(_combinators(node) for node in (old, new))))
-        if verdict.holds and effects & _DOUBTS and ledger.only_tolerates(place, *ledger.roles(old, new)):
-            ledger.changes[start:] = map(_doubted, found)
-        elif verdict.holds:
-            ledger.changes[start:] = [change for change in found if change.effect not in _DOUBTS]
-            if effects <= _DOUBTS | _ABOUT_NOTES and ledger.backward(*ledger.roles(old, new)).holds is False:
-                ledger.add_relaxation(place, detail, old, new)
-        elif verdict.holds is None and effects & REFUSALS:
-            ledger.changes[start:] = map(_doubted, found)
-        # An added output field is compatible even where the old object was closed, which the engine cannot know.
-        elif not effects & _EXPLAINS_A_REFUSAL and (ledger.is_input or ChangeKind.ADDED not in effects):
-            ledger.add_refusal(place, verdict, detail, old, new)
-            if was_cut:
-                # Perhaps only the echo of a change that is reported where the recursion began.
-                self._echoes.append(ledger.changes.pop())
+        refusal = check_whole_node(collector, position, old, new, start)
+        if refusal is None:
+            return
+        if self._skipped_pairs > skipped_before:
+            self._possible_repeats.append(refusal)
+        else:
+            collector.changes.append(refusal)
+
+    def _align_shapes(self, old: SchemaNode, new: SchemaNode) -> tuple[SchemaShape, SchemaShape]:
+        """Gives the two shapes. If one is a tagged union and the other a single object, that object is split."""
+        collector = self._collector
+        old_shape, new_shape = collector.old.shape(old), collector.new.shape(new)
+        # A result's field is not removed while one of the new variants has it, so the split must lose none.
+        return (
+            split_by_tag(collector.old, old_shape, collector.new, new_shape, lossless=not collector.is_input),
+            split_by_tag(collector.new, new_shape, collector.old, old_shape),
+        )
+
+    def _compare_pairs(self, position: WalkPosition, pairs: list[BranchPair], *, in_union: bool) -> None:
+        """Compares each pair. A change that only some variants of a union have is marked with their labels."""
+        changes = self._collector.changes
+        start = len(changes)
+        variant_count = len([pair for pair in pairs if pair.type_name == "object"])
+        labels_by_change: dict[Hashable, list[str]] = {}
+        for pair in pairs:
+            pair_start = len(changes)
+            self._compare_pair(position, pair, in_union=in_union)
+            if variant_count > 1 and pair.type_name == "object":
+                for change in changes[pair_start:]:
+                    label = label_variant(self._collector.sender, pair.sender)
+                    labels_by_change.setdefault(_identify_change(change), []).append(label)
+        if not labels_by_change:
+            return
+        for index, change in enumerate(changes[start:], start):
+            labels = list(dict.fromkeys(labels_by_change.get(_identify_change(change), ())))
+            if 0 < len(labels) < variant_count and not change.scope:
+                changes[index] = replace(change, scope=f"variant {join_names(labels, 2)}")
+
+    def _compare_pair(self, position: WalkPosition, pair: BranchPair, *, in_union: bool) -> None:
+        collector = self._collector
+        old, new = collector.to_old_new(pair.sender, pair.receiver)
+        if in_union:
+            compare_notes(collector, position, old.get(NOTES, {}), new.get(NOTES, {}))
+        key = b""
+        if collector.old.definitions or collector.new.definitions:
+            ignored = (NOTES, ARGUMENTS, "type")
+            key = encode_json([pair.type_name, without(old, *ignored), without(new, *ignored)])
+            self._visits[key] += 1
+            if key in self._in_progress or self._visits[key] > _MAX_VISITS:
+                self._skipped_pairs += 1
+                return
+        self._in_progress.add(key)
+        if pair.type_name == "object":
+            self._compare_objects(position, pair)
+        else:
+            self._compare_arrays(position, _with_length_limit(old), _with_length_limit(new))
+        self._in_progress.discard(key)
+
+    def _compare_objects(self, position: WalkPosition, pair: BranchPair) -> None:
+        collector = self._collector
+        old, new = collector.to_old_new(pair.sender, pair.receiver)
+        old_elsewhere, new_elsewhere = collector.to_old_new(pair.sent_elsewhere, pair.received_elsewhere)
+        comparer = ObjectComparer(collector, position, old, new, self._compare_nodes)
+        comparer.compare(self._match, old_elsewhere, new_elsewhere)
+        uncompared = old, new
+        if not IN_PLACE.isdisjoint(new):
+            shared = extract_shared_cases(collector.old, old, collector.new, new)
+            for case in shared.cases:
+                self._compare_case(position, case)
+            uncompared = shared.old_rest, shared.new_rest
+        compare_conditions(collector, position, "object", (old, new), uncompared)
+
+    def _compare_case(self, position: WalkPosition, case: ConditionalCase) -> None:
+        changes = self._collector.changes
+        start = len(changes)
+        self._compare_nodes(position, case.old, case.new)
+        changes[start:] = [replace(change, scope=change.scope or case.label) for change in changes[start:]]
+
+    def _compare_arrays(self, position: WalkPosition, old: SchemaNode, new: SchemaNode) -> None:
+        prefix_length = max(len(old.get("prefixItems", ())), len(new.get("prefixItems", ())))
+        # The first index after the prefix stands for all later items.
+        count = prefix_length + 1
+        count = min(count, old.get("maxItems", count), new.get("maxItems", count))
+        for index in range(count):
+            inner = position.descend(old, new, index if prefix_length else EACH_ITEM)
+            self._compare_nodes(inner, _get_item_schema(old, index), _get_item_schema(new, index))
+        compare_conditions(self._collector, position, "array", (old, new), (old, new))
 
 
-def _doubted(change: SchemaChange) -> SchemaChange:
-    return (
-        replace(change, effect=ChangeKind.UNDECIDED)
-        if change.effect in REFUSALS and not change.witness
-        else change
-    )
+def _as_arguments(root: SchemaNode) -> SchemaNode:
+    return {**root, "type": ["object"], ARGUMENTS: True}
 
 
-def _identity(change: SchemaChange) -> tuple[object, ...]:
-    return change.effect, change.path, change.detail or encode_json([change.old, change.new])
-
-
-def _needs_last_word(
-    ledger: ChangeCollector,
-    shapes: tuple[SchemaShape, SchemaShape],
-    pairs: list[BranchPair],
-    found: list[SchemaChange],
-) -> bool:
-    if not (shapes[0].exact and shapes[1].exact) or any(map(_escapes_the_walk, pairs)):
-        return True
-    if not pairs or not any(change.effect in _DOUBTS for change in found):
-        return False
-    # Another variant may take what one refuses, and a condition may rule it out.
-    received = ledger.roles(*shapes)[1].branches
-    has_choices = sum(not {"object", "array"}.isdisjoint(types_of(branch)) for branch in received) > 1
-    return has_choices or any(not _CONDITIONS[pair.type_name].isdisjoint(pair.sender) for pair in pairs)
-
-
-def _escapes_the_walk(pair: BranchPair) -> bool:
-    """Is there a property whose two schemas the walk did not set side by side?"""
-    sent, received = (set(branch.get("properties", ())) for branch in (pair.sender, pair.receiver))
-    patterns = [set(branch.get("patternProperties", ())) for branch in (pair.sender, pair.receiver)]
-    if patterns[0] != patterns[1] or (patterns[0] and sent != received):
-        return True
-    return bool((sent - received) & pair.received_elsewhere or (received - sent) & pair.sent_elsewhere)
-
-
-def _combinators(node: SchemaNode) -> SchemaNode:
-    return {keyword: value for keyword, value in node.items() if keyword in _NOT_COMPOSITIONAL}
+def _get_item_schema(array: SchemaNode, index: int) -> SchemaNode:
+    prefix: list[SchemaNode] = array.get("prefixItems", [])
+    return prefix[index] if index < len(prefix) else array.get("items", ANYTHING)
 
 
 def _with_length_limit(branch: SchemaNode) -> SchemaNode:
-    """`items: false` is `maxItems` by another name."""
+    """Rewrites `items: false` as the `maxItems` that means the same."""
     if strip_notes(branch.get("items", ANYTHING)) != NOTHING:
         return branch
     length = len(branch.get("prefixItems", ()))
     return {**without(branch, "items"), "maxItems": min(length, branch.get("maxItems", length))}
 
 
-def _changed_definitions(old: SchemaDocument, new: SchemaDocument) -> set[str]:
-    """The definitions that differ, or that refer to one that does."""
-    users: dict[str, list[str]] = {}
+def _identify_change(change: SchemaChange) -> Hashable:
+    return change.effect, change.path, change.detail or encode_json([change.old, change.new])
+
+
+def _remove_duplicates(changes: list[SchemaChange]) -> list[SchemaChange]:
+    """Keeps one of each change, and prefers one that has a witness."""
+    unique: dict[Hashable, SchemaChange] = {}
+    for change in changes:
+        key = _identify_change(change)
+        if key not in unique or (change.witness and not unique[key].witness):
+            unique[key] = change
+    return list(unique.values())
+
+
+def _find_changed_definitions(old: SchemaDocument, new: SchemaDocument) -> set[str]:
+    """Finds the definitions that differ, or that refer to one that does."""
+    referrers: dict[str, list[str]] = {}
     waiting = []
     for name, node in old.definitions.items():
         encoded = encode_json(node)
         for target in list_references(encoded):
-            users.setdefault(target, []).append(name)
+            referrers.setdefault(target, []).append(name)
         if encoded != encode_json(new.definitions.get(name)):
             waiting.append(name)
     changed: set[str] = set()
@@ -320,5 +276,5 @@ def _changed_definitions(old: SchemaDocument, new: SchemaDocument) -> set[str]:
         name = waiting.pop()
         if name not in changed:
             changed.add(name)
-            waiting += users.get(name, ())
+            waiting += referrers.get(name, ())
     return changed

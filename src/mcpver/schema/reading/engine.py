@@ -1,8 +1,11 @@
-"""The only module that talks to jsonschema-rs. Nothing here touches the network."""
+"""Wraps the engine, jsonschema-rs, which validates values and proves that one schema covers another.
+
+No other module imports that library. Nothing here uses the network.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import jsonschema_rs
 
@@ -11,8 +14,6 @@ from mcpver.support.json_value import Json, JsonObject
 
 Dialect: TypeAlias = Literal["draft-04", "draft-06", "draft-07", "2019-09", "2020-12"]
 ValueTest: TypeAlias = Callable[[Json], bool]
-# The steps through a schema to a keyword that refuses a value, and what the engine says of it.
-EngineRefusal: TypeAlias = tuple[list[str | int], JsonObject]
 
 DIALECT_URIS: dict[Dialect, str] = {
     "draft-04": "http://json-schema.org/draft-04/schema#",
@@ -26,7 +27,17 @@ DIALECT_URIS: dict[Dialect, str] = {
 _ENGINE_ERRORS = (ValueError, jsonschema_rs.ReferencingError)
 
 
+class EngineRefusal(NamedTuple):
+    """One reason why a schema refuses a value."""
+
+    # The keys that lead through the schema to the keyword that refuses it.
+    schema_path: list[str | int]
+    # What the engine says about it, such as the limit that was exceeded.
+    details: JsonObject
+
+
 def is_well_formed(schema: JsonObject, dialect: Dialect) -> bool:
+    """Tells whether a schema is valid by the meta-schema of a dialect."""
     try:
         return jsonschema_rs.meta.is_valid({**schema, "$schema": DIALECT_URIS[dialect]})
     except _ENGINE_ERRORS:
@@ -36,23 +47,25 @@ def is_well_formed(schema: JsonObject, dialect: Dialect) -> bool:
 def compile_validator(
     schema: JsonObject, dialect: Dialect = "2020-12", *, formats: bool = False
 ) -> ValueTest | None:
-    """A test for values, or None where the schema does not compile.
+    """Builds a function that tests values. Gives None if the schema does not compile.
 
-    `format` asserts nothing unless asked, so that a proof holds under every validator.
+    `format` is checked only on request, so that a proof holds under every validator.
     """
-    compiled = _compiled(schema, dialect, formats)
+    compiled = _compile(schema, dialect, formats)
     return compiled.is_valid if compiled else None
 
 
 def compile_explainer(
     schema: JsonObject, dialect: Dialect, *, formats: bool
 ) -> Callable[[Json], Iterator[EngineRefusal]] | None:
-    """As `validator`, but it says why."""
-    compiled = _compiled(schema, dialect, formats)
-    return (lambda value: _causes(compiled.iter_errors(value))) if compiled else None
+    """Builds a function that says why a value is refused. Gives None if the schema does not compile."""
+    compiled = _compile(schema, dialect, formats)
+    if compiled is None:
+        return None
+    return lambda value: _find_causes(compiled.iter_errors(value))
 
 
-def _compiled(schema: JsonObject, dialect: Dialect, formats: bool) -> "jsonschema_rs.Validator | None":
+def _compile(schema: JsonObject, dialect: Dialect, formats: bool) -> "jsonschema_rs.Validator | None":
     try:
         return jsonschema_rs.validator_for(
             {**schema, "$schema": DIALECT_URIS[dialect]}, validate_formats=formats, offline=True
@@ -61,34 +74,39 @@ def _compiled(schema: JsonObject, dialect: Dialect, formats: bool) -> "jsonschem
         return None
 
 
-def _causes(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[EngineRefusal]:
-    """Of a union, the branch that comes closest, among those that take this type of value."""
+def _find_causes(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[EngineRefusal]:
+    """Yields the cause of each error. For a union, those are the errors of the branch that comes closest."""
     for error in errors:
-        branches = [
-            branch
-            for branch in getattr(error.kind, "context", ())
-            if branch
-            and not any(e.kind.name == "type" and e.instance_path == error.instance_path for e in branch)
-        ]
-        if branches:
-            yield from _causes(min(branches, key=_distance))
+        # An error of `anyOf` or `oneOf` has a list of errors for each of its branches.
+        branches = getattr(error.kind, "context", ())
+        candidates = [branch for branch in branches if branch and not _has_wrong_type(branch, error)]
+        if candidates:
+            yield from _find_causes(min(candidates, key=_rank_branch))
         else:
-            yield list(error.evaluation_path), error.kind.as_dict()
+            yield EngineRefusal(list(error.evaluation_path), error.kind.as_dict())
 
 
-def _distance(branch: list[jsonschema_rs.ValidationError]) -> tuple[bool, int]:
-    # A wrong constant is the tag of another variant.
-    return any(error.kind.name == "const" for error in branch), len(branch)
+def _has_wrong_type(
+    branch: list[jsonschema_rs.ValidationError], union: jsonschema_rs.ValidationError
+) -> bool:
+    return any(error.kind.name == "type" and error.instance_path == union.instance_path for error in branch)
+
+
+def _rank_branch(branch: list[jsonschema_rs.ValidationError]) -> tuple[bool, int]:
+    # A wrong constant is usually a tag, which means that the value was meant for another branch.
+    has_wrong_tag = any(error.kind.name == "const" for error in branch)
+    return has_wrong_tag, len(branch)
 
 
 @lru_cache(maxsize=1024)
 def can_compile_pattern(pattern: str) -> bool:
+    """Tells whether the engine can use a regular expression."""
     return compile_validator({"pattern": pattern}) is not None
 
 
 @lru_cache(maxsize=1024)
 def is_ecma_pattern(pattern: str) -> bool:
-    """Tell whether a pattern follows the grammar of ECMA-262, as the `regex` format reads it."""
+    """Tells whether a pattern follows the grammar of ECMA-262, as the `regex` format reads it."""
     try:
         return jsonschema_rs.is_valid({"format": "regex"}, pattern, validate_formats=True)
     except _ENGINE_ERRORS:
@@ -96,22 +114,23 @@ def is_ecma_pattern(pattern: str) -> bool:
 
 
 def covers(wide: JsonObject, narrow: JsonObject) -> bool | None:
-    """Does `wide` accept every value that `narrow` accepts? None where the engine cannot tell."""
+    """Tells whether `wide` accepts every value that `narrow` accepts. None if the engine cannot tell."""
     try:
-        return {"yes": True, "no": False}.get(_canonical(wide).covers(_canonical(narrow)).value)
+        answer = _canonicalise(wide).covers(_canonicalise(narrow)).value
+    except _ENGINE_ERRORS:
+        return None
+    return {"yes": True, "no": False}.get(answer)
+
+
+def subtract_schemas(included: JsonObject, excluded: JsonObject) -> Json:
+    """Builds a schema for the values in `included` and not in `excluded`. None if the engine cannot."""
+    try:
+        return _canonicalise(included).subtract(_canonicalise(excluded)).to_json_schema()
     except _ENGINE_ERRORS:
         return None
 
 
-def subtract_schemas(kept: JsonObject, taken: JsonObject) -> Json:
-    """A schema for the values in `kept` and not in `taken`; None where it cannot be written."""
-    try:
-        return _canonical(kept).subtract(_canonical(taken)).to_json_schema()
-    except _ENGINE_ERRORS:
-        return None
-
-
-def _canonical(schema: JsonObject) -> jsonschema_rs.CanonicalSchema:
+def _canonicalise(schema: JsonObject) -> jsonschema_rs.CanonicalSchema:
     if not is_tractable(schema):
         raise ValueError("too costly for the engine")
     return jsonschema_rs.canonicalize(

@@ -1,4 +1,7 @@
-"""Recognises the schemas on which the engine's time or memory explodes. A native call cannot be cut short."""
+"""Recognises the schemas on which the engine would take far too much time or memory.
+
+This has to be known beforehand, because a call into native code cannot be interrupted.
+"""
 
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
@@ -6,42 +9,41 @@ from graphlib import CycleError, TopologicalSorter
 from mcpver.schema.reading.keywords import SchemaNode, iter_subschemas, list_references
 from mcpver.support.json_value import encode_json
 
-# It writes shared definitions out, which can double its work with each level.
-_MAX_UNFOLDED = 20_000
-# It builds a smallest value, and nested `minItems` multiply.
+# The engine inlines shared definitions, which can double its work with each level.
+_MAX_INLINED_REFERENCES = 20_000
+# The engine builds the smallest valid value, whose size is the product of nested `minItems`.
 _MAX_SMALLEST_VALUE = 100_000
-# It multiplies out the alternatives of conditions that must all hold.
+# The engine tries every combination of the alternatives in conditions that must all hold.
 _MAX_CONDITIONS = 6
-_BRANCHING = frozenset({"anyOf", "if", "oneOf"})
+_BRANCHING_KEYWORDS = frozenset({"anyOf", "if", "oneOf"})
 
 
 def is_tractable(schema: SchemaNode) -> bool:
+    """Tells whether a standalone schema is safe to hand to the engine."""
     definitions = schema.get("$defs", {})
-    if _unfolded_size(definitions) > _MAX_UNFOLDED:
+    if _count_inlined_references(definitions) > _MAX_INLINED_REFERENCES:
         return False
     encoded = encode_json(schema, sort=False)
     if b'"minItems"' not in encoded and b'"allOf"' not in encoded:
         return True
-    return all(_is_modest(node, 1) for node in (schema, *definitions.values()))
+    return all(_is_within_limits(node, 1) for node in (schema, *definitions.values()))
 
 
-def _is_modest(node: SchemaNode, copies: int) -> bool:
-    """`copies`: how many values of this node the smallest whole value holds."""
+def _is_within_limits(node: SchemaNode, copies: int) -> bool:
+    """Checks a node and its subschemas. The smallest whole value holds `copies` values of this node."""
     copies *= max(node.get("minItems", 1), 1)
-    conditions = sum(not _BRANCHING.isdisjoint(member) for member in node.get("allOf", ()))
-    return (
-        copies <= _MAX_SMALLEST_VALUE
-        and conditions <= _MAX_CONDITIONS
-        and all(
-            _is_modest(child, copies) for key, value in node.items() for child in iter_subschemas(key, value)
-        )
-    )
+    conditions = [member for member in node.get("allOf", ()) if not _BRANCHING_KEYWORDS.isdisjoint(member)]
+    if copies > _MAX_SMALLEST_VALUE or len(conditions) > _MAX_CONDITIONS:
+        return False
+    children = (child for keyword, value in node.items() for child in iter_subschemas(keyword, value))
+    return all(_is_within_limits(child, copies) for child in children)
 
 
-def _unfolded_size(definitions: dict[str, SchemaNode]) -> int:
-    """The most references that one definition holds once written out. Recursive ones are never unfolded."""
+def _count_inlined_references(definitions: dict[str, SchemaNode]) -> int:
+    """Counts the references in the largest definition, once its own references are inlined."""
     targets = {name: list_references(encode_json(node)) for name, node in definitions.items()}
     order = TopologicalSorter(targets)
+    # The engine never inlines a recursive definition. The sorter still yields all of the others.
     with suppress(CycleError):
         order.prepare()
     sizes: dict[str, int] = {}

@@ -1,38 +1,44 @@
 """Resolves `$ref` inside one document. A reference that leaves the document is never followed."""
 
 from functools import cached_property
+from typing import TypeAlias
 from urllib.parse import unquote, urldefrag, urljoin
 
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text, pointer_keys
 
 # Any hierarchical URI will do: it only gives relative `$id`s something to be relative to.
 _BASE = "file:///schema"
+# The values of these keywords are data, in which an `$id` means nothing.
 _HOLDS_DATA = frozenset({"const", "default", "enum", "examples"})
+# The keys under these keywords are names that the author chose, and not keywords.
 _HOLDS_NAMES = frozenset({"$defs", "definitions", "patternProperties", "properties"})
 
-SchemaLocation = tuple[str, ...]
+# A place in the schema itself, as the keys that lead there from its root.
+SchemaLocation: TypeAlias = tuple[str, ...]
 
 
 class ReferenceResolver:
-    """Finds the location, as a path of keys from the root, that a reference names."""
+    """Finds the location that a reference names."""
 
     def __init__(self, root: JsonObject) -> None:
         self._root = root
 
     def locate(self, reference: str, origin: SchemaLocation) -> SchemaLocation | None:
+        """Resolves a reference that is written at `origin`. Gives None if it names no schema here."""
         try:
-            uri, fragment = urldefrag(urljoin(self._base_at(origin), reference))
+            uri, fragment = urldefrag(urljoin(self._find_base_uri(origin), reference))
         except ValueError:
             return None
         if fragment and not fragment.startswith("/"):
-            return self._named.get(f"{uri}#{fragment}")
-        resource = self._named.get(uri)
+            return self._locations_by_uri.get(f"{uri}#{fragment}")
+        resource = self._locations_by_uri.get(uri)
         if resource is None:
             return None
         location = (*resource, *pointer_keys(unquote(fragment)))
-        return location if isinstance(self.at(location), dict | bool) else None
+        return location if isinstance(self.get_value(location), dict | bool) else None
 
-    def at(self, location: SchemaLocation) -> Json:
+    def get_value(self, location: SchemaLocation) -> Json:
+        """Gives what the document holds at a location, or None."""
         value: Json = self._root
         for step in location:
             if isinstance(value, list) and step.isdecimal() and len(step) < 10 and int(step) < len(value):
@@ -43,37 +49,56 @@ class ReferenceResolver:
 
     @cached_property
     def has_several_resources(self) -> bool:
-        return len(self._bases) > 1
+        """Whether the document embeds a schema that has an `$id` of its own."""
+        return len(self._base_uris) > 1
 
-    def _base_at(self, location: SchemaLocation) -> str:
-        prefixes = (location[:length] for length in range(len(location), -1, -1))
-        return next(self._bases[prefix] for prefix in prefixes if prefix in self._bases)
-
-    @cached_property
-    def _bases(self) -> dict[SchemaLocation, str]:
-        return {location: uri for uri, location in self._named.items() if "#" not in uri}
+    def _find_base_uri(self, location: SchemaLocation) -> str:
+        while location not in self._base_uris:
+            location = location[:-1]
+        return self._base_uris[location]
 
     @cached_property
-    def _named(self) -> dict[str, SchemaLocation]:
-        """Each `$id` and anchor of the document."""
-        named: dict[str, SchemaLocation] = {_BASE: ()}
+    def _base_uris(self) -> dict[SchemaLocation, str]:
+        return {location: uri for uri, location in self._locations_by_uri.items() if "#" not in uri}
 
-        def visit(value: Json, location: SchemaLocation, base: str, keys_are_names: bool) -> None:
-            if isinstance(value, list):
-                for index, item in enumerate(value):
-                    visit(item, (*location, str(index)), base, False)
-            if not isinstance(value, dict):
-                return
-            if not keys_are_names:
-                if identifier := as_text(value.get("$id")):
-                    base, legacy_anchor = urldefrag(urljoin(base, identifier))
-                    named.setdefault(f"{base}#{legacy_anchor}" if legacy_anchor else base, location)
-                for keyword in ("$anchor", "$dynamicAnchor"):
-                    if anchor := as_text(value.get(keyword)):
-                        named[f"{base}#{anchor}"] = location
-            for key, item in value.items():
-                if keys_are_names or key not in _HOLDS_DATA:
-                    visit(item, (*location, key), base, not keys_are_names and key in _HOLDS_NAMES)
+    @cached_property
+    def _locations_by_uri(self) -> dict[str, SchemaLocation]:
+        """The location of each `$id` and anchor in the document."""
+        found: dict[str, SchemaLocation] = {_BASE: ()}
+        _collect_identifiers(self._root, (), _BASE, found)
+        return found
 
-        visit(self._root, (), _BASE, False)
-        return named
+
+def _collect_identifiers(
+    value: Json,
+    location: SchemaLocation,
+    base: str,
+    found: dict[str, SchemaLocation],
+    *,
+    keys_are_names: bool = False,
+) -> None:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            _collect_identifiers(item, (*location, str(index)), base, found)
+    elif isinstance(value, dict) and keys_are_names:
+        for name, item in value.items():
+            _collect_identifiers(item, (*location, name), base, found)
+    elif isinstance(value, dict):
+        base = _record_identifiers(value, location, base, found)
+        for key, item in value.items():
+            if key not in _HOLDS_DATA:
+                _collect_identifiers(item, (*location, key), base, found, keys_are_names=key in _HOLDS_NAMES)
+
+
+def _record_identifiers(
+    schema: JsonObject, location: SchemaLocation, base: str, found: dict[str, SchemaLocation]
+) -> str:
+    """Records the `$id` and the anchors of one schema object. Gives the base URI of its subschemas."""
+    if identifier := as_text(schema.get("$id")):
+        # The older dialects write an anchor as the fragment of an `$id`.
+        base, fragment = urldefrag(urljoin(base, identifier))
+        found.setdefault(f"{base}#{fragment}" if fragment else base, location)
+    for keyword in ("$anchor", "$dynamicAnchor"):
+        if anchor := as_text(schema.get(keyword)):
+            found[f"{base}#{anchor}"] = location
+    return base

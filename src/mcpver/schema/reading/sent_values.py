@@ -1,7 +1,7 @@
-"""The caller's reading: a sender sends the properties that its schema declares, and no others.
+"""Works out which values a sender really sends: the properties that its schema declares, and no others.
 
-Plain containment would call a new optional parameter breaking, because an open object could already
-have held that name with any value.
+JSON Schema lets an open object hold any name with any value. Read that way, a new optional parameter
+would be a breaking change, because an old caller might already have sent that name with another type.
 """
 
 from mcpver.schema.reading.document import SchemaDocument
@@ -14,6 +14,7 @@ from mcpver.schema.reading.keywords import (
     SchemaNode,
     any_of,
     iter_subschemas,
+    map_subschemas,
     types_of,
 )
 from mcpver.support.json_value import encode_json
@@ -22,91 +23,99 @@ _MAX_DEFINITIONS = 500
 
 
 def declared_properties(document: SchemaDocument, branch: SchemaNode) -> dict[str, SchemaNode]:
-    """The properties of an object branch, with those that only a condition (`if`, `then`) declares."""
+    """Gives the properties of an object branch, including those that only a condition declares."""
     properties: dict[str, SchemaNode] = branch.get("properties", {})
-    for keyword in sorted(IN_PLACE.intersection(branch) - {"not"}):
-        for child in iter_subschemas(keyword, branch[keyword]):
-            for option in document.shape(child).branches:
-                properties = {**declared_properties(document, option), **properties}
+    for nested in _list_condition_branches(document, branch):
+        properties = {**declared_properties(document, nested), **properties}
     return properties
 
 
 def list_requirable_names(document: SchemaDocument, branch: SchemaNode) -> list[str]:
-    """Names that the branch may require, which a sender must therefore be able to send."""
+    """Lists the names that a branch may require. A sender must be able to send them, declared or not."""
     names = list(branch.get("required", ()))
     for trigger, dependents in branch.get("dependentRequired", {}).items():
         names += [trigger, *dependents]
-    for keyword in sorted(IN_PLACE.intersection(branch) - {"not"}):
-        for child in iter_subschemas(keyword, branch[keyword]):
-            for option in document.shape(child).branches:
-                names += list_requirable_names(document, option)
+    for nested in _list_condition_branches(document, branch):
+        names += list_requirable_names(document, nested)
     return names
 
 
+def _list_condition_branches(document: SchemaDocument, branch: SchemaNode) -> list[SchemaNode]:
+    """Lists the branches of the subschemas that apply to the object itself, such as `if` and `then`."""
+    branches = []
+    for keyword in sorted(IN_PLACE.intersection(branch) - {"not"}):
+        for child in iter_subschemas(keyword, branch[keyword]):
+            branches += document.shape(child).branches
+    return branches
+
+
 def is_free_form(document: SchemaDocument, branch: SchemaNode) -> bool:
+    """Tells whether an object is a map: it declares no properties, and is not a tool's arguments."""
     return ARGUMENTS not in branch and not declared_properties(document, branch)
 
 
 def sendable_extras(document: SchemaDocument, branch: SchemaNode) -> SchemaNode:
-    """What a sender may put under names that it does not declare."""
+    """Gives the schema of what a sender may put under names that it does not declare."""
     extras: SchemaNode | None = branch.get("additionalProperties")
     if extras is not None:
         return extras
     return ANYTHING if is_free_form(document, branch) else NOTHING
 
 
+def can_send_extras(document: SchemaDocument, branch: SchemaNode) -> bool:
+    """Tells whether a sender may use names that it does not declare."""
+    return document.allows_some_value(sendable_extras(document, branch))
+
+
 def build_sent_schema(document: SchemaDocument, node: SchemaNode) -> SchemaNode:
-    """A standalone schema for the values that a sender of `node` sends."""
-    closer = _Closer(document)
-    closed = closer.close(node)
-    while closer.waiting:
-        name, target = closer.waiting.pop()
-        closer.definitions[name] = closer.expand(target)
-    return document.standalone(closed, closer.definitions)
+    """Builds a standalone schema for the values that a sender of `node` sends."""
+    return _ObjectCloser(document).build_schema(node)
 
 
-class _Closer:
+class _ObjectCloser:
+    """Adds `additionalProperties: false` to each object that declares properties and does not set it."""
+
     def __init__(self, document: SchemaDocument) -> None:
         self._document = document
-        self._names: dict[bytes, str] = {}
-        self.waiting: list[tuple[str, SchemaNode]] = []
-        self.definitions: dict[str, SchemaNode] = {}
+        self._definition_names: dict[bytes, str] = {}
+        self._waiting: list[tuple[str, SchemaNode]] = []
 
-    def close(self, node: SchemaNode) -> SchemaNode:
-        key = encode_json(node)
-        if b'"properties"' not in key and b'"$ref"' not in key and ARGUMENTS not in node:
-            return node
-        if b'"$ref"' not in key:
-            return self.expand(node)
-        # Named, so that recursion ends and a shared definition is closed once.
-        if key not in self._names:
-            if len(self._names) >= _MAX_DEFINITIONS:
+    def build_schema(self, node: SchemaNode) -> SchemaNode:
+        closed = self._close_node(node)
+        definitions = {}
+        while self._waiting:
+            name, target = self._waiting.pop()
+            definitions[name] = self._close_branches(target)
+        return self._document.standalone(closed, definitions)
+
+    def _close_node(self, node: SchemaNode) -> SchemaNode:
+        encoded = encode_json(node)
+        if b'"$ref"' not in encoded:
+            has_object_to_close = b'"properties"' in encoded or ARGUMENTS in node
+            return self._close_branches(node) if has_object_to_close else node
+        # It becomes a definition, so that recursion ends and a shared definition is closed only once.
+        if encoded not in self._definition_names:
+            if len(self._definition_names) >= _MAX_DEFINITIONS:
                 return node
-            self._names[key] = f"sent{len(self._names)}"
-            self.waiting.append((self._names[key], node))
-        return {"$ref": REF_PREFIX + self._names[key]}
+            name = f"sent{len(self._definition_names)}"
+            self._definition_names[encoded] = name
+            self._waiting.append((name, node))
+        return {"$ref": REF_PREFIX + self._definition_names[encoded]}
 
-    def expand(self, node: SchemaNode) -> SchemaNode:
+    def _close_branches(self, node: SchemaNode) -> SchemaNode:
         shape = self._document.shape(node)
         closed = any_of([self._close_branch(branch) for branch in shape.branches])
         return closed if shape.exact else {"allOf": [node, closed]}
 
     def _close_branch(self, branch: SchemaNode) -> SchemaNode:
+        document = self._document
         closed = dict(branch)
-        for keyword in ("properties", "patternProperties"):
+        for keyword in ("properties", "patternProperties", "additionalProperties", "items", "prefixItems"):
             if keyword in branch:
-                closed[keyword] = {name: self.close(child) for name, child in branch[keyword].items()}
-        for keyword in ("additionalProperties", "items"):
-            if keyword in branch:
-                closed[keyword] = self.close(branch[keyword])
-        if "prefixItems" in branch:
-            closed["prefixItems"] = [self.close(child) for child in branch["prefixItems"]]
-        silent = "additionalProperties" not in branch and "object" in types_of(branch)
-        if silent and "enum" not in branch and not is_free_form(self._document, branch):
-            names = [
-                *declared_properties(self._document, branch),
-                *list_requirable_names(self._document, branch),
-            ]
+                closed[keyword] = map_subschemas(keyword, branch[keyword], self._close_node)
+        is_open_object = "additionalProperties" not in branch and "object" in types_of(branch)
+        if is_open_object and "enum" not in branch and not is_free_form(document, branch):
+            names = [*declared_properties(document, branch), *list_requirable_names(document, branch)]
             closed["properties"] = {**dict.fromkeys(names, ANYTHING), **closed.get("properties", {})}
             closed["additionalProperties"] = NOTHING
         return closed

@@ -1,7 +1,10 @@
-"""Flattens a node into alternatives, so that `$ref`, `allOf` and unions read like plain schemas."""
+"""Flattens a node into a shape: a list of alternatives, called branches.
+
+In a branch, `$ref`, `allOf` and unions are resolved as far as possible, so it reads like a plain schema.
+"""
 
 from collections.abc import Callable
-from itertools import combinations
+from itertools import combinations, product
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,212 +17,154 @@ from mcpver.schema.reading.keywords import (
     NOTHING,
     REF_PREFIX,
     SchemaNode,
+    has_type,
     type_family,
-    type_of,
     types_of,
     without,
 )
+from mcpver.schema.reading.merging import merge_nodes, merge_notes, remove_duplicate_nodes
 from mcpver.support.json_value import JsonObject, encode_json
 
-# Joins two descriptions of one value. It is whitespace that no author writes.
-DESCRIPTION_SEPARATOR = "\n\x1e"
-# Unions multiply when they meet. Past this they stay whole, for the engine to judge.
-_MAX_PRODUCT = 64
+# Two unions that must both hold give every combination of their branches. Past this many, one stays whole.
+_MAX_COMBINATIONS = 64
 _MAX_OVERLAP_CHECKS = 64
 _COMBINATORS = frozenset({"$ref", "allOf", "anyOf", "oneOf", "unevaluatedItems", "unevaluatedProperties"})
 _MAY_NAME_A_TYPE = frozenset({"allOf", "anyOf", "enum", "oneOf", "type"})
-# Each of these keywords means something else beside another of its group.
-_GROUPS = (
-    {"if", "then", "else"},
-    {"items", "prefixItems"},
-    {"contains", "minContains", "maxContains"},
-)
 
 
 class SchemaShape(Struct, frozen=True):
-    """A value fits when it fits one of `branches`. Unless `exact`, they allow more than the node does."""
+    """A node as a list of alternatives. A value fits the node if it fits one of the `branches`."""
 
     branches: list[SchemaNode]
     notes: JsonObject
+    # False if the branches allow more than the node does, as with a `oneOf` whose members overlap.
     exact: bool = True
 
     @property
     def is_untyped(self) -> bool:
-        """Some branch names neither its type nor its values."""
+        """Whether some branch names neither its type nor its values."""
         return any(_MAY_NAME_A_TYPE.isdisjoint(branch) for branch in self.branches)
+
+    @property
+    def type_families(self) -> frozenset[str]:
+        """The types that a value may have, where "number" includes "integer"."""
+        return frozenset(type_family(name) for branch in self.branches for name in types_of(branch))
 
 
 class ShapeBuilder:
-    """The shapes of one document's nodes."""
+    """Builds and caches the shapes of one document's nodes."""
 
     def __init__(
         self, definitions: dict[str, SchemaNode], standalone: Callable[[SchemaNode], SchemaNode]
     ) -> None:
         self._definitions = definitions
         self._standalone = standalone
-        self._known: dict[bytes, SchemaShape] = {}
+        self._cache: dict[bytes, SchemaShape] = {}
 
-    def of(self, node: SchemaNode) -> SchemaShape:
+    def get_shape(self, node: SchemaNode) -> SchemaShape:
+        """Gives the shape of a node."""
         if _COMBINATORS.isdisjoint(node):
-            return SchemaShape(_possible(without(node, NOTES)), node.get(NOTES, {}))
+            return SchemaShape(_keep_if_possible(without(node, NOTES)), node.get(NOTES, {}))
         key = encode_json(node)
-        if key not in self._known:
-            self._known[key] = self._flatten(node)
-        return self._known[key]
+        if key not in self._cache:
+            self._cache[key] = self._flatten_node(node)
+        return self._cache[key]
 
-    def _flatten(self, node: SchemaNode) -> SchemaShape:
-        shape = self.of(without(node, *_COMBINATORS))
+    def _flatten_node(self, node: SchemaNode) -> SchemaShape:
+        shape = self.get_shape(without(node, *_COMBINATORS))
         if "$ref" in node:
-            shape = _meet(shape, self.of(self._definitions[node["$ref"].removeprefix(REF_PREFIX)]))
+            definition = self._definitions[node["$ref"].removeprefix(REF_PREFIX)]
+            shape = _intersect_shapes(shape, self.get_shape(definition))
         for member in node.get("allOf", ()):
-            shape = _meet(shape, self.of(member))
+            shape = _intersect_shapes(shape, self.get_shape(member))
         for keyword in ("anyOf", "oneOf"):
             if keyword in node:
-                shape = _meet(shape, self._union(keyword, node[keyword], shape))
+                shape = _intersect_shapes(shape, self._flatten_union(keyword, node[keyword], shape))
         if "unevaluatedProperties" in node:
-            shape = _evaluate_rest(shape, "additionalProperties", node["unevaluatedProperties"])
+            shape = _apply_unevaluated(shape, "additionalProperties", node["unevaluatedProperties"])
         if "unevaluatedItems" in node:
-            shape = _evaluate_rest(shape, "items", node["unevaluatedItems"])
+            shape = _apply_unevaluated(shape, "items", node["unevaluatedItems"])
         return shape
 
-    def _union(self, keyword: str, members: list[SchemaNode], beside: SchemaShape) -> SchemaShape:
-        options = [self.of(member) for member in members]
-        declared = {name for branch in beside.branches for name in branch.get("properties", ())}
-        offered = {name for option in options for b in option.branches for name in b.get("properties", ())}
-        if not offered and (declared or all(member.keys() == {"required"} for member in members)):
+    def _flatten_union(self, keyword: str, members: list[SchemaNode], context: SchemaShape) -> SchemaShape:
+        """Flattens an `anyOf` or a `oneOf`. `context` is the shape of the keywords beside it."""
+        options = [self.get_shape(member) for member in members]
+        all_branches = [branch for option in options for branch in option.branches]
+        only_require = all(member.keys() == {"required"} for member in members)
+        if not _declares_properties(all_branches) and (
+            only_require or _declares_properties(context.branches)
+        ):
             # "Give one of a and b" is a condition on a single object, not a choice of objects.
             return SchemaShape([{keyword: members}], {})
-        exact = all(option.exact for option in options) and (keyword == "anyOf" or self._disjoint(options))
-        valued = [option for option in options if any(types_of(b) != ["null"] for b in option.branches)]
-        if len(valued) == 1:
-            # The prose of "X or null" belongs to the whole, wherever the generator put it.
-            return SchemaShape([b for option in options for b in option.branches], valued[0].notes, exact)
-        branches = [
-            {**branch, NOTES: _join_notes(option.notes, branch.get(NOTES, {}))} if option.notes else branch
-            for option in options
-            for branch in option.branches
-        ]
-        return SchemaShape(_distinct(branches), {}, exact)
+        exact = all(option.exact for option in options) and (
+            keyword == "anyOf" or self._are_disjoint(options)
+        )
+        not_null = [option for option in options if option.type_families - {"null"}]
+        if len(not_null) == 1:
+            # The notes of "X or null" belong to the whole, wherever the generator put them.
+            return SchemaShape(all_branches, not_null[0].notes, exact)
+        branches = [_add_notes(branch, option.notes) for option in options for branch in option.branches]
+        return SchemaShape(remove_duplicate_nodes(branches), {}, exact)
 
-    def _disjoint(self, options: list[SchemaShape]) -> bool:
-        """Where no value fits two options, `oneOf` is `anyOf`."""
+    def _are_disjoint(self, options: list[SchemaShape]) -> bool:
+        """Tells whether no value fits two of the options. Then `oneOf` means the same as `anyOf`."""
         if all("enum" in branch for option in options for branch in option.branches):
-            values = [
-                {encode_json(v) for branch in option.branches for v in branch["enum"]} for option in options
-            ]
-            return sum(map(len, values)) == len(set().union(*values))
+            value_sets = [_encode_enum_values(option) for option in options]
+            return sum(map(len, value_sets)) == len(set().union(*value_sets))
         if len(options) > _MAX_OVERLAP_CHECKS:
             return False
-        return all(
-            {*map(type_family, types_of(a))}.isdisjoint(map(type_family, types_of(b)))
-            or engine.covers(NOTHING, self._standalone({"allOf": [a, b]}))
-            for first, second in combinations(options, 2)
-            for a in first.branches
-            for b in second.branches
-        )
+        for first, second in combinations(options, 2):
+            if any(
+                self._may_overlap(left, right) for left, right in product(first.branches, second.branches)
+            ):
+                return False
+        return True
+
+    def _may_overlap(self, left: SchemaNode, right: SchemaNode) -> bool:
+        if set(map(type_family, types_of(left))).isdisjoint(map(type_family, types_of(right))):
+            return False
+        return not engine.covers(NOTHING, self._standalone({"allOf": [left, right]}))
 
 
-def _possible(branch: SchemaNode) -> list[SchemaNode]:
+def _declares_properties(branches: list[SchemaNode]) -> bool:
+    return any(branch.get("properties") for branch in branches)
+
+
+def _add_notes(branch: SchemaNode, notes: JsonObject) -> SchemaNode:
+    return {**branch, NOTES: merge_notes(notes, branch.get(NOTES, {}))} if notes else branch
+
+
+def _encode_enum_values(shape: SchemaShape) -> set[bytes]:
+    return {encode_json(value) for branch in shape.branches for value in branch["enum"]}
+
+
+def _keep_if_possible(branch: SchemaNode) -> list[SchemaNode]:
+    """Gives the branch without enum values of the wrong type, or nothing if it has no value or type left."""
     if "enum" in branch and "type" in branch:
-        allowed = branch["type"]
-        values = [v for v in branch["enum"] if type_of(v) in allowed or type_family(type_of(v)) in allowed]
-        branch = {**branch, "enum": values}
-    return [] if branch.get("enum") == [] or branch.get("type") == [] else [branch]
+        branch = {**branch, "enum": [value for value in branch["enum"] if has_type(value, branch["type"])]}
+    if branch.get("enum") == [] or branch.get("type") == []:
+        return []
+    return [branch]
 
 
-def _distinct(nodes: list[SchemaNode]) -> list[SchemaNode]:
-    return list({encode_json(node): node for node in nodes}.values())
+def _intersect_shapes(left: SchemaShape, right: SchemaShape) -> SchemaShape:
+    """Builds the shape of the values that fit both shapes."""
+    right_branches = right.branches
+    are_unions = len(left.branches) > 1 and len(right_branches) > 1
+    if are_unions and len(left.branches) * len(right_branches) > _MAX_COMBINATIONS:
+        right_branches = [{"anyOf": right_branches}]
+    branches = []
+    for left_branch, right_branch in product(left.branches, right_branches):
+        branches += _keep_if_possible(merge_nodes(left_branch, right_branch))
+    return SchemaShape(branches, merge_notes(left.notes, right.notes), left.exact and right.exact)
 
 
-def _join_notes(outer: JsonObject, inner: JsonObject) -> JsonObject:
-    notes = {**inner, **outer}
-    # A model reads both the description beside a `$ref` and the one behind it.
-    texts = [text for text in (outer.get("description"), inner.get("description")) if text]
-    if len(texts) == 2 and texts[0] != texts[1]:
-        notes["description"] = DESCRIPTION_SEPARATOR.join(texts)
-    return notes
+def _apply_unevaluated(shape: SchemaShape, keyword: str, unevaluated: SchemaNode) -> SchemaShape:
+    """Rewrites `unevaluatedProperties` or `unevaluatedItems` as `keyword`, where the two mean the same.
 
-
-def _meet(left: SchemaShape, right: SchemaShape) -> SchemaShape:
-    """The values that fit both shapes."""
-    seconds = right.branches
-    if len(left.branches) > 1 and len(seconds) > 1 and len(left.branches) * len(seconds) > _MAX_PRODUCT:
-        seconds = [{"anyOf": seconds}]
-    branches = [branch for a in left.branches for b in seconds for branch in _possible(_merge(a, b))]
-    return SchemaShape(branches, _join_notes(left.notes, right.notes), left.exact and right.exact)
-
-
-def _merge(left: SchemaNode, right: SchemaNode) -> SchemaNode:
-    if not left or not right:
-        return left or right
-    if _interfere(left, right):
-        return {**left, "allOf": [*left.get("allOf", ()), right]}
-    merged = {**right, **left}
-    clashes: list[SchemaNode] = []
-    for keyword in sorted(left.keys() & right.keys()):
-        a, b = left[keyword], right[keyword]
-        if keyword == "type":
-            shared = {*a} & {*b} | (
-                {"integer"} & {*a, *b}
-                if "number" in {*map(type_family, a)} & {*map(type_family, b)}
-                else set()
-            )
-            merged[keyword] = sorted(shared)
-        elif keyword == "enum":
-            allowed = set(map(encode_json, b))
-            merged[keyword] = [value for value in a if encode_json(value) in allowed]
-        elif keyword == "required":
-            merged[keyword] = sorted({*a, *b})
-        elif keyword == "allOf":
-            merged[keyword] = _distinct([*a, *b])
-        elif keyword in ("additionalProperties", "items"):
-            merged[keyword] = _both(a, b)
-        elif keyword == NOTES:
-            merged[keyword] = _join_notes(a, b)
-        elif keyword != "properties" and encode_json(a) != encode_json(b):
-            clashes.append({keyword: b})
-    if "properties" in merged:
-        merged["properties"] = {
-            name: _both(get_property_schema(left, name), get_property_schema(right, name))
-            for name in {**left.get("properties", {}), **right.get("properties", {})}
-        }
-    if clashes:
-        merged["allOf"] = [*merged.get("allOf", ()), *clashes]
-    return merged
-
-
-def _interfere(left: SchemaNode, right: SchemaNode) -> bool:
-    """Would a keyword of one change its meaning beside the keywords of the other?"""
-    keywords = left.keys() | right.keys()
-    if {"patternProperties", "additionalProperties"} <= keywords:
-        members = {"patternProperties", "additionalProperties", "properties"}
-        return not members.isdisjoint(left) and not members.isdisjoint(right)
-    return any(
-        not group.isdisjoint(left) and not group.isdisjoint(right) and group & keywords != {"items"}
-        for group in _GROUPS
-    )
-
-
-def _both(left: SchemaNode, right: SchemaNode) -> SchemaNode:
-    # Flat and free of repeats, so that merging a recursive schema reaches a fixed point.
-    members = [
-        m for node in (left, right) for m in (node["allOf"] if node.keys() == {"allOf"} else [node]) if m
-    ]
-    members = _distinct(members)
-    return {"allOf": members} if len(members) > 1 else next(iter(members), ANYTHING)
-
-
-def get_property_schema(branch: SchemaNode, name: str) -> SchemaNode:
-    """What a branch asks of one property, `patternProperties` aside."""
-    if name in branch.get("properties", ()):
-        declared: SchemaNode = branch["properties"][name]
-        return declared
-    return ANYTHING if "patternProperties" in branch else branch.get("additionalProperties", ANYTHING)
-
-
-def _evaluate_rest(shape: SchemaShape, keyword: str, rest: SchemaNode) -> SchemaShape:
-    """Reads `unevaluatedProperties` as `additionalProperties` (and likewise for items) where they agree."""
+    Where they may not, the shape is marked as not exact.
+    """
     if len(shape.branches) == 1 and (IN_PLACE | {"contains"}).isdisjoint(shape.branches[0]):
-        return replace(shape, branches=[{keyword: rest, **shape.branches[0]}])
-    opened = {} if rest == NOTHING else {keyword: ANYTHING}
+        return replace(shape, branches=[{keyword: unevaluated, **shape.branches[0]}])
+    opened = {} if unevaluated == NOTHING else {keyword: ANYTHING}
     return SchemaShape([{**opened, **branch} for branch in shape.branches], shape.notes, exact=False)

@@ -1,4 +1,4 @@
-"""Visits the parts of a schema as its author wrote it, which is how a client meets it."""
+"""Visits the parts of a schema as its author wrote it, which is how a client sees it."""
 
 from collections.abc import Callable, Container, Iterator
 
@@ -15,7 +15,7 @@ def walk_subschemas(
     location: SchemaLocation = (),
     choose_keywords: Callable[[JsonObject], Container[str]] = lambda _: _HOLDS_SCHEMAS,
 ) -> Iterator[tuple[SchemaLocation, JsonObject]]:
-    """Yield the schema and each object schema in it, with its location. `$ref` is not followed.
+    """Yields the schema and each object schema in it, with its location. `$ref` is not followed.
 
     `choose_keywords` gives the keywords to enter in one schema object.
     """
@@ -37,7 +37,7 @@ def walk_subschemas(
 
 
 def list_patterns(node: JsonObject) -> list[str]:
-    """List the regular expressions of one schema object, without those of its subschemas."""
+    """Lists the regular expressions of one schema object, without those of its subschemas."""
     patterns = list(as_object(node.get("patternProperties")))
     if isinstance(node.get("pattern"), str):
         patterns.append(node["pattern"])

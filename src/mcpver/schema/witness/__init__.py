@@ -1,0 +1,1 @@
+"""Builds witnesses: example calls and results that prove that a schema change breaks a caller."""

@@ -1,4 +1,4 @@
-"""Guesses at strings and numbers for a branch, most lifelike first. The caller validates them."""
+"""Guesses strings and numbers for a branch, the most realistic first. The caller checks each guess."""
 
 import math
 import re
@@ -33,6 +33,7 @@ _UNUSUAL_BY_FORMAT = {
     "uri": ("http://example.org/docs/page?q=1#top", "file:///notes.txt", "urn:a:b"),
     "uuid": ("3F2B8C1E-5D4A-4E6F-9A7B-1C2D3E4F5A6B", "12345678-1234-0234-0234-123456789012"),
 }
+# Keyed by the last word of a property's name.
 _BY_NAME = {
     **_BY_FORMAT,
     **dict.fromkeys(("path", "paths", "file", "files", "filename"), "docs/notes.txt"),
@@ -70,45 +71,60 @@ _ODD_STRINGS = (
 
 
 def guess_strings(branch: SchemaNode, name: str, description: str) -> Iterator[str]:
-    shortest = branch.get("minLength", 0)
-    if shortest > patterns.MAX_LENGTH:
+    """Yields candidate strings. The property's name and description hint at what a real value looks like."""
+    min_length = branch.get("minLength", 0)
+    if min_length > patterns.MAX_LENGTH:
         return
-    lifelike = [match[2] for match in _QUOTED_EXAMPLE.finditer(description)]
-    if (format_name := branch.get("format")) in _BY_FORMAT:
-        # First, because a server that checks formats never took anything else.
-        yield from (_BY_FORMAT[format_name], *_UNUSUAL_BY_FORMAT.get(format_name, ()))
+    format_name = branch.get("format", "")
+    if format_name in _BY_FORMAT:
+        # These come first, because a server that checks formats never accepted anything else.
+        yield _BY_FORMAT[format_name]
+        yield from _UNUSUAL_BY_FORMAT.get(format_name, ())
+    quoted_examples = [match[2] for match in _QUOTED_EXAMPLE.finditer(description)]
+    for text in (*quoted_examples, _guess_from_name(name, description)):
+        yield text.ljust(min_length, "x")[: branch.get("maxLength")]
+    parts = (branch, *branch.get("allOf", ()))
+    for part in parts:
+        if "pattern" in part:
+            yield from patterns.guess_matches(part["pattern"], min_length)
+    for text in _ODD_STRINGS:
+        yield text.ljust(min_length, text[-1:] or "x")
+    for part in parts:
+        if part.get("maxLength", patterns.MAX_LENGTH) < patterns.MAX_LENGTH:
+            yield "x" * part["maxLength"]
+            yield _BY_FORMAT.get(format_name, "").rjust(part["maxLength"], "x")
+
+
+def _guess_from_name(name: str, description: str) -> str:
     last_word = _LAST_WORD.search(name[-40:])
     topic = last_word[1].lower() if last_word else ""
     if topic == "path" and _NAMES_A_FOLDER.search(f"{name} {description[:100]}"):
         topic = "folder"
-    lifelike.append(_BY_NAME.get(topic, "example"))
-    for text in lifelike:
-        yield text.ljust(shortest, "x")[: branch.get("maxLength")]
-    for part in (branch, *branch.get("allOf", ())):
-        if "pattern" in part:
-            yield from patterns.guess_matches(part["pattern"], shortest)
-    for text in _ODD_STRINGS:
-        yield text.ljust(shortest, text[-1:] or "x")
-    for part in (branch, *branch.get("allOf", ())):
-        if part.get("maxLength", patterns.MAX_LENGTH) < patterns.MAX_LENGTH:
-            yield "x" * part["maxLength"]
-            yield _BY_FORMAT.get(format_name or "", "").rjust(part["maxLength"], "x")
+    return _BY_NAME.get(topic, "example")
 
 
 def guess_numbers(branch: SchemaNode) -> Iterator[int | float]:
+    """Yields candidate numbers: 1, the bounds, the multiples near the bounds, and then some fractions."""
     yield 1
-    step = branch.get("multipleOf", 1)
     keywords = ("maximum", "minimum", "exclusiveMaximum", "exclusiveMinimum")
+    # Arithmetic on more extreme bounds or steps would overflow, or be lost in rounding.
     bounds = [branch[keyword] for keyword in keywords if keyword in branch and abs(branch[keyword]) < 1e300]
     yield from bounds
+    step = branch.get("multipleOf", 1)
     if not 1e-8 < step < 1e300:
         return
     for anchor in (*bounds, 0):
-        nearest = anchor // step if isinstance(anchor + step, int) else math.floor(anchor / step)
-        for distance in (1, 0, -1, 2, -2, 3):
-            yield normalise_numbers(round((int(nearest) + distance) * step, 10))
+        yield from _list_multiples_near(anchor, step)
     for anchor in (1, *bounds):
         yield from (anchor + 0.5, anchor - 0.5)
     if len(bounds) > 1:
         yield normalise_numbers((bounds[0] + bounds[-1]) / 2)
     yield from (0.25, 0.0625, 10, 1000, -1000)
+
+
+def _list_multiples_near(anchor: float, step: float) -> Iterator[int | float]:
+    # Integers are divided exactly, because a float cannot hold a large one.
+    are_integers = isinstance(anchor, int) and isinstance(step, int)
+    nearest = int(anchor // step) if are_integers else math.floor(anchor / step)
+    for distance in (1, 0, -1, 2, -2, 3):
+        yield normalise_numbers(round((nearest + distance) * step, 10))
