@@ -1,6 +1,9 @@
 """Makes the findings about one tool, prompt, resource or server."""
 
-from _blake2 import blake2b  # What hashlib gives, without loading OpenSSL.
+# This is the function that hashlib.blake2b names. Importing hashlib also loads OpenSSL, which adds
+# about 6 ms to a `diff` that takes 0.1 s.
+from _blake2 import blake2b
+from collections.abc import Container
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,11 +16,13 @@ from mcpver.support.phrasing import join_names
 
 
 def reclassify_finding(finding: Finding, rule: str) -> Finding:
-    """Put a finding under a more exact rule. It keeps its fingerprint, which stored sign-offs name."""
+    """Puts a finding under a more exact rule. It keeps its fingerprint, which stored sign-offs name."""
     return replace(finding, rule=rule, level=RULES[rule].level, bump=RULES[rule].bump)
 
 
 class FindingSubject(Struct, frozen=True):
+    """What a group of findings is about, such as the input schema of one tool."""
+
     kind: EntryKind
     name: str
     side: Side | None = None
@@ -34,7 +39,11 @@ class FindingSubject(Struct, frozen=True):
         witness: Witness | None = None,
         word_diff: WordDiff = (),
     ) -> Finding:
-        # Not the message: a sign-off must outlive a rewording of mcpver's own text.
+        """Makes a finding about this subject, with the level and the bump of its rule.
+
+        `old` and `new` are the values that changed. They go only into the fingerprint.
+        """
+        # The message is left out, so that a sign-off still applies after mcpver rewords its own text.
         change = encode_json(
             [rule, self.kind, self.name, self.side, path, normalise_numbers(old), normalise_numbers(new)]
         )
@@ -56,28 +65,28 @@ class FindingSubject(Struct, frozen=True):
     def metadata(
         self, old: JsonObject, new: JsonObject, *compared_elsewhere: str, prefix: str = ""
     ) -> list[Finding]:
-        """One finding for the fields that no call depends on."""
+        """Compares the fields that no call depends on, and gives at most one finding for all of them.
+
+        Those are all fields except `compared_elsewhere`. `prefix` goes before each name in the message.
+        """
         if all(key in compared_elsewhere for key in (*old, *new)):
             return []
-        before, after = (
-            {
-                key: value
-                for key, value in fields.items()
-                if key not in compared_elsewhere and not is_empty(value)
-            }
-            for fields in (old, new)
-        )
-        keys = sorted(
-            key for key in before.keys() | after.keys() if not same_json(before.get(key), after.get(key))
-        )
-        if not keys:
+        old = _select_metadata(old, compared_elsewhere)
+        new = _select_metadata(new, compared_elsewhere)
+        changed = sorted(key for key in old.keys() | new.keys() if not same_json(old.get(key), new.get(key)))
+        if not changed:
             return []
-        verb = (
-            "added"
-            if before.keys().isdisjoint(keys)
-            else "removed"
-            if after.keys().isdisjoint(keys)
-            else "changed"
-        )
-        before, after = ({prefix + key: fields.get(key) for key in keys} for fields in (before, after))
-        return [self.finding("metadata-changed", f"{join_names(list(before))} {verb}", old=before, new=after)]
+        if old.keys().isdisjoint(changed):
+            verb = "added"
+        elif new.keys().isdisjoint(changed):
+            verb = "removed"
+        else:
+            verb = "changed"
+        old_values = {prefix + key: old.get(key) for key in changed}
+        new_values = {prefix + key: new.get(key) for key in changed}
+        message = f"{join_names(list(old_values))} {verb}"
+        return [self.finding("metadata-changed", message, old=old_values, new=new_values)]
+
+
+def _select_metadata(fields: JsonObject, excluded: Container[str]) -> JsonObject:
+    return {key: value for key, value in fields.items() if key not in excluded and not is_empty(value)}

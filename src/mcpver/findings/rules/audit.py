@@ -1,53 +1,79 @@
-"""What `audit` finds. Rows are (id, level, reason, remedy, before, after).
+"""The rules of `mcpver audit`, which finds permission rules and texts that a change has made wrong.
 
 In an example, `permissions` are those of Claude Code for the server `shop`, and `text` is a README.
 """
 
-from mcpver.findings.finding import Level
 from mcpver.findings.rules.examples import tools
-from mcpver.support.json_value import JsonObject
+from mcpver.findings.rules.record import RuleRecord
 
 _OLD, _NEW = (tools(name, description="Refund an order.") for name in ("refund", "refund_order"))
 
-AUDIT_RULES: list[tuple[str, Level, str, str, JsonObject, JsonObject]] = [
-    (
-        "fails-open",
-        "breaking",
-        "A deny, an ask or a hook no longer matches its tool, which is now less restricted. Nobody is told.",
-        "Add the new name and keep the old, as mcpver audit --fix does.",
-        {**_OLD, "permissions": {"deny": ["mcp__shop__refund"]}},
-        _NEW,
+AUDIT_RULES = [
+    RuleRecord(
+        id="fails-open",
+        command="audit",
+        level="breaking",
+        bump="none",
+        reason=(
+            "A deny rule, an ask rule or a hook no longer matches its tool. The tool is now less "
+            "restricted, and the client gives no warning."
+        ),
+        remedy=(
+            "Add a rule for the new name and keep the rule for the old name. mcpver audit --fix does this."
+        ),
+        before={**_OLD, "permissions": {"deny": ["mcp__shop__refund"]}},
+        after=_NEW,
     ),
-    (
-        "fails-closed",
-        "breaking",
-        "An allow, or a list of the only tools, no longer matches its tool. It now prompts, fails or is hidden.",
-        "Add the new name if you trust the new tool. For a declared rename, mcpver audit --fix --grants does.",
-        {**_OLD, "permissions": {"allow": ["mcp__shop__refund"]}},
-        _NEW,
+    RuleRecord(
+        id="fails-closed",
+        command="audit",
+        level="breaking",
+        bump="none",
+        reason=(
+            "An allow rule, or a list of the only permitted tools, no longer matches its tool. The tool "
+            "now asks for permission, fails or is hidden."
+        ),
+        remedy=(
+            "Add the new name if you trust the new tool. For a declared rename, mcpver audit --fix "
+            "--grants does this."
+        ),
+        before={**_OLD, "permissions": {"allow": ["mcp__shop__refund"]}},
+        after=_NEW,
     ),
-    (
-        "widened",
-        "breaking",
-        "An allow now takes in a tool that is new, that is no longer read-only, or that has absorbed another.",
-        "Narrow the rule, or add a stricter one for that tool.",
-        {**tools("find"), "permissions": {"allow": ["mcp__shop"]}},
-        tools("find", "wipe"),
+    RuleRecord(
+        id="widened",
+        command="audit",
+        level="breaking",
+        bump="none",
+        reason=(
+            "An allow rule now covers a tool that is new, that is no longer read-only, or that another "
+            "tool was merged into."
+        ),
+        remedy="Narrow the rule, or add a stricter rule for that tool.",
+        before={**tools("find"), "permissions": {"allow": ["mcp__shop"]}},
+        after=tools("find", "wipe"),
     ),
-    (
-        "dead",
-        "breaking",
-        "A rule matches no tool. It guards nothing, and a later tool of that name would inherit it.",
-        "Correct or delete it.",
-        {**tools("find", "refund"), "permissions": {"deny": ["mcp__shop__refund"]}},
-        tools("find"),
+    RuleRecord(
+        id="dead",
+        command="audit",
+        level="breaking",
+        bump="none",
+        reason=(
+            "A permission rule matches no tool. It protects nothing now, and it would apply to any future "
+            "tool with that name."
+        ),
+        remedy="Correct the rule or delete it.",
+        before={**tools("find", "refund"), "permissions": {"deny": ["mcp__shop__refund"]}},
+        after=tools("find"),
     ),
-    (
-        "mention",
-        "compatible",
-        "An old name stands in a prompt, a doc, a test or a dashboard.",
-        "Write the new name, unless the text is about the old one.",
-        {**_OLD, "text": "Call refund."},
-        _NEW,
+    RuleRecord(
+        id="mention",
+        command="audit",
+        level="compatible",
+        bump="none",
+        reason="The old name of a tool still appears in a prompt, a document, a test or a dashboard.",
+        remedy="Replace it with the new name, unless the text is meant to be about the old name.",
+        before={**_OLD, "text": "Call refund."},
+        after=_NEW,
     ),
 ]

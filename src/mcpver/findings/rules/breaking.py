@@ -1,4 +1,4 @@
-"""A working caller fails, or gets something else. Rows are (id, reason, remedy, before, after)."""
+"""The rules for changes that make a working caller fail, or get a different result."""
 
 from mcpver.findings.rules.examples import (
     COUNT,
@@ -10,199 +10,294 @@ from mcpver.findings.rules.examples import (
     with_input,
     with_output,
 )
-from mcpver.support.json_value import JsonObject
+from mcpver.findings.rules.record import RuleRecord
 
 _IN_A_HEADER = {**TEXT, "x-mcp-header": "Zone"}
 
-BREAKING_RULES: list[tuple[str, str, str, JsonObject, JsonObject]] = [
-    (
-        "tool-removed",
-        "Calls to the tool fail, and permission rules that name it match nothing.",
-        "Keep serving it for a while, with a description that names what to use instead.",
-        tools("find_parcels", "print_label"),
-        tools("find_parcels"),
+BREAKING_RULES = [
+    RuleRecord(
+        id="tool-removed",
+        level="breaking",
+        bump="major",
+        reason="Calls to the tool fail, and permission rules that name it match nothing.",
+        remedy="Keep serving the tool for a while, with a description that says what to use instead.",
+        before=tools("find_parcels", "print_label"),
+        after=tools("find_parcels"),
     ),
-    (
-        "tool-renamed",
-        "Calls to the old name fail, and a deny rule on it stops matching without a warning.",
-        "Keep the old name, or tell users to update their calls and their permission rules.",
-        tools("get_parcel", description="Show where a parcel is now."),
-        tools("track_parcel", description="Show where a parcel is now."),
+    RuleRecord(
+        id="tool-renamed",
+        level="breaking",
+        bump="major",
+        reason="Calls to the old name fail, and a deny rule on it stops matching without a warning.",
+        remedy="Keep the old name, or tell users to update their calls and their permission rules.",
+        before=tools("get_parcel", description="Show where a parcel is now."),
+        after=tools("track_parcel", description="Show where a parcel is now."),
     ),
-    (
-        "tool-merged",
-        "Calls to the old names fail, and a rule that names tools can no longer tell the operations apart.",
-        "Keep the old tools beside the new one. Never merge a read with a write.",
-        tools("create_note", "update_note"),
-        tools("note_write", inputSchema=object_schema("method", method={"enum": ["create", "update"]})),
+    RuleRecord(
+        id="tool-merged",
+        level="breaking",
+        bump="major",
+        reason=(
+            "Calls to the old names fail, and permission rules can no longer tell the merged operations "
+            "apart."
+        ),
+        remedy=(
+            "Keep the old tools beside the new one. Never merge a tool that only reads with a tool that "
+            "writes."
+        ),
+        before=tools("create_note", "update_note"),
+        after=tools("note_write", inputSchema=object_schema("method", method={"enum": ["create", "update"]})),
     ),
-    (
-        "prompt-removed",
-        "Requests for the prompt fail, and its slash command disappears.",
-        "Keep the prompt, or announce its removal.",
-        server(prompts=[{"name": "claim"}]),
-        server(prompts=[]),
+    RuleRecord(
+        id="prompt-removed",
+        level="breaking",
+        bump="major",
+        reason="Requests for the prompt fail, and its slash command disappears.",
+        remedy="Keep the prompt, or announce its removal.",
+        before=server(prompts=[{"name": "claim"}]),
+        after=server(prompts=[]),
     ),
-    (
-        "prompt-renamed",
-        "Requests for the old name fail.",
-        "Keep the old name beside the new one.",
-        server(prompts=[{"name": "claim", "description": "Draft a claim for a lost parcel."}]),
-        server(prompts=[{"name": "draft_claim", "description": "Draft a claim for a lost parcel."}]),
+    RuleRecord(
+        id="prompt-renamed",
+        level="breaking",
+        bump="major",
+        reason="Requests for the old name fail.",
+        remedy="Keep the old name beside the new one.",
+        before=server(prompts=[{"name": "claim", "description": "Draft a claim for a lost parcel."}]),
+        after=server(prompts=[{"name": "draft_claim", "description": "Draft a claim for a lost parcel."}]),
     ),
-    (
-        "resource-removed",
-        "Reads of the resource, or of the template's URIs, fail.",
-        "Keep it, or publish a template that matches its URI.",
-        server(resources=[RATES]),
-        server(resources=[]),
+    RuleRecord(
+        id="resource-removed",
+        level="breaking",
+        bump="major",
+        reason="Reading the resource fails. For a template, reading any of its URIs fails.",
+        remedy="Keep the resource, or publish a template that matches its URI.",
+        before=server(resources=[RATES]),
+        after=server(resources=[]),
     ),
-    (
-        "resource-renamed",
-        "A resource or template kept its name and moved to another URI, so reads of the old one fail.",
-        "Serve both URIs.",
-        server(resources=[RATES]),
-        server(resources=[{**RATES, "uri": "parcels://prices/eu"}]),
+    RuleRecord(
+        id="resource-renamed",
+        level="breaking",
+        bump="major",
+        reason="A resource or template kept its name and moved to another URI, so reads of the old one fail.",
+        remedy="Serve both URIs.",
+        before=server(resources=[RATES]),
+        after=server(resources=[{**RATES, "uri": "parcels://prices/eu"}]),
     ),
-    (
-        "parameter-removed",
-        "A call that sends it is refused or, worse, runs without it. That holds for optional ones too.",
-        "Keep accepting and honouring the parameter.",
-        with_input(city=TEXT, limit=COUNT),
-        with_input(city=TEXT),
+    RuleRecord(
+        id="parameter-removed",
+        level="breaking",
+        bump="major",
+        reason=(
+            "A call that sends the parameter is refused or, worse, runs as if it had not been sent. This "
+            "applies to optional parameters too."
+        ),
+        remedy="Keep accepting and honouring the parameter.",
+        before=with_input(city=TEXT, limit=COUNT),
+        after=with_input(city=TEXT),
     ),
-    (
-        "parameter-renamed",
-        "Scripts, and clients that cached the old schema, still send the old name.",
-        "Accept both names.",
-        with_input("shopId", shopId=TEXT),
-        with_input("shop_id", shop_id=TEXT),
+    RuleRecord(
+        id="parameter-renamed",
+        level="breaking",
+        bump="major",
+        reason="Scripts, and clients that cached the old schema, still send the old name.",
+        remedy="Accept both names.",
+        before=with_input("shopId", shopId=TEXT),
+        after=with_input("shop_id", shop_id=TEXT),
     ),
-    (
-        "parameter-required",
-        "Calls that omit the parameter or prompt argument are refused.",
-        "Make it optional, with a default that keeps the old behaviour.",
-        with_input(city=TEXT),
-        with_input("city", city=TEXT),
+    RuleRecord(
+        id="parameter-required",
+        level="breaking",
+        bump="major",
+        reason="Calls that omit the parameter or prompt argument are refused.",
+        remedy="Make it optional, with a default that keeps the old behaviour.",
+        before=with_input(city=TEXT),
+        after=with_input("city", city=TEXT),
     ),
-    (
-        "input-narrowed",
-        "Some arguments that the old schema accepted are refused.",
-        "Keep accepting the old values, or put the stricter form in a new parameter.",
-        with_input(limit={**COUNT, "maximum": 100}),
-        with_input(limit={**COUNT, "maximum": 50}),
+    RuleRecord(
+        id="input-narrowed",
+        level="breaking",
+        bump="major",
+        reason="Some arguments that the old schema accepted are refused.",
+        remedy="Keep accepting the old values, or put the stricter form in a new parameter.",
+        before=with_input(limit={**COUNT, "maximum": 100}),
+        after=with_input(limit={**COUNT, "maximum": 50}),
     ),
-    (
-        "format-changed",
-        "An input has a new format, an output lost the one it had, or a content encoding was replaced. "
-        "Validators may ignore these, so there is no witness, but servers and callers parse by them.",
-        "Keep the old format, and put the new one in a new property.",
-        with_input(since={**TEXT, "format": "date"}),
-        with_input(since={**TEXT, "format": "date-time"}),
+    RuleRecord(
+        id="format-changed",
+        level="breaking",
+        bump="major",
+        reason=(
+            "An input has a new format, an output lost its format, or a content encoding was replaced. "
+            "Servers and callers rely on these to parse values. The finding has no witness, because "
+            "validators may ignore them."
+        ),
+        remedy="Keep the old format, and put the new one in a new property.",
+        before=with_input(since={**TEXT, "format": "date"}),
+        after=with_input(since={**TEXT, "format": "date-time"}),
     ),
-    (
-        "output-field-removed",
-        "Callers that read the field find nothing. A renamed field is a removed one.",
-        "Keep returning the field.",
-        with_output(id=TEXT, weight=COUNT),
-        with_output(id=TEXT),
+    RuleRecord(
+        id="output-field-removed",
+        level="breaking",
+        bump="major",
+        reason="Callers that read the field find nothing. A renamed field counts as a removed field.",
+        remedy="Keep returning the field.",
+        before=with_output(id=TEXT, weight=COUNT),
+        after=with_output(id=TEXT),
     ),
-    (
-        "output-field-optional",
-        "Callers were promised the field, and may not get it.",
-        "Keep it required.",
-        with_output("id", id=TEXT),
-        with_output(id=TEXT),
+    RuleRecord(
+        id="output-field-optional",
+        level="breaking",
+        bump="major",
+        reason="The old schema promised that the field is always present, and a result may now omit it.",
+        remedy="Keep it required.",
+        before=with_output("id", id=TEXT),
+        after=with_output(id=TEXT),
     ),
-    (
-        "output-widened",
-        "A result may hold what callers were told it never would: another type, null, a new enum value.",
-        "Return the new values in a new field. If callers know that an enum grows, pass --open-enum.",
-        with_output(status={"enum": ["sent", "delivered"]}),
-        with_output(status={"enum": ["sent", "delivered", "lost"]}),
+    RuleRecord(
+        id="output-widened",
+        level="breaking",
+        bump="major",
+        reason=(
+            "A result may now hold a value that the old schema ruled out, such as another type, null or a "
+            "new enum value."
+        ),
+        remedy=(
+            "Return the new values in a new field. If callers already expect the enum to gain values, "
+            "pass --open-enum."
+        ),
+        before=with_output(status={"enum": ["sent", "delivered"]}),
+        after=with_output(status={"enum": ["sent", "delivered", "lost"]}),
     ),
-    (
-        "output-schema-removed",
-        "Callers lose every promise about the structured result.",
-        "Keep the output schema.",
-        with_output(id=TEXT),
-        tools(),
+    RuleRecord(
+        id="output-schema-removed",
+        level="breaking",
+        bump="major",
+        reason="Callers no longer have any guarantee about what the structured result holds.",
+        remedy="Keep the output schema.",
+        before=with_output(id=TEXT),
+        after=tools(),
     ),
-    (
-        "default-changed",
-        "A call that omits the parameter still succeeds, and does something else.",
-        "Keep the old default.",
-        with_input(dry_run={"type": "boolean", "default": True}),
-        with_input(dry_run={"type": "boolean", "default": False}),
+    RuleRecord(
+        id="default-changed",
+        level="breaking",
+        bump="major",
+        reason="A call that omits the parameter still succeeds, but it now behaves differently.",
+        remedy="Keep the old default.",
+        before=with_input(dry_run={"type": "boolean", "default": True}),
+        after=with_input(dry_run={"type": "boolean", "default": False}),
     ),
-    (
-        "hint-weakened",
-        "Clients approve and retry calls by these hints, and users granted permissions on their strength.",
-        "Put the riskier behaviour in a new tool.",
-        tools(annotations={"readOnlyHint": True}),
-        tools(),
+    RuleRecord(
+        id="hint-weakened",
+        level="breaking",
+        bump="major",
+        reason=(
+            "The tool's hints now describe it as riskier. Clients use the hints to approve and retry "
+            "calls, and users granted permissions based on the old hints."
+        ),
+        remedy="Put the riskier behaviour in a new tool.",
+        before=tools(annotations={"readOnlyHint": True}),
+        after=tools(),
     ),
-    (
-        "task-support-narrowed",
-        "A way of calling the tool, directly or as a task, is now refused.",
-        'Set taskSupport to "optional".',
-        tools(),
-        tools(execution={"taskSupport": "required"}),
+    RuleRecord(
+        id="task-support-narrowed",
+        level="breaking",
+        bump="major",
+        reason="The tool now refuses one way of calling it: either directly or as a task.",
+        remedy='Set taskSupport to "optional".',
+        before=tools(),
+        after=tools(execution={"taskSupport": "required"}),
     ),
-    (
-        "schema-invalid",
-        "Clients drop a tool whose schema they cannot read, and most then drop the whole list.",
-        "Repair the schema at the place named. Put remote definitions under $defs.",
-        with_input(page=object_schema()),
-        with_input(page={"$ref": "#/$defs/Page"}),
+    RuleRecord(
+        id="schema-invalid",
+        level="breaking",
+        bump="major",
+        reason=(
+            "Clients drop a tool whose schema they cannot read, and most of them drop the whole tool list."
+        ),
+        remedy="Fix the schema at the place that the finding names. Copy remote definitions into $defs.",
+        before=with_input(page=object_schema()),
+        after=with_input(page={"$ref": "#/$defs/Page"}),
     ),
-    (
-        "schema-collapsed",
-        "The schema lost both its type and its properties, so a model no longer knows the parameters.",
-        "Check the schema library's version: a dependency update usually does this.",
-        with_input(path=TEXT),
-        tools(inputSchema={}),
+    RuleRecord(
+        id="schema-collapsed",
+        level="breaking",
+        bump="major",
+        reason="The schema lost both its type and its properties, so a model no longer knows the parameters.",
+        remedy="Check the version of your schema library. A dependency update is the usual cause.",
+        before=with_input(path=TEXT),
+        after=tools(inputSchema={}),
     ),
-    (
-        "definition-invalid",
-        "An entry has no name, or shares its name with another, so clients cannot tell what to call.",
-        "Give each entry a name of its own.",
-        tools(),
-        {"tools": tools()["tools"] + tools(description="Find a parcel.")["tools"]},
+    RuleRecord(
+        id="definition-invalid",
+        level="breaking",
+        bump="major",
+        reason="An entry has no name, or shares its name with another, so clients cannot tell what to call.",
+        remedy="Give each entry a unique name.",
+        before=tools(),
+        after={"tools": tools()["tools"] + tools(description="Find a parcel.")["tools"]},
     ),
-    (
-        "client-refuses",
-        "MCP allows this, but a major client or model API refuses it, often with the whole request.",
-        "Use letters, digits, _ and - in names, a plain object at the root, and items on every array.",
-        with_input(city=TEXT),
-        with_input(city=TEXT, **{"page[size]": COUNT}),
+    RuleRecord(
+        id="client-refuses",
+        level="breaking",
+        bump="major",
+        reason=(
+            "MCP allows this definition, but a major client or model API refuses it, and often refuses "
+            "the whole request."
+        ),
+        remedy=(
+            "Use only letters, digits, _ and - in names. Make the root of the schema a plain object, and "
+            "give every array an items schema."
+        ),
+        before=with_input(city=TEXT),
+        after=with_input(city=TEXT, **{"page[size]": COUNT}),
     ),
-    (
-        "client-refuses-list",
-        "An official TypeScript or Python client cannot read this definition, and then lists nothing at all.",
-        "Repair the field that is named. Leave a field out instead of sending null, and write {} for true.",
-        tools(),
-        tools(annotations=None),
+    RuleRecord(
+        id="client-refuses-list",
+        level="breaking",
+        bump="major",
+        reason=(
+            "An official TypeScript or Python client cannot read this definition, so it lists nothing at all."
+        ),
+        remedy=(
+            "Fix the field that the finding names. Leave a field out instead of sending null, and write "
+            "{} instead of true as a schema."
+        ),
+        before=tools(),
+        after=tools(annotations=None),
     ),
-    (
-        "client-drops-tool",
-        "The specification makes clients drop a tool whose x-mcp-header is invalid.",
-        "Put it directly on a string, integer or boolean parameter, with a header name of its own.",
-        with_input(zone=_IN_A_HEADER),
-        tools(inputSchema={**object_schema(zone={"$ref": "#/$defs/Zone"}), "$defs": {"Zone": _IN_A_HEADER}}),
+    RuleRecord(
+        id="client-drops-tool",
+        level="breaking",
+        bump="major",
+        reason="The specification makes clients drop a tool whose x-mcp-header is invalid.",
+        remedy=(
+            "Put x-mcp-header directly on a string, integer or boolean parameter, and give it a unique "
+            "header name."
+        ),
+        before=with_input(zone=_IN_A_HEADER),
+        after=tools(
+            inputSchema={**object_schema(zone={"$ref": "#/$defs/Zone"}), "$defs": {"Zone": _IN_A_HEADER}}
+        ),
     ),
-    (
-        "tool-hidden",
-        "The tool is still listed, but clients no longer offer it to the model, or to the server's app.",
-        "Keep the caller in _meta.ui.visibility, or announce the change as a removal.",
-        tools(),
-        tools(_meta={"ui": {"visibility": ["app"]}}),
+    RuleRecord(
+        id="tool-hidden",
+        level="breaking",
+        bump="major",
+        reason=(
+            "The tool is still listed, but clients no longer offer it to the model, or to the server's app."
+        ),
+        remedy="Keep the model or the app in _meta.ui.visibility, or announce the change as a removal.",
+        before=tools(),
+        after=tools(_meta={"ui": {"visibility": ["app"]}}),
     ),
-    (
-        "approval-forced",
-        "Claude Code now asks a person before each call, and refuses the call when it runs headless.",
-        "Put the behaviour that needs a person in a new tool.",
-        tools(),
-        tools(_meta={"anthropic/requiresUserInteraction": True}),
+    RuleRecord(
+        id="approval-forced",
+        level="breaking",
+        bump="major",
+        reason="Claude Code now asks a person before each call, and refuses the call when it runs headless.",
+        remedy="Put the behaviour that needs a person's approval in a new tool.",
+        before=tools(),
+        after=tools(_meta={"anthropic/requiresUserInteraction": True}),
     ),
 ]

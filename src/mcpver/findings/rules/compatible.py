@@ -1,4 +1,4 @@
-"""No working caller is affected. Rows are (id, bump, reason, before, after)."""
+"""The rules for changes that affect no working caller."""
 
 from mcpver.findings.rules.examples import (
     COUNT,
@@ -11,96 +11,148 @@ from mcpver.findings.rules.examples import (
     with_input,
     with_output,
 )
-from mcpver.support.bump import Bump
-from mcpver.support.json_value import JsonObject
+from mcpver.findings.rules.record import NOTHING_TO_DO, RuleRecord
 
-COMPATIBLE_RULES: list[tuple[str, Bump, str, JsonObject, JsonObject]] = [
-    ("tool-added", "minor", "No existing call changes.", tools(), tools("find_parcels", "print_label")),
-    (
-        "prompt-added",
-        "minor",
-        "No existing request changes.",
-        server(prompts=[]),
-        server(prompts=[{"name": "claim"}]),
+COMPATIBLE_RULES = [
+    RuleRecord(
+        id="tool-added",
+        level="compatible",
+        bump="minor",
+        reason="A new tool does not affect any existing call.",
+        remedy=NOTHING_TO_DO,
+        before=tools(),
+        after=tools("find_parcels", "print_label"),
     ),
-    (
-        "resource-added",
-        "minor",
-        "A new resource or template changes no existing read.",
-        server(resources=[]),
-        server(resources=[RATES]),
+    RuleRecord(
+        id="prompt-added",
+        level="compatible",
+        bump="minor",
+        reason="A new prompt does not affect any existing request.",
+        remedy=NOTHING_TO_DO,
+        before=server(prompts=[]),
+        after=server(prompts=[{"name": "claim"}]),
     ),
-    (
-        "parameter-added",
-        "minor",
-        "The parameter is optional, and old callers do not send it.",
-        with_input(city=TEXT),
-        with_input(city=TEXT, limit=COUNT),
+    RuleRecord(
+        id="resource-added",
+        level="compatible",
+        bump="minor",
+        reason="A new resource or template does not affect any existing read.",
+        remedy=NOTHING_TO_DO,
+        before=server(resources=[]),
+        after=server(resources=[RATES]),
     ),
-    (
-        "input-widened",
-        "minor",
-        "Every old call is still valid, and more are.",
-        with_input(limit={**COUNT, "maximum": 50}),
-        with_input(limit={**COUNT, "maximum": 100}),
+    RuleRecord(
+        id="parameter-added",
+        level="compatible",
+        bump="minor",
+        reason="The parameter is optional, and old callers do not send it.",
+        remedy=NOTHING_TO_DO,
+        before=with_input(city=TEXT),
+        after=with_input(city=TEXT, limit=COUNT),
     ),
-    (
-        "output-field-added",
-        "minor",
-        "Callers still find every field that they read.",
-        with_output(id=TEXT),
-        with_output(id=TEXT, weight=COUNT),
+    RuleRecord(
+        id="input-widened",
+        level="compatible",
+        bump="minor",
+        reason="The tool accepts more values than before, and every old call is still valid.",
+        remedy=NOTHING_TO_DO,
+        before=with_input(limit={**COUNT, "maximum": 50}),
+        after=with_input(limit={**COUNT, "maximum": 100}),
     ),
-    ("output-schema-added", "minor", "The tool promises more than it did.", tools(), with_output(id=TEXT)),
-    (
-        "output-narrowed",
-        "minor",
-        "Every new result is one that callers already had to expect.",
-        with_output(eta={"type": ["string", "null"]}),
-        with_output(eta=TEXT),
+    RuleRecord(
+        id="output-field-added",
+        level="compatible",
+        bump="minor",
+        reason="Callers still find every field that they read.",
+        remedy=NOTHING_TO_DO,
+        before=with_output(id=TEXT),
+        after=with_output(id=TEXT, weight=COUNT),
     ),
-    (
-        "open-enum-extended",
-        "minor",
-        "The enum was declared open, here with --open-enum find_parcels/status, so callers expect new values.",
-        with_output(status={"enum": ["sent", "delivered"]}),
-        with_output(status={"enum": ["sent", "delivered", "lost"]}),
+    RuleRecord(
+        id="output-schema-added",
+        level="compatible",
+        bump="minor",
+        reason="The tool now describes its structured result, and callers lose nothing.",
+        remedy=NOTHING_TO_DO,
+        before=tools(),
+        after=with_output(id=TEXT),
     ),
-    (
-        "hint-refined",
-        "minor",
-        "The tool claims to be safer in a way that skips no approval: it is idempotent, "
-        "or it was read-only already and now has a closed world.",
-        tools(),
-        tools(annotations={"idempotentHint": True}),
+    RuleRecord(
+        id="output-narrowed",
+        level="compatible",
+        bump="minor",
+        reason="Every new result is one that callers already had to expect.",
+        remedy=NOTHING_TO_DO,
+        before=with_output(eta={"type": ["string", "null"]}),
+        after=with_output(eta=TEXT),
     ),
-    (
-        "capability-added",
-        "minor",
-        "The server, or one tool, can be used in a new way.",
-        server(capabilities={}),
-        server(capabilities={"logging": {}}),
+    RuleRecord(
+        id="open-enum-extended",
+        level="compatible",
+        bump="minor",
+        reason=(
+            "The enum was declared open, so callers expect new values. The example assumes --open-enum "
+            "find_parcels/status."
+        ),
+        remedy=NOTHING_TO_DO,
+        before=with_output(status={"enum": ["sent", "delivered"]}),
+        after=with_output(status={"enum": ["sent", "delivered", "lost"]}),
     ),
-    (
-        "resource-templated",
-        "patch",
-        "The resource or template is no longer listed, but a template matches all of its URIs.",
-        server(resources=[{"uri": "parcels://labels/1", "name": "first"}], resourceTemplates=[LABEL]),
-        server(resources=[], resourceTemplates=[LABEL]),
+    RuleRecord(
+        id="hint-refined",
+        level="compatible",
+        bump="minor",
+        reason=(
+            "The tool claims to be safer, but not in a way that makes a client skip an approval. Either "
+            "it is now idempotent, or it was already read-only and now sets openWorldHint to false."
+        ),
+        remedy=NOTHING_TO_DO,
+        before=tools(),
+        after=tools(annotations={"idempotentHint": True}),
     ),
-    (
-        "dialect-changed",
-        "patch",
-        "The schemas are compared by meaning, but clients have refused each of the common $schema values.",
-        tools(inputSchema={**object_schema(), "$schema": "http://json-schema.org/draft-07/schema#"}),
-        tools(inputSchema={**object_schema(), "$schema": "https://json-schema.org/draft/2020-12/schema"}),
+    RuleRecord(
+        id="capability-added",
+        level="compatible",
+        bump="minor",
+        reason="The server, or one tool, can be used in a new way.",
+        remedy=NOTHING_TO_DO,
+        before=server(capabilities={}),
+        after=server(capabilities={"logging": {}}),
     ),
-    (
-        "metadata-changed",
-        "patch",
-        "No call depends on it: titles, icons, most of _meta, whitespace, output prose, a first description, "
-        "safe-integer bounds, listChanged, or a default that moves among absent, null and empty.",
-        tools(title="Find parcels"),
-        tools(title="Parcel search"),
+    RuleRecord(
+        id="resource-templated",
+        level="compatible",
+        bump="patch",
+        reason="The resource or template is no longer listed, but a template matches all of its URIs.",
+        remedy=NOTHING_TO_DO,
+        before=server(resources=[{"uri": "parcels://labels/1", "name": "first"}], resourceTemplates=[LABEL]),
+        after=server(resources=[], resourceTemplates=[LABEL]),
+    ),
+    RuleRecord(
+        id="dialect-changed",
+        level="compatible",
+        bump="patch",
+        reason=(
+            "The $schema value changed. mcpver compares the two schemas by meaning, but each of the "
+            "common $schema values has been refused by some client."
+        ),
+        remedy=NOTHING_TO_DO,
+        before=tools(inputSchema={**object_schema(), "$schema": "http://json-schema.org/draft-07/schema#"}),
+        after=tools(
+            inputSchema={**object_schema(), "$schema": "https://json-schema.org/draft/2020-12/schema"}
+        ),
+    ),
+    RuleRecord(
+        id="metadata-changed",
+        level="compatible",
+        bump="patch",
+        reason=(
+            "Something changed that no call depends on. This covers titles, icons, most of _meta, "
+            "whitespace, descriptions of outputs, a description where there was none, safe-integer "
+            "bounds, listChanged, and a default that changes between absent, null and empty."
+        ),
+        remedy=NOTHING_TO_DO,
+        before=tools(title="Find parcels"),
+        after=tools(title="Parcel search"),
     ),
 ]

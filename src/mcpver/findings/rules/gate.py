@@ -1,11 +1,10 @@
-"""What `check` adds to a diff. Rows are (id, level, bump, reason, remedy, before, after).
+"""The rules that `mcpver check` applies on top of those of a diff.
 
-In an example, `before` is the last release, and the other keys are those of mcpver.toml.
+In an example, `before` is the last release, and the keys other than `tools` are those of mcpver.toml.
 """
 
-from mcpver.findings.finding import Level
 from mcpver.findings.rules.examples import tools
-from mcpver.support.bump import Bump
+from mcpver.findings.rules.record import NOTHING_TO_DO, RuleRecord
 from mcpver.support.json_value import Json, JsonObject
 
 
@@ -21,104 +20,145 @@ def _deprecated(**fields: Json) -> JsonObject:
 _ALIASED = _aliased(sunset="2099-01-01")
 _RENAMED = _aliased(mode="error")
 
-GATE_RULES: list[tuple[str, Level, Bump, str, str, JsonObject, JsonObject]] = [
-    (
-        "migration-ended",
-        "breaking",
-        "major",
-        "An old name that a released migration kept working, or explained, no longer does.",
-        "End it with mcpver retire once its sunset has come, in a major release.",
-        _RENAMED,
-        _aliased(mode="error", retired=True),
+GATE_RULES = [
+    RuleRecord(
+        id="migration-ended",
+        command="check",
+        level="breaking",
+        bump="major",
+        reason=(
+            "A released migration kept an old name working, or answered it with an explanation. It no "
+            "longer does."
+        ),
+        remedy="Wait for its sunset date, then end it with mcpver retire in a major release.",
+        before=_RENAMED,
+        after=_aliased(mode="error", retired=True),
     ),
-    (
-        "migration-changed",
-        "review",
-        "major",
-        "Callers of an old name now reach something else, or were promised a later sunset.",
-        "Leave a released migration as it is, or sign the change off.",
-        _ALIASED,
-        _aliased(sunset="2098-01-01"),
+    RuleRecord(
+        id="migration-changed",
+        command="check",
+        level="review",
+        bump="major",
+        reason=(
+            "A released migration was edited. Callers of the old name now reach something else, or the "
+            "sunset is earlier than they were promised."
+        ),
+        remedy="Leave a released migration as it is, or sign the change off.",
+        before=_ALIASED,
+        after=_aliased(sunset="2098-01-01"),
     ),
-    (
-        "migration-added",
-        "compatible",
-        "minor",
-        "A tool is deprecated, or a name that had stopped working gets an alias. No call fails yet.",
-        "Nothing to do.",
-        tools("quote"),
-        _deprecated(sunset="2099-01-01"),
+    RuleRecord(
+        id="migration-added",
+        command="check",
+        level="compatible",
+        bump="minor",
+        reason="A tool is deprecated, or a name that had stopped working gets an alias. No call fails yet.",
+        remedy=NOTHING_TO_DO,
+        before=tools("quote"),
+        after=_deprecated(sunset="2099-01-01"),
     ),
-    (
-        "migration-misfit",
-        "breaking",
-        "none",
-        "A migration names what the server does not have, leaves a required parameter unmapped, or leads in a circle.",
-        "Correct it with mcpver rename or mcpver deprecate, or in mcpver.toml.",
-        _RENAMED,
-        {**_RENAMED, **tools("track_parcel"), "surface": {"acme": {"tools": {"book": "reserve"}}}},
+    RuleRecord(
+        id="migration-misfit",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "A migration does not match the server. It names something that the server does not have, "
+            "gives no value for a required parameter, or forms a cycle."
+        ),
+        remedy="Correct the migration with mcpver rename or mcpver deprecate, or edit mcpver.toml.",
+        before=_RENAMED,
+        after={**_RENAMED, **tools("track_parcel"), "surface": {"acme": {"tools": {"book": "reserve"}}}},
     ),
-    (
-        "name-reused",
-        "breaking",
-        "none",
-        "The server lists a name that a rename gave up. Old callers and old rules would reach another tool.",
-        "Choose a name that was never used.",
-        {**_RENAMED, **tools("track_parcel", "get_parcel")},
-        {**_RENAMED, **tools("track_parcel", "get_parcel")},
+    RuleRecord(
+        id="name-reused",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "The server lists a tool under the old name of a renamed tool. Old callers would reach a "
+            "different tool, and old permission rules would apply to it."
+        ),
+        remedy="Choose a name that was never used.",
+        before={**_RENAMED, **tools("track_parcel", "get_parcel")},
+        after={**_RENAMED, **tools("track_parcel", "get_parcel")},
     ),
-    (
-        "sunset-missing",
-        "breaking",
-        "none",
-        "A deprecation or an alias has no date, so users cannot plan for its end.",
-        "Give it a sunset.",
-        _deprecated(),
-        _deprecated(),
+    RuleRecord(
+        id="sunset-missing",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason="A deprecation or an alias has no sunset date, so users cannot plan for its end.",
+        remedy="Give it a sunset date.",
+        before=_deprecated(),
+        after=_deprecated(),
     ),
-    (
-        "sunset-too-soon",
-        "breaking",
-        "none",
-        "From the release that announces it to the sunset is less than policy.min_deprecation_days.",
-        "Move the sunset back.",
-        tools("quote"),
-        _deprecated(sunset="2020-01-01"),
+    RuleRecord(
+        id="sunset-too-soon",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "The notice period is shorter than policy.min_deprecation_days. It runs from the release that "
+            "announces the sunset to the sunset date."
+        ),
+        remedy="Choose a later sunset date.",
+        before=tools("quote"),
+        after=_deprecated(sunset="2020-01-01"),
     ),
-    (
-        "sunset-passed",
-        "breaking",
-        "none",
-        "The clock never changes a running server, so a sunset that has passed waits for a decision.",
-        "Run mcpver retire, or move the sunset back.",
-        _aliased(sunset="2020-01-01"),
-        _aliased(sunset="2020-01-01"),
+    RuleRecord(
+        id="sunset-passed",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "The sunset date has passed. A running server never changes because of the date, so you must "
+            "decide what happens next."
+        ),
+        remedy="Run mcpver retire, or choose a later sunset date.",
+        before=_aliased(sunset="2020-01-01"),
+        after=_aliased(sunset="2020-01-01"),
     ),
-    (
-        "ended-early",
-        "breaking",
-        "none",
-        "A deprecated tool or an alias ends before the sunset that users were given, or while clients may cache it.",
-        "Keep it until then. In an emergency, waive this with mcpver approve --waive.",
-        _ALIASED,
-        _aliased(sunset="2099-01-01", retired=True),
+    RuleRecord(
+        id="ended-early",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "A deprecated tool or an alias is removed before its announced sunset date, or while clients "
+            "may still have it cached."
+        ),
+        remedy=(
+            "Keep it until that time has passed. In an emergency, waive this finding with mcpver approve "
+            "--waive."
+        ),
+        before=_ALIASED,
+        after=_aliased(sunset="2099-01-01", retired=True),
     ),
-    (
-        "version-too-small",
-        "breaking",
-        "none",
-        "The version announces less than what changed, so users who trust version ranges get the change unasked.",
-        "Use the version that the report proposes.",
-        {**tools("quote"), "version": "1.0.0"},
-        {**tools("quote", "book"), "version": "1.0.1"},
+    RuleRecord(
+        id="version-too-small",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "The version bump is smaller than the changes require. Users who depend on a version range "
+            "would get the changes without expecting them."
+        ),
+        remedy="Use the version that the report proposes.",
+        before={**tools("quote"), "version": "1.0.0"},
+        after={**tools("quote", "book"), "version": "1.0.1"},
     ),
-    (
-        "manifest-stale",
-        "breaking",
-        "none",
-        "The copy of the manifest that ships with the server differs from what mcpver.toml and the history give.",
-        "Write it again with mcpver manifest -o.",
-        tools("quote"),
-        {**tools("quote"), "server": {"name": "parcels", "manifest": "missing.json"}},
+    RuleRecord(
+        id="manifest-stale",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "The manifest that ships with the server is out of date. It differs from the one that mcpver "
+            "builds from mcpver.toml and the release history."
+        ),
+        remedy="Write it again with mcpver manifest -o.",
+        before=tools("quote"),
+        after={**tools("quote"), "server": {"name": "parcels", "manifest": "missing.json"}},
     ),
 ]

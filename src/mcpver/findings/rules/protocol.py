@@ -1,21 +1,8 @@
-"""Rules about which clients can use a server at all."""
+"""The rules about which clients can use a server at all."""
 
-from typing import NamedTuple
-
-from mcpver.findings.finding import Level
 from mcpver.findings.rules.examples import tools
-from mcpver.support.bump import Bump
+from mcpver.findings.rules.record import NOTHING_TO_DO, RuleRecord
 from mcpver.support.json_value import JsonObject
-
-
-class ProtocolRule(NamedTuple):
-    id: str
-    level: Level
-    bump: Bump
-    reason: str
-    remedy: str
-    before: JsonObject
-    after: JsonObject
 
 
 def _snapshot(*views: JsonObject) -> JsonObject:
@@ -27,25 +14,37 @@ _LEGACY = {"era": "legacy", "capable": False}
 _CAPABLE_LEGACY = {"era": "legacy", "capable": True}
 
 PROTOCOL_RULES = [
-    ProtocolRule(
+    RuleRecord(
         id="protocol-era-removed",
         level="breaking",
         bump="major",
-        reason="Clients that speak only this era of the protocol can no longer connect, or list.",
-        remedy="Serve both eras. If only a list fails, fix the definition that the era cannot express.",
+        reason=(
+            "The server dropped one generation of the protocol, legacy or modern. Clients that support "
+            "only that generation can no longer connect, or can no longer list what the server offers."
+        ),
+        remedy=(
+            "Serve both generations. If only a list request fails, fix the definition that cannot be "
+            "expressed in that generation."
+        ),
         before=_snapshot(_MODERN, _LEGACY),
         after=_snapshot(_MODERN),
     ),
-    ProtocolRule(
+    RuleRecord(
         id="client-no-longer-served",
         level="breaking",
         bump="major",
-        reason="Whether a client can connect and list now depends on the capabilities that it declares.",
-        remedy="Ignore capabilities that the server does not know, and require none for a list.",
+        reason=(
+            "Some clients can no longer connect or list what the server offers, because of the "
+            "capabilities that they declare."
+        ),
+        remedy=(
+            "Ignore client capabilities that the server does not know, and do not require any capability "
+            "for a list request."
+        ),
         before=_snapshot(_LEGACY, _CAPABLE_LEGACY),
         after=_snapshot(_LEGACY, {**_CAPABLE_LEGACY, "refused": True}),
     ),
-    ProtocolRule(
+    RuleRecord(
         id="list-capability-removed",
         level="breaking",
         bump="major",
@@ -54,12 +53,12 @@ PROTOCOL_RULES = [
         before={**tools(), "capabilities": {"tools": {}}},
         after={**tools(), "capabilities": {}},
     ),
-    ProtocolRule(
+    RuleRecord(
         id="protocol-era-added",
         level="compatible",
         bump="minor",
-        reason="Clients of another era of the protocol can now use the server.",
-        remedy="Nothing to do.",
+        reason="The server supports another generation of the protocol, so more clients can use it.",
+        remedy=NOTHING_TO_DO,
         before=_snapshot(_LEGACY),
         after=_snapshot(_MODERN, _LEGACY),
     ),

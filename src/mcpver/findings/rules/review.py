@@ -1,4 +1,4 @@
-"""Only a person can tell. Rows are (id, bump, reason, remedy, before, after)."""
+"""The rules for changes that a person must judge, because they may or may not affect callers."""
 
 from mcpver.findings.finding import UNDECIDED
 from mcpver.findings.rules.examples import (
@@ -11,163 +11,227 @@ from mcpver.findings.rules.examples import (
     with_input,
     with_output,
 )
-from mcpver.support.bump import Bump
-from mcpver.support.json_value import JsonObject
+from mcpver.findings.rules.record import RuleRecord
 
-REVIEW_RULES: list[tuple[str, Bump, str, str, JsonObject, JsonObject]] = [
-    (
-        UNDECIDED,
-        "major",
-        "mcpver could prove neither that the change is safe nor that it breaks. It fails a diff as a break does.",
-        "Read the change, or write the constraint in a simpler form.",
-        with_input(code={**TEXT, "pattern": r"^(\w)\1$"}),
-        with_input(code={**TEXT, "pattern": r"^(\w)\1+$"}),
+REVIEW_RULES = [
+    RuleRecord(
+        id=UNDECIDED,
+        level="review",
+        bump="major",
+        reason=(
+            "mcpver could not prove that the change is safe, and could not prove that it breaks callers. "
+            "This finding fails a diff, just as a breaking change does."
+        ),
+        remedy="Review the change yourself, or write the constraint in a simpler form.",
+        before=with_input(code={**TEXT, "pattern": r"^(\w)\1$"}),
+        after=with_input(code={**TEXT, "pattern": r"^(\w)\1+$"}),
     ),
-    (
-        "meaning-changed",
-        "major",
-        "A number, unit, negation, identifier or opposite in a text that the model reads was replaced or removed.",
-        "If the behaviour changed with the text, use a new parameter or tool for it.",
-        with_input(price={**COUNT, "description": "Price in dollars."}),
-        with_input(price={**COUNT, "description": "Price in cents."}),
+    RuleRecord(
+        id="meaning-changed",
+        level="review",
+        bump="major",
+        reason=(
+            "A word that carries meaning was replaced or removed in a text that the model reads. Such "
+            "words are numbers, units, negations, identifiers and words that have an opposite."
+        ),
+        remedy=(
+            "If the behaviour changed along with the text, put the new behaviour in a new parameter or tool."
+        ),
+        before=with_input(price={**COUNT, "description": "Price in dollars."}),
+        after=with_input(price={**COUNT, "description": "Price in cents."}),
     ),
-    (
-        "text-rewritten",
-        "major",
-        "Most of a description, or of the instructions, is gone. The model may choose or call tools differently.",
-        "Check that the model still picks the right tool.",
-        tools(description="Find the parcels that a customer sent."),
-        tools(description="Search shipments by route or depot."),
+    RuleRecord(
+        id="text-rewritten",
+        level="review",
+        bump="major",
+        reason=(
+            "Most of a description, or of the server's instructions, was replaced or removed. The model "
+            "may choose or call tools differently."
+        ),
+        remedy="Check that the model still picks the right tool.",
+        before=tools(description="Find the parcels that a customer sent."),
+        after=tools(description="Search shipments by route or depot."),
     ),
-    (
-        "text-edited",
-        "minor",
-        "A text that the model reads was added to, lightly reworded, or deleted from a parameter.",
-        "Read the word diff: added text is an instruction to the model.",
-        tools(description="Find parcels."),
-        tools(description="Find parcels. Includes returns."),
+    RuleRecord(
+        id="text-edited",
+        level="review",
+        bump="minor",
+        reason=(
+            "A text that the model reads was extended or lightly reworded, or a parameter's description "
+            "was deleted."
+        ),
+        remedy="Read the word diff. The model treats added text as an instruction.",
+        before=tools(description="Find parcels."),
+        after=tools(description="Find parcels. Includes returns."),
     ),
-    (
-        "text-corrected",
-        "patch",
-        "Only spelling, case or punctuation changed in a text that the model reads.",
-        "Glance at the word diff.",
-        tools(description="Find parcels by adress"),
-        tools(description="Find parcels by address."),
+    RuleRecord(
+        id="text-corrected",
+        level="review",
+        bump="patch",
+        reason="Only spelling, case or punctuation changed in a text that the model reads.",
+        remedy="Glance at the word diff.",
+        before=tools(description="Find parcels by adress"),
+        after=tools(description="Find parcels by address."),
     ),
-    (
-        "extras-closed",
-        "minor",
-        "The schema now restricts undeclared properties, on which it was silent. Generators often do this.",
-        "Check that no caller sends undeclared properties.",
-        with_input(city=TEXT),
-        tools(inputSchema={**object_schema(city=TEXT), "additionalProperties": False}),
+    RuleRecord(
+        id="extras-closed",
+        level="review",
+        bump="minor",
+        reason=(
+            "The schema now restricts undeclared properties, which the old schema did not mention. Schema "
+            "generators often make this change."
+        ),
+        remedy="Check that no caller sends undeclared properties.",
+        before=with_input(city=TEXT),
+        after=tools(inputSchema={**object_schema(city=TEXT), "additionalProperties": False}),
     ),
-    (
-        "null-dropped",
-        "minor",
-        "Null is no longer allowed although it is still the default. Generators often do this.",
-        "Check that the server still takes an explicit null.",
-        with_input(city={"type": ["string", "null"], "default": None}),
-        with_input(city={**TEXT, "default": None}),
+    RuleRecord(
+        id="null-dropped",
+        level="review",
+        bump="minor",
+        reason=(
+            "Null is no longer allowed, although it is still the default. Schema generators often make "
+            "this change."
+        ),
+        remedy="Check that the server still takes an explicit null.",
+        before=with_input(city={"type": ["string", "null"], "default": None}),
+        after=with_input(city={**TEXT, "default": None}),
     ),
-    (
-        "required-with-default",
-        "minor",
-        "A parameter is newly required although it has a default. Generators often do this.",
-        "Check that the server still fills in the default.",
-        with_input(limit={**COUNT, "default": 20}),
-        with_input("limit", limit={**COUNT, "default": 20}),
+    RuleRecord(
+        id="required-with-default",
+        level="review",
+        bump="minor",
+        reason=(
+            "A parameter is now required, although it has a default. Schema generators often make this "
+            "change."
+        ),
+        remedy="Check that the server still fills in the default.",
+        before=with_input(limit={**COUNT, "default": 20}),
+        after=with_input("limit", limit={**COUNT, "default": 20}),
     ),
-    (
-        "default-edited",
-        "minor",
-        "A default was added, removed or reordered. It may document what the server did, or change it.",
-        "Check that a call which omits the parameter behaves as before.",
-        with_input(limit=COUNT),
-        with_input(limit={**COUNT, "default": 20}),
+    RuleRecord(
+        id="default-edited",
+        level="review",
+        bump="minor",
+        reason=(
+            "A default was added, removed or reordered. This may only document what the server already "
+            "did, or it may change the behaviour."
+        ),
+        remedy="Check that a call which omits the parameter behaves as before.",
+        before=with_input(limit=COUNT),
+        after=with_input(limit={**COUNT, "default": 20}),
     ),
-    (
-        "type-lost",
-        "minor",
-        "A parameter no longer has a type. Old calls stay valid, but clients then send numbers, booleans "
-        "and objects as strings.",
-        "Declare the type, or a union of the types that the server takes.",
-        with_input(limit=COUNT),
-        with_input(limit={}),
+    RuleRecord(
+        id="type-lost",
+        level="review",
+        bump="minor",
+        reason=(
+            "A parameter no longer has a type. Old calls stay valid, but clients then send numbers, "
+            "booleans and objects as strings."
+        ),
+        remedy="Declare the type, or a union of the types that the server takes.",
+        before=with_input(limit=COUNT),
+        after=with_input(limit={}),
     ),
-    (
-        "client-pattern-risk",
-        "minor",
-        "Model providers are reported to refuse a request for one pattern with lookaround, "
-        "or with an unescaped [ in a character class.",
-        "Escape the bracket. Check on the server what needs lookaround, and leave it out of the schema.",
-        with_input(code={**TEXT, "pattern": r"^[a-z\[]+$"}),
-        with_input(code={**TEXT, "pattern": "^[a-z[]+$"}),
+    RuleRecord(
+        id="client-pattern-risk",
+        level="review",
+        bump="minor",
+        reason=(
+            "Model providers are reported to refuse a whole request if one pattern uses lookaround, or "
+            "has an unescaped [ in a character class."
+        ),
+        remedy=(
+            "Escape the bracket. If a check needs lookaround, do it in the server and leave it out of the "
+            "schema."
+        ),
+        before=with_input(code={**TEXT, "pattern": r"^[a-z\[]+$"}),
+        after=with_input(code={**TEXT, "pattern": "^[a-z[]+$"}),
     ),
-    (
-        "output-map-replaced",
-        "minor",
-        "A result that could hold any keys now declares its fields, so the keys that callers read may be gone. "
-        "An SDK does this when it starts to wrap a value in a field named result.",
-        "Check that the server still returns the keys that it did.",
-        with_output(),
-        with_output("result", result=TEXT),
+    RuleRecord(
+        id="output-map-replaced",
+        level="review",
+        bump="minor",
+        reason=(
+            "A result that could hold any keys now declares its fields, so the keys that callers read may "
+            "have been removed. This happens when an SDK starts to wrap a value in a field named result."
+        ),
+        remedy="Check that the server still returns the same keys.",
+        before=with_output(),
+        after=with_output("result", result=TEXT),
     ),
-    (
-        "hint-strengthened",
-        "minor",
-        "The tool claims to be safer than before. Codex stops asking for approval on the strength of these hints.",
-        "Check that the claim is true, and tell users that the tool may now run unasked.",
-        tools(),
-        tools(annotations={"readOnlyHint": True}),
+    RuleRecord(
+        id="hint-strengthened",
+        level="review",
+        bump="minor",
+        reason=(
+            "The tool claims to be safer than before. Codex relies on these hints to stop asking for "
+            "approval."
+        ),
+        remedy=(
+            "Check that the claim is true, and tell users that the tool may now run without their approval."
+        ),
+        before=tools(),
+        after=tools(annotations={"readOnlyHint": True}),
     ),
-    (
-        "tool-exposed",
-        "minor",
-        "A tool that clients kept from the model, or from the server's app, is now offered to it.",
-        "Check that the new caller should have it, and that users' permission rules cover it.",
-        tools(_meta={"ui": {"visibility": ["app"]}}),
-        tools(),
+    RuleRecord(
+        id="tool-exposed",
+        level="review",
+        bump="minor",
+        reason="A tool that clients hid from the model, or from the server's app, is now offered to it.",
+        remedy="Check that the new caller should have it, and that users' permission rules cover it.",
+        before=tools(_meta={"ui": {"visibility": ["app"]}}),
+        after=tools(),
     ),
-    (
-        "approval-dropped",
-        "minor",
-        "Claude Code no longer insists on a person's approval, so an allow rule now lets the tool run unasked.",
-        "Check that the tool is safe to run without a person.",
-        tools(_meta={"anthropic/requiresUserInteraction": True}),
-        tools(),
+    RuleRecord(
+        id="approval-dropped",
+        level="review",
+        bump="minor",
+        reason=(
+            "Claude Code no longer requires a person to approve each call, so an allow rule now lets the "
+            "tool run without approval."
+        ),
+        remedy="Check that the tool is safe to run without a person.",
+        before=tools(_meta={"anthropic/requiresUserInteraction": True}),
+        after=tools(),
     ),
-    (
-        "capability-removed",
-        "minor",
-        "Clients that use the capability lose it.",
-        "Check that it was not an accident of an SDK update.",
-        server(capabilities={"logging": {}}),
-        server(capabilities={}),
+    RuleRecord(
+        id="capability-removed",
+        level="review",
+        bump="minor",
+        reason="Clients that use the capability lose it.",
+        remedy="Check that an SDK update did not remove it by accident.",
+        before=server(capabilities={"logging": {}}),
+        after=server(capabilities={}),
     ),
-    (
-        "server-renamed",
-        "minor",
-        "Some clients show serverInfo.name, or key settings to it.",
-        "Keep the name, and put the new wording in title.",
-        server(serverInfo={"name": "parcels"}),
-        server(serverInfo={"name": "shipping"}),
+    RuleRecord(
+        id="server-renamed",
+        level="review",
+        bump="minor",
+        reason="Some clients show serverInfo.name to users, or store settings under it.",
+        remedy="Keep the name, and put the new wording in title.",
+        before=server(serverInfo={"name": "parcels"}),
+        after=server(serverInfo={"name": "shipping"}),
     ),
-    (
-        "resource-changed",
-        "minor",
-        "The same URIs still resolve, but the MIME type or a template's variable names changed.",
-        "Check the readers that parse the content, and the clients that ask for completions.",
-        server(resourceTemplates=[{**LABEL, "mimeType": "image/png"}]),
-        server(resourceTemplates=[{**LABEL, "mimeType": "application/pdf"}]),
+    RuleRecord(
+        id="resource-changed",
+        level="review",
+        bump="minor",
+        reason="The same URIs still resolve, but the MIME type or a template's variable names changed.",
+        remedy="Check the readers that parse the content, and the clients that ask for completions.",
+        before=server(resourceTemplates=[{**LABEL, "mimeType": "image/png"}]),
+        after=server(resourceTemplates=[{**LABEL, "mimeType": "application/pdf"}]),
     ),
-    (
-        "schema-restored",
-        "minor",
-        "The old input schema was missing or collapsed, so there is nothing to compare the new one with.",
-        "Compare with the last release whose schema was whole.",
-        tools(inputSchema={}),
-        with_input("path", path=TEXT),
+    RuleRecord(
+        id="schema-restored",
+        level="review",
+        bump="minor",
+        reason=(
+            "The old input schema was missing, or had lost its type and properties, so there is nothing "
+            "to compare the new schema with."
+        ),
+        remedy="Compare with the last release that had a complete schema.",
+        before=tools(inputSchema={}),
+        after=with_input("path", path=TEXT),
     ),
 ]
