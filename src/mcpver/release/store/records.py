@@ -13,7 +13,7 @@ from mcpver.support.bump import Bump
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject
 from mcpver.support.version import Version
-from mcpver.support.version_lookup import require_recorded_version
+from mcpver.support.version_lookup import find_recorded_version, require_recorded_version
 
 
 class Approval(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -96,15 +96,8 @@ class Lineage:
 
     def find(self, text: str) -> ReleaseStamp | None:
         """Finds a release by its version, however that is spelled."""
-        if text in self.stamps:
-            return self.stamps[text]
-        wanted = Version.find(text)
-        if wanted is None:
-            return None
-        for stamp in self.stamps.values():
-            if Version.parse(stamp.version).identity == wanted.identity:
-                return stamp
-        return None
+        version = find_recorded_version(text, self.stamps)
+        return self.stamps[version] if version else None
 
     def named(self, text: str) -> ReleaseStamp:
         """Finds a release by its version. Raises McpverError if there is none."""
