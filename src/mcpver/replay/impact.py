@@ -1,6 +1,5 @@
-"""How many recorded calls each change to an input would reject, and whose they are."""
+"""Counts the recorded calls that each change to an input would reject, and says whose they are."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -18,130 +17,180 @@ from mcpver.support.field_path import EACH_ITEM, FieldPath, path_as_pointer
 from mcpver.support.json_value import Json, JsonObject, pointer_keys
 from mcpver.support.phrasing import join_names
 
-_ON_EVERY_CALL = frozenset({"tool-removed", "tool-renamed", "tool-merged", "migration-ended"})
-_ON_SENDING = frozenset({"parameter-removed", "parameter-renamed", "migration-ended"})
-_ON_OMITTING = frozenset({"default-changed", "default-edited"})
-_ON_A_FAULT = frozenset(
+_WHOLE_TOOL_RULES = frozenset({"tool-removed", "tool-renamed", "tool-merged", "migration-ended"})
+_SENT_PARAMETER_RULES = frozenset({"parameter-removed", "parameter-renamed", "migration-ended"})
+_OMITTED_PARAMETER_RULES = frozenset({"default-changed", "default-edited"})
+_VALIDATION_RULES = frozenset(
     {"input-narrowed", "parameter-required", "format-changed", "undecided"}
     | {"extras-closed", "null-dropped", "required-with-default"}
 )
 
 
+_PARAMETER_RULES = _SENT_PARAMETER_RULES | _OMITTED_PARAMETER_RULES
+_INPUT_RULES = _PARAMETER_RULES | _VALIDATION_RULES
+
+
 def add_impact(
     comparison: Comparison, old: Contract, new: Contract, calls: Iterable[RecordedCall]
 ) -> Comparison:
-    by_tool: dict[str, list[Finding]] = {}
-    for finding in comparison.findings:
-        is_of_an_input = finding.side == "input" and finding.rule in _ON_SENDING | _ON_OMITTING | _ON_A_FAULT
-        if finding.kind == "tool" and (is_of_an_input or finding.rule in _ON_EVERY_CALL):
-            by_tool.setdefault(finding.name, []).append(finding)
+    """Returns the comparison with the number of affected calls on each finding about a tool's input."""
     renames = {rename.old: rename for rename in comparison.renames if rename.kind == "tool"}
-    before, after = old.callables("tool"), new.callables("tool")
-    tools = {
-        name: _Tool(found, before.get(name), after, renames.get(name)) for name, found in by_tool.items()
+    old_tools, new_tools = old.callables("tool"), new.callables("tool")
+    impacts = {
+        name: _ToolImpact(findings, old_tools.get(name), new_tools, renames.get(name))
+        for name, findings in _group_by_tool(comparison.findings).items()
     }
-    spellings = {sanitize_name(name): tool for name, tool in tools.items()} | tools
+    by_spelling = {sanitize_name(name): impact for name, impact in impacts.items()} | impacts
     for call in filter(has_worked, calls):
         name, arguments = call.forwarded or (call.name, call.arguments)
-        if tool := spellings.get(call.name):
-            tool.observe(call, call.arguments, arguments if name == call.name else call.arguments)
-        if name != call.name and call.name not in before and (tool := spellings.get(name)):
-            tool.observe(call, arguments, arguments)
-    told = {finding.fingerprint: finding for tool in tools.values() for finding in tool.findings()}
-    return replace(comparison, findings=tuple(told.get(f.fingerprint, f) for f in comparison.findings))
+        if impact := by_spelling.get(call.name):
+            impact.observe(call, call.arguments, arguments if name == call.name else call.arguments)
+        # A call that a proxy forwarded from an alias counts for the tool that it reached, too.
+        was_to_an_alias = name != call.name and call.name not in old_tools
+        if was_to_an_alias and name in by_spelling:
+            by_spelling[name].observe(call, arguments, arguments)
+    counted = {finding.fingerprint: finding for impact in impacts.values() for finding in impact.add_counts()}
+    findings = tuple(counted.get(finding.fingerprint, finding) for finding in comparison.findings)
+    return replace(comparison, findings=findings)
 
 
-class _Tool:
+def _group_by_tool(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    """Groups the findings that can affect a recorded call."""
+    by_tool: dict[str, list[Finding]] = {}
+    for finding in findings:
+        is_about_an_input = finding.side == "input" and finding.rule in _INPUT_RULES
+        if finding.kind == "tool" and (is_about_an_input or finding.rule in _WHOLE_TOOL_RULES):
+            by_tool.setdefault(finding.name, []).append(finding)
+    return by_tool
+
+
+class _ToolImpact:
+    """Counts the calls that each finding on one tool affects. Findings are keyed by their fingerprints."""
+
     def __init__(
         self,
         findings: list[Finding],
-        old: JsonObject | None,
-        served: dict[str, JsonObject],
+        old_tool: JsonObject | None,
+        new_tools: dict[str, JsonObject],
         rename: Rename | None,
     ) -> None:
-        self._findings, self._calls = findings, 0
-        self._seen = {finding.fingerprint: CallEvidence() for finding in findings}
-        self._steps = {finding.fingerprint: _steps(finding.path) for finding in findings}
-        self._constants = rename.constants if rename else {}
+        self._findings = findings
+        self._calls = 0
+        self._evidence = {finding.fingerprint: CallEvidence() for finding in findings}
+        self._old_paths = {finding.fingerprint: _parse_pointer(finding.path) for finding in findings}
+        self._fixed_arguments = rename.constants if rename else {}
         self._moves: MoveLevels = ()
         with suppress(McpverError):
             self._moves = plan_moves(rename.params if rename else {})
-        new = served.get(rename.new if rename else findings[0].name)
-        self._old, self._new = (
-            ValueChecker((tool or {}).get("inputSchema"), formats=True) for tool in (old, new)
-        )
-        self._by_fault = {
-            f.fingerprint: find_destination(self._steps[f.fingerprint], self._moves)
-            for f in findings
-            if f.rule in _ON_A_FAULT
+        self._old_checker = _build_checker(old_tool)
+        self._new_checker = _build_checker(new_tools.get(rename.new if rename else findings[0].name))
+        # Where the new schema would report a fault, for the findings that only validation can confirm.
+        self._new_paths = {
+            finding.fingerprint: find_destination(self._old_paths[finding.fingerprint], self._moves)
+            for finding in findings
+            if finding.rule in _VALIDATION_RULES
         }
 
     def observe(self, call: RecordedCall, sent: JsonObject, received: JsonObject) -> None:
-        """`received` is what the old server got, after a proxy's migrations."""
+        """Counts one call. `received` is what the old server got, after a proxy's migrations."""
         self._calls += 1
-        hit = set(self._at_fault(received)) if self._by_fault and not call.obstacle else set()
+        affected: set[str] = set()
+        if self._new_paths and not call.obstacle:
+            for path in self._find_new_faults(received):
+                affected.update(self._find_responsible(path, received))
         for finding in self._findings:
-            steps = self._steps[finding.fingerprint]
-            if finding.rule in _ON_EVERY_CALL and not steps:
-                hit.add(finding.fingerprint)
-            elif finding.rule in _ON_SENDING | _ON_OMITTING and steps:
-                arguments = sent if finding.rule == "migration-ended" else received
-                holders = [holder for holder in _at(arguments, steps[:-1]) if isinstance(holder, dict)]
-                if any((steps[-1] in holder) == (finding.rule in _ON_SENDING) for holder in holders):
-                    hit.add(finding.fingerprint)
-        for fingerprint in hit:
-            self._seen[fingerprint].add(call)
+            if self._affects(finding, sent if finding.rule == "migration-ended" else received):
+                affected.add(finding.fingerprint)
+        for fingerprint in affected:
+            self._evidence[fingerprint].add(call)
 
-    def findings(self) -> Iterator[Finding]:
+    def add_counts(self) -> Iterator[Finding]:
+        """Yields each finding with its counts."""
         for finding in self._findings:
-            seen = self._seen[finding.fingerprint]
-            is_rejected = finding.rule in _ON_A_FAULT or (not finding.path and not finding.signed_off)
-            text = f"would {'reject' if is_rejected else 'affect'} {seen.calls:,} of {self._calls:,}"
-            if seen.calls:
-                text += (
-                    f", from {_shares(seen.clients)}; the first is at {seen.places[0][0]}:{seen.places[0][1]}"
-                )
-            counts = {"count": seen.calls, "of": self._calls, "clients": dict(seen.clients.most_common())}
-            line = ("recorded calls", text if self._calls else "there is none of this tool")
+            evidence = self._evidence[finding.fingerprint]
+            counts = {
+                "count": evidence.calls,
+                "of": self._calls,
+                "clients": dict(evidence.clients.most_common()),
+            }
+            line = ("recorded calls", self._describe_impact(finding, evidence))
             yield replace(finding, evidence=(*finding.evidence, line), facts=finding.facts | counts)
 
-    def _at_fault(self, arguments: JsonObject) -> Iterator[str]:
+    def _describe_impact(self, finding: Finding, evidence: CallEvidence) -> str:
+        if not self._calls:
+            return "there is none of this tool"
+        is_rejected = finding.rule in _VALIDATION_RULES or (not finding.path and not finding.signed_off)
+        text = f"would {'reject' if is_rejected else 'affect'} {evidence.calls:,} of {self._calls:,}"
+        if evidence.calls:
+            clients = join_names(
+                [f"{client} ({count:,})" for client, count in evidence.clients.most_common()]
+            )
+            first = evidence.places[0]
+            text += f", from {clients}; the first is at {first.file}:{first.line}"
+        return text
+
+    def _affects(self, finding: Finding, arguments: JsonObject) -> bool:
+        """Whether the finding is about the whole tool, or about a parameter that the call sends or omits."""
+        path = self._old_paths[finding.fingerprint]
+        if not path:
+            return finding.rule in _WHOLE_TOOL_RULES
+        if finding.rule not in _PARAMETER_RULES:
+            return False
+        holders = [holder for holder in _find_values(arguments, path[:-1]) if isinstance(holder, dict)]
+        if finding.rule in _SENT_PARAMETER_RULES:
+            return any(path[-1] in holder for holder in holders)
+        return any(path[-1] not in holder for holder in holders)
+
+    def _find_new_faults(self, arguments: JsonObject) -> list[FieldPath]:
+        """Finds the places where the new schema refuses the call, and the old one did not."""
         try:
-            faults = self._new.faults(apply_moves(arguments, self._moves, set()) | self._constants)
+            forwarded = apply_moves(arguments, self._moves, set()) | self._fixed_arguments
+            faults = self._new_checker.faults(forwarded)
         except RefusedError:
-            return
-        known = (
-            {(find_destination(_path_of(f), self._moves), f.reason) for f in self._old.faults(arguments)}
-            if faults
-            else set()
-        )
-        for path in (_path_of(fault) for fault in faults if (_path_of(fault), fault.reason) not in known):
-            # The change that is closest above the fault; or, where a whole union is refused, those inside it.
-            above = {key: len(steps) for key, steps in self._by_fault.items() if path[: len(steps)] == steps}
-            yield from (key for key, depth in above.items() if depth == max(above.values()))
-            if not above:
-                inside = (key for key, steps in self._by_fault.items() if steps[: len(path)] == path)
-                yield from (key for key in inside if _at(arguments, self._steps[key]))
+            return []
+        if not faults:
+            return []
+        old_faults = {
+            (find_destination(_fault_path(fault), self._moves), fault.reason)
+            for fault in self._old_checker.faults(arguments)
+        }
+        return [
+            _fault_path(fault) for fault in faults if (_fault_path(fault), fault.reason) not in old_faults
+        ]
+
+    def _find_responsible(self, fault: FieldPath, arguments: JsonObject) -> list[str]:
+        """The findings closest above a fault. If a whole union is refused, those inside it that the call uses."""
+        depths = {key: len(path) for key, path in self._new_paths.items() if fault[: len(path)] == path}
+        if depths:
+            deepest = max(depths.values())
+            return [key for key, depth in depths.items() if depth == deepest]
+        inside = [key for key, path in self._new_paths.items() if path[: len(fault)] == fault]
+        return [key for key in inside if _find_values(arguments, self._old_paths[key])]
 
 
-def _steps(path: str) -> FieldPath:
-    return tuple(EACH_ITEM if step == "*" or step.isdecimal() else step for step in pointer_keys(path))
+def _build_checker(tool: JsonObject | None) -> ValueChecker:
+    return ValueChecker((tool or {}).get("inputSchema"), formats=True)
 
 
-def _path_of(fault: ValueFault) -> FieldPath:
-    return _steps(path_as_pointer(fault.path))
+def _parse_pointer(pointer: str) -> FieldPath:
+    """Reads a finding's JSON Pointer. It does not tell items from the values of a map, so both are EACH_ITEM."""
+    return tuple(EACH_ITEM if step == "*" or step.isdecimal() else step for step in pointer_keys(pointer))
 
 
-def _at(value: Json, steps: FieldPath) -> list[Json]:
+def _fault_path(fault: ValueFault) -> FieldPath:
+    return _parse_pointer(path_as_pointer(fault.path))
+
+
+def _find_values(value: Json, path: FieldPath) -> list[Json]:
     values = [value]
-    for step in steps:
-        if step == EACH_ITEM:
-            holders = (v.values() if isinstance(v, dict) else v for v in values if isinstance(v, dict | list))
-            values = [member for holder in holders for member in holder]
-        else:
-            values = [holder[step] for holder in values if isinstance(holder, dict) and step in holder]
+    for step in path:
+        members: list[Json] = []
+        for holder in values:
+            if step == EACH_ITEM and isinstance(holder, list):
+                members += holder
+            elif step == EACH_ITEM and isinstance(holder, dict):
+                members += holder.values()
+            elif isinstance(holder, dict) and step in holder:
+                members.append(holder[step])
+        values = members
     return values
-
-
-def _shares(clients: Counter[str]) -> str:
-    return join_names([f"{client} ({count:,})" for client, count in clients.most_common()])

@@ -1,10 +1,12 @@
 """Calls tools one at a time, on a server that may hang or die. No call is sent twice."""
 
 from contextlib import suppress
+from typing import Literal
+
+from msgspec import Struct
 
 from mcpver.protocol.contract import ClientKind, Contract
 from mcpver.protocol.meta_keys import REPLAYED
-from mcpver.protocol.recorded_call import ToolAnswer
 from mcpver.protocol.replies import MISSING_CAPABILITY
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject, as_object
@@ -14,6 +16,14 @@ from mcpver.transport.session import ClientSession, SilenceError
 
 _BUSY_STATUSES = (429, 503)
 _SIGN_OF_LIFE_SECONDS = 2
+
+
+class ToolAnswer(Struct, frozen=True):
+    """What a server answered to one call."""
+
+    reply: JsonObject = {}
+    # Why there is no reply to compare: none in time, no server, a server too busy, or one that asks back.
+    failure: Literal["", "timeout", "lost", "busy", "asks"] = ""
 
 
 class ToolCaller:

@@ -121,8 +121,6 @@ class CallJudge:
             return _AFTER_A_WRITE
         if executed.old is None and not call.succeeded:
             return "it fails, and no result was recorded"
-        hows = {None: "a tool error", UNMARKED: "an error that is not marked as one"}
-        how = f"error {new.code}" if type(new.code) is int else hows.get(new.code, "an error")
         self.collector.add(call, "call-fails", f"now fails with {_describe_error(new)}", now=new.error)
         return ""
 

@@ -23,7 +23,7 @@ _MOST_PLACES = 200_000
 _MOST_ITEMS = 2_000
 
 
-class _Place:
+class _KeyNode:
     """One key, or the items of one list, in all the calls of a tool."""
 
     __slots__ = ("children", "first_call", "recurs")
@@ -31,31 +31,35 @@ class _Place:
     def __init__(self, first_call: int) -> None:
         self.first_call = first_call
         self.recurs = False
-        self.children: dict[PathStep, _Place] = {}
+        self.children: dict[PathStep, _KeyNode] = {}
 
-    def follow(self, step: PathStep) -> list["_Place"]:
+    def follow(self, step: PathStep) -> list["_KeyNode"]:
         if step == EACH_VALUE:
             return list(self.children.values())
         return [self.children[step]] if step in self.children else []
 
 
 class KeyPrivacy:
+    """Counts how often each key recurs, and masks the keys in a path that may be data."""
+
     def __init__(self, tools: Mapping[str, JsonObject], old_tools: Mapping[str, JsonObject]) -> None:
         """`old_tools` are those of the baseline, and empty if there is none."""
         self._tools, self._old_tools = tools, old_tools
-        self._roots: dict[str, _Place] = {}
+        self._roots: dict[str, _KeyNode] = {}
         self._place_count = 0
 
     def count_arguments(self, call: RecordedCall, arguments: JsonObject) -> None:
+        """Counts the keys of a call's arguments."""
         self.count_results(call, {_ARGUMENTS: arguments})
 
     def count_results(self, call: RecordedCall, result: JsonObject) -> None:
         """Count the keys of a call's result, given by view. The same call made again adds no evidence."""
         call_id = hash(encode_json(call.arguments))
-        root = self._roots.setdefault(call.name, _Place(call_id))
+        root = self._roots.setdefault(call.name, _KeyNode(call_id))
         self._count(root, [result], call_id)
 
     def mask_argument_path(self, tool: str, path: FieldPath) -> FieldPath:
+        """Puts a wildcard in place of each key of the arguments that may be data."""
         masked = self.mask_result_path(tool, (_ARGUMENTS, *path))[1:]
         if tool in self._old_tools:
             return masked
@@ -80,14 +84,14 @@ class KeyPrivacy:
         schemas = (tool.get(key) for tool in tools for key in ("inputSchema", "outputSchema"))
         return _PROTOCOL_KEYS.union(_find_declared_keys(schemas))
 
-    def _count(self, place: _Place, values: list[Json], call_id: int) -> None:
+    def _count(self, place: _KeyNode, values: list[Json], call_id: int) -> None:
         for step, members in _group_members(values).items():
             child = place.children.get(step)
             if child is None:
                 if self._place_count >= _MOST_PLACES:
                     continue
                 self._place_count += 1
-                child = place.children[step] = _Place(call_id)
+                child = place.children[step] = _KeyNode(call_id)
             if len(members) > 1 or child.first_call != call_id:
                 child.recurs = True
             if containers := [member for member in members if isinstance(member, dict | list)]:

@@ -1,4 +1,4 @@
-"""A reply as its caller reads it, and the parts of two replies that stand for the same thing."""
+"""Reads a reply as its caller would, and lines up the parts of two replies that stand for the same thing."""
 
 import re
 from contextlib import suppress
@@ -20,11 +20,13 @@ _SAYS_NOTHING_FOUND = re.compile(r"(?:no|none|nothing|null|empty)\b.{0,80}", re.
 _SOUNDS_LIKE_AN_ERROR = re.compile(
     r"\W{0,3}(?:\w{0,30}(?:Error|Exception)\b ?(?::|executing)|Failed to |Traceback \()", re.I
 )
-_OF_AN_ERROR = frozenset({"error", "message", "code", "status", "success", "ok", "detail", "details"})
+_ERROR_KEYS = frozenset({"error", "message", "code", "status", "success", "ok", "detail", "details"})
 _START_OF_JSON = re.compile(r'(?:^|: )(?=\[?\s{0,20}\{\s{0,20}")', re.MULTILINE)
 
 
 class CallOutcome(Struct, frozen=True, gc=False):
+    """The error of a call, or the content of its result."""
+
     # None where the call worked.
     error: str | None = None
     # That of a JSON-RPC error. A tool's own error has none.
@@ -37,31 +39,42 @@ class CallOutcome(Struct, frozen=True, gc=False):
 
 
 def read_outcome(reply: JsonObject, *, is_rendered: bool = False) -> CallOutcome:
+    """Reads a JSON-RPC reply, without the deprecation notices that a proxy added to it."""
     result = reply.get("result")
     if not isinstance(result, dict):
         error = as_object(reply.get("error"))
-        return CallOutcome(
-            as_text(error.get("message")),
-            code if type(code := error.get("code", error.get("httpStatus"))) is int else "",
-        )
-    content = result["content"] if isinstance(result.get("content"), list) else []
-    texts, blocks = [], dict[str, list[Json]]()
-    for block in map(as_object, content[:-1] if NOTICES in as_object(result.get("_meta")) else content):
-        if block.get("type") == "text":
-            texts.append(as_text(block.get("text")))
-        else:
-            if embedded := as_text(as_object(block.get("resource")).get("text")):
-                block = block | {"resource": block["resource"] | {"text": _readings(embedded)[0]}}
-            blocks.setdefault(as_text(block.get("type")), []).append(block)
+        code = error.get("code", error.get("httpStatus"))
+        return CallOutcome(as_text(error.get("message")), code if type(code) is int else "")
+    texts, blocks = _split_content(result)
     if result.get("isError"):
         return CallOutcome("\n".join(texts))
     if is_rendered and texts and "Deprecated: " in texts[-1] and not _is_json(texts[-1]):
-        texts[-1:] = filter(None, [_NOTICE.sub("", texts[-1])])
-    readings = [value for text in texts for value in _readings(text)]
+        last_text = _NOTICE.sub("", texts.pop())
+        if last_text:
+            texts.append(last_text)
+    readings = [value for text in texts for value in _parse_text(text)]
     if is_rendered:
         # The text may be `structuredContent`, as the client wrote it out.
-        readings = list(map(_without_notice, readings))
-    return CallOutcome(None, None, _without_notice(result.get("structuredContent")), texts, readings, blocks)
+        readings = list(map(_remove_notice, readings))
+    structured = _remove_notice(result.get("structuredContent"))
+    return CallOutcome(structured=structured, texts=texts, readings=readings, blocks=blocks)
+
+
+def _split_content(result: JsonObject) -> tuple[list[str], JsonObject]:
+    """Returns the texts of a result, and its other blocks by type."""
+    content = result["content"] if isinstance(result.get("content"), list) else []
+    if NOTICES in as_object(result.get("_meta")):
+        content = content[:-1]
+    texts = []
+    blocks: JsonObject = {}
+    for block in map(as_object, content):
+        if block.get("type") == "text":
+            texts.append(as_text(block.get("text")))
+            continue
+        if embedded := as_text(as_object(block.get("resource")).get("text")):
+            block = block | {"resource": block["resource"] | {"text": _parse_text(embedded)[0]}}
+        blocks.setdefault(as_text(block.get("type")), []).append(block)
+    return texts, blocks
 
 
 def describe_lost_json(old: CallOutcome, new: CallOutcome, *, is_rendered: bool) -> str:
@@ -71,10 +84,10 @@ def describe_lost_json(old: CallOutcome, new: CallOutcome, *, is_rendered: bool)
     """
     if old.texts == new.texts or (is_rendered and new.structured is not None):
         return ""
-    for position, (before, after) in enumerate(zip(old.texts, new.texts, strict=False)):
-        if _is_json(after) or not _is_json(before):
+    for position, (old_text, new_text) in enumerate(zip(old.texts, new.texts, strict=False)):
+        if _is_json(new_text) or not _is_json(old_text):
             continue
-        if _readings(after) != [after]:
+        if _parse_text(new_text) != [new_text]:
             return "was JSON, and now has a fence or other text around its JSON"
         if position == 0 and any(map(_is_json, new.texts)):
             return "began with a block of JSON, and now begins with one of plain text"
@@ -82,31 +95,39 @@ def describe_lost_json(old: CallOutcome, new: CallOutcome, *, is_rendered: bool)
 
 
 def align_views(old: CallOutcome, new: CallOutcome, *, is_rendered: bool) -> tuple[JsonObject, JsonObject]:
-    """What both carry, by view. Where the text only repeats `structuredContent`, it is left out."""
+    """Returns the two results as objects with a key for each view that is worth comparing."""
     if is_rendered:
-        recorded = old.readings if old.structured is None else [old.structured]
-        if len(recorded) == 1 and new.texts and isinstance(inner := _unwrapped(recorded[0]), str):
-            # The SDK's wrapper around the text, which may itself be JSON.
-            recorded = _readings(inner) if _unwrapped(new.structured) == new.texts[0] else recorded
-        return {TEXT: recorded}, {TEXT: _closest(recorded, new)}
-    before: JsonObject = {TEXT: old.readings}
-    after: JsonObject = {TEXT: new.readings}
+        recorded = _read_rendered(old, new)
+        return {TEXT: recorded}, {TEXT: _find_closest_view(recorded, new)}
+    old_views: JsonObject = {TEXT: old.readings}
+    new_views: JsonObject = {TEXT: new.readings}
     if old.structured is not None and new.structured is not None:
-        before[STRUCTURED], after[STRUCTURED] = old.structured, new.structured
-        if _repeats(old) and _repeats(new):
-            del before[TEXT], after[TEXT]
-        elif old.texts == [_unwrapped(old.structured)] and new.texts == [_unwrapped(new.structured)]:
-            # A wrapper around the text: only its key is news.
-            before[STRUCTURED], after[STRUCTURED] = (dict.fromkeys(o.structured, "") for o in (old, new))
-    if old.texts and not new.texts and _unwrapped(new.structured):
-        del after[TEXT]
+        old_views[STRUCTURED], new_views[STRUCTURED] = old.structured, new.structured
+        if _text_repeats_structured(old) and _text_repeats_structured(new):
+            del old_views[TEXT], new_views[TEXT]
+        elif old.texts == [_unwrap(old.structured)] and new.texts == [_unwrap(new.structured)]:
+            # The structured content only wraps the text, so only its key is compared.
+            old_views[STRUCTURED] = dict.fromkeys(old.structured, "")
+            new_views[STRUCTURED] = dict.fromkeys(new.structured, "")
+    if old.texts and not new.texts and _unwrap(new.structured):
+        del new_views[TEXT]
     if old.blocks or new.blocks:
-        before[BLOCKS], after[BLOCKS] = old.blocks, new.blocks
-    return before, after
+        old_views[BLOCKS], new_views[BLOCKS] = old.blocks, new.blocks
+    return old_views, new_views
+
+
+def _read_rendered(old: CallOutcome, new: CallOutcome) -> list[Json]:
+    """The values that a client showed. If it showed an SDK's wrapper around a text, the values in that text."""
+    recorded = old.readings if old.structured is None else [old.structured]
+    if len(recorded) == 1 and new.texts:
+        inner = _unwrap(recorded[0])
+        if isinstance(inner, str) and _unwrap(new.structured) == new.texts[0]:
+            return _parse_text(inner)
+    return recorded
 
 
 def are_alike(old: Json, new: Json) -> bool:
-    """The same data, but for ids and times, and for what only one of them has."""
+    """Whether two values hold the same data, except for ids, times, and keys that only one of them has."""
     if old is None or new is None or old in (REDACTED, new):
         return True
     if isinstance(old, dict) and isinstance(new, dict):
@@ -119,19 +140,20 @@ def are_alike(old: Json, new: Json) -> bool:
 
 
 def says_nothing_found(text: str) -> bool:
+    """Whether a text is empty, or says something like "No results"."""
     return not text.strip() or bool(_SAYS_NOTHING_FOUND.fullmatch(text.strip()))
 
 
 def find_unmarked_error(outcome: CallOutcome) -> str | None:
-    """An error that a server reports as an ordinary result."""
+    """Returns the text of an error that a server reports as an ordinary result."""
     first = outcome.readings[0] if outcome.readings else outcome.structured
     if isinstance(first, str):
         return first if _SOUNDS_LIKE_AN_ERROR.match(first) else None
     fields = as_object(first)
-    return str(fields["error"]) if fields.get("error") and fields.keys() <= _OF_AN_ERROR else None
+    return str(fields["error"]) if fields.get("error") and fields.keys() <= _ERROR_KEYS else None
 
 
-def _without_notice(structured: Json) -> Json:
+def _remove_notice(structured: Json) -> Json:
     if isinstance(structured, dict) and STRUCTURED_NOTICE in structured:
         return {key: value for key, value in structured.items() if key != STRUCTURED_NOTICE}
     return structured
@@ -145,8 +167,10 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _readings(text: str) -> list[Json]:
-    """JSON may stand after a heading, in a fence, or once on each line. What is around it is a reading too."""
+def _parse_text(text: str) -> list[Json]:
+    """Returns the JSON values in a text, and then the text around them. JSON may stand after a heading, in
+    a fence, or once on each line.
+    """
     if text[:20].lstrip()[:1] in ("{", "["):
         with suppress(ValueError):
             return [parse_json(text)]
@@ -157,30 +181,33 @@ def _readings(text: str) -> list[Json]:
             values.append(value)
             around, done = around + text[done : start.end()], end
     around = (around + text[done:]).strip()
-    return [*values, *[around] * bool(around)] if values and len(around) < max(len(text) / 2, 200) else [text]
+    is_mostly_prose = len(around) >= max(len(text) / 2, 200)
+    if not values or is_mostly_prose:
+        return [text]
+    return [*values, around] if around else values
 
 
-def _unwrapped(structured: Json) -> Json:
-    """SDKs put what is no object under a single key."""
-    return (
-        next(iter(structured.values()))
-        if isinstance(structured, dict) and len(structured) == 1
-        else structured
-    )
+def _unwrap(structured: Json) -> Json:
+    """Returns the value under the only key. SDKs wrap a result that is no object in this way."""
+    if isinstance(structured, dict) and len(structured) == 1:
+        return next(iter(structured.values()))
+    return structured
 
 
-def _repeats(outcome: CallOutcome) -> bool:
+def _text_repeats_structured(outcome: CallOutcome) -> bool:
     if outcome.readings == [outcome.structured]:
         return True
-    inner = _unwrapped(outcome.structured)
+    inner = _unwrap(outcome.structured)
     return not isinstance(inner, str) and outcome.readings in (inner, [inner])
 
 
-def _closest(recorded: list[Json], new: CallOutcome) -> list[Json]:
-    """Clients differ in what they show of a result, so the recording may be any one of these."""
+def _find_closest_view(recorded: list[Json], new: CallOutcome) -> list[Json]:
+    """Picks the part of a new result that is most like the recording. Clients differ in which part they
+    show.
+    """
     options = [new.readings]
     if new.structured is not None:
-        options += [[new.structured], [_unwrapped(new.structured)]]
+        options += [[new.structured], [_unwrap(new.structured)]]
     if len(new.texts) > 1 and len(recorded) == 1:
         options += [[new.readings], ["\n".join(new.texts)]]
         if isinstance(recorded[0], str):

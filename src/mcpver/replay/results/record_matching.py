@@ -1,58 +1,74 @@
-"""Which item of a new list is the same record as a recorded one. A wrong match could misdirect a write."""
+"""Finds the item of a new list that is the same record as a recorded one. A wrong match could misdirect a
+write.
+"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from mcpver.replay.field_kinds import detect_date_format, is_an_id, is_volatile
 from mcpver.support.json_value import Json, JsonObject, as_object, encode_json
 
 
-def match_records(old: list[Json], new: list[Json]) -> Iterator[tuple[Json, Json]]:
-    """Each old item with its new one, or with None."""
+def match_records(old: list[Json], new: list[Json]) -> Iterable[tuple[Json, Json]]:
+    """Pairs each old item with its new one, or with None. It goes by id, then by content, then by position."""
     if old == new or (len(old) == len(new) == 1 and not isinstance(old[0], dict)):
-        yield from zip(old, new, strict=True)
-        return
-    old_ids, new_ids = ([_identity(item) for item in side] for side in (old, new))
-    by_id, taken = dict(zip(new_ids, new, strict=True)), set(old_ids) - {None}
-    if all(identity in by_id and identity in taken for identity in old_ids):
-        yield from zip(old, map(by_id.get, old_ids), strict=True)
-        return
-    before, after = ([_content(item) for item in side] for side in (old, new))
-    changed = _changed_fields(before, after)
-    fields = {key for content in before for key in content} - changed.keys()
-    old_keys, new_keys = (
-        [encode_json({key: content[key] for key in content if key in fields}) for content in side]
-        for side in (before, after)
-    )
-    twins = dict(zip(new_keys, new, strict=True))
-    are_told_apart = len(set(old_keys)) == len(old) > 1 and len(twins) == len(new)
-    if are_told_apart and not changed and twins.keys() >= set(old_keys):
+        return zip(old, new, strict=True)
+    old_ids, new_ids = list(map(_find_id, old)), list(map(_find_id, new))
+    new_by_id = dict(zip(new_ids, new, strict=True))
+    new_by_id.pop(None, None)
+    if all(old_id in new_by_id for old_id in old_ids):
+        return zip(old, map(new_by_id.get, old_ids), strict=True)
+    contents = _RecordContents(old, new)
+    new_by_content = dict(zip(contents.new, new, strict=True))
+    if contents.identify_records and new_by_content.keys() >= set(contents.old):
         # The same records under other ids, even where the two ranges of ids overlap.
-        yield from zip(old, map(twins.get, old_keys), strict=True)
-        return
-    fresh = {
-        key: item for key, item, identity in zip(new_keys, new, new_ids, strict=True) if identity not in taken
+        return zip(old, map(new_by_content.get, contents.old), strict=True)
+
+    kept_ids = new_by_id.keys() & old_ids
+    unclaimed = {
+        contents.new[index]: item for index, item in enumerate(new) if new_ids[index] not in kept_ids
     }
-    # One field may be what the server changed. Where that is all that told them apart, these are other records.
-    others = sum(not detect_date_format(example) for example in changed.values())
-    is_plausible = others == 0 or (others == 1 and (are_told_apart or (len(old) == 1 and len(fields) > 1)))
-    are_all_new = taken.isdisjoint(by_id)
+    may_use_position = not kept_ids and contents.may_be_same_records
+    pairs = []
     for index, item in enumerate(old):
-        if old_ids[index] in taken and old_ids[index] in by_id:
-            yield item, by_id[old_ids[index]]
-        elif are_told_apart and not changed:
-            yield item, fresh.get(old_keys[index])
-        else:
-            is_in_place = index < len(new) and new_keys[index] == old_keys[index]
-            yield item, new[index] if are_all_new and is_plausible and is_in_place else None
+        content, match = contents.old[index], None
+        if old_ids[index] in kept_ids:
+            match = new_by_id[old_ids[index]]
+        elif contents.identify_records:
+            match = unclaimed.get(content)
+        elif may_use_position and index < len(new) and contents.new[index] == content:
+            match = new[index]
+        pairs.append((item, match))
+    return pairs
 
 
-def _identity(item: Json) -> Json:
+class _RecordContents:
+    """What the records of two lists hold, without ids, times, and the fields that changed in every record."""
+
+    def __init__(self, old: list[Json], new: list[Json]) -> None:
+        old_fields, new_fields = list(map(_select_stable_fields, old)), list(map(_select_stable_fields, new))
+        changed = _find_changed_fields(old_fields, new_fields)
+        unchanged = {key for fields in old_fields for key in fields} - changed.keys()
+        self.old = [_encode_fields(fields, unchanged) for fields in old_fields]
+        self.new = [_encode_fields(fields, unchanged) for fields in new_fields]
+        are_distinct = len(set(self.old)) == len(old) > 1 and len(set(self.new)) == len(new)
+        self.identify_records = are_distinct and not changed
+        # The server may have changed one field. If that is all that told them apart, these are other records.
+        changes = sum(not detect_date_format(example) for example in changed.values())
+        has_other_fields = are_distinct or (len(old) == 1 and len(unchanged) > 1)
+        self.may_be_same_records = changes == 0 or (changes == 1 and has_other_fields)
+
+
+def _encode_fields(fields: JsonObject, wanted: set[str]) -> bytes:
+    return encode_json({key: value for key, value in fields.items() if key in wanted})
+
+
+def _find_id(item: Json) -> Json:
     if not isinstance(item, dict):
         return item if is_an_id(item, "") or isinstance(item, int) else None
     return next((item[key] for key in ("id", *item) if key in item and is_an_id(item[key], key)), None)
 
 
-def _content(item: Json) -> JsonObject:
+def _select_stable_fields(item: Json) -> JsonObject:
     """What of a record does not differ from run to run."""
     return {
         key: value
@@ -61,10 +77,9 @@ def _content(item: Json) -> JsonObject:
     }
 
 
-def _changed_fields(before: list[JsonObject], after: list[JsonObject]) -> JsonObject:
-    """Those that have no value in common, each with one of its values."""
-    old_values, new_values = (
-        {pair for content in side for pair in content.items()} for side in (before, after)
-    )
+def _find_changed_fields(old: list[JsonObject], new: list[JsonObject]) -> JsonObject:
+    """Finds the fields whose old and new values have none in common, each with one old value."""
+    old_values = {pair for fields in old for pair in fields.items()}
+    new_values = {pair for fields in new for pair in fields.items()}
     shared = {key for key, _ in old_values & new_values}
     return {key: value for key, value in old_values if key not in shared}

@@ -58,7 +58,9 @@ class CallPlanner:
         *,
         applies_migrations: bool,
     ) -> None:
-        """With `applies_migrations`, the migrations are applied here. Otherwise they are those that the server applies itself."""
+        """With `applies_migrations`, the planner rewrites each call. Otherwise the server does that
+        itself.
+        """
         self.tools = candidate.callables("tool")
         self.old_tools = baseline.callables("tool") if baseline else None
         self._options, self._applies_migrations = options, applies_migrations

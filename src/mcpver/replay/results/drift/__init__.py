@@ -1,1 +1,5 @@
-"""Changes of meaning behind an unchanged shape. Each observer must tell them from data that has moved on."""
+"""Finds results that keep their shape and change their meaning.
+
+Each observer watches one field. `observe` takes its old and new values in one call, and `conclude` returns a
+finding only if ordinary changes to the data cannot explain what was seen.
+"""
