@@ -1,4 +1,4 @@
-"""The result of a comparison."""
+"""The finding, which every command reports, and the results that hold findings."""
 
 from typing import Literal, TypeAlias
 
@@ -9,21 +9,34 @@ from mcpver.support.bump import BUMPS, Bump
 from mcpver.support.json_value import Json, JsonObject
 
 Level: TypeAlias = Literal["breaking", "review", "compatible"]
+# Whether a finding is about a tool's arguments or about its result.
 Side: TypeAlias = Literal["input", "output"]
 WitnessKind: TypeAlias = Literal["rejected", "ignored", "missing", "default"]
 FailOn: TypeAlias = Literal["breaking", "review", "never"]
 SignOffKind: TypeAlias = Literal["migration", "approval"]
+# How a text changed: its runs of words in order, each marked with what happened to it.
 WordDiff: TypeAlias = tuple[tuple[Literal["same", "removed", "added"], str], ...]
+# What a change does to a permission rule. Each value is the id of a rule in `rules.audit`.
 AuditEffect: TypeAlias = Literal["fails-open", "fails-closed", "widened", "dead", "mention"]
 
-# Worst first.
+# Both are in order from the most serious to the least.
 AUDIT_EFFECTS: tuple[AuditEffect, ...] = ("fails-open", "fails-closed", "widened", "dead", "mention")
 LEVELS: tuple[Level, ...] = ("breaking", "review", "compatible")
+
+# The id of the rule for a change that could be proved neither safe nor breaking.
 UNDECIDED = "undecided"
 
 
 class Witness(Struct, frozen=True):
-    """A whole argument object, or a whole structured result, checked against both schemas."""
+    """An example that proves a break: the whole arguments of a call, or a whole structured result.
+
+    Its `kind` says what happens to `value`:
+
+    - "rejected": one schema accepts it, and the other refuses it.
+    - "ignored": the call has an argument that the new schema does not declare.
+    - "missing": the old result has a field that the new schema does not declare.
+    - "default": the call omits a parameter whose default changed.
+    """
 
     side: Side
     kind: WitnessKind
@@ -36,85 +49,104 @@ class AuditSite(Struct, frozen=True, kw_only=True):
     file: str
     line: int
     client: str
-    # As it is written.
+    # The rule or the mention, as it is written in the file.
     entry: str
     effect: AuditEffect
+    # The tool's new name, and whether mcpver guessed that rename.
     successor: str | None = None
     guessed: bool = False
-    # The entry to add.
+    # The entry that the user should add to the file.
     suggestion: str | None = None
 
 
 class Finding(Struct, frozen=True, kw_only=True):
+    """One change or problem that mcpver reports. `FindingSubject.finding` makes one."""
+
+    # The id of its rule, which gives it its level and its bump.
     rule: str
     level: Level
     bump: Bump
+    # The tool, prompt, resource or server that it is about.
     kind: EntryKind
     name: str
+    # A JSON Pointer into the arguments or the result, or "" if it is not about one place there.
     path: str
     message: str
+    # Identifies the change from one run to the next. A stored sign-off refers to it.
     fingerprint: str
     side: Side | None = None
-    # The path as people write it. Where there is one, the message starts with it.
+    # The path as people write it, such as `fields[].ref`. If there is one, the message starts with it.
     place: str = ""
     witness: Witness | None = None
     word_diff: WordDiff = ()
+    # What allows it to ship, if anything does.
     signed_off: SignOffKind | None = None
     # What to do about it: a command, or words that may end in one.
     remedy: str = ""
     # True if the remedy ends in an mcpver command, so that a report may append flags to it.
     remedy_ends_in_command: bool = False
-    # The migration that it concerns, by its key.
+    # The key of the migration that it concerns.
     migration: tuple[str, ...] = ()
     site: AuditSite | None = None
-    # What recorded calls, or a model, showed of it: lines for people, each with a label.
+    # What recorded calls or a model showed about it, as (label, text) lines for people to read.
     evidence: tuple[tuple[str, str], ...] = ()
-    # The same for programs, as more keys of its JSON. With `file` and `line`, it is shown there.
+    # The same evidence for programs, as more keys of its JSON. If it has `file` and `line`, reports
+    # show the finding at that place.
     facts: JsonObject = {}
 
     @property
     def is_problem(self) -> bool:
-        """It is no change to the contract, but a fault that no sign-off mends."""
+        """Whether this is a fault to fix, and not a change to the contract that could be signed off."""
         return self.level == "breaking" and self.bump == "none"
 
     def fails(self, fail_on: FailOn) -> bool:
-        return fail_on != "never" and (self.level in ("breaking", fail_on) or self.rule == UNDECIDED)
+        """Tells whether this finding fails a command. An undecided change fails just as a break does."""
+        if fail_on == "never":
+            return False
+        return self.level in ("breaking", fail_on) or self.rule == UNDECIDED
 
     @property
     def blocks(self) -> bool:
-        """Does it keep a release from shipping?"""
+        """Whether this finding keeps a release from shipping."""
         return self.level != "compatible" and not self.signed_off
 
 
 def format_approve_command(fingerprint: str) -> str:
+    """Writes the command that signs off the finding with this fingerprint."""
     return f"mcpver approve {fingerprint[:10]} --reason WHY"
 
 
 class Rename(Struct, frozen=True, kw_only=True):
-    """A successor. `old` equals `new` where only parameters were renamed."""
+    """A tool, prompt or resource that has a new name. `old` equals `new` if only parameters were renamed."""
 
     kind: EntryKind
     old: str
     new: str
     confidence: float
+    # True if the tool was merged with others into the new one.
     merge: bool = False
+    # True if the rename was declared, and not guessed.
     declared: bool = False
+    # The new path of each renamed parameter, by its old path.
     params: dict[str, str] = {}
-    # The arguments that select the old behaviour on the successor.
+    # The fixed arguments that make the new tool behave like the old one.
     constants: JsonObject = {}
-    # Those of `params` that are guesses, although the rest is declared.
+    # The keys of `params` that are guesses, although the rename itself is declared.
     guessed_params: tuple[str, ...] = ()
 
 
 class Size(Struct, frozen=True):
-    """Estimated tokens of the whole tool list, and of each tool whose size changed."""
+    """The estimated size of the old and the new tool list, in tokens."""
 
     old_tokens: int
     new_tokens: int
+    # The (old, new) size of each tool whose size changed.
     tools: dict[str, tuple[int, int]]
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
+    """Everything that differs between two contracts."""
+
     findings: tuple[Finding, ...]
     renames: tuple[Rename, ...]
     size: Size
@@ -123,17 +155,18 @@ class Comparison(Struct, frozen=True, kw_only=True):
     @property
     def bump(self) -> Bump:
         """The smallest version bump that covers every finding."""
-        return BUMPS[max((BUMPS.index(finding.bump) for finding in self.findings), default=0)]
+        return max((finding.bump for finding in self.findings), key=BUMPS.index, default=BUMPS[0])
 
     def fails(self, fail_on: FailOn = "breaking") -> bool:
-        """Is there something to act on? What is undecided fails as a break does."""
+        """Tells whether any finding is at least as serious as `fail_on`. An undecided one counts as breaking."""
         return any(finding.fails(fail_on) for finding in self.findings)
 
 
 class GateObservations(Struct, frozen=True, kw_only=True):
-    """What running a server, or a model, adds to the gate."""
+    """What the release gate learned by replaying calls or by asking a model."""
 
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
-    # By a tool's name in the baseline, the line for a change to its wording. "" is for the server's instructions.
+    # The (label, text) evidence to show on a change to a tool's wording, by the tool's old name.
+    # The key "" is for the server's instructions.
     on_wording: dict[str, tuple[str, str]] = {}
