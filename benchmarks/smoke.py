@@ -113,7 +113,7 @@ def outcomes(old, new, prompts, embedder, renames=()):
     change = ServerChange(old, new, Migrations(rename=tuple(renames)))
     cases = tuple(SmokeCase(prompt=text, tool=name) for name, text in prompts.items() if name in old.tools)
     expectations = change.expectations(PromptsFile("", cases))
-    return [rank_prompt(change, e, embedder.similarity) for e in expectations if not e.is_gone]
+    return [rank_prompt(change, e, embedder.similarity) for e in expectations if not e.is_removed]
 
 
 def described(offer, descriptions):
@@ -139,7 +139,7 @@ def real_releases(corpus, embedder, verbose):
                 for r in rows
                 if r["to_version"] == version and r.get("new")
             ]
-            found = [o for o in outcomes(old, new, prompts, embedder, renames) if o.before and o.before.works]
+            found = [o for o in outcomes(old, new, prompts, embedder, renames) if o.old and o.old.works]
             alarms = [outcome for outcome in found if outcome.rule]
             is_reworded = [t.description for t in old.tools.values()] != [
                 t.description for t in new.tools.values()
@@ -148,7 +148,7 @@ def real_releases(corpus, embedder, verbose):
                 counts.update(pairs=1, failed=bool(alarms), prompts=len(found), alarms=len(alarms))
                 counts.update(by_a_new_tool=sum(outcome.rival not in old.tools for outcome in alarms))
             for outcome in alarms if verbose else ():
-                print(f"    {name} {version}: {outcome.expectation.case.prompt}: {outcome.after.text}")
+                print(f"    {name} {version}: {outcome.expectation.case.prompt}: {outcome.new.text}")
     print(f"Real releases whose descriptions differ: exit 1 on {share(counts['failed'], counts['pairs'])}")
     print(
         f"  prompts flagged: {share(counts['alarms'], counts['prompts'])}; {counts['by_a_new_tool']} by a new tool"

@@ -207,7 +207,7 @@ def test_arguments_are_a_subset_to_match(given, miss):
         model=model,
     )
     assert verdicts(run) == ["arguments-changed" if miss else "kept"]
-    assert (miss or "3 of 3 right") in run.outcomes[0].after.text
+    assert (miss or "3 of 3 right") in run.outcomes[0].new.text
 
 
 def test_the_expected_call_may_be_one_of_several():
@@ -300,7 +300,7 @@ def test_the_files_in_the_manual_can_be_read(tmp_path):
     ("text", "phrase"),
     [
         ("", ":1: case: there is none"),
-        (f"format = 2\n{CASE}", ":1: format: it is 2, and this mcpver reads up to 1"),
+        (f"format = 2\n{CASE}", ":1: format: the file has format 2, and this mcpver reads up to 1"),
         (f'format = "1"\n{CASE}', ":1: format: write format = 1"),
         (CASE.replace("case", "cases"), ":1: cases: unknown key; did you mean case?"),
         (CASE.replace("[[case]]", "[case]"), ":1: case: write each as a table with two brackets"),

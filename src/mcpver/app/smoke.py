@@ -1,4 +1,4 @@
-"""smoke: the prompts against a baseline and a candidate, by itself or for the gate."""
+"""Tries the prompts against a baseline and a candidate, for `mcpver smoke` or for the gate."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from mcpver.app.project import Project
 from mcpver.app.releasing.gate_inputs import open_gate_input
+from mcpver.app.smoke_request import read_smoke_config
 from mcpver.config.tables import SmokeConfig
 from mcpver.findings.finding import GateObservations
 from mcpver.migrations.declarations import Migrations
@@ -44,24 +44,15 @@ Progress: TypeAlias = Callable[[str], None]
 
 
 class SmokeSides(Struct, frozen=True):
+    """The baseline and the candidate, with their labels and the warnings from reading them."""
+
     change: ServerChange
     labels: tuple[str, str]
     warnings: tuple[str, ...]
 
 
-def read_smoke_config(project: Project | None) -> SmokeConfig:
-    """The `[smoke]` table, with its paths as they are from here."""
-    if project is None:
-        return SmokeConfig()
-    table = project.config.smoke or SmokeConfig()
-    return replace(
-        table,
-        prompts=str(project.folder / table.prompts),
-        embedding_dir=table.embedding_dir and str(project.folder / Path(table.embedding_dir).expanduser()),
-    )
-
-
 def read_project_sides(project: Project) -> SmokeSides:
+    """Reads a project's baseline release and its current server."""
     with open_gate_input(project) as case:
         migrations = migrations_in_force(
             case.config.migrations, case.baseline.record.migrations, case.contract
@@ -75,14 +66,14 @@ def read_project_sides(project: Project) -> SmokeSides:
 def read_source_sides(
     old: Source, new: Source, settings: SourceSettings, project: Project | None
 ) -> SmokeSides:
-    """The renames that are followed are those that `project` declares."""
+    """Reads two sources. The renames that are followed are those that `project` declares."""
     refuse_shared_headers((old, new), settings.headers)
-    before, after = read_source(old, settings), read_source(new, settings)
+    old_contract, new_contract = read_source(old, settings), read_source(new, settings)
     migrations = project.config.migrations if project else Migrations()
     if project and new.kind == "release":
         migrations = project.contracts.read(project.lineage.named(new.target)).record.migrations
-    change = ServerChange(*build_offers(before, after), migrations)
-    return SmokeSides(change, (old.label, new.label), before.warnings + after.warnings)
+    change = ServerChange(*build_offers(old_contract, new_contract), migrations)
+    return SmokeSides(change, (old.label, new.label), old_contract.warnings + new_contract.warnings)
 
 
 def run_smoke(
@@ -93,35 +84,45 @@ def run_smoke(
     *,
     reads_cache: bool = True,
 ) -> SmokeRun:
-    """Calls no tool. A prompt that the budget left in doubt is `unfinished`; see `require_finished`."""
+    """Tries the prompts on both sides, without calling any tool. A prompt that the budget left in doubt is
+    `unfinished`; see `require_finished`.
+    """
     expectations = change.expectations(prompts)
-    served = [expectation for expectation in expectations if not expectation.is_gone]
+    served = [expectation for expectation in expectations if not expectation.is_removed]
     if endpoint := resolve_endpoint(settings):
-        outcomes, spending = _asked(change, served, endpoint, settings, progress, reads_cache=reads_cache)
+        outcomes, usage = _ask_model(change, served, endpoint, settings, progress, reads_cache=reads_cache)
     else:
-        outcomes, spending = _ranked(change, served, settings, progress), None
+        outcomes, usage = _rank_descriptions(change, served, settings, progress), None
     outcomes += [
-        PromptOutcome(expectation=e, status="gone", rule="expected-tool-gone")
-        for e in expectations
-        if e.is_gone
+        PromptOutcome(expectation=expectation, status="gone", rule="expected-tool-gone")
+        for expectation in expectations
+        if expectation.is_removed
     ]
     if all(outcome.status == "skipped" for outcome in outcomes):
         raise McpverError(f"no prompt can be checked, because {outcomes[0].remark}; pass --model")
     outcomes.sort(key=lambda outcome: outcome.expectation.case.line)
     file = path_in_repository(Path(prompts.file))
+    embedding_model = Path(settings.embedding_dir).name if settings.embedding_dir else DEFAULT_MODEL
     return SmokeRun(
         file=file,
-        model=settings.model
-        or (Path(settings.embedding_dir).name if settings.embedding_dir else DEFAULT_MODEL),
+        model=settings.model or embedding_model,
         outcomes=tuple(outcomes),
         findings=tuple(build_finding(outcome, change, file) for outcome in outcomes if outcome.rule),
         renames=change.renames,
         notes=tuple(describe_gaps(change, outcomes)),
-        spending=spending,
+        usage=usage,
     )
 
 
+def read_checked_prompts(settings: SmokeConfig) -> PromptsFile:
+    """Reads the prompts and checks the model's settings, so that a mistake is refused before a server starts."""
+    prompts = read_prompts(Path(settings.prompts))
+    resolve_endpoint(settings)
+    return prompts
+
+
 def resolve_endpoint(settings: SmokeConfig) -> ModelEndpoint | None:
+    """Returns the chat model that the settings name, or None if they name none."""
     if settings.base_url and not settings.model:
         raise McpverError(
             "the base URL is for a chat model, and none is named; give compatible:NAME as the model"
@@ -134,7 +135,8 @@ def resolve_endpoint(settings: SmokeConfig) -> ModelEndpoint | None:
 
 
 def require_finished(run: SmokeRun, settings: SmokeConfig) -> None:
-    if unfinished := run.having("unfinished"):
+    """Raises McpverError if the budget ran out while a prompt was still in doubt."""
+    if unfinished := run.select_outcomes("unfinished"):
         raise McpverError(
             f"the budget of {settings.budget} calls ran out with {len(unfinished)} of {len(run.outcomes)} "
             "prompts in doubt; raise --budget, or budget in [smoke]"
@@ -144,6 +146,7 @@ def require_finished(run: SmokeRun, settings: SmokeConfig) -> None:
 def smoke_for_gate(
     project: Project, case: GateInput, verdict: "GateVerdict", progress: Progress
 ) -> GateObservations:
+    """Runs a project's prompts, and returns the findings and notes that the gate should add."""
     settings = read_smoke_config(project)
     prompts = read_prompts(Path(settings.prompts))
     change = ServerChange(*build_offers(case.baseline.contract, case.contract), verdict.migrations)
@@ -157,17 +160,18 @@ def smoke_for_gate(
         # The gate has its own finding on a tool that is gone.
         findings=tuple(finding for finding in run.findings if finding.rule != "expected-tool-gone"),
         notes=tuple(list_gate_notes(run)),
-        on_wording=summarise_by_tool(change, run.outcomes, is_ranking=run.spending is None),
+        on_wording=summarise_by_tool(change, run.outcomes, is_ranking=run.usage is None),
     )
 
 
 def write_draft(path: Path, capture: Callable[[], Contract]) -> None:
+    """Writes a first prompts file from the tools that `capture` returns. It never overwrites a file."""
     if os.path.lexists(path):
         raise McpverError(f"{path} exists, and is never overwritten; name another file, or delete it")
     create_exclusively(path, draft_prompts(build_offer(capture())).encode())
 
 
-def _ranked(
+def _rank_descriptions(
     change: ServerChange, expectations: Sequence[Expectation], settings: SmokeConfig, progress: Progress
 ) -> list[PromptOutcome]:
     progress("Ranking the tools by their descriptions")
@@ -175,7 +179,7 @@ def _ranked(
     return [rank_prompt(change, expectation, embedder.similarity) for expectation in expectations]
 
 
-def _asked(
+def _ask_model(
     change: ServerChange,
     expectations: Sequence[Expectation],
     endpoint: ModelEndpoint,
@@ -188,23 +192,24 @@ def _asked(
 
     trials = TrialRunner(change, expectations, settings.trials)
     cache = TrialCache([endpoint.provider, endpoint.name, endpoint.url, msgspec.to_builtins(change.old)])
-    for prompt, replies in trials.baseline.items():
-        replies += cache.read(prompt) if reads_cache else []
+    if reads_cache:
+        for prompt, replies in trials.baseline.items():
+            replies += cache.read(prompt)
     cached = {prompt: len(replies) for prompt, replies in trials.baseline.items()}
     try:
         with ChatModel(endpoint, change, settings, progress) as chat:
             outcomes = trials.run(chat.ask, settings.budget)
     finally:
-        _keep(cache, trials, progress)
-    chat.spending.cached = sum(
-        min(cached[outcome.expectation.case.prompt], outcome.before.facts["trials"])
+        _save_baseline_replies(cache, trials, progress)
+    chat.usage.cached = sum(
+        min(cached[outcome.expectation.case.prompt], outcome.old.facts["trials"])
         for outcome in outcomes
-        if outcome.before
+        if outcome.old
     )
-    return outcomes, chat.spending
+    return outcomes, chat.usage
 
 
-def _keep(cache: TrialCache, trials: TrialRunner, progress: Progress) -> None:
+def _save_baseline_replies(cache: TrialCache, trials: TrialRunner, progress: Progress) -> None:
     cache.drop_expired()
     try:
         for prompt, replies in trials.baseline.items():

@@ -10,13 +10,14 @@ _LABEL = "smoke"
 
 
 def describe_gaps(change: ServerChange, outcomes: Sequence[PromptOutcome]) -> Iterator[str]:
-    compared = [outcome for outcome in outcomes if outcome.before]
+    """Yields a note for each way in which the prompts test less than they seem to."""
+    compared = [outcome for outcome in outcomes if outcome.old]
     if copies := sum(_repeats_a_description(change, outcome) for outcome in outcomes):
         yield (
             f"Prompts that only repeat their tool's description: {copies} of {len(outcomes)}. "
             "They catch a swap, but also harmless rewording, and little else; rewrite them in a user's words."
         )
-    if compared and not any(outcome.before and outcome.before.works for outcome in compared):
+    if compared and not any(outcome.old and outcome.old.works for outcome in compared):
         yield "No prompt gets what it expects from the baseline, so this run shows next to nothing."
     covered = {name for outcome in outcomes for name in outcome.expectation.old_tools}
     changed = [
@@ -31,18 +32,25 @@ def describe_gaps(change: ServerChange, outcomes: Sequence[PromptOutcome]) -> It
 def summarise_by_tool(
     change: ServerChange, outcomes: Sequence[PromptOutcome], *, is_ranking: bool
 ) -> dict[str, tuple[str, str]]:
-    """By a tool's name in the baseline, and by "" for the server's instructions."""
-    compared = [outcome for outcome in outcomes if outcome.before]
-    lines = {"": "not tested: the ranking reads no instructions" if is_ranking else _tally(compared, "work")}
+    """Returns a line of evidence for each tool of the baseline, and under "" one for the server's instructions."""
+    compared = [outcome for outcome in outcomes if outcome.old]
+    lines = {
+        "": "not tested: the ranking reads no instructions"
+        if is_ranking
+        else _count_statuses(compared, "work")
+    }
     for name in change.old.tools:
-        own = [outcome for outcome in compared if name in outcome.expectation.old_tools]
-        taken = sum(outcome.rival == change.successor(name) for outcome in compared)
-        parts = [_tally(own, "reach it"), *[f"it now takes {taken} that it should not"] * bool(taken)]
-        lines[name] = "; ".join(parts) + " (by the tools' descriptions alone)" * bool(is_ranking and own)
+        expecting = [outcome for outcome in compared if name in outcome.expectation.old_tools]
+        text = _count_statuses(expecting, "reach it")
+        if taken := sum(outcome.rival == change.successor(name) for outcome in compared):
+            text += f"; it now takes {taken} that it should not"
+        if is_ranking and expecting:
+            text += " (by the tools' descriptions alone)"
+        lines[name] = text
     return {name: (_LABEL, text) for name, text in lines.items()}
 
 
-def _tally(outcomes: Sequence[PromptOutcome], verb: str) -> str:
+def _count_statuses(outcomes: Sequence[PromptOutcome], verb: str) -> str:
     if not outcomes:
         return "no prompt covers it"
     statuses = [outcome.status for outcome in outcomes]
@@ -55,9 +63,9 @@ def _tally(outcomes: Sequence[PromptOutcome], verb: str) -> str:
 def _repeats_a_description(change: ServerChange, outcome: PromptOutcome) -> bool:
     expectation = outcome.expectation
     tools = [*map(change.old.tools.get, expectation.old_tools), change.new.tools.get(expectation.tool or "")]
-    prompt = _words(expectation.case.prompt)
-    return any(tool and _words(tool.description).startswith(prompt) for tool in tools)
+    prompt = _normalise_text(expectation.case.prompt)
+    return any(tool and _normalise_text(tool.description).startswith(prompt) for tool in tools)
 
 
-def _words(text: str) -> str:
+def _normalise_text(text: str) -> str:
     return " ".join(text.casefold().split())

@@ -21,6 +21,8 @@ _MAX_CHARACTERS = 100 * MAX_TOKENS
 
 
 class Embedder:
+    """An embedding model, loaded from a folder or downloaded."""
+
     def __init__(self, folder: Path | None = None) -> None:
         # Its official builds report to their maker unless this is set before they load.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -28,7 +30,7 @@ class Embedder:
             import onnxruntime
             from tokenizers import Tokenizer, Truncation
 
-            model, vocabulary = _files_in(folder) if folder else _downloaded()
+            model, vocabulary = _find_model_files(folder) if folder else _download_model()
         except ImportError:
             raise McpverError("smoke without --model needs an extra: pip install 'mcpver[embed]'") from None
         self._truncation = Truncation(MAX_TOKENS)
@@ -36,7 +38,7 @@ class Embedder:
         try:
             self._tokenizer = Tokenizer.from_file(vocabulary).compile()
             self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-            self._vector("")
+            self._embed("")
         # Neither library has a base class for its errors.
         except Exception as error:
             raise McpverError(
@@ -45,9 +47,10 @@ class Embedder:
             ) from None
 
     def similarity(self, left: str, right: str) -> float:
-        return float(self._vector(left) @ self._vector(right))
+        """Returns the cosine similarity of two texts, from -1 to 1."""
+        return float(self._embed(left) @ self._embed(right))
 
-    def _vector(self, text: str) -> "NDArray[float32]":
+    def _embed(self, text: str) -> "NDArray[float32]":
         import numpy
 
         if text not in self._vectors:
@@ -64,13 +67,13 @@ class Embedder:
         return self._vectors[text]
 
 
-def _files_in(folder: Path) -> list[str]:
+def _find_model_files(folder: Path) -> list[str]:
     if not all((folder / name).is_file() for name in _FILES):
         raise McpverError(f"{folder} holds no embedding model; it needs {' and '.join(_FILES)}")
     return [str(folder / name) for name in _FILES]
 
 
-def _downloaded() -> list[str]:
+def _download_model() -> list[str]:
     from httpx2 import HTTPError
     from huggingface_hub import hf_hub_download
 

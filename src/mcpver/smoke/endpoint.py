@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
@@ -9,18 +10,27 @@ from msgspec import Struct
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.secrets.credentials import REDACTED
 
-# For each provider, the variables of its key, and that of its URL. They are its own SDK's.
-_VARIABLES: dict[str, tuple[tuple[str, ...], str]] = {
-    "openai": (("OPENAI_API_KEY",), "OPENAI_BASE_URL"),
-    "anthropic": (("ANTHROPIC_API_KEY",), "ANTHROPIC_BASE_URL"),
-    "gemini": (("GEMINI_API_KEY", "GOOGLE_API_KEY"), "GOOGLE_GEMINI_BASE_URL"),
-    "ollama": (("OLLAMA_API_KEY",), "OLLAMA_HOST"),
-    "compatible": (("OPENAI_COMPATIBLE_API_KEY",), ""),
+
+class _ProviderVariables(NamedTuple):
+    """The environment variables that a provider's own SDK reads."""
+
+    keys: tuple[str, ...]
+    url: str = ""
+
+
+_VARIABLES = {
+    "openai": _ProviderVariables(keys=("OPENAI_API_KEY",), url="OPENAI_BASE_URL"),
+    "anthropic": _ProviderVariables(keys=("ANTHROPIC_API_KEY",), url="ANTHROPIC_BASE_URL"),
+    "gemini": _ProviderVariables(keys=("GEMINI_API_KEY", "GOOGLE_API_KEY"), url="GOOGLE_GEMINI_BASE_URL"),
+    "ollama": _ProviderVariables(keys=("OLLAMA_API_KEY",), url="OLLAMA_HOST"),
+    "compatible": _ProviderVariables(keys=("OPENAI_COMPATIBLE_API_KEY",)),
 }
 _OLLAMA_PORT = 11434
 
 
 class ModelEndpoint(Struct, frozen=True):
+    """A chat model, with its address and key. Its repr shows neither."""
+
     provider: str
     name: str
     # None for the provider's own.
@@ -32,18 +42,23 @@ class ModelEndpoint(Struct, frozen=True):
 
     @property
     def key_variable(self) -> str:
-        return _VARIABLES[self.provider][0][0]
+        """The environment variable that the user should put the key in."""
+        return _VARIABLES[self.provider].keys[0]
 
-    def masked(self, text: str, shortest: int) -> str:
-        """Without the key, and without what a URL may hold of a credential."""
+    def mask_secrets(self, text: str, shortest: int) -> str:
+        """Removes the key, and any credential in the URL, from a text. Those under `shortest` characters
+        stay.
+        """
         parts = urlsplit(self.url or "")
         secrets = [self.key or "", parts.password or "", *re.findall("=([^&]*)", parts.query)]
         for secret in (*secrets, *map(unquote, secrets)):
-            text = text.replace(secret, REDACTED) if len(secret) >= shortest else text
+            if len(secret) >= shortest:
+                text = text.replace(secret, REDACTED)
         return text
 
 
 def parse_endpoint(model: str, base_url: str | None, environment: Mapping[str, str]) -> ModelEndpoint:
+    """Reads PROVIDER:NAME, and finds the URL and the key. Raises McpverError if one is missing or invalid."""
     provider, _, name = model.partition(":")
     if not name:
         raise McpverError(f"write the model as PROVIDER:NAME, with one of {', '.join(_VARIABLES)}")
@@ -69,7 +84,7 @@ def parse_endpoint(model: str, base_url: str | None, environment: Mapping[str, s
 
 
 def _ollama_url(host: str) -> str:
-    """Its OpenAI-compatible API, because the client of its own drops parts of a schema."""
+    """Returns the URL of Ollama's OpenAI-compatible API. Ollama's own client drops parts of a schema."""
     if "://" not in host:
         # OLLAMA_HOST is often a bare host, with or without a port.
         host = f"http://{host}" if re.search(r":\d+(/|$)", host) else f"http://{host}:{_OLLAMA_PORT}"

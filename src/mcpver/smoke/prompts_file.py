@@ -1,6 +1,5 @@
 """Reads the prompts file of `smoke`. A mistake in it is refused with its line."""
 
-import json
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,8 @@ from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.json_value import Json, JsonObject, parse_json
 from mcpver.support.merge_conflicts import MergeConflictError
+from mcpver.support.stored_format import why_too_new
+from mcpver.support.text_encoding import decode_text
 from mcpver.support.toml_lines import TomlKeyPath, find_toml_line
 from mcpver.support.toml_text import CONFLICT_REMEDY, parse_toml, syntax_mistake
 
@@ -22,11 +23,13 @@ MAX_PROMPT_LENGTH = 10_000
 
 
 def read_prompts(path: Path) -> PromptsFile:
+    """Reads and checks a prompts file. Raises McpverError at its first mistake."""
     if not path.exists():
         raise McpverError(f"there is no {path}; draft it with mcpver smoke --init, or name another file")
-    text = _text_of(path)
-    raw = _parsed(path, text)
-    for place, problem in _mistakes(raw):
+    text = _read_text(path)
+    raw = _parse_file(path, text)
+    if mistake := next(_find_mistakes(raw), None):
+        place, problem = mistake
         key = ".".join(step for step in place if isinstance(step, str))
         raise McpverError(f"{path}:{find_toml_line(text, place)}: {key}: {problem}")
     cases = (
@@ -41,17 +44,17 @@ def read_prompts(path: Path) -> PromptsFile:
     return PromptsFile(str(path), tuple(cases))
 
 
-def _text_of(path: Path) -> str:
+def _read_text(path: Path) -> str:
     data = read_bounded(path)
     if len(data) > MAX_CONFIG_BYTES:
         raise McpverError(f"cannot use {path}: it holds more than the limit of 1 MiB; split it")
     try:
-        return data.decode(json.detect_encoding(data))
+        return decode_text(data)
     except UnicodeError:
         raise McpverError(f"{path} is not Unicode text: save it as UTF-8") from None
 
 
-def _parsed(path: Path, text: str) -> JsonObject:
+def _parse_file(path: Path, text: str) -> JsonObject:
     try:
         # Arguments are JSON, which has no dates, and which mcpver reads only to a certain depth.
         raw: JsonObject = parse_json(msgspec.json.encode(parse_toml(text)))
@@ -66,13 +69,16 @@ def _parsed(path: Path, text: str) -> JsonObject:
     return raw
 
 
-def _mistakes(raw: JsonObject) -> Iterator[tuple[TomlKeyPath, str]]:
+def _find_mistakes(raw: JsonObject) -> Iterator[tuple[TomlKeyPath, str]]:
+    """Yields the place and the text of a mistake. Take only the first: each check assumes that those
+    before it passed.
+    """
     version, cases = raw.get("format", FORMAT), raw.get("case", [])
-    if type(version) is int and version > FORMAT:
-        yield ("format",), f"it is {version}, and this mcpver reads up to {FORMAT}; upgrade mcpver"
+    if reason := why_too_new(version, FORMAT):
+        yield ("format",), f"the file has {reason}"
     if version != FORMAT:
         yield ("format",), f"write format = {FORMAT}, or leave it out"
-    yield from _unknown_keys((), raw, ("format", "case"))
+    yield from _find_unknown_keys((), raw, ("format", "case"))
     if not isinstance(cases, list) or not all(isinstance(entry, dict) for entry in cases):
         yield ("case",), "write each as a table with two brackets, [[case]]"
     if not cases:
@@ -81,14 +87,14 @@ def _mistakes(raw: JsonObject) -> Iterator[tuple[TomlKeyPath, str]]:
         yield ("case", MAX_CASES), f"there are more than the limit of {MAX_CASES}; split the file"
     seen = set()
     for index, entry in enumerate(cases):
-        yield from _mistakes_in(("case", index), entry)
+        yield from _find_case_mistakes(("case", index), entry)
         if entry["prompt"].strip() in seen:
             yield ("case", index, "prompt"), "an earlier case has the same one; keep one of them"
         seen.add(entry["prompt"].strip())
 
 
-def _mistakes_in(place: TomlKeyPath, entry: JsonObject) -> Iterator[tuple[TomlKeyPath, str]]:
-    yield from _unknown_keys(place, entry, ("prompt", "tool", "arguments"))
+def _find_case_mistakes(place: TomlKeyPath, entry: JsonObject) -> Iterator[tuple[TomlKeyPath, str]]:
+    yield from _find_unknown_keys(place, entry, ("prompt", "tool", "arguments"))
     if "prompt" not in entry:
         yield place, "prompt is missing; add what a user would say, in quotes"
     if not _is_text(entry["prompt"]):
@@ -103,7 +109,7 @@ def _mistakes_in(place: TomlKeyPath, entry: JsonObject) -> Iterator[tuple[TomlKe
         yield (*place, "arguments"), 'write a table, such as { id = "PX-1042" }'
 
 
-def _unknown_keys(
+def _find_unknown_keys(
     place: TomlKeyPath, table: JsonObject, known: tuple[str, ...]
 ) -> Iterator[tuple[TomlKeyPath, str]]:
     for key in table:

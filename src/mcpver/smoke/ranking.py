@@ -7,12 +7,13 @@ from collections.abc import Callable, Collection
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.smoke.offer import ToolOffer
 from mcpver.smoke.result import Expectation, PromptOutcome, PromptStatus, SideResult
 from mcpver.smoke.server_change import ServerChange
 
-# Similarities closer than this are a tie: mending a typo moves one about as far.
+# Similarities closer than this are a tie: fixing a typo moves one about as far.
 MARGIN = 0.02
 # A prompt that was nearly tied flips at any edit, so the lead must also fall by this much.
 SMALLEST_FALL = 0.1
@@ -21,7 +22,9 @@ _UNDESCRIBED = -1.0
 Similarity: TypeAlias = Callable[[str, str], float]
 
 
-class _Standing(Struct, frozen=True):
+class _ToolRank(Struct, frozen=True):
+    """Where the expected tool stands among all the tools, by its similarity to a prompt."""
+
     similarity: float
     rank: int
     # The closest of the other tools.
@@ -33,51 +36,54 @@ class _Standing(Struct, frozen=True):
         return self.similarity - self.rival_similarity
 
     @property
-    def reading(self) -> SideResult:
+    def result(self) -> SideResult:
         is_described = self.similarity > _UNDESCRIBED
-        own = f"rank {self.rank} at {self.similarity:.2f}" if is_described else "no description"
-        other = f", {'ahead of' if self.rank == 1 else 'behind'} {self.rival} at {self.rival_similarity:.2f}"
+        text = f"rank {self.rank} at {self.similarity:.2f}" if is_described else "no description"
+        if self.rival:
+            position = "ahead of" if self.rank == 1 else "behind"
+            text += f", {position} {self.rival} at {self.rival_similarity:.2f}"
         facts = {
             "rank": self.rank,
             "similarity": round(self.similarity, 3),
             "rival": self.rival,
             "rival_similarity": round(self.rival_similarity, 3),
         }
-        return SideResult(is_described and self.lead >= -MARGIN, own + other * bool(self.rival), facts)
+        return SideResult(is_described and self.lead >= -MARGIN, text, facts)
 
 
 def rank_prompt(change: ServerChange, expectation: Expectation, similarity: Similarity) -> PromptOutcome:
+    """Ranks the tools of both sides for one prompt, and says whether the expected one has fallen behind."""
     prompt = expectation.case.prompt
     if expectation.tool is None:
         return PromptOutcome(
             expectation=expectation, status="skipped", remark="a ranking cannot choose no tool"
         )
-    new = _standing(prompt, change.new, (expectation.tool, expectation.replacement), similarity)
+    new = _rank_tool(prompt, change.new, (expectation.tool, expectation.replacement), similarity)
     if expectation.is_new:
-        return PromptOutcome(expectation=expectation, status="new", after=new.reading)
-    old = _standing(prompt, change.old, (*expectation.old_tools, expectation.replacement), similarity)
-    if new.rival is None and new.reading.works:
+        return PromptOutcome(expectation=expectation, status="new", new=new.result)
+    old = _rank_tool(prompt, change.old, (*expectation.old_tools, expectation.replacement), similarity)
+    if new.rival is None and new.result.works:
         return PromptOutcome(
             expectation=expectation, status="skipped", remark="no other tool has a description"
         )
-    status: PromptStatus
-    if not old.reading.works:
-        status = "improved" if new.reading.works else "failing"
-    else:
-        status = "regressed" if not new.reading.works and old.lead - new.lead > SMALLEST_FALL else "kept"
-    return PromptOutcome(
-        expectation=expectation,
-        status=status,
-        before=old.reading,
-        after=new.reading,
-        rule="routing-drifted" * (status == "regressed"),
-        rival=new.rival if status == "regressed" else None,
-    )
+    status = _compare_ranks(old, new)
+    outcome = PromptOutcome(expectation=expectation, status=status, old=old.result, new=new.result)
+    if status == "regressed":
+        return replace(outcome, rule="routing-drifted", rival=new.rival)
+    return outcome
 
 
-def _standing(
+def _compare_ranks(old: _ToolRank, new: _ToolRank) -> PromptStatus:
+    if not old.result.works:
+        return "improved" if new.result.works else "failing"
+    if not new.result.works and old.lead - new.lead > SMALLEST_FALL:
+        return "regressed"
+    return "kept"
+
+
+def _rank_tool(
     prompt: str, offer: ToolOffer, wanted: Collection[str | None], similarity: Similarity
-) -> _Standing:
+) -> _ToolRank:
     scores = {
         name: similarity(prompt, tool.description)
         for name, tool in offer.tools.items()
@@ -87,4 +93,4 @@ def _standing(
     others = {name: score for name, score in scores.items() if name not in wanted}
     rival = max(others, key=others.__getitem__, default=None)
     rank = 1 + sum(score > own for score in others.values())
-    return _Standing(own, rank, rival, others[rival] if rival else _UNDESCRIBED)
+    return _ToolRank(own, rank, rival, others[rival] if rival else _UNDESCRIBED)

@@ -1,4 +1,4 @@
-"""The prompts that `smoke` tries, and what became of each."""
+"""The prompts that `smoke` tries, and the result of each."""
 
 from typing import Literal, TypeAlias
 
@@ -23,6 +23,8 @@ class SmokeCase(Struct, frozen=True, kw_only=True):
 
 
 class PromptsFile(Struct, frozen=True):
+    """The cases of a prompts file, with its path."""
+
     file: str
     cases: tuple[SmokeCase, ...]
 
@@ -40,7 +42,7 @@ ModelReply: TypeAlias = tuple[ModelCall, ...]
 
 
 class Expectation(Struct, frozen=True, kw_only=True):
-    """A case in the candidate's names."""
+    """What a case expects, translated into the candidate's names."""
 
     case: SmokeCase
     tool: str | None
@@ -49,10 +51,11 @@ class Expectation(Struct, frozen=True, kw_only=True):
     replacement: str | None = None
     # The tools that did this job in the baseline. A new tool has none.
     old_tools: tuple[str, ...] = ()
-    is_gone: bool = False
+    is_removed: bool = False
 
     @property
     def is_new(self) -> bool:
+        """Whether it expects a tool that the baseline did not have."""
         return self.tool is not None and not self.old_tools
 
 
@@ -66,10 +69,12 @@ class SideResult(Struct, frozen=True):
 
 
 class PromptOutcome(Struct, frozen=True, kw_only=True):
+    """How one prompt did on the old side and on the new one."""
+
     expectation: Expectation
     status: PromptStatus
-    before: SideResult | None = None
-    after: SideResult | None = None
+    old: SideResult | None = None
+    new: SideResult | None = None
     # Where it regressed: by which rule, and which tool of the candidate takes it now.
     rule: str = ""
     rival: str | None = None
@@ -78,6 +83,8 @@ class PromptOutcome(Struct, frozen=True, kw_only=True):
 
 
 class ModelUsage(Struct, kw_only=True):
+    """What a run cost in calls to the model, and in tokens."""
+
     calls: int = 0
     # Trials of the baseline that were not paid for again.
     cached: int = 0
@@ -86,6 +93,8 @@ class ModelUsage(Struct, kw_only=True):
 
 
 class SmokeRun(Struct, frozen=True, kw_only=True):
+    """The result of a whole run."""
+
     file: str
     model: str
     outcomes: tuple[PromptOutcome, ...]
@@ -93,7 +102,8 @@ class SmokeRun(Struct, frozen=True, kw_only=True):
     renames: tuple[Rename, ...]
     notes: tuple[str, ...]
     # None where descriptions were ranked, and no chat model was asked.
-    spending: ModelUsage | None
+    usage: ModelUsage | None
 
-    def having(self, *statuses: PromptStatus) -> list[PromptOutcome]:
+    def select_outcomes(self, *statuses: PromptStatus) -> list[PromptOutcome]:
+        """Lists the outcomes that have one of these statuses."""
         return [outcome for outcome in self.outcomes if outcome.status in statuses]

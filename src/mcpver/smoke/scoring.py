@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from mcpver.schema.reading.document import SchemaDocument
 from mcpver.schema.reading.normalise import BeyondLimitsError
-from mcpver.smoke.offer import ToolOffer
 from mcpver.smoke.result import Expectation, ModelCall, ModelReply, SideResult
 from mcpver.smoke.server_change import ServerChange
 from mcpver.support.json_value import Json, JsonObject, as_object, same_json
@@ -22,6 +21,8 @@ _LONGEST_NAME = 130
 
 
 class ReplyGrade(Struct, frozen=True):
+    """Whether one reply of the model was right, and what was wrong with it."""
+
     # The right tool, or rightly none.
     is_chosen: bool
     # What was wrong with the choice or the arguments. Empty where nothing was.
@@ -31,53 +32,60 @@ class ReplyGrade(Struct, frozen=True):
 
 
 class PromptScore(Struct, frozen=True):
-    marks: Sequence[ReplyGrade]
+    """The grades of all the replies that one side got to one prompt."""
+
+    grades: Sequence[ReplyGrade]
 
     @property
     def chosen(self) -> int:
-        return sum(mark.is_chosen for mark in self.marks)
+        """How many replies chose the right tool."""
+        return sum(grade.is_chosen for grade in self.grades)
 
     @property
     def right(self) -> int:
-        return sum(not mark.miss for mark in self.marks)
+        """How many replies had the right tool and the right arguments."""
+        return sum(not grade.miss for grade in self.grades)
 
     @property
     def rival(self) -> str | None:
-        rivals = Counter(mark.rival for mark in self.marks if not mark.is_chosen)
+        """The wrong tool that was called most often."""
+        rivals = Counter(grade.rival for grade in self.grades if not grade.is_chosen)
         return rivals.most_common(1)[0][0] if rivals else None
 
     @property
-    def reading(self) -> SideResult:
-        misses = Counter(mark.miss for mark in self.marks if mark.miss).most_common(_MISSES_SHOWN)
-        parts = [f"{self.right} of {len(self.marks)} right", *(f"{n} {miss}" for miss, n in misses)]
+    def result(self) -> SideResult:
+        """The score as a report shows it. The prompt works if most replies were right."""
+        misses = Counter(grade.miss for grade in self.grades if grade.miss).most_common(_MISSES_SHOWN)
+        parts = [f"{self.right} of {len(self.grades)} right", *(f"{n} {miss}" for miss, n in misses)]
         facts = {
-            "trials": len(self.marks),
+            "trials": len(self.grades),
             "chosen": self.chosen,
             "right": self.right,
             "misses": dict(misses),
         }
-        return SideResult(2 * self.right > len(self.marks), "; ".join(parts), facts)
+        return SideResult(2 * self.right > len(self.grades), "; ".join(parts), facts)
 
 
 class ReplyScorer:
-    """Marks the replies that one side gets."""
+    """Grades the replies that one side gets."""
 
     def __init__(self, change: ServerChange, side: SmokeSide) -> None:
-        self._offer: ToolOffer = getattr(change, side)
+        self._offer = change.old if side == "old" else change.new
         self._forwarded = change.forwarded if side == "old" else lambda call: call
-        self._schemas = {name: _Schema(tool.schema) for name, tool in self._offer.tools.items()}
+        self._schemas = {name: _InputSchema(tool.schema) for name, tool in self._offer.tools.items()}
 
     def score(self, expectation: Expectation, replies: Sequence[ModelReply]) -> PromptScore:
-        return PromptScore([self._mark(expectation, reply) for reply in replies])
+        """Grades the replies to one prompt."""
+        return PromptScore([self._grade_reply(expectation, reply) for reply in replies])
 
-    def _mark(self, expectation: Expectation, reply: ModelReply) -> ReplyGrade:
+    def _grade_reply(self, expectation: Expectation, reply: ModelReply) -> ReplyGrade:
         if not reply:
             return ReplyGrade(True) if expectation.tool is None else ReplyGrade(False, "called no tool")
         # A model may ask for several calls at once, in any order. The best one counts.
-        marks = (self._mark_call(expectation, call) for call in reply)
-        return max(marks, key=lambda mark: (mark.is_chosen, not mark.miss))
+        grades = (self._grade_call(expectation, call) for call in reply)
+        return max(grades, key=lambda grade: (grade.is_chosen, not grade.miss))
 
-    def _mark_call(self, expectation: Expectation, call: ModelCall) -> ReplyGrade:
+    def _grade_call(self, expectation: Expectation, call: ModelCall) -> ReplyGrade:
         if call.name not in self._offer.tools:
             return ReplyGrade(False, f"called {show_value(call.name)}, which is no tool")
         target = self._forwarded(call).name
@@ -85,9 +93,11 @@ class ReplyScorer:
             return ReplyGrade(True)
         if target != expectation.tool:
             return ReplyGrade(False, f"called {shorten(call.name, _LONGEST_NAME)}", call.name)
-        return ReplyGrade(True, self._fault(expectation.arguments, call) if expectation.arguments else "")
+        return ReplyGrade(
+            True, self._check_arguments(expectation.arguments, call) if expectation.arguments else ""
+        )
 
-    def _fault(self, expected: JsonObject, call: ModelCall) -> str:
+    def _check_arguments(self, expected: JsonObject, call: ModelCall) -> str:
         schema = self._schemas[call.name]
         if call.arguments is None:
             return "gave arguments that are no JSON object, or too long"
@@ -104,7 +114,7 @@ class ReplyScorer:
         )
 
 
-class _Schema:
+class _InputSchema:
     def __init__(self, schema: JsonObject) -> None:
         self._schema = schema
 
@@ -112,7 +122,7 @@ class _Schema:
     def defaults(self) -> JsonObject:
         """To leave an argument out is to send its default."""
         properties = as_object(self._schema.get("properties")).items()
-        return {name: own["default"] for name, own in properties if "default" in as_object(own)}
+        return {name: schema["default"] for name, schema in properties if "default" in as_object(schema)}
 
     @cached_property
     def _document(self) -> SchemaDocument:

@@ -1,4 +1,4 @@
-"""Tells a drop from chance."""
+"""Decides whether a drop in right answers is more than chance."""
 
 from itertools import count
 from math import comb, sqrt
@@ -13,6 +13,8 @@ _LOOKS = 3
 
 
 class TrialSchedule(Struct, frozen=True):
+    """When to test a prompt for a drop, and how strictly."""
+
     # The numbers of trials, on each side, at which a drop is tested.
     looks: tuple[int, ...]
     # A drop is real where chance would give it at most this often.
@@ -42,5 +44,5 @@ def schedule_trials(tests: int, most_trials: int) -> TrialSchedule:
 
 
 def _fewest_trials(threshold: float) -> int:
-    """With which a fall from always to never would count."""
+    """Returns the fewest trials in which a fall from always right to never right would be significant."""
     return next(trials for trials in count(1) if chance_of_drop(trials, 0, trials) <= threshold)

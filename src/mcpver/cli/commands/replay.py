@@ -2,6 +2,7 @@
 
 from argparse import SUPPRESS, BooleanOptionalAction, Namespace
 from pathlib import Path
+from typing import Literal
 
 from mcpver.app.replay import replay_and_report
 from mcpver.app.replay_request import build_replay_request
@@ -16,6 +17,7 @@ from mcpver.cli.options.source import (
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.config.tables import ReplayConfig
+from mcpver.findings.finding import FailOn
 from mcpver.sources.spec import parse_server
 
 
@@ -87,5 +89,5 @@ def run(arguments: Namespace) -> int:
         shows_values=arguments.show_values,
     )
     announce_installs(request.source)
-    fail_on = arguments.fail_on if arguments.fail_on_break else "never"
+    fail_on: FailOn | Literal["drift"] = arguments.fail_on if arguments.fail_on_break else "never"
     return replay_and_report(request, fail_on, tell, lambda report: show_report(report, arguments))

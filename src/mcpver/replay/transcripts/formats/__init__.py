@@ -5,7 +5,7 @@ from mcpver.support.package_members import members_of
 
 
 def _find_readers() -> list[type[TranscriptReader]]:
-    readers = []
+    readers: list[type[TranscriptReader]] = []
     for member in members_of(__name__, __path__):
         if isinstance(member, type) and TranscriptReader in member.__bases__:
             readers.append(member)
