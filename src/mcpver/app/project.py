@@ -124,11 +124,6 @@ class Project:
         with self.serving() as read:
             return read()
 
-    def case(self):  # TEMPORARY
-        from mcpver.app.releasing.gate_inputs import open_gate_input
-
-        return open_gate_input(self)
-
     @contextmanager
     def locked(self) -> Iterator["Project"]:
         """Keeps other commands from changing the project, and gives it as it is on disk now."""

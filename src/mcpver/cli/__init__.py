@@ -1,1 +1,1 @@
-"""Parses arguments, calls one workflow, sets the exit code."""
+"""The command line. Each command parses its arguments, calls one use case in `app`, and prints."""

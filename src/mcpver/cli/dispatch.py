@@ -3,13 +3,14 @@
 import sys
 from argparse import SUPPRESS
 from importlib import import_module
+from typing import NoReturn
 
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK
 from mcpver.cli.parser import Parser
 from mcpver.support.errors import McpverError, did_you_mean
 
-# Each is a module of this package, with `configure(parser)` and `run(arguments)`. Only the one that is
-# asked for is imported.
+# Each is a module in cli/commands, with `configure(parser)`, and `run(arguments)` for the exit code.
+# Only the one that is asked for is imported.
 COMMANDS = {
     "snapshot": "Capture the contract of a server. Calls no tool.",
     "diff": "Say what a caller of OLD meets in NEW, with proof.",
@@ -33,7 +34,7 @@ COMMANDS = {
     "explain": "Give the reason, remedy and example of a rule, or list the rules.",
     "completion": "Print the script that completes these commands in a shell.",
 }
-_START = """\
+_EXAMPLES = """\
 example:
   mcpver diff npm:@playwright/mcp@0.0.56 npm:@playwright/mcp@0.0.75    what an upgrade breaks
   mcpver init -- python server.py                                      then mcpver check, in CI
@@ -42,33 +43,40 @@ Exit 0: nothing to act on. Exit 1: findings. Exit 2: could not check. Each comma
 
 
 def dispatch(words: list[str]) -> int:
-    if not words or words[0] not in COMMANDS:
-        overview = _overview()
-        # Only the first word: the next may be the value of a misplaced --header.
-        if words and words[0].startswith("-") and words[0] not in ("-h", "--help", "--version"):
-            overview.error("the command comes first, and its options after it")
-        overview.parse_args(words[:1])
-        if words:
-            hint = did_you_mean(words[0], COMMANDS) or "; mcpver --help lists them"
-            raise McpverError(f"there is no command {words[0][:40]}{hint}")
-        overview.print_help(sys.stderr)
+    """Runs the command that the first word names, and returns its exit code."""
+    if not words:
+        _build_overview_parser().print_help(sys.stderr)
         return EXIT_COULD_NOT_CHECK
     name, *rest = words
-    code: int = import_module(f"mcpver.cli.commands.{name}").run(build_parser(name).parse_with_command(rest))
+    if name not in COMMANDS:
+        _handle_other_first_word(name)
+    arguments = build_parser(name).parse_with_command(rest)
+    code: int = import_module(f"mcpver.cli.commands.{name}").run(arguments)
     return code
 
 
+def _handle_other_first_word(word: str) -> NoReturn:
+    """Answers --help and --version, and refuses anything else. Later words may be secret, and are ignored."""
+    overview = _build_overview_parser()
+    if word.startswith("-") and word not in ("-h", "--help", "--version"):
+        overview.error("the command comes first, and its options after it")
+    overview.parse_args([word])
+    hint = did_you_mean(word, COMMANDS) or "; mcpver --help lists them"
+    raise McpverError(f"there is no command {word[:40]}{hint}")
+
+
 def build_parser(name: str) -> Parser:
+    """Builds the parser of one command."""
     parser = Parser(f"mcpver {name}", COMMANDS[name])
     import_module(f"mcpver.cli.commands.{name}").configure(parser)
     return parser
 
 
-def _overview() -> Parser:
+def _build_overview_parser() -> Parser:
     parser = Parser("mcpver", "Let an MCP server change without silently breaking its users.")
     parser.usage = "%(prog)s COMMAND [OPTIONS]"
     parser.add_version()
     parser.add_argument("command", nargs="?", help=SUPPRESS)
     commands = "".join(f"  {name:<12}{summary}\n" for name, summary in COMMANDS.items())
-    parser.epilog = f"commands:\n{commands}\n{_START}"
+    parser.epilog = f"commands:\n{commands}\n{_EXAMPLES}"
     return parser

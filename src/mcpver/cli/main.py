@@ -1,38 +1,43 @@
 """The entry point: turns every way of ending into the right exit code."""
 
-import gc
 import os
 import signal
 import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from mcpver.cli.dispatch import dispatch
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, complain
 from mcpver.support.errors import McpverError
 
 
 def run_replay() -> NoReturn:
+    """The entry point of `mcp-replay`, which is short for `mcpver replay`."""
     run("replay")
 
 
 def run(*first_words: str) -> NoReturn:
-    # A run builds millions of JSON objects and hardly a cycle, so frequent collection only costs time.
-    gc.set_threshold(200_000, 50, 50)
-    # Servers run in a process group of their own. An exception is what ends them when we are told to end.
-    for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
-            signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
+    """Runs the command line of this process, and ends the process with its exit code."""
+    _exit_on_termination_signals()
     code = main([*first_words, *sys.argv[1:]])
     if sys.stdout:
         with suppress(OSError):
             sys.stdout.flush()
-    # Every file and server is closed by now, and taking the interpreter apart only costs time.
+    # Every file and server is closed by now. A normal exit would wait for any thread that an interrupted
+    # proxy left blocked, and would change the exit code if stdout cannot be flushed.
     os._exit(code)
 
 
-def main(words: list[str]) -> int:
-    from mcpver.cli.dispatch import dispatch
+def _exit_on_termination_signals() -> None:
+    """Turns these signals into SystemExit, so that servers, which have their own process group, are stopped."""
+    for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
+        number = getattr(signal, name, None)
+        if number is not None and signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda received, _frame: sys.exit(128 + received))
 
+
+def main(words: list[str]) -> int:
+    """Runs one command, and returns its exit code. An error is printed, not raised."""
     try:
         return dispatch(words)
     except McpverError as error:

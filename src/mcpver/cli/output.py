@@ -11,6 +11,7 @@ EXIT_COULD_NOT_CHECK = 2
 
 
 def emit(report: str) -> None:
+    """Writes text to stdout exactly as it is."""
     if not sys.stdout:
         raise McpverError("cannot write to stdout: it is closed")
     # A reader that has seen enough, such as `head`, does not change the verdict.
@@ -23,10 +24,12 @@ def emit(report: str) -> None:
 
 
 def say(*lines: str) -> None:
+    """Writes lines to stdout, with any control characters made visible."""
     emit("".join(f"{printable(line)}\n" for line in lines))
 
 
 def tell(text: str) -> None:
+    """Writes one line to stderr."""
     # Losing a diagnostic must not change the exit code.
     if sys.stderr:
         with suppress(OSError):
@@ -34,16 +37,19 @@ def tell(text: str) -> None:
 
 
 def warn(warnings: Iterable[str]) -> None:
+    """Writes each distinct warning to stderr."""
     for warning in dict.fromkeys(warnings):
         tell(f"warning: {warning}")
 
 
 def progress(text: str) -> None:
+    """Writes one line to stderr, but only if that is a terminal."""
     if sys.stderr and sys.stderr.isatty():
         tell(text)
 
 
 def complain(error: McpverError) -> None:
+    """Writes an error to stderr, with the server's log if it has one."""
     tell(f"error: {error.message}")
     for line in error.log.splitlines():
         tell(f"  | {line.expandtabs(4)}")

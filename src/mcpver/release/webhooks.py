@@ -16,6 +16,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def check_url(url: str) -> None:
+    """Raises McpverError unless the URL is https, or http on loopback."""
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -44,7 +45,10 @@ def signing_key(secret: str) -> bytes:
 def post_message(
     url: str, message: JsonObject, message_id: str, key: bytes | None, timeout: float | None
 ) -> None:
-    """Signed as Standard Webhooks says. A redirect is a failure: the note must not go elsewhere."""
+    """Posts a message, signed as Standard Webhooks says if there is a key.
+
+    A redirect counts as a failure, because the message must not go anywhere else.
+    """
     import httpx2
 
     body = json.dumps(message).encode()

@@ -54,18 +54,21 @@ def run(arguments: Namespace) -> int:
     if arguments.of is None:
         emit(_SCRIPTS[arguments.shell])
         return 0
-    found = candidates(arguments.command, arguments.of)
+    found = list_candidates(arguments.command, arguments.of)
     say(*found)
-    return int(not found)
+    return 0 if found else 1
 
 
-def candidates(line: list[str], start: str) -> list[str]:
-    """`line` begins with the program, and `start` is what is typed of the next word."""
-    words = ["replay"] * ("mcp-replay" in "".join(line[:1])) + line[1:]
+def list_candidates(line: list[str], start: str) -> list[str]:
+    """Lists the words that may come next. `line` begins with the program; `start` is the part already typed."""
+    words = line[1:]
+    if line and "mcp-replay" in line[0]:
+        words.insert(0, "replay")
     if not words:
         return ["--help", "--version"] if start.startswith("-") else list(COMMANDS)
     if words[0] not in COMMANDS or "--" in words:
         return []
+    # argparse has no public way to list the arguments of a parser.
     actions = [action for action in build_parser(words[0])._actions if action.help != SUPPRESS]
     for action in actions:
         if words[-1] in action.option_strings and action.nargs != 0:

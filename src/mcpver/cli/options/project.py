@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def add_project_options(parser: Parser, example: str) -> None:
+    """Adds the flags of every command that works on a project, and the example for its help."""
     parser.epilog = f"example:\n  {example}"
     parser.add_argument(
         "--baseline", metavar="VERSION", help="the release to build on, for a hotfix; default: the last"
@@ -28,6 +29,7 @@ def add_project_options(parser: Parser, example: str) -> None:
 
 
 def open_project(arguments: Namespace) -> Project:
+    """Opens the project that the flags name."""
     other = read_last_source(arguments.source, arguments) if arguments.source or arguments.command else None
     options = ProjectOptions(read_source_settings(arguments), arguments.baseline, other, tell=tell)
     if "transcripts" in arguments:
@@ -36,6 +38,7 @@ def open_project(arguments: Namespace) -> Project:
 
 
 def add_pair_options(parser: Parser) -> None:
+    """Adds --from and --to, which let a command work on two sources in place of a project."""
     add = parser.add_argument
     add("--from", dest="old", metavar="OLD", help="with --to: two SOURCEs, in place of a project")
     add("--to", dest="new", metavar="NEW")
@@ -43,6 +46,7 @@ def add_pair_options(parser: Parser) -> None:
 
 
 def parse_source_pair(arguments: Namespace) -> tuple[Source, Source] | None:
+    """Gives the sources of --from and --to, or None if neither was given."""
     if not arguments.old and not arguments.new:
         return None
     if not (arguments.old and (arguments.new or arguments.command)):
@@ -51,6 +55,7 @@ def parse_source_pair(arguments: Namespace) -> tuple[Source, Source] | None:
 
 
 def add_sunset(parser: Parser) -> None:
+    """Adds --sunset and --since."""
     parser.add_argument(
         "--sunset",
         type=date_argument,
@@ -61,6 +66,7 @@ def add_sunset(parser: Parser) -> None:
 
 
 def summarise_migration(entry: "Migration") -> str:
+    """Describes a migration in one indented line."""
     from mcpver.migrations.declarations import Deprecation, NameChange, target_of
 
     if isinstance(entry, Deprecation):
@@ -70,13 +76,15 @@ def summarise_migration(entry: "Migration") -> str:
     details = []
     if isinstance(entry, NameChange):
         details += [f"{name} → {new}" for name, new in entry.params.items()]
-        details += [*(f"{name} = {value!r}" for name, value in entry.constants.items()), f"mode {entry.mode}"]
-    details += [f"sunset {entry.sunset}"] * bool(entry.sunset)
+        details += [f"{name} = {value!r}" for name, value in entry.constants.items()]
+        details.append(f"mode {entry.mode}")
+    if entry.sunset:
+        details.append(f"sunset {entry.sunset}")
     return f"  {text} ({', '.join(details)})" if details else f"  {text}"
 
 
 def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
-    """Why a guess was not accepted, and the commands that declare it."""
+    """Says why a guess was not accepted, and gives the commands that declare it."""
     from mcpver.release.gate.migration_findings import declaring_command
     from mcpver.release.history.transitions import as_migrations
 
@@ -94,6 +102,7 @@ def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
 
 
 def date_argument(text: str) -> date:
+    """Parses the value of a flag that takes a date."""
     from mcpver.support.dates import parse_date
 
     try:

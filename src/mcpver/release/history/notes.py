@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.diff.acceptance.limits import sanitize_name
-from mcpver.findings.finding import Comparison, Finding
+from mcpver.findings.finding import Finding, Rename
 from mcpver.migrations.declarations import Deprecation, Migration, NameChange, Route, Router, routers_for
 from mcpver.release.store.records import ReleaseTransition
 from mcpver.render.outline import ReportEntry, describe_subject, group_findings
@@ -17,11 +17,8 @@ from mcpver.support.bump import Bump
 from mcpver.support.phrasing import show_value
 from mcpver.support.version import UNRELEASED
 
-_MEANWHILE = {
-    "forward": "forwarded",
-    "listed": "listed and forwarded",
-    "error": "gets an error that names the new tool",
-}
+# The changelog's heading for a change that many tools share.
+SEVERAL_TOOLS = "Several tools"
 # The same change on more tools than this is told once.
 _WIDESPREAD = 3
 _TOLD_IN_THE_TABLE = frozenset({"tool-removed", "prompt-removed"})
@@ -43,6 +40,8 @@ class MigrationRow(Struct, frozen=True, kw_only=True):
 
 
 class ChangelogEntry(Struct, frozen=True):
+    """One change to a tool. A breaking one also has the edits to its wording, and the signer's reason."""
+
     text: str
     breaking: bool
     edits: str = ""
@@ -50,6 +49,8 @@ class ChangelogEntry(Struct, frozen=True):
 
 
 class ReleaseNotes(Struct, frozen=True, kw_only=True):
+    """Everything that the notes of one release say. The field names are the keys of the JSON report."""
+
     server: str
     version: str
     previous: str | None
@@ -58,64 +59,79 @@ class ReleaseNotes(Struct, frozen=True, kw_only=True):
     moves: tuple[MigrationRow, ...]
     # Empty where no tool's name stops working, now or at a sunset.
     warning: str
+    # Whether the warning covers merged tools too. This is left out of the JSON report.
+    has_merges: bool
     rules: tuple[tuple[str, str, str], ...]
     commands: tuple[str, ...]
     changes: dict[str, list[ChangelogEntry]]
 
 
-def build_notes(step: ReleaseTransition, server: str, sources: tuple[str, str] | None = None) -> ReleaseNotes:
-    """`sources` are the old and new SOURCE by which a user reaches the server, where they are known."""
-    moves = tuple(_moves(step))
+def build_notes(
+    transition: ReleaseTransition, server: str, sources: tuple[str, str] | None = None
+) -> ReleaseNotes:
+    """Builds the notes of a transition. `sources` are the old and new SOURCE by which users get the server."""
+    moves = tuple(_list_migration_rows(transition))
     names = sorted({move.old for move in moves if move.kind == "tool" and not move.tool})
-    stamp = step.new.stamp
+    stamp = transition.new.stamp
+    has_merges = any(rename.merge for rename in transition.comparison.renames)
     return ReleaseNotes(
         server=server,
         version="Unreleased" if stamp.version == UNRELEASED else stamp.version,
-        previous=step.old.stamp.version if step.old else None,
+        previous=transition.old.stamp.version if transition.old else None,
         date=stamp.date.date() if stamp.date else None,
-        bump=step.comparison.bump,
+        bump=transition.comparison.bump,
         moves=moves,
-        warning=_warning(step.comparison) if names else "",
+        warning=write_permission_warning(has_merges=has_merges) if names else "",
+        has_merges=has_merges,
         rules=_rules(server, names[0]) if names else (),
-        commands=_commands(server, names, sources) if names else (),
-        changes=_changes(step),
+        commands=_suggest_commands(server, names, sources) if names else (),
+        changes=_build_changelog(transition),
     )
 
 
-def _moves(step: ReleaseTransition) -> Iterator[MigrationRow]:
-    comparison = step.comparison
-    entries = step.new.record.migrations.by_key()
-    for rename in comparison.renames:
+def _list_migration_rows(transition: ReleaseTransition) -> Iterator[MigrationRow]:
+    migrations = transition.new.record.migrations
+    entries = migrations.by_key()
+    for rename in transition.comparison.renames:
         if rename.old != rename.new:
-            entry = entries.get(("rename", rename.kind, rename.old, ""))
-            yield MigrationRow(
-                kind=rename.kind,
-                old=rename.old,
-                new=rename.new,
-                arguments=_arguments(Route(rename.new, rename.params, rename.constants)),
-                meanwhile=_meanwhile(entry) if isinstance(entry, NameChange) else "fails",
-                sunset=entry.sunset if entry else None,
-                guessed=not rename.declared,
+            yield _build_rename_row(rename, entries.get(("rename", rename.kind, rename.old, "")))
+            continue
+        for old in rename.params:
+            yield _build_parameter_row(
+                rename, old, entries.get(("rename_param", rename.kind, rename.old, old))
             )
-        for old, new in rename.params.items() if rename.old == rename.new else ():
-            entry = entries.get(("rename_param", rename.kind, rename.old, old))
-            yield MigrationRow(
-                kind=rename.kind,
-                tool=rename.old,
-                old=old,
-                new=new,
-                meanwhile="accepted" if entry and not entry.retired else "fails, or is ignored",
-                sunset=entry.sunset if entry else None,
-                guessed=old in rename.guessed_params,
-            )
-    routers = routers_for(step.new.record.migrations, step.new.contract)
-    for finding in comparison.findings:
+    routers = routers_for(migrations, transition.new.contract)
+    for finding in transition.comparison.findings:
         entry = entries.get(finding.migration or ("deprecate", finding.kind, finding.name, ""))
         if finding.rule in _TOLD_IN_THE_TABLE or (entry and finding.migration):
-            yield _ending(finding, entry, routers[finding.kind])
+            yield _build_row_for_finding(finding, entry, routers[finding.kind])
 
 
-def _ending(finding: Finding, entry: Migration | None, router: Router) -> MigrationRow:
+def _build_rename_row(rename: Rename, entry: Migration | None) -> MigrationRow:
+    return MigrationRow(
+        kind=rename.kind,
+        old=rename.old,
+        new=rename.new,
+        arguments=_describe_arguments(Route(rename.new, rename.params, rename.constants)),
+        meanwhile=_describe_old_name(entry) if isinstance(entry, NameChange) else "fails",
+        sunset=entry.sunset if entry else None,
+        guessed=not rename.declared,
+    )
+
+
+def _build_parameter_row(rename: Rename, old: str, entry: Migration | None) -> MigrationRow:
+    return MigrationRow(
+        kind=rename.kind,
+        tool=rename.old,
+        old=old,
+        new=rename.params[old],
+        meanwhile="accepted" if entry and not entry.retired else "fails, or is ignored",
+        sunset=entry.sunset if entry else None,
+        guessed=old in rename.guessed_params,
+    )
+
+
+def _build_row_for_finding(finding: Finding, entry: Migration | None, router: Router) -> MigrationRow:
     """A removal, or a migration that begins, changes or ends while the server stays as it is."""
     row = MigrationRow(
         kind=finding.kind,
@@ -126,11 +142,13 @@ def _ending(finding: Finding, entry: Migration | None, router: Router) -> Migrat
     )
     route = router.route(finding.name)
     if isinstance(entry, NameChange):
-        return replace(row, new=route.target, arguments=_arguments(route), meanwhile=_meanwhile(entry))
+        return replace(
+            row, new=route.target, arguments=_describe_arguments(route), meanwhile=_describe_old_name(entry)
+        )
     if isinstance(entry, Deprecation):
         is_served = not entry.retired and finding.rule not in _TOLD_IN_THE_TABLE
-        instead = router.route(entry.replacement).target if entry.replacement else None
-        return replace(row, new=instead, meanwhile="served, and deprecated" if is_served else "fails")
+        replacement = router.route(entry.replacement).target if entry.replacement else None
+        return replace(row, new=replacement, meanwhile="served, and deprecated" if is_served else "fails")
     if entry:
         meanwhile = "fails, or is ignored" if entry.retired else "accepted"
         return replace(
@@ -143,22 +161,25 @@ def _ending(finding: Finding, entry: Migration | None, router: Router) -> Migrat
     return row
 
 
-def _arguments(route: Route) -> str:
+def _describe_arguments(route: Route) -> str:
     fixed = [f"{name} = {show_value(value)}" for name, value in route.constants.items()]
     return ", ".join(fixed + [f"{old} → {new}" for old, new in route.params.items()])
 
 
-def _meanwhile(entry: NameChange) -> str:
-    return _MEANWHILE["error" if entry.retired else entry.mode].replace("tool", entry.kind)
+def _describe_old_name(entry: NameChange) -> str:
+    if entry.retired or entry.mode == "error":
+        return f"gets an error that names the new {entry.kind}"
+    return "listed and forwarded" if entry.mode == "listed" else "forwarded"
 
 
-def _warning(comparison: Comparison) -> str:
+def write_permission_warning(*, has_merges: bool, deny: str = "deny") -> str:
+    """Explains what a rename does to permission rules. `deny` is that word, in the format's own markup."""
     text = (
-        "A deny rule on an old name stops matching without a word, and the tool then runs under whatever else "
+        f"A {deny} rule on an old name stops matching without a word, and the tool then runs under whatever else "
         "allows it. An alias does not prevent this. Add the new name to each deny rule, ask rule and hook, and "
         "keep the old one too. An allow rule on an old name stops matching as well, so unattended runs stall."
     )
-    if any(rename.merge for rename in comparison.renames):
+    if has_merges:
         text += " A rule on a merged tool covers everything that it does, so choose its rule afresh."
     return text
 
@@ -177,7 +198,7 @@ def _rules(server: str, example: str) -> tuple[tuple[str, str, str], ...]:
     )
 
 
-def _commands(server: str, names: list[str], sources: tuple[str, str] | None) -> tuple[str, str]:
+def _suggest_commands(server: str, names: list[str], sources: tuple[str, str] | None) -> tuple[str, str]:
     old, new = sources or ("OLD_SERVER", "NEW_SERVER")
     # Clients replace a dot, or anything odd, and one ignores case.
     pattern = "|".join(re.sub(r"[^A-Za-z0-9_-]", ".", name) for name in names)
@@ -198,24 +219,29 @@ def _commands(server: str, names: list[str], sources: tuple[str, str] | None) ->
     )
 
 
-def _changes(step: ReleaseTransition) -> dict[str, list[ChangelogEntry]]:
-    reasons = {approval.fingerprint: approval.reason for approval in step.new.record.approvals}
+def _build_changelog(transition: ReleaseTransition) -> dict[str, list[ChangelogEntry]]:
+    reasons = {approval.fingerprint: approval.reason for approval in transition.new.record.approvals}
     changes: dict[str, list[ChangelogEntry]] = {}
     widespread = []
-    for entry in group_findings(step.comparison.findings):
+    for entry in group_findings(transition.comparison.findings):
         tools = {describe_subject(finding) for finding in entry.findings}
         if len(tools) > _WIDESPREAD and entry.first.level != "breaking" and entry.first.rule != "tool-added":
-            widespread.append(_change(entry, reasons, f" ({', '.join(entry.subjects)})"))
+            widespread.append(_build_changelog_entry(entry, reasons, f" ({', '.join(entry.subjects)})"))
             continue
         for finding in entry.findings:
-            changes.setdefault(describe_subject(finding), []).append(_change(ReportEntry([finding]), reasons))
+            changes.setdefault(describe_subject(finding), []).append(
+                _build_changelog_entry(ReportEntry([finding]), reasons)
+            )
     ordered = sorted(changes, key=lambda name: (not changes[name][0].breaking, name))
-    return {name: changes[name] for name in ordered} | ({"Several tools": widespread} if widespread else {})
+    changelog = {name: changes[name] for name in ordered}
+    if widespread:
+        changelog[SEVERAL_TOOLS] = widespread
+    return changelog
 
 
-def _change(entry: ReportEntry, reasons: dict[str, str], more: str = "") -> ChangelogEntry:
+def _build_changelog_entry(entry: ReportEntry, reasons: dict[str, str], suffix: str = "") -> ChangelogEntry:
     if entry.first.bump != "major":
-        return ChangelogEntry(entry.change + more, breaking=False)
+        return ChangelogEntry(entry.change + suffix, breaking=False)
     return ChangelogEntry(
-        entry.change + more, True, entry.edits(300), reasons.get(entry.first.fingerprint, "")
+        entry.change + suffix, True, entry.edits(300), reasons.get(entry.first.fingerprint, "")
     )

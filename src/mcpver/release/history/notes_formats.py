@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from mcpver.release.history.notes import MigrationRow, ReleaseNotes
+from mcpver.release.history.notes import (
+    SEVERAL_TOOLS,
+    ChangelogEntry,
+    MigrationRow,
+    ReleaseNotes,
+    write_permission_warning,
+)
 from mcpver.render.escaping import markdown_code, markdown_text, printable
 from mcpver.render.slack import build_slack_message
 from mcpver.support.json_value import JsonObject
@@ -17,58 +23,58 @@ _WITHOUT_MCPVER = (
 
 
 def notes_as_json(notes: ReleaseNotes) -> JsonObject:
-    return {"format": FORMAT, **msgspec.to_builtins(notes), "markdown": notes_as_markdown(notes)}
+    """Gives the notes as the JSON report, which includes their Markdown."""
+    fields = msgspec.to_builtins(notes)
+    del fields["has_merges"]
+    return {"format": FORMAT, **fields, "markdown": notes_as_markdown(notes)}
 
 
 def notes_as_markdown(notes: ReleaseNotes) -> str:
-    lines = [f"## {markdown_text(_title(notes))}", "", markdown_text(_summary(notes))]
+    """Renders the notes for a changelog or a release page."""
+    lines = [f"## {markdown_text(_write_title(notes))}", "", markdown_text(_write_summary(notes))]
     if notes.moves:
-        lines += ["", "### Migration", ""]
-        lines += _table(
-            ("Old", "New", "Arguments", "A call by the old name", "Sunset"), map(_row, notes.moves)
-        )
+        headings = ("Old", "New", "Arguments", "A call by the old name", "Sunset")
+        lines += ["", "### Migration", "", *_write_table(headings, map(_write_table_row, notes.moves))]
     if notes.warning:
-        lines += [
-            "",
-            f"**Check your permission rules.** {notes.warning.replace('deny rule on', '`deny` rule on')}",
-            "",
-        ]
-        rows = ((markdown_code(rule), survives, cost) for rule, survives, cost in notes.rules)
-        lines += _table(("Rule, as Claude Code spells it", "Survives a rename", "Cost"), rows)
-        audit, grep = (f"    {printable(command)}" for command in notes.commands)
-        lines += [
-            "",
-            _HOW_TO_FIND,
-            "",
-            audit,
-            "",
-            _WITHOUT_MCPVER,
-            "",
-            grep,
-        ]
+        lines += _warning_as_markdown(notes)
     if notes.changes:
         lines += ["", "### Changes"]
     for name, changes in notes.changes.items():
-        lines += ["", f"#### {name if name == 'Several tools' else markdown_code(name)}", ""]
+        lines += ["", f"#### {name if name == SEVERAL_TOOLS else markdown_code(name)}", ""]
         for change in changes:
-            lines.append(f"- {'**Breaking:** ' * change.breaking}{markdown_text(change.text)}")
-            lines += [f"  - {markdown_code(change.edits)}"] if change.edits else []
-            lines += [f"  - Why: {markdown_text(change.reason)}"] if change.reason else []
+            lines += _change_as_markdown(change)
     return "\n".join(lines) + "\n"
 
 
+def _warning_as_markdown(notes: ReleaseNotes) -> list[str]:
+    warning = write_permission_warning(has_merges=notes.has_merges, deny="`deny`")
+    rows = ((markdown_code(rule), survives, cost) for rule, survives, cost in notes.rules)
+    audit, grep = notes.commands
+    lines = ["", f"**Check your permission rules.** {warning}", ""]
+    lines += _write_table(("Rule, as Claude Code spells it", "Survives a rename", "Cost"), rows)
+    lines += ["", _HOW_TO_FIND, "", f"    {printable(audit)}"]
+    lines += ["", _WITHOUT_MCPVER, "", f"    {printable(grep)}"]
+    return lines
+
+
+def _change_as_markdown(change: ChangelogEntry) -> Iterator[str]:
+    text = markdown_text(change.text)
+    yield f"- **Breaking:** {text}" if change.breaking else f"- {text}"
+    if change.edits:
+        yield f"  - {markdown_code(change.edits)}"
+    if change.reason:
+        yield f"  - Why: {markdown_text(change.reason)}"
+
+
 def notes_as_text(notes: ReleaseNotes) -> str:
-    lines = [_title(notes), _summary(notes)]
+    """Renders the notes without markup, for a terminal or an email."""
+    lines = [_write_title(notes), _write_summary(notes)]
     if notes.moves:
-        lines += ["", "Migration", *(f"  {_sentence(move)}" for move in notes.moves)]
+        lines += ["", "Migration", *(f"  {_write_sentence(move)}" for move in notes.moves)]
     if notes.warning:
         audit, grep = notes.commands
-        lines += [
-            "",
-            f"Check your permission rules. {notes.warning}",
-            "",
-            "Rules, as Claude Code spells them",
-        ]
+        lines += ["", f"Check your permission rules. {notes.warning}"]
+        lines += ["", "Rules, as Claude Code spells them"]
         lines += [f"  {rule}: survives a rename: {survives}; {cost}" for rule, survives, cost in notes.rules]
         lines += ["", _HOW_TO_FIND, f"  {audit}", _WITHOUT_MCPVER, f"  {grep}"]
     if notes.changes:
@@ -76,33 +82,38 @@ def notes_as_text(notes: ReleaseNotes) -> str:
     for name, changes in notes.changes.items():
         lines.append(f"  {name}")
         for change in changes:
-            lines.append(f"    Breaking: {change.text}" if change.breaking else f"    {change.text}")
-            if change.edits:
-                lines.append(f"      {change.edits}")
-            if change.reason:
-                lines.append(f"      Why: {change.reason}")
+            lines += _change_as_text(change)
     return "\n".join(map(printable, lines)) + "\n"
 
 
+def _change_as_text(change: ChangelogEntry) -> Iterator[str]:
+    yield f"    Breaking: {change.text}" if change.breaking else f"    {change.text}"
+    if change.edits:
+        yield f"      {change.edits}"
+    if change.reason:
+        yield f"      Why: {change.reason}"
+
+
 def notes_for_slack(notes: ReleaseNotes) -> JsonObject:
+    """Renders the notes as a Slack message. Of the changes, it has only the breaking ones."""
     paragraphs = [
-        [_title(notes), _summary(notes)],
-        [*map(_sentence, notes.moves)],
+        [_write_title(notes), _write_summary(notes)],
+        [*map(_write_sentence, notes.moves)],
         [notes.warning, *notes.commands],
     ]
     paragraphs.append(
         [f"{name}: {c.text}" for name, changes in notes.changes.items() for c in changes if c.breaking]
     )
     return build_slack_message(
-        f"{_title(notes)}. {_summary(notes)}", paragraphs, "There is more in the release notes."
+        f"{_write_title(notes)}. {_write_summary(notes)}", paragraphs, "There is more in the release notes."
     )
 
 
-def _title(notes: ReleaseNotes) -> str:
+def _write_title(notes: ReleaseNotes) -> str:
     return f"{notes.server} {notes.version}" + (f" ({notes.date})" if notes.date else "")
 
 
-def _summary(notes: ReleaseNotes) -> str:
+def _write_summary(notes: ReleaseNotes) -> str:
     if notes.previous is None:
         return "The first recorded release."
     if not notes.changes:
@@ -111,34 +122,37 @@ def _summary(notes: ReleaseNotes) -> str:
     return f"A {notes.bump} change from {notes.previous}. {verdict}" if notes.bump != "none" else verdict
 
 
-def _names(move: MigrationRow) -> tuple[str, str]:
-    prefix = ("" if move.kind == "tool" else f"{move.kind} ") + (f"{move.tool}." if move.tool else "")
-    return prefix + move.old, prefix + move.new if move.new else ""
+def _qualify_names(move: MigrationRow) -> tuple[str, str]:
+    """Gives the old and the new name, with their kind and tool where needed. The new one may be empty."""
+    prefix = "" if move.kind == "tool" else f"{move.kind} "
+    if move.tool:
+        prefix += f"{move.tool}."
+    new = prefix + move.new if move.new else ""
+    return prefix + move.old, new
 
 
-def _row(move: MigrationRow) -> tuple[str, ...]:
-    old, new = _names(move)
-    return (
-        markdown_code(old),
-        f"{'probably ' * move.guessed}{markdown_code(new)}" if new else "none",
-        markdown_code(move.arguments) if move.arguments else "",
-        move.meanwhile,
-        str(move.sunset or ""),
-    )
+def _write_table_row(move: MigrationRow) -> tuple[str, ...]:
+    old, new = _qualify_names(move)
+    successor = markdown_code(new) if new else "none"
+    if new and move.guessed:
+        successor = f"probably {successor}"
+    arguments = markdown_code(move.arguments) if move.arguments else ""
+    return markdown_code(old), successor, arguments, move.meanwhile, str(move.sunset or "")
 
 
-def _sentence(move: MigrationRow) -> str:
-    old, new = _names(move)
-    successor = f"{'probably ' * move.guessed}{new}" + (f" ({move.arguments})" if move.arguments else "")
-    return f"{old} → {successor or 'nothing'}. Old name: {move.meanwhile}." + (
-        f" Sunset {move.sunset}." if move.sunset else ""
-    )
+def _write_sentence(move: MigrationRow) -> str:
+    old, successor = _qualify_names(move)
+    if move.guessed:
+        successor = f"probably {successor}"
+    if move.arguments:
+        successor += f" ({move.arguments})"
+    sentence = f"{old} → {successor or 'nothing'}. Old name: {move.meanwhile}."
+    return f"{sentence} Sunset {move.sunset}." if move.sunset else sentence
 
 
-def _table(heads: Sequence[str], rows: Iterator[Sequence[str]]) -> list[str]:
-    """Without the columns that are empty."""
+def _write_table(headings: Sequence[str], rows: Iterator[Sequence[str]]) -> list[str]:
+    """Writes a Markdown table, and leaves out the columns that are empty."""
     cells = [[cell.replace("|", "\\|") for cell in row] for row in rows]
-    used = [index for index in range(len(heads)) if any(row[index] for row in cells)]
-    return [
-        f"| {' | '.join(row[index] for index in used)} |" for row in (heads, ["---"] * len(heads), *cells)
-    ]
+    used = [index for index in range(len(headings)) if any(row[index] for row in cells)]
+    divider = ["---"] * len(headings)
+    return [f"| {' | '.join(row[index] for index in used)} |" for row in (headings, divider, *cells)]

@@ -39,14 +39,23 @@ class TimelineCell(Struct):
 
     @property
     def event(self) -> str:
-        named = next((_EVENTS[f.rule] for f in self.findings if f.rule in _EVENTS), None)
-        return named or ("added" if self.is_new else "changed" if self.findings or self.origins else "")
+        """One word for what happened, or "" if nothing did."""
+        for finding in self.findings:
+            if finding.rule in _EVENTS:
+                return _EVENTS[finding.rule]
+        if self.is_new:
+            return "added"
+        return "changed" if self.findings or self.origins else ""
 
     @property
     def level(self) -> Level:
-        return LEVELS[min((LEVELS.index(finding.level) for finding in self.findings), default=2)]
+        """The worst level among its findings."""
+        if not self.findings:
+            return "compatible"
+        return LEVELS[min(LEVELS.index(finding.level) for finding in self.findings)]
 
     def lines(self) -> Iterator[str]:
+        """Describes what happened, with one line for each change."""
         if self.origins:
             yield f"takes over from {', '.join(self.origins)}"
         elif self.is_new and not self.findings:
@@ -55,6 +64,8 @@ class TimelineCell(Struct):
 
 
 class TimelineColumn(Struct, frozen=True):
+    """One release."""
+
     version: str
     predecessor: str | None
     date: date | None
@@ -64,79 +75,96 @@ class TimelineColumn(Struct, frozen=True):
 
 
 class Timeline(Struct, frozen=True):
+    """A grid of what happened to each tool in each release."""
+
     server: str
     columns: list[TimelineColumn]
     # By tool, then by the index of a column. Prompts, resources and the server have a row if they changed.
     rows: dict[str, dict[int, TimelineCell]]
 
 
-def build_timeline(server: str, steps: Iterable[ReleaseTransition], only: str = "*") -> Timeline:
+def build_timeline(server: str, transitions: Iterable[ReleaseTransition], tool_glob: str = "*") -> Timeline:
+    """Builds the grid, with the rows whose name matches `tool_glob`. Tools come before other rows."""
     columns: list[TimelineColumn] = []
     rows: dict[str, dict[int, TimelineCell]] = {}
-
-    def cell(name: str) -> TimelineCell:
-        return rows.setdefault(name, {}).setdefault(len(columns), TimelineCell())
-
-    for step in steps:
-        tools, before = (
-            step.new.contract.callables("tool"),
-            step.old.contract.callables("tool") if step.old else {},
-        )
-        for name in tools:
-            cell(name).listed, cell(name).is_new = True, name not in before
-        for finding in sorted(step.comparison.findings, key=lambda finding: finding.rule not in _EVENTS):
-            cell(describe_subject(finding)).findings.append(finding)
-        for rename in step.comparison.renames:
-            if rename.kind == "tool" and rename.old != rename.new:
-                cell(rename.new).origins.append(rename.old)
-                cell(rename.old).successor = rename.new
-        stamp, previous = step.new.stamp, step.old.stamp.version if step.old else None
-        day = stamp.date.date() if stamp.date else None
-        columns.append(
-            TimelineColumn(stamp.version, previous, day, step.comparison.bump, stamp.hotfix, len(tools))
-        )
+    for index, transition in enumerate(transitions):
+        columns.append(_build_column(transition))
+        for name, cell in _build_cells(transition).items():
+            rows.setdefault(name, {})[index] = cell
     names = sorted(rows, key=lambda name: (not any(cell.listed for cell in rows[name].values()), name))
-    return Timeline(server, columns, {name: rows[name] for name in names if fnmatchcase(name, only)})
+    return Timeline(server, columns, {name: rows[name] for name in names if fnmatchcase(name, tool_glob)})
 
 
-def _events(timeline: Timeline, name: str) -> Iterator[tuple[str, TimelineCell]]:
+def _build_column(transition: ReleaseTransition) -> TimelineColumn:
+    stamp = transition.new.stamp
+    return TimelineColumn(
+        version=stamp.version,
+        predecessor=transition.old.stamp.version if transition.old else None,
+        date=stamp.date.date() if stamp.date else None,
+        bump=transition.comparison.bump,
+        hotfix=stamp.hotfix,
+        tools=len(transition.new.contract.callables("tool")),
+    )
+
+
+def _build_cells(transition: ReleaseTransition) -> dict[str, TimelineCell]:
+    old_tools = transition.old.contract.callables("tool") if transition.old else {}
+    cells = {}
+    for name in transition.new.contract.callables("tool"):
+        cells[name] = TimelineCell(listed=True, is_new=name not in old_tools)
+    # Additions, removals and renames come first in each cell.
+    for finding in sorted(transition.comparison.findings, key=lambda finding: finding.rule not in _EVENTS):
+        cells.setdefault(describe_subject(finding), TimelineCell()).findings.append(finding)
+    for rename in transition.comparison.renames:
+        if rename.kind == "tool" and rename.old != rename.new:
+            cells.setdefault(rename.new, TimelineCell()).origins.append(rename.old)
+            cells.setdefault(rename.old, TimelineCell()).successor = rename.new
+    return cells
+
+
+def _list_events(timeline: Timeline, name: str) -> Iterator[tuple[str, TimelineCell]]:
     return (
         (timeline.columns[index].version, cell) for index, cell in timeline.rows[name].items() if cell.event
     )
 
 
 def timeline_as_text(timeline: Timeline) -> str:
+    """Renders the timeline for a terminal, tool by tool."""
     width = max((len(column.version) for column in timeline.columns), default=0)
     lines = [f"{timeline.server}: {', '.join(column.version for column in timeline.columns)}"]
     for name in timeline.rows:
         lines += ["", name]
-        for version, cell in _events(timeline, name):
-            for index, line in enumerate(cell.lines()):
-                label, level = ("", "") if index else (version, cell.level * bool(cell.findings))
-                lines.append(f"  {label:<{width}}  {level:<10}  {line}")
+        for version, cell in _list_events(timeline, name):
+            level: str = cell.level if cell.findings else ""
+            label = f"{version:<{width}}  {level:<10}"
+            for line in cell.lines():
+                lines.append(f"  {label}  {line}")
+                label = " " * len(label)
     return "\n".join(map(printable, lines)) + "\n"
 
 
 def timeline_as_markdown(timeline: Timeline) -> str:
+    """Renders the timeline as Markdown, with a section for each tool."""
     lines = [f"# History of {markdown_text(timeline.server)}"]
     for name in timeline.rows:
         lines += ["", f"## {markdown_code(name)}", ""]
-        for version, cell in _events(timeline, name):
+        for version, cell in _list_events(timeline, name):
             lines.append(f"- **{markdown_text(version)}**" + (f" ({cell.level})" if cell.findings else ""))
             lines += [f"  - {markdown_text(line)}" for line in cell.lines()]
     return "\n".join(lines) + "\n"
 
 
 def timeline_as_json(timeline: Timeline) -> str:
+    """Renders the timeline as the JSON report of `mcpver history`."""
     releases = [
         {
-            "version": c.version,
-            "predecessor": c.predecessor,
-            "date": c.date and str(c.date),
-            "bump": c.bump,
-            "hotfix": c.hotfix,
+            "version": column.version,
+            "predecessor": column.predecessor,
+            "date": str(column.date) if column.date else None,
+            "bump": column.bump,
+            "hotfix": column.hotfix,
         }
-        for c in timeline.columns
+        for column in timeline.columns
     ]
     tools = {
         name: [
@@ -147,7 +175,7 @@ def timeline_as_json(timeline: Timeline) -> str:
                 "to": cell.successor,
                 "findings": list(map(finding_as_json, cell.findings)),
             }
-            for version, cell in _events(timeline, name)
+            for version, cell in _list_events(timeline, name)
         ]
         for name in timeline.rows
     }

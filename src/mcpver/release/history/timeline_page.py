@@ -75,71 +75,85 @@ Choose a mark to see the findings behind it.</p>
 
 
 def timeline_as_html(timeline: Timeline) -> str:
-    numbers = {name: number for number, name in enumerate(timeline.rows)}
+    """Renders the timeline as a grid. Each mark in it links to a panel with the findings behind it."""
+    row_numbers = {name: number for number, name in enumerate(timeline.rows)}
     rows, panels = [], []
     for name, cells in timeline.rows.items():
-        row = f'<tr><th scope="row" title="{_text(name)}">{_text(name)}</th>'
+        row = f'<tr><th scope="row" title="{_escape(name)}">{_escape(name)}</th>'
         for index, column in enumerate(timeline.columns):
             cell = cells.get(index, TimelineCell())
             row += '<td class="listed">' if cell.listed else "<td>"
             if cell.event and (cell.findings or cell.origins or column.predecessor):
-                anchor, label = (
-                    f"c{numbers[name]}-{index}",
-                    _text(f"{name} in {column.version}: {cell.event}"),
-                )
-                sign = _SIGNS.get(cell.event) or len(cell.findings) or "+"
-                row += f'<a class="mark {cell.level}" href="#{anchor}" title="{label}" aria-label="{label}">{sign}</a>'
-                panels.append(
-                    f'<section id="{anchor}"><h2>{label}</h2>{"".join(_panel(cell, numbers, index))}</section>'
-                )
+                anchor = f"c{row_numbers[name]}-{index}"
+                label = _escape(f"{name} in {column.version}: {cell.event}")
+                row += _render_mark(cell, anchor, label)
+                details = "".join(_render_panel(cell, row_numbers, index))
+                panels.append(f'<section id="{anchor}"><h2>{label}</h2>{details}</section>')
             row += "</td>"
         rows.append(f"{row}</tr>")
     return _PAGE.format(
-        server=_text(timeline.server),
-        columns="".join(map(_heading, timeline.columns)),
+        server=_escape(timeline.server),
+        columns="".join(map(_render_heading, timeline.columns)),
         rows="\n".join(rows),
         panels="\n".join(panels),
         style=_STYLE,
         script=_SCRIPT,
-        style_hash=_hash(_STYLE),
-        script_hash=_hash(_SCRIPT),
+        style_hash=_hash_for_csp(_STYLE),
+        script_hash=_hash_for_csp(_SCRIPT),
     )
 
 
-def _heading(column: TimelineColumn) -> str:
-    kind = (
-        f"hotfix of {column.predecessor}" if column.hotfix else column.bump if column.predecessor else "first"
-    )
-    details = "".join(f"<small>{_text(part)}</small>" for part in (kind, f"{column.tools} tools"))
-    return f'<th scope="col" title="{column.date or ""}">{_text(column.version)}{details}</th>'
+def _render_mark(cell: TimelineCell, anchor: str, label: str) -> str:
+    if cell.event in _SIGNS:
+        sign = _SIGNS[cell.event]
+    elif cell.findings:
+        sign = str(len(cell.findings))
+    else:
+        sign = _SIGNS["added"]
+    return f'<a class="mark {cell.level}" href="#{anchor}" title="{label}" aria-label="{label}">{sign}</a>'
 
 
-def _panel(cell: TimelineCell, numbers: dict[str, int], column: int) -> Iterator[str]:
+def _render_heading(column: TimelineColumn) -> str:
+    if column.hotfix:
+        kind = f"hotfix of {column.predecessor}"
+    elif column.predecessor:
+        kind = column.bump
+    else:
+        kind = "first"
+    details = "".join(f"<small>{_escape(part)}</small>" for part in (kind, f"{column.tools} tools"))
+    return f'<th scope="col" title="{column.date or ""}">{_escape(column.version)}{details}</th>'
+
+
+def _render_panel(cell: TimelineCell, row_numbers: dict[str, int], column: int) -> Iterator[str]:
     def link(name: str) -> str:
-        return f'<a href="#c{numbers[name]}-{column}">{_text(name)}</a>' if name in numbers else _text(name)
+        return (
+            f'<a href="#c{row_numbers[name]}-{column}">{_escape(name)}</a>'
+            if name in row_numbers
+            else _escape(name)
+        )
 
     if cell.origins:
         yield f"<p>Takes over from {', '.join(map(link, cell.origins))}.</p>"
     if cell.successor:
         yield f"<p>Continues as {link(cell.successor)}.</p>"
-    yield f"<ul>{''.join(map(_item, cell.findings))}</ul>"
+    yield f"<ul>{''.join(map(_render_finding, cell.findings))}</ul>"
 
 
-def _item(finding: Finding) -> str:
+def _render_finding(finding: Finding) -> str:
     entry = ReportEntry([finding])
     signed = f", signed off by {finding.signed_off}" if finding.signed_off else ""
-    text = f'<li><b class="{finding.level}">{finding.level}</b> {_text(entry.change)} '
+    text = f'<li><b class="{finding.level}">{finding.level}</b> {_escape(entry.change)} '
     text += f"<small>{finding.rule}, {finding.bump}{signed}</small>"
     if finding.word_diff:
-        text += f"<p>{''.join(piece for _, piece in mark_up_edits(finding.word_diff, HTML_MARKS, _text, 2_000))}</p>"
+        text += f"<p>{''.join(piece for _, piece in mark_up_edits(finding.word_diff, HTML_MARKS, _escape, 2_000))}</p>"
     if proof := entry.proof:
-        text += f"<p><small>{proof[0]}:</small> <code>{_text(proof[1])}</code></p>"
+        text += f"<p><small>{proof[0]}:</small> <code>{_escape(proof[1])}</code></p>"
     return f"{text}</li>"
 
 
-def _text(text: str) -> str:
+def _escape(text: str) -> str:
     return html.escape(printable(text))
 
 
-def _hash(text: str) -> str:
+def _hash_for_csp(text: str) -> str:
     return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"

@@ -8,9 +8,10 @@ from mcpver.protocol.output_notice import has_room_for_notice
 
 
 def find_open_outputs(migrations: Migrations, contracts: Iterable[Contract]) -> tuple[str, ...]:
-    """The tools with a notice under their own name, whose output schema had room for it in every release.
+    """Finds the deprecated tools, and those with a renamed parameter, that can always carry a notice.
 
-    A client may still validate against the schema of any of them. `contracts` is read only as far as needed.
+    The output schema must have had room for one in every release, because a client may still validate
+    against any of them. `contracts` is read only as far as needed.
     """
     candidates = {entry.tool for entry in migrations.deprecate}
     candidates |= {entry.tool for entry in migrations.rename_param if entry.kind == "tool"}

@@ -1,6 +1,5 @@
 """Reads the version that a project declares for itself."""
 
-import json
 import re
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.json_value import Json, as_object, as_text, parse_json
 from mcpver.support.merge_conflicts import refuse_merge_conflict
 from mcpver.support.phrasing import show_value
+from mcpver.support.text_encoding import decode_text
 from mcpver.support.toml_text import parse_toml
 from mcpver.support.version import Version
 
@@ -20,22 +20,18 @@ _ASSIGNMENT = r"""(?im)\b_*version_*(?:\s*:\s*\w+)?\s*:?=\s*["']([^"'\n]+)["']""
 
 
 def read_version(folder: Path, source: str) -> Version | None:
-    """`source` is a file, or git-tag with perhaps a :PREFIX. None where there is no tag yet."""
-    if source.partition(":")[0] == GIT_TAG:
-        prefix = source.partition(":")[2]
-        tags = (
-            tag.removeprefix(prefix)
-            for tag in ask_git(folder, "tag", "--merged").split()
-            if tag.startswith(prefix)
-        )
-        # The highest, because the nearest may be that of a hotfix that was merged back.
-        versions = filter(None, map(Version.find, (tag for tag in tags if "." in tag)))
-        return max(versions, default=None)
+    """Reads the version from `source`, which is a file, `git-tag` or `git-tag:PREFIX`.
+
+    Gives None if there is no tag yet.
+    """
+    kind, _, prefix = source.partition(":")
+    if kind == GIT_TAG:
+        return _read_highest_tag(folder, prefix)
     path = folder / source
     if not path.is_file():
         hint = did_you_mean(source, (*_FILES, GIT_TAG, "server")) or "; name a file, git-tag or server"
         raise McpverError(f"server.version_from names {path}, which is no file{hint}")
-    text = _version_in(path)
+    text = _find_version_text(path)
     if version := Version.find(text):
         return version
     problem = f"{show_value(text)} in {path} is not a version" if text else f"{path} states no version"
@@ -43,31 +39,56 @@ def read_version(folder: Path, source: str) -> Version | None:
 
 
 def find_version_source(folder: Path) -> str | None:
-    """The nearest file that states a version, within the repository; failing that, its tags."""
-    top = ask_git(folder, "rev-parse", "--show-cdup")
-    for depth in range(top.count("..") + 1):
-        for name in (f"{'../' * depth}{file}" for file in _FILES):
-            if (folder / name).is_file():
-                if Version.find(_version_in(folder / name)):
-                    return name
-                hatch = name.endswith(".toml") and _at(_read(folder / name), "tool.hatch.version.path")
-                if hatch and (folder / "/".join([*[".."] * depth, hatch])).is_file():
-                    return f"{'../' * depth}{hatch}"
+    """Finds the nearest file in the repository that states a version. Failing that, it tries the tags."""
+    levels_to_top = ask_git(folder, "rev-parse", "--show-cdup").count("..")
+    for depth in range(levels_to_top + 1):
+        upward = "../" * depth
+        for name in _FILES:
+            if found := _find_file_with_version(folder / upward, name):
+                return upward + found
     return GIT_TAG if read_version(folder, GIT_TAG) else None
 
 
-def _version_in(path: Path) -> str:
-    content = _read(path)
+def _find_file_with_version(folder: Path, name: str) -> str | None:
+    """Gives `name` if that file states a version, or the file that it tells Hatch to read one from."""
+    path = folder / name
+    if not path.is_file():
+        return None
+    if Version.find(_find_version_text(path)):
+        return name
+    if path.suffix == ".toml":
+        hatch_path = _text_at_key(_read_document(path), "tool.hatch.version.path")
+        if hatch_path and (folder / hatch_path).is_file():
+            return hatch_path
+    return None
+
+
+def _read_highest_tag(folder: Path, prefix: str) -> Version | None:
+    """Takes the highest tag, because the nearest may be that of a hotfix that was merged back."""
+    versions = []
+    for tag in ask_git(folder, "tag", "--merged").split():
+        text = tag.removeprefix(prefix)
+        if tag.startswith(prefix) and "." in text and (version := Version.find(text)):
+            versions.append(version)
+    return max(versions, default=None)
+
+
+def _find_version_text(path: Path) -> str:
+    content = _read_document(path)
     if isinstance(content, str):
-        assigned = re.search(_ASSIGNMENT, content)
-        return assigned[1] if assigned else content.strip() if len(content.split()) == 1 else ""
-    return next(filter(None, (_at(content, key) for key in ("version", *_TOML_KEYS))), "")
+        if assignment := re.search(_ASSIGNMENT, content):
+            return assignment[1]
+        return content.strip() if len(content.split()) == 1 else ""
+    for key in ("version", *_TOML_KEYS):
+        if text := _text_at_key(content, key):
+            return text
+    return ""
 
 
-def _read(path: Path) -> Json:
+def _read_document(path: Path) -> Json:
     data = read_bounded(path)
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = decode_text(data)
         if path.suffix.lower() == ".toml":
             return parse_toml(text)
         if path.suffix.lower() == ".json":
@@ -78,7 +99,7 @@ def _read(path: Path) -> Json:
         raise McpverError(f"cannot read the version from {path}: {error}") from None
 
 
-def _at(document: Json, key: str) -> str:
+def _text_at_key(document: Json, key: str) -> str:
     for step in key.split("."):
         document = as_object(document).get(step)
     return as_text(document)

@@ -1,89 +1,98 @@
 """The files under contracts/: releases, and the sign-offs that wait for one."""
 
-import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from mcpver.release.store.records import Approval, Lineage, Release, ReleaseRecord, ReleaseStamp
 from mcpver.sources import snapshots
 from mcpver.sources.release_files import RELEASES_FOLDER, list_recorded_versions
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, as_object, encode_json_file, parse_json, sort_keys
+from mcpver.support.json_value import Json, JsonObject, encode_json_file, sort_keys
+from mcpver.support.stored_format import convert_stored, load_stored
 from mcpver.support.version import Version
 
 APPROVAL_FORMAT = 1
-_STAMP_BYTES = 512
-_END_OF_STAMP = re.compile(rb',\s*"migrations":')
+_RESTORE = "restore it from git"
 
-T = TypeVar("T")
+
+class _StampFields(Struct, rename="camel"):
+    """The keys of a release file that place it in the history. Decoding skips all the others."""
+
+    format: Json
+    version: Json
+    predecessor: Json = msgspec.UNSET
+    date: Json = None
+    hotfix: Json = False
+    ttl_ms: Json = 0
 
 
 class ReleaseStore:
+    """Reads a project's contracts/ folder, and gives the contents of new files for it."""
+
     def __init__(self, project: Path) -> None:
         self.folder = project / RELEASES_FOLDER
 
     def lineage(self) -> Lineage:
-        return Lineage(self._stamp(version) for version in list_recorded_versions(self.folder))
+        """Reads the order of the recorded releases."""
+        return Lineage(self._read_stamp(version) for version in list_recorded_versions(self.folder))
 
     def path_of(self, version: str) -> Path:
         return self.folder / f"{Version.parse(version).text}.json"
 
     def read(self, stamp: ReleaseStamp) -> Release:
+        """Reads a whole release."""
         path = self.path_of(stamp.version)
         contract, document = snapshots.load_with_document(read_bounded(path), str(path))
-        return Release(stamp, contract, _converted(document, ReleaseRecord, path))
+        record = convert_stored(document, ReleaseRecord, label=str(path), noun="release", remedy=_RESTORE)
+        return Release(stamp, contract, record)
 
     def file_of(self, release: Release) -> dict[Path, bytes | None]:
+        """Gives the path and contents of a release's file, for `write_together`."""
         record = msgspec.to_builtins(release.record)
         about = {**msgspec.to_builtins(release.stamp), **record, "removed": sort_keys(record["removed"])}
         return {self.path_of(release.stamp.version): snapshots.dump(release.contract, about)}
 
     def approvals(self) -> dict[Path, Approval]:
+        """Reads the sign-offs that wait for a release, by their file."""
         paths = sorted((self.folder / "approvals").glob("*.json"))
-        return {path: read_record(path, Approval, APPROVAL_FORMAT) for path in paths}
+        return {path: _read_approval(path) for path in paths}
 
     def file_of_approval(self, approval: Approval) -> dict[Path, bytes | None]:
-        """Named after its contents too, so that no two branches ever write one file differently."""
+        """Gives the path and contents of a sign-off's file, for `write_together`.
+
+        The name includes a checksum, so that two branches never write one file differently.
+        """
         data = encode_json_file({"format": APPROVAL_FORMAT, **msgspec.to_builtins(approval)})
         return {self.folder / "approvals" / f"{approval.fingerprint}-{zlib.crc32(data):08x}.json": data}
 
-    def _stamp(self, version: str) -> ReleaseStamp:
-        """Reads only the top of the file, so that a long history costs nothing."""
+    def _read_stamp(self, version: str) -> ReleaseStamp:
         path = self.folder / f"{version}.json"
-        with path.open("rb") as file:
-            top = file.read(_STAMP_BYTES)
-        end = _END_OF_STAMP.search(top)
-        try:
-            document = as_object(parse_json(top[: end.start()] + b"}")) if end else {}
-        except ValueError:
-            document = {}
-        if document.get("format") != snapshots.FORMAT or "version" not in document:
-            document = snapshots.load_with_document(read_bounded(path), str(path))[1]
-        if document.get("version", version) != version and "predecessor" in document:
-            raise McpverError(f"{path} records another version than its name says; restore it from git")
-        return _converted({**document, "version": version}, ReleaseStamp, path)
+        fields = _decode_stamp_fields(read_bounded(path), path)
+        if fields.get("version", version) != version and "predecessor" in fields:
+            raise McpverError(f"{path} records another version than its name says; {_RESTORE}")
+        fields["version"] = version
+        return convert_stored(fields, ReleaseStamp, label=str(path), noun="release", remedy=_RESTORE)
 
 
-def read_record(path: Path, kind: type[T], newest_format: int) -> T:
-    try:
-        document = as_object(parse_json(read_bounded(path)))
-    except ValueError:
-        raise McpverError(
-            f"{path} is not JSON; resolve its merge conflict, or restore or delete it"
-        ) from None
-    if isinstance(document.get("format"), int) and document["format"] > newest_format:
-        raise McpverError(
-            f"{path} has format {document['format']}, and this mcpver reads up to {newest_format}; upgrade mcpver"
-        )
-    return _converted(document, kind, path)
+def _decode_stamp_fields(data: bytes, path: Path) -> JsonObject:
+    """Decodes only the stamp's fields where it can, because every command reads those of all releases."""
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        fields: JsonObject = msgspec.to_builtins(msgspec.json.decode(data, type=_StampFields))
+        if fields["format"] == snapshots.FORMAT:
+            return fields
+    # The full loader reads plain snapshots and files with a BOM too, and explains what is wrong with others.
+    _, document = snapshots.load_with_document(data, str(path))
+    return document
 
 
-def _converted(document: Json, kind: type[T], path: Path) -> T:
-    try:
-        return msgspec.convert(document, kind)
-    except msgspec.ValidationError as error:
-        raise McpverError(f"{path} is damaged ({error}); restore it from git") from None
+def _read_approval(path: Path) -> Approval:
+    remedy = "resolve its merge conflict, or restore or delete it"
+    data = read_bounded(path)
+    return load_stored(
+        data, Approval, label=str(path), noun="sign-off", newest=APPROVAL_FORMAT, remedy=remedy
+    )

@@ -1,0 +1,77 @@
+"""Checks the rules of mcpver.toml that the types of its tables cannot express."""
+
+import re
+from collections.abc import Sequence
+
+from mcpver.config.mistakes import ConfigMistakeError
+from mcpver.config.tables import Config, ServerConfig, WebhookConfig
+from mcpver.migrations.declarations import Deprecation, Migration, target_of
+from mcpver.support.phrasing import show_value
+from mcpver.support.toml_lines import TomlKeyPath
+from mcpver.support.toml_text import PATH_REMEDY
+from mcpver.support.version import Version
+
+MIGRATION_TABLES = ("rename", "rename_param", "deprecate")
+# In double quotes, `.venv\bin` and `C:\tools` are valid TOML, and hold a backspace and a tab.
+_ESCAPED_PATH = re.compile(r"(?:[A-Za-z]:|\.)[\t\n\r]|[^\n]*[\b\f]")
+
+
+def validate_config(config: Config) -> None:
+    """Raises ConfigMistakeError for the first rule that the configuration breaks."""
+    _validate_server(config.server)
+    if config.policy.require_bump and not config.server.version_from:
+        raise ConfigMistakeError(
+            ("policy", "require_bump"), "it needs a version to look at; set server.version_from"
+        )
+    _validate_variable_name(("usage", "caller_key_env"), config.usage.caller_key_env)
+    for table in MIGRATION_TABLES:
+        _validate_migration_table(table, getattr(config, table))
+    _validate_webhooks(config.webhook)
+
+
+def _validate_server(server: ServerConfig) -> None:
+    ways_to_reach = [way for way in (server.command, server.url, server.source) if way]
+    if len(ways_to_reach) > 1:
+        raise ConfigMistakeError(("server",), "give only one of command, url and source")
+    if any(_ESCAPED_PATH.match(word) for word in server.command):
+        raise ConfigMistakeError(("server", "command"), PATH_REMEDY)
+    if server.url and not re.match(r"https?://|\$\{", server.url):
+        raise ConfigMistakeError(("server", "url"), "it must start with http:// or https://")
+
+
+def _validate_migration_table(table: str, entries: Sequence[Migration]) -> None:
+    seen = set()
+    for index, entry in enumerate(entries):
+        if entry.key in seen:
+            raise ConfigMistakeError((table, index), f"{target_of(entry)} is declared twice; keep one entry")
+        seen.add(entry.key)
+        names = [entry.key.name]
+        if not isinstance(entry, Deprecation):
+            names += [entry.old, entry.new]
+        if "" in names:
+            raise ConfigMistakeError((table, index), "a name is empty")
+        if entry.since and not Version.find(entry.since):
+            problem = f'{show_value(entry.since)} is not a version; write it as "1.2.0"'
+            raise ConfigMistakeError((table, index, "since"), problem)
+
+
+def _validate_webhooks(webhooks: Sequence[WebhookConfig]) -> None:
+    seen = set()
+    for index, webhook in enumerate(webhooks):
+        place = ("webhook", index)
+        if webhook.name in seen:
+            raise ConfigMistakeError((*place, "name"), "another webhook has this name; give each its own")
+        seen.add(webhook.name)
+        if bool(webhook.url) == bool(webhook.url_env):
+            raise ConfigMistakeError(place, "give one of url and url_env")
+        if webhook.format == "json" and not webhook.secret_env:
+            raise ConfigMistakeError(
+                place, "secret_env is missing; name the variable that holds the signing secret"
+            )
+        _validate_variable_name((*place, "url_env"), webhook.url_env)
+        _validate_variable_name((*place, "secret_env"), webhook.secret_env)
+
+
+def _validate_variable_name(place: TomlKeyPath, name: str | None) -> None:
+    if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ConfigMistakeError(place, "write the NAME of an environment variable, not its value")
