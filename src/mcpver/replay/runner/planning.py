@@ -1,4 +1,4 @@
-"""Where a recorded call goes now, what the schema makes of it, and whether it may be executed."""
+"""Decides where a recorded call goes now, whether the schema accepts it, and whether it may be executed."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase

@@ -35,9 +35,14 @@ class ReplayTarget(Protocol):
 
     is_down: bool
 
-    def restart(self) -> None: ...
-    def send(self, name: str, arguments: JsonObject) -> None: ...
-    def receive(self) -> ToolAnswer: ...
+    def restart(self) -> None:
+        """Starts the server again. Raises McpverError if that fails."""
+
+    def send(self, name: str, arguments: JsonObject) -> None:
+        """Sends a call, without waiting for its answer."""
+
+    def receive(self) -> ToolAnswer:
+        """Waits for the answer to the last call."""
 
 
 def check_calls(calls: Iterable[RecordedCall], planner: CallPlanner, options: ReplayConfig) -> CallJudge:

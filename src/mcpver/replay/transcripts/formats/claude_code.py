@@ -36,6 +36,7 @@ class ClaudeCodeReader(TranscriptReader):
     takes_leftovers = True
 
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
+        """Takes any record of a session, also one that holds no call."""
         if _RECORD_KEYS.isdisjoint(value):
             return False
         content = as_object(value.get("message", value)).get("content")

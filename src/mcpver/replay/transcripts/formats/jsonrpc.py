@@ -27,6 +27,7 @@ class JsonRpcReader(TranscriptReader):
         self._other_requests: RecentCache[tuple[str, bytes], None] = RecentCache(_MOST_OTHER_REQUESTS)
 
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
+        """Takes a message, or an object that wraps one."""
         if _is_message(value):
             messages, stream = [value], ""
         elif value.keys().isdisjoint(_WRAPPERS):

@@ -22,6 +22,7 @@ class OpenAiReader(TranscriptReader):
     """Reads the finished `mcp_call` items, each once."""
 
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
+        """Takes an item, or a response, event or list that may hold some."""
         kind = value.get("type")
         if kind in ("mcp_approval_request", "function_call", "custom_tool_call"):
             # These have a name and arguments too, but no MCP server was called.

@@ -19,6 +19,7 @@ class PlainReader(TranscriptReader):
     """Reads one call from each JSON object."""
 
     def take(self, value: JsonObject, line: int, prefix: str) -> bool:
+        """Takes an object that has a tool's name, and arguments, a result or an error."""
         name = value.get("name", value.get("tool"))
         if not (isinstance(name, str) and name) or _CALL_KEYS.isdisjoint(value):
             return False
