@@ -24,7 +24,7 @@ def each_rule_of(command):
 @each_rule_of("diff")
 def test_the_example_gives_its_rule_alone(rule, tmp_path):
     before, after = write(tmp_path / "before.json", rule.before), write(tmp_path / "after.json", rule.after)
-    open_enums = ["find_parcels/status"] * (rule.id == "open-enum-extended")
+    open_enums = ["find_parcels/status"] if rule.id == "open-enum-extended" else []
     comparison = mcpver.compare(before, after, open_enums=open_enums)
     assert set(rules(comparison)) == {rule.id}
     assert comparison.bump == rule.bump
@@ -39,8 +39,8 @@ def test_explain():
     assert_refused(cli("explain", "input-narowed"), "did you mean input-narrowed?")
 
 
-def arranged(folder, example):
-    """A project whose server and mcpver.toml are the example's."""
+def make_project(folder, example):
+    """Makes a project whose server and mcpver.toml are the example's."""
     project = Project(folder)
     project.serve(*example["tools"])
     tables = {key: value for key, value in example.items() if key not in ("tools", "version")}
@@ -52,16 +52,16 @@ def arranged(folder, example):
 @each_rule_of("check")
 def test_the_example_of_a_gate_rule(rule, tmp_path):
     # Imported, because the gate would refuse some of these as a first release.
-    arranged(tmp_path, rule.before).ok("release", "1.0.0", "--shipped", START)
+    make_project(tmp_path, rule.before).ok("release", "1.0.0", "--shipped", START)
     words = ["release", rule.after["version"]] if "version" in rule.after else ["check"]
-    findings = arranged(tmp_path, rule.after).json(*words)["findings"]
+    findings = make_project(tmp_path, rule.after).json(*words)["findings"]
     assert (rule.id, rule.level, rule.bump) in [(f["rule"], f["level"], f["bump"]) for f in findings]
 
 
 @each_rule_of("lint")
 def test_the_example_of_a_lint_rule(rule, tmp_path):
     before, after = (
-        arranged(tmp_path, example).json("lint")["findings"] for example in (rule.before, rule.after)
+        make_project(tmp_path, example).json("lint")["findings"] for example in (rule.before, rule.after)
     )
     assert ({finding["rule"] for finding in before}, after) == ({rule.id}, [])
 

@@ -16,10 +16,12 @@ DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"
 
 
 def record(*required, **properties):
+    """Builds the schema of an object with these properties."""
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
 def closed(*required, **properties):
+    """Builds the schema of an object that refuses undeclared properties."""
     return {**record(*required, **properties), "additionalProperties": False}
 
 
@@ -28,6 +30,7 @@ def array(items, **keywords):
 
 
 def tool(name="t", description=None, schema=None, **fields):
+    """Builds a tool definition."""
     described = {"description": description} if description else {}
     return {
         "name": name,
@@ -38,11 +41,12 @@ def tool(name="t", description=None, schema=None, **fields):
 
 
 def compare_tools(old, new, **options):
+    """Compares two lists of tool definitions."""
     return mcpver.compare(mcpver.Contract(tools=tuple(old)), mcpver.Contract(tools=tuple(new)), **options)
 
 
 def schema_findings(old, new, side="input", **options):
-    """The findings between two schemas of one tool. Each witness is checked on the way."""
+    """Gives the findings between two schemas of one tool, and checks each witness."""
     before, after = ({**tool(), f"{side}Schema": schema} for schema in (old, new))
     findings = compare_tools([before], [after], **options).findings
     for finding in findings:
@@ -52,33 +56,34 @@ def schema_findings(old, new, side="input", **options):
 
 
 def rules(findings):
+    """Lists the rule ids of some findings, or of a comparison, in sorted order."""
     return sorted(finding.rule for finding in getattr(findings, "findings", findings))
 
 
 def accepts(schema, value):
-    """By a validator that mcpver does not use."""
+    """Tells whether a schema accepts a value, using a validator that mcpver does not use."""
     validator = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
     return validator(schema, registry=Registry()).is_valid(value)
 
 
-def holds(value, steps):
-    """Is there anything at this path, where `*` is any member?"""
+def has_path(value, steps):
+    """Tells whether a value has anything at a path, where `*` is any member."""
     if not steps:
         return True
-    members = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    return any(steps[0] in ("*", str(key)) and holds(member, steps[1:]) for key, member in members)
+    if not isinstance(value, dict | list):
+        return False
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    return any(steps[0] in ("*", str(key)) and has_path(member, steps[1:]) for key, member in members)
 
 
 def is_true_witness(finding, old, new):
-    """Does the witness show what its kind says?"""
+    """Tells whether a finding's witness shows what its kind says."""
     witness = finding.witness
     if witness.kind == "rejected":
         sender, receiver = (old, new) if witness.side == "input" else (new, old)
         return accepts(sender, witness.value) and not accepts(receiver, witness.value)
     steps = [step.replace("~1", "/").replace("~0", "~") for step in finding.path.split("/")[1:]]
-    return accepts(old, witness.value) and holds(witness.value, steps) == (witness.kind != "default")
+    return accepts(old, witness.value) and has_path(witness.value, steps) == (witness.kind != "default")
 
 
 def assert_true_witness(finding, old, new):
@@ -90,6 +95,7 @@ BANK = record("kind", "iban", kind={"const": "bank"}, iban=STRING)
 
 
 def at_x(old, new, side="input", **options):
+    """Gives the findings when the schema of a property named `x` changes."""
     return schema_findings(record(x=old), record(x=new), side, **options)
 
 
@@ -102,4 +108,5 @@ def count(**keywords):
 
 
 def mapping(values):
+    """Builds the schema of an object with any keys and these values."""
     return {"type": "object", "additionalProperties": values}

@@ -37,13 +37,22 @@ SCALAR_KEYWORDS = {
     "boolean": {},
     "null": {},
 }
+PYTHON_TYPES = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "null": (type(None),),
+}
 
 
-def some(chance, options, probability=0.3):
+def choose_keywords(chance, options, probability=0.3):
+    """Picks each keyword of `options` with this probability, and one of its values."""
     return {key: chance.choice(values) for key, values in options.items() if chance.random() < probability}
 
 
 def random_object(chance, depth):
+    """Builds an object schema, sometimes with conditions."""
     names = chance.sample(NAMES, chance.randint(1, 3))
     schema = {"type": "object", "properties": {name: random_schema(chance, depth - 1) for name in names}}
     schema["required"] = [name for name in names if chance.random() < 0.4]
@@ -55,10 +64,20 @@ def random_object(chance, depth):
         "patternProperties": [{"^z": {"type": "integer"}}],
         "unevaluatedProperties": [False],
     }
-    return {**schema, **some(chance, conditions, 0.1)}
+    return {**schema, **choose_keywords(chance, conditions, 0.1)}
+
+
+def random_tagged_union(chance, depth):
+    """Builds a union of two objects that a `kind` property tells apart."""
+    variants = [random_object(chance, depth) for _ in range(2)]
+    for tag, variant in zip("xy", variants, strict=True):
+        variant["properties"]["kind"] = {"const": tag}
+        variant["required"].append("kind")
+    return {"oneOf": variants}
 
 
 def random_schema(chance, depth):
+    """Builds a schema of any kind that nests at most `depth` levels."""
     kinds = ["scalar"] * 4 + ["enum", "types"]
     if depth > 0:
         kinds += [
@@ -83,7 +102,7 @@ def random_schema(chance, depth):
     match kind:
         case "scalar":
             name = chance.choice(list(SCALAR_KEYWORDS))
-            return {"type": name, **some(chance, SCALAR_KEYWORDS[name])}
+            return {"type": name, **choose_keywords(chance, SCALAR_KEYWORDS[name])}
         case "enum":
             return {"enum": chance.sample(SCALARS[5:], chance.randint(1, 3))}
         case "types":
@@ -94,7 +113,7 @@ def random_schema(chance, depth):
             return {"type": "object", "additionalProperties": child()}
         case "array":
             lengths = {"minItems": [1, 2], "maxItems": [1, 3], "uniqueItems": [True]}
-            return {"type": "array", "items": child(), **some(chance, lengths)}
+            return {"type": "array", "items": child(), **choose_keywords(chance, lengths)}
         case "tuple":
             return {
                 "type": "array",
@@ -106,11 +125,7 @@ def random_schema(chance, depth):
         case "allOf":
             return {"allOf": [random_object(chance, depth - 1), random_object(chance, depth - 1)]}
         case "tagged":
-            variants = [random_object(chance, depth - 1) for _ in range(2)]
-            for tag, variant in zip("xy", variants, strict=True):
-                variant["properties"]["kind"] = {"const": tag}
-                variant["required"].append("kind")
-            return {"oneOf": variants}
+            return random_tagged_union(chance, depth - 1)
         case "ref":
             return {"$ref": "#/$defs/node"}
         case "not":
@@ -123,22 +138,23 @@ def random_schema(chance, depth):
 
 
 def random_root(chance):
+    """Builds a whole schema, with one recursive definition."""
     node = random_object(chance, 1)
     node["properties"]["kids"] = {"type": "array", "items": {"$ref": "#/$defs/node"}}
     return {**random_object(chance, 3), "$defs": {"node": node}}
 
 
 def slots(schema):
-    """Each (container, key) that holds a subschema."""
+    """Yields each (container, key) that holds a subschema."""
     for keyword, value in schema.items():
         if keyword in ("properties", "patternProperties", "$defs"):
             places = [(value, name) for name in value]
         elif keyword in ("anyOf", "oneOf", "allOf", "prefixItems"):
             places = [(value, index) for index in range(len(value))]
+        elif keyword in ("items", "additionalProperties", "not", "then", "else"):
+            places = [(schema, keyword)]
         else:
-            places = [(schema, keyword)] * (
-                keyword in ("items", "additionalProperties", "not", "then", "else")
-            )
+            continue
         for container, key in places:
             if isinstance(container[key], dict):
                 yield container, key
@@ -146,7 +162,7 @@ def slots(schema):
 
 
 def edited(chance, root):
-    """A copy with one small edit."""
+    """Gives a copy of a schema with one small edit."""
     root = copy.deepcopy(root)
     container, key = chance.choice(list(slots(root)))
     node = container[key]
@@ -159,7 +175,9 @@ def edited(chance, root):
             (other for other in relatives if other.get("type") == node.get("type") and "$ref" not in other),
             node,
         )
-        node.update([chance.choice(list(donor.items()))] if donor else [])
+        if donor:
+            keyword, value = chance.choice(list(donor.items()))
+            node[keyword] = value
     elif edit == "nullable":
         container[key] = {"anyOf": [node, {"type": "null"}]}
     elif edit == "unite":
@@ -172,7 +190,7 @@ def edited(chance, root):
 
 
 def respelled(chance, root):
-    """A copy that means the same."""
+    """Gives a copy of a schema that is written differently and means the same."""
     root = copy.deepcopy(root)
     for number in range(3):
         container, key = chance.choice(list(slots(root)))
@@ -192,7 +210,7 @@ def respelled(chance, root):
 
 
 def guess_value(chance, schema, root, depth=0):
-    """Often, not always, a value that fits. Objects hold declared properties, or extras where a schema invites them."""
+    """Guesses a value that often, but not always, fits the schema."""
     if not isinstance(schema, dict) or depth > 6:
         return chance.choice(SCALARS)
 
@@ -203,40 +221,38 @@ def guess_value(chance, schema, root, depth=0):
         return guess(root["$defs"][schema["$ref"].rpartition("/")[2]])
     if "const" in schema or "enum" in schema:
         return chance.choice(schema.get("enum") or [schema["const"]])
-    if "properties" not in schema:
-        if members := schema.get("anyOf") or schema.get("oneOf"):
-            # A value that fits only another variant would hold properties which that one does not declare.
-            member = chance.choice(members)
-            value = guess(member)
-            return value if accepts({**member, "$defs": root["$defs"]}, value) else None
-        if "allOf" in schema:
-            parts = [guess(member) for member in schema["allOf"]]
-            return (
-                {k: v for part in parts for k, v in part.items()}
-                if all(isinstance(p, dict) for p in parts)
-                else parts[0]
-            )
+    members = schema.get("anyOf") or schema.get("oneOf")
+    if members and "properties" not in schema:
+        # A value that fits only another variant would hold properties which that one does not declare.
+        member = chance.choice(members)
+        value = guess(member)
+        return value if accepts({**member, "$defs": root["$defs"]}, value) else None
+    if "allOf" in schema and "properties" not in schema:
+        return merge_values([guess(member) for member in schema["allOf"]])
     if "properties" in schema or schema.get("type") == "object":
-        required = schema.get("required", [])
-        value = {
-            k: guess(v)
-            for k, v in schema.get("properties", {}).items()
-            if k in required or chance.random() < 0.5
-        }
-        if schema.get("additionalProperties") and chance.random() < 0.5:
-            value["other"] = guess(schema["additionalProperties"])
-        if "patternProperties" in schema and chance.random() < 0.5:
-            value["zed"] = guess(schema["patternProperties"]["^z"])
-        return value
+        return guess_object(chance, schema, guess)
     if schema.get("type") == "array":
-        members = [*schema.get("prefixItems", []), *[schema.get("items")] * 4]
+        members = schema.get("prefixItems", []) + [schema.get("items")] * 4
         return [guess(member) for member in members[: chance.randint(0, 4)]]
-    kinds = {
-        "string": (str,),
-        "integer": (int,),
-        "number": (int, float),
-        "boolean": (bool,),
-        "null": (type(None),),
-    }
-    wanted = kinds.get(str(schema.get("type")))
+    wanted = PYTHON_TYPES.get(str(schema.get("type")))
     return chance.choice([value for value in SCALARS if not wanted or type(value) in wanted])
+
+
+def merge_values(values):
+    """Merges the values if all are objects, and otherwise gives the first."""
+    if not all(isinstance(value, dict) for value in values):
+        return values[0]
+    return {name: member for value in values for name, member in value.items()}
+
+
+def guess_object(chance, schema, guess):
+    """Guesses an object with declared properties, and with others only if the schema invites them."""
+    value = {}
+    for name, child in schema.get("properties", {}).items():
+        if name in schema.get("required", []) or chance.random() < 0.5:
+            value[name] = guess(child)
+    if schema.get("additionalProperties") and chance.random() < 0.5:
+        value["other"] = guess(schema["additionalProperties"])
+    if "patternProperties" in schema and chance.random() < 0.5:
+        value["zed"] = guess(schema["patternProperties"]["^z"])
+    return value
