@@ -1,1 +1,1 @@
-"""Two contracts become findings. Pure."""
+"""Compares two contracts, and gives findings. Nothing here reads or writes a file."""

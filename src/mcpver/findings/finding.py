@@ -71,12 +71,15 @@ class Finding(Struct, frozen=True, kw_only=True):
     name: str
     # A JSON Pointer into the arguments or the result, or "" if it is not about one place there.
     path: str
-    message: str
+    # What happened, without the place or the clients. `message` puts the three together.
+    detail: str
     # Identifies the change from one run to the next. A stored sign-off refers to it.
     fingerprint: str
     side: Side | None = None
     # The path as people write it, such as `fields[].ref`. If there is one, the message starts with it.
     place: str = ""
+    # The clients that it concerns, such as "legacy clients", if that is not all of them.
+    only_for: str = ""
     witness: Witness | None = None
     word_diff: WordDiff = ()
     # What allows it to ship, if anything does.
@@ -85,6 +88,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     remedy: str = ""
     # True if the remedy ends in an mcpver command, so that a report may append flags to it.
     remedy_ends_in_command: bool = False
+    # If the remedy is the command that signs it off: the flags that follow that command. With these, a
+    # report can write one command for a group of findings.
+    approve_flags: str | None = None
     # The key of the migration that it concerns.
     migration: tuple[str, ...] = ()
     site: AuditSite | None = None
@@ -93,6 +99,16 @@ class Finding(Struct, frozen=True, kw_only=True):
     # The same evidence for programs, as more keys of its JSON. If it has `file` and `line`, reports
     # show the finding at that place.
     facts: JsonObject = {}
+
+    @property
+    def description(self) -> str:
+        """What happened, and for which clients, without the place."""
+        return f"{self.detail} (only for {self.only_for})" if self.only_for else self.detail
+
+    @property
+    def message(self) -> str:
+        """The whole finding in words."""
+        return f"{self.place}: {self.description}" if self.place else self.description
 
     @property
     def is_problem(self) -> bool:

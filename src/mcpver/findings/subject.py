@@ -15,6 +15,11 @@ from mcpver.support.json_value import Json, JsonObject, encode_json, is_empty, n
 from mcpver.support.phrasing import join_names
 
 
+def compute_fingerprint(change: bytes) -> str:
+    """Hashes the description of a change into the fingerprint that sign-offs name."""
+    return blake2b(change, digest_size=16).hexdigest()
+
+
 def reclassify_finding(finding: Finding, rule: str) -> Finding:
     """Puts a finding under a more exact rule. It keeps its fingerprint, which stored sign-offs name."""
     return replace(finding, rule=rule, level=RULES[rule].level, bump=RULES[rule].bump)
@@ -56,8 +61,8 @@ class FindingSubject(Struct, frozen=True):
             side=self.side,
             path=path,
             place=place,
-            message=f"{place}: {message}" if place else message,
-            fingerprint=blake2b(change, digest_size=16).hexdigest(),
+            detail=message,
+            fingerprint=compute_fingerprint(change),
             witness=witness,
             word_diff=word_diff,
         )

@@ -1,1 +1,1 @@
-"""Designs that break easily, found in one contract. Pure."""
+"""Finds the designs in one contract that break easily. Nothing here reads or writes a file."""

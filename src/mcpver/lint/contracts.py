@@ -8,15 +8,17 @@ from msgspec.structs import replace
 from mcpver.clients.limits import DEFAULT_CLIENTS, PROFILES
 from mcpver.config.tables import LintConfig
 from mcpver.diff.acceptance.check import check_acceptance
-from mcpver.diff.contract.callables import check_definition
-from mcpver.diff.contract.contracts import estimate_tokens
+from mcpver.diff.contract.definitions import check_definition
 from mcpver.diff.contract.pairing_by_name import pair_by_name
+from mcpver.diff.contract.token_size import estimate_tokens
 from mcpver.findings.finding import Comparison, Finding, Size
 from mcpver.findings.rules import RULES
 from mcpver.findings.subject import FindingSubject
-from mcpver.lint.lifecycle import find_stale_references, find_vague_deprecations, find_versioned_twins
+from mcpver.lint.client_limits import check_client_limits
+from mcpver.lint.lifecycle import find_vague_deprecations, find_versioned_twins
 from mcpver.lint.permission_boundary import find_boundary, spell_allow_rules
 from mcpver.lint.schema_design import find_rigid_outputs, find_unstated_defaults, find_untyped_parameters
+from mcpver.lint.stale_references import find_stale_references
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.client_views import apply_view
 from mcpver.protocol.contract import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Contract
@@ -30,6 +32,8 @@ DEFAULT_TOKEN_BUDGET = 25_000
 
 
 class LintResult(Struct, frozen=True):
+    """What `lint` found in one contract."""
+
     comparison: Comparison
     # By client, the smallest allow rules that select exactly the read-only tools.
     allow_rules: dict[str, list[str]]
@@ -41,63 +45,61 @@ def lint_contract(
     settings: LintConfig,
     open_enums: Sequence[str] = (),
     migrations: Migrations | None = None,
-    former: Collection[str] = (),
+    old_names: Collection[str] = (),
 ) -> LintResult:
-    """`server` is the name that users give it in their clients. `former` has tool names that it once had."""
-    _check_names(settings.disable, RULES, "rule", "; mcpver explain lists them")
-    _check_names(settings.clients, PROFILES, "client", f"; choose among {', '.join(PROFILES)}")
+    """Run the lint rules that `settings` leaves on.
+
+    `server` is the name that users give the server in their clients. `old_names` has the names that its
+    tools had in earlier releases.
+    """
+    _require_known(settings.disable, RULES, "rule", "; mcpver explain lists them")
+    _require_known(settings.clients, PROFILES, "client", f"; choose among {', '.join(PROFILES)}")
     migrations = migrations or Migrations()
     tools = contract.callables("tool")
     deprecations = {entry.tool: entry for entry in migrations.deprecate}
     boundary = find_boundary(tools)
     findings = [
         *pair_by_name(TOOLS, (), contract.tools).findings,
-        *(
-            finding
-            for name, tool in tools.items()
-            for finding in _of_one_tool(name, tool, open_enums, contract.protocol_version)
-        ),
+        *_check_tools(contract, open_enums),
         *_check_other_lists(contract),
         *_check_legacy_view(contract),
-        *_client_limits(contract, server, settings.clients or DEFAULT_CLIENTS),
-        *find_stale_references(contract, {*former, *(entry.old for entry in migrations.rename)}),
+        *check_client_limits(contract, server, settings.clients or DEFAULT_CLIENTS),
+        *find_stale_references(contract, {*old_names, *(entry.old for entry in migrations.rename)}),
         *find_vague_deprecations(tools, deprecations),
         *find_versioned_twins(tools, deprecations),
-        *_token_budget(tools, server, settings.token_budget or DEFAULT_TOKEN_BUDGET),
-        *_obstacles(boundary.obstacles, server),
+        *_check_token_budget(tools, server, settings.token_budget or DEFAULT_TOKEN_BUDGET),
+        *_report_proposed_names(boundary.proposed_names, server),
     ]
-    kept = {f.fingerprint: replace(f, bump="none") for f in findings if f.rule not in settings.disable}
-    is_wanted = "permission-boundary" not in settings.disable
-    notes = ["No tool is marked read-only, so users cannot allow the reads alone; set readOnlyHint."]
-    is_unmarked = bool(tools) and not any(
-        "readOnlyHint" in as_object(tool.get("annotations")) for tool in tools.values()
-    )
-    size = estimate_tokens(contract.tools)
+    unique = {
+        finding.fingerprint: replace(finding, bump="none")
+        for finding in findings
+        if finding.rule not in settings.disable
+    }
+    notes: tuple[str, ...] = ()
+    allow_rules = {}
+    if "permission-boundary" not in settings.disable:
+        notes = tuple(_note_missing_hints(tools))
+        allow_rules = spell_allow_rules(server, boundary.globs)
+    tokens = estimate_tokens(contract.tools)
+    size = Size(tokens, tokens, {})
     return LintResult(
-        Comparison(
-            findings=tuple(kept.values()),
-            renames=(),
-            size=Size(size, size, {}),
-            notes=tuple(notes * (is_wanted and is_unmarked)),
-        ),
-        spell_allow_rules(server, boundary.globs if is_wanted else []),
+        Comparison(findings=tuple(unique.values()), renames=(), size=size, notes=notes), allow_rules
     )
 
 
-def _check_names(names: Sequence[str], known: Collection[str], noun: str, advice: str) -> None:
+def _require_known(names: Sequence[str], known: Collection[str], noun: str, advice: str) -> None:
     for name in names:
         if name not in known:
             raise McpverError(f"there is no {noun} {show_value(name)}{did_you_mean(name, known) or advice}")
 
 
-def _of_one_tool(
-    name: str, tool: JsonObject, open_enums: Sequence[str], revision: str | None
-) -> Iterator[Finding]:
-    yield from check_definition(FindingSubject("tool", name), tool, revision)
-    parameters = Parameters(tool.get("inputSchema"))
-    yield from find_untyped_parameters(name, parameters)
-    yield from find_unstated_defaults(name, parameters)
-    yield from find_rigid_outputs(name, tool, open_enums)
+def _check_tools(contract: Contract, open_enums: Sequence[str]) -> Iterator[Finding]:
+    for name, tool in contract.callables("tool").items():
+        yield from check_definition(FindingSubject("tool", name), tool, contract.protocol_version)
+        parameters = Parameters(tool.get("inputSchema"))
+        yield from find_untyped_parameters(name, parameters)
+        yield from find_unstated_defaults(name, parameters)
+        yield from find_rigid_outputs(name, tool, open_enums)
 
 
 def _check_other_lists(contract: Contract) -> Iterator[Finding]:
@@ -115,53 +117,25 @@ def _check_legacy_view(contract: Contract) -> Iterator[Finding]:
             yield from check_definition(FindingSubject("tool", name), tool, view.protocol_version)
 
 
-def _client_limits(contract: Contract, server: str, clients: Sequence[str]) -> Iterator[Finding]:
-    tools = contract.callables("tool")
-    breaches: dict[tuple[FindingSubject, str, str], list[str]] = {}
-    for client in dict.fromkeys(clients):
-        check, most_tools, most_bytes = PROFILES[client]
-        found = [
-            (FindingSubject("tool", name), *breach)
-            for name, tool in tools.items()
-            for breach in check(tool, server)
-        ]
-        if most_tools and len(tools) > most_tools:
-            found.append(
-                (
-                    FindingSubject("server", server),
-                    "client-risk",
-                    f"a request may have {most_tools} tools, and this has {len(tools)}",
-                )
-            )
-        if most_bytes and len((contract.instructions or "").encode(errors="replace")) > most_bytes:
-            found.append(
-                (
-                    FindingSubject("server", server),
-                    "client-risk",
-                    f"instructions are cut at {most_bytes:,} bytes",
-                )
-            )
-        for key in found:
-            breaches.setdefault(key, []).append(client)
-    for (subject, rule, message), affected in breaches.items():
-        yield subject.finding(
-            rule,
-            f"{message} (client: {', '.join(affected)})",
-            new=message,
-        )
-
-
-def _obstacles(proposals: dict[str, str], server: str) -> Iterator[Finding]:
+def _report_proposed_names(proposals: dict[str, str], server: str) -> Iterator[Finding]:
     if proposals:
         names = ", ".join(f"{name} → {proposal}" for name, proposal in proposals.items())
         message = f"no prefixes select exactly the read-only tools; these names would: {names}"
         yield FindingSubject("server", server).finding("permission-boundary", message, new=sorted(proposals))
 
 
-def _token_budget(tools: dict[str, JsonObject], server: str, budget: int) -> Iterator[Finding]:
+def _note_missing_hints(tools: dict[str, JsonObject]) -> Iterator[str]:
+    if tools and not any("readOnlyHint" in as_object(tool.get("annotations")) for tool in tools.values()):
+        yield "No tool is marked read-only, so users cannot allow the reads alone; set readOnlyHint."
+
+
+def _check_token_budget(tools: dict[str, JsonObject], server: str, budget: int) -> Iterator[Finding]:
     total = estimate_tokens(tools.values())
     if total > budget:
         sizes = sorted(((estimate_tokens([tool]), name) for name, tool in tools.items()), reverse=True)
         largest = join_names([f"{name} ({size:,})" for size, name in sizes[:3]])
-        message = f"the tool list is about {total:,} tokens, over the budget of {budget:,}; the largest are {largest}"
+        message = (
+            f"the tool list is about {total:,} tokens, over the budget of {budget:,}; "
+            f"the largest are {largest}"
+        )
         yield FindingSubject("server", server).finding("token-budget", message, new=budget)

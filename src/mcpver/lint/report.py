@@ -1,4 +1,4 @@
-"""The report of `lint`."""
+"""Builds the report of `lint`."""
 
 from mcpver.findings.finding import Comparison, FailOn
 from mcpver.render.report import LocateFinding, Report, build_level_sections, select_failing
@@ -11,20 +11,23 @@ def build_lint_report(
     fail_on: FailOn,
     locate: LocateFinding | None,
 ) -> Report:
-    found = build_level_sections(comparison, ("Refused", "At risk", "Advice"))
-    counts = ", ".join(f"{len(section.entries)} {section.title.lower()}" for section in found)
-    rules = [f"{client}: {' '.join(own)}" for client, own in allow_rules.items()]
-    introduction = [
-        "These allow rules select exactly the read-only tools, with your own name for the server:"
-    ] * bool(rules)
+    """Arrange the findings by level, followed by the allow rules for the read-only tools."""
+    sections = build_level_sections(comparison, ("Refused", "At risk", "Advice"))
+    counts = ", ".join(f"{len(section.entries)} {section.title.lower()}" for section in sections)
+    footer = list(comparison.notes)
+    if allow_rules:
+        footer.append(
+            "These allow rules select exactly the read-only tools, with your own name for the server:"
+        )
+        footer += [f"{client}: {' '.join(rules)}" for client, rules in allow_rules.items()]
     return Report(
         command="lint",
         sources=(source,),
-        headline=f"Findings: {counts}" if found else "No findings",
+        headline=f"Findings: {counts}" if sections else "No findings",
         comparison=comparison,
-        sections=found,
+        sections=sections,
         failing=select_failing(comparison, fail_on),
-        footer=(*comparison.notes, *introduction, *rules),
+        footer=tuple(footer),
         extra={"allow_rules": allow_rules},
         locate=locate,
     )

@@ -1,1 +1,1 @@
-"""Renderers that every command shares. Pure."""
+"""Writes findings as text, Markdown, JSON and the formats of CI systems."""

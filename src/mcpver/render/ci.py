@@ -18,13 +18,14 @@ from mcpver.support.phrasing import join_names
 
 
 def render_sarif(report: Report) -> str:
+    """Write a report as SARIF 2.1.0, for code scanning."""
     # GitHub ignores `suppressions`. It closes an alert only when the result is left out.
     findings = [finding for finding in report.comparison.findings if not finding.signed_off]
     occurrences: Counter[str] = Counter()
     results = []
     for finding in findings:
         occurrences[finding.fingerprint] += 1
-        results.append(_result(report, finding, occurrences[finding.fingerprint]))
+        results.append(_build_sarif_result(report, finding, occurrences[finding.fingerprint]))
     rules = [
         {
             "id": rule.id,
@@ -43,7 +44,7 @@ def render_sarif(report: Report) -> str:
     )
 
 
-def _result(report: Report, finding: Finding, occurrence: int) -> JsonObject:
+def _build_sarif_result(report: Report, finding: Finding, occurrence: int) -> JsonObject:
     file, line = report.place_of(finding)
     location = {
         "physicalLocation": {
@@ -53,10 +54,11 @@ def _result(report: Report, finding: Finding, occurrence: int) -> JsonObject:
         "logicalLocations": [{"name": finding.name, "fullyQualifiedName": finding.name + finding.path}],
     }
     # In a SARIF message, square brackets make a link.
-    text = re.sub(r"[\[\]\\]", r"\\\g<0>", "\n".join(_lines(ReportEntry([finding]))))
+    text = re.sub(r"[\[\]\\]", r"\\\g<0>", "\n".join(_describe_entry(ReportEntry([finding]))))
+    severity = _choose_severity(report, finding)
     return {
         "ruleId": finding.rule,
-        "level": {"notice": "note"}.get(severity := _severity(report, finding), severity),
+        "level": "note" if severity == "notice" else severity,
         "message": {"text": text},
         "locations": [location],
         "partialFingerprints": {
@@ -69,6 +71,7 @@ def _result(report: Report, finding: Finding, occurrence: int) -> JsonObject:
 
 
 def render_junit(report: Report) -> str:
+    """Write a report as JUnit XML, with one test case for each finding."""
     findings = report.comparison.findings
     counts = {"tests": str(len(findings) or 1), "failures": str(len(report.failing)), "errors": "0"}
     root = ElementTree.Element("testsuites", counts, name="mcpver")
@@ -76,17 +79,7 @@ def render_junit(report: Report) -> str:
         root, "testsuite", counts, name=printable(f"mcpver {report.command}: {' → '.join(report.sources)}")
     )
     for finding in findings:
-        lines = list(_lines(ReportEntry([finding])))
-        name = printable(f"{finding.rule} {finding.place} {finding.fingerprint[:10]}".replace("  ", " "))
-        case = ElementTree.SubElement(
-            suite, "testcase", classname=printable(f"{finding.kind}.{finding.name}"), name=name
-        )
-        if finding.fingerprint in report.failing:
-            ElementTree.SubElement(case, "failure", message=lines[0], type=finding.rule).text = "\n".join(
-                lines
-            )
-        else:
-            ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
+        _add_test_case(suite, finding, has_failed=finding.fingerprint in report.failing)
     if not findings:
         # Some readers take a report with no test for a broken one.
         ElementTree.SubElement(suite, "testcase", classname="mcpver", name=printable(report.headline))
@@ -94,33 +87,47 @@ def render_junit(report: Report) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
+def _add_test_case(suite: ElementTree.Element, finding: Finding, *, has_failed: bool) -> None:
+    lines = list(_describe_entry(ReportEntry([finding])))
+    name = " ".join(part for part in (finding.rule, finding.place, finding.fingerprint[:10]) if part)
+    class_name = f"{finding.kind}.{finding.name}"
+    case = ElementTree.SubElement(suite, "testcase", classname=printable(class_name), name=printable(name))
+    if has_failed:
+        body = ElementTree.SubElement(case, "failure", message=lines[0], type=finding.rule)
+    else:
+        body = ElementTree.SubElement(case, "system-out")
+    body.text = "\n".join(lines)
+
+
 def render_github(report: Report) -> str:
-    """One annotation for each entry that someone must look at: GitHub shows only ten of a kind."""
+    """Write one annotation for each entry that someone must look at. GitHub shows only ten of a kind."""
     lines = []
     for entry in (entry for section in report.sections for entry in section.entries):
-        severity = _severity(report, entry.first)
+        severity = _choose_severity(report, entry.first)
         if severity != "notice" or report.command == "lint":
             file, line = report.place_of(entry.first)
-            place = f"file={_escaped(printable(file), ':,')},line={line}," if file else ""
-            message = _escaped("\n".join(_lines(entry)), "\n")
+            place = f"file={_percent_encode(printable(file), ':,')},line={line}," if file else ""
+            message = _percent_encode("\n".join(_describe_entry(entry)), "\n")
             lines.append(f"::{severity} {place}title={entry.first.rule}::{message}")
     return "\n".join([*lines, *map(printable, (report.headline, *report.footer))]) + "\n"
 
 
-def _escaped(text: str, special: str) -> str:
+def _percent_encode(text: str, special: str) -> str:
     return re.sub(f"[%{special}]", lambda match: f"%{ord(match[0]):02X}", text)
 
 
-def _severity(report: Report, finding: Finding) -> str:
-    return "error" if finding.fingerprint in report.failing else "warning" if finding.blocks else "notice"
+def _choose_severity(report: Report, finding: Finding) -> str:
+    if finding.fingerprint in report.failing:
+        return "error"
+    return "warning" if finding.blocks else "notice"
 
 
-def _lines(entry: ReportEntry) -> Iterator[str]:
+def _describe_entry(entry: ReportEntry) -> Iterator[str]:
     yield printable(f"{join_names(entry.subjects, 20)}: {entry.change}")
     if edits := entry.edits(500):
         yield printable(edits)
     if proof := entry.proof:
-        yield printable(f"{proof[0]}: {proof[1]}")
+        yield printable(f"{proof.label}: {proof.text}")
     yield from (printable(f"{label}: {text}") for label, text in entry.evidence)
     if entry.remedy:
         yield printable(f"to resolve: {entry.remedy}")

@@ -1,26 +1,32 @@
-"""Keeps untrusted text as text."""
+"""Escapes untrusted text, so that no terminal, CI runner or Markdown reader acts on it."""
 
 import json
 import re
 
-# A CI runner obeys these anywhere in a log, or at the start of a line.
-_RUNNER_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#(?:vso|teamcity)?\[)")
+from mcpver.support.ci_commands import INLINE_COMMAND, LEADING_COMMAND
+
+_RUNNER_COMMAND = re.compile(f"{LEADING_COMMAND}|{INLINE_COMMAND}")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>&|~#!$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub turns these into links, mentions and pictures even without any markup.
 _AUTOLINK = re.compile(r"(?<=\w)(?=://)|(?<=www)(?=\.)|(?<=@)(?=\w)|(?<=\\#)(?=\d)", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
-    """One line, with control, invisible and direction-changing characters spelled out."""
+    """Make a text one line, with control, invisible and direction-changing characters spelled out."""
     if not text.isprintable():
         text = "".join(
             char if char.isprintable() else char.encode("unicode_escape").decode() for char in text
         )
-    return _RUNNER_COMMAND.sub(lambda match: f"{match[0]}\\", text)
+    return _RUNNER_COMMAND.sub(_break_command, text)
+
+
+def _break_command(match: re.Match[str]) -> str:
+    """Put a backslash between the two characters of a runner's mark."""
+    return f"{match[0][:-1]}\\{match[0][-1]}"
 
 
 def harmless_json(value: object, indent: int | None = None) -> str:
-    """Valid JSON that `printable` has no need to change. An indented document is all ASCII."""
+    """Write valid JSON that `printable` has no need to change. An indented document is all ASCII."""
     text = json.dumps(value, indent=indent, ensure_ascii=indent is not None)
     if indent is None and not text.isprintable():
         text = json.dumps(value)
@@ -28,11 +34,13 @@ def harmless_json(value: object, indent: int | None = None) -> str:
 
 
 def markdown_text(text: str) -> str:
+    """Escape a text, so that Markdown shows it as it is."""
     escaped = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text))
     return _AUTOLINK.sub("&#8203;", escaped)
 
 
 def markdown_code(text: str) -> str:
+    """Put a text in a Markdown code span that no backtick inside it can end."""
     text = printable(text) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if "`" in text else ""

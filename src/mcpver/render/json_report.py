@@ -11,17 +11,19 @@ FORMAT = 1
 
 
 def to_json(value: Json) -> str:
+    """Write a value as an indented JSON document that is safe to print."""
     return harmless_json(value, indent=2) + "\n"
 
 
 def render_json(report: Report) -> str:
+    """Write a report as JSON."""
     comparison, size = report.comparison, report.comparison.size
     return to_json(
         {
             "format": FORMAT,
             "bump": comparison.bump,
             "findings": [finding_as_json(finding) for finding in comparison.findings],
-            "renames": [_rename(rename) for rename in comparison.renames],
+            "renames": [_rename_as_json(rename) for rename in comparison.renames],
             "tokens": {
                 "old": size.old_tokens,
                 "new": size.new_tokens,
@@ -34,6 +36,7 @@ def render_json(report: Report) -> str:
 
 
 def finding_as_json(finding: Finding) -> JsonObject:
+    """Convert a finding to its JSON object, without the optional keys that are empty."""
     keys = ("rule", "level", "bump", "kind", "name", "path", "message", "fingerprint")
     row: JsonObject = {key: getattr(finding, key) for key in keys}
     if finding.site:
@@ -54,7 +57,7 @@ def finding_as_json(finding: Finding) -> JsonObject:
     return row
 
 
-def _rename(rename: Rename) -> JsonObject:
+def _rename_as_json(rename: Rename) -> JsonObject:
     row: JsonObject = {"kind": rename.kind, "from": rename.old, "to": rename.new}
     row |= {key: getattr(rename, key) for key in ("merge", "declared", "confidence", "params")}
     return {**row, "set": rename.constants} if rename.constants else row

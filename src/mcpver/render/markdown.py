@@ -4,36 +4,37 @@ from collections.abc import Iterator
 
 from mcpver.render.escaping import markdown_code, markdown_text, printable
 from mcpver.render.outline import HTML_MARKS, ReportEntry, mark_up_edits
-from mcpver.render.report import Report
+from mcpver.render.report import Report, split_footer_line
 
 _EDIT_WIDTH = 2_000
 
 
 def render_markdown(report: Report) -> str:
+    """Write a report as Markdown."""
     lines = [f"## {markdown_text(report.headline)}", "", " → ".join(map(markdown_code, report.sources))]
     for section in report.sections:
         lines += ["", f"### {section.title}", ""]
         for entry in section.entries:
-            lines += _entry(entry)
-    # Indented, so that no line of it can end the block.
-    lines += [
-        *["", "### Patch", ""] * bool(report.patch),
-        *(f"    {printable(line)}" for line in report.patch),
-    ]
-    for text in report.footer:
-        words, colon, command = text.partition(": mcpver ")
-        lines += ["", markdown_text(words) + (f": {markdown_code(f'mcpver {command}')}" if colon else "")]
+            lines += _render_entry(entry)
+    if report.patch:
+        lines += ["", "### Patch", ""]
+        # Indented, so that no line of it can end the block.
+        lines += [f"    {printable(line)}" for line in report.patch]
+    for line in report.footer:
+        words, command = split_footer_line(line)
+        ending = f": {markdown_code(command)}" if command else ""
+        lines += ["", markdown_text(words) + ending]
     return "\n".join(lines) + "\n"
 
 
-def _entry(entry: ReportEntry) -> Iterator[str]:
+def _render_entry(entry: ReportEntry) -> Iterator[str]:
     first = entry.first
     subjects = ", ".join(map(markdown_code, entry.subjects))
     place = f"{markdown_code(entry.place)}: " if entry.place else ""
     bump = f", {first.bump}" if first.bump != "none" else ""
     yield f"- {subjects}: {place}{markdown_text(entry.detail)} (`{first.rule}`{bump})"
     if proof := entry.proof:
-        yield f"  - {proof[0].capitalize()}: {markdown_code(proof[1])}"
+        yield f"  - {proof.label.capitalize()}: {markdown_code(proof.text)}"
     if first.word_diff:
         edits = mark_up_edits(first.word_diff, HTML_MARKS, markdown_text, _EDIT_WIDTH)
         yield f"  - Text: {''.join(text for _, text in edits)}"

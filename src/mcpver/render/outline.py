@@ -1,8 +1,9 @@
-"""What the formats for people have in common: one entry for each cause, most serious first."""
+"""Groups findings into the entries that the formats for people show: one for each cause."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from operator import xor
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -17,9 +18,9 @@ PLAIN_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 HTML_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
 
 _CONTEXT_WORDS = 3
-_LONGEST_NAME = 200
-_LONGEST_DETAIL = 1_000
-_MOST_EVIDENCE = 12
+_MAX_NAME = 200
+_MAX_DETAIL = 1_000
+_MAX_EVIDENCE_LINES = 12
 _RULE_ORDER = {rule: index for index, rule in enumerate(RULES)}
 _WITNESS_LABELS = {
     ("input", "rejected"): "now fails",
@@ -30,140 +31,162 @@ _WITNESS_LABELS = {
 }
 
 
+class LabelledLine(NamedTuple):
+    """A line under an entry, such as "now fails" with the call that fails."""
+
+    label: str
+    text: str
+
+
 class ReportEntry(Struct, frozen=True):
-    """The same change, wherever it occurs."""
+    """One change, with a finding for each place where it occurs."""
 
     findings: list[Finding]
 
     @property
     def first(self) -> Finding:
+        """The finding that stands for all, since they share their rule, level and description."""
         return self.findings[0]
 
     @property
     def place(self) -> str:
-        """The place that all its findings share, if they do."""
-        return (
-            shorten(self.first.place, _LONGEST_NAME)
-            if all(f.place == self.first.place for f in self.findings)
-            else ""
-        )
+        """The place that all its findings share, or "" if they differ."""
+        if any(finding.place != self.first.place for finding in self.findings):
+            return ""
+        return shorten(self.first.place, _MAX_NAME)
 
     @property
     def detail(self) -> str:
-        return shorten(_detail(self.first), _LONGEST_DETAIL)
+        """What happened, without the place."""
+        return shorten(self.first.description, _MAX_DETAIL)
 
     @property
     def change(self) -> str:
+        """What happened, after the shared place if there is one."""
         return f"{self.place}: {self.detail}" if self.place else self.detail
 
     @property
     def fingerprint(self) -> str:
-        """Stands for exactly these findings, so that one sign-off covers them."""
+        """A fingerprint for exactly these findings, so that one sign-off covers them all."""
         combined = reduce(xor, (int(finding.fingerprint, 16) for finding in self.findings))
         return f"{combined:032x}"
 
     @property
     def remedy(self) -> str:
-        return self.first.remedy.replace(
-            format_approve_command(self.first.fingerprint), format_approve_command(self.fingerprint)
-        )
+        """What to do about it. A command to sign off covers the whole entry."""
+        first = self.first
+        if first.remedy and first.approve_flags is not None:
+            return format_approve_command(self.fingerprint) + first.approve_flags
+        return first.remedy
 
     def edits(self, longest: int) -> str:
+        """Show the edits to a description as plain text, with each part cut to `longest` characters."""
         return "".join(text for _, text in mark_up_edits(self.first.word_diff, PLAIN_MARKS, str, longest))
 
     @property
     def subjects(self) -> list[str]:
-        """Each tool, with its own places where those differ."""
-        shared = self.place
-        places: dict[str, list[str]] = {}
+        """The name of each tool, with its own places where those differ."""
+        shared_place = self.place
+        places_by_name: dict[str, list[str]] = {}
         for finding in self.findings:
-            place = shorten(finding.place, _LONGEST_NAME)
-            places.setdefault(describe_subject(finding), []).extend([place] if place != shared else [])
-        return [f"{name} ({', '.join(own)})" if own else name for name, own in places.items()]
-
-    @property
-    def evidence(self) -> list[tuple[str, str]]:
-        lines = [
-            (label, f"{describe_subject(finding)}: {text}" if len(self.findings) > 1 else text)
-            for finding in self.findings
-            for label, text in finding.evidence
+            places = places_by_name.setdefault(describe_subject(finding), [])
+            place = shorten(finding.place, _MAX_NAME)
+            if place != shared_place:
+                places.append(place)
+        return [
+            f"{name} ({', '.join(places)})" if places else name for name, places in places_by_name.items()
         ]
-        shown = [(label, shorten(text, _LONGEST_DETAIL)) for label, text in dict.fromkeys(lines)]
-        more = len(shown) - _MOST_EVIDENCE
-        return (
-            shown if more <= 1 else [*shown[:_MOST_EVIDENCE], ("more", f"{more} lines, in the JSON report")]
-        )
 
     @property
-    def proof(self) -> tuple[str, str] | None:
-        """A label and a call or result: one that fails if there is any, and of those the shortest."""
+    def evidence(self) -> list[LabelledLine]:
+        """What recorded calls, or a model, showed of the change."""
+        lines = []
+        for finding in self.findings:
+            prefix = f"{describe_subject(finding)}: " if len(self.findings) > 1 else ""
+            lines += [(label, prefix + text) for label, text in finding.evidence]
+        shown = [LabelledLine(label, shorten(text, _MAX_DETAIL)) for label, text in dict.fromkeys(lines)]
+        excess = len(shown) - _MAX_EVIDENCE_LINES
+        if excess <= 1:
+            return shown
+        return [*shown[:_MAX_EVIDENCE_LINES], LabelledLine("more", f"{excess} lines, in the JSON report")]
+
+    @property
+    def proof(self) -> LabelledLine | None:
+        """The witness to show: one that is rejected if there is any, and of those the shortest."""
         proven = [(finding, finding.witness) for finding in self.findings if finding.witness]
         if not proven:
             return None
         finding, witness = min(proven, key=lambda pair: (pair[1].kind != "rejected", len(str(pair[1].value))))
-        whose = f"{describe_subject(finding)} " if len(self.findings) > 1 else ""
-        return _WITNESS_LABELS[witness.side, witness.kind], whose + harmless_json(_abridged(witness.value))
+        prefix = f"{describe_subject(finding)} " if len(self.findings) > 1 else ""
+        label = _WITNESS_LABELS[witness.side, witness.kind]
+        return LabelledLine(label, prefix + harmless_json(_abridge_value(witness.value)))
 
 
 def describe_subject(finding: Finding) -> str:
+    """Name what a finding is about. Anything except a tool has its kind in front."""
     if finding.kind == "server":
         return "server"
-    name = shorten(finding.name, _LONGEST_NAME) or "(no name)"
+    name = shorten(finding.name, _MAX_NAME) or "(no name)"
     return name if finding.kind == "tool" else f"{finding.kind} {name}"
 
 
-def _detail(finding: Finding) -> str:
-    return finding.message.removeprefix(f"{finding.place}: ")
-
-
 def group_findings(findings: Iterable[Finding]) -> list[ReportEntry]:
-    grouped: dict[tuple[object, ...], list[Finding]] = {}
+    """Put the findings of the same change into one entry, and the most serious entries first."""
+    groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in findings:
-        edits = tuple(piece for piece in finding.word_diff if piece[0] != "same")
-        # Each break keeps its own witness, so breaks at different places stay apart. So do remedies.
-        place = finding.place if finding.level == "breaking" else ""
-        remedy = finding.remedy if finding.bump == "none" else ""
-        grouped.setdefault((finding.rule, finding.bump, place, _detail(finding), edits, remedy), []).append(
-            finding
-        )
+        groups.setdefault(_identify_change(finding), []).append(finding)
+    return sorted(map(ReportEntry, groups.values()), key=_rank_entry)
 
-    def rank(found: list[Finding]) -> tuple[int, ...]:
-        return (
-            LEVELS.index(found[0].level),
-            -BUMPS.index(found[0].bump),
-            _RULE_ORDER[found[0].rule],
-            -len(found),
-        )
 
-    return [ReportEntry(found) for found in sorted(grouped.values(), key=rank)]
+def _identify_change(finding: Finding) -> tuple[object, ...]:
+    edits = tuple((operation, text) for operation, text in finding.word_diff if operation != "same")
+    # Each break keeps its own witness, so breaks at different places stay apart. So do different remedies.
+    place = finding.place if finding.level == "breaking" else ""
+    remedy = finding.remedy if finding.bump == "none" else ""
+    return finding.rule, finding.bump, place, finding.detail, finding.only_for, edits, remedy
+
+
+def _rank_entry(entry: ReportEntry) -> tuple[int, ...]:
+    first = entry.first
+    return LEVELS.index(first.level), -BUMPS.index(first.bump), _RULE_ORDER[first.rule], -len(entry.findings)
 
 
 def describe_size_change(size: Size) -> str:
+    """Say how many tokens the tool list gained or lost."""
     change = size.new_tokens - size.old_tokens
     share = f", {change / size.old_tokens:+.0%}" if size.old_tokens else ""
     return f"Tool list: about {size.old_tokens:,} → {size.new_tokens:,} tokens ({change:+,}{share})"
 
 
-def _abridged(value: Json) -> Json:
-    """A long string or list is cut, and says so. The JSON report has it whole."""
+def _abridge_value(value: Json) -> Json:
+    """Cut each long string or list, and say how long it was. The JSON report has it whole."""
     if isinstance(value, str) and len(value) > 80:
         return f"{value[:20]}… ({len(value):,} characters)"
     if isinstance(value, list):
         shown = value if len(value) <= 12 else [*value[:3], f"… ({len(value):,} items)"]
-        return [_abridged(item) for item in shown]
-    return (
-        {_abridged(key): _abridged(item) for key, item in value.items()} if isinstance(value, dict) else value
-    )
+        return [_abridge_value(item) for item in shown]
+    if isinstance(value, dict):
+        return {_abridge_value(key): _abridge_value(item) for key, item in value.items()}
+    return value
 
 
 def mark_up_edits(
     diff: WordDiff, marks: dict[str, str], escape: Callable[[str], str], longest: int
 ) -> Iterator[tuple[str, str]]:
-    """The edits between their `marks`, with a few unchanged words around each, as (operation, text)."""
+    """Put each edit between its `marks`, with a few unchanged words around it. Gives (operation, text)."""
     for index, (operation, text) in enumerate(diff):
-        space, words = " " * text.startswith(" "), text.split()
-        if operation == "same" and len(words) > _CONTEXT_WORDS * (1 + (0 < index < len(diff) - 1)) + 1:
-            head = words[:_CONTEXT_WORDS] if index > 0 else []
-            tail = words[-_CONTEXT_WORDS:] if index < len(diff) - 1 else []
-            words = [*head, "…", *tail]
+        words = text.split()
+        if operation == "same":
+            words = _trim_context(words, follows_edit=index > 0, precedes_edit=index < len(diff) - 1)
+        space = " " if text.startswith(" ") else ""
         yield operation, space + marks[operation].format(escape(shorten(" ".join(words), longest)))
+
+
+def _trim_context(words: list[str], *, follows_edit: bool, precedes_edit: bool) -> list[str]:
+    """Keep only the unchanged words that are next to an edit."""
+    kept = 2 * _CONTEXT_WORDS if follows_edit and precedes_edit else _CONTEXT_WORDS
+    if len(words) <= kept + 1:
+        return words
+    head = words[:_CONTEXT_WORDS] if follows_edit else []
+    tail = words[-_CONTEXT_WORDS:] if precedes_edit else []
+    return [*head, "…", *tail]

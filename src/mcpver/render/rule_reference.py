@@ -1,4 +1,4 @@
-"""`explain`, and the rule reference, both from the rule records."""
+"""Writes the output of `explain`, and the rule reference, from the rule records."""
 
 import json
 import re
@@ -36,6 +36,7 @@ _OTHER_COMMANDS = {
 
 
 def rules_as_text(rules: Sequence[RuleRecord]) -> str:
+    """Describe one rule in full, or list several with a line for each."""
     if len(rules) > 1:
         rows = (
             f"{rule.id:<24}{rule.level:<12}{rule.bump:<7}{textwrap.shorten(rule.reason, 66, placeholder='…')}"
@@ -43,43 +44,49 @@ def rules_as_text(rules: Sequence[RuleRecord]) -> str:
         )
         return "\n".join(rows) + "\n\nmcpver explain RULE gives the remedy and an example.\n"
     rule = rules[0]
+    consequence = f"needs a {rule.bump} bump" if rule.bump != "none" else f"from mcpver {rule.command}"
     paragraphs = (
-        f"{rule.id}: {rule.level}, "
-        + (f"needs a {rule.bump} bump" if rule.bump != "none" else f"from mcpver {rule.command}"),
+        f"{rule.id}: {rule.level}, {consequence}",
         textwrap.fill(rule.reason, _WIDTH),
         textwrap.fill(f"Remedy: {rule.remedy}", _WIDTH),
-        f"Before: {_example(rule.before)}\nAfter:  {_example(rule.after)}",
+        f"Before: {_format_example(rule.before)}\nAfter:  {_format_example(rule.after)}",
     )
     return "\n\n".join(paragraphs) + "\n"
 
 
 def rules_as_markdown(rules: Sequence[RuleRecord]) -> str:
+    """Write the section of one rule, or the whole rule reference."""
     if len(rules) == 1:
-        return _section(rules[0])
+        return _render_markdown_section(rules[0])
     parts = [_INTRODUCTION]
     for level in LEVELS:
         chosen = [rule for rule in rules if (rule.command, rule.level) == ("diff", level)]
-        parts += [f"## {level.capitalize()}\n", *map(_section, chosen)]
+        parts += [f"## {level.capitalize()}\n", *map(_render_markdown_section, chosen)]
     for command, introduction in _OTHER_COMMANDS.items():
         parts += [
             f"## {command.capitalize()}\n\n{introduction}\n",
-            *(_section(r) for r in rules if r.command == command),
+            *(_render_markdown_section(rule) for rule in rules if rule.command == command),
         ]
     return "\n".join(parts)
 
 
 def rules_as_json(rules: Sequence[RuleRecord]) -> str:
+    """Write one rule as an object, or several as a list."""
     return to_json(rules[0]._asdict() if len(rules) == 1 else [rule._asdict() for rule in rules])
 
 
-def _section(rule: RuleRecord) -> str:
+def _render_markdown_section(rule: RuleRecord) -> str:
     has_remedy = rule.level != "compatible" or rule.command in ("lint", "audit")
     remedy = f" **Remedy:** {markdown_text(rule.remedy)}" if has_remedy else ""
-    weight = [rule.level] * (rule.command != "diff") + [rule.bump] * (rule.bump != "none")
-    example = f"```text\nbefore: {_example(rule.before)}\nafter:  {_example(rule.after)}\n```"
-    return f"### {rule.id}\n\n{', '.join(weight).capitalize()}. {markdown_text(rule.reason)}{remedy}\n\n{example}\n"
+    labels: list[str] = []
+    if rule.command != "diff":
+        labels.append(rule.level)
+    if rule.bump != "none":
+        labels.append(rule.bump)
+    example = f"```text\nbefore: {_format_example(rule.before)}\nafter:  {_format_example(rule.after)}\n```"
+    return f"### {rule.id}\n\n{', '.join(labels).capitalize()}. {markdown_text(rule.reason)}{remedy}\n\n{example}\n"
 
 
-def _example(contract: JsonObject) -> str:
+def _format_example(contract: JsonObject) -> str:
     # An example of a text that is too long need not be shown whole.
     return re.sub(r'(?<=": ")([^"]{60})[^"]{100,}', r"\1…", json.dumps(contract))

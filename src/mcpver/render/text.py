@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.render.escaping import printable
 from mcpver.render.outline import PLAIN_MARKS, ReportEntry, mark_up_edits
-from mcpver.render.report import EXPLAIN, Report
+from mcpver.render.report import EXPLAIN_HINT, Report, ReportSection, split_footer_line
 from mcpver.support.phrasing import join_names
 
 _STYLES = {
@@ -26,112 +27,155 @@ _BREAKS_AFTER_SPACE = re.compile(r"(?<= )")
 _UNLIMITED = 10**9
 _NAMES_SHOWN = 8
 _EDIT_WIDTH = 200
+_NAMES_SHOWN_FOR_PATCH = 2
+# More patch-level entries than this are summarised in one line.
+_MAX_PATCH_ENTRIES = 3
+_ENTRY_INDENT = 2
+_DETAIL_INDENT = 6
 
-Span = tuple[str, str]
+
+class _Span(NamedTuple):
+    # A key of `_STYLES`. Any other style is plain.
+    style: str
+    text: str
 
 
 class TextLayout(Struct, frozen=True):
+    """How a report is shown in a terminal."""
+
     width: int = 110
     colour: bool = False
     verbose: bool = False
 
 
 def render_text(report: Report, layout: TextLayout) -> str:
+    """Write a report as text."""
     lines = [
-        *_wrap([("quiet", " → ".join(report.sources))], 0, layout),
-        *_wrap([(report.tone, report.headline)], 0, layout),
+        *_wrap([_Span("quiet", " → ".join(report.sources))], 0, layout),
+        *_wrap([_Span(report.tone, report.headline)], 0, layout),
     ]
     for section in report.sections:
-        lines += ["", *_wrap([(section.tone, section.title)], 0, layout)]
-        found = section.entries
-        minor = [
-            e
-            for e in found
-            if (e.first.level, e.first.bump) == ("compatible", "patch") and not layout.verbose
-        ]
-        folded = minor if len(minor) > 3 else []
-        for entry in found[: len(found) - len(folded)]:
-            lines += _entry(entry, layout)
-        if folded:
-            counts = Counter(entry.first.rule for entry in folded)
-            summary = ", ".join(f"{count} {rule}" for rule, count in counts.items())
-            lines += _wrap([("quiet", f"Patch level: {summary} (--verbose lists them)")], 2, layout)
-    lines += [""] * bool(report.patch)
+        lines += ["", *_render_section(section, layout)]
+    if report.patch:
+        lines.append("")
     for line in report.patch:
         style = {"+": "added", "-": "removed"}.get(line[0], "quiet")
-        lines += _wrap([(style, line)], 0, replace(layout, width=_UNLIMITED))
-    footer = [*report.footer, *[EXPLAIN] * (report.tone != "compatible")]
-    if footer:
-        lines.append("")
-    for text in footer:
-        # A command is left on one line, so that it can be copied.
-        lines += _wrap(
-            [("quiet", text)], 0, replace(layout, width=_UNLIMITED) if ": mcpver " in text else layout
-        )
+        lines += _wrap([_Span(style, line)], 0, _without_wrapping(layout))
+    lines += _render_footer(report, layout)
     return "\n".join(lines) + "\n"
 
 
-def _entry(entry: ReportEntry, layout: TextLayout) -> Iterator[str]:
-    first, subjects, change = entry.first, entry.subjects, entry.change
-    if len(subjects) == 1:
-        spans = [("name", f"{subjects[0]}{'' if entry.place else ':'} "), ("", f"{change} ")]
-    else:
-        # Whoever has a script or a rule for a tool must be able to find its name among the breaks.
-        most = (
-            _UNLIMITED
-            if layout.verbose or (first.level == "breaking" and first.kind in ("tool", "prompt"))
-            else _NAMES_SHOWN
-            if first.bump != "patch"
-            else 2
-        )
-        spans = [
-            ("", f"{change}, in " if entry.place else f"{change}: "),
-            ("name", f"{join_names(subjects, most)} "),
-        ]
-    if first.level != "compatible" or first.bump == "none" or layout.verbose:
-        spans.append(("quiet", f"[{first.rule}] "))
-    edits = list(
-        mark_up_edits(first.word_diff, PLAIN_MARKS, str, _UNLIMITED if layout.verbose else _EDIT_WIDTH)
-    )
+def _without_wrapping(layout: TextLayout) -> TextLayout:
+    """Give the layout for a line that people copy, such as a command."""
+    return replace(layout, width=_UNLIMITED)
+
+
+def _render_footer(report: Report, layout: TextLayout) -> Iterator[str]:
+    footer = list(report.footer)
+    if report.tone != "compatible":
+        footer.append(EXPLAIN_HINT)
+    if footer:
+        yield ""
+    for line in footer:
+        _, command = split_footer_line(line)
+        yield from _wrap([_Span("quiet", line)], 0, _without_wrapping(layout) if command else layout)
+
+
+def _render_section(section: ReportSection, layout: TextLayout) -> Iterator[str]:
+    yield from _wrap([_Span(section.tone, section.title)], 0, layout)
+    minor = [
+        entry for entry in section.entries if (entry.first.level, entry.first.bump) == ("compatible", "patch")
+    ]
+    summarised = minor if len(minor) > _MAX_PATCH_ENTRIES and not layout.verbose else []
+    # The patch-level entries are sorted last.
+    for entry in section.entries[: len(section.entries) - len(summarised)]:
+        yield from _render_entry(entry, layout)
+    if summarised:
+        counts = Counter(entry.first.rule for entry in summarised)
+        summary = ", ".join(f"{count} {rule}" for rule, count in counts.items())
+        line = f"Patch level: {summary} (--verbose lists them)"
+        yield from _wrap([_Span("quiet", line)], _ENTRY_INDENT, layout)
+
+
+def _render_entry(entry: ReportEntry, layout: TextLayout) -> Iterator[str]:
+    first = entry.first
+    heading = _build_heading(entry, layout)
+    edit_width = _UNLIMITED if layout.verbose else _EDIT_WIDTH
+    edits = [_Span(*edit) for edit in mark_up_edits(first.word_diff, PLAIN_MARKS, str, edit_width)]
     if edits and first.bump == "major":
-        yield from _wrap(spans, 2, layout)
-        yield from _wrap(edits, 6, layout)
+        yield from _wrap(heading, _ENTRY_INDENT, layout)
+        yield from _wrap(edits, _DETAIL_INDENT, layout)
     else:
-        yield from _wrap(spans + edits, 2, layout)
-    # These are left on one line, so that they can be copied.
-    unwrapped = replace(layout, width=_UNLIMITED)
-    if (proof := entry.proof) and ((first.level == "breaking" and first.blocks) or layout.verbose):
-        yield from _wrap([("quiet", f"{proof[0]}: "), ("", proof[1])], 6, unwrapped)
+        yield from _wrap(heading + edits, _ENTRY_INDENT, layout)
+    shows_proof = layout.verbose or (first.level == "breaking" and first.blocks)
+    if shows_proof and (proof := entry.proof):
+        yield from _render_detail(proof.label, proof.text, _without_wrapping(layout))
     for label, text in entry.evidence:
-        yield from _wrap([("quiet", f"{label}: "), ("", text)], 6, layout)
+        yield from _render_detail(label, text, layout)
     if entry.remedy:
-        yield from _wrap([("quiet", "to resolve: "), ("", entry.remedy)], 6, unwrapped)
+        yield from _render_detail("to resolve", entry.remedy, _without_wrapping(layout))
 
 
-def _wrap(spans: list[Span], indent: int, layout: TextLayout) -> Iterator[str]:
-    """Escapes, wraps and colours. Every line of the report passes through here."""
-    rows: list[list[Span]] = [[]]
+def _render_detail(label: str, text: str, layout: TextLayout) -> Iterator[str]:
+    return _wrap([_Span("quiet", f"{label}: "), _Span("plain", text)], _DETAIL_INDENT, layout)
+
+
+def _build_heading(entry: ReportEntry, layout: TextLayout) -> list[_Span]:
+    """Say what changed and where. One name goes before the change, and several go after it."""
+    first, subjects = entry.first, entry.subjects
+    if len(subjects) == 1:
+        separator = " " if entry.place else ": "
+        spans = [_Span("name", subjects[0] + separator), _Span("plain", f"{entry.change} ")]
+    else:
+        separator = ", in " if entry.place else ": "
+        names = join_names(subjects, _count_names_to_show(entry, layout))
+        spans = [_Span("plain", entry.change + separator), _Span("name", f"{names} ")]
+    if first.level != "compatible" or first.bump == "none" or layout.verbose:
+        spans.append(_Span("quiet", f"[{first.rule}] "))
+    return spans
+
+
+def _count_names_to_show(entry: ReportEntry, layout: TextLayout) -> int:
+    first = entry.first
+    # Whoever has a script or a rule for a tool must be able to find its name among the breaks.
+    if layout.verbose or (first.level == "breaking" and first.kind in ("tool", "prompt")):
+        return _UNLIMITED
+    return _NAMES_SHOWN_FOR_PATCH if first.bump == "patch" else _NAMES_SHOWN
+
+
+def _wrap(spans: list[_Span], indent: int, layout: TextLayout) -> Iterator[str]:
+    """Escape, wrap and colour one paragraph. Every line of the report passes through here."""
+    hanging_indent = min(indent + 2, _DETAIL_INDENT)
+    row: list[_Span] = []
     column = indent
     for style, text in spans:
-        for word in filter(None, _BREAKS_AFTER_SPACE.split(text)):
-            word = printable(word) if not word.isprintable() or "::" in word or "##" in word else word
-            if (
-                column + len(word.rstrip()) > layout.width
-                and rows[-1]
-                and rows[-1][-1][1].endswith(" ")
-                and word != " "
-            ):
-                rows.append([])
-                column = min(indent + 2, 6)
-            if rows[-1] and rows[-1][-1][0] == style:
-                rows[-1][-1] = (style, rows[-1][-1][1] + word)
+        for word in _split_escaped_words(text):
+            can_break = bool(row) and row[-1].text.endswith(" ") and word != " "
+            if can_break and column + len(word.rstrip()) > layout.width:
+                yield _paint_row(row, indent, layout)
+                row = []
+                column = indent = hanging_indent
+            if row and row[-1].style == style:
+                row[-1] = _Span(style, row[-1].text + word)
             else:
-                rows[-1].append((style, word))
+                row.append(_Span(style, word))
             column += len(word)
-    for number, row in enumerate(filter(None, rows)):
-        row[-1] = (row[-1][0], row[-1][1].rstrip())
-        painted = (
-            f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if layout.colour and style in _STYLES else text
-            for style, text in row
-        )
-        yield " " * (min(indent + 2, 6) if number else indent) + "".join(painted).rstrip()
+    if row:
+        yield _paint_row(row, indent, layout)
+
+
+def _split_escaped_words(text: str) -> list[str]:
+    """Split a text after each space. Any word may come to start a line, so each is escaped by itself."""
+    words = [word for word in _BREAKS_AFTER_SPACE.split(text) if word]
+    # Most texts have nothing to escape, and a large report has many words.
+    if text.isprintable() and "::" not in text and "##" not in text:
+        return words
+    return [printable(word) for word in words]
+
+
+def _paint_row(row: list[_Span], indent: int, layout: TextLayout) -> str:
+    *spans, last = row
+    line = ""
+    for style, text in (*spans, _Span(last.style, last.text.rstrip())):
+        line += f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if layout.colour and style in _STYLES else text
+    return " " * indent + line.rstrip()

@@ -5,7 +5,8 @@ run.
 import re
 from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+from mcpver.support.words import split_ascii_words
+
 _ID_WORDS = frozenset(
     {"id", "uuid", "guid", "uid", "key", "token", "cursor", "handle", "ref", "reference", "number", "no"}
     | {"sha", "slug", "url", "uri", "arn", "sid", "gid", "pk", "identifier", "next"}
@@ -46,7 +47,7 @@ _EPOCHS = {10: "Unix seconds", 13: "Unix milliseconds", 16: "Unix microseconds",
 @lru_cache(4096)
 def words_of(name: str) -> tuple[str, ...]:
     """In lower case, and in the singular."""
-    words = (word.lower() for word in _WORD.findall(name[:200].replace("IDs", "Ids")))
+    words = (word.lower() for word in split_ascii_words(name[:200].replace("IDs", "Ids")))
     return tuple(re.sub(r"(?<=\w[^su])s$", "", word) for word in words)
 
 

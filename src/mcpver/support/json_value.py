@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 
+from mcpver.support.ci_commands import INLINE_COMMAND
 from mcpver.support.merge_conflicts import refuse_merge_conflict
 
 Json: TypeAlias = Any
@@ -149,7 +150,7 @@ def encode_json_file(value: Json) -> bytes:
     """Encodes a value as mcpver stores it: indented, so that it diffs well, and safe to print."""
     text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
     text = re.sub(_UNSEEN, lambda unseen: json.dumps(unseen[0])[1:-1], text)
-    return re.sub(r"##(?=(?:vso|teamcity)?\[)", r"#\\u0023", text).encode()
+    return re.sub(INLINE_COMMAND, r"#\\u0023", text).encode()
 
 
 def sort_keys(value: Json) -> Json:

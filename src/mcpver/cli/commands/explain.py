@@ -1,4 +1,4 @@
-"""mcpver explain"""
+"""The `explain` command, which describes one rule or lists them all."""
 
 from argparse import Namespace
 
@@ -10,12 +10,14 @@ from mcpver.support.errors import McpverError, did_you_mean
 
 
 def configure(parser: Parser) -> None:
+    """Add the arguments of `explain`."""
     parser.add_argument("rule", nargs="?", metavar="RULE", help="the id in a report's brackets")
     parser.add_format("text", "markdown", "json")
     parser.epilog = "example:\n  mcpver explain input-narrowed"
 
 
 def run(arguments: Namespace) -> int:
+    """Print the chosen rule, or every rule."""
     rule = arguments.rule
     if rule is not None and rule not in RULES:
         raise McpverError(

@@ -1,4 +1,4 @@
-"""mcpver lint"""
+"""The `lint` command, which finds the designs in one server that break easily."""
 
 from argparse import Namespace
 
@@ -21,15 +21,23 @@ from mcpver.sources.opening import read_source
 
 
 def configure(parser: Parser) -> None:
+    """Add the arguments of `lint`."""
     add = parser.add_argument
     add("source", nargs="?", metavar="SOURCE", help="default: the project's server")
-    add("--disable", action="extend", default=[], type=_names, metavar="RULE", help="turn rules off, by id")
+    add(
+        "--disable",
+        action="extend",
+        default=[],
+        type=_split_names,
+        metavar="RULE",
+        help="turn rules off, by id",
+    )
     others = ", ".join(client for client in PROFILES if client not in DEFAULT_CLIENTS)
     add(
         "--client",
         action="extend",
         default=[],
-        type=_names,
+        type=_split_names,
         help=f"default: {', '.join(DEFAULT_CLIENTS)}. Also: {others}",
     )
     add(
@@ -46,6 +54,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Lint the given source, or else the project's server, and give the exit code."""
     given = LintConfig(
         disable=tuple(arguments.disable), clients=tuple(arguments.client), token_budget=arguments.token_budget
     )
@@ -53,18 +62,18 @@ def run(arguments: Namespace) -> int:
     if source and source.kind != "release" and not arguments.config:
         announce_installs(source)
         contract = read_source(source, read_source_settings(arguments))
-        linted = lint_contract(contract, arguments.server or contract.likely_key, given)
+        result = lint_contract(contract, arguments.server or contract.likely_key, given)
         label, locate = source.label, make_locator(source)
     else:
         project = open_project(arguments)
         contract = project.capture()
-        linted = lint_project(project, contract, given, arguments.server)
+        result = lint_project(project, contract, given, arguments.server)
         label, locate = project.config.server.name, project.locate
     warn(contract.warnings)
     return show_report(
-        build_lint_report(linted.comparison, label, linted.allow_rules, arguments.fail_on, locate), arguments
+        build_lint_report(result.comparison, label, result.allow_rules, arguments.fail_on, locate), arguments
     )
 
 
-def _names(text: str) -> list[str]:
+def _split_names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]

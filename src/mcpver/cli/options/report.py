@@ -1,9 +1,8 @@
-"""The flags that choose a report's format, and its output."""
+"""Adds the flags that choose the format of a report, and writes the report."""
 
 import os
 import sys
 from argparse import ArgumentTypeError, Namespace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,20 +18,19 @@ if TYPE_CHECKING:
     from mcpver.render.report import LocateFinding, Report
     from mcpver.sources.spec import Source
 
-# Each format's module in mcpver.report, which has render_FORMAT.
-_MODULES = {"markdown": "markdown", "json": "json_report", "sarif": "ci", "junit": "ci", "github": "ci"}
-FORMATS = ("text", *_MODULES)
-_NARROWEST = 60
+FORMATS = ("text", "markdown", "json", "sarif", "junit", "github")
+_MIN_WIDTH = 60
 
 
 def add_report_options(parser: Parser) -> None:
+    """Add --format, --write and --verbose."""
     parser.add_format(*FORMATS)
     add = parser.add_argument
     add(
         "--write",
         action="append",
         default=[],
-        type=_target,
+        type=_parse_write_target,
         metavar="FORMAT=FILE",
         help="also write a report here",
     )
@@ -40,26 +38,23 @@ def add_report_options(parser: Parser) -> None:
 
 
 def add_fail_on(parser: Parser, default: str) -> None:
+    """Add --fail-on."""
     help_text = f"what exits 1; default: {default}. Undecided counts as breaking"
     parser.add_argument("--fail-on", choices=("breaking", "review", "never"), default=default, help=help_text)
 
 
 def show_report(report: "Report", arguments: Namespace) -> int:
-    """Gives the exit code."""
+    """Print a report, write the files that --write asks for, and give the exit code."""
     for name, path in arguments.write:
-        write_output(_render(report, name, arguments.verbose, on_terminal=False), path)
-    emit(
-        _render(
-            report, arguments.format, arguments.verbose, on_terminal=bool(sys.stdout and sys.stdout.isatty())
-        )
-    )
-    return int(bool(report.failing))
+        write_output(_render_report(report, name, arguments.verbose, on_terminal=False), path)
+    on_terminal = sys.stdout is not None and sys.stdout.isatty()
+    emit(_render_report(report, arguments.format, arguments.verbose, on_terminal=on_terminal))
+    return 1 if report.failing else 0
 
 
 def make_locator(source: "Source") -> "LocateFinding | None":
-    """Findings are shown in the file that was read, or in the script that was run."""
-    words = [source.target] if source.kind == "file" else source.arguments[:3] if source.kind == "cmd" else []
-    path = next((Path(word) for word in words if os.path.isfile(word)), None)
+    """Make the function that shows a finding in the file that was read, or the script that was run."""
+    path = _find_source_file(source)
     if path is None:
         return None
 
@@ -71,11 +66,24 @@ def make_locator(source: "Source") -> "LocateFinding | None":
     return locate
 
 
+def _find_source_file(source: "Source") -> Path | None:
+    if source.kind == "file":
+        candidates = [source.target]
+    elif source.kind == "cmd":
+        # The script is among the first words, as in `uv run server.py`.
+        candidates = list(source.arguments[:3])
+    else:
+        return None
+    return next((Path(word) for word in candidates if os.path.isfile(word)), None)
+
+
 def add_output(parser: Parser) -> None:
+    """Add --output."""
     parser.add_argument("-o", "--output", metavar="FILE", default="-", help="default: stdout")
 
 
 def write_output(text: str, output: str) -> None:
+    """Write to a file, or to stdout for "-". It never overwrites a release or mcpver.toml."""
     if output.endswith(("/", os.sep)):
         raise McpverError(f"{output} is a folder; give -o the name of a file")
     path = Path(os.path.realpath(output))
@@ -90,23 +98,40 @@ def write_output(text: str, output: str) -> None:
         write_atomically(Path(output), text.encode())
 
 
-def _render(report: "Report", name: str, verbose: bool, *, on_terminal: bool) -> str:
-    if name in ("sarif", "github"):
-        report = _place_in_repository(report)
-    if name != "text":
-        text: str = getattr(import_module(f"mcpver.report.{_MODULES[name]}"), f"render_{name}")(report)
-        return text
+def _render_report(report: "Report", format_name: str, verbose: bool, *, on_terminal: bool) -> str:
+    # Only the chosen renderer is imported, which keeps start-up fast.
+    if format_name == "text":
+        return _render_text(report, verbose, on_terminal=on_terminal)
+    if format_name == "markdown":
+        from mcpver.render.markdown import render_markdown
+
+        return render_markdown(report)
+    if format_name == "json":
+        from mcpver.render.json_report import render_json
+
+        return render_json(report)
+    from mcpver.render.ci import render_github, render_junit, render_sarif
+
+    if format_name == "junit":
+        return render_junit(report)
+    report = _place_in_repository(report)
+    return render_sarif(report) if format_name == "sarif" else render_github(report)
+
+
+def _render_text(report: "Report", verbose: bool, *, on_terminal: bool) -> str:
     from mcpver.render.text import TextLayout, render_text
 
     if not on_terminal:
         return render_text(report, TextLayout(verbose=verbose))
-    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    # The old console of Windows would print the codes as they are.
-    colour = colour and (
-        os.name != "nt" or not os.environ.keys().isdisjoint({"WT_SESSION", "TERM", "TERM_PROGRAM"})
-    )
-    width = max(os.get_terminal_size().columns or TextLayout().width, _NARROWEST)
-    return render_text(report, TextLayout(width, colour, verbose))
+    width = max(os.get_terminal_size().columns or TextLayout().width, _MIN_WIDTH)
+    return render_text(report, TextLayout(width, _can_show_colour(), verbose))
+
+
+def _can_show_colour() -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    # The old console of Windows, which sets none of these, would print the codes as they are.
+    return os.name != "nt" or any(name in os.environ for name in ("WT_SESSION", "TERM", "TERM_PROGRAM"))
 
 
 def _place_in_repository(report: "Report") -> "Report":
@@ -116,7 +141,7 @@ def _place_in_repository(report: "Report") -> "Report":
     return replace(report, resolve_path=resolve_path, default_file=choose_default_file(report.sources))
 
 
-def _target(text: str) -> tuple[str, str]:
+def _parse_write_target(text: str) -> tuple[str, str]:
     name, _, path = text.partition("=")
     if name not in FORMATS or not path:
         raise ArgumentTypeError(f"write it as FORMAT=FILE, with one of {', '.join(FORMATS)}")

@@ -1,1 +1,4 @@
-"""Checks whether clients take a definition at all. tests/test_client_acceptance.py asks the real ones."""
+"""Checks whether clients accept a definition at all.
+
+tests/diff/test_client_acceptance.py compares these checks with the real clients.
+"""

@@ -41,7 +41,9 @@ def check_acceptance(
         faults = [fault for fault in faults if fault.check != OUTPUT_ROOT_CHECK]
     if faults and old is not None:
         faults = _subtract_faults(faults, list(_find_faults(subject.kind, old)))
-    broken_sides = {f.side for f in reported if f.rule in ("schema-invalid", "schema-collapsed")}
+    broken_sides = {
+        finding.side for finding in reported if finding.rule in ("schema-invalid", "schema-collapsed")
+    }
     findings = [_make_finding(subject, fault) for fault in faults]
     return [finding for finding in findings if finding.side not in broken_sides]
 
@@ -60,7 +62,9 @@ def _subtract_faults(new: list[AcceptanceFault], old: list[AcceptanceFault]) -> 
     """Keep the faults of each check that fails more often than it did. One that only moved is not new."""
     more_frequent = Counter(fault.check for fault in new) - Counter(fault.check for fault in old)
     known = {(fault.check, fault.location) for fault in old}
-    return [f for f in new if f.check in more_frequent and (f.check, f.location) not in known]
+    return [
+        fault for fault in new if fault.check in more_frequent and (fault.check, fault.location) not in known
+    ]
 
 
 def _make_finding(subject: FindingSubject, fault: AcceptanceFault) -> Finding:

@@ -10,6 +10,8 @@ PATTERN_RISK = "client-pattern-risk"
 
 
 class AcceptanceFault(NamedTuple):
+    """One value in a definition that a client does not accept."""
+
     rule: str
     # Names the check that failed. It is part of the fingerprint, so it is never reworded.
     check: str

@@ -18,30 +18,30 @@ _ABSOLUTE_URI = (
 _TIMESTAMP = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)"
 
 
-class _Type(NamedTuple):
+class _FieldType(NamedTuple):
     description: str
     accepts: Callable[[Json], bool]
     is_required: bool = False
 
 
-def _require(expected: _Type) -> _Type:
+def _require(expected: _FieldType) -> _FieldType:
     return expected._replace(is_required=True)
 
 
-def _choose_among(*values: str) -> _Type:
-    return _Type(" or ".join(map(show_value, values)), lambda value: value in values)
+def _choose_among(*values: str) -> _FieldType:
+    return _FieldType(" or ".join(map(show_value, values)), lambda value: value in values)
 
 
-def _match_text(description: str, pattern: str) -> _Type:
-    return _Type(description, lambda value: re.fullmatch(pattern, as_text(value)) is not None)
+def _match_text(description: str, pattern: str) -> _FieldType:
+    return _FieldType(description, lambda value: re.fullmatch(pattern, as_text(value)) is not None)
 
 
-_TEXT = _Type("a string", lambda value: isinstance(value, str))
-_BOOLEAN = _Type("a boolean", lambda value: isinstance(value, bool))
-_OBJECT = _Type("an object", lambda value: isinstance(value, dict))
-_ARRAY = _Type("an array", lambda value: isinstance(value, list))
-_INTEGER = _Type("an integer", lambda value: type(normalise_numbers(value)) is int)
-_FRACTION = _Type("a number from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1)
+_TEXT = _FieldType("a string", lambda value: isinstance(value, str))
+_BOOLEAN = _FieldType("a boolean", lambda value: isinstance(value, bool))
+_OBJECT = _FieldType("an object", lambda value: isinstance(value, dict))
+_ARRAY = _FieldType("an array", lambda value: isinstance(value, list))
+_INTEGER = _FieldType("an integer", lambda value: type(normalise_numbers(value)) is int)
+_FRACTION = _FieldType("a number from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1)
 
 # In a key, `[]` stands for each item of an array and `*` for each value of an object.
 _COMMON_FIELDS = {
@@ -85,7 +85,7 @@ _PROMPT_FIELDS = {
     "arguments": _ARRAY,
     "arguments/[]": _OBJECT,
     "arguments/[]/name": _require(_TEXT),
-    "arguments/[]/title": _Type("a string", lambda value: isinstance(value, str | None)),
+    "arguments/[]/title": _FieldType("a string", lambda value: isinstance(value, str | None)),
     "arguments/[]/description": _TEXT,
     "arguments/[]/required": _BOOLEAN,
 }
@@ -98,7 +98,7 @@ _TEMPLATE_FIELDS = {
     "annotations/priority": _FRACTION,
     "annotations/lastModified": _match_text("a timestamp with an offset", _TIMESTAMP),
 }
-_FIELDS: dict[EntryKind, dict[str, _Type]] = {
+_FIELDS: dict[EntryKind, dict[str, _FieldType]] = {
     "tool": _TOOL_FIELDS,
     "prompt": _PROMPT_FIELDS,
     "template": _TEMPLATE_FIELDS,
@@ -109,9 +109,12 @@ OUTPUT_ROOT_CHECK = "outputSchema/type"
 
 
 def find_field_faults(kind: EntryKind, definition: JsonObject) -> Iterator[AcceptanceFault]:
+    """Find the fields that are missing, or have a type that the SDKs refuse."""
     for key, expected in _FIELDS[kind].items():
         *steps, last = key.split("/")
-        for location, parent in _select(definition, steps):
+        if steps and steps[0] not in definition:
+            continue
+        for location, parent in _follow_steps(definition, steps):
             if expected.is_required and isinstance(parent, dict) and last not in parent:
                 problem = f"is missing, and must be {expected.description}"
                 yield AcceptanceFault(REFUSES_LIST, key, (*location, last), problem)
@@ -137,10 +140,12 @@ def find_unparsable_values(definition: JsonObject) -> Iterator[AcceptanceFault]:
                 yield AcceptanceFault(REFUSES_LIST, "surrogate", location, "holds half of a surrogate pair")
 
 
-def _select(definition: JsonObject, steps: list[str]) -> list[tuple[SchemaLocation, Json]]:
+def _follow_steps(definition: JsonObject, steps: list[str]) -> list[tuple[SchemaLocation, Json]]:
     found: list[tuple[SchemaLocation, Json]] = [((), definition)]
     for step in steps:
-        found = [((*at, name), member) for at, value in found for name, member in _list_members(value, step)]
+        parents, found = found, []
+        for location, parent in parents:
+            found += [((*location, name), member) for name, member in _list_members(parent, step)]
     return found
 
 

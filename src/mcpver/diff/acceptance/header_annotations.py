@@ -13,6 +13,7 @@ _HTTP_TOKEN = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 
 
 def find_header_faults(input_schema: Json) -> Iterator[AcceptanceFault]:
+    """Find each use of `x-mcp-header` that the specification forbids."""
     taken: set[str] = set()
     for location, node in walk_subschemas(input_schema):
         if _KEYWORD not in node:

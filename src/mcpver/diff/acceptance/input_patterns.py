@@ -9,6 +9,7 @@ from mcpver.support.json_value import Json
 
 
 def find_pattern_faults(input_schema: Json) -> Iterator[AcceptanceFault]:
+    """Find the patterns with lookaround, or with an unescaped `[` in a character class."""
     for location, node in walk_subschemas(input_schema, ("inputSchema",)):
         patterns = list_patterns(node)
         if any(map(has_lookaround, patterns)):

@@ -41,6 +41,7 @@ _ANCHOR = r"[A-Za-z_][A-Za-z0-9_.-]*"
 
 
 def find_compilation_faults(output_schema: JsonObject) -> Iterator[AcceptanceFault]:
+    """Find each keyword of an output schema on which Ajv throws an error."""
     for location, node in _walk_compiled_parts(output_schema):
         for keyword, problem in (*_check_values(node), *_check_types(node), *_check_extensions(node)):
             yield AcceptanceFault(
@@ -60,7 +61,7 @@ def _walk_compiled_parts(schema: JsonObject) -> Iterator[tuple[SchemaLocation, J
     for start in starts:
         if start in seen:
             continue
-        for location, node in walk_subschemas(references.at(start), start, _choose_compiled_keywords):
+        for location, node in walk_subschemas(references.get_value(start), start, _choose_compiled_keywords):
             if location in seen:
                 continue
             seen.add(location)

@@ -1,6 +1,5 @@
 """Decides which clients' views of two contracts are compared, and finds the clients that were shut out."""
 
-from _blake2 import blake2b  # What hashlib gives, without loading OpenSSL.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,10 +7,11 @@ from msgspec.structs import replace
 
 from mcpver.diff.contract.server import make_server_subject
 from mcpver.findings.finding import Finding
+from mcpver.findings.subject import compute_fingerprint
 from mcpver.protocol.client_views import align_contracts, apply_view, era_of
 from mcpver.protocol.contract import ClientKind, ClientView, Contract, Era
 
-_ERAS: dict[Era, str] = {
+_ERA_NAMES: dict[Era, str] = {
     "legacy": "the legacy protocol (2025-11-25 and earlier)",
     "modern": "the modern protocol (2026-07-28)",
 }
@@ -27,16 +27,16 @@ class ViewPair(NamedTuple):
 
 def pair_views(old: Contract, new: Contract) -> list[ViewPair]:
     """Pairs the views of the clients that both contracts serve. Clients that get the same share a pair."""
-    old_views, new_views = _served_views(old), _served_views(new)
+    old_views, new_views = _index_served_views(old), _index_served_views(new)
     pairs: list[ViewPair] = []
     for client, view in old_views.items():
         if client not in new_views:
             continue
-        before, after = apply_view(old, view), apply_view(new, new_views[client])
-        if twin := next((pair for pair in pairs if (pair.old, pair.new) == (before, after)), None):
-            twin.clients.append(client)
+        contracts = (apply_view(old, view), apply_view(new, new_views[client]))
+        if equal_pair := next((pair for pair in pairs if (pair.old, pair.new) == contracts), None):
+            equal_pair.clients.append(client)
         else:
-            pairs.append(ViewPair([client], before, after))
+            pairs.append(ViewPair([client], *contracts))
     return pairs or [ViewPair([], *align_contracts(old, new))]
 
 
@@ -56,38 +56,38 @@ def merge_findings(pairs: Sequence[ViewPair], findings_by_pair: Sequence[Sequenc
 
 
 def compare_served_clients(old: Contract, new: Contract) -> Iterator[Finding]:
-    """Finds the eras that came or went, and the clients of a remaining era that are now refused."""
+    """Finds the protocol generations that were added or removed, and the clients that are now refused."""
     if not new.views:
         return
     subject = make_server_subject(old)
-    before, after = _known_eras(old), _known_eras(new)
-    for era in sorted(before - after):
-        message = f"clients of {_ERAS[era]} can no longer connect, or list"
+    old_eras, new_eras = _find_served_eras(old), _find_served_eras(new)
+    for era in sorted(old_eras - new_eras):
+        message = f"clients of {_ERA_NAMES[era]} can no longer connect, or list"
         yield subject.finding("protocol-era-removed", message, old=era)
     if not old.views:
         # It recorded one era, and may have served the other as well.
         return
-    for era in sorted(after - before):
-        yield subject.finding("protocol-era-added", f"{_ERAS[era]} is now served", new=era)
+    for era in sorted(new_eras - old_eras):
+        yield subject.finding("protocol-era-added", f"{_ERA_NAMES[era]} is now served", new=era)
     for view in new.views:
-        if view.refused and view.client in _served_views(old):
+        if view.refused and view.client in _index_served_views(old):
             message = f"{view.client.description} can no longer connect, or list"
             yield subject.finding("client-no-longer-served", message, old=list(view.client))
 
 
 def note_unrecorded_legacy_clients(old: Contract, new: Contract) -> Iterator[str]:
-    """An older snapshot of a modern server cannot show whether legacy clients have been lost since."""
-    if not old.views and new.views and _known_eras(old) == _known_eras(new) == {"modern"}:
+    """Notes that an older snapshot of a modern server cannot show whether legacy clients were lost."""
+    if not old.views and new.views and _find_served_eras(old) == _find_served_eras(new) == {"modern"}:
         yield "Legacy clients are not served. The old source does not record whether they were."
 
 
-def _served_views(contract: Contract) -> dict[ClientKind, ClientView]:
+def _index_served_views(contract: Contract) -> dict[ClientKind, ClientView]:
     return {view.client: view for view in contract.views if not view.refused}
 
 
-def _known_eras(contract: Contract) -> set[Era]:
+def _find_served_eras(contract: Contract) -> set[Era]:
     if contract.views:
-        return {client.era for client in _served_views(contract)}
+        return {client.era for client in _index_served_views(contract)}
     return {era_of(contract.protocol_version)} if contract.protocol_version else set()
 
 
@@ -96,8 +96,8 @@ def _restrict_finding(finding: Finding, affected: set[ClientKind], everyone: set
     change = f"{finding.fingerprint} {[tuple(client) for client in sorted(affected)]}"
     return replace(
         finding,
-        message=f"{finding.message} (only for {_describe_clients(affected, everyone)})",
-        fingerprint=blake2b(change.encode(), digest_size=16).hexdigest(),
+        only_for=_describe_clients(affected, everyone),
+        fingerprint=compute_fingerprint(change.encode()),
     )
 
 

@@ -13,6 +13,7 @@ _CALLERS = {"model": "the model", "app": "the server's app"}
 def compare_exposure(
     subject: FindingSubject, old_tool: JsonObject, new_tool: JsonObject
 ) -> Iterator[Finding]:
+    """Report a tool that was hidden or exposed, or that started or stopped forcing approval."""
     old, new = as_object(old_tool.get("_meta")), as_object(new_tool.get("_meta"))
     for caller, label in _CALLERS.items():
         was_visible, is_visible = _is_visible(old, caller), _is_visible(new, caller)

@@ -1,136 +1,115 @@
 """Compares resources and resource templates."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
 from mcpver.diff.acceptance.check import check_acceptance
 from mcpver.diff.contract.pairing_by_name import PairedEntries
+from mcpver.diff.contract.uri_templates import (
+    expands_to,
+    is_widening,
+    remove_variable_names,
+    simplify_to_path,
+)
 from mcpver.findings.finding import Finding, Rename
 from mcpver.findings.subject import FindingSubject
 from mcpver.protocol.contract import RESOURCES, TEMPLATES, Section
 from mcpver.support.json_value import Json, JsonObject, as_text
 from mcpver.support.phrasing import show_value
 
-_EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")
 _SAME_NAME_CONFIDENCE = 0.9
 
 
 def compare_resources(
-    section: Section, inventory: PairedEntries, templates: tuple[Json, ...]
+    section: Section, entries: PairedEntries, new_templates: tuple[Json, ...]
 ) -> Iterator[Finding | Rename]:
-    """`templates` are those of the new version."""
-    fresh = {section.name_of(entry): entry for entry in inventory.fresh}
-    same_uris = _unique_pairs(inventory, section, lambda entry: _form(section.name_of(entry)))
-    same_names = _unique_pairs(inventory, section, lambda entry: as_text(entry.get("name")))
-    patterns = [TEMPLATES.name_of(template) for template in templates] if section is RESOURCES else []
-    by_path: dict[str, list[str]] = {}
-    for template_uri in fresh if section is TEMPLATES else ():
-        by_path.setdefault(_stem(template_uri), []).append(template_uri)
-    for old in inventory.gone:
-        uri = section.name_of(old)
-        subject = FindingSubject(section.kind, uri)
-        if template := next((pattern for pattern in patterns if expands_to(pattern, uri)), None):
-            yield subject.finding(
-                "resource-templated", f"no longer listed, but matched by {template}", new=template
-            )
-        elif wider := next((t for t in by_path.get(_stem(uri), ()) if t in fresh and _widens(t, uri)), None):
-            yield subject.finding("resource-templated", f"widened to {wider}", new=wider)
-            yield from _compare(subject, section, old, fresh[wider])
-        elif (successor := same_uris.get(uri)) in fresh and section is TEMPLATES:
-            yield subject.finding("resource-changed", f"variables renamed: now {successor}", new=successor)
-            yield from _compare(subject, section, old, fresh.pop(successor))
-        elif (successor := same_names.get(uri)) in fresh:
-            yield subject.finding("resource-renamed", f"probably moved to {successor}", new=successor)
-            yield Rename(kind=section.kind, old=uri, new=successor, confidence=_SAME_NAME_CONFIDENCE)
-            yield from _compare(subject, section, old, fresh.pop(successor))
-        else:
-            yield subject.finding("resource-removed", f"{section.kind} removed")
-    for uri, entry in fresh.items():
+    """Give the findings and the renames for the resources, or for the templates."""
+    replacements = _ReplacementFinder(section, entries, new_templates)
+    for old in entries.removed:
+        yield from replacements.report_removed(old)
+    for uri, entry in replacements.unclaimed.items():
         subject = FindingSubject(section.kind, uri)
         yield subject.finding("resource-added", f"{section.kind} added")
         yield from check_acceptance(subject, None, entry)
-    for old, new in inventory.changed:
-        yield from _compare(FindingSubject(section.kind, section.name_of(old)), section, old, new)
+    for old, new in entries.changed:
+        yield from _compare_entries(section, old, new)
 
 
-def _compare(
-    subject: FindingSubject, section: Section, old: JsonObject, new: JsonObject
-) -> Iterator[Finding]:
-    before, after = old.get("mimeType"), new.get("mimeType")
-    retyped = bool(before and after and before != after)
-    if retyped:
-        message = f"mimeType changed from {show_value(before)} to {show_value(after)}"
-        yield subject.finding("resource-changed", message, old=before, new=after)
+class _ReplacementFinder:
+    """Finds what replaces each removed resource or template."""
+
+    def __init__(self, section: Section, entries: PairedEntries, new_templates: tuple[Json, ...]) -> None:
+        self._section = section
+        # The added entries, by URI, that are not yet known to be a removed one under a new URI.
+        self.unclaimed = {section.name_of(entry): entry for entry in entries.added}
+        self._same_name = _pair_uniquely(section, entries, lambda entry: as_text(entry.get("name")))
+        self._templates: list[str] = []
+        self._same_uris: dict[str, str] = {}
+        self._added_by_path: dict[str, list[str]] = {}
+        if section is RESOURCES:
+            self._templates = [TEMPLATES.name_of(template) for template in new_templates]
+        else:
+            self._same_uris = _pair_uniquely(
+                section, entries, lambda entry: remove_variable_names(section.name_of(entry))
+            )
+            for uri in self.unclaimed:
+                self._added_by_path.setdefault(simplify_to_path(uri), []).append(uri)
+
+    def report_removed(self, old: JsonObject) -> Iterator[Finding | Rename]:
+        """Say what became of one removed entry."""
+        section = self._section
+        uri = section.name_of(old)
+        subject = FindingSubject(section.kind, uri)
+        if template := self._find_matching_template(uri):
+            message = f"no longer listed, but matched by {template}"
+            yield subject.finding("resource-templated", message, new=template)
+        elif wider := self._find_wider_template(uri):
+            yield subject.finding("resource-templated", f"widened to {wider}", new=wider)
+            yield from _compare_entries(section, old, self.unclaimed[wider])
+        elif (successor := self._same_uris.get(uri)) in self.unclaimed:
+            yield subject.finding("resource-changed", f"variables renamed: now {successor}", new=successor)
+            yield from _compare_entries(section, old, self.unclaimed.pop(successor))
+        elif (successor := self._same_name.get(uri)) in self.unclaimed:
+            yield subject.finding("resource-renamed", f"probably moved to {successor}", new=successor)
+            yield Rename(kind=section.kind, old=uri, new=successor, confidence=_SAME_NAME_CONFIDENCE)
+            yield from _compare_entries(section, old, self.unclaimed.pop(successor))
+        else:
+            yield subject.finding("resource-removed", f"{section.kind} removed")
+
+    def _find_matching_template(self, uri: str) -> str | None:
+        return next((template for template in self._templates if expands_to(template, uri)), None)
+
+    def _find_wider_template(self, old: str) -> str | None:
+        for new in self._added_by_path.get(simplify_to_path(old), ()):
+            if new in self.unclaimed and is_widening(old, new):
+                return new
+        return None
+
+
+def _compare_entries(section: Section, old: JsonObject, new: JsonObject) -> Iterator[Finding]:
+    subject = FindingSubject(section.kind, section.name_of(old))
+    compared = [section.identity]
+    old_type, new_type = old.get("mimeType"), new.get("mimeType")
+    if old_type and new_type and old_type != new_type:
+        compared.append("mimeType")
+        message = f"mimeType changed from {show_value(old_type)} to {show_value(new_type)}"
+        yield subject.finding("resource-changed", message, old=old_type, new=new_type)
     yield from check_acceptance(subject, old, new)
-    yield from subject.metadata(old, new, section.identity, *["mimeType"] * retyped)
+    yield from subject.metadata(old, new, *compared)
 
 
-def _unique_pairs(
-    inventory: PairedEntries, section: Section, key: Callable[[JsonObject], str]
+def _pair_uniquely(
+    section: Section, entries: PairedEntries, get_key: Callable[[JsonObject], str]
 ) -> dict[str, str]:
-    """Old URI to new, where exactly one entry went and one came with the same key."""
-    went, came = Counter(map(key, inventory.gone)), Counter(map(key, inventory.fresh))
-    arrivals = {key(entry): section.name_of(entry) for entry in inventory.fresh}
-    return {
-        section.name_of(entry): arrivals[shared]
-        for entry in inventory.gone
-        if (shared := key(entry)) and went[shared] == came[shared] == 1
-    }
-
-
-def _form(template: str) -> str:
-    """The template without the variable names that do not show in its URIs."""
-
-    def anonymous(match: re.Match[str]) -> str:
-        return (
-            match[0]
-            if match[1] in (";", "?", "&")
-            else "{" + match[1] + re.sub(r"[\w.]+", "", match[2]) + "}"
-        )
-
-    return _EXPRESSION.sub(anonymous, template)
-
-
-def _stem(template: str) -> str:
-    return _path_and_query(template)[0].replace("{+", "{")
-
-
-def _widens(new: str, old: str) -> bool:
-    """Of two templates with one stem: does the new one only add query variables, or allow slashes?"""
-    (old_path, old_query), (new_path, new_query) = _path_and_query(old), _path_and_query(new)
-    reserved = [set(re.findall(r"\{\+[^{}]*", path)) for path in (old_path, new_path)]
-    return reserved[0] <= reserved[1] and old_query <= new_query
-
-
-def _path_and_query(template: str) -> tuple[str, set[str]]:
-    queries = [names for operator, names in _EXPRESSION.findall(template) if operator in ("?", "&")]
-    return re.sub(r"\{[?&][^{}]*\}", "", template), {name for names in queries for name in names.split(",")}
-
-
-def expands_to(template: str, uri: str) -> bool:
-    """Could the RFC 6570 template give this URI? Tracks every position at once, so it cannot backtrack."""
-    parts = _EXPRESSION.split(template)
-    ends = {0}
-    for index in range(0, len(parts), 3):
-        ends = {end + len(parts[index]) for end in ends if uri.startswith(parts[index], end)}
-        if not ends or index + 1 == len(parts):
-            break
-        operator, variables = parts[index + 1 : index + 3]
-        lead = "" if operator == "+" else operator
-        stops = (
-            ""
-            if operator in ("+", "#")
-            else "?#"
-            if "*" in variables
-            else "#"
-            if operator in ("?", "&")
-            else "/?#"
-        )
-        starts = {end + len(lead) for end in ends if uri.startswith(lead, end)}
-        ends, inside = ends if lead else set(), False
-        for position in range(min(starts, default=len(uri)), len(uri)):
-            inside = (inside or position in starts) and uri[position] not in stops
-            if inside:
-                ends.add(position + 1)
-    return len(uri) in ends
+    """Map an old URI to a new one where exactly one removed entry and one added entry have the same key."""
+    removed_counts, added_counts = (
+        Counter(map(get_key, entries.removed)),
+        Counter(map(get_key, entries.added)),
+    )
+    new_uris = {get_key(entry): section.name_of(entry) for entry in entries.added}
+    pairs = {}
+    for entry in entries.removed:
+        key = get_key(entry)
+        if key and removed_counts[key] == added_counts[key] == 1:
+            pairs[section.name_of(entry)] = new_uris[key]
+    return pairs

@@ -1,0 +1,1 @@
+"""Works out which added tool, prompt or parameter replaces a removed one."""

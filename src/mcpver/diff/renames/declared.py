@@ -1,4 +1,4 @@
-"""Says what became of each tool or prompt that is gone: as declared, or else as guessed."""
+"""Finds the successor of each removed tool or prompt: the declared one, or else a guess."""
 
 from collections import Counter
 
@@ -8,24 +8,43 @@ from mcpver.diff.contract.pairing_by_name import PairedEntries
 from mcpver.findings.finding import Rename
 from mcpver.migrations.declarations import Migrations, Router
 from mcpver.protocol.contract import EntryKind
+from mcpver.support.json_value import JsonObject
 
 
 def resolve_successors(
-    kind: EntryKind, inventory: PairedEntries, migrations: Migrations, router: Router
+    kind: EntryKind, entries: PairedEntries, migrations: Migrations, router: Router
 ) -> dict[str, Rename]:
-    """By old name. `params` has what was declared."""
-    if not inventory.gone:
+    """Map each removed name to its rename, if it has one. `params` holds only what was declared."""
+    if not entries.removed:
         return {}
-    fresh, kept = {tool["name"] for tool in inventory.fresh}, {new["name"] for _, new in inventory.kept}
-    # A deprecated tool ends beside its replacement, which is another tool.
-    spoken_for = {entry.tool for entry in migrations.deprecate if kind == "tool"}
-    found: dict[str, Rename] = {}
-    for name in (tool["name"] for tool in inventory.gone):
-        route = router.route(name)
-        if route.target in fresh or route.target in kept:
-            found[name] = Rename(
+    renames = _find_declared_renames(kind, entries, router)
+    explained = set(renames)
+    if kind == "tool":
+        # The replacement of a deprecated tool is another tool, and not its new name.
+        explained.update(deprecation.tool for deprecation in migrations.deprecate)
+    unexplained = [tool for tool in entries.removed if tool["name"] not in explained]
+    if unexplained:
+        # A tool that was declared the only successor of another is no candidate.
+        taken = {rename.new for rename in renames.values() if not rename.constants}
+        candidates = [tool for tool in entries.added if tool["name"] not in taken]
+        renames |= _guess_renames(kind, unexplained, candidates, entries)
+    predecessor_counts = Counter(rename.new for rename in renames.values())
+    return {
+        name: replace(rename, merge=rename.merge or predecessor_counts[rename.new] > 1)
+        for name, rename in renames.items()
+    }
+
+
+def _find_declared_renames(kind: EntryKind, entries: PairedEntries, router: Router) -> dict[str, Rename]:
+    added = {tool["name"] for tool in entries.added}
+    kept = {new["name"] for _, new in entries.kept}
+    renames = {}
+    for tool in entries.removed:
+        route = router.route(tool["name"])
+        if route.target in added or route.target in kept:
+            renames[tool["name"]] = Rename(
                 kind=kind,
-                old=name,
+                old=tool["name"],
                 new=route.target,
                 confidence=1,
                 declared=True,
@@ -33,20 +52,23 @@ def resolve_successors(
                 params=route.params,
                 constants=route.constants,
             )
-    if unexplained := [t for t in inventory.gone if t["name"] not in found and t["name"] not in spoken_for]:
-        from mcpver.diff.renames.successors import guess_successors
+    return renames
 
-        # A tool that was declared the one successor of another is taken.
-        taken = {rename.new for rename in found.values() if not rename.constants}
-        candidates = [tool for tool in inventory.fresh if tool["name"] not in taken]
-        for name, guess in guess_successors(unexplained, candidates, inventory.kept).items():
-            found[name] = Rename(
-                kind=kind,
-                old=name,
-                new=guess.name,
-                confidence=guess.confidence,
-                merge=guess.merge,
-                constants=dict([guess.selector] if guess.selector else []),
-            )
-    heirs = Counter(rename.new for rename in found.values())
-    return {name: replace(r, merge=r.merge or heirs[r.new] > 1) for name, r in found.items()}
+
+def _guess_renames(
+    kind: EntryKind, removed: list[JsonObject], candidates: list[JsonObject], entries: PairedEntries
+) -> dict[str, Rename]:
+    # Most comparisons have nothing to guess, and start faster without the word lists.
+    from mcpver.diff.renames.successors import guess_successors
+
+    return {
+        name: Rename(
+            kind=kind,
+            old=name,
+            new=guess.name,
+            confidence=guess.confidence,
+            merge=guess.merge,
+            constants=guess.fixed_arguments,
+        )
+        for name, guess in guess_successors(removed, candidates, entries.kept).items()
+    }

@@ -3,46 +3,76 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from mcpver.findings.finding import WordDiff
 
 # Alignment is quadratic. A changed stretch that would need more steps counts as replaced whole.
 _MAX_STEPS = 1_000_000
-# A word or a mark, with the space before it.
+# A word or a punctuation mark, with the space before it.
 _PIECE = re.compile(r" ?(?:\w+(?:[-./':]+\w+)*|.)")
 
 
-def find_differences(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int, int]]:
-    """The stretches that differ, as (old start, old end, new start, new end)."""
+class ChangedStretch(NamedTuple):
+    """A slice of the old sequence, and the slice of the new one that replaces it."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def find_differences(old: Sequence[str], new: Sequence[str]) -> list[ChangedStretch]:
+    """Find the stretches in which two sequences differ."""
     shortest = min(len(old), len(new))
     head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
     tail = next((i for i in range(shortest - head) if old[-1 - i] != new[-1 - i]), shortest - head)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if not old and not new:
+        return []
     if not 1 < len(old) * len(new) <= _MAX_STEPS:
-        return [(head, head + len(old), head, head + len(new))] if old or new else []
-    opcodes = SequenceMatcher(None, old, new, autojunk=len(new) > 400).get_opcodes()
-    return [(head + a, head + b, head + c, head + d) for tag, a, b, c, d in opcodes if tag != "equal"]
+        return [ChangedStretch(head, head + len(old), head, head + len(new))]
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 400)
+    return [
+        ChangedStretch(head + old_start, head + old_end, head + new_start, head + new_end)
+        for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes()
+        if operation != "equal"
+    ]
 
 
 def word_diff(old: str, new: str) -> WordDiff:
-    """Joined, the same and added pieces give the new text; each run of whitespace is one space."""
-    before, after = (_PIECE.findall(" ".join(text.split())) for text in (old, new))
-    stretches: list[tuple[int, int, int, int]] = []
-    for a, b, c, d in find_differences(
-        [piece.lstrip() for piece in before], [piece.lstrip() for piece in after]
-    ):
-        # A stray "the" between two edits is a coincidence, and makes both harder to read.
-        if stretches and a - stretches[-1][1] <= 2 and len("".join(before[stretches[-1][1] : a])) <= 6:
-            a, _, c, _ = stretches.pop()
-        stretches.append((a, b, c, d))
-    pieces: WordDiff = ()
+    """Mark each part of two texts as the same, removed or added.
+
+    The same and the added parts join to give the new text, with each run of whitespace as one space.
+    """
+    old_pieces, new_pieces = _split_pieces(old), _split_pieces(new)
+    stretches = find_differences(
+        [piece.lstrip() for piece in old_pieces], [piece.lstrip() for piece in new_pieces]
+    )
+    parts: WordDiff = ()
     position = 0
-    for a, b, c, d in stretches:
-        pieces += (
-            ("same", "".join(after[position:c])),
-            ("removed", "".join(before[a:b])),
-            ("added", "".join(after[c:d])),
+    for stretch in _join_close_stretches(stretches, old_pieces):
+        parts += (
+            ("same", "".join(new_pieces[position : stretch.new_start])),
+            ("removed", "".join(old_pieces[stretch.old_start : stretch.old_end])),
+            ("added", "".join(new_pieces[stretch.new_start : stretch.new_end])),
         )
-        position = d
-    pieces += (("same", "".join(after[position:])),)
-    return tuple(piece for piece in pieces if piece[1])
+        position = stretch.new_end
+    parts += (("same", "".join(new_pieces[position:])),)
+    return tuple((operation, text) for operation, text in parts if text)
+
+
+def _split_pieces(text: str) -> list[str]:
+    return _PIECE.findall(" ".join(text.split()))
+
+
+def _join_close_stretches(stretches: list[ChangedStretch], old_pieces: list[str]) -> list[ChangedStretch]:
+    """Join two edits around a stray word such as "the", which would make both harder to read."""
+    joined = stretches[:1]
+    for stretch in stretches[1:]:
+        between = old_pieces[joined[-1].old_end : stretch.old_start]
+        if len(between) <= 2 and len("".join(between)) <= 6:
+            joined[-1] = joined[-1]._replace(old_end=stretch.old_end, new_end=stretch.new_end)
+        else:
+            joined.append(stretch)
+    return joined

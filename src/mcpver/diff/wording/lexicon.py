@@ -1,45 +1,46 @@
 """The English words that decide what a description, or a name, means."""
 
 
-def _words(text: str) -> frozenset[str]:
+def _parse_words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def _spellings(text: str) -> dict[str, str]:
-    """From "a b c, d e" to {a: a, b: a, c: a, d: d, e: d}."""
+def _parse_spellings(text: str) -> dict[str, str]:
+    """Map each word to the first of its group: "a b, c d" gives {a: a, b: a, c: c, d: c}."""
     return {word: group[0] for group in map(str.split, text.split(",")) for word in group}
 
 
-FILLER = _words("""
+# Words that say nothing about what a tool does.
+FILLER = _parse_words("""
     a an the this that these those it its of to in on at by for from with as and or is are be been was
     were will would can may you your we our i their them they which who whose what when where how if
     then than so do does has have had into about also there here please use used using tool given
     specified specific provided e g eg etc via such s t
 """)
 
-NEGATIONS = _words("""
+NEGATIONS = _parse_words("""
     not no never none neither without except unless nothing nicht kein keine nie ohne pas jamais sans
     não nunca sem 不 没 无 未 非 勿
 """)
 
-NUMBER_WORDS = _spellings("""
+NUMBER_WORDS = _parse_spellings("""
     0 zero, 1 one, 2 two, 3 three, 4 four, 5 five, 6 six, 7 seven, 8 eight, 9 nine, 10 ten, 11 eleven,
     12 twelve, 15 fifteen, 20 twenty, 30 thirty, 40 forty, 50 fifty, 60 sixty, 90 ninety, 100 hundred,
     1000 thousand, 1000000 million, 1000000000 billion
 """)
 
 # Case tells these apart: Mb is not MB.
-UNIT_SYMBOLS = _spellings("""
+UNIT_SYMBOLS = _parse_spellings("""
     kilobyte kB KB kb, kibibyte KiB kib, megabyte MB mb, mebibyte MiB mib, gigabyte GB gb, gibibyte GiB
     gib, terabyte TB, tebibyte TiB, kilobit Kb kbit, megabit Mb Mbit, gigabit Gb Gbit, kbps, Mbps, MBps,
     Gbps, GBps, milliwatt mW, megawatt MW, kilowatt kW, kWh, MWh, Wh, Hz, kHz, MHz, GHz, percent %,
     dollar $, euro €, pound £, yen ¥
 """)
 # These are units only after a number or "in".
-SHORT_UNITS = _spellings(
+SHORT_UNITS = _parse_spellings(
     "second s, minute min, hour h, day d, meter m, gram g, liter l L, byte B, celsius C, fahrenheit F, kelvin K"
 )
-UNITS = _spellings("""
+UNITS = _parse_spellings("""
     nanosecond ns, microsecond µs μs usec, millisecond ms msec millis, second sec, minute mins, hour hr,
     day, week, month, year, hourly, daily, weekly, monthly, yearly annually, bit, byte, kilobyte,
     kibibyte, megabyte, mebibyte, gigabyte, gibibyte, terabyte, character char, token, word, line, pixel
@@ -83,17 +84,17 @@ _ALTERNATIVES = """
     """
 ALTERNATIVES = [[side.split("/") for side in group.split()] for group in _ALTERNATIVES.split(",")]
 # What stands on either side of one of these cannot change places.
-DIRECTIONS = _words("to from into onto before after than over per then by overrides replaces")
+DIRECTIONS = _parse_words("to from into onto before after than over per then by overrides replaces")
 NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "dis", "de")
 
 # Words that carry a promise, so that their mere removal changes the meaning.
-PROMISES = _words("""
+PROMISES = _parse_words("""
     ascending descending inclusive exclusive insensitive sensitive absolute relative recursive
     recursively permanently irreversible irreversibly idempotent only
 """)
 
 # Common words that are one slip of the finger from another: swapping them is no spelling fix.
-REAL_WORDS = _words("""
+REAL_WORDS = _parse_words("""
     file fill fire fine find five line link list last lost lint live like load lead read real head host
     post port part past path patch match batch watch cost case cast cash cache code core copy data date
     rate gate form from fork sort short shot show slow flow text test next task tank talk team term time
@@ -108,7 +109,7 @@ REAL_WORDS = _words("""
 """)
 
 # For matching names and descriptions only; the wording rules never treat these as equal.
-SYNONYMS = _spellings("""
+SYNONYMS = _parse_spellings("""
     get fetch retrieve read show view obtain return, search find lookup query, create add new make
     insert, update edit modify change set patch, delete remove destroy erase rm del drop, list ls enumerate,
     run execute exec, repository repo, document documentation doc, directory dir folder, message msg,
@@ -119,7 +120,7 @@ SYNONYMS = _spellings("""
 """)
 
 # Whole parameter names, without their separators, that mean the same.
-PARAMETER_SYNONYMS = _spellings("""
+PARAMETER_SYNONYMS = _parse_spellings("""
     limit maxresults maxitems maxcount numresults count top topk first pagesize perpage, offset skip startat
     startindex, cursor pagetoken nexttoken nextcursor startcursor after, since startdate fromdate starttime,
     until enddate todate endtime, query search searchterm keyword keywords term, text body content message,
@@ -127,10 +128,10 @@ PARAMETER_SYNONYMS = _spellings("""
 """)
 ABBREVIATIONS = {"pr": ("pull", "request"), "mr": ("merge", "request")}
 # These say that a tool does several things, and nothing of its subject.
-UMBRELLAS = _words("manage manager management handle handler operation op action tool control write")
+UMBRELLAS = _parse_words("manage manager management handle handler operation op action tool control write")
 
 # What a tool does, by the verb in its name. Tools of two classes are siblings, not versions of one tool.
-ACTIONS = _spellings("""
+ACTIONS = _parse_spellings("""
     get list search describe count download inspect check, create, update rename, delete clear purge,
     run trigger start, cancel stop abort kill, send publish post, archive, move, install, approve, assign
 """)

@@ -8,8 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.diff.wording.lexicon import NEGATIONS, NUMBER_WORDS, SHORT_UNITS, UNIT_SYMBOLS, UNITS
+from mcpver.support.words import is_unspaced_script
 
-Role: TypeAlias = Literal["word", "number", "unit", "negation", "identifier", "stop"]
+TokenRole: TypeAlias = Literal["word", "number", "unit", "negation", "identifier", "stop"]
 
 _DATE_PART = "(?:YYYY|YY|MM|DD|HH|SS|yyyy|yy|mm|dd|hh|ss)"
 _TOKEN = re.compile(
@@ -34,7 +35,7 @@ _EXAMPLE = re.compile(
     r"\b(?:e\.g\.?|for example|examples?:|such as)(?:[^.)\n]|\.(?=\S)){0,400}", re.IGNORECASE
 )
 # Values that stand without quotes: a default, or a list of single words after a colon.
-_VALUES = re.compile(
+_UNQUOTED_VALUES = re.compile(
     r"[Dd]efaults?(?::| is| to) (\w++)(?=[.,;)\n]|$)|: (\w++(?:, (?:or |and )?\w++){2,50})(?=[.)\n]|$)"
 )
 _OMISSIONS = ("omitted", "absent", "unset", "unspecified")
@@ -52,7 +53,9 @@ _NOT_A_UNIT_AFTER = {"second": ("the", "a", "its"), "token": ("access", "api", "
 
 
 class Token(Struct, frozen=True):
-    role: Role
+    """One word, number or sign of a description."""
+
+    role: TokenRole
     # Equal for two spellings of one thing, such as "ms" and "milliseconds".
     key: str
     text: str
@@ -60,32 +63,33 @@ class Token(Struct, frozen=True):
 
     @property
     def is_code(self) -> bool:
+        """Tell whether it looks like a name in a program, such as `user_id`."""
         return bool(_CODE_LIKE.search(self.text))
 
 
 def tokenise(text: str) -> list[Token]:
-    """Punctuation is left out, except where it ends a sentence or compares."""
+    """Split a text into tokens. Punctuation is left out, except where it ends a sentence or compares."""
     tokens: list[Token] = []
     text = unicodedata.normalize("NFC", text)
     position = 0
     for example in _EXAMPLE.finditer(text):
-        _scan(text[position : example.start()], tokens)
+        _add_tokens(text[position : example.start()], tokens)
         first = len(tokens)
-        _scan(example[0], tokens)
+        _add_tokens(example[0], tokens)
         tokens[first:] = [replace(token, in_example=True) for token in tokens[first:]]
         position = example.end()
-    _scan(text[position:], tokens)
+    _add_tokens(text[position:], tokens)
     return tokens
 
 
-def _scan(text: str, tokens: list[Token]) -> None:
-    values = {i for match in _VALUES.finditer(text) for i in range(*match.span(match.lastindex or 0))}
+def _add_tokens(text: str, tokens: list[Token]) -> None:
+    value_positions = _find_value_positions(text)
     for match in _TOKEN.finditer(text):
         kind = match.lastgroup or ""
         piece = match[kind]
         if kind == "word":
             _add_word(piece, tokens)
-            if match.start() in values and tokens[-1].role == "word" and piece not in ("and", "or"):
+            if match.start() in value_positions and tokens[-1].role == "word" and piece not in ("and", "or"):
                 tokens[-1] = replace(tokens[-1], role="identifier")
         elif kind == "layout":
             # Case means nothing in a date. In a time, HH and hh are two clocks.
@@ -96,34 +100,44 @@ def _scan(text: str, tokens: list[Token]) -> None:
         elif kind == "number" or (kind == "quoted" and piece.isdigit()):
             # "1." at the start of a line numbers a list.
             is_bullet = (not tokens or tokens[-1].text == "\n") and text.startswith((". ", ") "), match.end())
-            tokens.append(Token("word" if is_bullet else "number", _number(piece), piece))
+            tokens.append(Token("word" if is_bullet else "number", _normalise_number(piece), piece))
         elif kind == "stop":
             tokens.append(Token("stop", ".", piece))
         elif kind == "other":
-            tokens += _symbol(piece, text[match.end() : match.end() + 2])
+            tokens += _read_symbol(piece, text[match.end() : match.end() + 2])
         else:
             tokens.append(Token("identifier", piece, piece))
 
 
+def _find_value_positions(text: str) -> set[int]:
+    """Find the characters that belong to a value without quotes, as in "Defaults to asc"."""
+    positions: set[int] = set()
+    for match in _UNQUOTED_VALUES.finditer(text):
+        positions.update(range(*match.span(match.lastindex or 0)))
+    return positions
+
+
 def _add_word(piece: str, tokens: list[Token]) -> None:
-    """Some pairs of words say one thing."""
+    """Add a word, merging it with the one before where the two say one thing, as "not given" does."""
     lower, previous = piece.lower(), tokens[-1] if tokens else None
     if previous and previous.text.lower() == "not" and lower in _GIVEN:
         tokens[-1] = Token("word", _OMISSIONS[0], f"{previous.text} {piece}")
     elif lower == "not" and [token.key for token in tokens[-2:]] == ["whether", "or"]:
         tokens.pop()
-    elif not (previous and previous.role == "word" and previous.key == lower and lower.isascii()):
-        tokens += _word(piece, previous)
+    elif not _is_doubled_word(lower, previous):
+        tokens += _read_word(piece, previous)
 
 
-def _number(piece: str) -> str:
+def _is_doubled_word(word: str, previous: Token | None) -> bool:
+    return previous is not None and previous.role == "word" and previous.key == word and word.isascii()
+
+
+def _normalise_number(piece: str) -> str:
     digits = piece.replace(",", "")
-    return (
-        digits.rstrip("0").removesuffix(".") if digits.count(".") == 1 and digits.endswith(".0") else digits
-    )
+    return digits.removesuffix(".0") if digits.count(".") == 1 else digits
 
 
-def _symbol(piece: str, following: str) -> list[Token]:
+def _read_symbol(piece: str, following: str) -> list[Token]:
     if piece in UNIT_SYMBOLS:
         return [Token("unit", UNIT_SYMBOLS[piece], piece)]
     if piece in _OPERATORS and (following.strip()[:1].isdigit() or piece not in "<>"):
@@ -133,18 +147,19 @@ def _symbol(piece: str, following: str) -> list[Token]:
     return [] if is_punctuation else [Token("word", piece, piece)]
 
 
-def _word(piece: str, previous: Token | None) -> list[Token]:
+def _read_word(piece: str, previous: Token | None) -> list[Token]:
     lower = piece.lower().replace("\u2019", "'")
-    if len(piece) > 1 and piece[0] >= "\u3040":
-        return [token for char in piece for token in _word(char, None)]
+    if len(piece) > 1 and is_unspaced_script(piece):
+        return [token for char in piece for token in _read_word(char, None)]
     if lower in _CONTRACTIONS or lower.endswith("n't"):
         verb = _CONTRACTIONS.get(lower, lower[:-3])
         return [Token("word", verb, verb), Token("negation", "not", piece)]
     if lower in _OMISSIONS:
         return [Token("word", _OMISSIONS[0], piece)]
-    if unit := _unit(piece, lower, previous):
+    if unit := _find_unit(piece, lower, previous):
         return [Token("unit", unit, piece)]
-    if not (piece.isalpha() and piece[1:].islower()) and (piece in _DATE_PARTS or _CODE_LIKE.search(piece)):
+    is_ordinary_word = piece.isalpha() and piece[1:].islower()
+    if not is_ordinary_word and (piece in _DATE_PARTS or _CODE_LIKE.search(piece)):
         return [Token("identifier", piece, piece)]
     if lower in NEGATIONS or lower == "non":
         return [Token("negation", "not", piece)]
@@ -154,10 +169,12 @@ def _word(piece: str, previous: Token | None) -> list[Token]:
     return [Token("word", lower.replace("'", ""), piece)]
 
 
-def _unit(piece: str, lower: str, previous: Token | None) -> str | None:
-    measures = previous is not None and (previous.role == "number" or previous.key in ("in", "per", "°"))
-    if piece in UNIT_SYMBOLS or (measures and piece in SHORT_UNITS):
+def _find_unit(piece: str, lower: str, previous: Token | None) -> str | None:
+    follows_amount = previous is not None and (
+        previous.role == "number" or previous.key in ("in", "per", "°")
+    )
+    if piece in UNIT_SYMBOLS or (follows_amount and piece in SHORT_UNITS):
         return UNIT_SYMBOLS.get(piece) or SHORT_UNITS[piece]
     if piece == "MM" or (previous is not None and previous.key in _NOT_A_UNIT_AFTER.get(lower, ())):
         return None
-    return UNITS.get(lower) or (UNITS.get(lower[:-1]) if lower.endswith("s") else None)
+    return UNITS.get(lower) or UNITS.get(lower.removesuffix("s"))

@@ -57,7 +57,7 @@ def behaviour_findings_from(approvals: Iterable[Approval]) -> tuple[Finding, ...
                 kind="tool",
                 name=approval.name,
                 path="",
-                message=approval.message,
+                detail=approval.message,
                 fingerprint=approval.fingerprint,
             )
         )

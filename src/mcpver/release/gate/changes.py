@@ -76,15 +76,15 @@ def _sign_off_by_migration(
     """Signs a change off if a migration accounts for it."""
     if finding.rule == "tool-removed" and finding.name in retired:
         replacement = retired[finding.name].replacement
-        message = f"tool retired; use {replacement}" if replacement else "tool retired"
-        return replace(finding, signed_off="migration", message=message)
+        detail = f"tool retired; use {replacement}" if replacement else "tool retired"
+        return replace(finding, signed_off="migration", detail=detail, only_for="")
     if finding.rule not in ("parameter-removed", "parameter-required"):
         return finding
     # The comparison pairs a parameter only with a new one. Its declared successor may have been there already.
     new_names = routers[finding.kind].route(finding.name).params
     if finding.rule == "parameter-removed" and finding.place in new_names:
-        message = f"{finding.place}: replaced by {new_names[finding.place]}"
-        return replace(finding, signed_off="migration", message=message)
+        detail = f"replaced by {new_names[finding.place]}"
+        return replace(finding, signed_off="migration", detail=detail, only_for="")
     old_names = [name for name in new_names if new_names[name] == finding.place]
     if finding.rule == "parameter-required" and old_names:
         schema = as_object(index_as_tools(old, finding.kind)[finding.name].get("inputSchema"))

@@ -41,7 +41,8 @@ def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: 
 
 def _append_flags(finding: Finding, flags: str) -> Finding:
     if finding.remedy and finding.remedy_ends_in_command:
-        return replace(finding, remedy=finding.remedy + flags)
+        approve_flags = None if finding.approve_flags is None else flags
+        return replace(finding, remedy=finding.remedy + flags, approve_flags=approve_flags)
     return finding
 
 

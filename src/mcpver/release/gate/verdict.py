@@ -151,8 +151,9 @@ def _add_remedy(finding: Finding) -> Finding:
         if finding.rule in _WAIVER_SUGGESTED_FOR:
             return with_remedy(finding, GateRemedy(f"{finding.remedy}, or:", f"{approve} --waive"))
         return finding
-    command = "mcpver rename --detected" if finding.rule in _RENAME_RULES else approve
-    return with_remedy(finding, GateRemedy(command=command))
+    if finding.rule in _RENAME_RULES:
+        return with_remedy(finding, GateRemedy(command="mcpver rename --detected"))
+    return replace(with_remedy(finding, GateRemedy(command=approve)), approve_flags="")
 
 
 def _write_removal_notes(gate: GateInput, comparison: Comparison, migrations: Migrations) -> Iterator[str]:

@@ -8,6 +8,8 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
+from mcpver.support.words import split_ascii_words
+
 REDACTED = "[redacted]"
 
 
@@ -38,7 +40,6 @@ def word_set(words: str) -> frozenset[str]:
 
 
 _MAX_NAME_LENGTH = 100
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PASSWORD_ENDINGS = ("password", "passwords", "passwd", "passphrase", "passcode")
 _PASSWORD_WORDS = word_set("pass pw pwd pswd dbpass pgpass sshpass requirepass")
 _TOKEN_WORDS = word_set("pat jwt bearer otp totp cvv cvc mnemonic psk cookie cookies authorization")
@@ -79,14 +80,13 @@ _SWITCH_WORDS = word_set("no use enable disable require skip allow is has show h
 _SCHEME = re.compile(r"^(?:basic|bearer|dpop|token) +", re.IGNORECASE)
 _RANDOM_RUN = re.compile(r"[A-Za-z\d]{16,}|[\da-f]{8}-[\da-f-]{27}")
 _ALPHANUMERIC_RUN = re.compile(r"[A-Za-z\d]{16,}")
-_SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 # Random letters of both cases make syllables of about two characters. The words of a name are longer.
 _MAX_RANDOM_SYLLABLE = 2.8
 
 
 def split_name(name: str) -> list[str]:
     """Split a name in any spelling into its lower-case words, without digits."""
-    return [word.lower() for word in _NAME_WORD.findall(name)]
+    return [word.lower() for word in split_ascii_words(name) if not word.isdigit()]
 
 
 def is_secret_name(name: str) -> bool:
@@ -188,7 +188,7 @@ def looks_generated(word: str) -> bool:
         is_long_and_one_case = len(run) >= 24 and (run.islower() or run.isupper())
         if is_hexadecimal or numbers >= 3 or (numbers >= 2 and is_long_and_one_case):
             return True
-    syllables = _SYLLABLE.findall(word)
+    syllables = split_ascii_words(word)
     length = sum(map(len, syllables))
     has_both_cases = min(sum(map(str.isupper, word)), sum(map(str.islower, word))) >= 4
     return length >= 16 and has_both_cases and length / len(syllables) < _MAX_RANDOM_SYLLABLE

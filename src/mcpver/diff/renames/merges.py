@@ -1,0 +1,164 @@
+"""Recognises a removed tool that lives on inside another: as a value of a parameter, or as a special case."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcpver.diff.renames.likeness import MAX_CONFIDENCE
+from mcpver.diff.renames.profile import TermWeights, ToolProfile, find_action, find_verbs
+from mcpver.diff.wording.lexicon import UMBRELLAS
+from mcpver.diff.wording.terms import extract_name_terms, measure_coverage, normalise_word
+from mcpver.support.words import split_words
+
+_THRESHOLD = 0.6
+_OFF_TOPIC_FACTOR = 0.8
+
+
+class GuessedSuccessor(NamedTuple):
+    """The tool that probably replaces a removed one."""
+
+    name: str
+    confidence: float
+    merge: bool = False
+    # The argument that makes the successor do what the old tool did, as (parameter, value).
+    fixed_argument: tuple[str, str] | None = None
+
+    @property
+    def fixed_arguments(self) -> dict[str, str]:
+        """The fixed argument, if there is one, as a mapping."""
+        return dict([self.fixed_argument]) if self.fixed_argument else {}
+
+
+class MergeCandidate(NamedTuple):
+    """A removed tool, and a tool that may have absorbed it."""
+
+    old: ToolProfile
+    new: ToolProfile
+    # The operations that the new tool already offered in the old version, by parameter.
+    earlier_choices: dict[str, list[str]]
+
+
+class _ValueMatch(NamedTuple):
+    old_name: str
+    new_name: str
+    parameter: str
+    value: str
+    is_on_topic: bool
+    score: float
+
+
+def guess_fixed_arguments(
+    candidates: list[MergeCandidate], weights: TermWeights, renames: dict[str, GuessedSuccessor]
+) -> dict[str, GuessedSuccessor]:
+    """Give each removed tool the value that names it best, and each value to one removed tool.
+
+    `renames` has the plain renames guessed so far. A better one of those wins over a value.
+    """
+    matches = [match for candidate in candidates for match in _match_values(candidate, weights)]
+    guesses: dict[str, GuessedSuccessor] = {}
+    taken: set[tuple[str, str, str]] = set()
+    doubtful = set()
+    for match in sorted(matches, key=_rank_match):
+        operation = (match.new_name, match.parameter, match.value)
+        if match.old_name in guesses or operation in taken:
+            continue
+        rename = renames.get(match.old_name)
+        agrees_with_rename = rename is not None and rename.name == match.new_name
+        if rename is not None and not agrees_with_rename and rename.confidence > match.score:
+            continue
+        taken.add(operation)
+        confidence = match.score if match.is_on_topic else match.score * _OFF_TOPIC_FACTOR
+        guesses[match.old_name] = GuessedSuccessor(
+            match.new_name, round(confidence, 2), fixed_argument=(match.parameter, match.value)
+        )
+        if not match.is_on_topic and not agrees_with_rename:
+            doubtful.add(match.old_name)
+    # Several removed tools that each find their value in one enum confirm one another.
+    counts = Counter(guess.name for guess in guesses.values())
+    return {name: guess for name, guess in guesses.items() if name not in doubtful or counts[guess.name] > 1}
+
+
+def _rank_match(match: _ValueMatch) -> tuple[bool, float, _ValueMatch]:
+    # An exact name goes first. Terms lose their endings, so `list_workflows` scores as well against
+    # "list_workflow_runs" as against itself.
+    return match.value != match.old_name, -match.score, match
+
+
+def _match_values(candidate: MergeCandidate, weights: TermWeights) -> Iterator[_ValueMatch]:
+    old, new, earlier_choices = candidate
+    for parameter, values in new.operation_choices.items():
+        if parameter in old.properties:
+            continue
+        for value in values:
+            if value in earlier_choices.get(parameter, ()):
+                continue
+            score = _score_value(old, new, value, weights)
+            if score >= _THRESHOLD:
+                is_on_topic = _is_on_topic(old, new, value) and _takes_most_parameters(old, new)
+                yield _ValueMatch(old.name, new.name, parameter, value, is_on_topic, score)
+
+
+def _score_value(old: ToolProfile, new: ToolProfile, value: str, weights: TermWeights) -> float:
+    """Score how well the new name, together with this value of a parameter, spells out the old name."""
+    value_terms = extract_name_terms(value)
+    action = find_action(value_terms)
+    if not _matches_action(old, new, value_terms, action):
+        return 0
+    spelled = new.name_terms.union(value_terms)
+    if not _matches_subject(old, new, spelled):
+        return 0
+    verbs: frozenset[str] = frozenset()
+    if old.action == (action or new.action):
+        # `list_sub_issues` is `get_sub_issues`: the verbs differ, and do the same.
+        verbs = find_verbs(spelled) | old.verbs
+
+    old_vectors = weights.weigh(old)
+    wider_spellings = (spelled, spelled | verbs, spelled | new.vocabulary)
+    name_explained = sum(measure_coverage(old_vectors.name, terms) for terms in wider_spellings) / 3
+    value_vector = weights.names.weigh(set(value_terms))
+    old_terms = (verbs | old.name_terms, verbs | old.name_terms | old.text_terms)
+    value_explained = sum(measure_coverage(value_vector, terms) for terms in old_terms) / 2
+    parameters_kept = measure_coverage(old_vectors.parameters, new.parameters) if old.parameters else 1
+    return min(0.55 * name_explained + 0.3 * value_explained + 0.15 * parameters_kept, MAX_CONFIDENCE)
+
+
+def _matches_action(old: ToolProfile, new: ToolProfile, value_terms: list[str], action: str | None) -> bool:
+    """Tell whether the value can do what the old tool did. `action` is that of the value's own verb."""
+    if old.action and action:
+        return old.action == action
+    if old.name_terms.isdisjoint(value_terms):
+        return False
+    return not old.action or not new.action or old.action == new.action
+
+
+def _matches_subject(old: ToolProfile, new: ToolProfile, spelled: frozenset[str]) -> bool:
+    """Tell whether the new tool covers the old subject. `spelled` has the terms of its name and the value."""
+    if old.subject and old.subject.isdisjoint(spelled | new.text_terms):
+        return False
+    is_mostly_spelled = len(old.subject - spelled) < len(old.subject & spelled) - 1
+    return is_mostly_spelled or old.subject <= spelled | new.vocabulary
+
+
+def _is_on_topic(old: ToolProfile, new: ToolProfile, value: str) -> bool:
+    """Rule out `browser_close` as `browser_tabs` with "close": the old tool never spoke of tabs."""
+    subject = new.subject.difference(map(normalise_word, UMBRELLAS))
+    return len(subject - old.vocabulary) * 2 < max(len(subject), 1) or split_words(value) == old.name_words
+
+
+def _takes_most_parameters(old: ToolProfile, new: ToolProfile) -> bool:
+    return len(old.parameters - new.parameters) <= 2 + len(old.parameters & new.parameters)
+
+
+def is_special_case(
+    old: ToolProfile, new: ToolProfile, earlier_vocabulary: frozenset[str] = frozenset()
+) -> bool:
+    """Recognise a merge with no enum: `get_user_by_email` beside a `get_user` that now takes an email.
+
+    `earlier_vocabulary` has the terms that `new` had in the old version, if it existed there.
+    """
+    if not new.subject or not new.subject <= old.name_terms or new.action not in (old.action, None):
+        return False
+    if not earlier_vocabulary and old.parameters and old.parameters <= new.parameters:
+        return True
+    speciality = old.subject - new.subject
+    return bool(speciality) and speciality <= new.parameter_terms - earlier_vocabulary
