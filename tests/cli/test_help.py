@@ -10,7 +10,7 @@ import pytest
 from helpers.running import assert_refused, cli
 
 import mcpver
-from mcpver.cli.commands.completion import candidates
+from mcpver.cli.commands.completion import list_candidates
 from mcpver.cli.dispatch import COMMANDS, build_parser
 
 
@@ -47,7 +47,7 @@ def test_the_overview():
 )
 def test_candidates(line, expected):
     *words, start = line.split(" ")
-    found = candidates(words, start)
+    found = list_candidates(words, start)
     assert expected in found if expected else found == []
 
 
