@@ -16,7 +16,8 @@ _Decode: TypeAlias = Callable[[bytes | str], Json]
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
-_CONTAINERS = frozenset({dict, list})
+_BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_OTHER_BYTES = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 # Python refuses to convert a longer integer.
 _MAX_DIGITS = 4_300
 _MINUS_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
@@ -68,16 +69,17 @@ def parse_json(data: bytes | str) -> Json:
 
 
 def _refuse_deep_nesting(value: Json) -> None:
-    """Goes through the lists and objects level by level."""
-    level = [value] if isinstance(value, dict | list) else []
+    """Reduces the value to its brackets, and strips the innermost pairs once for each level that is allowed."""
+    try:
+        text = encode_json(value, sort=False)
+    except RecursionError:
+        raise TooDeepError from None
+    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACES_AS_BRACKETS, _OTHER_BYTES)
+    # What stands between two quotes is inside a string. Most strings have no bracket, and go in one step.
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
     for _ in range(MAX_NESTING):
-        if not level:
-            return
-        members: list[Json] = []
-        for container in level:
-            members += container.values() if type(container) is dict else container
-        level = [member for member in members if type(member) in _CONTAINERS]
-    if any(level):
+        brackets = brackets.replace(b"[]", b"")
+    if brackets:
         raise TooDeepError
 
 
