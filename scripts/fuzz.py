@@ -34,13 +34,14 @@ from replay.test_transcripts import FORMS
 from mcpver import Contract, McpverError
 from mcpver.audit.permissions.mentions import find_old_name_mentions
 from mcpver.audit.permissions.server_keys import find_server_keys
-from mcpver.audit.permissions.survey import AuditTarget, list_all_servers, survey_rules
+from mcpver.audit.permissions.server_origin import ServerOrigin
+from mcpver.audit.permissions.survey import AuditTarget, survey_rules
 from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes
 from mcpver.audit.repair.patch import render_patch
 from mcpver.audit.repair.rounds import repair_rules
 from mcpver.clients.files import ClientFile
 from mcpver.clients.locations import ClientLocations
-from mcpver.clients.servers import ServerOrigin
+from mcpver.clients.servers import list_all_servers
 from mcpver.config.reading import parse_config
 from mcpver.findings.finding import Rename
 from mcpver.protocol.event_stream import EventSplitter
@@ -160,7 +161,7 @@ TARGET = AuditTarget(
 
 
 def file_of(name, text):
-    return ClientFile(PLACES.of(Path(SCRATCH.name, name)), text, "utf-8")
+    return ClientFile(PLACES.locate(Path(SCRATCH.name, name)), text, "utf-8")
 
 
 def plain(node):

@@ -16,14 +16,14 @@ from helpers.build import tool
 from helpers.running import QUIET, SERVERS, installed
 
 from mcpver import Contract
+from mcpver.audit.permissions.server_origin import ServerOrigin
 from mcpver.audit.permissions.survey import AuditTarget, survey_rules
 from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes
 from mcpver.audit.repair.rounds import repair_rules
-from mcpver.clients.client import RuleContext
+from mcpver.clients.client import LaunchChange, RuleContext
 from mcpver.clients.files import ClientFile, FileLocation
 from mcpver.clients.known import gemini
 from mcpver.clients.policy import ClientTool
-from mcpver.clients.servers import ServerOrigin
 from mcpver.findings.finding import Rename
 
 NAMES = [f"{verb}_{noun}" for verb in ("get", "set", "drop") for noun in ("a", "b", "ab", "c")]
@@ -161,7 +161,7 @@ def test_a_repair_restores_restrictions_and_loosens_nothing_else(client, grants)
         files = [file_of(client, name, dump(chance, make(chance, olds)))]
         first = survey_rules(files, target)
         rounds = repair_rules(files, target, first, grants=grants)
-        after, last = (rounds[-1].after, rounds[-1].result) if rounds else (files, first)
+        after, last = (rounds[-1].after, rounds[-1].survey) if rounds else (files, first)
         was, now = ({n: LEVELS[decides(load(side[0].text), n)] for n in NAMES} for side in (files, after))
         assert not last.problems, seed
         assert repair_rules(after, target, last, grants=grants) == [], seed
@@ -220,7 +220,9 @@ def test_gemini_cli_agrees(tmp_path):
             (folder / level).mkdir(parents=True)
             (folder / level / "p.toml").write_text(text := tomlkit.dumps({"rule": rules}))
             files.append(file_of("gemini-cli", f"{level}.toml", text, level))
-        reading = RuleContext(key="shop", new_key="shop", files=files, other_keys=set(), launches=((), ()))
+        reading = RuleContext(
+            key="shop", new_key="shop", files=files, other_keys=set(), launches=LaunchChange()
+        )
         [policy] = gemini.CLIENT.policies(reading)
         ours.append([policy.judge(ClientTool(*parts)).decision for parts in tools])
     run = subprocess.run(

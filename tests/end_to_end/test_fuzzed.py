@@ -14,15 +14,15 @@ from helpers.desk import Desk
 from helpers.running import ROOT, cli, write
 
 from mcpver import McpverError
-from mcpver.clients.client import make_name_rule
 from mcpver.clients.documents.code import read_code
-from mcpver.clients.documents.node import UnreadableDocumentError
-from mcpver.clients.documents.toml import read_toml
 from mcpver.clients.documents.words import read_flag_values
 from mcpver.clients.files import ClientFile, FileLocation
 from mcpver.clients.policy import ClientTool, Decision, Policy
+from mcpver.clients.rule_builders import make_name_rule
 from mcpver.config.reading import parse_config
 from mcpver.protocol.event_stream import EventSplitter
+from mcpver.support.documents.node import UnreadableDocumentError
+from mcpver.support.documents.toml import read_toml
 from mcpver.support.secrets.redaction import Redactor
 
 LONG = 500_000
@@ -65,7 +65,7 @@ def test_a_string_of_escaped_quotes_that_never_ends(quote, is_python):
 
 
 def test_blank_lines_in_a_script():
-    assert file_of("a.sh", "claude --print" + "\n" * LONG).commands() == [(0, 14)]
+    assert file_of("a.sh", "claude --print" + "\n" * LONG).find_commands() == [(0, 14)]
 
 
 def test_workflow_expressions_that_never_end():

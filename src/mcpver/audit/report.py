@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from mcpver.audit.result import AuditResult, RuleBreadth
+from mcpver.clients.locations import SETTINGS_OUTSIDE_FILES
 from mcpver.findings.finding import AUDIT_EFFECTS, Comparison, Finding, Size
 from mcpver.render.json_report import finding_as_json
 from mcpver.render.report import Report, build_sections
@@ -18,43 +19,30 @@ _TITLES = {
     "dead": "Dead",
     "mention": "Mentions",
 }
-_MENTIONS_SHOWN = 10
+_MENTIONS_SHOWN_PER_NAME = 10
 _SURVIVALS = {"any-rename": "any rename", "some-renames": "a rename within its pattern"}
 
 
-def audit_report(audit: AuditResult, *, verbose: bool) -> Report:
+def build_audit_report(audit: AuditResult, *, verbose: bool) -> Report:
+    """Build the report that every output format renders."""
     stale = [finding for finding in audit.findings if finding.rule != "mention"]
-    shown = audit.findings if verbose else tuple(_few_mentions(audit.findings))
-    hidden, checks = len(audit.findings) - len(shown), list(_manual_checks(audit))
-    footer = [
-        *(f"Not audited: {problem}" for problem in audit.problems),
-        *(f"Note: {note}" for note in audit.notes),
-        *[f"{hidden:,} more mentions are listed by --verbose."] * bool(hidden),
-        *_durability(audit),
-        *["No file holds claude.ai's connector controls or VS Code's saved approvals. There, check:"]
-        * bool(checks),
-        *(f"- {check}" for check in checks),
-    ]
+    shown = audit.findings if verbose else tuple(_limit_mentions(audit.findings))
+    manual_checks = list(_list_manual_checks(audit))
+    groups = []
+    for effect in AUDIT_EFFECTS:
+        severity = "compatible" if effect == "mention" else "breaking"
+        groups.append((_TITLES[effect], severity, [finding for finding in shown if finding.rule == effect]))
     return Report(
         command="audit",
         sources=audit.sources,
-        headline=_headline(audit, stale),
+        headline=_write_headline(audit, stale),
         comparison=Comparison(
             findings=audit.findings, renames=audit.renames, size=Size(0, 0, {}), notes=audit.notes
         ),
-        sections=build_sections(
-            *(
-                (
-                    _TITLES[effect],
-                    "compatible" if effect == "mention" else "breaking",
-                    [f for f in shown if f.rule == effect],
-                )
-                for effect in AUDIT_EFFECTS
-            )
-        ),
+        sections=build_sections(*groups),
         failing=frozenset(finding.fingerprint for finding in stale),
         patch=audit.patch,
-        footer=tuple(footer),
+        footer=tuple(_write_footer(audit, len(audit.findings) - len(shown), manual_checks)),
         extra={
             "servers": audit.keys,
             "files": audit.files,
@@ -62,58 +50,79 @@ def audit_report(audit: AuditResult, *, verbose: bool) -> Report:
             "fixed": [finding_as_json(finding) for finding in audit.fixed],
             "patch": "".join(f"{line}\n" for line in audit.patch),
             "durability": msgspec.to_builtins(audit.breadth),
-            "manual_checks": checks,
+            "manual_checks": manual_checks,
         },
         locate=lambda finding: (finding.site.file, finding.site.line) if finding.site else ("", 0),
     )
 
 
-def _headline(audit: AuditResult, stale: list[Finding]) -> str:
-    counts = Counter(finding.rule for finding in stale)
-    parts = [f"{plural(len(audit.fixed), 'finding')} fixed"] * bool(audit.fixed and not audit.is_dry_run)
-    parts += [f"{count} {effect}" for effect, count in counts.items()]
-    parts += [f"{plural(len(audit.problems), 'file')} not audited"] * bool(audit.problems)
-    if not stale and not audit.problems:
-        parts.append(
-            f"no stale rule in {plural(len(audit.files), 'file')}"
-            if audit.files
-            else "no rule on it was audited"
-        )
-    parts += [f"--fix would repair {len(audit.fixed)}"] * audit.is_dry_run
+def _write_headline(audit: AuditResult, stale: list[Finding]) -> str:
+    parts = []
+    if audit.fixed and not audit.is_dry_run:
+        parts.append(f"{plural(len(audit.fixed), 'finding')} fixed")
+    parts += [f"{count} {effect}" for effect, count in Counter(finding.rule for finding in stale).items()]
+    if audit.problems:
+        parts.append(f"{plural(len(audit.problems), 'file')} not audited")
+    elif not stale and audit.files:
+        parts.append(f"no stale rule in {plural(len(audit.files), 'file')}")
+    elif not stale:
+        parts.append("no rule on it was audited")
+    if audit.is_dry_run:
+        parts.append(f"--fix would repair {len(audit.fixed)}")
     return f"{', '.join(audit.keys)}: {', '.join(parts)}"
 
 
-def _few_mentions(findings: Sequence[Finding]) -> Iterator[Finding]:
-    counts: Counter[str] = Counter()
+def _write_footer(audit: AuditResult, hidden_mentions: int, manual_checks: list[str]) -> Iterator[str]:
+    yield from (f"Not audited: {problem}" for problem in audit.problems)
+    yield from (f"Note: {note}" for note in audit.notes)
+    if hidden_mentions:
+        yield f"{hidden_mentions:,} more mentions are listed by --verbose."
+    if audit.breadth:
+        yield "At the next rename:"
+        yield from _describe_durability(audit)
+    if manual_checks:
+        yield f"No file holds {SETTINGS_OUTSIDE_FILES}. There, check:"
+        yield from (f"- {check}" for check in manual_checks)
+
+
+def _limit_mentions(findings: Sequence[Finding]) -> Iterator[Finding]:
+    mention_counts: Counter[str] = Counter()
     for finding in findings:
-        counts[finding.name] += finding.rule == "mention"
-        if finding.rule != "mention" or counts[finding.name] <= _MENTIONS_SHOWN:
-            yield finding
+        if finding.rule == "mention":
+            mention_counts[finding.name] += 1
+            if mention_counts[finding.name] > _MENTIONS_SHOWN_PER_NAME:
+                continue
+        yield finding
 
 
-def _durability(audit: AuditResult) -> Iterator[str]:
-    lasting = [rule for rule in audit.breadth if rule.survives != "no-rename"]
-    brittle: dict[str, list[RuleBreadth]] = {}
+def _describe_durability(audit: AuditResult) -> Iterator[str]:
+    """Give a line for each rule that would survive a rename, and one for each client's other rules."""
+    fragile_by_client: dict[str, list[RuleBreadth]] = {rule.client: [] for rule in audit.breadth}
     for rule in audit.breadth:
-        brittle.setdefault(rule.client, []).extend([rule] * (rule.survives == "no-rename"))
-    yield from ["At the next rename:"] * bool(audit.breadth)
-    for rule in lasting:
+        if rule.survives == "no-rename":
+            fragile_by_client[rule.client].append(rule)
+            continue
         yield (
             f"- {rule.file}:{rule.line}: {rule.kind} {show_value(rule.entry)} survives {_SURVIVALS[rule.survives]}. "
-            f"It covers {rule.tools} of {audit.tools} tools ({rule.writable} can write), and any new one that matches."
+            f"It covers {rule.tools} of {audit.tool_count} tools ({rule.writable} can write), "
+            "and any new one that matches."
         )
-    for client, rules in brittle.items():
-        instead = next((rule.instead for rule in rules if rule.instead), "")
-        cost = f" {instead} would last, but covers all {audit.tools} tools." * bool(instead)
-        yield from [
-            f"- {client}: {plural(len(rules), 'rule')} on a single name would not survive.{cost}"
-        ] * bool(rules)
+    for client, rules in fragile_by_client.items():
+        if not rules:
+            continue
+        line = f"- {client}: {plural(len(rules), 'rule')} on a single name would not survive."
+        if instead := next((rule.instead for rule in rules if rule.instead), ""):
+            line += f" {instead} would last, but covers all {audit.tool_count} tools."
+        yield line
 
 
-def _manual_checks(audit: AuditResult) -> Iterator[str]:
+def _list_manual_checks(audit: AuditResult) -> Iterator[str]:
     for rename in audit.renames:
-        verb = f"{'probably ' * (not rename.declared)}{'merged into' if rename.merge else 'renamed to'}"
-        yield f"{rename.old} is {verb} {rename.new}: give that the same setting{', or a stricter one' * rename.merge}"
+        probably = "" if rename.declared else "probably "
+        if rename.merge:
+            yield f"{rename.old} is {probably}merged into {rename.new}: give that the same setting, or a stricter one"
+        else:
+            yield f"{rename.old} is {probably}renamed to {rename.new}: give that the same setting"
     for name in audit.added:
         yield f"{name} is new: see which setting it gets"
     if audit.removed:

@@ -1,4 +1,4 @@
-"""What an audit says beside its findings."""
+"""The result of an audit."""
 
 from typing import Literal, TypeAlias
 
@@ -6,29 +6,31 @@ from msgspec import Struct
 
 from mcpver.findings.finding import Finding, Rename
 
-Survival: TypeAlias = Literal["any-rename", "some-renames", "no-rename"]
+RenameSurvival: TypeAlias = Literal["any-rename", "some-renames", "no-rename"]
 
 
 class RuleBreadth(Struct, frozen=True, kw_only=True):
-    """A rule that matches today."""
+    """How much a working rule covers, and which renames it would survive. The fields are JSON report keys."""
 
     client: str
     file: str
     line: int
     kind: str
     entry: str
-    survives: Survival
+    survives: RenameSurvival
     # How many tools it covers, and how many of those are not read-only.
     tools: int
     writable: int
-    # For a restriction, what its client has that covers the whole server.
+    # For a restriction, the rule with which its client would cover the whole server.
     instead: str
 
 
 class AuditResult(Struct, frozen=True, kw_only=True):
+    """Everything that an audit found and repaired."""
+
     sources: tuple[str, ...]
     keys: tuple[str, ...]
-    # What remains. After a dry run, what would.
+    # What is wrong in the files as they are now. After a dry run, that includes what --fix would repair.
     findings: tuple[Finding, ...]
     fixed: tuple[Finding, ...]
     patch: tuple[str, ...]
@@ -37,10 +39,9 @@ class AuditResult(Struct, frozen=True, kw_only=True):
     removed: tuple[str, ...]
     added: tuple[str, ...]
     breadth: tuple[RuleBreadth, ...]
-    tools: int
-    writable: int
-    # The files with a rule that was read.
+    tool_count: int
+    # The files with a rule on the server.
     files: tuple[str, ...]
-    # What could not be read or written.
+    # What could not be read.
     problems: tuple[str, ...]
     notes: tuple[str, ...]

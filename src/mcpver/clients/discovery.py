@@ -1,12 +1,14 @@
-"""Finds the files to audit, and reads those that matter."""
+"""Finds the files to audit, and reads those that matter.
 
-import json
+A project may have tens of thousands of files, so the walk keeps paths as strings and reads with `os` calls.
+"""
+
 import os
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from pathspec import GitIgnoreSpec
 
@@ -14,131 +16,163 @@ from mcpver.clients.files import ClientFile, FileLocation, detect_syntax, strip_
 from mcpver.clients.known import CLIENTS
 from mcpver.clients.locations import CLIENT_FOLDERS, ClientLocations
 from mcpver.support.errors import McpverError
+from mcpver.support.text_encoding import decode_text, encoding_of
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 _NEVER_ENTERED = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", "site-packages"})
 _MARKERS = tuple({marker.encode() for client in CLIENTS for marker in client.markers})
-# A pattern takes a time that grows with each star, and no real one has this many.
+# Each star makes a .gitignore pattern slower to match, and no real pattern has this many.
 _MAX_STARS = 6
 _SHALLOW_DEPTH = 3
+# Without O_NONBLOCK, opening a named pipe would wait for a writer.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
-# Each .gitignore above a file, with the length of its folder's path. The innermost is first.
-_Ignores: TypeAlias = tuple[tuple[int, GitIgnoreSpec], ...]
+
+class _Gitignore(NamedTuple):
+    # The length of its folder's path, with the slash. Its patterns apply to the rest of a path.
+    prefix_length: int
+    patterns: GitIgnoreSpec
+
+
+# The .gitignore files that apply in a folder, innermost first.
+_Gitignores: TypeAlias = tuple[_Gitignore, ...]
+
+
+class _Folder(NamedTuple):
+    path: str
+    gitignores: _Gitignores
+    # In an ignored folder, only the clients' own files are read.
+    is_ignored: bool
 
 
 class FileDiscovery:
-    def __init__(self, paths: Sequence[Path]) -> None:
-        """Only `paths`; or without them, the project and the user's own folders."""
-        self._places, self._has_paths = ClientLocations(), bool(paths)
-        self.problems: list[str] = []
-        self._others: list[tuple[str, _Ignores]] = []
-        self._entered: set[str] = set()
-        own = [] if paths else list(self._places.known.values())
-        for path in (Path(os.path.abspath(path)) for path in paths or [_project()]):
-            if not os.path.lexists(path):
-                raise McpverError(f"there is no file or folder {self._places.label(path)}; check the PATH")
-            if path.is_dir():
-                own += map(self._places.of, self._walk(path))
-            else:
-                own.append(self._places.of(path))
-                own[-1].is_named = True
-        self._loaded: set[str] = set()
-        self.configs = [file for place in dict.fromkeys(own) if (file := self._config(place))]
+    """Reads the clients' own files at once, and searches the other files on request."""
 
-    def others(self, names: Collection[str], key: str) -> list[ClientFile]:
-        """Those that have one of these names, or the look of a client's rules."""
-        words, files = [name.encode(errors="replace") for name in names], []
-        for path, ignores in self._others:
+    def __init__(self, paths: Sequence[Path]) -> None:
+        """Look in `paths`, or without them in the project and the user's own folders."""
+        self._locations = ClientLocations()
+        self._has_paths = bool(paths)
+        self._other_files: list[tuple[str, _Gitignores]] = []
+        self._followed_links: set[str] = set()
+        self._loaded_paths: set[str] = set()
+        # A sentence for each file or folder that could not be read.
+        self.problems: list[str] = []
+        self.client_files: list[ClientFile] = []
+        locations = [] if paths else list(self._locations.shared.values())
+        for path in paths or [_find_project_folder()]:
+            locations += self._locate_client_files(Path(os.path.abspath(path)))
+        for location in dict.fromkeys(locations):
+            self._load_client_file(location)
+
+    def search_other_files(self, names: Collection[str], key: str) -> list[ClientFile]:
+        """Read the other files that have one of these tool names, or that look like a client's rules.
+
+        No file is returned twice, even by separate calls.
+        """
+        words = [name.encode(errors="replace") for name in names]
+        key_bytes = key.encode(errors="replace")
+        files = []
+        for path, gitignores in self._other_files:
             try:
-                data = _read(path)
+                data = _read_file(path)
             except OSError:
                 continue
-            if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-                text = data.decode("utf-16", "replace").encode()
-            else:
-                text = b"" if b"\0" in data[:4096] else data
-            is_wanted = any(word in text for word in words) or (
-                (detect_syntax(path) or text.startswith(b"#!"))
-                and (b"mcp" in text.lower() or key.encode(errors="replace") in text)
-                and any(marker in text for marker in _MARKERS)
-            )
-            if (
-                is_wanted
-                and not _is_ignored(path, ignores)
-                and (file := self._file(self._places.of(Path(path)), data))
-            ):
+            content = _make_searchable(data)
+            is_wanted = any(word in content for word in words) or _looks_like_rules(path, content, key_bytes)
+            if not is_wanted or _is_ignored(path, gitignores):
+                continue
+            if file := self._decode_once(self._locations.locate(Path(path)), data):
                 files.append(file)
         return files
 
-    def _config(self, place: FileLocation) -> ClientFile | None:
-        try:
-            return self._file(place, _read(str(place.path)))
-        except OSError as error:
-            self.problems.append(f"{place.label}: it cannot be read ({error.strerror})")
-            return None
+    def _locate_client_files(self, path: Path) -> list[FileLocation]:
+        if not os.path.lexists(path):
+            raise McpverError(f"there is no file or folder {self._locations.label(path)}; check the PATH")
+        if path.is_dir():
+            return [self._locations.locate(found) for found in self._walk(path)]
+        location = self._locations.locate(path)
+        location.is_named = True
+        return [location]
 
-    def _file(self, place: FileLocation, data: bytes) -> ClientFile | None:
-        real = os.path.realpath(place.path)
-        if real in self._loaded:
+    def _load_client_file(self, location: FileLocation) -> None:
+        try:
+            data = _read_file(str(location.path))
+        except OSError as error:
+            self._note_unreadable(location.path, error)
+            return
+        if file := self._decode_once(location, data):
+            self.client_files.append(file)
+
+    def _note_unreadable(self, path: Path, error: OSError) -> None:
+        self.problems.append(f"{self._locations.label(path)}: it cannot be read ({error.strerror})")
+
+    def _decode_once(self, location: FileLocation, data: bytes) -> ClientFile | None:
+        """Decode a file, unless it was already loaded, perhaps through a link."""
+        real_path = os.path.realpath(location.path)
+        if real_path in self._loaded_paths:
             return None
-        self._loaded.add(real)
-        encoding = json.detect_encoding(data)
-        return ClientFile(
-            place, data.decode(encoding, "surrogateescape" if "8" in encoding else "replace"), encoding
-        )
+        self._loaded_paths.add(real_path)
+        encoding = encoding_of(data)
+        # A repair must write invalid UTF-8 bytes back as they were.
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+        return ClientFile(location, decode_text(data, errors), encoding)
 
     def _walk(self, top: Path) -> Iterator[Path]:
-        """Gives the clients' own files, even if git ignores them, and notes the others for later."""
-        # A home folder is no project, and holds the clients' logs and caches.
+        """Yield the clients' own files, even if git ignores them, and remember the others for a search."""
+        # A home folder is not a project, and holds the clients' logs and caches.
         is_shallow = top in (Path.home(), Path(top.anchor)) and not self._has_paths
-        waiting = [(top.as_posix().rstrip("/"), _ignores_above(top), False)]
-        for folder, ignores, is_ignored in waiting:
-            try:
-                entries = sorted(os.scandir(f"{folder}/"), key=lambda entry: entry.name)
-            except OSError as error:
-                if not CLIENT_FOLDERS.isdisjoint(folder.split("/")):
-                    self.problems.append(
-                        f"{self._places.label(Path(folder))}: it cannot be read ({error.strerror})"
-                    )
-                continue
+        waiting = [_Folder(top.as_posix().rstrip("/"), _read_gitignores_above(top), is_ignored=False)]
+        for folder in waiting:
+            entries = self._list_folder(folder.path)
+            gitignores = folder.gitignores
             if any(entry.name == ".gitignore" for entry in entries):
-                ignores = (*_ignores_in(folder), *ignores)
-            steps = folder.split("/")[len(top.parts) - 1 :]
-            is_clients = not CLIENT_FOLDERS.isdisjoint(steps)
+                gitignores = (*_read_gitignore(folder.path), *gitignores)
+            steps = folder.path.split("/")[len(top.parts) - 1 :]
+            is_in_client_folder = not CLIENT_FOLDERS.isdisjoint(steps)
+            is_too_deep = is_shallow and len(steps) > _SHALLOW_DEPTH
             for entry in entries:
-                path = f"{folder}/{entry.name}"
-                is_link_to_follow = entry.is_symlink() and (is_clients or entry.name in CLIENT_FOLDERS)
-                if entry.is_dir(follow_symlinks=False) or (
-                    is_link_to_follow and self._is_new_folder(path, top)
-                ):
-                    is_out = is_ignored or is_shallow or _is_ignored(f"{path}/", ignores)
-                    if is_shallow and len(steps) > _SHALLOW_DEPTH:
+                path = f"{folder.path}/{entry.name}"
+                is_client_entry = is_in_client_folder or entry.name in CLIENT_FOLDERS
+                if entry.is_dir(follow_symlinks=False) or (is_client_entry and self._follow_link(entry, top)):
+                    if is_too_deep or entry.name in _NEVER_ENTERED:
                         continue
-                    if entry.name not in _NEVER_ENTERED and (
-                        not is_out or is_clients or entry.name in CLIENT_FOLDERS
-                    ):
-                        waiting.append((path, ignores, is_out or entry.is_symlink()))
-                elif self._places.is_a_clients(strip_template_suffix(path)):
+                    is_ignored = folder.is_ignored or is_shallow or _is_ignored(f"{path}/", gitignores)
+                    if is_client_entry or not is_ignored:
+                        waiting.append(_Folder(path, gitignores, is_ignored or entry.is_symlink()))
+                elif self._locations.is_client_path(strip_template_suffix(path)):
                     yield Path(path)
-                elif not is_ignored and entry.is_file(follow_symlinks=False):
-                    self._others.append((path, ignores))
+                elif not folder.is_ignored and entry.is_file(follow_symlinks=False):
+                    self._other_files.append((path, gitignores))
 
-    def _is_new_folder(self, link: str, top: Path) -> bool:
-        real = os.path.realpath(link)
-        is_new = os.path.isdir(real) and real not in self._entered and not top.is_relative_to(real)
-        self._entered.add(real)
-        return is_new
+    def _list_folder(self, path: str) -> list[os.DirEntry[str]]:
+        try:
+            return sorted(os.scandir(f"{path}/"), key=lambda entry: entry.name)
+        except OSError as error:
+            if not CLIENT_FOLDERS.isdisjoint(path.split("/")):
+                self._note_unreadable(Path(path), error)
+            return []
+
+    def _follow_link(self, entry: os.DirEntry[str], top: Path) -> bool:
+        """Tell whether this is a link to a folder that has not been entered, and remember that it now is."""
+        if not entry.is_symlink():
+            return False
+        target = os.path.realpath(entry.path)
+        is_new = target not in self._followed_links
+        self._followed_links.add(target)
+        return is_new and os.path.isdir(target) and not top.is_relative_to(target)
 
 
-def _project() -> Path:
-    """The repository around here, unless that is only a home folder's dotfiles; or else this folder."""
+def _find_project_folder() -> Path:
+    """Find the repository around here, unless it only holds a home folder's dotfiles. Else give this folder."""
     here = Path.cwd()
-    return next((f for f in (here, *here.parents) if (f / ".git").exists() and f != Path.home()), here)
+    for folder in (here, *here.parents):
+        if (folder / ".git").exists() and folder != Path.home():
+            return folder
+    return here
 
 
-def _read(path: str) -> bytes:
-    # Without waiting, in case it is a pipe.
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+def _read_file(path: str) -> bytes:
+    descriptor = os.open(path, _OPEN_FLAGS)
     try:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
@@ -150,22 +184,49 @@ def _read(path: str) -> bytes:
         os.close(descriptor)
 
 
-def _ignores_above(folder: Path) -> _Ignores:
-    """Up to the top of its repository."""
-    line = [folder, *folder.parents]
-    top = next((index for index, parent in enumerate(line) if (parent / ".git").exists()), 0)
-    return tuple(found for parent in line[1 : top + 1] for found in _ignores_in(parent.as_posix()))
+def _make_searchable(data: bytes) -> bytes:
+    """Give a text file's content as UTF-8, and nothing for a binary file."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return decode_text(data, "replace").encode()
+    return b"" if b"\0" in data[:4096] else data
 
 
-def _ignores_in(folder: str) -> _Ignores:
+def _looks_like_rules(path: str, content: bytes, key: bytes) -> bool:
+    if not detect_syntax(path) and not content.startswith(b"#!"):
+        return False
+    if b"mcp" not in content.lower() and key not in content:
+        return False
+    return any(marker in content for marker in _MARKERS)
+
+
+def _read_gitignores_above(folder: Path) -> _Gitignores:
+    """Read the .gitignore files of a folder's parents, up to the top of its repository."""
+    if (folder / ".git").exists():
+        return ()
+    for count, parent in enumerate(folder.parents, 1):
+        if (parent / ".git").exists():
+            parents = folder.parents[:count]
+            return tuple(found for above in parents for found in _read_gitignore(above.as_posix()))
+    return ()
+
+
+def _read_gitignore(folder: str) -> _Gitignores:
+    try:
+        text = decode_text(_read_file(f"{folder}/.gitignore"), "replace")
+    except OSError:
+        return ()
     patterns: list[Any] = []
-    with suppress(OSError):
-        for line in _read(f"{folder}/.gitignore").decode("utf-8-sig", "replace").splitlines():
+    for line in text.splitlines():
+        if line.count("*") <= _MAX_STARS:
+            # Git skips an invalid pattern too.
             with suppress(ValueError):
-                patterns += GitIgnoreSpec.from_lines([line] * (line.count("*") <= _MAX_STARS)).patterns
-    return ((len(folder) + 1, GitIgnoreSpec(patterns)),) if patterns else ()
+                patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return (_Gitignore(len(folder) + 1, GitIgnoreSpec(patterns)),) if patterns else ()
 
 
-def _is_ignored(path: str, ignores: _Ignores) -> bool:
-    verdicts = (spec.check_file(path[start:]).include for start, spec in ignores)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+def _is_ignored(path: str, gitignores: _Gitignores) -> bool:
+    for prefix_length, patterns in gitignores:
+        is_ignored = patterns.check_file(path[prefix_length:]).include
+        if is_ignored is not None:
+            return is_ignored
+    return False

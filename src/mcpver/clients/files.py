@@ -1,22 +1,23 @@
-"""A file that may hold rules."""
+"""A file that may hold a client's rules or servers."""
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from mcpver.clients.documents.code import read_code
-from mcpver.clients.documents.jsonc import JsonReader
-from mcpver.clients.documents.node import NOTHING, Node, UnreadableDocumentError
-from mcpver.clients.documents.toml import read_toml
 from mcpver.clients.documents.words import span_inside_quotes
 from mcpver.clients.documents.yaml import read_frontmatter, read_yaml
+from mcpver.support.documents.jsonc import JsonReader
+from mcpver.support.documents.node import NOTHING, Node, UnreadableDocumentError
+from mcpver.support.documents.toml import read_toml
 from mcpver.support.merge_conflicts import find_conflict_marker
 
 FileLevel: TypeAlias = Literal["user", "project", "managed"]
 
-SYNTAXES = {
+_SYNTAX_BY_SUFFIX = {
     **dict.fromkeys(("json", "jsonc", "code-workspace"), "json"),
     **dict.fromkeys(("yaml", "yml"), "yaml"),
     **dict.fromkeys(("ts", "tsx", "mts", "cts", "js", "mjs", "cjs", "jsx"), "script"),
@@ -25,50 +26,64 @@ SYNTAXES = {
     "md": "markdown",
     "py": "python",
 }
-# In a folded block, a line that starts with a flag goes on from the one before.
+# A command goes on after a backslash. In a folded YAML block, it also goes on at a line that starts with a flag.
 _COMMAND = re.compile(r"(?:[^\n]*+(?:(?<=\\)\n|(?<=\\\r)\n|\n(?=[ \t]*+--)))*+[^\n]*+")
+_ESCAPED_JSON_START = re.compile(r'\{\s*\\"')
 _TEMPLATE_SUFFIXES = (".template", ".example", ".sample", ".dist", ".tmpl", ".tpl")
 
 
 def strip_template_suffix(path: str) -> str:
-    """Without the suffix of a template."""
+    """Turn `settings.json.example` into `settings.json`."""
     return path.rpartition(".")[0] if path.endswith(_TEMPLATE_SUFFIXES) else path
 
 
 def detect_syntax(name: str) -> str:
-    return SYNTAXES.get(strip_template_suffix(name).rpartition(".")[2].lower(), "")
+    """Give the syntax that a file's name implies, or an empty string."""
+    return _SYNTAX_BY_SUFFIX.get(strip_template_suffix(name).rpartition(".")[2].lower(), "")
 
 
 class FileLocation:
-    """Where a file is, and what that says of it."""
+    """Where a file is, and which clients read it there."""
 
     def __init__(self, path: Path, label: str, level: FileLevel = "project") -> None:
-        self.path, self.label, self.level = path, label, level
+        self.path = path
+        # The path as reports show it.
+        self.label = label
+        self.level = level
         self.posix = strip_template_suffix(path.as_posix())
-        # The clients that read a file at this path. With none, its shape decides.
+        # The ids of the clients that read a file at this path. With none, the file's content decides.
         self.owners: set[str] = set()
-        # Files of one project are merged. A template, or a file that no client would find, is merged with nothing.
+        # The project's folder, with a final slash. A file that belongs to no project has its own label here.
         self.project = label
-        # It was given as a PATH.
+        # Whether the user gave this very file as a PATH.
         self.is_named = False
 
     @property
     def stands_alone(self) -> bool:
+        """Whether no client merges the file with others, as for a template or a file at an unknown path."""
         return self.project == self.label and self.level == "project"
 
 
 class ClientFile:
-    def __init__(self, place: FileLocation, text: str, encoding: str) -> None:
-        self.place, self.text, self.encoding = place, text, encoding
-        self.syntax = detect_syntax(place.path.name) or "shell" * text.startswith("#!")
+    """The text of a file, which is parsed when it is first needed."""
+
+    def __init__(self, location: FileLocation, text: str, encoding: str) -> None:
+        self.location = location
+        self.text = text
+        self.encoding = encoding
+        self.syntax = detect_syntax(location.path.name)
+        if not self.syntax and text.startswith("#!"):
+            self.syntax = "shell"
+        # Set when reading the file runs into a mistake.
         self.problem: UnreadableDocumentError | None = None
-        # The place of a comment or trailing comma in JSON.
-        self.extension: int | None = None
+        # The offset of the first comment or trailing comma in JSON.
+        self.nonstandard_json_at: int | None = None
 
     @cached_property
     def root(self) -> Node:
+        """The parsed file. If it cannot be parsed, this is NOTHING and `problem` says why."""
         try:
-            return self._parsed()
+            return self._parse()
         except UnreadableDocumentError as error:
             self.problem = error
             if (marker := find_conflict_marker(self.text)) is not None:
@@ -77,65 +92,82 @@ class ClientFile:
 
     @property
     def is_code(self) -> bool:
+        """Whether it is a program or a shell script. Those are never edited."""
         return self.syntax in ("python", "script", "shell")
 
-    def is_at(self, pattern: str) -> bool:
-        return bool(re.search(f"(?:^|/)(?:{pattern})$", self.place.posix))
-
-    def line_at(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset) + 1
-
-    @property
-    def data(self) -> bytes:
+    def encode(self) -> bytes:
+        """Give the file's bytes, in the encoding that it was read in."""
         return self.text.encode(self.encoding, "surrogateescape")
 
-    def names(self, node: Node) -> list[Node]:
-        """Of a setting that must be a list."""
-        if node and not node.is_list and not self.is_code and node.text != "*":
+    def is_at(self, pattern: str) -> bool:
+        """Tell whether the end of the file's path matches a regular expression."""
+        return bool(re.search(f"(?:^|/)(?:{pattern})$", self.location.posix))
+
+    def line_at(self, offset: int) -> int:
+        """Give the number of the line that an offset is on."""
+        return bisect_right(self._line_starts, offset) + 1
+
+    def describe_offset(self, offset: int) -> str:
+        """Give an offset as `file:line`."""
+        return f"{self.location.label}:{self.line_at(offset)}"
+
+    def source_of(self, node: Node) -> str:
+        """Give a value as it is written in the file."""
+        return self.text[node.start : node.end]
+
+    def read_names(self, node: Node) -> list[Node]:
+        """Read a setting that must be a list of names, or `*`. Anything else sets `problem`."""
+        if node.text == "*":
+            return [node]
+        if node and not node.is_list and not self.is_code:
             self.problem = UnreadableDocumentError(node.start, "a list of names is needed here")
-        return [node] if node.text == "*" else node.strings()
+        return node.strings()
 
-    def commands(self) -> list[tuple[int, int]]:
-        """The spans of a script's lines, of those that a workflow or a package runs, and of lists of words in code."""
+    def find_commands(self) -> list[tuple[int, int]]:
+        """Find the start and end of each command that has a flag. In a program, a command is a list of words."""
+        commands = []
         if self.syntax in ("python", "script"):
-            lists = (
-                node for node in self.root.items() if any(word.text.startswith("--") for word in node.items())
-            )
-            return [(node.start, node.end) for node in lists]
-        strings = [script for _, script in self.root["scripts"].members()]
-        for step in self.root.walk() if self.syntax == "yaml" else ():
-            strings += [step["run"], step["script"], *step["script"].items()]
-        spans = (
-            [(0, len(self.text))]
-            if self.syntax == "shell"
-            else [span_inside_quotes(self.text, s) for s in strings if s.text]
-        )
-        return [
-            line.span() for span in spans for line in _COMMAND.finditer(self.text, *span) if "--" in line[0]
-        ]
+            for group in self.root.items():
+                if any(word.text.startswith("--") for word in group.items()):
+                    commands.append((group.start, group.end))
+            return commands
+        for start, end in self._find_scripts():
+            commands += [line.span() for line in _COMMAND.finditer(self.text, start, end) if "--" in line[0]]
+        return commands
 
-    def embedded(self, start: int, end: int) -> Node:
-        """The JSON object in a string."""
+    def read_embedded_json(self, start: int, end: int) -> Node:
+        """Read the JSON object that is written inside a string."""
         opening, text = self.text.find("{", start, end), self.text[:end]
         if opening < 0 or text.startswith("${{", opening - 1):
             return NOTHING
-        if re.compile(r'\{\s*\\"').match(text, opening):
-            # Its quotes are escaped. A space takes the place of each backslash, so that no offset moves.
+        if _ESCAPED_JSON_START.match(text, opening):
+            # A space takes the place of the backslash before each quote, so that no offset moves.
             text = text[:opening] + re.sub(r'\\"(.*?)\\"', r' "\1" ', text[opening:])
         try:
-            return JsonReader(text, opening).value()
+            return JsonReader(text, opening).read_value()
         except UnreadableDocumentError as error:
             self.problem = error
             return NOTHING
+
+    def _find_scripts(self) -> list[tuple[int, int]]:
+        """Find the shell code: a whole script, the scripts of a package, or the steps of a workflow."""
+        if self.syntax == "shell":
+            return [(0, len(self.text))]
+        scripts = [script for _, script in self.root["scripts"].members()]
+        if self.syntax == "yaml":
+            for step in self.root.walk():
+                scripts += [step["run"], step["script"], *step["script"].items()]
+        return [span_inside_quotes(self.text, script) for script in scripts if script.text]
 
     @cached_property
     def _line_starts(self) -> list[int]:
         return [found.end() for found in re.finditer(r"\r\n?|\n", self.text)]
 
-    def _parsed(self) -> Node:
+    def _parse(self) -> Node:
         if self.syntax == "json":
             reader = JsonReader(self.text)
-            root, self.extension = reader.document(), reader.extension
+            root = reader.read_document()
+            self.nonstandard_json_at = reader.nonstandard_at
             return root
         if self.syntax in ("python", "script"):
             return read_code(self.text, is_python=self.syntax == "python")
@@ -143,4 +175,35 @@ class ClientFile:
             return read_toml(self.text)
         if self.syntax == "yaml":
             return read_yaml(self.text)
-        return read_frontmatter(self.text) if self.syntax == "markdown" else NOTHING
+        if self.syntax == "markdown":
+            return read_frontmatter(self.text)
+        return NOTHING
+
+
+class FileProblem(NamedTuple):
+    """A reason why a file cannot be audited."""
+
+    file: ClientFile
+    offset: int
+    cause: str
+
+
+def select_shared_files(files: Sequence[ClientFile]) -> list[ClientFile]:
+    """Select the user's and the administrator's files, which apply in every project."""
+    return [file for file in files if file.location.level != "project"]
+
+
+def group_merged_files(files: Sequence[ClientFile]) -> list[list[ClientFile]]:
+    """Group the files that a client reads together: the shared ones with those of each project."""
+    shared = select_shared_files(files)
+    by_project: dict[str, list[ClientFile]] = {}
+    for file in files:
+        if file.location.level == "project" and not file.location.stands_alone:
+            by_project.setdefault(file.location.project, []).append(file)
+    groups = []
+    for project_files in by_project.values():
+        members = {*shared, *project_files}
+        groups.append([file for file in files if file in members])
+    if shared and not groups:
+        groups.append(shared)
+    return groups + [[file] for file in files if file.location.stands_alone]

@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from functools import cache, cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from mcpver.clients.documents.node import Node
 from mcpver.clients.files import ClientFile
+from mcpver.support.documents.node import Node
 from mcpver.support.json_value import JsonObject
 
-# The words of a command, or a URL alone.
-LaunchWords: TypeAlias = tuple[str, ...]
-# A filter is above any rule that approves.
+# The rank of a rule that hides a tool. It is above that of any rule that approves one.
 FILTER_RANK = 1_000_000.0
 
 
 class Decision(IntEnum):
+    """What a client does with a call, from the strictest to the loosest."""
+
     DENY = 0
     ASK = 1
     # No rule decides, and the client's mode may approve without a person.
@@ -26,133 +26,158 @@ class Decision(IntEnum):
 
 
 class ClientTool(Struct, frozen=True, eq=False):
-    """As a client meets it."""
+    """A tool as a client sees it."""
 
     # The key that the user gave the server.
     server: str
     name: str
     hints: JsonObject = {}
     # What the server calls itself.
-    announced: str = ""
-    # Before the change. A rule on the server's command or URL needs to know.
+    server_title: str = ""
+    # Whether it belongs to the old version. A rule on the server's command or URL needs to know.
     is_old: bool = False
 
     @property
     def is_read_only(self) -> bool:
+        """Whether the tool's hints say that it changes nothing."""
         return self.hints.get("readOnlyHint") is True
 
 
 class Allowlist(Struct, frozen=True, eq=False):
-    """A list of the only tools that may be used."""
+    """A list of the only tools that may be used. Its entries are the rules that refer to it."""
 
-    # Where it filters only the tools of one server.
+    # Set if it filters only the tools of one server.
     server: str | None = None
 
 
-Spellings: TypeAlias = Callable[[ClientTool], Iterable[str]]
+ListSpellings: TypeAlias = Callable[[ClientTool], Iterable[str]]
+
+
+class ExactName(NamedTuple):
+    """The text of a rule without wildcards. The rule can match only a tool that has it among its spellings."""
+
+    text: str
+    list_spellings: ListSpellings
 
 
 class PermissionRule(Struct, kw_only=True, eq=False):
+    """One entry in a client's file that decides about tools."""
+
     file: ClientFile
     # The string that names the tool.
     node: Node
     decision: Decision
     matches: Callable[[ClientTool], bool]
-    # For a rule with no wildcard: it can match only a tool that has this text among these spellings.
-    literal: tuple[str, Spellings] | None = None
-    # The string that would name just this tool.
+    # With this, a policy can look the rule up instead of trying it on every tool.
+    exact_name: ExactName | None = None
+    # Gives the string that would name just one tool.
     spell: Callable[[ClientTool], str] | None = None
     # Of the rules that match, the highest decides, and among equals the strictest.
     rank: float = 0
-    # Set for an entry of a gate's list, which lets a tool through and decides nothing more.
-    gate: Allowlist | None = None
-    # What a repair copies. Default: the string, or the member whose key it is.
-    unit: Node | None = None
-    # For an allow: the key of a list beside its own, in which a name outranks it and is asked about.
-    asking_list: str = ""
-    # It names the audited server, so it is dead if it matches nothing.
-    is_ours: bool = False
+    # Set for an entry of an allowlist, which lets a tool through and decides nothing more.
+    allowlist: Allowlist | None = None
+    # What a repair copies. The default is the string, or the member whose key it is.
+    node_to_copy: Node | None = None
+    # For an allow rule: the key of a neighbouring list whose names outrank it and are asked about.
+    ask_list_key: str = ""
+    # If this is set and the rule matches nothing, the rule is dead.
+    names_audited_server: bool = False
     # Why it can match nothing at all.
     flaw: str = ""
-    # Why it is for a person to repair.
-    by_hand: str = ""
-    # What to call it, and how to show it, where its decision and its string do not do.
+    # Why a person must repair it.
+    manual_reason: str = ""
+    # What a report calls it and how it shows it, where its decision and its string would not do.
     noun: str = ""
-    written: str = ""
+    shown_as: str = ""
 
     def __post_init__(self) -> None:
-        self.matches = (lambda _: False) if self.flaw else cache(self.matches)
+        if self.flaw:
+            self.matches = lambda _: False
+        else:
+            self.matches = cache(self.matches)
 
     @property
     def entry(self) -> str:
-        return self.written or self.node.text
+        """The rule as a report shows it."""
+        return self.shown_as or self.node.text
 
     @property
     def is_restriction(self) -> bool:
+        """Whether it does anything other than allow."""
         return self.decision < Decision.ALLOW
 
-    def narrow(self, condition: Callable[[ClientTool], bool]) -> None:
-        own = self.matches
-        self.matches = lambda tool: own(tool) and condition(tool)
+    def add_condition(self, condition: Callable[[ClientTool], bool]) -> None:
+        """Make the rule match only tools that also meet the condition."""
+        matches = self.matches
+        self.matches = lambda tool: matches(tool) and condition(tool)
 
-    def names(self, tool: ClientTool) -> bool:
+    def names_exactly(self, tool: ClientTool) -> bool:
+        """Tell whether the rule spells this tool's name out, rather than matching it by a pattern."""
         return self.spell is not None and self.spell(tool) == self.node.text
 
 
 class PermissionVerdict(Struct, frozen=True):
+    """What a policy decides about one tool, and by which rules."""
+
     decision: Decision
     matched: list[PermissionRule]
     winner: PermissionRule | None
 
 
 class Policy(Struct, frozen=True, eq=False, dict=True):
-    """Everything that decides in one setting: a project, a subagent, a workflow's step, a hook."""
+    """All the rules that decide in one setting, such as a project, a subagent, a workflow's step or a hook."""
 
     rules: Sequence[PermissionRule]
+    # The decision when no rule matches.
     fallback: Decision
-    gates: Sequence[Allowlist] = ()
+    allowlists: Sequence[Allowlist] = ()
     # These decide too, but another policy reports on them.
     inherited: Sequence[PermissionRule] = ()
     # Its rules only say whether a hook runs.
     is_hook: bool = False
 
     def judge(self, tool: ClientTool) -> PermissionVerdict:
-        matched = self.matching(tool)
-        passed = {rule.gate for rule in matched}
-        if any(gate not in passed and gate.server in (None, tool.server) for gate in self.gates):
-            return PermissionVerdict(Decision.DENY, matched, None)
-        winner = max((r for r in matched if not r.gate), key=lambda r: (r.rank, -r.decision), default=None)
+        """Decide about a tool as the client would."""
+        matched = self.find_matching_rules(tool)
+        passed = {rule.allowlist for rule in matched}
+        for allowlist in self.allowlists:
+            if allowlist not in passed and allowlist.server in (None, tool.server):
+                return PermissionVerdict(Decision.DENY, matched, None)
+        deciding = [rule for rule in matched if not rule.allowlist]
+        winner = max(deciding, key=lambda rule: (rule.rank, -rule.decision), default=None)
         return PermissionVerdict(winner.decision if winner else self.fallback, matched, winner)
 
-    def matching(self, tool: ClientTool) -> list[PermissionRule]:
-        candidates = {
-            position: rule
-            for spellings, by_text in self._index.items()
-            for text in spellings(tool)
-            for position, rule in by_text.get(text, ())
-        }
+    def find_matching_rules(self, tool: ClientTool) -> list[PermissionRule]:
+        """Find the rules that match a tool, in the order of the policy."""
+        candidates: dict[int, PermissionRule] = {}
+        for list_spellings, rules_by_text in self._index.items():
+            for text in list_spellings(tool):
+                candidates.update(rules_by_text.get(text, ()))
         return [rule for _, rule in sorted(candidates.items()) if rule.matches(tool)]
 
     @cached_property
-    def _index(self) -> dict[Spellings, dict[str, list[tuple[int, PermissionRule]]]]:
-        """People list each tool, so trying every rule on every tool would take the square of their number."""
-        index: dict[Spellings, dict[str, list[tuple[int, PermissionRule]]]] = {}
+    def _index(self) -> dict[ListSpellings, dict[str, list[tuple[int, PermissionRule]]]]:
+        """The rules with their positions, by exact name.
+
+        People list each tool, so trying every rule on every tool would take the square of their number.
+        """
+        index: dict[ListSpellings, dict[str, list[tuple[int, PermissionRule]]]] = {}
         for position, rule in enumerate((*self.rules, *self.inherited)):
-            text, spellings = rule.literal or ("", _any_tool)
-            index.setdefault(spellings, {}).setdefault(text, []).append((position, rule))
+            text, list_spellings = rule.exact_name or _ANY_NAME
+            index.setdefault(list_spellings, {}).setdefault(text, []).append((position, rule))
         return index
 
 
+# Rules with wildcards are indexed under a name that every tool has.
+_ANY_NAME = ExactName("", lambda _: ("",))
+
+
 def group_tools_by_rule(
-    tools: Iterable[ClientTool], matching: Callable[[ClientTool], list[PermissionRule]]
+    tools: Iterable[ClientTool], find_rules: Callable[[ClientTool], list[PermissionRule]]
 ) -> dict[PermissionRule, list[ClientTool]]:
-    """Of the rules that match any."""
-    covered: dict[PermissionRule, list[ClientTool]] = {}
+    """Give the tools that each rule matches. A rule that matches none is left out."""
+    tools_by_rule: dict[PermissionRule, list[ClientTool]] = {}
     for tool in tools:
-        for rule in matching(tool):
-            covered.setdefault(rule, []).append(tool)
-    return covered
-
-
-def _any_tool(_: ClientTool) -> tuple[str]:
-    return ("",)
+        for rule in find_rules(tool):
+            tools_by_rule.setdefault(rule, []).append(tool)
+    return tools_by_rule

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mcpver.clients.limits import PROFILES, LimitProfile
+from mcpver.clients.limits import LIMIT_PROFILES
+from mcpver.clients.limits.checks import LimitProfile
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.protocol.contract import Contract
@@ -19,7 +20,7 @@ def check_client_limits(contract: Contract, server: str, clients: Sequence[str])
     """Give one finding for each limit that is exceeded, naming all the clients that have that limit."""
     clients_by_limit: dict[_ExceededLimit, list[str]] = {}
     for client in dict.fromkeys(clients):
-        for exceeded in _find_exceeded_limits(contract, server, PROFILES[client]):
+        for exceeded in _find_exceeded_limits(contract, server, LIMIT_PROFILES[client]):
             clients_by_limit.setdefault(exceeded, []).append(client)
     for (subject, rule, limit), affected in clients_by_limit.items():
         yield subject.finding(rule, f"{limit} (client: {', '.join(affected)})", new=limit)

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.clients.limits import DEFAULT_CLIENTS, PROFILES
+from mcpver.clients.limits import DEFAULT_CLIENTS, LIMIT_PROFILES
+from mcpver.clients.tool_names import spell_allow_rules
 from mcpver.config.tables import LintConfig
 from mcpver.diff.acceptance.check import check_acceptance
 from mcpver.diff.contract.definitions import check_definition
@@ -16,7 +17,7 @@ from mcpver.findings.rules import RULES
 from mcpver.findings.subject import FindingSubject
 from mcpver.lint.client_limits import check_client_limits
 from mcpver.lint.lifecycle import find_vague_deprecations, find_versioned_twins
-from mcpver.lint.permission_boundary import find_boundary, spell_allow_rules
+from mcpver.lint.permission_boundary import find_boundary
 from mcpver.lint.schema_design import find_rigid_outputs, find_unstated_defaults, find_untyped_parameters
 from mcpver.lint.stale_references import find_stale_references
 from mcpver.migrations.declarations import Migrations
@@ -53,7 +54,7 @@ def lint_contract(
     tools had in earlier releases.
     """
     _require_known(settings.disable, RULES, "rule", "; mcpver explain lists them")
-    _require_known(settings.clients, PROFILES, "client", f"; choose among {', '.join(PROFILES)}")
+    _require_known(settings.clients, LIMIT_PROFILES, "client", f"; choose among {', '.join(LIMIT_PROFILES)}")
     migrations = migrations or Migrations()
     tools = contract.callables("tool")
     deprecations = {entry.tool: entry for entry in migrations.deprecate}

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import accumulate
 from typing import NamedTuple
 
-from mcpver.diff.acceptance.limits import sanitize_name
+from mcpver.clients.tool_names import sanitize_name
 from mcpver.diff.renames.profile import find_action
 from mcpver.diff.wording.terms import extract_name_terms
 from mcpver.support.json_value import JsonObject, as_object
@@ -21,25 +21,6 @@ class PermissionBoundary(NamedTuple):
     globs: list[str]
     # Maps each tool whose name is in the way to a better name.
     proposed_names: dict[str, str]
-
-
-def spell_allow_rules(server: str, globs: list[str]) -> dict[str, list[str]]:
-    """Write the globs as allow rules, for each client that supports globs."""
-    if not globs:
-        return {}
-    sanitized = [_sanitize_glob(glob) for glob in globs]
-    return {
-        "Claude Code": [f"mcp__{sanitize_name(server)}__{glob}" for glob in sanitized],
-        "Cursor": [f"{server}:{glob}" for glob in globs],
-        "Kiro": [f"{server}/{glob}" for glob in globs],
-        "OpenCode": [f"{sanitize_name(server)}_{glob}" for glob in sanitized],
-    }
-
-
-def _sanitize_glob(glob: str) -> str:
-    if glob.endswith("*"):
-        return sanitize_name(glob.removesuffix("*")) + "*"
-    return sanitize_name(glob)
 
 
 def find_boundary(tools: dict[str, JsonObject]) -> PermissionBoundary:

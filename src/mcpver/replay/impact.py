@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from mcpver.diff.acceptance.limits import sanitize_name
+from mcpver.clients.tool_names import sanitize_name
 from mcpver.findings.finding import Comparison, Finding, Rename
 from mcpver.protocol.contract import Contract
 from mcpver.replay.recorded_call import RecordedCall, has_worked

@@ -1,7 +1,6 @@
 """The snapshot format, and the other JSON files that people already have of a server."""
 
 import json
-import re
 
 import msgspec
 
@@ -40,8 +39,6 @@ _LIST_RESULT_KEYS = _KEYS_BEYOND_TOOLS | {"tools", "_meta", "cacheScope", "nextC
 _TOOL_KEYS = frozenset(
     {"_meta", "annotations", "description", "execution", "icons", "name", "outputSchema", "title"}
 )
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[}\]])', re.DOTALL)
 _EXPECTED = "give a snapshot, a tools/list result, or an array of tools"
 
 
@@ -105,11 +102,10 @@ def _decode(data: bytes) -> Json:
     except TooDeepError:
         raise
     except json.JSONDecodeError as error:
-        # Editors allow comments and trailing commas. Blanking them keeps the positions in errors true.
-        text = error.doc
-        for pattern in (_STRING_OR_COMMENT, _STRING_OR_LAST_COMMA):
-            text = pattern.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), text)
-        return parse_json(text)
+        # Editors allow comments and trailing commas.
+        from mcpver.support.documents.jsonc import blank_comments_and_trailing_commas
+
+        return parse_json(blank_comments_and_trailing_commas(error.doc))
 
 
 def _unwrap(document: Json) -> JsonObject:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 REFERENCE = re.compile(r"\$\{(?P<name>\w+)\}")
 # Clients also take `${env:NAME}` and `${NAME:-default}`. In mcpver's own files those are left for a shell.
-_CLIENT_REFERENCE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
+CLIENT_REFERENCE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 
 
 def expand_variables(
@@ -18,4 +18,4 @@ def expand_variables(
         value = os.environ.get(reference["name"], reference.groupdict().get("default"))
         return if_unset(reference) if value is None else value
 
-    return (_CLIENT_REFERENCE if as_clients_do else REFERENCE).sub(value_of, text)
+    return (CLIENT_REFERENCE if as_clients_do else REFERENCE).sub(value_of, text)

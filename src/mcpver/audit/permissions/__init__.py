@@ -1,0 +1,1 @@
+"""Compares what each client decides about the old tools and the new ones, and finds the stale rules."""

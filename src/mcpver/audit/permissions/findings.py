@@ -1,35 +1,45 @@
-"""Puts a stale rule into words."""
+"""Turns stale rules and mentions into findings, with a message and advice."""
 
 from msgspec.structs import replace
 
-from mcpver.audit.permissions.stale_rules import UNMATCHED, StaleRule
+from mcpver.audit.permissions.mentions import Mention
+from mcpver.audit.permissions.stale_rules import StaleRule
 from mcpver.audit.permissions.tool_changes import ToolPair
-from mcpver.audit.repair.rounds import RuleRemedy, remedy_for
+from mcpver.audit.repair.remedy import RuleRemedy, find_remedy
 from mcpver.clients.policy import Decision, PermissionRule
 from mcpver.findings.finding import AuditSite, Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.support.phrasing import show_value
 
-_NOUNS = {Decision.DENY: "deny", Decision.ASK: "ask", Decision.UNRULED: "override", Decision.ALLOW: "allow"}
+_RULE_KINDS = {
+    Decision.DENY: "deny",
+    Decision.ASK: "ask",
+    Decision.UNRULED: "override",
+    Decision.ALLOW: "allow",
+}
 _OUTCOMES = {
     Decision.DENY: "blocked",
     Decision.ASK: "asked about",
     Decision.UNRULED: "left to the client's mode",
     Decision.ALLOW: "allowed",
 }
+_HOOK_OUTCOMES = {"hook": "the hook no longer runs", "hook's tool": "the hook no longer works"}
 _VERBS = {"renamed": "renamed to", "merged": "merged into", "replaced": "replaced by"}
-_LONGEST_ENTRY = 200
+_MAX_ENTRY_LENGTH = 200
 
 
-def noun_of(rule: PermissionRule) -> str:
-    return rule.noun or ("listed tool" if rule.gate else _NOUNS[rule.decision])
+def name_rule_kind(rule: PermissionRule) -> str:
+    """Give the word that a report calls this kind of rule by."""
+    return rule.noun or ("listed tool" if rule.allowlist else _RULE_KINDS[rule.decision])
 
 
-def finding_of(stale: StaleRule, *, tried: bool = False, tried_grants: bool = False) -> Finding:
-    """`tried` says that a repair has run, and left it."""
-    rule, pair, remedy = stale.rule, stale.pair, remedy_for(stale)
+def make_stale_finding(
+    stale: StaleRule, *, fix_failed: bool = False, grants_were_tried: bool = False
+) -> Finding:
+    """Make the finding for a stale rule. `fix_failed` says that --fix has run and left it."""
+    rule, pair, remedy = stale.rule, stale.pair, find_remedy(stale)
     site = AuditSite(
-        file=rule.file.place.label,
+        file=rule.file.location.label,
         line=rule.file.line_at(rule.node.start),
         client=stale.client,
         entry=rule.entry,
@@ -38,20 +48,28 @@ def finding_of(stale: StaleRule, *, tried: bool = False, tried_grants: bool = Fa
         guessed=bool(pair and pair.is_guess),
         suggestion=remedy.spelling or None,
     )
-    message = f"{stale.client} {noun_of(rule)} {show_value(rule.entry, _LONGEST_ENTRY)}: {_cause(stale)}"
-    finding = _at(site, stale.name, message, rule.node.start - rule.file.text.rfind("\n", 0, rule.node.start))
-    return replace(finding, remedy=_advice(stale, remedy, tried_grants if remedy.is_grant else tried))
+    entry = show_value(rule.entry, _MAX_ENTRY_LENGTH)
+    message = f"{stale.client} {name_rule_kind(rule)} {entry}: {_describe_cause(stale)}"
+    column = rule.node.start - rule.file.text.rfind("\n", 0, rule.node.start)
+    was_tried = fix_failed and (grants_were_tried or not remedy.is_grant)
+    return replace(_make_finding(site, stale.name, message, column), remedy=_advise(stale, remedy, was_tried))
 
 
-def mention_of(file: str, line: int, token: str, name: str, pair: ToolPair | None) -> Finding:
-    successor, is_guess = (pair.new.name, pair.is_guess) if pair else (None, False)
+def make_mention_finding(file: str, mention: Mention, pair: ToolPair | None) -> Finding:
+    """Make the finding for a mention of an old name. Without a pair, the tool was removed."""
     site = AuditSite(
-        file=file, line=line, client="", entry=token, effect="mention", successor=successor, guessed=is_guess
+        file=file,
+        line=mention.line,
+        client="",
+        entry=mention.text,
+        effect="mention",
+        successor=pair.new.name if pair else None,
+        guessed=bool(pair and pair.is_guess),
     )
-    return _at(site, name, _fate(pair) if pair else "the tool is gone", 0)
+    return _make_finding(site, mention.name, _describe_change(pair) if pair else "the tool is gone", 0)
 
 
-def _at(site: AuditSite, name: str, message: str, column: int) -> Finding:
+def _make_finding(site: AuditSite, name: str, message: str, column: int) -> Finding:
     place = f"{site.file}:{site.line}"
     finding = FindingSubject("tool", name).finding(
         site.effect, message, place=place, old=[place, column, site.entry]
@@ -59,40 +77,53 @@ def _at(site: AuditSite, name: str, message: str, column: int) -> Finding:
     return replace(finding, site=site)
 
 
-def _cause(stale: StaleRule) -> str:
-    pair, before, after = stale.pair, stale.before, stale.after
-    if pair is None:
+def _describe_cause(stale: StaleRule) -> str:
+    if stale.pair is None:
         return stale.cause
-    if before is None or after is None:
-        return f"{_fate(pair)}, so it matches nothing"
-    if before == after:
-        return f"{_fate(pair)}, and " * (pair.fate != "kept") + "it allows a tool that is no longer read-only"
-    if stale.rule.noun.startswith("hook"):
-        return f"{_fate(pair)}, and the hook no longer {'works' if 'tool' in stale.rule.noun else 'runs'}"
-    return f"{_fate(pair)}; it was {_OUTCOMES[before]}, and is now {_OUTCOMES[after]}"
+    change, old, new = _describe_change(stale.pair), stale.old_decision, stale.new_decision
+    if old is None or new is None:
+        return f"{change}, so it matches nothing"
+    if old == new:
+        cause = "it allows a tool that is no longer read-only"
+        return cause if stale.pair.relation == "kept" else f"{change}, and {cause}"
+    if stale.rule.noun in _HOOK_OUTCOMES:
+        return f"{change}, and {_HOOK_OUTCOMES[stale.rule.noun]}"
+    return f"{change}; it was {_OUTCOMES[old]}, and is now {_OUTCOMES[new]}"
 
 
-def _fate(pair: ToolPair) -> str:
-    if pair.fate == "aliased":
+def _describe_change(pair: ToolPair) -> str:
+    if pair.relation == "aliased":
         return f"{pair.old.name} is also listed as {pair.new.name}"
-    parts = [f"the server's key becomes {pair.new.server}"] * (pair.old.server != pair.new.server)
-    if pair.fate != "kept":
-        parts.append(f"the tool is {'probably ' * pair.is_guess}{_VERBS[pair.fate]} {pair.new.name}")
+    parts = []
+    if pair.old.server != pair.new.server:
+        parts.append(f"the server's key becomes {pair.new.server}")
+    if pair.relation != "kept":
+        probably = "probably " if pair.is_guess else ""
+        parts.append(f"the tool is {probably}{_VERBS[pair.relation]} {pair.new.name}")
     return " and ".join(parts) or "the server's command, URL or own name, or the tool's hints, changed"
 
 
-def _advice(stale: StaleRule, remedy: RuleRemedy, tried: bool) -> str:
-    if stale.effect == "widened" and not remedy.into:
+def _advise(stale: StaleRule, remedy: RuleRemedy, was_tried: bool) -> str:
+    if stale.effect == "widened" and not remedy.ask_list_key:
         return "if that is not what you want, narrow the rule, or add a stricter one for the tool"
+    if stale.may_name_earlier_tool:
+        return "correct or delete it; if it is an old name that you keep, pass --from"
     if stale.pair is None:
-        return "correct or delete it" + "; if it is an old name that you keep, pass --from" * (
-            stale.cause == UNMATCHED
-        )
+        return "correct or delete it"
     if not remedy.spelling:
-        return remedy.by_hand or "if that is not what you want, narrow the rule"
-    addition = f"add {show_value(remedy.spelling, _LONGEST_ENTRY)}" + f" to {remedy.into}" * bool(remedy.into)
-    if remedy.by_hand:
-        return f"by hand, {addition} if you agree ({remedy.by_hand})"
-    if tried:
+        return remedy.manual_reason or "if that is not what you want, narrow the rule"
+    return _advise_addition(remedy, was_tried)
+
+
+def _advise_addition(remedy: RuleRemedy, was_tried: bool) -> str:
+    addition = f"add {show_value(remedy.spelling, _MAX_ENTRY_LENGTH)}"
+    if remedy.ask_list_key:
+        addition += f" to {remedy.ask_list_key}"
+    if remedy.manual_reason:
+        return f"by hand, {addition} if you agree ({remedy.manual_reason})"
+    if was_tried:
         return f"by hand, {addition} where it outranks the other rules (a copy beside this one would not do)"
-    return f"{addition}{' beside it' * (not remedy.into)}, or run again with --fix{' --grants' * remedy.is_grant}"
+    if not remedy.ask_list_key:
+        addition += " beside it"
+    flags = "--fix --grants" if remedy.is_grant else "--fix"
+    return f"{addition}, or run again with {flags}"

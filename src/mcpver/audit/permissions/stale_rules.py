@@ -1,6 +1,7 @@
-"""Compares each tool's decision before and after, and finds the rules that are to blame."""
+"""Compares the decisions about each old tool and its successor, and finds the rules that cause a difference."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -15,136 +16,181 @@ from mcpver.clients.policy import (
 )
 from mcpver.findings.finding import AUDIT_EFFECTS, AuditEffect
 
-UNMATCHED = "it matches no tool of the server"
+# Stands in for a tool's name, to find where a rule's spelling puts it. No client changes these characters.
+NAME_PLACEHOLDER = "0tool0"
 
 
 class StaleRule(Struct, frozen=True):
+    """A rule that no longer does, for one tool, what it was written to do."""
+
     client: str
     rule: PermissionRule
     effect: AuditEffect
     # The tool's name: the old one, where there is one.
     name: str
     pair: ToolPair | None = None
-    before: Decision | None = None
-    after: Decision | None = None
-    # Where the pair does not say what is wrong.
+    old_decision: Decision | None = None
+    new_decision: Decision | None = None
+    # What is wrong, if there is no pair to say it.
     cause: str = ""
+    # The rule matches nothing in either version, perhaps because it names a tool of an earlier one.
+    may_name_earlier_tool: bool = False
 
     @property
-    def key(self) -> tuple[str, int, str]:
-        return self.rule.file.place.label, self.rule.node.start, self.name
+    def place(self) -> tuple[str, int]:
+        """The rule's file and offset."""
+        return self.rule.file.location.label, self.rule.node.start
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """A value that stays the same when an edit moves the rule within its file."""
+        rule = self.rule
+        return (
+            rule.file.location,
+            tuple(rule.node.enclosing_keys()),
+            rule.entry,
+            rule.decision,
+            self.name,
+            self.effect,
+        )
 
 
-def find_stale_rules(client: str, policy: Policy, change: ToolChanges) -> Iterator[StaleRule]:
+class _Blame(NamedTuple):
+    rules: list[PermissionRule]
+    effect: AuditEffect
+
+
+def find_stale_rules(client: str, policy: Policy, changes: ToolChanges) -> list[StaleRule]:
+    """Find the stale rules of one policy."""
     if not policy.rules:
-        return
-    verdicts = {tool: policy.judge(tool) for tool in (*change.old_tools, *change.new_tools)}
-    own, blamed = set(policy.rules), set()
-    for pair in change.pairs:
-        before, after = verdicts[pair.old], verdicts[pair.new]
-        for rule, effect in _to_blame(policy, pair, before, after):
-            if rule in own:
-                blamed.add((rule, pair.old))
-                name = pair.new.name if pair.fate == "aliased" else pair.old.name
-                yield StaleRule(client, rule, effect, name, pair, before.decision, after.decision)
-    for tool in change.added:
-        if (allowing := _allowing(verdicts[tool])) and allowing in own:
-            yield StaleRule(client, allowing, "widened", tool.name, cause="a new tool falls under it")
-    alive = {rule for tool in change.new_tools for rule in verdicts[tool].matched}
-    covered = group_tools_by_rule(change.old_tools, lambda tool: verdicts[tool].matched)
-    for rule in policy.rules:
-        if rule not in alive:
-            yield from _dead(client, rule, covered.get(rule, []), change, verdicts, blamed)
+        return []
+    check = _PolicyCheck(client, policy, changes)
+    changed = list(check.find_changed_decisions())
+    return [*changed, *check.find_rules_allowing_added_tools(), *check.find_dead_rules(changed)]
 
 
-def worst_first(found: Iterable[StaleRule]) -> list[StaleRule]:
-    """A file may count in several policies, and a rule is reported once for each tool."""
-    kept: dict[tuple[str, int, str], StaleRule] = {}
-    for stale in sorted(found, key=lambda stale: (AUDIT_EFFECTS.index(stale.effect), stale.key)):
-        kept.setdefault(stale.key, stale)
+def keep_worst_effects(found: Iterable[StaleRule]) -> list[StaleRule]:
+    """Keep the worst effect of each rule on each tool, worst first. A file may count in several policies."""
+    kept: dict[tuple[tuple[str, int], str], StaleRule] = {}
+    for stale in sorted(
+        found, key=lambda stale: (AUDIT_EFFECTS.index(stale.effect), stale.place, stale.name)
+    ):
+        kept.setdefault((stale.place, stale.name), stale)
     return list(kept.values())
 
 
-def _to_blame(
-    policy: Policy, pair: ToolPair, before: PermissionVerdict, after: PermissionVerdict
-) -> Iterator[tuple[PermissionRule, AuditEffect]]:
-    lost = [rule for rule in before.matched if rule not in after.matched]
-    # A rule that spells the new name is somebody's decision about it.
-    gained = [
-        rule
-        for rule in after.matched
-        if rule not in before.matched and not pair.is_former and not policy.is_hook
-        if not rule.names(pair.new) or (pair.fate == "merged" and not rule.is_restriction)
-    ]
-    if after.decision > before.decision:
-        opened = [rule for rule in lost if rule.decision < after.decision]
-        yield from ((rule, "fails-open") for rule in opened)
-        if not opened or pair.fate == "merged":
-            yield from ((rule, "widened") for rule in gained if rule.gate or rule is after.winner)
-    elif after.decision < before.decision and pair.fate != "aliased":
-        passed = {rule.gate for rule in after.matched if rule.gate}
-        closed = [rule for rule in lost if rule.decision > after.decision and rule.gate not in passed]
-        yield from ((rule, "fails-closed") for rule in closed or gained if closed or rule is after.winner)
-    elif pair.turns_writable and (allowing := _allowing(after)):
-        yield allowing, "widened"
+class _PolicyCheck:
+    def __init__(self, client: str, policy: Policy, changes: ToolChanges) -> None:
+        self._client = client
+        self._policy = policy
+        self._changes = changes
+        self._own_rules = set(policy.rules)
+        self._verdicts = {tool: policy.judge(tool) for tool in (*changes.old_tools, *changes.new_tools)}
+
+    def find_changed_decisions(self) -> Iterator[StaleRule]:
+        for pair in self._changes.pairs:
+            old, new = self._verdicts[pair.old], self._verdicts[pair.new]
+            name = pair.new.name if pair.relation == "aliased" else pair.old.name
+            for rules, effect in self._assign_blame(pair, old, new):
+                for rule in rules:
+                    if rule in self._own_rules:
+                        yield StaleRule(self._client, rule, effect, name, pair, old.decision, new.decision)
+
+    def find_rules_allowing_added_tools(self) -> Iterator[StaleRule]:
+        for tool in self._changes.added:
+            rule = _find_allowing_rule(self._verdicts[tool])
+            if rule is not None and rule in self._own_rules:
+                yield StaleRule(self._client, rule, "widened", tool.name, cause="a new tool falls under it")
+
+    def find_dead_rules(self, reported: list[StaleRule]) -> Iterator[StaleRule]:
+        """Find the rules that match no new tool, except where a worse effect is already reported."""
+        blamed = {(stale.rule, stale.pair.old) for stale in reported if stale.pair}
+        alive = {rule for tool in self._changes.new_tools for rule in self._verdicts[tool].matched}
+        old_tools = group_tools_by_rule(self._changes.old_tools, lambda tool: self._verdicts[tool].matched)
+        for rule in self._policy.rules:
+            if rule in alive:
+                continue
+            if rule not in old_tools and rule.names_audited_server:
+                yield StaleRule(
+                    self._client,
+                    rule,
+                    "dead",
+                    _extract_tool_name(rule, self._changes),
+                    cause=rule.flaw or "it matches no tool of the server",
+                    may_name_earlier_tool=not rule.flaw,
+                )
+            for tool in old_tools.get(rule, []):
+                if (rule, tool) not in blamed:
+                    yield from self._check_dead_rule(rule, tool)
+
+    def _check_dead_rule(self, rule: PermissionRule, old_tool: ClientTool) -> Iterator[StaleRule]:
+        pairs = [pair for pair in self._changes.pairs if pair.old is old_tool]
+        if not pairs:
+            cause = "the tool is gone, and a later one of that name would inherit it"
+            yield StaleRule(self._client, rule, "dead", old_tool.name, cause=cause)
+        for pair in pairs:
+            # A rule on the old name is fine beside one that does its job for the new name.
+            if not any(_does_job_of(other, rule) for other in self._verdicts[pair.new].matched):
+                yield StaleRule(self._client, rule, "dead", old_tool.name, pair)
+
+    def _assign_blame(
+        self, pair: ToolPair, old: PermissionVerdict, new: PermissionVerdict
+    ) -> Iterator[_Blame]:
+        lost = [rule for rule in old.matched if rule not in new.matched]
+        gained = self._find_gained_rules(pair, old, new)
+        if new.decision > old.decision:
+            lost_restrictions = [rule for rule in lost if rule.decision < new.decision]
+            yield _Blame(lost_restrictions, "fails-open")
+            if not lost_restrictions or pair.relation == "merged":
+                yield _Blame([rule for rule in gained if rule.allowlist or rule is new.winner], "widened")
+        elif new.decision < old.decision and pair.relation != "aliased":
+            yield _Blame(_find_rules_failing_closed(lost, gained, new), "fails-closed")
+        elif pair.becomes_writable and (rule := _find_allowing_rule(new)):
+            yield _Blame([rule], "widened")
+
+    def _find_gained_rules(
+        self, pair: ToolPair, old: PermissionVerdict, new: PermissionVerdict
+    ) -> list[PermissionRule]:
+        """Find the rules that match the new tool by accident, and did not match the old one."""
+        if pair.is_indirect or self._policy.is_hook:
+            return []
+        gained = []
+        for rule in new.matched:
+            # A rule that spells the new name out is deliberate, unless it grants a tool that now does more.
+            grants_merged_tool = pair.relation == "merged" and not rule.is_restriction
+            if rule not in old.matched and (grants_merged_tool or not rule.names_exactly(pair.new)):
+                gained.append(rule)
+        return gained
 
 
-def _allowing(verdict: PermissionVerdict) -> PermissionRule | None:
+def _find_rules_failing_closed(
+    lost: list[PermissionRule], gained: list[PermissionRule], new: PermissionVerdict
+) -> list[PermissionRule]:
+    """Blame the grants that no longer match, or else the restriction that now does."""
+    passed = {rule.allowlist for rule in new.matched if rule.allowlist}
+    lost_grants = [rule for rule in lost if rule.decision > new.decision and rule.allowlist not in passed]
+    return lost_grants or [rule for rule in gained if rule is new.winner]
+
+
+def _find_allowing_rule(verdict: PermissionVerdict) -> PermissionRule | None:
     return verdict.winner if verdict.decision is Decision.ALLOW else None
 
 
-def _dead(
-    client: str,
-    rule: PermissionRule,
-    matched: list[ClientTool],
-    change: ToolChanges,
-    verdicts: dict[ClientTool, PermissionVerdict],
-    blamed: set[tuple[PermissionRule, ClientTool]],
-) -> Iterator[StaleRule]:
-    """`matched` are the old tools that the rule matches."""
-    if not matched and rule.is_ours:
-        yield StaleRule(
-            client,
-            rule,
-            "dead",
-            _named_in(rule, change),
-            cause=rule.flaw or UNMATCHED,
-        )
-    for tool in (tool for tool in matched if (rule, tool) not in blamed):
-        pairs = [pair for pair in change.pairs if pair.old is tool]
-        if not pairs:
-            yield StaleRule(
-                client,
-                rule,
-                "dead",
-                tool.name,
-                cause="the tool is gone, and a later one of that name would inherit it",
-            )
-        for pair in pairs:
-            if not any(_stands_in(other, rule) for other in verdicts[pair.new].matched):
-                yield StaleRule(client, rule, "dead", tool.name, pair)
+def _does_job_of(other: PermissionRule, rule: PermissionRule) -> bool:
+    if rule.allowlist or other.allowlist:
+        return other.allowlist is rule.allowlist or (other.decision is Decision.DENY and rule.is_restriction)
+    if rule.is_restriction:
+        return other.decision <= rule.decision
+    return other.decision in (rule.decision, Decision.DENY)
 
 
-def _stands_in(other: PermissionRule, rule: PermissionRule) -> bool:
-    """An old name that is kept beside its successor is as it should be."""
-    if rule.gate or other.gate:
-        return other.gate is rule.gate or (other.decision is Decision.DENY and rule.is_restriction)
-    return (
-        other.decision <= rule.decision
-        if rule.is_restriction
-        else other.decision in (rule.decision, Decision.DENY)
-    )
-
-
-def _named_in(rule: PermissionRule, change: ToolChanges) -> str:
-    """What stands where a tool's name would."""
-    servers = {tool.server for tool in (*change.old_tools[:1], *change.new_tools[:1])}
-    for server in servers if rule.spell else ():
-        assert rule.spell
-        marker = "0tool0"
-        front, _, back = rule.spell(ClientTool(server, marker)).partition(marker)
-        if rule.entry.lower().startswith(front.lower()) and (
-            name := rule.entry[len(front) :].removesuffix(back)
-        ):
+def _extract_tool_name(rule: PermissionRule, changes: ToolChanges) -> str:
+    """Give the part of a rule that stands where a tool's name would, or else the whole rule."""
+    if rule.spell is None:
+        return rule.entry
+    for tool in (*changes.old_tools[:1], *changes.new_tools[:1]):
+        prefix, _, suffix = rule.spell(ClientTool(tool.server, NAME_PLACEHOLDER)).partition(NAME_PLACEHOLDER)
+        name = rule.entry[len(prefix) :].removesuffix(suffix)
+        if name and rule.entry.lower().startswith(prefix.lower()):
             return name
     return rule.entry

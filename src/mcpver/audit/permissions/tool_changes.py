@@ -17,31 +17,36 @@ from mcpver.protocol.contract import Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.support.json_value import JsonObject, as_object, as_text
 
-# For `aliased`, the new tool is also listed under an old name, which a rule on the new one misses.
-Fate: TypeAlias = Literal["kept", "renamed", "merged", "replaced", "aliased"]
+# For `aliased`, the new tool is also listed under an old name, which a rule on the new name misses.
+ToolRelation: TypeAlias = Literal["kept", "renamed", "merged", "replaced", "aliased"]
 
 
 class ManifestDeclarations(Struct, frozen=True):
-    """What a manifest says."""
+    """What a manifest says about the server's tools."""
 
     migrations: Migrations = Migrations()
-    # The last definitions of old names. Not those that a server publishes: it could forge their hints.
+    # The last definitions of old names. Those that a server publishes are left out, as it could forge their hints.
     trusted_definitions: dict[str, JsonObject] = {}
 
 
 class ToolPair(Struct, frozen=True, eq=False):
+    """Two tools that a client should decide alike: an old one and its successor, or a tool and its alias."""
+
     old: ClientTool
     new: ClientTool
-    fate: Fate
+    relation: ToolRelation
     is_guess: bool = False
-    # The old name ended before the version that the audit starts from.
-    is_former: bool = False
-    turns_writable: bool = False
+    # Whether `new` does not directly succeed a tool of the old version. That holds for a rename in an earlier
+    # release, an alias and a replacement.
+    is_indirect: bool = False
+    becomes_writable: bool = False
     # Why a grant on the old name may not be copied to the new one.
-    no_grant: str = ""
+    no_grant_reason: str = ""
 
 
 class ToolChanges(Struct, frozen=True):
+    """The tools of both versions, and how they are related."""
+
     old_tools: list[ClientTool]
     new_tools: list[ClientTool]
     pairs: list[ToolPair]
@@ -50,25 +55,33 @@ class ToolChanges(Struct, frozen=True):
 
 
 def find_tool_renames(old: Contract | None, new: Contract, declared: ManifestDeclarations) -> list[Rename]:
-    """Of tools: as declared, or else as guessed. A name that `old` does not have is there too, if it is declared."""
-    after = _own(new, declared)
-    served = after.callables("tool")
-    before = remove_runtime_changes(old).callables("tool") if old else {}
-    found = (
-        compare_contracts(remove_runtime_changes(old), after, (), declared.migrations).renames if old else ()
-    )
-    renames = [rename for rename in found if rename.kind == "tool" and rename.old != rename.new]
+    """Find the declared and the guessed renames of tools, including declared ones from before `old`."""
+    without_aliases = _remove_aliases(new, declared)
+    renames = []
+    old_definitions = {}
+    if old:
+        old_definitions = remove_runtime_changes(old).callables("tool")
+        found = compare_contracts(
+            remove_runtime_changes(old), without_aliases, (), declared.migrations
+        ).renames
+        renames = [rename for rename in found if rename.kind == "tool" and rename.old != rename.new]
+    declared_renames = _follow_declared_renames(declared, without_aliases.callables("tool"))
+    return renames + [rename for rename in declared_renames if rename.old not in old_definitions]
+
+
+def _follow_declared_renames(
+    declared: ManifestDeclarations, served: dict[str, JsonObject]
+) -> Iterator[Rename]:
+    """Follow each declared old name that is no longer served to the tool that it leads to today."""
     router = Router(declared.migrations, "tool", served)
-    links = {entry.old: entry for entry in declared.migrations.rename if entry.kind == "tool"}
-    heirs = Counter(entry.new for entry in links.values())
-    for name in links:
+    entries = {entry.old: entry for entry in declared.migrations.rename if entry.kind == "tool"}
+    predecessor_counts = Counter(entry.new for entry in entries.values())
+    for name, entry in entries.items():
         route = router.route(name)
-        if name not in before and name not in served and route.target in served:
-            is_merge = bool(route.constants) or heirs[links[name].new] > 1 or heirs[route.target] > 1
-            renames.append(
-                Rename(kind="tool", old=name, new=route.target, confidence=1, declared=True, merge=is_merge)
-            )
-    return renames
+        if name not in served and route.target in served:
+            shares_successor = predecessor_counts[entry.new] > 1 or predecessor_counts[route.target] > 1
+            is_merge = bool(route.constants) or shares_successor
+            yield Rename(kind="tool", old=name, new=route.target, confidence=1, declared=True, merge=is_merge)
 
 
 def find_tool_changes(
@@ -78,97 +91,142 @@ def find_tool_changes(
     declared: ManifestDeclarations,
     keys: tuple[str, str],
 ) -> ToolChanges:
-    """Without `old`, the server is taken to have been as it is, but for what a manifest says."""
-    served = _own(new, declared).callables("tool")
-    before = remove_runtime_changes(old).callables("tool") if old else served
-    formers = {r.old: declared.trusted_definitions.get(r.old) for r in renames if r.old not in before}
-    olds = {
-        name: _tool(keys[0], name, d or {}, old or new, is_old=True) for name, d in (before | formers).items()
-    }
-    news = {name: _tool(keys[1], name, d, new, is_old=False) for name, d in new.callables("tool").items()}
-    pairs = [
-        ToolPair(olds[name], news[name], "kept", no_grant=_weaker(before[name], served[name]))
-        for name in before
-        if name in served
-    ]
-    for rename in renames:
-        definition, is_merge = (
-            before.get(rename.old) or formers.get(rename.old),
-            rename.merge or bool(rename.constants),
+    """Pair the old tools with the new ones. `keys` are the server's old key and its new one.
+
+    Without `old`, the server is assumed to have been as it is now, except for what a manifest says.
+    """
+    return _ToolPairing(old, new, renames, declared, keys).find_changes()
+
+
+class _ToolPairing:
+    def __init__(
+        self,
+        old: Contract | None,
+        new: Contract,
+        renames: list[Rename],
+        declared: ManifestDeclarations,
+        keys: tuple[str, str],
+    ) -> None:
+        self._renames = renames
+        self._declared = declared
+        self._unmarked_names = set(remove_runtime_changes(new).callables("tool"))
+        self._new_definitions = _remove_aliases(new, declared).callables("tool")
+        self._old_definitions = (
+            remove_runtime_changes(old).callables("tool") if old else self._new_definitions
         )
-        no_grant = (
-            "a merged tool does more than the old one"
-            if is_merge
-            else "the rename is only a guess"
-            if not rename.declared
-            else "the server still lists the old tool"
-            if rename.old in remove_runtime_changes(new).callables("tool")
-            else "the old tool's safety hints are unknown; pass --from"
-            if definition is None
-            else _weaker(definition, served[rename.new])
+        # The names that were renamed before the old version.
+        earlier_definitions = {
+            rename.old: declared.trusted_definitions.get(rename.old, {})
+            for rename in renames
+            if rename.old not in self._old_definitions
+        }
+        old_key, new_key = keys
+        self._old_tools = _make_tools(
+            old_key, self._old_definitions | earlier_definitions, old or new, is_old=True
         )
-        fate: Fate = "merged" if is_merge else "renamed"
-        pairs.append(
-            ToolPair(
-                olds[rename.old],
-                news[rename.new],
-                fate,
-                not rename.declared,
-                rename.old in formers,
-                False,
-                no_grant,
-            )
+        self._new_tools = _make_tools(new_key, new.callables("tool"), new, is_old=False)
+
+    def find_changes(self) -> ToolChanges:
+        pairs = _mark_newly_writable([*self._pair_kept(), *self._pair_renamed(), *self._pair_replaced()])
+        successors = {pair.new.name for pair in pairs if not pair.is_indirect}
+        return ToolChanges(
+            old_tools=list(self._old_tools.values()),
+            new_tools=list(self._new_tools.values()),
+            pairs=pairs,
+            added=[self._new_tools[name] for name in self._new_definitions if name not in successors],
         )
-        if rename.old in news:
-            pairs.append(ToolPair(news[rename.new], news[rename.old], "aliased", not rename.declared, True))
-    pairs += _replacements(declared, olds, news, served)
-    heirs = {pair.new for pair in pairs if not pair.is_former and pair.fate != "replaced"}
-    writers = {pair.new for pair in pairs if not pair.is_former and not pair.old.is_read_only}
-    pairs = [
-        replace(pair, turns_writable=not (pair.is_former or pair.new.is_read_only or pair.new in writers))
-        for pair in pairs
-    ]
-    return ToolChanges(
-        list(olds.values()), list(news.values()), pairs, [news[n] for n in served if news[n] not in heirs]
-    )
 
+    def _pair_kept(self) -> Iterator[ToolPair]:
+        for name, definition in self._old_definitions.items():
+            if name in self._new_definitions:
+                reason = _explain_weaker_hints(definition, self._new_definitions[name])
+                yield ToolPair(self._old_tools[name], self._new_tools[name], "kept", no_grant_reason=reason)
 
-def _own(new: Contract, declared: ManifestDeclarations) -> Contract:
-    """Without its listed aliases, be they marked or only declared."""
-    own = remove_runtime_changes(new)
-    listed = own.callables("tool")
-    aliases = {
-        e.old
-        for e in declared.migrations.rename
-        if e.kind == "tool" and e.mode == "listed" and e.new in listed
-    }
-    return replace(own, tools=tuple(tool for name, tool in listed.items() if name not in aliases))
-
-
-def _replacements(
-    declared: ManifestDeclarations,
-    olds: dict[str, ClientTool],
-    news: dict[str, ClientTool],
-    served: dict[str, JsonObject],
-) -> Iterator[ToolPair]:
-    """A rule on a deprecated tool matters for its replacement when that arrives, and when the tool goes."""
-    router = Router(declared.migrations, "tool", served)
-    for entry in declared.migrations.deprecate:
-        instead = router.route(entry.replacement or "").target
-        if entry.tool in olds and instead in served and (instead not in olds or entry.tool not in served):
+    def _pair_renamed(self) -> Iterator[ToolPair]:
+        for rename in self._renames:
+            successor = self._new_tools[rename.new]
             yield ToolPair(
-                olds[entry.tool], news[instead], "replaced", is_former=True, no_grant="it is another tool"
+                self._old_tools[rename.old],
+                successor,
+                "merged" if _is_merge(rename) else "renamed",
+                is_guess=not rename.declared,
+                is_indirect=rename.old not in self._old_definitions,
+                no_grant_reason=self._explain_no_grant(rename),
             )
+            if alias := self._new_tools.get(rename.old):
+                yield ToolPair(successor, alias, "aliased", is_guess=not rename.declared, is_indirect=True)
+
+    def _explain_no_grant(self, rename: Rename) -> str:
+        if _is_merge(rename):
+            return "a merged tool does more than the old one"
+        if not rename.declared:
+            return "the rename is only a guess"
+        if rename.old in self._unmarked_names:
+            return "the server still lists the old tool"
+        definition = self._old_definitions.get(rename.old) or self._declared.trusted_definitions.get(
+            rename.old
+        )
+        if definition is None:
+            return "the old tool's safety hints are unknown; pass --from"
+        return _explain_weaker_hints(definition, self._new_definitions[rename.new])
+
+    def _pair_replaced(self) -> Iterator[ToolPair]:
+        """Pair a deprecated tool with its replacement, when the replacement is added or the tool is removed."""
+        router = Router(self._declared.migrations, "tool", self._new_definitions)
+        for entry in self._declared.migrations.deprecate:
+            replacement = router.route(entry.replacement or "").target
+            if entry.tool not in self._old_tools or replacement not in self._new_definitions:
+                continue
+            if replacement not in self._old_tools or entry.tool not in self._new_definitions:
+                yield ToolPair(
+                    self._old_tools[entry.tool],
+                    self._new_tools[replacement],
+                    "replaced",
+                    is_indirect=True,
+                    no_grant_reason="it is another tool",
+                )
 
 
-def _tool(key: str, name: str, definition: JsonObject, contract: Contract, *, is_old: bool) -> ClientTool:
+def _is_merge(rename: Rename) -> bool:
+    return rename.merge or bool(rename.constants)
+
+
+def _mark_newly_writable(pairs: list[ToolPair]) -> list[ToolPair]:
+    """Mark the pairs whose new tool can write although none of its predecessors could."""
+    had_writer = {pair.new for pair in pairs if not pair.is_indirect and not pair.old.is_read_only}
+    marked = []
+    for pair in pairs:
+        becomes_writable = not (pair.is_indirect or pair.new.is_read_only or pair.new in had_writer)
+        marked.append(replace(pair, becomes_writable=becomes_writable))
+    return marked
+
+
+def _remove_aliases(contract: Contract, declared: ManifestDeclarations) -> Contract:
+    """Remove the listed aliases, whether the server marks them or only the manifest declares them."""
+    unmarked = remove_runtime_changes(contract)
+    tools = unmarked.callables("tool")
+    aliases = {
+        entry.old
+        for entry in declared.migrations.rename
+        if entry.kind == "tool" and entry.mode == "listed" and entry.new in tools
+    }
+    return replace(unmarked, tools=tuple(tool for name, tool in tools.items() if name not in aliases))
+
+
+def _make_tools(
+    key: str, definitions: dict[str, JsonObject], contract: Contract, *, is_old: bool
+) -> dict[str, ClientTool]:
     info = as_object(contract.server_info)
-    announced = as_text(info.get("title") or info.get("name"))
-    return ClientTool(key, name, as_object(definition.get("annotations")), announced, is_old)
+    title = as_text(info.get("title") or info.get("name"))
+    return {
+        name: ClientTool(key, name, as_object(definition.get("annotations")), title, is_old)
+        for name, definition in definitions.items()
+    }
 
 
-def _weaker(old: JsonObject, new: JsonObject) -> str:
-    is_weaker = any(
+def _explain_weaker_hints(old: JsonObject, new: JsonObject) -> str:
+    if any(
         finding.rule == "hint-weakened" for finding in compare_hints(FindingSubject("tool", ""), old, new)
-    )
-    return "the new tool's safety hints are weaker" * is_weaker
+    ):
+        return "the new tool's safety hints are weaker"
+    return ""

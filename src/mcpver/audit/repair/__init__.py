@@ -1,0 +1,1 @@
+"""Repairs stale rules by adding the new names to the text of a file, and shows that as a patch."""

@@ -1,4 +1,4 @@
-"""A repair as a diff that is safe to show. A line can hold a secret beside a rule, so all but rules is left out."""
+"""Shows a repair as a diff. A line can hold a secret beside a rule, so everything except rules is left out."""
 
 import re
 from collections.abc import Iterator
@@ -7,66 +7,73 @@ from difflib import SequenceMatcher
 from mcpver.audit.repair.rounds import RepairRound
 from mcpver.clients.documents.words import WordNode
 from mcpver.clients.files import ClientFile
+from mcpver.clients.known import CLIENTS
+from mcpver.clients.rule_builders import DECISION_WORDS
 
 _WORD = re.compile(r"""[^\s"'`,\[\]{}=|]+""")
 _STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'[^'"]*+')""")
-_PLAIN_WORDS = {
-    "-",
-    ":",
-    "true",
-    "false",
-    "allow",
-    "ask",
-    "deny",
-    "confirm",
-    "prompt",
-    "approve",
-    "auto",
-    "writes",
-}
-_SETTINGS = {"default", "approval_mode", "enabled", "permission_policy", "type", "always_ask", "always_allow"}
-_LEFT_OUT = re.compile(r"""["']?…(?:[\s"'`,:\[\]{}=|]*…)*["']?""")
+_TOOL_FLAG = re.compile(r"--[a-z-]+[tT]ools?")
+_SETTING_WORDS = {word for client in CLIENTS for word in client.setting_words}
+_NEVER_SECRET = {"-", ":", "true", "false", *DECISION_WORDS, *_SETTING_WORDS}
+# Several omissions in a row, with the punctuation between them.
+_OMISSIONS = re.compile(r"""["']?…(?:[\s"'`,:\[\]{}=|]*…)*["']?""")
 
 
-def render_patch(done: RepairRound) -> Iterator[str]:
-    for before, after in zip(done.before, done.after, strict=True):
+def render_patch(repair: RepairRound) -> Iterator[str]:
+    """Yield the lines of a unified diff of the edited files."""
+    for before, after in zip(repair.before, repair.after, strict=True):
         if before is not after:
-            words = {
-                r.node.text for r in done.result.rules if r.file is after and isinstance(r.node, WordNode)
-            }
-            yield from _diff(before, after, _vocabulary(done, after), words)
+            yield from _diff_file(before, after, _LineMask(repair, after))
 
 
-def _vocabulary(done: RepairRound, file: ClientFile) -> set[str]:
-    """The rules of the file, and the keys on the way to those that were repaired."""
-    words = {rule.node.text for rule in done.result.rules if rule.file is file}
-    for rule in (stale.rule for stale in done.fixed if stale.rule.file.place is file.place):
-        words |= {node.key.text for node in (rule.node, *rule.node.ancestors()) if node.key is not None}
-    return words | _PLAIN_WORDS | _SETTINGS
+class _LineMask:
+    """Hides the parts of a file's lines that are not known to be safe to show."""
+
+    def __init__(self, repair: RepairRound, file: ClientFile) -> None:
+        nodes = [rule.node for rule in repair.survey.rules if rule.file is file]
+        # The rules that share a string with other words.
+        self._embedded_rules = {node.text for node in nodes if isinstance(node, WordNode)}
+        self._safe_words = _NEVER_SECRET | {node.text for node in nodes}
+        # The keys on the way to a repaired rule are safe too.
+        for stale in repair.fixed:
+            if stale.rule.file.location is file.location:
+                node = stale.rule.node
+                self._safe_words.update(node.enclosing_keys())
+                if node.key is not None:
+                    self._safe_words.add(node.key.text)
+
+    def apply(self, line: str) -> str:
+        line = _STRING.sub(self._mask_string, line)
+        line = _WORD.sub(self._mask_word, line)
+        return _OMISSIONS.sub("…", line).expandtabs(4)
+
+    def _mask_string(self, found: re.Match[str]) -> str:
+        quoted = found[0]
+        is_about_rules = quoted[1:-1] in self._safe_words or any(
+            rule in quoted for rule in self._embedded_rules
+        )
+        return quoted if is_about_rules else "…"
+
+    def _mask_word(self, found: re.Match[str]) -> str:
+        word = found[0]
+        is_safe = word in self._safe_words or word.strip(":\\") in self._safe_words
+        is_safe_dotted_key = all(part in self._safe_words for part in word.split(".") if part)
+        return word if is_safe or is_safe_dotted_key or _TOOL_FLAG.fullmatch(word) else "…"
 
 
-def _diff(before: ClientFile, after: ClientFile, known: set[str], in_strings: set[str]) -> Iterator[str]:
-    old, new = (re.split(r"\r\n?|\n", file.text) for file in (before, after))
-    yield f"--- {before.place.label}"
-    yield f"+++ {before.place.label}"
-    for action, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes():
+def _diff_file(before: ClientFile, after: ClientFile, mask: _LineMask) -> Iterator[str]:
+    old = re.split(r"\r\n?|\n", before.text)
+    new = re.split(r"\r\n?|\n", after.text)
+    yield f"--- {before.location.label}"
+    yield f"+++ {before.location.label}"
+    for action, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if action != "equal":
-            yield f"@@ -{first + (last > first)},{last - first} +{start + (end > start)},{end - start} @@"
-            yield from (f"-{_shown(line, known, in_strings)}" for line in old[first:last])
-            yield from (f"+{_shown(line, known, in_strings)}" for line in new[start:end])
+            yield f"@@ -{_format_range(old_start, old_end)} +{_format_range(new_start, new_end)} @@"
+            yield from (f"-{mask.apply(line)}" for line in old[old_start:old_end])
+            yield from (f"+{mask.apply(line)}" for line in new[new_start:new_end])
 
 
-def _shown(line: str, known: set[str], in_strings: set[str]) -> str:
-    """`in_strings` are the rules that share a string with other words."""
-
-    def string(found: re.Match[str]) -> str:
-        is_about_rules = found[0][1:-1] in known or any(rule in found[0] for rule in in_strings)
-        return found[0] if is_about_rules else "…"
-
-    def word(found: re.Match[str]) -> str:
-        text = found[0]
-        is_path = all(part in known or not part for part in text.split("."))
-        is_flag = re.fullmatch(r"--[a-z-]+[tT]ools?", text)
-        return text if is_path or is_flag or text in known or text.strip(":\\") in known else "…"
-
-    return _LEFT_OUT.sub("…", _WORD.sub(word, _STRING.sub(string, line))).expandtabs(4)
+def _format_range(start: int, end: int) -> str:
+    # A unified diff counts lines from 1, but names an empty range by the line before it.
+    first_line = start + 1 if end > start else start
+    return f"{first_line},{end - start}"

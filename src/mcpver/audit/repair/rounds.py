@@ -1,163 +1,148 @@
-"""Decides which stale rules may be repaired, and proves each repair on the edited text before it counts."""
+"""Repairs stale rules in memory. A repair counts only once an audit of the edited text has proved it safe."""
 
-import re
-from collections.abc import Sequence
+from collections import defaultdict
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from mcpver.audit.permissions.stale_rules import StaleRule
 from mcpver.audit.permissions.survey import AuditTarget, RuleSurvey, survey_rules
-from mcpver.audit.repair.edits import Insertion, UneditableError, applied, asking, insertions
+from mcpver.audit.repair.edits import Insertion, UneditableError, add_to_ask_list, apply_insertions, copy_rule
+from mcpver.audit.repair.remedy import RuleRemedy, find_remedy
 from mcpver.clients.files import ClientFile
 from mcpver.clients.policy import ClientTool, Decision, PermissionRule
+from mcpver.support.documents.node import Node
 
-# A server chooses its names, and one with a wildcard, a quote or a comma would write a rule of its own.
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
-# A repaired restriction can uncover a grant that it had hidden.
+# A repaired restriction can uncover a grant that it had hidden, so one round may not be enough.
 _MAX_ROUNDS = 3
 
 
-class RuleRemedy(Struct, frozen=True):
-    # The entry that would keep the rule's meaning.
-    spelling: str = ""
-    is_grant: bool = False
-    # It goes into this list, beside the rule's own.
-    into: str = ""
-    # Why a person must do it.
-    by_hand: str = ""
-
-
 class RepairRound(Struct, frozen=True):
+    """One set of repairs. A file that was not edited is the same object in both lists."""
+
     before: list[ClientFile]
     after: list[ClientFile]
     fixed: list[StaleRule]
-    result: RuleSurvey
+    # Of the files after the repairs.
+    survey: RuleSurvey
 
 
-def remedy_for(stale: StaleRule) -> RuleRemedy:
-    rule, pair = stale.rule, stale.pair
-    # A new name that came under an allow pattern is asked about, as the old one was.
-    into = rule.asking_list * bool(pair and pair.fate == "renamed" and not rule.matches(pair.old))
-    if pair is None or not (into or (rule.matches(pair.old) and not rule.matches(pair.new))):
-        return RuleRemedy()
-    is_grant = not into and (not rule.is_restriction or stale.effect == "fails-closed")
-    reasons = (
-        rule.by_hand,
-        "it is code" * rule.file.is_code,
-        "it is managed policy" * (rule.file.place.level == "managed"),
-        "it would cover every operation of the merged tool" * (pair.fate == "merged"),
-        pair.no_grant * is_grant,
-        "the new name is not safe to write into a rule" * (not _PLAIN_NAME.fullmatch(pair.new.name)),
-        "it does not spell a name" * (rule.spell is None),
-    )
-    return RuleRemedy(_spelling(rule, pair.old, pair.new), is_grant, into, next(filter(None, reasons), ""))
+class _Fix(NamedTuple):
+    stale: StaleRule
+    remedy: RuleRemedy
+
+
+# The fixes for one rule, which may be stale for several tools. They are made together or not at all.
+_RuleFixes: TypeAlias = list[_Fix]
 
 
 def repair_rules(
-    files: list[ClientFile], target: AuditTarget, first: RuleSurvey, *, grants: bool
+    files: list[ClientFile], target: AuditTarget, survey: RuleSurvey, *, grants: bool
 ) -> list[RepairRound]:
+    """Repair the stale restrictions that can be repaired safely, and with `grants` the grants too."""
     rounds: list[RepairRound] = []
-    while len(rounds) < _MAX_ROUNDS and (done := _Repair(files, target, first, grants).best()):
-        rounds.append(done)
-        files, first = done.after, done.result
+    for _ in range(_MAX_ROUNDS):
+        repair = _RepairSearch(files, target, survey).find_safe_round(_choose_fixes(survey, grants))
+        if repair is None:
+            break
+        rounds.append(repair)
+        files, survey = repair.after, repair.survey
     return rounds
 
 
-def _spelling(rule: PermissionRule, old: ClientTool, new: ClientTool) -> str:
-    if rule.spell is None:
-        return ""
-    if old.name == new.name or rule.matches(replace(new, server=old.server)):
-        # Only the server's key is in the way, and a pattern stays a pattern.
-        fronts = [
-            rule.spell(replace(tool, name="0tool0")).partition("0tool0")[0].rstrip("_:/(")
-            for tool in (old, new)
-        ]
-        if fronts[0] != fronts[1] and rule.node.text.startswith(fronts[0]):
-            return fronts[1] + rule.node.text.removeprefix(fronts[0])
-    return rule.spell(new)
+def _choose_fixes(survey: RuleSurvey, grants: bool) -> list[_RuleFixes]:
+    fixes = [_Fix(stale, find_remedy(stale)) for stale in survey.stale]
+    by_rule: dict[tuple[str, int], _RuleFixes] = {}
+    # Restrictions come first, because a grant may be safe only beside them.
+    for fix in sorted(fixes, key=lambda fix: fix.remedy.is_grant):
+        if fix.remedy.spelling and not fix.remedy.manual_reason and (grants or not fix.remedy.is_grant):
+            by_rule.setdefault(fix.stale.place, []).append(fix)
+    return list(by_rule.values())
 
 
-class _Repair:
-    def __init__(
-        self, files: list[ClientFile], target: AuditTarget, current: RuleSurvey, grants: bool
-    ) -> None:
-        self._files, self._target, self._current = files, target, current
-        self._decisions = _decisions(current, target)
-        self._wanted: dict[tuple[str, int], list[tuple[StaleRule, RuleRemedy]]] = {}
-        # Restrictions first: a grant may be safe only beside them.
-        for stale, remedy in sorted(
-            ((s, remedy_for(s)) for s in current.stale), key=lambda two: two[1].is_grant
-        ):
-            if remedy.spelling and not remedy.by_hand and (grants or not remedy.is_grant):
-                self._wanted.setdefault(stale.key[:2], []).append((stale, remedy))
+class _RepairSearch:
+    def __init__(self, files: list[ClientFile], target: AuditTarget, survey: RuleSurvey) -> None:
+        self._files = files
+        self._target = target
+        self._survey = survey
+        self._decisions = _judge_all_tools(survey, target)
 
-    def best(self) -> RepairRound | None:
-        """All at once, or failing that, as many rules as are sound together."""
-        groups = list(self._wanted.values())
-        if groups and (whole := self._tried(groups)):
-            return whole
-        kept: list[list[tuple[StaleRule, RuleRemedy]]] = []
+    def find_safe_round(self, wanted: list[_RuleFixes]) -> RepairRound | None:
+        """Try all the fixes at once. If that fails, add them rule by rule and keep those that work."""
+        if wanted and (complete := self._try_fixes(wanted)):
+            return complete
+        kept: list[_RuleFixes] = []
         best = None
-        for group in groups:
-            if attempt := self._tried([*kept, group]):
-                kept, best = [*kept, group], attempt
+        for rule_fixes in wanted:
+            if attempt := self._try_fixes([*kept, rule_fixes]):
+                kept.append(rule_fixes)
+                best = attempt
         return best
 
-    def _tried(self, groups: list[list[tuple[StaleRule, RuleRemedy]]]) -> RepairRound | None:
-        # The rules of one list share its additions: two may lead to the same entry, or to the same new list.
-        additions: dict[ClientFile, list[Insertion]] = {}
-        added: set[tuple[int, str]] = set()
-        asked: dict[int, tuple[PermissionRule, list[str]]] = {}
+    def _try_fixes(self, by_rule: list[_RuleFixes]) -> RepairRound | None:
         try:
-            for group in groups:
-                rule, siblings = group[0][0].rule, id((group[0][0].rule.unit or group[0][0].rule.node).parent)
-                asked.setdefault(siblings, (rule, []))[1].extend(r.spelling for _, r in group if r.into)
-                copies = dict.fromkeys(r.spelling for _, r in group if not r.into)
-                spellings = [spelling for spelling in copies if (siblings, spelling) not in added]
-                added |= {(siblings, spelling) for spelling in spellings}
-                additions.setdefault(rule.file, []).extend(insertions(rule, spellings) if spellings else ())
-            for rule, spellings in asked.values():
-                additions[rule.file] += asking(rule, spellings) if spellings else []
+            insertions = _collect_insertions(by_rule)
         except UneditableError:
             return None
-        after = [
-            ClientFile(f.place, applied(f.text, additions[f]), f.encoding) if f in additions else f
-            for f in self._files
-        ]
-        result, chosen = survey_rules(after, self._target), [item for group in groups for item in group]
-        is_sound = len(result.problems) == len(self._current.problems) and self._is_safe(result, chosen)
-        remaining = {identity(stale) for stale in result.stale}
-        is_effective = all(identity(stale) not in remaining for stale, _ in chosen)
-        return (
-            RepairRound(self._files, after, [stale for stale, _ in chosen], result)
-            if is_sound and is_effective
-            else None
-        )
+        edited = [_edit_file(file, insertions[file]) if file in insertions else file for file in self._files]
+        survey = survey_rules(edited, self._target)
+        fixes = [fix for rule_fixes in by_rule for fix in rule_fixes]
+        if len(survey.problems) != len(self._survey.problems) or not self._is_safe(survey, fixes):
+            return None
+        remaining = {stale.identity for stale in survey.stale}
+        if any(fix.stale.identity in remaining for fix in fixes):
+            return None
+        return RepairRound(self._files, edited, [fix.stale for fix in fixes], survey)
 
-    def _is_safe(self, result: RuleSurvey, chosen: Sequence[tuple[StaleRule, RuleRemedy]]) -> bool:
-        """Only a successor's decision may move. It may loosen only by a grant, and no further than it was."""
-        pairs = [(stale.pair, remedy) for stale, remedy in chosen if stale.pair]
-        successors = {pair.new for pair, _ in pairs}
-        granted = {pair.new: pair.old for pair, remedy in pairs if remedy.is_grant}
-        decisions = _decisions(result, self._target)
-        # A pattern under a new key is meant for the tools that came with that key too.
-        is_rekeyed = self._target.key != self._target.new_key
-        return len(decisions) == len(self._decisions) and all(
-            now[tool] == then[tool]
-            or (now[tool] < then[tool] and (tool in successors or is_rekeyed))
-            or (tool in granted and now[tool] <= then[granted[tool]])
-            for then, now in zip(self._decisions, decisions, strict=True)
-            for tool in self._target.change.new_tools
-        )
-
-
-def _decisions(result: RuleSurvey, target: AuditTarget) -> list[dict[ClientTool, Decision]]:
-    tools = [*target.change.old_tools, *target.change.new_tools]
-    return [{tool: policy.judge(tool).decision for tool in tools} for _, policy in result.policies]
+    def _is_safe(self, survey: RuleSurvey, fixes: list[_Fix]) -> bool:
+        """Check that only successors' decisions move. One may loosen only by a grant, and only to the old tool's."""
+        successors = {stale.pair.new for stale, _ in fixes if stale.pair}
+        granted_from = {
+            stale.pair.new: stale.pair.old for stale, remedy in fixes if stale.pair and remedy.is_grant
+        }
+        # A pattern under a new key is also meant for the tools that were added together with that key.
+        has_new_key = self._target.key != self._target.new_key
+        decisions = _judge_all_tools(survey, self._target)
+        if len(decisions) != len(self._decisions):
+            return False
+        for before, after in zip(self._decisions, decisions, strict=True):
+            for tool in self._target.changes.new_tools:
+                may_tighten = tool in successors or has_new_key
+                is_tightened = may_tighten and after[tool] < before[tool]
+                is_granted = tool in granted_from and after[tool] <= before[granted_from[tool]]
+                if not (after[tool] == before[tool] or is_tightened or is_granted):
+                    return False
+        return True
 
 
-def identity(stale: StaleRule) -> tuple[object, ...]:
-    """The same before and after an edit has moved it."""
-    keys = tuple(node.key.text for node in stale.rule.node.ancestors() if node.key is not None)
-    return stale.rule.file.place, keys, stale.rule.entry, stale.rule.decision, stale.name, stale.effect
+def _collect_insertions(by_rule: list[_RuleFixes]) -> dict[ClientFile, list[Insertion]]:
+    """Work out the edits. Two rules of one list may want the same entry, or the same new list, so those are shared."""
+    insertions: defaultdict[ClientFile, list[Insertion]] = defaultdict(list)
+    copied: defaultdict[Node | None, set[str]] = defaultdict(set)
+    to_ask: dict[Node | None, tuple[PermissionRule, list[str]]] = {}
+    for fixes in by_rule:
+        rule = fixes[0].stale.rule
+        rule_list = (rule.node_to_copy or rule.node).parent
+        _, ask_spellings = to_ask.setdefault(rule_list, (rule, []))
+        copies = []
+        for _, remedy in fixes:
+            if remedy.ask_list_key:
+                ask_spellings.append(remedy.spelling)
+            elif remedy.spelling not in copied[rule_list]:
+                copied[rule_list].add(remedy.spelling)
+                copies.append(remedy.spelling)
+        insertions[rule.file] += copy_rule(rule, copies) if copies else []
+    for rule, spellings in to_ask.values():
+        if spellings:
+            insertions[rule.file] += add_to_ask_list(rule, spellings)
+    return dict(insertions)
+
+
+def _edit_file(file: ClientFile, insertions: list[Insertion]) -> ClientFile:
+    return ClientFile(file.location, apply_insertions(file.text, insertions), file.encoding)
+
+
+def _judge_all_tools(survey: RuleSurvey, target: AuditTarget) -> list[dict[ClientTool, Decision]]:
+    """Give each policy's decision about every old and new tool."""
+    tools = [*target.changes.old_tools, *target.changes.new_tools]
+    return [{tool: policy.judge(tool).decision for tool in tools} for _, policy in survey.policies]

@@ -1,11 +1,11 @@
-"""mcpver audit"""
+"""The `mcpver audit` command."""
 
 import sys
 from argparse import Namespace
 from pathlib import Path
 
-from mcpver.app.audit import AuditRequest, run_audit
-from mcpver.audit.report import audit_report
+from mcpver.app.audit import AuditRequest, refuse_incomplete_audit, run_audit
+from mcpver.audit.report import build_audit_report
 from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.options.source import (
     add_source_options,
@@ -16,11 +16,10 @@ from mcpver.cli.options.source import (
 from mcpver.cli.output import tell, warn
 from mcpver.cli.parser import Parser
 from mcpver.sources.spec import parse_source
-from mcpver.support.errors import McpverError
-from mcpver.support.phrasing import join_names
 
 
 def configure(parser: Parser) -> None:
+    """Add the options of the command."""
     parser.usage = "%(prog)s [PATH ...] [--server KEY] [--from OLD] --to NEW [OPTIONS]"
     add = parser.add_argument
     add(
@@ -64,10 +63,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.grants and not (arguments.fix or arguments.dry_run):
-        raise McpverError("--grants says what --fix may copy; pass both")
-    if arguments.new_server and len(arguments.server) != 1:
-        raise McpverError("--new-server needs the one key that it replaces; pass --server too, once")
+    """Run the audit, print its report, and give the exit code."""
     request = AuditRequest(
         paths=arguments.paths,
         keys=tuple(dict.fromkeys(arguments.server)),
@@ -77,22 +73,20 @@ def run(arguments: Namespace) -> int:
         manifest=arguments.manifest,
         settings=read_source_settings(arguments),
         connects=arguments.connect,
-        fixes=arguments.fix or arguments.dry_run,
+        fixes=arguments.fix,
         grants=arguments.grants,
         is_dry_run=arguments.dry_run,
     )
     announce_installs(*filter(None, (request.old, request.new)))
-    outcome = run_audit(request, _choose, warn)
-    code = show_report(audit_report(outcome, verbose=arguments.verbose), arguments)
-    if outcome.problems and not code:
-        raise McpverError(
-            f"could not audit {join_names(list(outcome.problems), 3)}; correct that, and run it again"
-        )
-    warn(f"could not audit {problem}" for problem in outcome.problems if arguments.format != "text")
+    result = run_audit(request, _ask_for_key, warn)
+    code = show_report(build_audit_report(result, verbose=arguments.verbose), arguments)
+    refuse_incomplete_audit(result)
+    if arguments.format != "text":
+        warn(f"could not audit {problem}" for problem in result.problems)
     return code
 
 
-def _choose(keys: list[str]) -> str | None:
+def _ask_for_key(keys: list[str]) -> str | None:
     if not (sys.stdin and sys.stdin.isatty()):
         return None
     tell(f"Which of these is the server? {', '.join(keys)}")

@@ -13,7 +13,7 @@ from mcpver.cli.options.source import (
 )
 from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
-from mcpver.clients.limits import DEFAULT_CLIENTS, PROFILES
+from mcpver.clients.limits import DEFAULT_CLIENTS, LIMIT_PROFILES
 from mcpver.config.tables import LintConfig
 from mcpver.lint.contracts import DEFAULT_TOKEN_BUDGET, lint_contract
 from mcpver.lint.report import build_lint_report
@@ -32,7 +32,7 @@ def configure(parser: Parser) -> None:
         metavar="RULE",
         help="turn rules off, by id",
     )
-    others = ", ".join(client for client in PROFILES if client not in DEFAULT_CLIENTS)
+    others = ", ".join(client for client in LIMIT_PROFILES if client not in DEFAULT_CLIENTS)
     add(
         "--client",
         action="extend",

@@ -1,1 +1,1 @@
-"""Reads the syntaxes that clients keep rules in, with the place of every value."""
+"""Reads YAML, code and lists inside strings, with the place of every value. JSON and TOML are in support."""

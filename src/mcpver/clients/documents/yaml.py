@@ -1,70 +1,97 @@
-"""YAML, and the YAML at the top of a Markdown file."""
+"""Reads YAML, and the YAML at the top of a Markdown file."""
 
 import re
+from itertools import pairwise
 
 import yaml
 
-from mcpver.clients.documents.node import NOTHING, Node, UnreadableDocumentError, check_depth
+from mcpver.support.documents.node import NOTHING, Node, UnreadableDocumentError, check_depth
 
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _TOP_KEY = re.compile(r"^(?=[\w-]+:)", re.MULTILINE)
-_WORDS: dict[str, object] = {"true": True, "false": False, "null": None, "~": None, "": None}
+_KEY_WITH_RULES = re.compile(r"(?i)[\w-]*(tools|hooks|servers|permissions?):")
+_CONSTANTS: dict[str, object] = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
 def read_yaml(text: str, start: int = 0, end: int | None = None) -> Node:
-    """Several documents read as a list."""
+    """Read YAML into nodes. Several documents are read as a list."""
     try:
         documents = list(yaml.compose_all(text[start:end], Loader=yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise UnreadableDocumentError(start + (mark.index if mark else 0), "it is not valid YAML") from None
-    roots = [root for document in documents if (root := _converted(document, start, {}, 0))]
-    return Node(roots, start, roots[-1].end, "lines") if roots[1:] else [*roots, NOTHING][0]
+    converted = [_YamlConverter(start).convert(document, 0) for document in documents]
+    roots = [root for root in converted if root]
+    if len(roots) > 1:
+        return Node(roots, start, roots[-1].end, "lines")
+    return roots[0] if roots else NOTHING
 
 
 def read_frontmatter(text: str) -> Node:
+    """Read the YAML between the `---` lines at the top of a Markdown file."""
     found = _FRONTMATTER.match(text)
     if not found:
         return NOTHING
     try:
         return read_yaml(text, *found.span(1))
     except UnreadableDocumentError:
-        # Clients forgive a description with a colon in it, so only a key that holds rules must be right.
-        root, starts = (
-            Node({}, *found.span(1), "lines"),
-            [k.start() for k in _TOP_KEY.finditer(text, *found.span(1))],
-        )
-    for start, end in zip(starts, [*starts[1:], found.end(1)], strict=False):
-        if re.match(r"(?i)[\w-]*(tools|hooks|servers|permissions?):", text[start:end]):
-            for key, value in read_yaml(text, start, end).members():
+        # Clients forgive a description with a colon in it, so only the keys that hold rules must be valid.
+        return _read_keys_with_rules(text, *found.span(1))
+
+
+def _read_keys_with_rules(text: str, start: int, end: int) -> Node:
+    root = Node({}, start, end, "lines")
+    key_starts = [key.start() for key in _TOP_KEY.finditer(text, start, end)]
+    for entry_start, entry_end in pairwise([*key_starts, end]):
+        if _KEY_WITH_RULES.match(text, entry_start, entry_end):
+            for key, value in read_yaml(text, entry_start, entry_end).members():
                 root.add(value, key)
     return root
 
 
-def _converted(source: yaml.Node, offset: int, done: dict[int, Node], depth: int) -> Node:
-    start, end = offset + source.start_mark.index, offset + source.end_mark.index
-    check_depth(depth, start)
-    if isinstance(source, yaml.ScalarNode):
-        value = _WORDS.get(source.value.lower(), source.value) if source.style is None else source.value
-        return Node(value, start, end)
-    # An alias shares the members of its anchor. Written out, aliases can multiply without end.
-    if id(source) in done:
-        return Node(done[id(source)].value, start, end, done[id(source)].layout)
-    is_list, is_flow = isinstance(source, yaml.SequenceNode), getattr(source, "flow_style", False)
-    node = done[id(source)] = Node([] if is_list else {}, start, end, "commas" if is_flow else "lines")
-    for entry in source.value:
-        key, item = (None, entry) if is_list else entry
-        name = key and Node(
-            str(key.value) if isinstance(key, yaml.ScalarNode) else "",
-            offset + key.start_mark.index,
-            offset + key.end_mark.index,
-        )
-        child = _converted(item, offset, done, depth + 1)
-        if name is not None and name.text == "<<" and isinstance(node.value, dict):
-            for merged in child.items() or [child]:
-                node.value |= {k.text: v for k, v in merged.members() if k.text not in node.value}
-        else:
-            node.add(child, name)
-        # A block is said to end where the next thing starts.
-        node.end = end if is_flow else child.end
-    return node
+class _YamlConverter:
+    """Turns PyYAML's nodes for one document into mcpver's."""
+
+    def __init__(self, offset: int) -> None:
+        self._offset = offset
+        self._converted: dict[yaml.Node, Node] = {}
+
+    def convert(self, source: yaml.Node, depth: int) -> Node:
+        start, end = self._span_of(source)
+        check_depth(depth, start)
+        if isinstance(source, yaml.ScalarNode):
+            if source.style is None:
+                return Node(_CONSTANTS.get(source.value.lower(), source.value), start, end)
+            return Node(source.value, start, end)
+        if anchor := self._converted.get(source):
+            # An alias shares the members of its anchor. Written out, aliases can multiply without end.
+            return Node(anchor.value, start, end, anchor.layout)
+        is_list = isinstance(source, yaml.SequenceNode)
+        is_flow = getattr(source, "flow_style", False)
+        node = Node([] if is_list else {}, start, end, "commas" if is_flow else "lines")
+        self._converted[source] = node
+        for entry in source.value:
+            if is_list:
+                child = self.convert(entry, depth + 1)
+                node.add(child)
+            else:
+                key, value = entry
+                child = self.convert(value, depth + 1)
+                self._add_member(node, key, child)
+            if not is_flow:
+                # PyYAML ends a block where the next thing starts, which is past any comments.
+                node.end = child.end
+        return node
+
+    def _add_member(self, node: Node, key: yaml.Node, child: Node) -> None:
+        name = str(key.value) if isinstance(key, yaml.ScalarNode) else ""
+        if name != "<<":
+            node.add(child, Node(name, *self._span_of(key)))
+            return
+        assert isinstance(node.value, dict)
+        for merged in child.items() or [child]:
+            for merged_key, value in merged.members():
+                node.value.setdefault(merged_key.text, value)
+
+    def _span_of(self, source: yaml.Node) -> tuple[int, int]:
+        return self._offset + source.start_mark.index, self._offset + source.end_mark.index

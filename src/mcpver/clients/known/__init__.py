@@ -1,6 +1,7 @@
-"""One module for each client's rules. Every `Client` that they define is audited."""
+"""One module for each client. Every `Client` that they define is audited, with no list to add it to."""
 
 from mcpver.clients.client import Client
 from mcpver.support.package_members import members_of
 
-CLIENTS = tuple({it.id: it for it in members_of(__name__, __path__) if isinstance(it, Client)}.values())
+_BY_ID = {member.id: member for member in members_of(__name__, __path__) if isinstance(member, Client)}
+CLIENTS = tuple(_BY_ID.values())

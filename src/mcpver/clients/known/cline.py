@@ -1,68 +1,62 @@
-"""Cline and Roo: plain names in the block of a server. Kiro and Windsurf have such blocks too."""
+"""Cline and its fork Roo, which list plain tool names in the block of a server."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from mcpver.clients.client import Client, RuleContext, make_name_rule
+from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.configured_server import EDITOR_REFERENCE, ServerSpelling
 from mcpver.clients.files import ClientFile
-from mcpver.clients.policy import Decision, PermissionRule, Policy
+from mcpver.clients.policy import Decision, Policy
+from mcpver.clients.rule_builders import read_block_rules
 
-_STORAGE = "{app}/*/User/globalStorage"
-
-
-def block_rules(
-    reading: RuleContext, file: ClientFile, lists: Mapping[str, Decision], **options: Any
-) -> list[PermissionRule]:
-    """A `*` approves every tool, and disables none."""
-    has_star = options.pop("has_star", False)
-    return [
-        make_name_rule(file, node, decision, key, has_star=has_star and decision is Decision.ALLOW, **options)
-        for block, key in reading.blocks(file.root["mcpServers"])
-        for name, decision in lists.items()
-        for node in file.names(block[name])
-    ]
+_EXTENSION_STORAGE = "{app}/*/User/globalStorage"
+# Older versions of Cline said alwaysAllow.
+_CLINE_LISTS = {"autoApprove": Decision.ALLOW, "alwaysAllow": Decision.ALLOW}
+_ROO_LISTS = {"alwaysAllow": Decision.ALLOW, "disabledTools": Decision.DENY}
+_SERVER_SPELLING = ServerSpelling(cwd=("cwd",), reference=EDITOR_REFERENCE)
 
 
-def _is_roos(reading: RuleContext, file: ClientFile) -> bool:
-    """For a file that is known only by its shape."""
-    return any(
-        block.either("alwaysAllow", "disabledTools") for block, _ in reading.blocks(file.root["mcpServers"])
-    )
+def _looks_like_roo(context: RuleContext, file: ClientFile) -> bool:
+    """Tell the two clients apart, for a file whose path does not."""
+    return any(block.either(*_ROO_LISTS) for block, _ in context.find_blocks(file.root["mcpServers"]))
 
 
-def _cline(reading: RuleContext) -> Iterator[Policy]:
-    for file in reading.data:
-        if file.place.owners or not _is_roos(reading, file):
-            # Older versions said alwaysAllow.
-            lists = dict.fromkeys(("autoApprove", "alwaysAllow"), Decision.ALLOW)
-            yield Policy(block_rules(reading, file, lists), Decision.ASK)
+def _read_cline_policies(context: RuleContext) -> Iterator[Policy]:
+    for file in context.data_files:
+        if file.location.owners or not _looks_like_roo(context, file):
+            yield Policy(read_block_rules(context, file, _CLINE_LISTS), Decision.ASK)
 
 
-def _roo(reading: RuleContext) -> Iterator[Policy]:
-    """A project's block replaces the user's, so each file decides alone."""
-    for file in reading.data:
-        if file.place.owners or _is_roos(reading, file):
-            lists = {"alwaysAllow": Decision.ALLOW, "disabledTools": Decision.DENY}
-            lists |= {} if file.place.owners else {"autoApprove": Decision.ALLOW}
-            yield Policy(block_rules(reading, file, lists, has_star=True), Decision.ASK)
+def _read_roo_policies(context: RuleContext) -> Iterator[Policy]:
+    """Read a policy for each file, because a project's block replaces the user's."""
+    for file in context.data_files:
+        if file.location.owners:
+            lists = _ROO_LISTS
+        elif _looks_like_roo(context, file):
+            # Cline leaves this file to Roo, so Cline's list is read here too.
+            lists = _ROO_LISTS | _CLINE_LISTS
+        else:
+            continue
+        yield Policy(read_block_rules(context, file, lists, star_approves_all=True), Decision.ASK)
 
 
 CLINE = Client(
     id="cline",
     paths=r"cline_mcp_settings\.json",
     user_files=[
-        f"{folder}/settings/cline_mcp_settings.json"
-        for folder in ("{home}/.cline/data", f"{_STORAGE}/saoudrizwan.claude-dev")
+        "{home}/.cline/data/settings/cline_mcp_settings.json",
+        f"{_EXTENSION_STORAGE}/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
     ],
     markers=["autoApprove"],
     server_lists=lambda root: [root["mcpServers"]],
-    policies=_cline,
+    server_spelling=_SERVER_SPELLING,
+    policies=_read_cline_policies,
 )
 ROO = Client(
     id="roo",
     paths=r"\.roo/mcp\.json",
-    user_files=[f"{_STORAGE}/rooveterinaryinc.roo-cline/settings/mcp_settings.json"],
+    user_files=[f"{_EXTENSION_STORAGE}/rooveterinaryinc.roo-cline/settings/mcp_settings.json"],
     markers=["alwaysAllow", "disabledTools"],
     server_lists=lambda root: [root["mcpServers"]],
-    policies=_roo,
+    server_spelling=_SERVER_SPELLING,
+    policies=_read_roo_policies,
 )

@@ -3,63 +3,74 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, RuleContext, RuleGrammar, read_allowlist
-from mcpver.clients.documents.node import Node
+from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.configured_server import ServerSpelling
 from mcpver.clients.documents.words import read_flag_values
 from mcpver.clients.files import ClientFile
 from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
+from mcpver.clients.rule_builders import RuleGrammar, read_allowlist
+from mcpver.clients.tool_names import spell_for_copilot_model, spell_for_copilot_rule
+from mcpver.support.documents.node import Node
 
-_PERMISSION = RuleGrammar(lambda tool: f"{tool.server}({tool.name})", synonyms=lambda tool: [tool.server])
-_MODEL_FACING = RuleGrammar(lambda tool: re.sub(r"[^A-Za-z0-9_-]", "-", f"{tool.server}-{tool.name}")[:64])
+_PERMISSION_GRAMMAR = RuleGrammar(spell_for_copilot_rule, server_names=lambda key: [key])
+_FILTER_GRAMMAR = RuleGrammar(spell_for_copilot_model)
+_ALLOWS_ALL = re.compile(r"--(allow-all(-tools)?|yolo)(?![\w-])")
 
 
-def _policies(reading: RuleContext) -> Iterator[Policy]:
-    for file in reading.files:
+def _read_policies(context: RuleContext) -> Iterator[Policy]:
+    for file in context.files:
         if file.syntax == "json":
-            for block, key in reading.blocks(file.root["mcpServers"]):
-                rules, gates = read_allowlist(file, block["tools"], key, has_star=True)
-                yield Policy(rules, Decision.ASK, gates)
-            for _, location in file.root["locations"].members():
-                approvals = [
-                    entry for entry in location["tool_approvals"].items() if entry["kind"].text == "mcp"
-                ]
-                yield Policy([_approval(reading, file, entry) for entry in approvals], Decision.ASK)
-        for start, end in file.commands():
-            yield _flags(reading, file, start, end)
+            yield from _read_config(context, file)
+        for start, end in file.find_commands():
+            yield _read_flags(context, file, start, end)
 
 
-def _approval(reading: RuleContext, file: ClientFile, entry: Node) -> PermissionRule:
+def _read_config(context: RuleContext, file: ClientFile) -> Iterator[Policy]:
+    for block, key in context.find_blocks(file.root["mcpServers"]):
+        rules, allowlists = read_allowlist(file, block["tools"], key, has_star=True)
+        yield Policy(rules, Decision.ASK, allowlists)
+    for _, location in file.root["locations"].members():
+        approvals = [entry for entry in location["tool_approvals"].items() if entry["kind"].text == "mcp"]
+        yield Policy([_make_approval_rule(context, file, entry) for entry in approvals], Decision.ASK)
+
+
+def _make_approval_rule(context: RuleContext, file: ClientFile, entry: Node) -> PermissionRule:
     server, name = entry["serverName"], entry["toolName"]
     return PermissionRule(
         file=file,
         node=name or server,
-        unit=entry,
+        node_to_copy=entry,
         decision=Decision.ALLOW,
         matches=lambda tool: tool.server == server.text and name.text in ("", tool.name),
         spell=lambda tool: tool.name if name else tool.server,
-        is_ours=server.text in reading.keys,
-        by_hand="it is the application's own state; approve the tool when asked",
+        names_audited_server=server.text in context.keys,
+        manual_reason="it is the application's own state; approve the tool when asked",
     )
 
 
-def _flags(reading: RuleContext, file: ClientFile, start: int, end: int) -> Policy:
-    def words(flag: str) -> list[Node]:
+def _read_flags(context: RuleContext, file: ClientFile, start: int, end: int) -> Policy:
+    def read_values(flag: str) -> list[Node]:
         return list(read_flag_values(file.text, flag, start, end))
 
-    gate, available = Allowlist(), words("available-tools")
-    rules = [_PERMISSION.rule(reading, file, word, Decision.DENY) for word in words("deny-tool")]
-    rules += [_PERMISSION.rule(reading, file, word, Decision.ALLOW) for word in words("allow-tool")]
-    options = {"by_hand": "the form of these names is known only from third parties", "is_ours": False}
-    rules += [
-        _MODEL_FACING.rule(reading, file, word, Decision.ALLOW, gate=gate, **options) for word in available
-    ]
-    if not available:
-        rules += [
-            _MODEL_FACING.rule(reading, file, word, Decision.DENY, **options)
-            for word in words("excluded-tools")
-        ]
-    allows_all = re.search(r"--(allow-all(-tools)?|yolo)(?![\w-])", file.text[start:end])
-    return Policy(rules, Decision.ALLOW if allows_all else Decision.ASK, [gate] * bool(available))
+    rules = []
+    for flag, decision in (("deny-tool", Decision.DENY), ("allow-tool", Decision.ALLOW)):
+        rules += [_PERMISSION_GRAMMAR.make_rule(context, file, word, decision) for word in read_values(flag)]
+    # With --available-tools, Copilot ignores --excluded-tools.
+    available = read_values("available-tools")
+    allowlist = Allowlist() if available else None
+    for word in available or read_values("excluded-tools"):
+        rule = _FILTER_GRAMMAR.make_rule(
+            context,
+            file,
+            word,
+            Decision.ALLOW if allowlist else Decision.DENY,
+            allowlist=allowlist,
+            manual_reason="the form of these names is known only from third parties",
+            names_audited_server=False,
+        )
+        rules.append(rule)
+    fallback = Decision.ALLOW if _ALLOWS_ALL.search(file.text, start, end) else Decision.ASK
+    return Policy(rules, fallback, [allowlist] if allowlist else [])
 
 
 CLIENT = Client(
@@ -75,6 +86,7 @@ CLIENT = Client(
         "mcpServers",
     ],
     server_lists=lambda root: [root["mcpServers"]],
-    policies=_policies,
+    server_spelling=ServerSpelling(cwd=("cwd",)),
+    policies=_read_policies,
     whole_server="--deny-tool {}",
 )

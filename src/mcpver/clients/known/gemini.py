@@ -4,199 +4,252 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcpver.clients.client import (
-    Client,
-    RuleContext,
-    group_merged_files,
+from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.configured_server import ServerSpelling
+from mcpver.clients.files import ClientFile, group_merged_files
+from mcpver.clients.policy import Allowlist, ClientTool, Decision, ExactName, PermissionRule, Policy
+from mcpver.clients.rule_builders import (
     make_name_rule,
+    make_regex_hook_rule,
     make_server_rule,
     read_allowlist,
     read_decision,
 )
-from mcpver.clients.documents.node import Node
-from mcpver.clients.files import ClientFile
-from mcpver.clients.known.claude_hooks import regex_rule
-from mcpver.clients.policy import Allowlist, ClientTool, Decision, PermissionRule, Policy
+from mcpver.clients.tool_names import gemini_prefix, spell_for_gemini
+from mcpver.support.documents.node import Node
 
 _DECISIONS = {"deny": Decision.DENY, "ask_user": Decision.ASK, "allow": Decision.ALLOW}
-_TIERS = {"project": 3, "user": 4, "managed": 5}
-# The settings that become rules of the engine, with their priorities there.
-_SETTINGS = (
+_RANK_BY_LEVEL = {"project": 3, "user": 4, "managed": 5}
+# The lists under `tools` become rules of the policy engine, with these ranks there.
+_TOOL_LISTS = (
     ("exclude", Decision.DENY, 4.4),
     ("confirmationRequired", Decision.ASK, 4.35),
     ("allowed", Decision.ALLOW, 4.3),
 )
-_TRUSTED, _LISTED, _EXCLUDED = 4.2, 4.1, 4.9
-_CONDITIONS = ("argsPattern", "modes", "interactive", "subagent")
-_SYSTEM = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli", "C:/ProgramData/gemini-cli")
+_EXCLUDED_SERVER_RANK = 4.9
+_TRUSTED_SERVER_RANK = 4.2
+_ALLOWED_SERVER_RANK = 4.1
+_CONDITION_KEYS = ("argsPattern", "modes", "interactive", "subagent")
+_SYSTEM_FOLDERS = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli", "C:/ProgramData/gemini-cli")
+_FILES = ("settings.json", "policies/*.toml")
 
 
 def spell_tool(tool: ClientTool) -> str:
-    name = f"{tool.server}_{tool.name}"
-    name = re.sub(r"[^A-Za-z0-9_.:-]", "_", name if name.startswith("mcp_") else f"mcp_{name}")
-    return f"{name[:30]}...{name[-30:]}" if len(name) > 63 else name
+    """Give the name that Gemini CLI knows a tool by."""
+    return spell_for_gemini(tool.server, tool.name)
 
 
-def _spellings(tool: ClientTool) -> tuple[str, str]:
-    return spell_tool(tool), f"mcp_{tool.server}_{spell_tool(tool)}"
+def _list_spellings(tool: ClientTool) -> tuple[str, str]:
+    """List the tool's name, and what a rule makes of that name when it also has an `mcpName`."""
+    name = spell_tool(tool)
+    return name, gemini_prefix(tool.server) + name
 
 
-def _policies(reading: RuleContext) -> Iterator[Policy]:
-    for files in group_merged_files(reading.data):
-        rules, gates = _settings(reading, [file for file in files if file.syntax == "json"])
-        conditional: dict[str, list[PermissionRule]] = {"": rules}
-        tables = [
-            (file, table) for file in files if file.syntax == "toml" for table in file.root["rule"].items()
-        ]
-        for order, (file, table) in enumerate(tables):
-            condition = "".join(
-                f"{key}={file.text[table[key].start : table[key].end]}" for key in _CONDITIONS if table[key]
-            )
-            conditional.setdefault(condition, []).extend(_engine_rules(reading, file, table, order))
-        for condition, own in conditional.items():
-            yield Policy(own, Decision.ASK, gates, inherited=rules if condition else ())
-    for file in reading.data:
+def _read_policies(context: RuleContext) -> Iterator[Policy]:
+    for files in group_merged_files(context.data_files):
+        rules, allowlists = _read_settings(context, [file for file in files if file.syntax == "json"])
+        by_condition = _read_policy_files(context, [file for file in files if file.syntax == "toml"])
+        rules += by_condition.pop("", [])
+        yield Policy(rules, Decision.ASK, allowlists)
+        for conditional_rules in by_condition.values():
+            yield Policy(conditional_rules, Decision.ASK, allowlists, inherited=rules)
+    for file in context.data_files:
         for event in ("BeforeTool", "AfterTool"):
-            hooks: dict[str, list[PermissionRule]] = {}
-            for group in file.root["hooks"][event].items():
-                if (matcher := group["matcher"]).text not in ("", "*"):
-                    is_ours = any(f"mcp_{key}_" in matcher.text for key in reading.keys)
-                    commands = str([handler["command"].text for handler in group["hooks"].items()])
-                    hooks.setdefault(commands, []).append(regex_rule(file, matcher, spell_tool, is_ours))
-            yield from (Policy(own, Decision.ALLOW, is_hook=True) for own in hooks.values())
+            yield from _read_hooks(context, file, file.root["hooks"][event])
 
 
-def _settings(reading: RuleContext, files: list[ClientFile]) -> tuple[list[PermissionRule], list[Allowlist]]:
+def _read_hooks(context: RuleContext, file: ClientFile, groups: Node) -> list[Policy]:
+    by_commands: dict[tuple[str, ...], list[PermissionRule]] = {}
+    for group in groups.items():
+        matcher = group["matcher"]
+        if matcher.text in ("", "*"):
+            continue
+        names_server = any(gemini_prefix(key) in matcher.text for key in context.keys)
+        commands = tuple(handler["command"].text for handler in group["hooks"].items())
+        by_commands.setdefault(commands, []).append(
+            make_regex_hook_rule(file, matcher, spell_tool, names_server)
+        )
+    return [Policy(rules, Decision.ALLOW, is_hook=True) for rules in by_commands.values()]
+
+
+def _read_settings(
+    context: RuleContext, files: list[ClientFile]
+) -> tuple[list[PermissionRule], list[Allowlist]]:
     rules: list[PermissionRule] = []
-    gates: list[Allowlist] = []
-    # A later file's block replaces an earlier one's.
-    for file in [file for file in files if any(reading.blocks(file.root["mcpServers"]))][-1:]:
-        for block, key in reading.blocks(file.root["mcpServers"]):
-            included, gate = read_allowlist(file, block["includeTools"], key, takes_arguments=True)
-            rules += [
-                *included,
-                *(make_name_rule(file, n, Decision.DENY, key) for n in file.names(block["excludeTools"])),
-            ]
-            rules += (
-                [make_server_rule(file, block["trust"], Decision.ALLOW, key, rank=_TRUSTED)]
-                if block["trust"].value is True
-                else []
-            )
-            gates += gate
+    allowlists: list[Allowlist] = []
+    with_block = [file for file in files if context.find_blocks(file.root["mcpServers"])]
+    if with_block:
+        # A later file's block replaces an earlier one's.
+        rules, allowlists = _read_server_blocks(context, with_block[-1])
     for file in files:
-        for name, decision, rank in _SETTINGS:
-            rules += [
-                _rule(reading, file, node, "", decision, rank=rank)
-                for node in file.root["tools"][name].strings()
-            ]
-        rules += [
-            _server(file, node, Decision.DENY, rank=_EXCLUDED)
-            for node in file.root["mcp"]["excluded"].strings()
-        ]
+        for key, decision, rank in _TOOL_LISTS:
+            for node in file.root["tools"][key].strings():
+                rules.append(_make_tool_rule(context, file, node, "", decision, rank=rank))
+        for node in file.root["mcp"]["excluded"].strings():
+            rules.append(_make_key_rule(file, node, Decision.DENY, rank=_EXCLUDED_SERVER_RANK))
         if allowed := file.root["mcp"]["allowed"].strings():
-            gates.append(only_these := Allowlist())
-            rules += [_server(file, node, Decision.ALLOW, gate=only_these) for node in allowed]
-            rules += [_server(file, node, Decision.ALLOW, rank=_LISTED) for node in allowed]
-    return rules, gates
+            # This list both shuts out other servers and approves the tools of these.
+            allowlist = Allowlist()
+            allowlists.append(allowlist)
+            rules += [_make_key_rule(file, node, Decision.ALLOW, allowlist=allowlist) for node in allowed]
+            rules += [
+                _make_key_rule(file, node, Decision.ALLOW, rank=_ALLOWED_SERVER_RANK) for node in allowed
+            ]
+    return rules, allowlists
 
 
-def _server(file: ClientFile, node: Node, decision: Decision, **options: Any) -> PermissionRule:
+def _read_server_blocks(
+    context: RuleContext, file: ClientFile
+) -> tuple[list[PermissionRule], list[Allowlist]]:
+    rules: list[PermissionRule] = []
+    allowlists: list[Allowlist] = []
+    for block, key in context.find_blocks(file.root["mcpServers"]):
+        included, block_allowlists = read_allowlist(file, block["includeTools"], key, takes_arguments=True)
+        rules += included
+        allowlists += block_allowlists
+        rules += [
+            make_name_rule(file, node, Decision.DENY, key) for node in file.read_names(block["excludeTools"])
+        ]
+        if block["trust"].value is True:
+            rules.append(
+                make_server_rule(file, block["trust"], Decision.ALLOW, key, rank=_TRUSTED_SERVER_RANK)
+            )
+    return rules, allowlists
+
+
+def _make_key_rule(file: ClientFile, node: Node, decision: Decision, **options: Any) -> PermissionRule:
+    """Make a rule from a server's key in the list of allowed or excluded servers."""
     return PermissionRule(
         file=file,
         node=node,
         decision=decision,
         matches=lambda tool: node.text in ("*", tool.server),
         spell=lambda tool: tool.server,
-        noun=f"{'denied' if decision is Decision.DENY else 'allowed'} server",
+        noun="denied server" if decision is Decision.DENY else "allowed server",
         **options,
     )
 
 
-def _engine_rules(reading: RuleContext, file: ClientFile, table: Node, order: int) -> list[PermissionRule]:
-    decision, priority, names = (
-        read_decision(_DECISIONS, table["decision"]),
-        table["priority"].value,
-        table["toolName"],
-    )
-    if decision is None:
+def _read_policy_files(context: RuleContext, files: list[ClientFile]) -> dict[str, list[PermissionRule]]:
+    """Read each [[rule]], grouped by the text of its conditions. That is empty for a rule that always applies."""
+    by_condition: dict[str, list[PermissionRule]] = {}
+    tables = [(file, table) for file in files for table in file.root["rule"].items()]
+    for position, (file, table) in enumerate(tables):
+        condition = "".join(f"{key}={file.source_of(table[key])}" for key in _CONDITION_KEYS if table[key])
+        by_condition.setdefault(condition, []).extend(_read_rule_table(context, file, table, position))
+    return by_condition
+
+
+def _read_rule_table(
+    context: RuleContext, file: ClientFile, table: Node, position: int
+) -> list[PermissionRule]:
+    decision = read_decision(_DECISIONS, table["decision"])
+    names, server = table["toolName"], table["mcpName"]
+    if decision is None or not (names or server):
         return []
-    # Of two with one priority, the first wins.
-    rank = _TIERS[file.place.level] + (priority if isinstance(priority, int) else 0) / 1000 - order / 1e9
-    hints = {key.text: value.value for key, value in table["toolAnnotations"].members()}
-    options: dict[str, Any] = {
-        "rank": rank,
-        "by_hand": "its arguments may have new names" * bool(table["argsPattern"]),
-    }
     if not names:
         flaw = 'Gemini CLI refuses a file in which a rule has no toolName; for the whole server, write toolName = "*"'
-        return [_rule(reading, file, table["mcpName"], table["mcpName"].text, decision, flaw=flaw)] * bool(
-            table["mcpName"]
-        )
+        return [_make_tool_rule(context, file, server, server.text, decision, flaw=flaw)]
+    hints = {key.text: value.value for key, value in table["toolAnnotations"].members()}
+    options: dict[str, Any] = {"rank": _rank_rule_table(file, table, position)}
+    if table["argsPattern"]:
+        options["manual_reason"] = "its arguments may have new names"
     rules = [
-        _rule(reading, file, node, table["mcpName"].text, decision, hints, **options)
-        for node in names.strings() or [names]
+        _make_tool_rule(context, file, name, server.text, decision, hints, **options)
+        for name in names.strings() or [names]
     ]
-    for rule in rules if table["mcpName"].text == reading.key != reading.new_key else ():
-        # Under a new key it is the whole rule that needs a copy.
-        rule.written, rule.node, rule.unit, rule.spell = (
-            rule.entry,
-            table["mcpName"],
-            table,
-            lambda tool: tool.server,
-        )
+    if server.text == context.key and context.key != context.new_key:
+        # Under a new key, a repair must copy the whole table and change its mcpName.
+        for rule in rules:
+            rule.shown_as = rule.entry
+            rule.node = server
+            rule.node_to_copy = table
+            rule.spell = lambda tool: tool.server
     return rules
 
 
-def _rule(
-    reading: RuleContext,
+def _rank_rule_table(file: ClientFile, table: Node, position: int) -> float:
+    """Rank a rule by its file's level and then by its priority. Among equals, the first one wins."""
+    priority = table["priority"].value
+    if not isinstance(priority, int):
+        priority = 0
+    return _RANK_BY_LEVEL[file.location.level] + priority / 1000 - position / 1e9
+
+
+def _make_tool_rule(
+    context: RuleContext,
     file: ClientFile,
     node: Node,
     server: str,
     decision: Decision,
-    hints: dict[str, object] | None = None,
+    required_hints: dict[str, object] | None = None,
     **options: Any,
 ) -> PermissionRule:
-    name = node.text
-    whole = "mcp_*" if (server, name) == ("*", "*") else f"mcp_{server}_{name}" if server else name
+    """Make a rule from a tool's name or pattern. `server` is the rule's mcpName, or empty."""
+    pattern = _join_pattern(server, node.text)
+    hints = required_hints or {}
 
     def matches(tool: ClientTool) -> bool:
-        own = f"mcp_{tool.server}_"
-        if server not in ("", "*", tool.server) or any(
-            tool.hints.get(k) is not v for k, v in (hints or {}).items()
-        ):
-            return False
-        return whole in ("*", "mcp_*", spell_tool(tool), own + spell_tool(tool)) or (
-            whole == f"{own}*" and spell_tool(tool).startswith(own)
-        )
+        has_hints = all(tool.hints.get(hint) is value for hint, value in hints.items())
+        return server in ("", "*", tool.server) and has_hints and _matches_pattern(tool, pattern)
 
     def spell(tool: ClientTool) -> str:
-        return spell_tool(tool).removeprefix(f"mcp_{tool.server}_" * bool(server))
+        name = spell_tool(tool)
+        return name.removeprefix(gemini_prefix(tool.server)) if server else name
 
-    longest = max(
-        (key for key in (*reading.keys, *reading.other_keys) if whole.startswith(f"mcp_{key}_")),
-        key=len,
-        default="",
-    )
-    if ("*" in whole and not re.fullmatch(r"\*|mcp_(\*|[^*]+_\*)", whole)) or (
-        name != "*" and "*" in name and server
-    ):
+    if _has_unsupported_wildcard(server, node.text):
         options.setdefault("flaw", "Gemini CLI's only wildcards are *, mcp_* and mcp_SERVER_*")
-    is_ours = (server or longest) in reading.keys and not hints
-    options["literal"] = None if "*" in whole else (whole, _spellings)
     return PermissionRule(
-        file=file, node=node, decision=decision, matches=matches, spell=spell, is_ours=is_ours, **options
+        file=file,
+        node=node,
+        decision=decision,
+        matches=matches,
+        spell=spell,
+        exact_name=None if "*" in pattern else ExactName(pattern, _list_spellings),
+        names_audited_server=(server or _find_named_key(context, pattern)) in context.keys and not hints,
+        **options,
     )
+
+
+def _join_pattern(server: str, name: str) -> str:
+    if server == "*" and name == "*":
+        return "mcp_*"
+    return gemini_prefix(server) + name if server else name
+
+
+def _matches_pattern(tool: ClientTool, pattern: str) -> bool:
+    prefix = gemini_prefix(tool.server)
+    if pattern == f"{prefix}*":
+        return spell_tool(tool).startswith(prefix)
+    return pattern in ("*", "mcp_*", *_list_spellings(tool))
+
+
+def _has_unsupported_wildcard(server: str, name: str) -> bool:
+    if server and "*" in name and name != "*":
+        return True
+    pattern = _join_pattern(server, name)
+    return "*" in pattern and not re.fullmatch(r"\*|mcp_(\*|[^*]+_\*)", pattern)
+
+
+def _find_named_key(context: RuleContext, pattern: str) -> str:
+    """Find the longest key of a server that the pattern starts with, or give an empty string."""
+    keys = [key for key in (*context.keys, *context.other_keys) if pattern.startswith(gemini_prefix(key))]
+    return max(keys, key=len, default="")
 
 
 CLIENT = Client(
     id="gemini-cli",
     paths=r"\.gemini/(settings\.json|policies/[^/]+\.toml)",
-    user_files=[
-        f"{{GEMINI_CLI_HOME|{{home}}}}/.gemini/{name}" for name in ("settings.json", "policies/*.toml")
-    ],
-    managed_files=[f"{folder}/{name}" for folder in _SYSTEM for name in ("settings.json", "policies/*.toml")],
+    user_files=["{GEMINI_CLI_HOME|{home}}/.gemini/" + name for name in _FILES],
+    managed_files=[f"{folder}/{name}" for folder in _SYSTEM_FOLDERS for name in _FILES],
     markers=["includeTools", "excludeTools", "toolName", "mcpName", "BeforeTool"],
     server_lists=lambda root: [root["mcpServers"]],
-    policies=_policies,
+    server_spelling=ServerSpelling(
+        url=("url", "httpUrl"),
+        cwd=("cwd",),
+        # Both $NAME and ${NAME}.
+        reference=re.compile(r"\$\{?(?P<name>[A-Za-z_]\w*)"),
+    ),
+    policies=_read_policies,
     whole_server="mcp_{}_*",
 )

@@ -2,97 +2,103 @@
 
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, RuleContext, RuleGrammar, group_merged_files, read_decision
-from mcpver.clients.documents.node import Node
-from mcpver.clients.files import ClientFile
-from mcpver.clients.known.cline import block_rules
+from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.files import ClientFile, group_merged_files
 from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
+from mcpver.clients.rule_builders import DECISION_WORDS, RuleGrammar, read_block_rules, read_decision
+from mcpver.clients.tool_names import spell_for_kiro
+from mcpver.support.documents.node import Node
 
-_EFFECTS = {"deny": Decision.DENY, "ask": Decision.ASK, "allow": Decision.ALLOW}
-_BLOCK = {"autoApprove": Decision.ALLOW, "disabledTools": Decision.DENY}
-_PATTERN = RuleGrammar(lambda tool: f"{tool.server}/{tool.name}", "*")
-_AGENT = RuleGrammar(
-    lambda tool: f"@{tool.server}/{tool.name}", "*?", lambda tool: [f"@{tool.server}", "@mcp"]
+_BLOCK_LISTS = {"autoApprove": Decision.ALLOW, "disabledTools": Decision.DENY}
+_PERMISSION_GRAMMAR = RuleGrammar(spell_for_kiro, "*")
+_AGENT_GRAMMAR = RuleGrammar(
+    lambda key, name: f"@{spell_for_kiro(key, name)}", "*?", lambda key: [f"@{key}", "@mcp"]
 )
-_AGENTS = r"\.kiro/agents/.+\.(json|md)"
+_AGENT_PATHS = r"\.kiro/agents/.+\.(json|md)"
 
 
-def _policies(reading: RuleContext) -> Iterator[Policy]:
-    agents = [file for file in reading.data if file.is_at(_AGENTS)]
-    for files in group_merged_files([file for file in reading.data if file not in agents]):
-        rules = [rule for file in files for rule in _permissions(reading, file, file.root["rules"])]
-        blocks = [
-            file for file in files if file.place.owners and any(reading.blocks(file.root["mcpServers"]))
-        ]
-        # A project's block replaces the user's, which still decides elsewhere.
-        for own in [block_rules(reading, file, _BLOCK, has_star=True) for file in blocks] or [[]]:
-            yield Policy(rules + own, Decision.ASK)
+def _read_policies(context: RuleContext) -> Iterator[Policy]:
+    agents = [file for file in context.data_files if file.is_at(_AGENT_PATHS)]
+    for files in group_merged_files([file for file in context.data_files if file not in agents]):
+        yield from _read_settings(context, files)
     for file in agents:
-        gate, names = Allowlist(), file.root["tools"]
-        rules = [
-            _AGENT.rule(
-                reading,
-                file,
-                node,
-                Decision.ALLOW,
-                gate=gate,
-                is_ours=node.text.startswith(f"@{reading.key}/"),
-            )
-            for node in names.strings()
-        ]
-        rules += [
-            _AGENT.rule(reading, file, n, Decision.ALLOW)
-            for n in file.root["allowedTools"].strings()
-            if n.text != "*"
-        ]
-        rules += _permissions(reading, file, file.root["permissions"]["rules"])
+        yield _read_agent(context, file)
+
+
+def _read_settings(context: RuleContext, files: list[ClientFile]) -> Iterator[Policy]:
+    rules = [rule for file in files for rule in _read_permissions(context, file, file.root["rules"])]
+    with_block = [
+        file for file in files if file.location.owners and context.find_blocks(file.root["mcpServers"])
+    ]
+    if not with_block:
+        yield Policy(rules, Decision.ASK)
+    # A project's block replaces the user's, which still decides elsewhere.
+    for file in with_block:
         yield Policy(
-            rules + block_rules(reading, file, _BLOCK, has_star=True), Decision.ASK, [gate] * names.is_list
+            rules + read_block_rules(context, file, _BLOCK_LISTS, star_approves_all=True), Decision.ASK
         )
 
 
-def _permissions(reading: RuleContext, file: ClientFile, entries: Node) -> Iterator[PermissionRule]:
+def _read_agent(context: RuleContext, file: ClientFile) -> Policy:
+    allowlist = Allowlist()
+    rules = []
+    for node in file.root["tools"].strings():
+        names_server = node.text.startswith(f"@{context.key}/")
+        rule = _AGENT_GRAMMAR.make_rule(
+            context, file, node, Decision.ALLOW, allowlist=allowlist, names_audited_server=names_server
+        )
+        rules.append(rule)
+    for node in file.root["allowedTools"].strings():
+        if node.text != "*":
+            rules.append(_AGENT_GRAMMAR.make_rule(context, file, node, Decision.ALLOW))
+    rules += _read_permissions(context, file, file.root["permissions"]["rules"])
+    rules += read_block_rules(context, file, _BLOCK_LISTS, star_approves_all=True)
+    return Policy(rules, Decision.ASK, [allowlist] if file.root["tools"].is_list else [])
+
+
+def _read_permissions(context: RuleContext, file: ClientFile, entries: Node) -> Iterator[PermissionRule]:
     for entry in entries.items():
-        decision = read_decision(_EFFECTS, entry["effect"])
+        decision = read_decision(DECISION_WORDS, entry["effect"])
         if decision is not None and entry["capability"].text in ("mcp", "all"):
-            yield from _entry(reading, file, entry, decision)
+            yield from _read_permission(context, file, entry, decision)
 
 
-def _entry(
-    reading: RuleContext, file: ClientFile, entry: Node, decision: Decision
-) -> Iterator[PermissionRule]:
-    """An exemption does the opposite of its rule, and decides nothing itself."""
+def _read_permission(
+    context: RuleContext, file: ClientFile, entry: Node, decision: Decision
+) -> list[PermissionRule]:
+    """Read the patterns of one entry, and its exclusions."""
+    # An exclusion has the opposite effect of its entry, but decides nothing itself. Putting it in an allowlist
+    # that no policy enforces gives just that.
     opposite = Decision.ASK if decision is Decision.ALLOW else Decision.ALLOW
-    gate = Allowlist()
-    exempt = [
-        _PATTERN.rule(reading, file, n, opposite, noun="exclude", gate=gate)
-        for n in file.names(entry["exclude"])
+    unenforced = Allowlist()
+    exclusions = [
+        _PERMISSION_GRAMMAR.make_rule(context, file, node, opposite, noun="exclude", allowlist=unenforced)
+        for node in file.read_names(entry["exclude"])
     ]
-    rules = [_PATTERN.rule(reading, file, node, decision) for node in file.names(entry["match"])]
-    if not entry["match"]:
+    if entry["match"]:
+        patterns = file.read_names(entry["match"])
+        rules = [_PERMISSION_GRAMMAR.make_rule(context, file, node, decision) for node in patterns]
+    else:
         rules = [
             PermissionRule(file=file, node=entry["capability"], decision=decision, matches=lambda _: True)
         ]
     for rule in rules:
-        rule.narrow(lambda tool: not any(exemption.matches(tool) for exemption in exempt))
-    return iter(rules + exempt)
+        rule.add_condition(lambda tool: not any(exclusion.matches(tool) for exclusion in exclusions))
+    return rules + exclusions
 
 
 CLIENT = Client(
     id="kiro",
-    paths=rf"\.kiro/(settings/(mcp\.json|permissions\.yaml)|workspace-roots/[^/]+/permissions\.yaml)|{_AGENTS}",
+    paths=rf"\.kiro/(settings/(mcp\.json|permissions\.yaml)|workspace-roots/[^/]+/permissions\.yaml)|{_AGENT_PATHS}",
     user_files=[
-        f"{{home}}/.kiro/{name}"
-        for name in (
-            "settings/mcp.json",
-            "settings/permissions.yaml",
-            "workspace-roots/*/permissions.yaml",
-            "agents/**/*.json",
-            "agents/**/*.md",
-        )
+        "{home}/.kiro/settings/mcp.json",
+        "{home}/.kiro/settings/permissions.yaml",
+        "{home}/.kiro/workspace-roots/*/permissions.yaml",
+        "{home}/.kiro/agents/**/*.json",
+        "{home}/.kiro/agents/**/*.md",
     ],
     markers=["capability"],
     server_lists=lambda root: [root["mcpServers"]],
-    policies=_policies,
+    policies=_read_policies,
     whole_server="{}/*",
 )

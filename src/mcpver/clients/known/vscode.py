@@ -2,96 +2,115 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from mcpver.clients.client import Client, RuleContext, group_merged_files, read_allowlist
-from mcpver.clients.documents.node import Node
+from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.configured_server import EDITOR_REFERENCE, ServerSpelling
 from mcpver.clients.documents.words import read_entries
-from mcpver.clients.files import ClientFile
+from mcpver.clients.files import ClientFile, group_merged_files
 from mcpver.clients.policy import Allowlist, ClientTool, Decision, PermissionRule, Policy
-from mcpver.diff.acceptance.limits import sanitize_name
+from mcpver.clients.rule_builders import read_allowlist
+from mcpver.clients.tool_names import sanitize_name, spell_for_vscode
+from mcpver.support.documents.node import Node
 
-_USER = "{app}/Code*/User"
+_USER_FOLDERS = ("{app}/Code*/User", "{app}/Code*/User/profiles/*")
+_USER_FILES = ("settings.json", "mcp.json", "prompts/*.md", "prompts/*.toolsets.jsonc")
 
 
-def _policies(reading: RuleContext) -> Iterator[Policy]:
-    for files in group_merged_files([file for file in reading.data if file.syntax == "json"]):
-        yield Policy([rule for file in files for rule in _settings(reading, file)], Decision.UNRULED)
-    for file in reading.data:
+def _read_policies(context: RuleContext) -> Iterator[Policy]:
+    for files in group_merged_files([file for file in context.data_files if file.syntax == "json"]):
+        yield Policy([rule for file in files for rule in _read_settings(context, file)], Decision.UNRULED)
+    for file in context.data_files:
         if file.is_at(r"[^/]*\.toolsets\.jsonc?"):
-            yield from (_filter(reading, file, own["tools"], [], []) for _, own in file.root.members())
-        elif file.syntax == "markdown" and (file.place.owners or file.root["mcp-servers"]):
-            # Copilot's agents have a second filter, in the block of a server.
-            nested = [
-                read_allowlist(file, own["tools"], key, has_star=True)
-                for own, key in reading.blocks(file.root["mcp-servers"])
-            ]
-            yield _filter(
-                reading,
-                file,
-                file.root["tools"],
-                [r for n in nested for r in n[0]],
-                [g for n in nested for g in n[1]],
-            )
+            for _, tool_set in file.root.members():
+                rules, allowlists = _read_tool_list(context, file, tool_set["tools"])
+                yield Policy(rules, Decision.UNRULED, allowlists)
+        elif file.syntax == "markdown" and (file.location.owners or file.root["mcp-servers"]):
+            yield _read_agent(context, file)
 
 
-def _filter(
-    reading: RuleContext, file: ClientFile, names: Node, rules: list[PermissionRule], gates: list[Allowlist]
-) -> Policy:
-    gate = Allowlist()
-    own = [
-        _reference(reading, file, node, Decision.ALLOW, gate=gate) for node in read_entries(file.text, names)
+def _read_agent(context: RuleContext, file: ClientFile) -> Policy:
+    rules, allowlists = _read_tool_list(context, file, file.root["tools"])
+    # Copilot's agents have a second filter, in the block of a server.
+    for block, key in context.find_blocks(file.root["mcp-servers"]):
+        block_rules, block_allowlists = read_allowlist(file, block["tools"], key, has_star=True)
+        rules += block_rules
+        allowlists += block_allowlists
+    return Policy(rules, Decision.UNRULED, allowlists)
+
+
+def _read_tool_list(
+    context: RuleContext, file: ClientFile, names: Node
+) -> tuple[list[PermissionRule], list[Allowlist]]:
+    if not names:
+        return [], []
+    allowlist = Allowlist()
+    entries = read_entries(file.text, names)
+    return [_make_reference_rule(context, file, node, Decision.ALLOW, allowlist) for node in entries], [
+        allowlist
     ]
-    return Policy(own + rules, Decision.UNRULED, [gate] * bool(names) + gates)
 
 
-def _settings(reading: RuleContext, file: ClientFile) -> Iterator[PermissionRule]:
+def _read_settings(context: RuleContext, file: ClientFile) -> Iterator[PermissionRule]:
     settings = file.root["settings"] if file.is_at(r".*\.code-workspace") else file.root
     for key, value in settings["chat.tools.eligibleForAutoApproval"].members():
         if value.value is False:
-            yield _reference(reading, file, key, Decision.ASK)
+            yield _make_reference_rule(context, file, key, Decision.ASK)
     for key, value in settings["chat.tools.global.autoApprove"].members():
         if value.value is True:
-            yield _approval(reading, file, key)
+            yield _make_approval_rule(context, file, key)
 
 
-def _reference(
-    reading: RuleContext, file: ClientFile, node: Node, decision: Decision, **options: Any
+def _make_reference_rule(
+    context: RuleContext, file: ClientFile, node: Node, decision: Decision, allowlist: Allowlist | None = None
 ) -> PermissionRule:
-    """`server/tool`, `server/*`, `server`, or a tool's name alone, which may be any server's."""
-    segment, slash, name = node.text.rpartition("/")
+    """Make a rule from `server/tool`, `server/*`, `server`, or a tool's name alone, which may be any server's."""
+    server, slash, name = node.text.rpartition("/")
 
     def matches(tool: ClientTool) -> bool:
-        if slash and _is_server(segment, tool.server):
-            return name in ("*", sanitize_name(tool.name), tool.name)
-        return node.text in ("*", _label(tool.server), sanitize_name(tool.name), tool.name)
+        tool_names = ("*", sanitize_name(tool.name), tool.name)
+        if slash and _refers_to_key(server, tool.server):
+            return name in tool_names
+        return node.text in (*tool_names, _spell_server(tool.server))
 
     def spell(tool: ClientTool) -> str:
-        server = segment if _is_server(segment, tool.server) else _label(tool.server)
-        return f"{server}/" * bool(slash) + sanitize_name(tool.name)
+        if not slash:
+            return sanitize_name(tool.name)
+        prefix = server if _refers_to_key(server, tool.server) else _spell_server(tool.server)
+        return f"{prefix}/{sanitize_name(tool.name)}"
 
-    is_ours = bool(slash) and any(_is_server(segment, key) for key in reading.keys)
     return PermissionRule(
-        file=file, node=node, decision=decision, matches=matches, spell=spell, is_ours=is_ours, **options
+        file=file,
+        node=node,
+        decision=decision,
+        matches=matches,
+        spell=spell,
+        allowlist=allowlist,
+        names_audited_server=bool(slash) and any(_refers_to_key(server, key) for key in context.keys),
     )
 
 
-def _is_server(segment: str, key: str) -> bool:
-    """A gallery's server is `publisher/name`, as in github/github-mcp-server and microsoft/playwright-mcp."""
-    name = re.sub("-mcp(-server)?$", "", segment.rpartition("/")[2]) if "/" in segment else segment
-    return _label(key) in (segment.lower(), name.lower(), segment.rpartition("/")[2].lower())
+def _refers_to_key(server: str, key: str) -> bool:
+    """Tell whether the server in a reference is the one with this key."""
+    names = [server]
+    if "/" in server:
+        # A server from the gallery is `publisher/name`, as in microsoft/playwright-mcp.
+        name = server.rpartition("/")[2]
+        names += [name, re.sub("-mcp(-server)?$", "", name)]
+    return _spell_server(key) in map(str.lower, names)
 
 
-def _label(key: str) -> str:
+def _spell_server(key: str) -> str:
     return re.sub(r"\s+", "-", key.lower())
 
 
-def _approval(reading: RuleContext, file: ClientFile, node: Node) -> PermissionRule:
-    """An id starts with what the server calls itself, or in older versions with its key."""
-    is_by_key = node.text.startswith(tuple(_id(key, "") for key in reading.keys))
+def _make_approval_rule(context: RuleContext, file: ClientFile, node: Node) -> PermissionRule:
+    """Make a rule from a tool's id. That starts with the server's title, or in older versions with its key."""
+    starts_with_key = any(node.text.startswith(spell_for_vscode(key, "")) for key in context.keys)
 
     def spell(tool: ClientTool) -> str:
-        return _id(tool.server if is_by_key else tool.announced or tool.server, tool.name)
+        if starts_with_key or not tool.server_title:
+            return spell_for_vscode(tool.server, tool.name)
+        return spell_for_vscode(tool.server_title, tool.name)
 
     return PermissionRule(
         file=file,
@@ -102,22 +121,13 @@ def _approval(reading: RuleContext, file: ClientFile, node: Node) -> PermissionR
     )
 
 
-def _id(server: str, tool: str) -> str:
-    return f"mcp_{re.sub(r'[^a-z0-9_.-]+', '_', server.lower())[:13]}_{sanitize_name(tool)}".replace(
-        ".", "_"
-    )[:64]
-
-
 CLIENT = Client(
     id="vscode",
     paths=r"\.vscode/(settings|mcp)\.json|\.github/agents/.+\.md|(\.github/\w+/)?[^/]+\.(agent|prompt|chatmode)\.md"
     r"|[^/]+\.(toolsets\.jsonc?|code-workspace)",
-    user_files=[
-        f"{folder}/{name}"
-        for folder in (_USER, f"{_USER}/profiles/*")
-        for name in ("settings.json", "mcp.json", "prompts/*.md", "prompts/*.toolsets.jsonc")
-    ],
+    user_files=[f"{folder}/{name}" for folder in _USER_FOLDERS for name in _USER_FILES],
     markers=["chat.tools.", "mcp-servers"],
     server_lists=lambda root: [root["servers"], root["mcp"]["servers"], root["mcp-servers"]],
-    policies=_policies,
+    server_spelling=ServerSpelling(cwd=("cwd",), reference=EDITOR_REFERENCE),
+    policies=_read_policies,
 )

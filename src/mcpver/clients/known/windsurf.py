@@ -2,32 +2,51 @@
 
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, RuleContext, RuleGrammar, group_merged_files
-from mcpver.clients.known.cline import block_rules
-from mcpver.clients.policy import FILTER_RANK, Decision, Policy
+from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.configured_server import ServerSpelling
+from mcpver.clients.files import ClientFile, group_merged_files
+from mcpver.clients.policy import FILTER_RANK, Decision, PermissionRule, Policy
+from mcpver.clients.rule_builders import DECISION_WORDS, RuleGrammar, read_block_rules
+from mcpver.clients.tool_names import join_mcp_name
 
-_BLOCK = {"alwaysAllow": Decision.ALLOW, "autoApprove": Decision.ALLOW, "disabledTools": Decision.DENY}
-_RULE = RuleGrammar(
-    lambda tool: f"mcp__{tool.server}__{tool.name}",
-    synonyms=lambda tool: [f"mcp__{tool.server}__*", "mcp__*"],
-)
+_BLOCK_LISTS = {"alwaysAllow": Decision.ALLOW, "autoApprove": Decision.ALLOW, "disabledTools": Decision.DENY}
+_EVERY_SERVER = "mcp__*"
+_GRAMMAR = RuleGrammar(join_mcp_name, server_names=lambda key: [join_mcp_name(key, "*"), _EVERY_SERVER])
 
 
-def _policies(reading: RuleContext) -> Iterator[Policy]:
-    for files in group_merged_files(reading.data):
+def _read_policies(context: RuleContext) -> Iterator[Policy]:
+    reason = "this format is known only from third parties"
+    for files in group_merged_files(context.data_files):
         rules = []
-        for level, file in enumerate(files):
-            rules += block_rules(
-                reading, file, _BLOCK, by_hand="this format is known only from third parties"
-            )
-            for key, decision in (("deny", Decision.DENY), ("ask", Decision.ASK), ("allow", Decision.ALLOW)):
-                for node in file.names(file.root["permissions"][key]):
-                    # A deny wins. Within one file, an allow beats an ask that is no more specific.
-                    precision = 2 if "*" not in node.text else node.text != "mcp__*"
-                    rank = FILTER_RANK if key == "deny" else 10 * level + 2 * precision + (key == "allow")
-                    is_ours = node.text.startswith(tuple(f"mcp__{own}__" for own in reading.keys))
-                    rules.append(_RULE.rule(reading, file, node, decision, rank=rank, is_ours=is_ours))
+        for precedence, file in enumerate(files):
+            rules += read_block_rules(context, file, _BLOCK_LISTS, manual_reason=reason)
+            rules += _read_permissions(context, file, precedence)
         yield Policy(rules, Decision.ASK)
+
+
+def _read_permissions(context: RuleContext, file: ClientFile, precedence: int) -> Iterator[PermissionRule]:
+    prefixes = tuple(join_mcp_name(key, "") for key in context.keys)
+    for key, decision in DECISION_WORDS.items():
+        for node in file.read_names(file.root["permissions"][key]):
+            rank = _rank_rule(node.text, decision, precedence)
+            names_server = node.text.startswith(prefixes)
+            yield _GRAMMAR.make_rule(
+                context, file, node, decision, rank=rank, names_audited_server=names_server
+            )
+
+
+def _rank_rule(entry: str, decision: Decision, file_precedence: int) -> float:
+    """Rank a rule. A deny always wins, then the later file, then the more specific rule, then allow over ask."""
+    if decision is Decision.DENY:
+        return FILTER_RANK
+    rank = 10 * file_precedence
+    if "*" not in entry:
+        rank += 4
+    elif entry != _EVERY_SERVER:
+        rank += 2
+    if decision is Decision.ALLOW:
+        rank += 1
+    return rank
 
 
 CLIENT = Client(
@@ -35,9 +54,11 @@ CLIENT = Client(
     paths=r"\.devin/(mcp_config|config(\.local)?)\.json|(\.codeium/windsurf|\.windsurf)/mcp_config\.json",
     user_files=[
         "{home}/.codeium/windsurf/mcp_config.json",
-        *(f"{folder}/devin/*config.json" for folder in ("{config}", "{app}")),
+        "{config}/devin/*config.json",
+        "{app}/devin/*config.json",
     ],
     server_lists=lambda root: [root["mcpServers"]],
-    policies=_policies,
+    server_spelling=ServerSpelling(url=("url", "serverUrl")),
+    policies=_read_policies,
     whole_server="mcp__{}__*",
 )

@@ -3,38 +3,50 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import Client, RuleContext, RuleGrammar, make_name_rule, read_decision
+from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.configured_server import ServerSpelling
+from mcpver.clients.files import ClientFile
 from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
+from mcpver.clients.rule_builders import RuleGrammar, make_name_rule, read_decision
+from mcpver.clients.tool_names import spell_for_zed
+from mcpver.support.documents.node import Node
 
 _MODES = {"deny": Decision.DENY, "confirm": Decision.ASK, "allow": Decision.ALLOW}
-_KEY = RuleGrammar(lambda tool: f"mcp:{tool.server}:{tool.name}")
+_GRAMMAR = RuleGrammar(spell_for_zed)
 
 
-def _policies(reading: RuleContext) -> Iterator[Policy]:
-    for file in reading.data:
-        agent = file.root["agent"]
-        permissions = agent["tool_permissions"]
-        rules = [
-            _KEY.rule(reading, file, key, decision)
-            for key, own in permissions["tools"].members()
-            if (decision := read_decision(_MODES, own["default"])) is not None
-        ]
+def _read_policies(context: RuleContext) -> Iterator[Policy]:
+    for file in context.data_files:
+        permissions = file.root["agent"]["tool_permissions"]
+        rules = []
+        for name, settings in permissions["tools"].members():
+            if (decision := read_decision(_MODES, settings["default"])) is not None:
+                rules.append(_GRAMMAR.make_rule(context, file, name, decision))
         fallback = _MODES.get(permissions["default"].text, Decision.ASK)
         yield Policy(rules, fallback)
-        for name, profile in agent["profiles"].members():
-            # Of the built-in profiles, only `write` has every server on.
-            is_open = profile["enable_all_context_servers"].value is True or (
-                name.text == "write" and not profile["enable_all_context_servers"]
-            )
-            gate = Allowlist()
-            switches: list[PermissionRule] = [
-                make_name_rule(file, key, Decision.ALLOW, server, gate=gate)
-                if value.value
-                else make_name_rule(file, key, Decision.DENY, server)
-                for server in reading.keys
-                for key, value in profile["context_servers"][server]["tools"].members()
-            ]
-            yield Policy(switches, fallback, [gate] * (not is_open), rules)
+        for name, profile in file.root["agent"]["profiles"].members():
+            allowlist = Allowlist()
+            switches = list(_read_switches(context, file, profile, allowlist))
+            allowlists = [] if _enables_all_servers(name.text, profile) else [allowlist]
+            yield Policy(switches, fallback, allowlists, inherited=rules)
+
+
+def _read_switches(
+    context: RuleContext, file: ClientFile, profile: Node, allowlist: Allowlist
+) -> Iterator[PermissionRule]:
+    for key in context.keys:
+        for name, switch in profile["context_servers"][key]["tools"].members():
+            if switch.value:
+                yield make_name_rule(file, name, Decision.ALLOW, key, allowlist=allowlist)
+            else:
+                yield make_name_rule(file, name, Decision.DENY, key)
+
+
+def _enables_all_servers(profile_name: str, profile: Node) -> bool:
+    if setting := profile["enable_all_context_servers"]:
+        return setting.value is True
+    # Of the built-in profiles, only this one has every server on.
+    return profile_name == "write"
 
 
 CLIENT = Client(
@@ -43,6 +55,8 @@ CLIENT = Client(
     user_files=["{config}/zed/settings.json", "{app}/Zed/settings.json"],
     markers=["tool_permissions", "context_servers"],
     server_lists=lambda root: [root["context_servers"]],
-    key_in=re.compile("mcp:([^:]+):"),
-    policies=_policies,
+    server_spelling=ServerSpelling(reference=None),
+    key_in_rule=re.compile("mcp:([^:]+):"),
+    policies=_read_policies,
+    setting_words=["default", *_MODES],
 )

@@ -16,19 +16,18 @@ _HOLDS_SCHEMAS = _HOLDS_MEMBERS | {"allOf", "anyOf", "contains", "else", "if", "
 
 
 class ClientRefusal(Struct, frozen=True):
+    """One reason why a client would refuse a tool."""
+
+    # The name of the limit, by which `lint` selects it.
     limit: str
     # Property names from the root, with `*` for array items.
     path: tuple[str, ...]
     reason: str
 
 
-def sanitize_name(name: str) -> str:
-    """A server's or tool's name as Claude Code, VS Code and OpenCode spell it in a permission rule."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
-
-
 def find_refusals(tool: JsonObject) -> Iterator[ClientRefusal]:
-    yield from _name_refusals(as_text(tool.get("name")))
+    """Find the firm limits that a tool exceeds."""
+    yield from _check_name(as_text(tool.get("name")))
     schema = as_object(tool.get("inputSchema"))
     for keyword in ("anyOf", "oneOf", "allOf"):
         if keyword in schema:
@@ -39,10 +38,10 @@ def find_refusals(tool: JsonObject) -> Iterator[ClientRefusal]:
         if not _PROPERTY_NAME.fullmatch(name):
             reason = f"the Claude API refuses the parameter name {show_value(name)} (up to 64 letters, digits, _ . -)"
             yield ClientRefusal("property-name", (name,), reason)
-    yield from _node_refusals(schema)
+    yield from _check_subschemas(schema)
 
 
-def _name_refusals(name: str) -> Iterator[ClientRefusal]:
+def _check_name(name: str) -> Iterator[ClientRefusal]:
     if not _TOOL_NAME.fullmatch(name):
         yield ClientRefusal(
             "name-characters", (), "the Claude and OpenAI APIs take only letters, digits, _ and - in a name"
@@ -53,8 +52,8 @@ def _name_refusals(name: str) -> Iterator[ClientRefusal]:
         )
 
 
-def _node_refusals(root: JsonObject) -> Iterator[ClientRefusal]:
-    """VS Code checks the schema as it is written, without following `$ref`."""
+def _check_subschemas(root: JsonObject) -> Iterator[ClientRefusal]:
+    """Check the limits of VS Code, which reads the schema as it is written, without following `$ref`."""
     waiting: list[tuple[Json, tuple[str, ...]]] = [(root, ())]
     for node, path in waiting:
         if isinstance(node, list):

@@ -8,7 +8,7 @@ from datetime import date
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.diff.acceptance.limits import sanitize_name
+from mcpver.clients.tool_names import spell_claude_glob, spell_for_claude
 from mcpver.findings.finding import Finding, Rename
 from mcpver.migrations.declarations import Deprecation, Migration, NameChange, Route, Router, routers_for
 from mcpver.release.store.records import ReleaseTransition
@@ -186,12 +186,15 @@ def write_permission_warning(*, has_merges: bool, deny: str = "deny") -> str:
 
 def _rules(server: str, example: str) -> tuple[tuple[str, str, str], ...]:
     """(rule, does it survive a rename, what it costs), in Claude Code's spelling."""
-    server, example = sanitize_name(server), sanitize_name(example)
     return (
-        (f"mcp__{server}__{example}", "no", "it must be kept up by hand"),
-        (f"mcp__{server}__get_*", "only if the prefix stays", "any new tool with that prefix falls under it"),
+        (spell_for_claude(server, example), "no", "it must be kept up by hand"),
         (
-            f"mcp__{server}__*",
+            spell_claude_glob(server, "get_*"),
+            "only if the prefix stays",
+            "any new tool with that prefix falls under it",
+        ),
+        (
+            spell_claude_glob(server, "*"),
             "yes",
             "as a deny it blocks every tool; as an allow it admits every future one",
         ),

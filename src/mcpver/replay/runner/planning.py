@@ -6,8 +6,8 @@ from functools import cache
 
 from msgspec import Struct
 
+from mcpver.clients.tool_names import sanitize_name
 from mcpver.config.tables import ReplayConfig
-from mcpver.diff.acceptance.limits import sanitize_name
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
 from mcpver.replay.recorded_call import INTERACTIVE, RecordedCall

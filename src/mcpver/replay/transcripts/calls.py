@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from mcpver.diff.acceptance.limits import sanitize_name
+from mcpver.clients.tool_names import sanitize_name
 from mcpver.replay.recorded_call import NOT_AN_OBJECT, RecordedCall, has_worked
 from mcpver.replay.transcripts.formats import READERS
 from mcpver.replay.transcripts.formats.reader import CallQueue

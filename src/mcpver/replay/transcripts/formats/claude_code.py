@@ -2,11 +2,11 @@
 
 import re
 
+from mcpver.clients.tool_names import split_mcp_name
 from mcpver.replay.recorded_call import NEVER_RAN
 from mcpver.replay.transcripts.formats.reader import (
     TranscriptReader,
     build_call,
-    qualified,
     set_result,
 )
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE, looks_like_a_call
@@ -50,7 +50,7 @@ class ClaudeCodeReader(TranscriptReader):
         return True
 
     def _take_tool_use(self, block: JsonObject, line: int) -> None:
-        server, tool = qualified(as_text(block.get("name")))
+        server, tool = split_mcp_name(as_text(block.get("name")))
         if not tool:
             self.calls.unread.add(line, UNKNOWN_SHAPE)
             return

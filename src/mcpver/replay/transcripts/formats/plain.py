@@ -1,10 +1,10 @@
 """A line for each call, with `name`, `arguments` and `result`. The proxy's recordings are these, with more keys."""
 
+from mcpver.clients.tool_names import split_mcp_name
 from mcpver.replay.recorded_call import INTERACTIVE, NEVER_RAN
 from mcpver.replay.transcripts.formats.reader import (
     TranscriptReader,
     build_call,
-    qualified,
     set_result,
 )
 from mcpver.replay.transcripts.unread import ARGUMENT_KEYS
@@ -29,7 +29,7 @@ class PlainReader(TranscriptReader):
         if prefix:
             self.calls.unread.is_a_log = True
         refuse_newer_format("a recording", value.get("format"), _LATEST_FORMAT)
-        server, tool = qualified(name)
+        server, tool = split_mcp_name(name)
         call = build_call(tool, value.get("arguments"), line)
         call.server, client = as_text(value.get("server")) or server, value.get("client")
         call.client = as_text(client.get("name") if isinstance(client, dict) else client)

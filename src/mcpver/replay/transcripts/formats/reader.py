@@ -77,12 +77,6 @@ def build_call(name: str, arguments: Json, line: int) -> RecordedCall:
     return RecordedCall(name=name, arguments=as_object(arguments), line=line, obstacle=obstacle)
 
 
-def qualified(name: str) -> tuple[str, str]:
-    """The server and the tool of mcp__SERVER__TOOL. Any other name has no server."""
-    server, found, tool = name[len("mcp__") :].partition("__")
-    return (server, tool) if found and name.startswith("mcp__") else ("", name)
-
-
 def is_tool_result(value: Json) -> bool:
     """Whether a value is a whole tools/call result, and not only what the tool said."""
     if not isinstance(value, dict):

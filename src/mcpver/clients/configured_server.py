@@ -1,0 +1,120 @@
+"""An entry in a client's list of servers, read into one form for all clients."""
+
+import re
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from mcpver.clients.files import ClientFile
+from mcpver.support.documents.node import Node
+from mcpver.support.variables import CLIENT_REFERENCE
+
+# The words of a command, or a URL alone.
+LaunchWords: TypeAlias = tuple[str, ...]
+
+# For editors, in which `${workspaceFolder}` and `${input:token}` are not environment variables.
+EDITOR_REFERENCE = re.compile(r"\$\{env:(?P<name>\w+)\}")
+
+
+class ServerSpelling(Struct, frozen=True, kw_only=True):
+    """The keys that a client uses in a server's entry. Where there are several, the first one present counts."""
+
+    command: tuple[str, ...] = ("command",)
+    url: tuple[str, ...] = ("url",)
+    env: tuple[str, ...] = ("env",)
+    headers: tuple[str, ...] = ("headers",)
+    cwd: tuple[str, ...] = ()
+    # How a value refers to an environment variable, in the group `name`. None if values are taken literally.
+    reference: re.Pattern[str] | None = CLIENT_REFERENCE
+    # Keys whose value is the name of an environment variable, or a list or map of such names.
+    variable_keys: tuple[str, ...] = ()
+
+
+class ConfiguredServer(Struct, frozen=True, kw_only=True):
+    """An entry in a client's list of servers. It has either a command or a URL.
+
+    Values are as written, with no variable expanded. They may be secrets, so redact them before showing them.
+    """
+
+    client: str
+    key: str
+    command: str | None
+    arguments: tuple[str, ...]
+    url: str | None
+    env: dict[str, str]
+    headers: dict[str, str]
+    cwd: str | None
+    # The names of the environment variables that the entry refers to, sorted.
+    variables: tuple[str, ...]
+    file: ClientFile
+    # The whole entry.
+    node: Node
+    # Where each word of `launch` stands in the file.
+    launch_nodes: tuple[Node, ...]
+
+    @property
+    def launch(self) -> LaunchWords:
+        """The command with its arguments, or the URL alone."""
+        return tuple(node.text for node in self.launch_nodes)
+
+    def __repr__(self) -> str:
+        """Leave the values out, so that no secret reaches a log or a traceback."""
+        return f"<ConfiguredServer {self.key} of {self.client} in {self.file.location.label}>"
+
+
+def read_configured_server(
+    client_id: str, spelling: ServerSpelling, file: ClientFile, key: str, entry: Node
+) -> ConfiguredServer | None:
+    """Read one entry of a list of servers. Return None if it has neither a command nor a URL."""
+    url = entry.either(*spelling.url)
+    launch_nodes = [url] if url.text else _find_command_nodes(entry, spelling)
+    words = [node.text for node in launch_nodes]
+    if not words[0]:
+        return None
+    # Zed once nested the path, the arguments and the environment under `command`.
+    env = _read_text_map(entry.either(*spelling.env) or entry["command"].either(*spelling.env))
+    headers = _read_text_map(entry.either(*spelling.headers))
+    cwd = entry.either(*spelling.cwd).text
+    return ConfiguredServer(
+        client=client_id,
+        key=key,
+        command=None if url.text else words[0],
+        arguments=tuple(words[1:]),
+        url=url.text or None,
+        env=env,
+        headers=headers,
+        cwd=cwd or None,
+        variables=_find_variables(entry, spelling, [*words, *env.values(), *headers.values(), cwd]),
+        file=file,
+        node=entry,
+        launch_nodes=tuple(launch_nodes),
+    )
+
+
+def passes_own_server_list(text: str) -> bool:
+    """Tell whether a script or workflow gives its client a list of servers, in place of the configured one."""
+    return re.search("mcp[-_]config", text) is not None
+
+
+def _find_command_nodes(entry: Node, spelling: ServerSpelling) -> list[Node]:
+    """Find the words of a command, which is one word, a list of words, or Zed's nested object."""
+    command, arguments = entry.either(*spelling.command), entry["args"]
+    if command["path"]:
+        command, arguments = command["path"], command["args"]
+    return [*(command.items() or [command]), *arguments.items()]
+
+
+def _read_text_map(node: Node) -> dict[str, str]:
+    return {name.text: value.text for name, value in node.members()}
+
+
+def _find_variables(entry: Node, spelling: ServerSpelling, values: list[str]) -> tuple[str, ...]:
+    names: set[str] = set()
+    if spelling.reference is not None:
+        for value in values:
+            names.update(found["name"] for found in spelling.reference.finditer(value))
+    for key in spelling.variable_keys:
+        holder = entry[key]
+        nodes = [holder, *holder.items(), *(value for _, value in holder.members())]
+        names.update(node.text for node in nodes if node.text)
+    return tuple(sorted(names))

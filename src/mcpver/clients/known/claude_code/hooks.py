@@ -1,0 +1,122 @@
+"""Claude Code's hooks. A matcher has a grammar of its own."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from mcpver.clients.documents.words import read_entries
+from mcpver.clients.files import ClientFile
+from mcpver.clients.known.claude_code.grammar import ClaudeGrammar
+from mcpver.clients.known.claude_code.permissions import read_step_settings
+from mcpver.clients.policy import Decision, PermissionRule, Policy
+from mcpver.clients.rule_builders import make_name_rule, make_regex_hook_rule
+from mcpver.clients.tool_names import CLAUDE_PREFIX
+from mcpver.support.documents.node import Node
+
+_TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "PermissionDenied")
+# A matcher with only these characters is a list of names. Any other is a regular expression.
+_LIST_OF_NAMES = re.compile(r"[\w ,|-]+", re.ASCII)
+
+# Rules, by the strings that identify the handler that they lead to.
+_RulesByHandler: TypeAlias = defaultdict[tuple[str, ...], list[PermissionRule]]
+
+
+def read_hook_policies(grammar: ClaudeGrammar) -> Iterator[Policy]:
+    """Read a policy for each handler, with all the matchers that lead to it."""
+    by_handler: _RulesByHandler = defaultdict(list)
+    for file in grammar.context.data_files:
+        for hooks in _find_hook_settings(file):
+            for event, groups in hooks.members():
+                for group in groups.items():
+                    _add_hook_group(by_handler, grammar, file, event.text, group)
+    for file in grammar.context.files:
+        if file.is_code:
+            _add_sdk_hooks(by_handler, grammar, file)
+    for rules in by_handler.values():
+        if rules:
+            yield Policy(list(dict.fromkeys(rules)), Decision.ALLOW, is_hook=True)
+
+
+def _find_hook_settings(file: ClientFile) -> Iterator[Node]:
+    yield file.root["hooks"]
+    if file.syntax == "yaml":
+        for step in file.root.walk():
+            yield read_step_settings(file, step)["hooks"]
+
+
+def _add_hook_group(
+    by_handler: _RulesByHandler, grammar: ClaudeGrammar, file: ClientFile, event: str, group: Node
+) -> None:
+    matcher_rules = _read_matcher(grammar, file, group["matcher"]) if event in _TOOL_EVENTS else []
+    # A project's settings files are merged. Hooks anywhere else count only in their own file.
+    scope = file.location.project if file.syntax == "json" else file.location.label
+    for handler in group["hooks"].items() or [group]:
+        action = [handler[key].text for key in ("command", "url", "prompt", "tool")]
+        by_handler[(scope, event, *action)] += matcher_rules
+        by_handler[(scope, "if", event, *action)] += _read_condition(grammar, file, handler)
+        by_handler[(scope, "calls", event)] += _read_called_tool(grammar, file, handler)
+
+
+def _add_sdk_hooks(by_handler: _RulesByHandler, grammar: ClaudeGrammar, file: ClientFile) -> None:
+    for group in file.root.items():
+        if group["matcher"].text and group["hooks"]:
+            handler = (file.location.label, file.source_of(group["hooks"]))
+            by_handler[handler] += _read_matcher(grammar, file, group["matcher"])
+
+
+def _read_matcher(grammar: ClaudeGrammar, file: ClientFile, matcher: Node) -> list[PermissionRule]:
+    if not matcher.text:
+        return []
+    if matcher.text == "*":
+        return [
+            PermissionRule(
+                file=file, node=matcher, decision=Decision.ASK, matches=lambda _: True, noun="hook"
+            )
+        ]
+    servers = [grammar.spell_server(key) for key in grammar.context.keys]
+    if _LIST_OF_NAMES.fullmatch(matcher.text):
+        names = [
+            name for name in read_entries(file.text, matcher, "|") if name.text.startswith(CLAUDE_PREFIX)
+        ]
+        return [_make_exact_matcher_rule(grammar, file, name, servers) for name in names]
+    names_server = any(re.search(rf"{re.escape(server)}(__|[^\w-]|$)", matcher.text) for server in servers)
+    return [make_regex_hook_rule(file, matcher, grammar.spell, names_server)]
+
+
+def _make_exact_matcher_rule(
+    grammar: ClaudeGrammar, file: ClientFile, name: Node, servers: list[str]
+) -> PermissionRule:
+    flaw = ""
+    if name.text in servers:
+        flaw = f"a matcher is a whole tool name; for the server, write {name.text}__.*"
+    return PermissionRule(
+        file=file,
+        node=name,
+        decision=Decision.ASK,
+        matches=lambda tool: grammar.spell(tool) == name.text,
+        spell=grammar.spell,
+        names_audited_server=any(f"{name.text}__".startswith(f"{server}__") for server in servers),
+        flaw=flaw,
+        noun="hook",
+    )
+
+
+def _read_condition(grammar: ClaudeGrammar, file: ClientFile, handler: Node) -> list[PermissionRule]:
+    """Read a handler's `if`. It holds only one rule, so a repair copies the whole handler."""
+    rules = grammar.make_rules(file, [handler["if"]], Decision.ASK, takes_arguments=True)
+    for rule in rules:
+        rule.node_to_copy = handler
+        rule.noun = "hook"
+    return rules
+
+
+def _read_called_tool(grammar: ClaudeGrammar, file: ClientFile, handler: Node) -> list[PermissionRule]:
+    """Read the tool of the server that a handler calls. If that call fails, the hook blocks nothing."""
+    server = handler["server"].text
+    if handler["type"].text != "mcp_tool" or server not in grammar.context.keys:
+        return []
+    reason = "the handler's input may need new names too"
+    return [
+        make_name_rule(file, handler["tool"], Decision.ASK, server, noun="hook's tool", manual_reason=reason)
+    ]

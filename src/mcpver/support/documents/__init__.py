@@ -1,0 +1,1 @@
+"""Reads JSON with comments, and TOML, into nodes that know their place in the text."""
