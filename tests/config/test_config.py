@@ -55,7 +55,7 @@ RENAME = '[[rename]]\nfrom = "a"\nto = "b"\nmode = "error"\n'
         (SERVER + '[[webhook]]\nname = "a"\nurl = "https://a.example"', "secret_env is missing"),
         (
             "format = 2\nfuture = 1\n" + SERVER,
-            ":1: format: it is 2, and this mcpver reads up to 1; upgrade mcpver",
+            ":1: format: the file has format 2, and this mcpver reads up to 1; upgrade mcpver",
         ),
         ("", "server is missing"),
         ("a = " + "[" * 100_000, "mcpver.toml"),
