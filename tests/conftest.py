@@ -4,6 +4,16 @@ import pytest
 from helpers.depot import released_depot
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
 def pytest_configure():
     # A background job, or nohup, ignores these, and so would the processes that the tests send them to.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -182,6 +182,7 @@ def test_a_list_of_servers_misses_the_proxy(desk, key, effect, entry):
     assert "hunter22" not in desk.run().stdout
 
 
+@pytest.mark.slow
 def test_successors_come_from_the_manifest_that_the_server_publishes(desk, manifest):
     desk.sources = ["--to", f"cmd:{shlex.join(map(str, proxy('--manifest', manifest, '--', *depot())))}"]
     permit(desk, deny=["mcp__shop__drop_parcel", "mcp__shop__parcel_action"])

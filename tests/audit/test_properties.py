@@ -183,6 +183,7 @@ def test_a_repair_restores_restrictions_and_loosens_nothing_else(client, grants)
     assert seen["restored"] > 2 * seen["left"]
 
 
+@pytest.mark.slow
 def test_gemini_cli_agrees(tmp_path):
     installed("node/node_modules/@google/gemini-cli-core")
     chance, long = random.Random(7), "list_" + "very_" * 12 + "long"

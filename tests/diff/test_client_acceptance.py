@@ -12,6 +12,8 @@ from helpers.running import SERVERS, installed
 
 import mcpver
 
+pytestmark = pytest.mark.slow
+
 REFUSAL_RULES = {"client-refuses-list", "client-drops-tool"}
 CLIENTS = [
     ("mcp1", "legacy"),

@@ -59,6 +59,7 @@ def _in_the_example(tmp_path, monkeypatch):
 
 @pages_with("console")
 @pytest.mark.usefixtures("_in_the_example")
+@pytest.mark.slow
 def test_console_sessions(page, monkeypatch):
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, _, expected = step.partition("\n")

@@ -13,6 +13,8 @@ from helpers.providers import NO_KEYS, literal_reader, provider
 from helpers.replaying import Stage, line, reader, text
 from helpers.running import ROOT, assert_refused, http_mock, write
 
+pytestmark = pytest.mark.slow
+
 UV = str(Path(sys.executable).with_name("uv"))
 EXTRAS = ("oauth", "embed", "llm")
 

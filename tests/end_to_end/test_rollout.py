@@ -12,6 +12,8 @@ from helpers.clients import HttpClient, StdioClient, http_proxy, proxy, text_of
 from helpers.project import Project
 from helpers.running import ROOT, installed, listening, write
 
+pytestmark = pytest.mark.slow
+
 
 class Rollout(Project):
     def __init__(self, folder, language):

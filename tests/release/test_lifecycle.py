@@ -3,6 +3,7 @@
 import json
 import sys
 
+import pytest
 from helpers.build import tool
 from helpers.project import BOOK, GET, LATER, QUOTE, SUNSET, TRACK, Project, aliased
 from helpers.running import ROOT, assert_refused, cli
@@ -34,6 +35,7 @@ V2_0 = (
 )
 
 
+@pytest.mark.slow
 def test_the_example_server_from_1_0_to_3_0(tmp_path):
     project = Project(tmp_path)
 

@@ -48,6 +48,7 @@ def traffic(tmp_path_factory):
         ("field", "result-field-gone"),
     ],
 )
+@pytest.mark.slow
 def test_a_planted_change_that_no_schema_shows(change, rule, traffic):
     assert "No changes" in cli("diff", f"cmd:{shlex.join(DRIFTING)}", "--", *DRIFTING, change).stdout
     found = report("--transcripts", traffic, "--", *DRIFTING, change)["findings"]
@@ -325,6 +326,7 @@ OLD_TRAFFIC = [
 ]
 
 
+@pytest.mark.slow
 def test_config_replays_through_the_migrations(depot_project, tmp_path):
     words = [
         "--transcripts",

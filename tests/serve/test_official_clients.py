@@ -8,6 +8,8 @@ from helpers.depot import depot
 from helpers.official_clients import CLIENTS, results_of
 from helpers.running import cli, installed, listening
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("way", ["stdio", "http", "middleware"])
 @pytest.mark.parametrize("client", CLIENTS)

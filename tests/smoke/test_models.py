@@ -28,6 +28,8 @@ from mcpver.smoke.significance import FALSE_ALARM_RATE, chance_of_drop, schedule
 from mcpver.smoke.trial_cache import TrialCache
 from mcpver.support.errors import McpverError
 
+pytestmark = pytest.mark.slow
+
 # What converters are known to drop, add or respell.
 AWKWARD = {
     "type": "object",

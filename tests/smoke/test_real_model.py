@@ -18,6 +18,8 @@ WORKER = """
 import json, sys, torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+pytestmark = pytest.mark.slow
+
 name = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 torch.set_num_threads(1)
 torch.manual_seed(0)

@@ -64,6 +64,7 @@ def verdicts(run):
 @pytest.mark.parametrize(
     "rule", [r for r in RULES.values() if r.command == "smoke"], ids=lambda rule: rule.id
 )
+@pytest.mark.slow
 def test_the_example_gives_its_rule(rule, tmp_path):
     bench = Bench(tmp_path, rule.before["tools"], rule.after["tools"], rule.before["case"])
     with provider(literal_reader) as (url, _):
@@ -400,6 +401,7 @@ def test_no_tool_is_executed(tmp_path):
     assert "tools/call" not in sent
 
 
+@pytest.mark.slow
 def test_a_project_with_a_real_server_and_a_declared_rename(tmp_path):
     project, server = Project(tmp_path), tmp_path / "server.py"
     server.write_text((ROOT / "examples/parcels/v1.py").read_text())
@@ -426,6 +428,7 @@ def observed(project):
     return smoke_for_gate(opened, case, verdict, print)
 
 
+@pytest.mark.slow
 def test_the_table_sets_the_defaults(tmp_path):
     with provider(literal_reader) as (url, seen):
         project = configured(tmp_path, url, FIND)
@@ -495,6 +498,7 @@ def test_a_fingerprint_outlives_the_dice_and_not_another_edit():
     assert fingerprint("Vague.", []) != fingerprint("Vaguer.", [])
 
 
+@pytest.mark.slow
 def test_check_shows_the_result_beside_the_description_and_takes_a_sign_off(tmp_path):
     with provider(literal_reader) as (url, _):
         project = configured(tmp_path, url, FIND, COST)

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from helpers.running import assert_refused, cli, http_mock, write
 
+pytestmark = pytest.mark.slow
+
 NPM_NAME, NPM_VERSION = "@modelcontextprotocol/server-filesystem", "2026.8.31"
 NPM_SOURCE = f"npm:{NPM_NAME}@{NPM_VERSION}"
 PYPI_SOURCE = "pypi:mcp-server-time==2025.9.25 --local-timezone UTC"

@@ -18,6 +18,8 @@ from mcpver.transport.handshake import Handshake
 from mcpver.transport.session import ClientSession
 from mcpver.transport.stdio import StdioChannel
 
+pytestmark = pytest.mark.slow
+
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
 
 

@@ -201,6 +201,7 @@ def test_labels_are_bounded(manifest):
 
 
 @pytest.mark.skipif(not shutil.which("prometheus"), reason="needs Prometheus")
+@pytest.mark.slow
 def test_two_replicas_are_read_back_from_prometheus_across_a_restart(manifest, tmp_path):
     own, *ports = (free_port() for _ in range(3))
     scrape = {"job_name": "mcp", "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in ports]}]}
