@@ -1,0 +1,125 @@
+"""Asks a schema, as its author wrote it, about the value at a path.
+
+Only `accepts_at` loads the validator, so a proxy that serves plain renames starts without it.
+"""
+
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from mcpver.migrations.steps.value_editing import JSON_TYPES, json_type
+from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath, PathStep
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, pointer_keys
+
+BRANCH_KEYWORDS = ("allOf", "anyOf", "oneOf")
+MEMBER_KEYWORDS: dict[PathStep, str] = {EACH_ITEM: "items", EACH_VALUE: "additionalProperties"}
+# Definitions that refer to one another can have exponentially many paths.
+_MAX_BRANCHES = 1_000
+
+
+def write_out_reference(node: JsonObject, root: JsonObject) -> JsonObject:
+    """Replaces a local `$ref` by what it refers to. A node without one is given back as it is."""
+    reference = as_text(node.get("$ref"))
+    if not reference.startswith("#"):
+        return node
+    target: Json = root
+    for key in pointer_keys(unquote(reference)):
+        if isinstance(target, list) and key.isdecimal() and int(key) < len(target):
+            target = target[int(key)]
+        else:
+            target = as_object(target).get(key)
+    return as_object(target) | {key: value for key, value in node.items() if key != "$ref"}
+
+
+def list_branches(node: Json, root: JsonObject) -> list[JsonObject]:
+    """Lists a node with everything that it refers to or combines, but not the schemas of its members."""
+    branches: list[JsonObject] = []
+    waiting = [node]
+    for _, branch in zip(range(_MAX_BRANCHES), waiting, strict=False):
+        if not isinstance(branch, dict):
+            continue
+        written_out = write_out_reference(branch, root)
+        if written_out is not branch:
+            waiting.append(written_out)
+            continue
+        branches.append(branch)
+        for keyword in BRANCH_KEYWORDS:
+            if isinstance(branch.get(keyword), list):
+                waiting += branch[keyword]
+    return branches
+
+
+def nodes_at(schema: JsonObject, path: FieldPath) -> list[Json]:
+    """Lists the schemas that are declared for a path. There are several if it leads through a union."""
+    nodes: list[Json] = [schema]
+    for step in path:
+        branches = [branch for node in nodes for branch in list_branches(node, schema)]
+        nodes = [member for branch in branches for member in _members(branch, step)][:_MAX_BRANCHES]
+    return nodes
+
+
+def _members(branch: JsonObject, step: PathStep) -> Iterator[Json]:
+    if isinstance(step, str):
+        if step in as_object(branch.get("properties")):
+            yield branch["properties"][step]
+    elif isinstance(branch.get(MEMBER_KEYWORDS.get(step, "items")), dict):
+        yield branch[MEMBER_KEYWORDS.get(step, "items")]
+
+
+def branches_at(schema: JsonObject, path: FieldPath) -> list[JsonObject]:
+    """Lists every branch of every schema that is declared for a path."""
+    return [branch for node in nodes_at(schema, path) for branch in list_branches(node, schema)]
+
+
+def declares(schema: JsonObject, path: FieldPath) -> bool:
+    """Whether the schema names this path."""
+    return bool(nodes_at(schema, path))
+
+
+def is_required(schema: JsonObject, path: FieldPath) -> bool:
+    """Whether the object that holds this property requires it, in some form of that object."""
+    holders = branches_at(schema, path[:-1])
+    return any(isinstance(h.get("required"), list) and path[-1] in h["required"] for h in holders)
+
+
+def keyword_at(schema: JsonObject, path: FieldPath, keyword: str) -> Json:
+    """Gives the first value that a keyword such as `default` has at a path, or None."""
+    return next((branch[keyword] for branch in branches_at(schema, path) if keyword in branch), None)
+
+
+def accepts_at(schema: JsonObject, path: FieldPath, value: Json) -> bool:
+    """Whether some schema that is declared for a path accepts the value."""
+    from mcpver.schema.reading.value_errors import ValueChecker
+
+    definitions: JsonObject = {
+        key: schema[key] for key in ("$schema", "$defs", "definitions") if key in schema
+    }
+    for node in nodes_at(schema, path):
+        if isinstance(node, dict):
+            # Generators also refer to other parameters, as in #/properties/id.
+            own = {"allOf": [write_out_reference(node, schema)], **definitions}
+            if not ValueChecker(own).faults(value):
+                return True
+        elif node is True:
+            return True
+    return False
+
+
+def types_at(schema: JsonObject, path: FieldPath) -> frozenset[str]:
+    """Names the JSON types that a value at this path may have, as `json_type` does. Empty if it is not declared."""
+    types: set[str] = set()
+    for branch in branches_at(schema, path):
+        if "const" in branch:
+            types.add(json_type(branch["const"]))
+        elif isinstance(branch.get("enum"), list):
+            types.update(map(json_type, branch["enum"]))
+        elif "type" in branch:
+            types.update(
+                map(as_text, branch["type"])
+                if isinstance(branch["type"], list)
+                else [as_text(branch["type"])]
+            )
+    if "number" in types:
+        types |= {"integer", "fraction"}
+    if not types and declares(schema, path):
+        return JSON_TYPES
+    return JSON_TYPES & types

@@ -1,0 +1,44 @@
+"""Exact arithmetic on JSON numbers, so that 19.99 times 100 is 1999."""
+
+from decimal import Decimal, Inexact, localcontext
+from fractions import Fraction
+
+from mcpver.support.json_value import Json, encode_json, parse_json_exactly
+
+# Beyond this a number means nothing to a server, and would only cost time to write out.
+_MAX_DIGITS = 400
+
+
+def is_number(value: Json) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def to_fraction(number: Json) -> Fraction | None:
+    """Reads a number as it was written. None if it is infinite, not a number or absurdly long."""
+    if type(number) is int and abs(number) < 10**_MAX_DIGITS:
+        return Fraction(number)
+    text = encode_json(number).decode()
+    if len(text) > _MAX_DIGITS or not text[-1].isdigit():
+        return None
+    decimal = Decimal(text)
+    return Fraction(decimal) if abs(decimal.adjusted()) <= _MAX_DIGITS else None
+
+
+def from_fraction(fraction: Fraction) -> Json:
+    """Gives the JSON number with exactly this value, or None if its decimals never end."""
+    if fraction.denominator == 1:
+        return fraction.numerator
+    with localcontext(prec=4 * _MAX_DIGITS) as context:
+        context.traps[Inexact] = True
+        try:
+            text = f"{Decimal(fraction.numerator) / Decimal(fraction.denominator):f}"
+        except Inexact:
+            return None
+    return read_number(text)
+
+
+def read_number(text: str) -> Json:
+    """Reads the text of a JSON number. It is a plain float unless that would change its value."""
+    if text.lstrip("-").isdecimal() or Decimal(repr(float(text))) != Decimal(text):
+        return parse_json_exactly(text.encode())
+    return float(text)
