@@ -1,5 +1,6 @@
 """The entry point: turns every way of ending into the right exit code."""
 
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ def run_replay() -> NoReturn:
 
 def run(*first_words: str) -> NoReturn:
     """Runs the command line of this process, and ends the process with its exit code."""
+    # A run builds many JSON objects and hardly a cycle. The default threshold makes a large diff a tenth slower.
+    gc.set_threshold(200_000)
     _exit_on_termination_signals()
     code = main([*first_words, *sys.argv[1:]])
     if sys.stdout:

@@ -1,5 +1,6 @@
 """Checks the types of a definition's fields, as the official SDKs do when they parse a list."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -126,6 +127,8 @@ def find_field_faults(kind: EntryKind, definition: JsonObject) -> Iterator[Accep
 
 def find_unparsable_values(definition: JsonObject) -> Iterator[AcceptanceFault]:
     """Find what Python's `json` writes, but a client's JSON parser refuses."""
+    if _is_strict_json(definition):
+        return
     waiting: list[tuple[SchemaLocation, Json]] = [((), definition)]
     for location, value in waiting:
         if isinstance(value, dict | list):
@@ -138,6 +141,14 @@ def find_unparsable_values(definition: JsonObject) -> Iterator[AcceptanceFault]:
         for text in (as_text(value), *location[-1:]):
             if not text.isascii() and re.search(_SURROGATE, text):
                 yield AcceptanceFault(REFUSES_LIST, "surrogate", location, "holds half of a surrogate pair")
+
+
+def _is_strict_json(value: Json) -> bool:
+    try:
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except ValueError:
+        return False
+    return True
 
 
 def _follow_steps(definition: JsonObject, steps: list[str]) -> list[tuple[SchemaLocation, Json]]:
