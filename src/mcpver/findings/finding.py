@@ -14,6 +14,8 @@ Side: TypeAlias = Literal["input", "output"]
 WitnessKind: TypeAlias = Literal["rejected", "ignored", "missing", "default"]
 FailOn: TypeAlias = Literal["breaking", "review", "never"]
 SignOffKind: TypeAlias = Literal["migration", "approval"]
+# Which old calls of a name work: all of them, all of them under a pin, only some, or none.
+CoverageStatus: TypeAlias = Literal["all", "pinned", "some", "none"]
 # How a text changed: its runs of words in order, each marked with what happened to it.
 WordDiff: TypeAlias = tuple[tuple[Literal["same", "removed", "added"], str], ...]
 # What a change does to a permission rule. Each value is the id of a rule in `rules.audit`.
@@ -149,6 +151,43 @@ class Rename(Struct, frozen=True, kw_only=True):
     constants: JsonObject = {}
     # The keys of `params` that are guesses, although the rename itself is declared.
     guessed_params: tuple[str, ...] = ()
+    # For one part of a declared split: the arguments that select it. A split has one rename for each part.
+    when: JsonObject = {}
+    # For one member of a declared family: the `from` of its entry, such as "*".
+    family: str | None = None
+
+
+class CoverageGap(Struct, frozen=True):
+    """Some of the old calls of one name, which do not simply work."""
+
+    # Which calls they are and what becomes of them, as a clause without a full stop.
+    reason: str
+    # One such call, or result, in the old caller's terms. None if there is none to show.
+    witness: Witness | None = None
+
+
+class Coverage(Struct, frozen=True, kw_only=True):
+    """What becomes of the calls that the old release accepted under one name."""
+
+    kind: EntryKind
+    name: str
+    # The names that its calls reach. Empty if it has no declared successor, so that every call fails.
+    targets: tuple[str, ...]
+    # For one member of a declared family: the `from` of its entry, such as "*".
+    family: str | None = None
+    # The calls that do not work, even under a pin.
+    failing: tuple[CoverageGap, ...] = ()
+    # The calls that work only under a pin.
+    pin_only: tuple[CoverageGap, ...] = ()
+
+    @property
+    def status(self) -> CoverageStatus:
+        """Which of its old calls work, in one word."""
+        if not self.targets:
+            return "none"
+        if self.failing:
+            return "some"
+        return "pinned" if self.pin_only else "all"
 
 
 class Size(Struct, frozen=True):
@@ -167,6 +206,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     renames: tuple[Rename, ...]
     size: Size
     notes: tuple[str, ...] = ()
+    # One for each old name that changed or has a migration. Only a comparison with migrations has any.
+    coverage: tuple[Coverage, ...] = ()
 
     @property
     def bump(self) -> Bump:
