@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from mcpver.migrations.manifest import FORMAT, Manifest
+from mcpver.migrations.manifest import Manifest
+from mcpver.migrations.stored_formats import NEWEST_FORMAT
 from mcpver.storage.files import read_bounded
 from mcpver.support.stored_format import load_stored
 
@@ -16,4 +17,4 @@ def read_manifest(path: Path) -> Manifest:
 
 def decode_manifest(data: bytes, label: str) -> Manifest:
     """Decodes the contents of a manifest file. `label` names the file in errors."""
-    return load_stored(data, Manifest, label=label, noun="manifest", newest=FORMAT, remedy=_REMEDY)
+    return load_stored(data, Manifest, label=label, noun="manifest", newest=NEWEST_FORMAT, remedy=_REMEDY)

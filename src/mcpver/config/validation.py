@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from mcpver.config.mistakes import ConfigMistakeError
 from mcpver.config.tables import Config, ServerConfig, WebhookConfig
-from mcpver.migrations.declarations import Deprecation, Migration, target_of
+from mcpver.migrations.declarations import Migration, Migrations, NameChange, ParameterChange, target_of
 from mcpver.support.phrasing import show_value
 from mcpver.support.toml_lines import TomlKeyPath
 from mcpver.support.toml_text import PATH_REMEDY
 from mcpver.support.version import Version
 
-MIGRATION_TABLES = ("rename", "rename_param", "deprecate")
+MIGRATION_TABLES = Migrations.__struct_fields__
 # In double quotes, `.venv\bin` and `C:\tools` are valid TOML, and hold a backspace and a tab.
 _ESCAPED_PATH = re.compile(r"(?:[A-Za-z]:|\.)[\t\n\r]|[^\n]*[\b\f]")
 
@@ -46,7 +46,7 @@ def _validate_migration_table(table: str, entries: Sequence[Migration]) -> None:
             raise ConfigMistakeError((table, index), f"{target_of(entry)} is declared twice; keep one entry")
         seen.add(entry.key)
         names = [entry.key.name]
-        if not isinstance(entry, Deprecation):
+        if isinstance(entry, NameChange | ParameterChange):
             names += [entry.old, entry.new]
         if "" in names:
             raise ConfigMistakeError((table, index), "a name is empty")

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import UNSET, Struct, UnsetType, field
 
 from mcpver.protocol.contract import Contract
-from mcpver.support.json_value import Json, JsonObject, encode_json
+from mcpver.support.json_value import Json, JsonObject, encode_json, sort_keys
 
 Mode: TypeAlias = Literal["forward", "listed", "error"]
 CallableKind: TypeAlias = Literal["tool", "prompt"]
@@ -54,8 +54,13 @@ class NameChange(_Declared, frozen=True):
     family: str | None = None
 
     @property
+    def is_family(self) -> bool:
+        """Whether this entry of mcpver.toml stands for many renames, which are its members."""
+        return "*" in self.old
+
+    @property
     def key(self) -> MigrationKey:
-        branch = encode_json(self.when).decode() if self.when else ""
+        branch = encode_json(sort_keys(self.when)).decode() if self.when else ""
         return MigrationKey("rename", self.kind, self.old, variant=branch)
 
 

@@ -6,10 +6,11 @@ from typing import TypeAlias
 from msgspec import UNSET, Struct, UnsetType
 
 from mcpver.migrations.declarations import Migrations, Router
+from mcpver.migrations.history import History
+from mcpver.migrations.planner import Planner
+from mcpver.migrations.stored_formats import FIRST_FORMAT
 from mcpver.migrations.surface import Surface
 from mcpver.support.json_value import JsonObject
-
-FORMAT = 1
 
 
 class ManifestTool(Struct, frozen=True, omit_defaults=True):
@@ -39,7 +40,7 @@ NameChanges: TypeAlias = dict[str, dict[str, Signature | None]]
 class Manifest(Struct, frozen=True, kw_only=True):
     """An MCP server's version manifest. `definitions` has the last one of each renamed tool and prompt."""
 
-    format: int = FORMAT
+    format: int = FIRST_FORMAT
     name: str
     version: str
     # Oldest first.
@@ -52,6 +53,26 @@ class Manifest(Struct, frozen=True, kw_only=True):
     names: dict[str, NameChanges] = {}
     # The deprecated tools, and those with a renamed parameter, whose output schema has always allowed a notice.
     open_outputs: tuple[str, ...] | UnsetType = UNSET
+    # By release, oldest first, then by kind and name: the definitions that changed. Null is a name that ended.
+    history: dict[str, dict[str, dict[str, JsonObject | None]]] = {}
+
+    def planner(self, kind: str) -> Planner:
+        """Builds the planner for the calls of tools, or of prompts."""
+        history = History(self.releases, self.history, self.definitions)
+        return Planner(self.migrations, kind, self.served_names(kind), history)
+
+    def served_names(self, kind: str) -> set[str]:
+        """Names the tools or prompts that the server lists. A manifest without a history knows no prompts."""
+        if kind == "tool":
+            return {tool.name for tool in self.tools}
+        if self.names:
+            return set(self.signatures(kind))
+        latest: dict[str, JsonObject | None] = {}
+        for changes in self.history.values():
+            latest |= changes.get(kind, {})
+        # This history may end before the latest renames.
+        renamed = {entry.old for entry in self.migrations.rename if entry.kind == kind and not entry.when}
+        return {name for name, definition in latest.items() if definition is not None} - renamed
 
     def router(self, kind: str) -> Router:
         """Builds the router that follows the renames of tools, or of prompts."""

@@ -30,6 +30,8 @@ from mcpver.support.phrasing import show_value
 from mcpver.support.stored_format import why_too_new
 
 FORMAT = 1
+# A release is a snapshot with more keys, and some of its migrations need this format.
+RELEASE_FORMAT = 2
 
 _KEYS_BEYOND_TOOLS = frozenset(
     {"format", "serverInfo", "capabilities", "instructions", *(s.key for s in SECTIONS[1:])}
@@ -125,7 +127,8 @@ def _unwrap(document: Json) -> JsonObject:
 
 def _read_contract(document: JsonObject) -> Contract:
     is_snapshot = isinstance(document.get("format"), int)
-    if reason := why_too_new(document.get("format"), FORMAT):
+    newest = RELEASE_FORMAT if "migrations" in document else FORMAT
+    if reason := why_too_new(document.get("format"), newest):
         raise ValueError(f"it has snapshot {reason}")
     if not isinstance(document.get("tools"), list):
         raise ValueError(f'it has no "tools" list; {_EXPECTED}')

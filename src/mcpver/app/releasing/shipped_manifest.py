@@ -6,6 +6,7 @@ from pathlib import Path
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.manifest import Manifest
+from mcpver.migrations.stored_formats import FIRST_FORMAT
 from mcpver.release.gate.migration_findings import GateRemedy, with_remedy
 from mcpver.release.manifest.builder import encode_manifest
 from mcpver.storage.files import read_bounded
@@ -13,8 +14,10 @@ from mcpver.support.errors import McpverError
 from mcpver.support.json_value import as_object, parse_json, same_json
 
 # A copy may lack these keys. Without `names` it serves everything except pins, and a pin says what it
-# lacks. Without `open_outputs` it only keeps some notices out of `structuredContent`.
+# lacks. Without `open_outputs` it only keeps some notices out of `structuredContent`. Format 1 has
+# no migration that needs `history`.
 _OPTIONAL_KEYS = ("names", "open_outputs")
+_OPTIONAL_KEYS_OF_FIRST_FORMAT = (*_OPTIONAL_KEYS, "history")
 
 
 def refuse_foreign_file(path: Path) -> None:
@@ -46,5 +49,6 @@ def _is_current(path: Path, manifest: Manifest) -> bool:
         wanted = parse_json(encode_manifest(manifest))
     except (McpverError, ValueError):
         return False
-    optional = {key: wanted[key] for key in _OPTIONAL_KEYS if key in wanted}
+    keys = _OPTIONAL_KEYS_OF_FIRST_FORMAT if manifest.format == FIRST_FORMAT else _OPTIONAL_KEYS
+    optional = {key: wanted[key] for key in keys if key in wanted}
     return same_json(optional | stored, wanted)

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from mcpver.config.tables import Config
 from mcpver.findings.finding import Finding
@@ -76,6 +76,4 @@ def config_for_hotfix(config: Config, baseline: Release, head: Release) -> Confi
 
 def replace_migrations(config: Config, migrations: Migrations) -> Config:
     """Gives a copy of the configuration that declares these migrations instead."""
-    return replace(
-        config, rename=migrations.rename, rename_param=migrations.rename_param, deprecate=migrations.deprecate
-    )
+    return replace(config, **asdict(migrations))

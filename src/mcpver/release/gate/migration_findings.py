@@ -7,7 +7,15 @@ from msgspec.structs import replace
 
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
-from mcpver.migrations.declarations import Deprecation, Migration, NameChange, ParameterChange, target_of
+from mcpver.migrations.declarations import (
+    Conversion,
+    Deprecation,
+    Migration,
+    NameChange,
+    ParameterChange,
+    Removal,
+    target_of,
+)
 from mcpver.support.json_value import Json, encode_json
 
 
@@ -41,7 +49,13 @@ def migration_finding(
 
 def describe_migration(entry: Migration) -> str:
     """Names a migration in a message, as "deprecation" or "rename to NEW"."""
-    return "deprecation" if isinstance(entry, Deprecation) else f"rename to {entry.new}"
+    if isinstance(entry, Deprecation):
+        return "deprecation"
+    if isinstance(entry, Conversion):
+        return "conversion"
+    if isinstance(entry, Removal):
+        return "removal"
+    return f"rename to {entry.new}"
 
 
 def edit_command(entry: Migration, *flags: str, to: str | None = None) -> str:

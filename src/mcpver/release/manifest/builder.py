@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from mcpver.migrations.declarations import Router
+from mcpver.migrations.history import History
 from mcpver.migrations.manifest import Manifest, ManifestTool
+from mcpver.migrations.planner import Planner
+from mcpver.migrations.stored_formats import choose_format
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
+from mcpver.release.manifest.definition_history import DefinitionHistory
 from mcpver.release.manifest.name_history import build_name_history
 from mcpver.release.manifest.open_outputs import find_open_outputs
 from mcpver.release.store.records import ReleaseRecord
@@ -38,18 +41,21 @@ def build_manifest(
     """
     migrated = {entry.key.name for entry in record.migrations.entries()}
     excerpts: list[Contract] = []
+    definition_history = DefinitionHistory()
 
     def read_history() -> Iterator[VersionedContract]:
-        # Each release is read once. Only its tools that a migration names stay in memory.
+        # Each release is read once. Only what it changed, and its tools that a migration names, stay in memory.
         for release in history:
             tools = release.contract.callables("tool")
             excerpts.append(Contract(tools=tuple(tools[tool] for tool in migrated & tools.keys())))
+            definition_history.add(*release)
             yield release
 
     names = build_name_history(read_history())
     if names.get(UNRELEASED) == {}:
         del names[UNRELEASED]
     return Manifest(
+        format=choose_format(record.migrations),
         name=name,
         version=version,
         releases=tuple(releases),
@@ -59,6 +65,7 @@ def build_manifest(
         surfaces=surfaces,
         names=names,
         open_outputs=find_open_outputs(record.migrations, excerpts) or msgspec.UNSET,
+        history=definition_history.changes_for(record.migrations),
     )
 
 
@@ -68,13 +75,15 @@ def encode_manifest(manifest: Manifest) -> bytes:
 
 
 def _describe_tools(record: ReleaseRecord) -> Iterator[ManifestTool]:
-    router = Router(record.migrations, "tool", record.tool_versions)
+    planner = Planner(record.migrations, "tool", record.tool_versions, History((), {}))
     deprecations = {entry.tool: entry for entry in record.migrations.deprecate}
     for name, tool in record.tool_versions.items():
         deprecation = deprecations.get(name)
         replacement = None
         if deprecation and deprecation.replacement:
-            replacement = router.route(deprecation.replacement).target
+            targets = {branch.target for branch in planner.plan(deprecation.replacement).branches}
+            # A replacement that was split has no one successor.
+            replacement = targets.pop() if len(targets) == 1 else deprecation.replacement
         yield ManifestTool(
             name=name,
             version=tool.version,

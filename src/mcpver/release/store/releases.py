@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from mcpver.migrations.stored_formats import choose_format
 from mcpver.release.store.records import Approval, Lineage, Release, ReleaseRecord, ReleaseStamp
 from mcpver.sources import snapshots
 from mcpver.sources.release_files import RELEASES_FOLDER, list_recorded_versions
@@ -55,6 +56,7 @@ class ReleaseStore:
         """Gives the path and contents of a release's file, for `write_together`."""
         record = msgspec.to_builtins(release.record)
         about = {**msgspec.to_builtins(release.stamp), **record, "removed": sort_keys(record["removed"])}
+        about["format"] = choose_format(release.record.migrations)
         return {self.path_of(release.stamp.version): snapshots.dump(release.contract, about)}
 
     def approvals(self) -> dict[Path, Approval]:
@@ -83,7 +85,7 @@ def _decode_stamp_fields(data: bytes, path: Path) -> JsonObject:
     """Decodes only the stamp's fields where it can, because every command reads those of all releases."""
     with suppress(ValueError, msgspec.DecodeError, RecursionError):
         fields: JsonObject = msgspec.to_builtins(msgspec.json.decode(data, type=_StampFields))
-        if fields["format"] == snapshots.FORMAT:
+        if fields["format"] in (snapshots.FORMAT, snapshots.RELEASE_FORMAT):
             return fields
     # The full loader reads plain snapshots and files with a BOM too, and explains what is wrong with others.
     _, document = snapshots.load_with_document(data, str(path))
