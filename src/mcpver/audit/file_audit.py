@@ -50,8 +50,10 @@ class AuditedServer(Struct, frozen=True, kw_only=True):
 
     @property
     def old_names(self) -> set[str]:
-        """The names of the tools that were removed or renamed."""
-        return self.removed | {rename.old for rename in self.renames}
+        """The names of the tools that were removed or renamed. One that only gave up a part is still current."""
+        served = self.new.callables("tool")
+        current = {rename.old for rename in self.renames if rename.when and rename.old in served}
+        return self.removed | {rename.old for rename in self.renames} - current
 
 
 class KeyAudit(Struct, frozen=True):

@@ -121,6 +121,8 @@ def _list_manual_checks(audit: AuditResult) -> Iterator[str]:
         probably = "" if rename.declared else "probably "
         if rename.merge:
             yield f"{rename.old} is {probably}merged into {rename.new}: give that the same setting, or a stricter one"
+        elif rename.when:
+            yield f"a part of {rename.old} is now {rename.new}: give that the same setting"
         else:
             yield f"{rename.old} is {probably}renamed to {rename.new}: give that the same setting"
     for name in audit.added:

@@ -6,6 +6,7 @@ from mcpver.audit.file_audit import AuditedServer, FileAudit, KeyAudit, RepairOp
 from mcpver.audit.permissions.durability import measure_rule_breadth
 from mcpver.audit.permissions.findings import make_mention_finding, make_stale_finding
 from mcpver.audit.permissions.mentions import find_old_name_mentions
+from mcpver.audit.permissions.tool_changes import ToolPair
 from mcpver.audit.repair.patch import render_patch
 from mcpver.audit.result import AuditResult, RuleBreadth
 from mcpver.clients.files import ClientFile
@@ -66,8 +67,10 @@ def _list_stale_findings(key_audit: KeyAudit, repair: RepairOptions) -> Iterator
 def _list_mention_findings(
     files: list[ClientFile], old_names: set[str], key_audits: list[KeyAudit]
 ) -> Iterator[Finding]:
-    pairs = key_audits[0].target.changes.pairs
-    pairs_by_old_name = {pair.old.name: pair for pair in pairs if pair.relation not in ("kept", "aliased")}
+    pairs_by_old_name: dict[str, list[ToolPair]] = {}
+    for pair in key_audits[0].target.changes.pairs:
+        if pair.relation not in ("kept", "aliased"):
+            pairs_by_old_name.setdefault(pair.old.name, []).append(pair)
     keys = [key_audit.target.key for key_audit in key_audits]
     rules_by_file: dict[str, list[PermissionRule]] = {}
     for key_audit in key_audits:
@@ -76,4 +79,4 @@ def _list_mention_findings(
     for file in files:
         label = file.location.label
         for mention in find_old_name_mentions(file, old_names, keys, rules_by_file.get(label, ())):
-            yield make_mention_finding(label, mention, pairs_by_old_name.get(mention.name))
+            yield make_mention_finding(label, mention, pairs_by_old_name.get(mention.name, []))

@@ -9,7 +9,7 @@ from mcpver.audit.repair.remedy import RuleRemedy, find_remedy
 from mcpver.clients.policy import Decision, PermissionRule
 from mcpver.findings.finding import AuditSite, Finding
 from mcpver.findings.subject import FindingSubject
-from mcpver.support.phrasing import show_value
+from mcpver.support.phrasing import join_names, show_value
 
 _RULE_KINDS = {
     Decision.DENY: "deny",
@@ -52,28 +52,34 @@ def make_stale_finding(
     message = f"{stale.client} {name_rule_kind(rule)} {entry}: {_describe_cause(stale)}"
     column = rule.node.start - rule.file.text.rfind("\n", 0, rule.node.start)
     was_tried = fix_failed and (grants_were_tried or not remedy.is_grant)
-    return replace(_make_finding(site, stale.name, message, column), remedy=_advise(stale, remedy, was_tried))
+    finding = _make_finding(site, stale.name, message, column, stale.part)
+    return replace(finding, remedy=_advise(stale, remedy, was_tried))
 
 
-def make_mention_finding(file: str, mention: Mention, pair: ToolPair | None) -> Finding:
+def make_mention_finding(file: str, mention: Mention, pairs: list[ToolPair]) -> Finding:
     """Make the finding for a mention of an old name. Without a pair, the tool was removed."""
+    pair = pairs[-1] if pairs else None
+    change = _describe_change(pair) if pair else "the tool is gone"
+    if pair and pair.is_split:
+        change = f"the tool is split into {join_names([part.new.name for part in pairs])}"
     site = AuditSite(
         file=file,
         line=mention.line,
         client="",
         entry=mention.text,
         effect="mention",
-        successor=pair.new.name if pair else None,
+        successor=pair.new.name if pair and not pair.is_split else None,
         guessed=bool(pair and pair.is_guess),
     )
-    return _make_finding(site, mention.name, _describe_change(pair) if pair else "the tool is gone", 0)
+    return _make_finding(site, mention.name, change, 0)
 
 
-def _make_finding(site: AuditSite, name: str, message: str, column: int) -> Finding:
+def _make_finding(site: AuditSite, name: str, message: str, column: int, part: str = "") -> Finding:
     place = f"{site.file}:{site.line}"
-    finding = FindingSubject("tool", name).finding(
-        site.effect, message, place=place, old=[place, column, site.entry]
-    )
+    identity = [place, column, site.entry]
+    if part:
+        identity.append(part)
+    finding = FindingSubject("tool", name).finding(site.effect, message, place=place, old=identity)
     return replace(finding, site=site)
 
 
@@ -93,11 +99,14 @@ def _describe_cause(stale: StaleRule) -> str:
 
 def _describe_change(pair: ToolPair) -> str:
     if pair.relation == "aliased":
-        return f"{pair.old.name} is also listed as {pair.new.name}"
+        verb = "reached through" if pair.is_split else "listed as"
+        return f"{pair.old.name} is also {verb} {pair.new.name}"
     parts = []
     if pair.old.server != pair.new.server:
         parts.append(f"the server's key becomes {pair.new.server}")
-    if pair.relation != "kept":
+    if pair.is_split:
+        parts.append(f"the tool is split, and one part is {_VERBS[pair.relation]} {pair.new.name}")
+    elif pair.relation != "kept":
         probably = "probably " if pair.is_guess else ""
         parts.append(f"the tool is {probably}{_VERBS[pair.relation]} {pair.new.name}")
     return " and ".join(parts) or "the server's command, URL or own name, or the tool's hints, changed"

@@ -42,6 +42,11 @@ class StaleRule(Struct, frozen=True):
         return self.rule.file.location.label, self.rule.node.start
 
     @property
+    def part(self) -> str:
+        """For a tool that was split, the successor that this is about. A rule is stale for each one separately."""
+        return self.pair.new.name if self.pair and self.pair.is_split else ""
+
+    @property
     def identity(self) -> tuple[object, ...]:
         """A value that stays the same when an edit moves the rule within its file."""
         rule = self.rule
@@ -51,6 +56,7 @@ class StaleRule(Struct, frozen=True):
             rule.entry,
             rule.decision,
             self.name,
+            self.part,
             self.effect,
         )
 
@@ -71,11 +77,11 @@ def find_stale_rules(client: str, policy: Policy, changes: ToolChanges) -> list[
 
 def keep_worst_effects(found: Iterable[StaleRule]) -> list[StaleRule]:
     """Keep the worst effect of each rule on each tool, worst first. A file may count in several policies."""
-    kept: dict[tuple[tuple[str, int], str], StaleRule] = {}
+    kept: dict[tuple[tuple[str, int], str, str], StaleRule] = {}
     for stale in sorted(
         found, key=lambda stale: (AUDIT_EFFECTS.index(stale.effect), stale.place, stale.name)
     ):
-        kept.setdefault((stale.place, stale.name), stale)
+        kept.setdefault((stale.place, stale.name, stale.part), stale)
     return list(kept.values())
 
 

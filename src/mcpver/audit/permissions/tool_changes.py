@@ -12,7 +12,9 @@ from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.diff.contract.hints import compare_hints
 from mcpver.findings.finding import Rename
 from mcpver.findings.subject import FindingSubject
-from mcpver.migrations.declarations import Migrations, Router
+from mcpver.migrations.declarations import Migrations
+from mcpver.migrations.history import History
+from mcpver.migrations.planner import Planner
 from mcpver.protocol.contract import Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.support.json_value import JsonObject, as_object, as_text
@@ -39,6 +41,8 @@ class ToolPair(Struct, frozen=True, eq=False):
     # Whether `new` does not directly succeed a tool of the old version. That holds for a rename in an earlier
     # release, an alias and a replacement.
     is_indirect: bool = False
+    # Whether the tool with the old name was split, so that the other tool is only one of its parts.
+    is_split: bool = False
     becomes_writable: bool = False
     # Why a grant on the old name may not be copied to the new one.
     no_grant_reason: str = ""
@@ -65,23 +69,54 @@ def find_tool_renames(old: Contract | None, new: Contract, declared: ManifestDec
             remove_runtime_changes(old), without_aliases, (), declared.migrations
         ).renames
         renames = [rename for rename in found if rename.kind == "tool" and rename.old != rename.new]
-    declared_renames = _follow_declared_renames(declared, without_aliases.callables("tool"))
-    return renames + [rename for rename in declared_renames if rename.old not in old_definitions]
+    declared_renames = list(_follow_declared_renames(declared, without_aliases.callables("tool")))
+    split_names = {rename.old for rename in declared_renames if rename.when}
+    renames = [rename for rename in renames if rename.old not in split_names]
+    for rename in declared_renames:
+        if rename.old not in old_definitions or (
+            rename.old in split_names and not _were_both_served(rename, old_definitions, without_aliases)
+        ):
+            renames.append(rename)
+    return renames
+
+
+def _were_both_served(rename: Rename, old_definitions: dict[str, JsonObject], new: Contract) -> bool:
+    """Whether a part already stood beside the tool that it was split from, so that no rule has lost anything."""
+    return rename.new in old_definitions and rename.old in new.callables("tool")
+
+
+def _make_planner(declared: ManifestDeclarations, served: dict[str, JsonObject]) -> Planner:
+    # Which tools a name leads to does not depend on any definition.
+    return Planner(declared.migrations, "tool", served, History((), {}))
 
 
 def _follow_declared_renames(
     declared: ManifestDeclarations, served: dict[str, JsonObject]
 ) -> Iterator[Rename]:
-    """Follow each declared old name that is no longer served to the tool that it leads to today."""
-    router = Router(declared.migrations, "tool", served)
-    entries = {entry.old: entry for entry in declared.migrations.rename if entry.kind == "tool"}
-    predecessor_counts = Counter(entry.new for entry in entries.values())
-    for name, entry in entries.items():
-        route = router.route(name)
-        if name not in served and route.target in served:
-            shares_successor = predecessor_counts[entry.new] > 1 or predecessor_counts[route.target] > 1
-            is_merge = bool(route.constants) or shares_successor
-            yield Rename(kind="tool", old=name, new=route.target, confidence=1, declared=True, merge=is_merge)
+    """Follow each declared old name to the tools that it leads to today. Each part of a split is a successor."""
+    planner = _make_planner(declared, served)
+    steps = {(entry.old, entry.new) for entry in declared.migrations.rename if entry.kind == "tool"}
+    predecessor_counts = Counter(new for _, new in steps)
+    for name in planner.names:
+        by_target: dict[str, Rename] = {}
+        for branch in planner.plan(name).branches:
+            if branch.target == name or branch.target not in served:
+                continue
+            shares_successor = any(predecessor_counts[entry.new] > 1 for entry in branch.renames)
+            # A dispatcher has fixed arguments too, which select the operation.
+            is_merge = shares_successor or bool(branch.fixed_arguments())
+            if is_merge or branch.target not in by_target:
+                when = {key: value for entry in branch.renames for key, value in entry.when.items()}
+                by_target[branch.target] = Rename(
+                    kind="tool",
+                    old=name,
+                    new=branch.target,
+                    confidence=1,
+                    declared=True,
+                    merge=is_merge,
+                    when=when,
+                )
+        yield from by_target.values()
 
 
 def find_tool_changes(
@@ -143,18 +178,27 @@ class _ToolPairing:
                 yield ToolPair(self._old_tools[name], self._new_tools[name], "kept", no_grant_reason=reason)
 
     def _pair_renamed(self) -> Iterator[ToolPair]:
+        split_names = {rename.old for rename in self._renames if rename.when}
         for rename in self._renames:
-            successor = self._new_tools[rename.new]
+            successor, is_split = self._new_tools[rename.new], rename.old in split_names
             yield ToolPair(
                 self._old_tools[rename.old],
                 successor,
                 "merged" if _is_merge(rename) else "renamed",
                 is_guess=not rename.declared,
                 is_indirect=rename.old not in self._old_definitions,
+                is_split=is_split,
                 no_grant_reason=self._explain_no_grant(rename),
             )
             if alias := self._new_tools.get(rename.old):
-                yield ToolPair(successor, alias, "aliased", is_guess=not rename.declared, is_indirect=True)
+                yield ToolPair(
+                    successor,
+                    alias,
+                    "aliased",
+                    is_guess=not rename.declared,
+                    is_indirect=True,
+                    is_split=is_split,
+                )
 
     def _explain_no_grant(self, rename: Rename) -> str:
         if _is_merge(rename):
@@ -172,19 +216,20 @@ class _ToolPairing:
 
     def _pair_replaced(self) -> Iterator[ToolPair]:
         """Pair a deprecated tool with its replacement, when the replacement is added or the tool is removed."""
-        router = Router(self._declared.migrations, "tool", self._new_definitions)
+        planner = _make_planner(self._declared, self._new_definitions)
         for entry in self._declared.migrations.deprecate:
-            replacement = router.route(entry.replacement or "").target
-            if entry.tool not in self._old_tools or replacement not in self._new_definitions:
+            if entry.tool not in self._old_tools or not entry.replacement:
                 continue
-            if replacement not in self._old_tools or entry.tool not in self._new_definitions:
-                yield ToolPair(
-                    self._old_tools[entry.tool],
-                    self._new_tools[replacement],
-                    "replaced",
-                    is_indirect=True,
-                    no_grant_reason="it is another tool",
-                )
+            for replacement in planner.plan(entry.replacement).targets:
+                is_news = replacement not in self._old_tools or entry.tool not in self._new_definitions
+                if is_news and replacement in self._new_definitions:
+                    yield ToolPair(
+                        self._old_tools[entry.tool],
+                        self._new_tools[replacement],
+                        "replaced",
+                        is_indirect=True,
+                        no_grant_reason="it is another tool",
+                    )
 
 
 def _is_merge(rename: Rename) -> bool:
@@ -202,13 +247,16 @@ def _mark_newly_writable(pairs: list[ToolPair]) -> list[ToolPair]:
 
 
 def _remove_aliases(contract: Contract, declared: ManifestDeclarations) -> Contract:
-    """Remove the listed aliases, whether the server marks them or only the manifest declares them."""
+    """Remove the listed aliases, whether the server marks them or only the manifest declares them.
+
+    A name that only gave up the parts of a split may still be a tool, so it stays unless it is marked.
+    """
     unmarked = remove_runtime_changes(contract)
     tools = unmarked.callables("tool")
     aliases = {
         entry.old
         for entry in declared.migrations.rename
-        if entry.kind == "tool" and entry.mode == "listed" and entry.new in tools
+        if entry.kind == "tool" and entry.mode == "listed" and entry.new in tools and not entry.when
     }
     return replace(unmarked, tools=tuple(tool for name, tool in tools.items() if name not in aliases))
 

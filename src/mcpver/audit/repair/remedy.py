@@ -54,6 +54,8 @@ def _explain_manual_repair(rule: PermissionRule, pair: ToolPair, is_grant: bool)
         return "it is managed policy"
     if pair.relation == "merged":
         return "it would cover every operation of the merged tool"
+    if pair.relation == "aliased" and pair.is_split:
+        return "it would cover every part of the tool that was split"
     if is_grant and pair.no_grant_reason:
         return pair.no_grant_reason
     if not _SAFE_NAME.fullmatch(pair.new.name):
