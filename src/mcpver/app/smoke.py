@@ -57,7 +57,9 @@ def read_project_sides(project: Project) -> SmokeSides:
         migrations = migrations_in_force(
             case.config.migrations, case.baseline.record.migrations, case.contract
         )
-    change = ServerChange(*build_offers(case.baseline.contract, case.contract), migrations)
+    change = ServerChange(
+        *build_offers(case.baseline.contract, case.contract), migrations, case.baseline.stamp.version
+    )
     return SmokeSides(
         change, (f"{case.config.server.name} {case.baseline.stamp.version}", "now"), project.warnings
     )
@@ -66,13 +68,14 @@ def read_project_sides(project: Project) -> SmokeSides:
 def read_source_sides(
     old: Source, new: Source, settings: SourceSettings, project: Project | None
 ) -> SmokeSides:
-    """Reads two sources. The renames that are followed are those that `project` declares."""
+    """Reads two sources. The migrations that are followed are those that `project` declares."""
     refuse_shared_headers((old, new), settings.headers)
     old_contract, new_contract = read_source(old, settings), read_source(new, settings)
     migrations = project.config.migrations if project else Migrations()
     if project and new.kind == "release":
         migrations = project.contracts.read(project.lineage.named(new.target)).record.migrations
-    change = ServerChange(*build_offers(old_contract, new_contract), migrations)
+    release = project.lineage.named(old.target).version if project and old.kind == "release" else None
+    change = ServerChange(*build_offers(old_contract, new_contract), migrations, release)
     return SmokeSides(change, (old.label, new.label), old_contract.warnings + new_contract.warnings)
 
 
@@ -149,7 +152,8 @@ def smoke_for_gate(
     """Runs a project's prompts, and returns the findings and notes that the gate should add."""
     settings = read_smoke_config(project)
     prompts = read_prompts(Path(settings.prompts))
-    change = ServerChange(*build_offers(case.baseline.contract, case.contract), verdict.migrations)
+    offers = build_offers(case.baseline.contract, case.contract)
+    change = ServerChange(*offers, verdict.migrations, case.baseline.stamp.version)
     if change.is_invisible:
         # A mistake in the file is refused in the change that makes it, not in the next that needs the file.
         change.expectations(prompts)

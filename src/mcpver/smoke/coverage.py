@@ -23,7 +23,8 @@ def describe_gaps(change: ServerChange, outcomes: Sequence[PromptOutcome]) -> It
     changed = [
         name
         for name, tool in change.old.tools.items()
-        if name not in covered and change.new.tools.get(change.successor(name), tool) != tool
+        if name not in covered
+        and any(change.new.tools.get(new, tool) != tool for new in change.successors(name))
     ]
     if changed:
         yield f"Changed, and no prompt expects them: {join_names(changed, 10)}."
@@ -42,7 +43,7 @@ def summarise_by_tool(
     for name in change.old.tools:
         expecting = [outcome for outcome in compared if name in outcome.expectation.old_tools]
         text = _count_statuses(expecting, "reach it")
-        if taken := sum(outcome.rival == change.successor(name) for outcome in compared):
+        if taken := sum(outcome.rival in change.successors(name) for outcome in compared):
             text += f"; it now takes {taken} that it should not"
         if is_ranking and expecting:
             text += " (by the tools' descriptions alone)"

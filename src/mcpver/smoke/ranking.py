@@ -58,7 +58,9 @@ def rank_prompt(change: ServerChange, expectation: Expectation, similarity: Simi
         return PromptOutcome(
             expectation=expectation, status="skipped", remark="a ranking cannot choose no tool"
         )
-    new = _rank_tool(prompt, change.new, (expectation.tool, expectation.replacement), similarity)
+    new = _rank_tool(
+        prompt, change.new, (expectation.tool, *expectation.other_parts, expectation.replacement), similarity
+    )
     if expectation.is_new:
         return PromptOutcome(expectation=expectation, status="new", new=new.result)
     old = _rank_tool(prompt, change.old, (*expectation.old_tools, expectation.replacement), similarity)

@@ -42,11 +42,13 @@ ModelReply: TypeAlias = tuple[ModelCall, ...]
 
 
 class Expectation(Struct, frozen=True, kw_only=True):
-    """What a case expects, translated into the candidate's names."""
+    """What a case expects, translated into the candidate's terms."""
 
     case: SmokeCase
     tool: str | None
     arguments: JsonObject = {}
+    # If the tool was split and the case selects no part: the other parts, with their expected arguments.
+    other_parts: dict[str, JsonObject] = {}
     # Declared to take the place of a deprecated tool, and so as right as that.
     replacement: str | None = None
     # The tools that did this job in the baseline. A new tool has none.

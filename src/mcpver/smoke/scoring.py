@@ -91,11 +91,10 @@ class ReplyScorer:
         target = self._forwarded(call).name
         if target == expectation.replacement:
             return ReplyGrade(True)
-        if target != expectation.tool:
+        if target != expectation.tool and target not in expectation.other_parts:
             return ReplyGrade(False, f"called {shorten(call.name, _LONGEST_NAME)}", call.name)
-        return ReplyGrade(
-            True, self._check_arguments(expectation.arguments, call) if expectation.arguments else ""
-        )
+        expected = expectation.other_parts.get(target, expectation.arguments)
+        return ReplyGrade(True, self._check_arguments(expected, call) if expected else "")
 
     def _check_arguments(self, expected: JsonObject, call: ModelCall) -> str:
         schema = self._schemas[call.name]
