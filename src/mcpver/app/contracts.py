@@ -56,7 +56,7 @@ def compare(
     old_contract, new_contract = (
         side if isinstance(side, Contract) else capture(side) for side in (old, new)
     )
-    return compare_contracts(old_contract, new_contract, open_enums, _read_declared_migrations(new_contract))
+    return compare_contracts(old_contract, new_contract, open_enums, read_declared_migrations(new_contract))
 
 
 def compare_sources(
@@ -84,7 +84,7 @@ def compare_sources(
         from mcpver.diff.contract.contracts import compare_contracts
 
         comparison = compare_contracts(
-            old_contract, new_contract, open_enums, _read_declared_migrations(new_contract)
+            old_contract, new_contract, open_enums, read_declared_migrations(new_contract)
         )
     return ComparedSources(comparison, old_contract, new_contract)
 
@@ -94,7 +94,7 @@ def _import_comparison() -> None:
     importlib.import_module("mcpver.diff.contract.contracts")
 
 
-def _read_declared_migrations(contract: Contract) -> "Migrations | None":
+def read_declared_migrations(contract: Contract) -> "Migrations | None":
     """Give the migrations that a release declares, so that its renames need not be guessed."""
     if not contract.declared_migrations:
         return None

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
 from functools import partial
-from itertools import starmap
 from typing import Literal
 
 from msgspec.structs import replace
 
+from mcpver.app.contracts import read_declared_migrations
 from mcpver.app.replay_request import ReplayRequest
 from mcpver.config.manifest_file import decode_manifest
 from mcpver.config.tables import ReplayConfig
 from mcpver.findings.finding import Comparison, FailOn
+from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
 from mcpver.render.report import Report
@@ -83,7 +84,10 @@ def _prepare_planner(request: ReplayRequest, contract: Contract) -> tuple[CallPl
     if baseline and request.is_baseline_a_guess and not _is_the_same_server(baseline, contract):
         baseline = None
     options = request.options
-    planner = CallPlanner(contract, baseline, manifest, options, applies_migrations=bool(request.manifest))
+    release = request.baseline_release if baseline else None
+    planner = CallPlanner(
+        contract, baseline, manifest, options, applies_migrations=bool(request.manifest), release=release
+    )
     name = manifest.name if manifest else ""
     return planner, _build_server_hints(options.server_key, [contract, baseline or contract], name)
 
@@ -163,11 +167,16 @@ def count_affected_calls(
     paths: Sequence[str],
     key: str | None,
     name: str = "",
+    migrations: Migrations | None = None,
 ) -> Comparison:
-    """Adds to each change of an input the number of recorded calls that it would affect."""
+    """Adds to each change of an input the number of recorded calls that it would affect.
+
+    The default `migrations` are those that `new` declares, if it is a release.
+    """
+    declared = migrations or read_declared_migrations(new) or Migrations()
     transcripts = Transcripts(paths)
     _, counted = transcripts.read_with(
-        partial(add_impact, comparison, old, new), _build_server_hints(key, [old, new], name)
+        partial(add_impact, comparison, old, new, declared), _build_server_hints(key, [old, new], name)
     )
     refuse_unread_lines(transcripts)
     return counted
@@ -205,7 +214,9 @@ def _describe_intentions(
             yield f"warning: {flag} {pattern} names no tool{hint}"
     if server and not known.is_named(server):
         yield f"Taking the calls of {server} for this server's, because it has their tools; --server-key chooses"
-    targets = set(filter(None, starmap(planner.target_to_execute, transcripts.names_of(server))))
+    targets: set[str] = set()
+    for name, forwarded in transcripts.names_of(server):
+        targets.update(planner.list_targets_to_execute(name, forwarded))
     for kind, is_reader in (("read-only", True), ("allowed to write", False)):
         if chosen := sorted(name for name in targets if planner.only_reads(name) == is_reader):
             yield f"Executing, as {kind}: {', '.join(chosen)}"

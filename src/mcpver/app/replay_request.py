@@ -10,6 +10,7 @@ from mcpver.app.project import Project, ProjectOptions
 from mcpver.app.publishing.served_manifest import expected_manifest
 from mcpver.config.manifest_file import read_manifest
 from mcpver.config.tables import FILE_NAME, ReplayConfig
+from mcpver.migrations.baseline_planner import find_matching_release
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
 from mcpver.replay.transcripts.calls import Transcripts
@@ -29,6 +30,8 @@ class ReplayRequest(Struct, frozen=True, kw_only=True):
     transcripts: Transcripts
     options: ReplayConfig
     baseline: Contract | None = None
+    # The baseline's version, if it is known to be a release of this server.
+    baseline_release: str | None = None
     # It was found nearby, and may be another server's.
     is_baseline_a_guess: bool = False
     manifest: Manifest | None = None
@@ -62,17 +65,21 @@ def build_replay_request(
     assert source
     transcripts = Transcripts(options.transcripts)
     old_contract = project.baseline.contract if project and project.baseline else None
+    old_release = project.baseline.stamp.version if project and project.baseline else None
+    served_manifest = _choose_manifest(manifest, chosen_project)
     if baseline and not release:
         refuse_shared_headers((source, parse_source(baseline)), settings.headers)
         old_contract = read_source(parse_source(baseline), settings)
+        old_release = find_matching_release(served_manifest, old_contract) if served_manifest else None
     return ReplayRequest(
         source=source,
         settings=source_settings,
         transcripts=transcripts,
         options=replace(options, diff_mode=diff_mode or options.diff_mode),
         baseline=old_contract,
+        baseline_release=old_release,
         is_baseline_a_guess=not (chosen_project or baseline),
-        manifest=_choose_manifest(manifest, chosen_project),
+        manifest=served_manifest,
         shows_values=shows_values,
     )
 

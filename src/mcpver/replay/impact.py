@@ -1,18 +1,19 @@
 """Counts the recorded calls that each change to an input would reject, and says whose they are."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from mcpver.clients.tool_names import sanitize_name
-from mcpver.findings.finding import Comparison, Finding, Rename
+from mcpver.findings.finding import Comparison, Finding
+from mcpver.migrations.baseline_planner import BaselinePlanner
+from mcpver.migrations.declarations import Conversion, Migration, Migrations, NameChange, ParameterChange
+from mcpver.migrations.declared_paths import read_path
+from mcpver.migrations.plan import Branch, ConvertedCall, Plan
 from mcpver.protocol.contract import Contract
 from mcpver.replay.recorded_call import RecordedCall, has_worked
 from mcpver.replay.results.evidence import CallEvidence
-from mcpver.rewrite.arguments import MoveLevels, RefusedError, apply_moves, find_destination, plan_moves
 from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
-from mcpver.support.errors import McpverError
 from mcpver.support.field_path import EACH_ITEM, FieldPath, path_as_pointer
 from mcpver.support.json_value import Json, JsonObject, pointer_keys
 from mcpver.support.phrasing import join_names
@@ -31,13 +32,20 @@ _INPUT_RULES = _PARAMETER_RULES | _VALIDATION_RULES
 
 
 def add_impact(
-    comparison: Comparison, old: Contract, new: Contract, calls: Iterable[RecordedCall]
+    comparison: Comparison,
+    old: Contract,
+    new: Contract,
+    migrations: Migrations,
+    calls: Iterable[RecordedCall],
 ) -> Comparison:
-    """Returns the comparison with the number of affected calls on each finding about a tool's input."""
-    renames = {rename.old: rename for rename in comparison.renames if rename.kind == "tool"}
+    """Returns the comparison with the number of affected calls on each finding about a tool's input.
+
+    A call that a conversion keeps working, without a pin, is not affected.
+    """
     old_tools, new_tools = old.callables("tool"), new.callables("tool")
+    planner = BaselinePlanner(_choose_migrations(comparison, migrations), old_tools, new_tools)
     impacts = {
-        name: _ToolImpact(findings, old_tools.get(name), new_tools, renames.get(name))
+        name: _ToolImpact(findings, old_tools.get(name), new_tools, planner.plan_for_anyone(name))
         for name, findings in _group_by_tool(comparison.findings).items()
     }
     by_spelling = {sanitize_name(name): impact for name, impact in impacts.items()} | impacts
@@ -52,6 +60,23 @@ def add_impact(
     counted = {finding.fingerprint: finding for impact in impacts.values() for finding in impact.add_counts()}
     findings = tuple(counted.get(finding.fingerprint, finding) for finding in comparison.findings)
     return replace(comparison, findings=findings)
+
+
+def _choose_migrations(comparison: Comparison, declared: Migrations) -> Migrations:
+    """Leaves out the conversions that have ended, and adds the guessed renames, which the findings assume."""
+    entries: list[Migration] = [
+        entry for entry in declared.entries() if not (isinstance(entry, Conversion) and entry.retired)
+    ]
+    for rename in comparison.renames:
+        if rename.kind != "tool":
+            continue
+        if rename.old != rename.new and not rename.declared:
+            entries.append(
+                NameChange(rename.old, rename.new, "error", "tool", rename.params, rename.constants)
+            )
+        else:
+            entries += [ParameterChange(rename.old, old, rename.params[old]) for old in rename.guessed_params]
+    return Migrations.of(entries)
 
 
 def _group_by_tool(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
@@ -72,34 +97,32 @@ class _ToolImpact:
         findings: list[Finding],
         old_tool: JsonObject | None,
         new_tools: dict[str, JsonObject],
-        rename: Rename | None,
+        plan: Plan,
     ) -> None:
         self._findings = findings
         self._calls = 0
         self._evidence = {finding.fingerprint: CallEvidence() for finding in findings}
         self._old_paths = {finding.fingerprint: _parse_pointer(finding.path) for finding in findings}
-        self._fixed_arguments = rename.constants if rename else {}
-        self._moves: MoveLevels = ()
-        with suppress(McpverError):
-            self._moves = plan_moves(rename.params if rename else {})
+        self._plan = plan
+        self._old_schema = (old_tool or {}).get("inputSchema")
         self._old_checker = _build_checker(old_tool)
-        self._new_checker = _build_checker(new_tools.get(rename.new if rename else findings[0].name))
-        # Where the new schema would report a fault, for the findings that only validation can confirm.
-        self._new_paths = {
-            finding.fingerprint: find_destination(self._old_paths[finding.fingerprint], self._moves)
-            for finding in findings
-            if finding.rule in _VALIDATION_RULES
-        }
+        self._new_checkers = {target: _build_checker(new_tools.get(target)) for target in plan.targets}
+        # The findings that only validation can confirm.
+        self._validated = [finding.fingerprint for finding in findings if finding.rule in _VALIDATION_RULES]
 
     def observe(self, call: RecordedCall, sent: JsonObject, received: JsonObject) -> None:
         """Counts one call. `received` is what the old server got, after a proxy's migrations."""
         self._calls += 1
+        converted = self._plan.convert_call(received)
         affected: set[str] = set()
-        if self._new_paths and not call.obstacle:
-            for path in self._find_new_faults(received):
-                affected.update(self._find_responsible(path, received))
+        if self._validated and not call.obstacle:
+            affected.update(self._find_rejecting(converted, received))
+        kept_paths = [] if converted.refusal else self._list_converted_paths(converted.used)
         for finding in self._findings:
-            if self._affects(finding, sent if finding.rule == "migration-ended" else received):
+            is_kept = _is_within(self._old_paths[finding.fingerprint], kept_paths)
+            if not is_kept and self._affects(
+                finding, sent if finding.rule == "migration-ended" else received
+            ):
                 affected.add(finding.fingerprint)
         for fingerprint in affected:
             self._evidence[fingerprint].add(call)
@@ -141,31 +164,55 @@ class _ToolImpact:
             return any(path[-1] in holder for holder in holders)
         return any(path[-1] not in holder for holder in holders)
 
-    def _find_new_faults(self, arguments: JsonObject) -> list[FieldPath]:
+    def _list_converted_paths(self, used: Iterable[Migration]) -> list[FieldPath]:
+        """The old paths whose values these migrations carry over. A dropped value loses its effect."""
+        return [
+            read_path(entry.path, self._old_schema)
+            for entry in used
+            if isinstance(entry, Conversion) and not entry.drop
+        ]
+
+    def _find_rejecting(self, converted: ConvertedCall, arguments: JsonObject) -> Iterator[str]:
+        """Finds the findings for which a conversion, or the new schema, refuses the call."""
+        if converted.branch is None:
+            selectors = [condition.path for branch in self._plan.branches for condition in branch.conditions]
+            yield from (key for key in self._validated if self._old_paths[key] in selectors)
+        elif converted.refusal:
+            # The last migration that was tried is the one that refused.
+            refused = self._list_converted_paths(converted.used[-1:])
+            yield from (key for key in self._validated if _is_within(self._old_paths[key], refused))
+        else:
+            for fault in self._find_new_faults(converted.branch, converted.arguments, arguments):
+                yield from self._find_responsible(converted.branch, fault, arguments)
+
+    def _find_new_faults(
+        self, branch: Branch, forwarded: JsonObject, arguments: JsonObject
+    ) -> list[FieldPath]:
         """Finds the places where the new schema refuses the call, and the old one did not."""
-        try:
-            forwarded = apply_moves(arguments, self._moves, set()) | self._fixed_arguments
-            faults = self._new_checker.faults(forwarded)
-        except RefusedError:
-            return []
+        faults = self._new_checkers[branch.target].faults(forwarded)
         if not faults:
             return []
         old_faults = {
-            (find_destination(_fault_path(fault), self._moves), fault.reason)
+            (branch.find_destination(_fault_path(fault)), fault.reason)
             for fault in self._old_checker.faults(arguments)
         }
         return [
             _fault_path(fault) for fault in faults if (_fault_path(fault), fault.reason) not in old_faults
         ]
 
-    def _find_responsible(self, fault: FieldPath, arguments: JsonObject) -> list[str]:
+    def _find_responsible(self, branch: Branch, fault: FieldPath, arguments: JsonObject) -> list[str]:
         """The findings closest above a fault. If a whole union is refused, those inside it that the call uses."""
-        depths = {key: len(path) for key, path in self._new_paths.items() if fault[: len(path)] == path}
+        new_paths = {key: branch.find_destination(self._old_paths[key]) for key in self._validated}
+        depths = {key: len(path) for key, path in new_paths.items() if fault[: len(path)] == path}
         if depths:
             deepest = max(depths.values())
             return [key for key, depth in depths.items() if depth == deepest]
-        inside = [key for key, path in self._new_paths.items() if path[: len(fault)] == fault]
+        inside = [key for key, path in new_paths.items() if path[: len(fault)] == fault]
         return [key for key in inside if _find_values(arguments, self._old_paths[key])]
+
+
+def _is_within(path: FieldPath, parents: list[FieldPath]) -> bool:
+    return any(path[: len(parent)] == parent for parent in parents)
 
 
 def _build_checker(tool: JsonObject | None) -> ValueChecker:

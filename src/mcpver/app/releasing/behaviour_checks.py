@@ -43,7 +43,13 @@ def run_behaviour_checks(
     if paths := project.options.transcripts or options.transcripts:
         key = project.options.server_key or options.server_key
         comparison = count_affected_calls(
-            comparison, gate.baseline.contract, gate.contract, paths, key, gate.config.server.name
+            comparison,
+            gate.baseline.contract,
+            gate.contract,
+            paths,
+            key,
+            gate.config.server.name,
+            verdict.migrations,
         )
     return replace(
         verdict,
@@ -72,8 +78,9 @@ def _replay_for_gate(
             notes=(f"Replay: nothing was executed, because {source.label} is only a contract.",)
         )
     record = first_record(gate.contract, UNRELEASED, verdict.migrations)
+    releases = [stamp.version for stamp in gate.lineage.up_to(gate.baseline.stamp)]
     manifest = build_manifest(
-        gate.config.server.name, UNRELEASED, releases=(), record=record, surfaces=gate.config.surface
+        gate.config.server.name, UNRELEASED, releases=releases, record=record, surfaces=gate.config.surface
     )
     request = ReplayRequest(
         source=source,
@@ -81,6 +88,7 @@ def _replay_for_gate(
         transcripts=Transcripts(options.transcripts),
         options=options,
         baseline=gate.baseline.contract,
+        baseline_release=gate.baseline.stamp.version,
         manifest=manifest,
     )
     # The gate itself reports migrations that do not fit, and they may not be servable.

@@ -13,7 +13,14 @@ from mcpver.replay.results.exact import ExactComparer
 from mcpver.replay.results.findings_collector import ReplayCollector
 from mcpver.replay.results.ignoring import IgnoredPaths
 from mcpver.replay.results.key_privacy import KeyPrivacy
-from mcpver.replay.results.outcome import STRUCTURED, TEXT, UNMARKED, CallOutcome, describe_lost_json
+from mcpver.replay.results.outcome import (
+    STRUCTURED,
+    TEXT,
+    UNMARKED,
+    CallOutcome,
+    describe_lost_json,
+    read_outcome,
+)
 from mcpver.replay.results.structural import StructuralComparer
 from mcpver.replay.runner.id_tracking import IdDoubt
 from mcpver.replay.runner.planning import PreparedCall
@@ -48,6 +55,8 @@ class ExecutedCall(Struct, gc=False):
     new: CallOutcome = CallOutcome()
     # Where both worked.
     pair: ResultPair | None = None
+    # Why the result cannot be taken back to the form in which it was recorded.
+    conversion_error: str = ""
 
 
 class CallJudge:
@@ -59,12 +68,12 @@ class CallJudge:
         options: ReplayConfig,
         old_tools: dict[str, JsonObject] | None = None,
     ) -> None:
-        self._tools, self._is_exact = tools, options.diff_mode == "exact"
+        self._is_exact = options.diff_mode == "exact"
         self._keys = KeyPrivacy(tools, old_tools or {})
         self.collector = ReplayCollector(self._keys)
         self.ignored = IgnoredPaths(options.ignore)
         self._has_ignores = bool(options.ignore)
-        self._outputs: dict[str, ValueChecker] = {}
+        self._outputs: dict[tuple[str, str], ValueChecker] = {}
         self._comparers: dict[str, StructuralComparer | ExactComparer] = {}
 
     def judge_by_schema(self, call: RecordedCall, plan: PreparedCall) -> bool:
@@ -98,6 +107,9 @@ class CallJudge:
             if old_error is not None and _TEMPORARY_ERROR.search(old_error):
                 return "it failed in the same way when it was recorded"
             self.collector.add(call, "call-fails", _FAILURES[failure])
+        elif executed.conversion_error:
+            message = f"runs, but its result cannot be converted back: {executed.conversion_error}"
+            self.collector.add(call, "call-fails", message)
         elif new.error is not None:
             return "" if old_error is not None else self._judge_new_error(executed)
         elif old_error is not None:
@@ -126,7 +138,7 @@ class CallJudge:
 
     def _check_output(self, executed: ExecutedCall) -> None:
         call, old = executed.call, executed.old
-        schema = self._tools.get(executed.plan.target, {}).get("outputSchema")
+        schema = executed.plan.answer_schema
         if "structuredContent" in executed.answer.reply["result"]:
             if schema is not None:
                 self._check_against_schema(executed, schema)
@@ -138,13 +150,16 @@ class CallJudge:
             self.collector.add(call, "structured-content-missing", "no longer returns structuredContent")
 
     def _check_against_schema(self, executed: ExecutedCall, schema: Json) -> None:
-        call, target, result = executed.call, executed.plan.target, executed.answer.reply["result"]
-        if target not in self._outputs:
-            self._outputs[target] = ValueChecker(schema)
+        call, result = executed.call, executed.answer.reply["result"]
+        route = (executed.plan.name, executed.plan.target)
+        if route not in self._outputs:
+            self._outputs[route] = ValueChecker(schema)
         # If no proxy added a notice, every key is the server's own, and its schema must allow it.
         has_notice = NOTICES in as_object(result.get("_meta"))
-        structured = executed.new.structured if has_notice else result["structuredContent"]
-        faults = self._outputs[target].faults(structured)
+        structured = (
+            read_outcome(executed.answer.reply).structured if has_notice else result["structuredContent"]
+        )
+        faults = self._outputs[route].faults(structured)
         if faults:
             self._keys.count_results(call, {STRUCTURED: structured})
         for fault in faults:
@@ -167,7 +182,7 @@ class CallJudge:
             pair.old = self.ignored.remove_from(call.name, pair.old)
             pair.new = self.ignored.remove_from(call.name, pair.new)
         if call.name not in self._comparers:
-            schema = self._tools.get(executed.plan.target, {}).get("outputSchema")
+            schema = executed.plan.recorded_schema
             comparer = ExactComparer(schema) if self._is_exact else StructuralComparer(call.name, schema)
             self._comparers[call.name] = comparer
         self._comparers[call.name].observe(pair)

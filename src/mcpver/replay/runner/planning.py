@@ -8,8 +8,12 @@ from msgspec import Struct
 
 from mcpver.clients.tool_names import sanitize_name
 from mcpver.config.tables import ReplayConfig
+from mcpver.migrations.baseline_planner import BaselinePlanner
+from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.manifest import Manifest
+from mcpver.migrations.plan import Branch, ConvertedCall, Plan
 from mcpver.protocol.contract import Contract
+from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.replay.recorded_call import INTERACTIVE, RecordedCall
 from mcpver.replay.result import NOT_READ_ONLY, NOT_READ_ONLY_IN_BASELINE
 from mcpver.rewrite.aliases import build_current_view
@@ -18,11 +22,12 @@ from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.view import NameView
 from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
 from mcpver.support.field_path import FieldPath
-from mcpver.support.json_value import JsonObject, as_object
+from mcpver.support.json_value import Json, JsonObject, as_object
 
 # Reasons why a call is not executed. They appear in reports.
 SKIPPED = "named by --skip"
 UNSERVED = "no longer served"
+UNCONVERTIBLE = "its arguments cannot be converted"
 MAY_WRITE = (NOT_READ_ONLY, NOT_READ_ONLY_IN_BASELINE, SKIPPED)
 
 
@@ -42,12 +47,15 @@ class PreparedCall(Struct, gc=False):
     ignored: list[FieldPath] = []
     # The baseline is known, so the faults and the ignored arguments are new.
     has_baseline: bool = False
+    # The way that the call goes, if replay itself must take the result back along it.
+    result_branch: Branch | None = None
+    # What the server's answer must conform to, and what describes the result in the recorded form.
+    answer_schema: Json = None
+    recorded_schema: Json = None
 
 
 class CallPlanner:
-    """Routes each recorded call through the migrations, checks its arguments, and decides whether it may
-    run.
-    """
+    """Runs each recorded call through its plan, checks its arguments, and decides whether it may run."""
 
     def __init__(
         self,
@@ -57,13 +65,23 @@ class CallPlanner:
         options: ReplayConfig,
         *,
         applies_migrations: bool,
+        release: str | None = None,
     ) -> None:
-        """With `applies_migrations`, the planner rewrites each call. Otherwise the server does that
-        itself.
+        """With `applies_migrations`, the planner converts each call. Otherwise the server does that itself.
+
+        `release` is the baseline's version, if it is known. The recorded calls are then its callers'.
         """
         self.tools = candidate.callables("tool")
         self.old_tools = baseline.callables("tool") if baseline else None
         self._options, self._applies_migrations = options, applies_migrations
+        self._plans = BaselinePlanner(
+            manifest.migrations if manifest else Migrations(),
+            self.old_tools or {},
+            remove_runtime_changes(candidate).callables("tool") if manifest else self.tools,
+            # A server that converts calls itself does not know which release they were recorded on.
+            release if applies_migrations else None,
+            manifest,
+        )
         self._view = build_current_view(manifest) if manifest else NameView([])
         self._catalogue = Catalogue(self._view)
         self._catalogue.note("tool", list(candidate.tools), is_first=True)
@@ -74,19 +92,16 @@ class CallPlanner:
         self._obstacle = cache(self._find_obstacle)
         self._surface_names = _list_surface_names(manifest) if manifest else set()
 
-    def target_to_execute(self, name: str, forwarded: str | None) -> str | None:
-        """The server's tool that a call by this name would run."""
-        start = (
-            forwarded
-            if forwarded and self._needs_forwarding(name, forwarded)
-            else self._restore_spelling(name)
-        )
-        entry = self._view.entries.get(("tool", start))
-        target = resolve_call(self._view, self._catalogue, "tool", start, {}).target
-        is_refused = (
-            entry is not None and bool(entry.refusal) and ("tool", start) not in self._catalogue.shadowed
-        )
-        return None if is_refused or self._obstacle(name, start, target) else target
+    def list_targets_to_execute(self, name: str, forwarded: str | None) -> list[str]:
+        """The server's tools that calls by this name may run. Only a split has several."""
+        start = self._restore_spelling(name)
+        if forwarded and self._needs_forwarding(name, forwarded):
+            start = forwarded
+        return [
+            branch.target
+            for branch in self._plans.plan_for_baseline(start).branches
+            if not _has_ended(branch) and not self._obstacle(name, start, branch.target)
+        ]
 
     def only_reads(self, target: str) -> bool:
         """Whether the server marks this tool as read-only."""
@@ -97,23 +112,45 @@ class CallPlanner:
         name, arguments = self._restore_spelling(call.name), call.arguments
         if call.forwarded and self._needs_forwarding(name, call.forwarded[0]):
             name, arguments = call.forwarded
-        routed = resolve_call(self._view, self._catalogue, "tool", name, arguments)
-        target, forwarded = routed.target, as_object(routed.forwarded)
+        migration_plan = self._plans.plan_for_baseline(name)
+        converted = migration_plan.convert_call(arguments)
+        target, forwarded = converted.branch.target if converted.branch else name, converted.arguments
         plan = (
             PreparedCall(target, forwarded, target)
             if self._applies_migrations
             else PreparedCall(name, arguments, target)
         )
+        self._choose_output_schemas(plan, migration_plan, converted.branch)
         plan.obstacle = call.obstacle or self._obstacle(call.name, name, target)
-        if routed.refusal:
+        if ending := self._explain_ending(name, arguments, converted):
             plan.obstacle = call.obstacle or UNSERVED
-            plan.refusal = f"the migrations refuse it: {routed.refusal}"
+            plan.refusal = f"the migrations refuse it: {ending}"
+        elif converted.refusal:
+            plan.obstacle = call.obstacle or UNCONVERTIBLE
+            plan.refusal = f"the migrations refuse it: {converted.refusal}"
         elif target not in self.tools:
             missing = "the tool" if target == name else f"its successor {target}"
             plan.refusal = f"{missing} is not listed"
         elif call.obstacle in ("", INTERACTIVE):
             self._check_arguments(plan, name, arguments, forwarded)
         return plan
+
+    def _explain_ending(self, name: str, arguments: JsonObject, converted: ConvertedCall) -> str:
+        """Gives the error that the runtime has for a name or parameter that is no longer forwarded, or ""."""
+        has_ended = converted.branch is not None and _has_ended(converted.branch)
+        if has_ended or any(migration.retired for migration in converted.used):
+            return resolve_call(self._view, self._catalogue, "tool", name, arguments).refusal
+        return ""
+
+    def _choose_output_schemas(self, plan: PreparedCall, migration_plan: Plan, branch: Branch | None) -> None:
+        plan.answer_schema = plan.recorded_schema = self.tools.get(plan.target, {}).get("outputSchema")
+        converts_results = branch is not None and bool(branch.result_steps)
+        if converts_results or len(migration_plan.branches) > 1:
+            plan.recorded_schema = (self.old_tools or {}).get(migration_plan.name, {}).get("outputSchema")
+        if converts_results and self._applies_migrations:
+            plan.result_branch = branch
+        elif converts_results:
+            plan.answer_schema = self.tools.get(plan.name, {}).get("outputSchema")
 
     def _restore_spelling(self, name: str) -> str:
         return self._spellings.get(name, name)
@@ -162,6 +199,11 @@ class CallPlanner:
             return ""
         old = [self.old_tools[name] for name in names if name in self.old_tools]
         return "" if old and all(map(_is_read_only, old)) else NOT_READ_ONLY_IN_BASELINE
+
+
+def _has_ended(branch: Branch) -> bool:
+    """Whether the name that was called only answers with an error."""
+    return any(rename.retired or rename.mode == "error" for rename in branch.renames[:1])
 
 
 def _is_read_only(tool: JsonObject) -> bool:
