@@ -15,13 +15,25 @@ from helpers.running import ROOT, assert_refused, scripted
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.event_stream import EventSplitter
 from mcpver.rewrite.aliases import build_current_view, build_surface_view
-from mcpver.rewrite.arguments import RefusedError, add_fixed_arguments, apply_moves, plan_moves
 from mcpver.rewrite.calls import resolve_call
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.lists import rewrite_page
-from mcpver.rewrite.pins import build_pinned_view
-from mcpver.rewrite.schemas import rename_for_caller
+from mcpver.rewrite.pins.builder import build_pinned_view
 from mcpver.support.errors import McpverError
+
+
+def alias_view(**rename):
+    return build_current_view(manifest_with(rename=[{"from": "a", "to": "c", "mode": "listed", **rename}]))
+
+
+def surface_view(params):
+    """`params` has the server's path for each of the customer's."""
+    pairs = {own: theirs for theirs, own in params.items()}
+    return build_surface_view(manifest_with(surfaces={"acme": {"params": {"c": pairs}}}), "acme")
+
+
+def listed_schema(view, server_schema):
+    return rewrite_page(view, "tool", [tool("c", "", server_schema)], ())[-1]["inputSchema"]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +60,7 @@ from mcpver.support.errors import McpverError
 )
 def test_arguments_move(params, given, expected):
     original = copy.deepcopy(given)
-    assert apply_moves(given, plan_moves(params), set()) == expected
+    assert called(alias_view(params=params), "a", **given) == ("c", expected)
     assert given == original
 
 
@@ -62,14 +74,13 @@ def test_arguments_move(params, given, expected):
     ],
 )
 def test_two_values_for_one_parameter_are_refused(params, given):
-    with pytest.raises(RefusedError, match="different values"):
-        apply_moves(given, plan_moves(params), set())
+    assert "different values" in called(alias_view(params=params), "a", **given)
 
 
 def test_a_constant_wins_in_any_spelling_and_at_any_depth():
     given = {"METHOD": "destroy", "method": "destroy", "o": {"Dry": False, "k": 1}, "p": 3}
     constants = {"method": "get", "o.dry": True, "p.q": 1}
-    assert add_fixed_arguments(given, constants) == {
+    assert called(alias_view(set=constants), "a", **given)[1] == {
         "method": "get",
         "o": {"k": 1, "dry": True},
         "p": {"q": 1},
@@ -77,14 +88,13 @@ def test_a_constant_wins_in_any_spelling_and_at_any_depth():
 
 
 def test_a_constant_wins_under_any_spelling_of_its_parent():
-    assert add_fixed_arguments({"o": {}, "O": {"dry": False}}, {"o.dry": True}) == {"o": {"dry": True}}
+    assert called(alias_view(set={"o.dry": True}), "a", o={}, O={"dry": False})[1] == {"o": {"dry": True}}
 
 
 @pytest.mark.parametrize("given", [{"Owner": 1}, {"ROWS": [{"code": 1}]}, {"rows": [{"sku": 1, "Code": 2}]}])
 def test_a_hidden_parameter_is_refused_in_any_case_of_letters(given):
     params = {"driver": "owner", "rows[].sku": "rows[].code"}
-    with pytest.raises(RefusedError, match="There is no parameter"):
-        apply_moves(given, plan_moves(params, exclusive=params), set())
+    assert "There is no parameter" in called(surface_view(params), "c", **given)
 
 
 def random_object(chance, depth, path):
@@ -109,15 +119,15 @@ def random_object(chance, depth, path):
 @pytest.mark.parametrize("seed", range(100))
 def test_the_listed_schema_is_the_inverse_of_the_moves(seed):
     ((old_schema, old_call), (new_schema, new_call)), params = random_object(random.Random(seed), 3, "")
-    levels = plan_moves(params, params)
-    assert apply_moves(old_call, levels, set()) == new_call
-    assert rename_for_caller(new_schema, levels, ()) == old_schema
+    view = alias_view(params=params)
+    assert called(view, "a", **old_call) == ("c", new_call)
+    assert listed_schema(view, new_schema) == old_schema
 
 
 def test_a_shared_definition_changes_only_where_it_was_renamed():
     node = {"$ref": "#/$defs/Node"}
     schema = {**record(a=node, b=node), "$defs": {"Node": closed("new", new=STRING, next=node), "Unused": {}}}
-    shown = rename_for_caller(schema, plan_moves({"a.old": "a.new"}, ["a.old"]), ())
+    shown = listed_schema(surface_view({"a.old": "a.new"}), schema)
     jsonschema.validate({"a": {"old": "x", "next": {"new": "y"}}, "b": {"new": "z"}}, shown)
     assert (list(shown["$defs"]), list(shown["properties"]["a"]["properties"])) == (["Node"], ["old", "next"])
 
@@ -146,6 +156,7 @@ def test_chains_and_retired_names():
         )
     )
     assert called(view, "a", x=1, op="destroy") == ("c", {"z": 1, "method": "get"})
+    assert called(view, "a", method="destroy", METHOD="destroy") == ("c", {"method": "get"})
     assert called(view, "b").startswith("b has been renamed. Use c instead, with")
     assert called(view, "c", y=1) == "The parameter y has been renamed. Use z."
     assert called(view, "d") == "d became e. e has been removed. Use c instead."
@@ -222,7 +233,10 @@ def test_a_pin_knows_nested_parameters(tmp_path):
         more=record("m", m=STRING),
     )
     view, gaps = pin_between(tmp_path, old, new)
-    assert gaps == ["t has lost the parameter rows[].z", "t now requires a, which was optional"]
+    assert [gap.text for gap in gaps if gap.needs_partial] == [
+        "t has lost the parameter rows[].z",
+        "t now requires a, which was optional",
+    ]
     assert "force" not in json.dumps(rewrite_page(view, "tool", [tool("t", "", new)], ()))
     assert called(view, "t", rows=[{"x": 1}, {"Force": 1}]) == "t has no parameter force in this version."
     assert called(view, "t", Rows=[{"force": 1}]) == "t has no parameter force in this version."
@@ -255,7 +269,9 @@ def test_a_pin_keeps_the_aliases_that_its_release_had(manifest):
     assert called(view, "drop_parcel") == "drop_parcel has been renamed. Use cancel_parcel instead."
     assert {"get_parcel", "client_ref"} <= {use.old_param or use.old_name for use in view.watched()}
     page = [tool("parcel_action", "", record()), tool("find_parcels", "", record(sender_id=STRING))]
-    assert rewrite_page(view, "tool", page, ()) == page
+    listed = {one["name"]: one["inputSchema"] for one in rewrite_page(view, "tool", page, ())}
+    assert list(listed) == ["parcel_action", "find_parcels"]
+    assert "client_ref" not in json.dumps(listed)
 
 
 def test_a_pin_is_checked_against_the_server_even_before_a_release(tmp_path):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from mcpver.migrations.manifest import Manifest
 from mcpver.rewrite.aliases import build_current_view, build_surface_view
-from mcpver.rewrite.pins import build_pinned_view
+from mcpver.rewrite.pins.builder import PinGap, build_pinned_view
 from mcpver.rewrite.rewriter import Rewriter
 from mcpver.rewrite.view import NameView
 from mcpver.serve.runtime.callers import CallerLabeller
@@ -131,18 +131,23 @@ class _RewriterBuilder:
 
 def _build_pin(manifest: Manifest, version: str, is_partial: bool, warn: Callable[[str], None]) -> NameView:
     view, gaps = build_pinned_view(manifest, version)
-    reasons = gaps[:_MAX_REASONS]
-    if len(gaps) > _MAX_REASONS:
-        reasons.append(f"and {len(gaps) - _MAX_REASONS} more")
-    if gaps and not is_partial:
+    missing = [gap for gap in gaps if gap.needs_partial]
+    if missing and not is_partial:
         raise McpverError(
-            f"{view.pin} cannot be pinned, for the reasons below; declare the missing renames, "
+            f"{view.pin} cannot be pinned, for the reasons below; declare the missing renames and conversions, "
             "or serve the rest with --partial",
-            "\n".join(reasons),
+            "\n".join(_list_reasons(missing)),
         )
-    for reason in reasons:
+    for reason in _list_reasons(gaps):
         warn(f"not served of {view.pin}: {reason}")
     return view
+
+
+def _list_reasons(gaps: list[PinGap]) -> list[str]:
+    reasons = [gap.text for gap in gaps[:_MAX_REASONS]]
+    if len(gaps) > _MAX_REASONS:
+        reasons.append(f"and {len(gaps) - _MAX_REASONS} more")
+    return reasons
 
 
 def _build_counters(

@@ -73,6 +73,13 @@ class History:
                 return found
         return None
 
+    def latest_definition(self, kind: str, name: str) -> JsonObject | None:
+        """Gives the definition that a name has in the latest state that is known."""
+        found = None
+        for _, changes in self._changes:
+            found = changes.get(kind, {}).get(name, found)
+        return found
+
 
 def list_definition_changes(contracts: Iterable[tuple[str, Contract]]) -> dict[str, DefinitionChanges]:
     """Gives, for each release in order, the definitions that differ from those of the one before."""

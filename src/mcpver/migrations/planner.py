@@ -10,6 +10,9 @@ from mcpver.migrations.declarations import Conversion, Migrations, NameChange, P
 from mcpver.migrations.history import History
 from mcpver.migrations.hop import Hop, compile_hop
 from mcpver.migrations.plan import Branch, Plan
+from mcpver.migrations.steps.moves import MoveValues, find_destination
+from mcpver.migrations.steps.supply import FixValue
+from mcpver.support.field_path import FieldPath
 
 _ParameterMigration: TypeAlias = ParameterChange | Conversion
 # Splits of splits multiply.
@@ -33,6 +36,10 @@ class Planner:
                 self._changes.setdefault(change.tool, []).append(change)
 
     @property
+    def history(self) -> History:
+        return self._history
+
+    @property
     def names(self) -> list[str]:
         """Every name that has a rename, a renamed parameter or a conversion."""
         return list(self._renames | self._changes)
@@ -44,7 +51,8 @@ class Planner:
         A chain that leads nowhere, or in a circle, ends at a target that is not served.
         """
         position = None if release is None else self._history.position(release)
-        return Plan(self._kind, name, tuple(self._follow(name, position, ())[:MAX_BRANCHES]))
+        branches = self._follow(name, position, ())[:MAX_BRANCHES]
+        return Plan(self._kind, name, tuple(map(_let_fixed_arguments_win, branches)))
 
     def _follow(self, name: str, known: float | None, visited: tuple[str, ...]) -> list[Branch]:
         """`known` is the position of the release whose form the call has, if that is known."""
@@ -133,6 +141,29 @@ def _as_known_already(hop: Hop, *, keeps_conversions: bool) -> Hop:
         parameter_changes=tuple(c for c in hop.parameter_changes if not (c.retired and keeps_conversions)),
         conversions=tuple(entry for entry in hop.conversions if keeps_conversions and not entry.retired),
     )
+
+
+def _let_fixed_arguments_win(branch: Branch) -> Branch:
+    """Marks the moves that carry a fixed argument, so that a caller cannot override it under its later name."""
+    fixed: list[FieldPath] = []
+    steps = []
+    for planned in branch.steps:
+        step = planned.step
+        if isinstance(step, MoveValues) and fixed:
+            moves = tuple(
+                replace(move, overwrites=_carries(step.parents + move.old, fixed)) for move in step.moves
+            )
+            steps.append(replace(planned, step=replace(step, moves=moves)))
+        else:
+            steps.append(planned)
+        fixed = [find_destination(path, [step]) for path in fixed]
+        if isinstance(step, FixValue):
+            fixed.append(step.path)
+    return replace(branch, steps=tuple(steps))
+
+
+def _carries(source: FieldPath, paths: list[FieldPath]) -> bool:
+    return any(path[: len(source)] == source for path in paths)
 
 
 def _concatenate(first: Branch, second: Branch) -> Branch:

@@ -2,16 +2,22 @@
 
 from msgspec import Struct
 
-from mcpver.rewrite.arguments import RefusedError, add_fixed_arguments, apply_moves, contains_path
-from mcpver.rewrite.catalogue import Catalogue
+from mcpver.migrations.plan import ConvertedCall
+from mcpver.migrations.schema_lookup import keyword_at
+from mcpver.migrations.steps.moves import Nest
+from mcpver.migrations.steps.supply import SupplyDefault
+from mcpver.rewrite.catalogue import Catalogue, ListedDefinition
+from mcpver.rewrite.hidden_names import contains_path
 from mcpver.rewrite.notices import Notice
-from mcpver.rewrite.unquoted_paths import format_step
-from mcpver.rewrite.view import NameView, ViewEntry
+from mcpver.rewrite.old_parameters import find_origin
+from mcpver.rewrite.schema_checks import SchemaCheck, describe_faults
+from mcpver.rewrite.usage_counts import UsageKey
+from mcpver.rewrite.view import Forwarding, NameView, OldParameter, ViewEntry
 from mcpver.support.json_value import Json, JsonObject, as_object
 from mcpver.support.phrasing import shorten
 
 
-class ResolvedCall(Struct, frozen=True):
+class ResolvedCall(Struct, kw_only=True):
     """A call as the caller sent it and as the server gets it, with any notices or refusal."""
 
     kind: str
@@ -22,7 +28,9 @@ class ResolvedCall(Struct, frozen=True):
     target: str
     forwarded: Json
     entry: ViewEntry | None = None
-    old_parameters: tuple[str, ...] = ()
+    # None if no branch of its entry takes the call.
+    forwarding: Forwarding | None = None
+    old_parameters: tuple[OldParameter, ...] = ()
     notices: tuple[Notice, ...] = ()
     refusal: str = ""
 
@@ -31,28 +39,57 @@ class ResolvedCall(Struct, frozen=True):
         """Whether the server gets something other than what the caller sent."""
         return self.target != self.name or self.forwarded is not self.arguments
 
+    @property
+    def old_name(self) -> str:
+        """The name under which the call counts as deprecated use. It is empty for a current name."""
+        if self.forwarding:
+            return self.forwarding.old_name
+        return self.name if self.entry and self.entry.is_old else ""
+
+    def list_parameter_uses(self) -> list[UsageKey]:
+        """Lists the keys under which its renamed parameters and conversions are counted, each once."""
+        if not (self.entry and self.forwarding):
+            return []
+        name, build = self.entry.declared_name, self.forwarding.build_usage_key
+        return list(dict.fromkeys(build(self.kind, name, parameter) for parameter in self.old_parameters))
+
+    def list_old_inputs(self) -> list[SchemaCheck]:
+        """Lists the input schemas that its caller may hold, if it is an old caller and they are known."""
+        if self.forwarding and self.forwarding.old_input:
+            return [self.forwarding.old_input]
+        return [parameter.old_input for parameter in self.old_parameters if parameter.old_input]
+
 
 def resolve_call(view: NameView, catalogue: Catalogue, kind: str, name: str, arguments: Json) -> ResolvedCall:
     """Decides where a call goes, with which arguments, and what its caller is told.
 
     The same call always resolves in the same way, because a server may bind the rounds of one call together.
+    With an empty catalogue, nothing is checked against what the server lists.
     """
-    entry = None if (kind, name) in catalogue.shadowed else view.entries.get((kind, name))
+    call = ResolvedCall(kind=kind, name=name, arguments=arguments, target=name, forwarded=arguments)
+    entry = call.entry = None if (kind, name) in catalogue.shadowed else view.entries.get((kind, name))
     if entry is None:
-        return ResolvedCall(
-            kind, name, arguments, name, arguments, refusal=_explain_unknown_name(view, kind, name)
-        )
-    old_names: set[str] = set()
-    try:
-        forwarded, refusal = _rewrite_arguments(entry, arguments, catalogue, old_names), ""
-    except RefusedError as error:
-        forwarded, refusal = arguments, str(error)
-    used = {old: parameter for old, parameter in entry.old_parameters.items() if old in old_names}
-    retirements = [parameter.refusal for parameter in used.values() if parameter.refusal]
-    if retirements:
-        refusal = " ".join(retirements)
-    notices = (*entry.notices, *(parameter.notice for parameter in used.values() if parameter.notice))
-    return ResolvedCall(kind, name, arguments, entry.target, forwarded, entry, tuple(used), notices, refusal)
+        call.refusal = _explain_unknown_name(view, kind, name)
+        return call
+    given = as_object(arguments)
+    converted = view.plans[kind, name].convert_call(given)
+    forwarding = call.forwarding = entry.find_forwarding(converted.branch)
+    if forwarding is None:
+        call.target, call.refusal = entry.forwardings[0].branch.target, converted.refusal
+        return call
+    call.target = forwarding.branch.target
+    call.notices = forwarding.notices
+    if forwarding.old_parameters:
+        _add_old_parameters(call, forwarding, converted)
+    listed = catalogue.find(kind, call.target)
+    call.refusal = _find_refusal(call, forwarding, converted, listed)
+    if call.refusal:
+        return call
+    if converted.arguments is not given:
+        call.forwarded = converted.arguments
+    if listed.input:
+        _check_against_server(call, forwarding, listed.input)
+    return call
 
 
 def depends_on_list(view: NameView, call: ResolvedCall) -> bool:
@@ -62,27 +99,63 @@ def depends_on_list(view: NameView, call: ResolvedCall) -> bool:
         return False
     if entry.is_old and not view.pin:
         return True
-    if entry.has_open_output and call.notices:
+    forwarding = call.forwarding
+    if forwarding is None:
+        return False
+    if call.list_old_inputs() or (forwarding.has_open_output and call.notices):
         return True
-    return entry.parameters is not None and not as_object(call.arguments).keys() <= entry.parameters
+    pinned = forwarding.pinned_parameters
+    return pinned is not None and not as_object(call.arguments).keys() <= pinned.accepted
 
 
-def _rewrite_arguments(entry: ViewEntry, arguments: Json, catalogue: Catalogue, old_names: set[str]) -> Json:
-    """Returns the arguments for the server, or the very same object if nothing changes."""
-    if entry.refusal:
-        raise RefusedError(entry.refusal)
-    if not isinstance(arguments, dict | None):
-        raise RefusedError("The arguments must be an object.")
-    _refuse_newer_parameters(entry, arguments or {}, catalogue)
-    forwarded = apply_moves(arguments or {}, entry.moves, old_names)
-    for path in entry.hidden_paths:
-        if contains_path(forwarded, path):
-            raise RefusedError(f"{entry.name} has no parameter {format_step(path[-1])} in this version.")
-    return (
-        add_fixed_arguments(forwarded, entry.fixed_arguments)
-        if old_names or entry.fixed_arguments
-        else arguments
+def _add_old_parameters(call: ResolvedCall, forwarding: Forwarding, converted: ConvertedCall) -> None:
+    used = {migration.key for migration in converted.used}
+    call.old_parameters = tuple(
+        [found for key, found in forwarding.old_parameters.items() if found.is_of_result or key in used]
     )
+    call.notices += tuple([parameter.notice for parameter in call.old_parameters if parameter.notice])
+
+
+def _find_refusal(
+    call: ResolvedCall, forwarding: Forwarding, converted: ConvertedCall, listed: ListedDefinition
+) -> str:
+    """Gives the most helpful reason not to forward a call, or the empty string."""
+    if forwarding.refusal:
+        return forwarding.refusal
+    if not isinstance(call.arguments, dict | None):
+        return "The arguments must be an object."
+    if retirements := [parameter.refusal for parameter in call.old_parameters if parameter.refusal]:
+        return " ".join(retirements)
+    if refusal := _explain_newer_parameter(call, forwarding, listed) or converted.refusal:
+        return refusal
+    for refused in forwarding.refused_paths:
+        if contains_path(converted.arguments, refused.path):
+            return refused.refusal
+    return ""
+
+
+def _check_against_server(call: ResolvedCall, forwarding: Forwarding, new_input: SchemaCheck) -> None:
+    """Refuses a call that was valid for its old caller, and that the server's own schema would refuse."""
+    old_inputs = call.list_old_inputs()
+    forwarded = call.forwarded or {}
+    if not old_inputs or not (faults := new_input.list_faults(forwarded)):
+        return
+    if all(old_input.list_faults(call.arguments or {}) for old_input in old_inputs):
+        return
+    # Generators mark a parameter that has a default as required, and their servers fill it in.
+    for fault in faults:
+        default = keyword_at(new_input.schema, fault.path, "default")
+        if fault.path and default is not None:
+            forwarded = SupplyDefault(fault.path, default=default).apply(forwarded)
+    faults = new_input.list_faults(forwarded)
+    if not faults:
+        call.forwarded = forwarded
+        return
+    steps = forwarding.branch.applied_steps
+    in_callers_terms = [type(fault)(find_origin(fault.path, steps), fault.reason) for fault in faults]
+    cause = describe_faults(in_callers_terms, "the call")
+    call.forwarded = call.arguments
+    call.refusal = f"The server no longer takes this call of {call.name}, so it was not made: {cause}."
 
 
 def _explain_unknown_name(view: NameView, kind: str, name: str) -> str:
@@ -95,17 +168,22 @@ def _explain_unknown_name(view: NameView, kind: str, name: str) -> str:
     )
 
 
-def _refuse_newer_parameters(entry: ViewEntry, arguments: JsonObject, catalogue: Catalogue) -> None:
-    """Refuses a parameter that was added after the pinned release.
+def _explain_newer_parameter(call: ResolvedCall, forwarding: Forwarding, listed: ListedDefinition) -> str:
+    """Returns the refusal for a parameter that was added after the pinned release, if the call has one.
 
     A key that the server does not declare either is not a newer name, and passes as it always did.
     """
-    if entry.parameters is None or not (unknown := arguments.keys() - entry.parameters):
-        return
-    declared = catalogue.find(entry.kind, entry.target).parameters
-    newer = {
-        name.casefold() for name in (*entry.newer_parameters, *declared) if name not in entry.fixed_arguments
-    }
-    if refused := sorted(name for name in unknown if name.casefold() in newer):
-        own = ", ".join(sorted(entry.parameters - entry.unlisted_parameters)) or "none"
-        raise RefusedError(f"{entry.name} has no parameter {refused[0]} in this version. It has: {own}.")
+    pinned = forwarding.pinned_parameters
+    arguments: JsonObject = call.arguments or {}
+    if pinned is None or not (unknown := arguments.keys() - pinned.accepted):
+        return ""
+    names = pinned.hidden
+    # Inside a dispatcher's arguments, a key cannot reach the dispatcher's own parameters.
+    if not any(isinstance(step, Nest) for step in forwarding.branch.applied_steps):
+        names |= listed.parameters
+    newer = {name.casefold() for name in names - pinned.fixed}
+    refused = sorted(name for name in unknown if name.casefold() in newer)
+    if not refused:
+        return ""
+    own = ", ".join(sorted(pinned.listed)) or "none"
+    return f"{call.name} has no parameter {refused[0]} in this version. It has: {own}."

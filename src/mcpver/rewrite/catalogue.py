@@ -2,10 +2,12 @@
 
 from msgspec import Struct
 
+from mcpver.migrations.history import schema_of
 from mcpver.protocol.contract import TOOLS
 from mcpver.protocol.meta_keys import ADDED
 from mcpver.protocol.output_notice import has_room_for_notice
 from mcpver.rewrite.published import INFO_TOOL
+from mcpver.rewrite.schema_checks import SchemaCheck, find_schema_check
 from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import Json, as_object
 
@@ -17,6 +19,12 @@ class ListedDefinition(Struct, frozen=True):
     has_room_for_notice: bool = False
     # The server serves its migrations itself, and this is one of its aliases.
     is_alias: bool = False
+    # Callers who are listed the same schema share its check.
+    input: SchemaCheck | None = None
+    output: SchemaCheck | None = None
+
+
+_UNLISTED = ListedDefinition()
 
 
 class Catalogue:
@@ -46,17 +54,20 @@ class Catalogue:
             entry = view.entries.get((kind, name))
             if not (entry or name in view.targets or name == INFO_TOOL["name"]):
                 continue
+            input_schema = schema_of(kind, definition)
             self.listed[kind, name] = ListedDefinition(
-                frozenset(as_object(as_object(definition.get("inputSchema")).get("properties"))),
+                frozenset(as_object(as_object(input_schema).get("properties"))),
                 has_room_for_notice(definition.get("outputSchema")),
                 ADDED in as_object(definition.get("_meta")),
+                find_schema_check(input_schema),
+                find_schema_check(definition.get("outputSchema")),
             )
             if entry and entry.is_old and not view.pin:
                 self.shadowed.add((kind, name))
 
     def find(self, kind: str, name: str) -> ListedDefinition:
         """Returns what is known of a name, or an empty definition if it is not listed."""
-        return self.listed.get((kind, name)) or ListedDefinition()
+        return self.listed.get((kind, name)) or _UNLISTED
 
     def has_own_old_name(self, kind: str, name: str) -> bool:
         """Whether the server still has a real tool or prompt, and not an alias, under this old name."""

@@ -1,30 +1,48 @@
 """A page of tools or prompts, as a view shows it."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 
-from msgspec.structs import replace
-
-from mcpver.protocol.contract import TOOLS, prompt_as_tool
+from mcpver.migrations.history import schema_of
+from mcpver.migrations.steps.schema_editing import remove_property, without_unused_definitions
+from mcpver.protocol.contract import TOOLS
 from mcpver.protocol.meta_keys import ADDED, ORIGINAL
 from mcpver.rewrite import notices
-from mcpver.rewrite.arguments import MoveLevels
-from mcpver.rewrite.schemas import keep_parameters, rename_for_caller
-from mcpver.rewrite.unquoted_paths import parse_unquoted_path
-from mcpver.rewrite.view import NameView, ViewEntry
+from mcpver.rewrite.old_parameters import list_steps_to_undo
+from mcpver.rewrite.view import Listing, NameView, ViewEntry
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 
+_WORDING = ("description", "title")
 _WORD = re.compile(r"[A-Za-z_][\w-]*")
 
 
 def rewrite_page(
-    view: NameView, kind: str, page: list[Json], shadowed: Container[tuple[str, str]]
+    view: NameView,
+    kind: str,
+    page: list[Json],
+    shadowed: Container[tuple[str, str]],
+    on_earlier_pages: Container[tuple[str, str]] = (),
 ) -> list[Json]:
     """Returns one page of the server's list as the view shows it.
 
     An alias stands beside its target, so a caller who cannot list the target does not see the alias.
+    A name that was split stands beside the first of its parts.
     """
-    return [shown for definition in page for shown in _show_definition(view, kind, definition, shadowed)]
+    definitions = {TOOLS.name_of(definition): definition for definition in page}
+    passed: set[str] = set()
+    shown = []
+    for definition in page:
+        name = TOOLS.name_of(definition)
+        if not view.pin and ((kind, name) not in view.entries or (kind, name) in shadowed):
+            shown.append(reword_descriptions(definition, view.shown_names))
+        for entry in view.listed_for(kind, name):
+            others = [target for target in entry.listed_targets if target != name]
+            is_shown_already = any(other in passed or (kind, other) in on_earlier_pages for other in others)
+            if not is_shown_already and (view.pin or (kind, entry.name) not in shadowed):
+                target = _with_shared_hints(definition, [definitions.get(other) for other in others])
+                shown.append(_build_definition(view, entry, target))
+        passed.add(name)
+    return shown
 
 
 def reword_descriptions(value: Json, shown_names: dict[str, str]) -> Json:
@@ -47,61 +65,74 @@ def reword_descriptions(value: Json, shown_names: dict[str, str]) -> Json:
 
 
 def build_shown_schema(entry: ViewEntry, target_schema: JsonObject) -> JsonObject:
-    """Builds the input schema that callers of this entry are shown."""
-    if entry.old_definition:
-        schema = _read_input_schema(entry.kind, entry.old_definition) or {"type": "object"}
-    else:
-        hidden = [*map(parse_unquoted_path, entry.fixed_arguments), *entry.hidden_paths]
-        schema = rename_for_caller(target_schema, _find_listed_moves(entry), hidden)
-    if entry.parameters is None:
-        return schema
-    return keep_parameters(schema, entry.parameters - entry.unlisted_parameters)
+    """Builds the input schema that callers of this entry hold."""
+    first = entry.forwardings[0]
+    if entry.listing is None and first.old_input:
+        return first.old_input.schema
+    listing = entry.listing or Listing(undone_steps=list_steps_to_undo(first.branch, ()))
+    if listing.old_definition:
+        return schema_of(entry.kind, listing.old_definition) or {"type": "object"}
+    return _undo_steps(target_schema, listing)
 
 
-def _read_input_schema(kind: str, definition: JsonObject) -> JsonObject:
-    tool = prompt_as_tool(definition) if kind == "prompt" else definition
-    return as_object(tool.get("inputSchema"))
+def with_input_schema(kind: str, definition: JsonObject, schema: JsonObject) -> JsonObject:
+    """Gives a tool's definition with another input schema, or a prompt's with the arguments of that schema."""
+    if schema == (schema_of(kind, definition) or {}):
+        return definition
+    if kind == "prompt":
+        return definition | {"arguments": _as_prompt_arguments(schema)}
+    return definition | {"inputSchema": without_unused_definitions(schema)}
 
 
-def _show_definition(
-    view: NameView, kind: str, definition: Json, shadowed: Container[tuple[str, str]]
-) -> Iterator[Json]:
-    """Yields what the view lists in place of one of the server's definitions."""
-    name = TOOLS.name_of(definition)
-    if not view.pin and ((kind, name) not in view.entries or (kind, name) in shadowed):
-        yield reword_descriptions(definition, view.shown_names)
-    for entry in view.listed_for(kind, name):
-        if view.pin or (kind, entry.name) not in shadowed:
-            yield _build_definition(view, entry, definition)
+def _undo_steps(schema: JsonObject, listing: Listing) -> JsonObject:
+    for path in listing.hidden_paths:
+        schema = remove_property(schema, path)
+    for step in reversed(listing.undone_steps):
+        schema = step.inverse().convert_schema(schema)
+    return schema
+
+
+def _with_shared_hints(definition: Json, other_parts: list[Json]) -> Json:
+    """Keeps only the safety hints that every part of a split has. A client assumes the worst for the rest."""
+    if not other_parts or "annotations" not in definition:
+        return definition
+    others = [as_object(as_object(part).get("annotations")) for part in other_parts]
+    hints = as_object(definition["annotations"]).items()
+    shared = {key: value for key, value in hints if all(other.get(key) == value for other in others)}
+    return definition | {"annotations": shared}
 
 
 def _build_definition(view: NameView, entry: ViewEntry, target: JsonObject) -> JsonObject:
-    """Builds an entry's definition. The output schema and safety hints stay the target's, since it is what runs."""
+    """Builds an entry's definition. The safety hints stay the target's, since it is what runs."""
+    listing = entry.listing
+    assert listing
     shown = target | {"name": entry.name}
-    if entry.name != entry.target:
-        shown = _without_target_name(shown, entry)
-    if entry.old_definition:
-        shown = {key: value for key, value in shown.items() if key not in ("description", "title")}
-        shown |= {
-            key: entry.old_definition[key] for key in ("description", "title") if key in entry.old_definition
-        }
-    own = _read_input_schema(entry.kind, shown)
-    if (schema := build_shown_schema(entry, own)) != own:
-        shown |= (
-            {"arguments": _as_prompt_arguments(schema)} if entry.kind == "prompt" else {"inputSchema": schema}
-        )
-    if not entry.old_definition:
-        moves = (move for level in _find_listed_moves(entry) for move in level if move.is_exclusive)
-        shown = reword_descriptions(shown, view.shown_names | {move.new[-1]: move.old[-1] for move in moves})
-    shown = notices.add_to_definition(shown, entry.notices)
+    if entry.name != target["name"]:
+        shown = _without_target_name(shown, target["name"])
+    old = listing.old_definition
+    schema = build_shown_schema(entry, schema_of(entry.kind, shown) or {})
+    if old is None:
+        shown = with_input_schema(entry.kind, shown, schema)
+    shown = reword_descriptions(shown, view.shown_names | listing.shown_words)
+    if old is not None:
+        shown = _take_fields(with_input_schema(entry.kind, shown, schema), old, ("outputSchema",))
+        if listing.has_old_description:
+            shown = _take_fields(shown, old, _WORDING)
+    shown = notices.add_to_definition(shown, listing.notices)
     if view.pin or shown == target:
         return shown
     return _mark_as_changed(view, entry, shown, target)
 
 
+def _take_fields(shown: JsonObject, old: JsonObject, keys: tuple[str, ...]) -> JsonObject:
+    """Gives a definition with these fields as the old one has them, and without those that it lacks."""
+    kept = {key: value for key, value in shown.items() if key not in keys}
+    return kept | {key: old[key] for key in keys if key in old}
+
+
 def _mark_as_changed(view: NameView, entry: ViewEntry, shown: JsonObject, target: JsonObject) -> JsonObject:
     """Notes in `_meta` what mcpver changed, so that the gate can see the bare server behind a URL."""
-    if entry.name != entry.target:
+    if entry.name != target["name"]:
         mark: JsonObject = {ADDED: True}
     elif (
         "description" in shown and shown["description"] != target.get("description") and not view.shown_names
@@ -112,30 +143,12 @@ def _mark_as_changed(view: NameView, entry: ViewEntry, shown: JsonObject, target
     return shown | {"_meta": as_object(shown.get("_meta")) | mark}
 
 
-def _find_listed_moves(entry: ViewEntry) -> MoveLevels:
-    """Finds the moves whose old names the listed schema shows.
-
-    An old parameter of a current name is accepted, and not listed. An alias lists only its old parameters.
-    """
-    levels = []
-    for level in entry.moves:
-        listed = []
-        for move in level:
-            if entry.parameters is not None:
-                if move.declared_old not in entry.unlisted_parameters:
-                    listed.append(move)
-            elif move.is_exclusive or (entry.is_old and move.declared_old not in entry.old_parameters):
-                listed.append(replace(move, is_exclusive=True))
-        levels.append(tuple(listed))
-    return tuple(levels)
-
-
-def _without_target_name(shown: JsonObject, entry: ViewEntry) -> JsonObject:
+def _without_target_name(shown: JsonObject, target: str) -> JsonObject:
     """Replaces the target's name in titles, where generators put it."""
     result = dict(shown)
     for key in ("inputSchema", "outputSchema", "annotations"):
         if title := as_text(as_object(shown.get(key)).get("title")):
-            result[key] = shown[key] | {"title": title.replace(entry.target, entry.name)}
+            result[key] = shown[key] | {"title": title.replace(target, shown["name"])}
     return result
 
 
@@ -144,7 +157,7 @@ def _as_prompt_arguments(schema: JsonObject) -> list[JsonObject]:
         {
             "name": name,
             **{k: v for k, v in fields.items() if k != "type"},
-            "required": name in schema["required"],
+            "required": name in schema.get("required", ()),
         }
         for name, fields in schema["properties"].items()
     ]

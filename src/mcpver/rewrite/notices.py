@@ -6,6 +6,7 @@ from datetime import date
 import msgspec
 from msgspec import Struct
 
+from mcpver.migrations.declarations import Conversion
 from mcpver.protocol.meta_keys import NOTICES, STRUCTURED_NOTICE
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 from mcpver.support.phrasing import shorten
@@ -25,10 +26,22 @@ class Notice(Struct, frozen=True, omit_defaults=True):
     sunset: date | None = None
 
 
-def build_name_notice(name: str, replacement: str | None, sunset: date | None, how: str = "") -> Notice:
-    """Builds the notice for a deprecated tool or prompt. `how` says how the arguments change."""
+def build_name_notice(
+    name: str, replacement: str | None, sunset: date | None, how: str = "", condition: str = ""
+) -> Notice:
+    """Builds the notice for a deprecated tool or prompt.
+
+    `how` says how the arguments change, and `condition` which calls of a split are meant.
+    """
     advice = f" Use {replacement} instead{how}." if replacement else ""
-    return Notice(f"Deprecated: {name} {_describe_sunset(sunset)}.{advice}", name, None, replacement, sunset)
+    message = f"Deprecated: {name}{condition} {_describe_sunset(sunset)}.{advice}"
+    return Notice(message, name, None, replacement, sunset)
+
+
+def build_conversion_notice(name: str, conversion: Conversion, subject: str, change: str) -> Notice:
+    """Builds the notice that says what was converted in a call, or in its result."""
+    message = f"Deprecated: {subject} {_describe_sunset(conversion.sunset)}. Converted: {change}."
+    return Notice(message, name, conversion.path, conversion.to, conversion.sunset)
 
 
 def build_parameter_notice(name: str, old: str, new: str, sunset: date | None) -> Notice:

@@ -45,12 +45,12 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
     for target, names in shown["tool"].items():
         tool = known.get(target) or ManifestTool(target, "1.0.0", UNRELEASED, False)
         tools += [_describe_tool(tool, name, view, visible["tool"]) for name in names]
-    routers = {kind: manifest.router(kind) for kind in KINDS}
+    planners = {kind: manifest.planner(kind) for kind in KINDS}
 
     def is_visible(kind: str, name: str | None) -> bool:
         if not name or view.pin:
             return False
-        return routers[kind].route(name).target in visible[kind]
+        return visible[kind].issuperset(planners[kind].plan(name).targets)
 
     entries = _keep_visible_migrations(manifest, is_visible)
     definitions = {}
@@ -66,9 +66,11 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
         definitions=definitions,
         surfaces={},
         names={},
+        history={},
         open_outputs=msgspec.UNSET,
     )
-    return {key: v for key, v in msgspec.to_builtins(public).items() if key not in ("surfaces", "names")}
+    private = ("surfaces", "names", "history")
+    return {key: value for key, value in msgspec.to_builtins(public).items() if key not in private}
 
 
 def _keep_visible_migrations(
@@ -76,8 +78,7 @@ def _keep_visible_migrations(
 ) -> list[Migration]:
     kept: list[Migration] = []
     for entry in manifest.migrations.entries():
-        _, kind, name, _ = entry.key
-        if not is_visible(kind, name):
+        if not is_visible(entry.key.kind, entry.key.name):
             continue
         if isinstance(entry, Deprecation) and not is_visible("tool", entry.replacement):
             kept.append(replace(entry, replacement=None))

@@ -14,13 +14,13 @@ from mcpver.protocol.http_headers import Headers
 from mcpver.protocol.meta_keys import ADDED
 from mcpver.protocol.paging import EndlessListError, Pager
 from mcpver.protocol.replies import RpcReply
-from mcpver.rewrite.arguments import RefusedError
 from mcpver.rewrite.calls import ResolvedCall, depends_on_list, resolve_call
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.completions import find_prompt_to_complete, rewrite_completion_params
 from mcpver.rewrite.known_schemas import KnownSchemas
 from mcpver.rewrite.lists import build_shown_schema, reword_descriptions, rewrite_page
 from mcpver.rewrite.published import INFO_TOOL, build_manifest_resource, build_public_manifest
+from mcpver.rewrite.results.conversion import ResultConversion, find_result_conversion
 from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import Json, JsonObject, as_object, encode_json, encode_json_file
 
@@ -53,6 +53,7 @@ class RequestHandling(Struct, kw_only=True):
     answer: RpcReply | None = None
     edit: ReplyEdit | None = None
     call: ResolvedCall | None = None
+    result_conversion: ResultConversion | None = None
     # The call's notices may go into `structuredContent` too.
     has_room_for_notice: bool = False
     # HTTP headers to set. One whose value is None is dropped.
@@ -168,13 +169,23 @@ class Rewriter:
             answer = yield from self._answer_info(params, catalogue)
             if answer:
                 return RequestHandling(answer=answer)
-        handling = RequestHandling(call=call, has_room_for_notice=self._has_room_for_notice(call, catalogue))
-        if not call.is_rewritten:
+        return (yield from self._forward_call(call, params, catalogue, headers if has_name_header else None))
+
+    def _forward_call(
+        self, call: ResolvedCall, params: JsonObject, catalogue: Catalogue, headers: Headers | None
+    ) -> MayAskServer[RequestHandling]:
+        """`headers` are given only if they repeat the call."""
+        handling = RequestHandling(call=call)
+        if call.forwarding is None:
             return handling
-        handling.params = params | {"name": call.target}
-        if call.forwarded is not None:
-            handling.params["arguments"] = call.forwarded
-        if headers and has_name_header:
+        handling.has_room_for_notice = self._has_room_for_notice(call, catalogue)
+        handling.result_conversion = find_result_conversion(call, catalogue.find(call.kind, call.target))
+        if call.is_rewritten:
+            handling.params = params | {"name": call.target}
+            if call.forwarded is not None:
+                handling.params["arguments"] = call.forwarded
+        # A caller who holds an old schema sends the headers that it asked for, even if the call is unchanged.
+        if headers and (call.is_rewritten or call.forwarding.old_input):
             return (yield from self._rewrite_headers(handling, call, params, headers))
         return handling
 
@@ -202,8 +213,8 @@ class Rewriter:
     def _has_room_for_notice(self, call: ResolvedCall, catalogue: Catalogue) -> bool:
         """Whether both output schemas allow a notice: a client may validate against the old or the new one."""
         return (
-            call.entry is not None
-            and call.entry.has_open_output
+            call.forwarding is not None
+            and call.forwarding.has_open_output
             and self._is_current(catalogue, call.kind)
             and catalogue.find(call.kind, call.target).has_room_for_notice
         )
@@ -234,7 +245,8 @@ class Rewriter:
             return handling
         shown = build_shown_schema(call.entry, schema)
         given, forwarded = (shown, call.arguments), (schema, call.forwarded)
-        if header := http_headers.first_mismatch(headers, given, forwarded, is_listed=call.entry.is_listed):
+        is_listed = call.entry.listing is not None
+        if header := http_headers.first_mismatch(headers, given, forwarded, is_listed=is_listed):
             return RequestHandling(answer=http_headers.make_mismatch_reply(header))
         handling.headers |= {
             header: None for side in (shown, schema) for header, _ in http_headers.find_argument_headers(side)
@@ -251,12 +263,13 @@ class Rewriter:
         if not isinstance(page, list):
             return None
         is_first, is_last = params.get("cursor") is None, result.get("nextCursor") is None
+        on_earlier_pages = () if is_first else set(catalogue.listed)
         self.known.note(section.kind, page)
         catalogue.note(section.kind, page, is_first=is_first)
         self._warn_of_old_names(catalogue)
         if is_first and is_last:
             catalogue.read_at[section.kind] = changes
-        shown = rewrite_page(self.view, section.kind, page, catalogue.shadowed)
+        shown = rewrite_page(self.view, section.kind, page, catalogue.shadowed, on_earlier_pages)
         if self._has_info_tool and section is TOOLS and is_last and _INFO_KEY not in catalogue.listed:
             shown.append(INFO_TOOL)
         # The tag on one page may stand for the other pages too.
@@ -351,10 +364,9 @@ class Rewriter:
         if prompt is None:
             return RequestHandling()
         call = yield from self._resolve("prompt", *prompt, params, catalogue)
-        try:
-            return RequestHandling(params=rewrite_completion_params(params, call))
-        except RefusedError as error:
-            return RequestHandling(answer=replies.make_refusal_reply("prompt", params, str(error)))
+        if call.refusal:
+            return RequestHandling(answer=replies.make_refusal_reply("prompt", params, call.refusal))
+        return RequestHandling(params=rewrite_completion_params(params, call))
 
 
 def _without_tag(result: JsonObject) -> JsonObject:

@@ -2,19 +2,88 @@
 
 from msgspec import Struct
 
-from mcpver.rewrite.arguments import MoveLevels
+from mcpver.migrations.declarations import MigrationKey
+from mcpver.migrations.plan import Branch, Plan
+from mcpver.migrations.steps.step import Step
 from mcpver.rewrite.notices import Notice
+from mcpver.rewrite.schema_checks import SchemaCheck
 from mcpver.rewrite.usage_counts import UsageKey
 from mcpver.support.field_path import FieldPath
 from mcpver.support.json_value import JsonObject
 
 
-class OldParameter(Struct, frozen=True):
-    """What a caller who sends a renamed parameter is told."""
+class OldParameter(Struct, frozen=True, kw_only=True):
+    """What becomes of a call that needs one renamed parameter, or one conversion."""
 
+    # The tool or prompt and the path that the migration names. Its use is counted under them.
+    tool: str
+    path: str
     notice: Notice | None = None
     # Set once it is retired.
     refusal: str = ""
+    # Every call needs it, because it converts the result.
+    is_of_result: bool = False
+    # For a conversion: the input schema before it.
+    old_input: SchemaCheck | None = None
+
+
+class RefusedPath(Struct, frozen=True):
+    """A place in the forwarded arguments at which a pinned call may have no value, and what its caller is told."""
+
+    path: FieldPath
+    refusal: str
+
+
+class PinnedParameters(Struct, frozen=True, kw_only=True):
+    """The names at the top of a pinned call's arguments."""
+
+    listed: frozenset[str]
+    # Also those that were already old in the pinned release.
+    accepted: frozenset[str]
+    # Names that the migrations mention, and that the pinned release did not have.
+    hidden: frozenset[str]
+    # A caller's value for one of these is replaced, so it needs no refusal.
+    fixed: frozenset[str]
+
+
+class Forwarding(Struct, frozen=True, kw_only=True):
+    """How the calls of one branch of a plan are served."""
+
+    branch: Branch
+    # The name under which a call counts as deprecated use. It is empty for a current name.
+    old_name: str = ""
+    # What every call is told in place of being forwarded.
+    refusal: str = ""
+    notices: tuple[Notice, ...] = ()
+    old_parameters: dict[MigrationKey, OldParameter] = {}
+    # The schemas that the callers of an alias or a pin hold, as far as they are known.
+    old_input: SchemaCheck | None = None
+    old_output: SchemaCheck | None = None
+    # The output schema that callers of this name may still hold has room for a notice.
+    has_open_output: bool = False
+    pinned_parameters: PinnedParameters | None = None
+    refused_paths: tuple[RefusedPath, ...] = ()
+
+    def build_usage_key(self, kind: str, name: str, parameter: OldParameter) -> UsageKey:
+        """Builds the key under which the use of an old parameter is counted, for a call by `name`."""
+        target = self.branch.target
+        if parameter.tool == name:
+            return UsageKey(kind, target, self.old_name, parameter.path)
+        return UsageKey(kind, target, "" if parameter.tool == target else parameter.tool, parameter.path)
+
+
+class Listing(Struct, frozen=True, kw_only=True):
+    """How a name's entry in a list differs from that of its target."""
+
+    notices: tuple[Notice, ...] = ()
+    # Its schemas are shown in place of the target's.
+    old_definition: JsonObject | None = None
+    has_old_description: bool = False
+    # Without an old definition, the target's input schema is shown without these paths and with these steps undone.
+    hidden_paths: tuple[FieldPath, ...] = ()
+    undone_steps: tuple[Step, ...] = ()
+    # The server's names of parameters, with those that stand for them in descriptions.
+    shown_words: dict[str, str] = {}
 
 
 class ViewEntry(Struct, frozen=True, kw_only=True):
@@ -22,36 +91,31 @@ class ViewEntry(Struct, frozen=True, kw_only=True):
 
     kind: str
     name: str
-    # The server's name for it.
-    target: str
-    # A rename has replaced this name.
+    # The name that migrations know it by. It differs from `name` only on a surface.
+    declared_name: str
+    # Only a split has more than one. The first whose branch takes a call gets it.
+    forwardings: tuple[Forwarding, ...]
+    # A rename has replaced this name, so the server should no longer have it.
     is_old: bool = False
-    # The target has a deprecation.
-    is_deprecated: bool = False
-    is_listed: bool = False
-    # What every call is told in place of being forwarded.
-    refusal: str = ""
-    notices: tuple[Notice, ...] = ()
-    moves: MoveLevels = ()
-    fixed_arguments: JsonObject = {}
-    old_parameters: dict[str, OldParameter] = {}
-    # Listed in place of the target's description and parameters.
-    old_definition: JsonObject | None = None
-    # The output schema that callers of this name may still hold has room for a notice.
-    has_open_output: bool = False
-    # Under a pin: the caller's parameters, those of them that are not listed, and names that came later.
-    parameters: frozenset[str] | None = None
-    unlisted_parameters: frozenset[str] = frozenset()
-    newer_parameters: frozenset[str] = frozenset()
-    # Under a pin: the server's parameters that were added since.
-    hidden_paths: tuple[FieldPath, ...] = ()
+    # None if it is not listed.
+    listing: Listing | None = None
 
     @property
-    def old_name(self) -> str:
-        """The name under which a call counts as deprecated use. It is empty for a current name."""
-        if self.is_old:
-            return self.name
-        return self.target if self.is_deprecated else ""
+    def plan(self) -> Plan:
+        return Plan(self.kind, self.name, tuple(forwarding.branch for forwarding in self.forwardings))
+
+    @property
+    def listed_targets(self) -> list[str]:
+        """The server's names beside which it is listed. A split whose name stays is listed as itself."""
+        targets = self.plan.targets
+        return [self.declared_name] if self.declared_name in targets else targets
+
+    def find_forwarding(self, branch: Branch | None) -> Forwarding | None:
+        """Finds how one of its branches is served."""
+        for forwarding in self.forwardings:
+            if forwarding.branch is branch:
+                return forwarding
+        return None
 
 
 class NameView:
@@ -75,22 +139,31 @@ class NameView:
         # The server's names of tools, with those that stand for them in descriptions.
         self.shown_names = shown_names or {}
         self.entries = {(entry.kind, entry.name): entry for entry in entries}
-        self.targets = {entry.target for entry in entries}
+        self.plans = {key: entry.plan for key, entry in self.entries.items()}
+        self.targets = {target for plan in self.plans.values() for target in plan.targets}
         self._listed: dict[tuple[str, str], list[ViewEntry]] = {}
         for entry in self.entries.values():
-            if entry.is_listed:
-                self._listed.setdefault((entry.kind, entry.target), []).append(entry)
+            if entry.listing:
+                for target in entry.listed_targets:
+                    self._listed.setdefault((entry.kind, target), []).append(entry)
 
     def listed_for(self, kind: str, target: str) -> list[ViewEntry]:
         """Returns the entries that a list shows for one of the server's own names."""
         return self._listed.get((kind, target), [])
 
     def watched(self) -> list[UsageKey]:
-        """Lists each deprecated name and parameter whose calls this view counts."""
+        """Lists each deprecated name, parameter and conversion whose calls this view counts."""
         keys = []
         for entry in self.entries.values():
-            if entry.old_name:
-                keys.append(UsageKey(entry.kind, entry.target, entry.old_name))
-            for old_parameter in entry.old_parameters:
-                keys.append(UsageKey(entry.kind, entry.target, entry.old_name, old_parameter))
-        return keys
+            for forwarding in entry.forwardings:
+                if forwarding.old_name:
+                    keys.append(UsageKey(entry.kind, forwarding.branch.target, forwarding.old_name))
+                for parameter in forwarding.old_parameters.values():
+                    keys.append(forwarding.build_usage_key(entry.kind, entry.declared_name, parameter))
+        return list(dict.fromkeys(keys))
+
+
+def build_refused_entry(kind: str, name: str, refusal: str) -> ViewEntry:
+    """Builds the entry for a name that is not listed, and whose every call gets an error."""
+    forwarding = Forwarding(branch=Branch(target=name), refusal=refusal)
+    return ViewEntry(kind=kind, name=name, declared_name=name, forwardings=(forwarding,))

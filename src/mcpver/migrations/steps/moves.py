@@ -11,6 +11,7 @@ from mcpver.migrations.steps.schema_editing import (
     without_title,
 )
 from mcpver.migrations.steps.step import CannotConvertError, Step
+from mcpver.migrations.steps.supply import FixValue
 from mcpver.migrations.steps.value_editing import ABSENT, edit_values, put_value, remove_value, value_at
 from mcpver.support.field_path import FieldPath, format_path
 from mcpver.support.json_value import Json, JsonObject, as_object, same_json
@@ -23,6 +24,8 @@ class Move(Struct, frozen=True):
 
     old: FieldPath
     new: FieldPath
+    # It carries a fixed argument, which wins over whatever the caller sent under the new name.
+    overwrites: bool = False
 
 
 class MoveValues(Step, frozen=True):
@@ -67,6 +70,8 @@ class MoveValues(Step, frozen=True):
         for move, _ in taken:
             holder = remove_value(holder, move.old)
         for move, value in taken:
+            if move.overwrites:
+                holder = FixValue(move.new, value).apply(holder)
             if _would_overwrite(holder, move.new, value):
                 old, new = self._show(move.old), self._show(move.new)
                 raise CannotConvertError(

@@ -26,7 +26,7 @@ def add_hooks(server: Any, runtime: Runtime) -> None:
     find_schema = getattr(server, "get_tool_input_schema", None)
     rewritten_tools = set()
     for (kind, name), entry in runtime.main.view.entries.items():
-        if kind == "tool" and (entry.moves or entry.is_old):
+        if kind == "tool" and (runtime.main.view.pin or not entry.plan.is_empty):
             rewritten_tools.add(name)
 
     def is_header_check_ours(tool: str) -> bool:
@@ -71,11 +71,11 @@ async def _handle_request(
 
     exchange = await start_exchange(runtime, peer, context.method, params, call_server)
     call = exchange.handling.call
-    # The rewriter has already checked the headers of a call that it changed.
+    # The rewriter has already checked the headers of a call whose headers it sets.
     if (
         call
         and call.kind == "tool"
-        and not (call.is_rewritten or call.refusal)
+        and not (call.is_rewritten or call.refusal or exchange.handling.headers)
         and is_header_check_ours(call.name)
     ):
         await _check_headers(peer, call.name, params, call_server)

@@ -88,6 +88,9 @@ def rewrite_server_message(runtime: Runtime, peer: Peer, frame: Frame, exchange:
             if params := runtime.on_task_notification(peer, as_object(body.get("params"))):
                 return encode_json(body | {"params": params}, sort=False)
     except (ValueError, TypeError, RecursionError):
+        if exchange and exchange.handling.result_conversion:
+            cause = "the call did run, but the server's reply cannot be read, and so cannot be converted"
+            return encode_error(frame.id, INTERNAL_ERROR, cause)
         # A result is worth more than its notice. A list that was not filtered would show what a pin hides.
         if exchange and not exchange.handling.call and peer.rewriter.view.hides_names:
             return encode_error(frame.id, INTERNAL_ERROR, "the server's reply cannot be read")

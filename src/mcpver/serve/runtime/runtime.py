@@ -1,4 +1,4 @@
-"""Follows each request to its reply: picks the caller's view, adds notices, and counts and records the call."""
+"""Follows each request to its reply: picks the view, edits the result, and counts and records the call."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -100,7 +100,8 @@ class Runtime:
             if task is None:
                 return Exchange(self, peer, params, RequestHandling())
             edit = task.on_reply if method == "tasks/result" else task.on_task_status
-            return Exchange(self, peer, params, RequestHandling(edit=edit))
+            handling = RequestHandling(edit=edit, result_conversion=task.handling.result_conversion)
+            return Exchange(self, peer, params, handling)
         if method == "initialize":
             self.identify_client(peer, params.get("clientInfo"))
         view = peer.rewriter.view
@@ -114,7 +115,7 @@ class Runtime:
         return Exchange(self, peer, params, handling)
 
     def on_task_notification(self, peer: Peer, params: JsonObject) -> JsonObject | None:
-        """Adds notices to the result in a task's notification. Returns None if its params stay as they are."""
+        """Edits the result in a task's notification. Returns None if its params stay as they are."""
         task = self.tasks.get((peer.session, as_text(params.get("taskId"))))
         edited = task.on_task_status({"result": params}) if task else None
         return as_object(edited["result"]) if edited else None
@@ -133,21 +134,22 @@ class Runtime:
         )
 
     def count_call(self, peer: Peer, client: str, call: ResolvedCall, *, has_worked: bool = False) -> None:
-        """Counts a call, and each old parameter that it used."""
+        """Counts a call, and each old parameter and conversion that it used."""
         tool = call.target
         if not self.can_count_before_reply(peer, call):
             tool = self._unlisted_names.admit(clean_label(tool)) if has_worked else OTHER
             if tool != OTHER:
                 self._known_names.add((call.kind, tool))
-        old_name = call.entry.old_name if call.entry else ""
+        old_name = call.old_name
         # Only deprecated use is attributed to a caller.
         caller = ""
         if peer.headers and (old_name or call.old_parameters):
             caller = self._labeller.label(peer.headers)
+        uses = call.list_parameter_uses()
         for counter in self._counters:
             counter.add(UsageKey(call.kind, tool, old_name, "", client, caller if old_name else ""))
-            for parameter in call.old_parameters:
-                counter.add(UsageKey(call.kind, tool, old_name, parameter, client, caller))
+            for use in uses:
+                counter.add(UsageKey(call.kind, tool, use.old_name, use.old_param, client, caller))
 
     def close_counters(self) -> None:
         """Writes out the counts that are still in memory."""
@@ -181,6 +183,7 @@ class Exchange:
         """Whether the reply must go through `on_reply`. If not, a proxy relays it without parsing it."""
         return bool(
             self.handling.edit
+            or self.handling.result_conversion
             or self._is_uncounted
             or self._is_unrecorded
             or (self._call and self._call.notices)
@@ -214,10 +217,14 @@ class Exchange:
         if result_type != "complete":
             return None
         self._record(reply)
-        if not call.notices or "result" not in reply:
+        if "result" not in reply:
             return None
-        has_room = self.handling.has_room_for_notice
-        return {"result": notices.add_to_result(call.kind, result, call.notices, has_room=has_room)}
+        conversion = self.handling.result_conversion
+        edited = conversion.apply(result) if conversion else result
+        if call.notices:
+            has_room = self.handling.has_room_for_notice
+            edited = notices.add_to_result(call.kind, edited, call.notices, has_room=has_room)
+        return None if edited is result else {"result": edited}
 
     def abandon(self) -> None:
         """Records a forwarded call whose reply will not be seen. It may have run all the same."""

@@ -1,0 +1,1 @@
+"""Takes a tool's result back to the form that an old caller expects. Start at `conversion.py`."""
