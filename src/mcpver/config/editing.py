@@ -3,12 +3,17 @@
 import re
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 
 import msgspec
 import tomlkit
-from tomlkit.items import Item, Table
+from msgspec import UNSET
+from msgspec.structs import replace
+from tomlkit.items import AoT, Item, Table
 
+from mcpver.config.migration_rules import MIGRATION_TABLES
+from mcpver.config.mistakes import NO_NULL
 from mcpver.config.reading import ConfigFile, parse_config
 from mcpver.config.tables import FORMAT, ServerConfig
 from mcpver.migrations.declarations import Migration
@@ -33,7 +38,7 @@ format = {format}
 {server}
 # manifest = "versions.json"  # a copy to ship with the server; check fails when it is stale
 
-# mcpver rename, deprecate and retire write their entries below.
+# mcpver rename, convert, deprecate and retire write their entries below.
 """
 _NO_VERSION_FILE = '# version_from = "pyproject.toml"  # or package.json, Cargo.toml, git-tag, server\n'
 
@@ -44,25 +49,54 @@ def format_first_config(server: ServerConfig) -> str:
     return _TEMPLATE.format(format=FORMAT, server=table.rstrip("\n"))
 
 
-def with_migrations(file: ConfigFile, entries: Sequence[Migration]) -> ConfigFile:
-    """Gives the file with these entries in it. Each replaces the one with its key, or is added at the end."""
+def with_migrations(
+    file: ConfigFile, entries: Sequence[Migration], superseded: Sequence[Migration] = ()
+) -> ConfigFile:
+    """Gives the file with these entries in it, and without the `superseded` ones.
+
+    An entry takes the place of the one with its key, or else of a superseded one, or is added at the end.
+    """
     text = file.text.replace("\r\n", "\n").removesuffix("\n") + "\n"
+    tables: dict[str, list[Migration]] = {name: list(getattr(file.config, name)) for name in MIGRATION_TABLES}
+    to_delete = list(superseded)
     for entry in entries:
-        table, fields = entry.key.table, _as_fields(entry)
-        declared = getattr(file.config, table)
-        index = next((i for i, other in enumerate(declared) if other.key == entry.key), None)
+        table, declared = entry.key.table, tables[entry.key.table]
+        index = _find_index(declared, entry)
+        if index is None and (old := next((e for e in to_delete if e.key.table == table), None)):
+            to_delete.remove(old)
+            index = _find_index(declared, old)
         if index is None:
-            text = _add_entry(text, table, fields)
+            text = _add_entry(text, table, _as_fields(entry))
+            declared.append(entry)
         else:
-            old_fields = _as_fields(declared[index])
-            changed = {key: value for key, value in fields.items() if old_fields.get(key) != value}
-            text = _update_entry(text, table, index, changed)
+            text = _update_entry(text, table, index, _compare_fields(declared[index], entry))
+            declared[index] = entry
+    for entry in to_delete:
+        index = tables[entry.key.table].index(entry)
+        text = _delete_entry(text, entry.key.table, index)
+        del tables[entry.key.table][index]
     if "\r\n" in file.text:
         text = text.replace("\n", "\r\n")
     edited = parse_config(file.path, text, file.encoding)
-    if any(entry not in edited.config.entries() for entry in entries):
+    if edited.config != replace(file.config, **{name: tuple(rows) for name, rows in tables.items()}):
         raise McpverError(f"cannot edit {file.path} in the form that it has; make the change by hand")
     return edited
+
+
+def _find_index(declared: list[Migration], entry: Migration) -> int | None:
+    key = entry.key
+    return next((index for index, other in enumerate(declared) if other.key == key), None)
+
+
+def _compare_fields(old: Migration, new: Migration) -> JsonObject:
+    """Gives the keys that have a new value, and UNSET for each that is to be deleted."""
+    old_fields, new_fields = _as_fields(old), _as_fields(new)
+    changed: JsonObject = {key: UNSET for key in old_fields if key not in new_fields}
+    for key, value in new_fields.items():
+        # As text, because Python takes 1 and true to be equal.
+        if key not in old_fields or _format_value(old_fields[key]) != _format_value(value):
+            changed[key] = value
+    return changed
 
 
 def _add_entry(text: str, table: str, fields: JsonObject) -> str:
@@ -80,12 +114,28 @@ def _update_entry(text: str, table: str, index: int, fields: JsonObject) -> str:
         start, end = 0, _find_next_header(text, table, 0)
         index_in_part = index
     else:
-        start = _find_entry_headers(text, table)[index]
-        end = _find_next_header(text, table, text.index("\n", start))
+        start, end = _find_entry_span(text, table, index)
         index_in_part = 0
     part: Json = tomlkit.parse(text[start:end])
     _update_table(part[table][index_in_part], fields)
     return f"{text[:start]}{part.as_string()}{text[end:]}"
+
+
+def _delete_entry(text: str, table: str, index: int) -> str:
+    if _is_inline(text, table):
+        end = _find_next_header(text, table, 0)
+        part: Json = tomlkit.parse(text[:end])
+        del part[table][index]
+        return f"{part.as_string()}{text[end:]}"
+    start, end = _find_entry_span(text, table, index)
+    comments = re.findall(r"(?m)^[ \t]*#.*\n", text[start:end])
+    return f"{text[:start]}{''.join(comments)}{text[end:]}"
+
+
+def _find_entry_span(text: str, table: str, index: int) -> tuple[int, int]:
+    """Gives the offsets of an entry's `[[table]]` line, and of the header that follows the entry."""
+    start = _find_entry_headers(text, table)[index]
+    return start, _find_next_header(text, table, text.index("\n", start))
 
 
 def _is_inline(text: str, table: str) -> bool:
@@ -100,19 +150,28 @@ def _find_entry_headers(text: str, table: str) -> list[int]:
 
 def _find_next_header(text: str, table: str, offset: int) -> int:
     """Gives the offset of the next header that is no sub-table such as `[rename.params]`, or the text's end."""
-    header = re.compile(rf"(?m)^[ \t]*\[(?!\s*{table}\s*\.)[^\n,]*\][ \t]*(#.*)?$")
-    match = header.search(text, offset)
-    return match.start() if match else len(text)
+    header = re.compile(rf"(?m)^[ \t]*\[(?!\[?\s*{table}\s*\.)[^\n,]*\][ \t]*(#.*)?$")
+    for match in header.finditer(text, offset):
+        # A line of a longer list, such as `["a"]`, looks like a header. The text before it is then incomplete.
+        with suppress(tomllib.TOMLDecodeError):
+            tomllib.loads(text[offset : match.start()])
+            return match.start()
+    return len(text)
 
 
 def _update_table(table: Json, fields: JsonObject) -> None:
+    added = {}
     for key, value in fields.items():
-        if key in table or not isinstance(table, Table):
+        if value is UNSET:
+            del table[key]
+        elif key in table or not isinstance(table, Table):
             table[key] = _as_toml_item(value)
         else:
-            # After the last value. tomlkit would put it after the comment that belongs to the next table.
-            items = (item for name, item in table.value.body if name and not isinstance(item, Table))
-            list(items)[-1].trivia.trail += _format_lines({key: value})
+            added[key] = value
+    if added:
+        # After the last value. tomlkit would put them after the comment that belongs to the next table.
+        items = [item for name, item in table.value.body if name and not isinstance(item, Table | AoT)]
+        items[-1].trivia.trail += _format_lines(added)
 
 
 def _as_fields(entry: Migration) -> JsonObject:
@@ -131,7 +190,7 @@ def _as_toml_item(value: Json) -> Item:
 def _format_value(value: Json) -> str:
     """Writes a value as TOML. tomlkit would keep invisible characters, and write escapes that tomllib refuses."""
     if value is None:
-        raise McpverError("TOML has no null, so --set cannot fix an argument to it; leave the argument out")
+        raise McpverError(NO_NULL)
     try:
         if isinstance(value, dict):
             return f"{{{', '.join(f'{toml_key(key)} = {_format_value(member)}' for key, member in value.items())}}}"

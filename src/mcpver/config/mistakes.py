@@ -13,6 +13,7 @@ from mcpver.support.phrasing import show_value
 from mcpver.support.toml_lines import TomlKeyPath
 from mcpver.support.toml_text import syntax_mistake
 
+NO_NULL = "TOML has no null, so mcpver.toml cannot hold one; leave the value out"
 _WANTED_BY_TYPE = {
     "string": "text in quotes",
     "boolean": "true or false",
@@ -37,6 +38,8 @@ def explain_syntax_error(path: Path, text: str, error: tomllib.TOMLDecodeError) 
     line = text.split("\n")[number - 1].strip()
     if line.startswith("sunset"):
         hint = "write a real date as year-month-day, such as 2027-06-01"
+    elif re.search(r"[=\[,]\s*(null|None|nil)\b", line):
+        hint = NO_NULL
     elif line.startswith("["):
         hint = "a table such as [policy] stands once, and a repeated one has two brackets, as [[rename]] has"
     else:
@@ -50,7 +53,8 @@ def explain_validation_error(error: msgspec.ValidationError, raw: JsonObject) ->
     place = _find_place(str(error), raw)
     schema = _find_schema(place)
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        known = list(schema.get("properties", ()))
+        # Only releases and manifests have `family`.
+        known = [key for key in schema.get("properties", ()) if key != "family"]
         hint = did_you_mean(unknown[1], known) or f"; the keys here are {', '.join(known)}"
         return ConfigMistakeError((*place, unknown[1]), f"unknown key{hint}")
     if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
@@ -91,7 +95,9 @@ def _find_schema(place: TomlKeyPath) -> JsonObject:
     root = msgspec.json.schema(Config)
 
     def resolve(schema: JsonObject) -> JsonObject:
-        schema = next((option for option in schema.get("anyOf", ()) if option.get("type") != "null"), schema)
+        # Of an integer and a number, the last is the wider.
+        options = [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]
+        schema = options[-1] if options else schema
         return root["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
 
     schema = resolve(root)
@@ -106,12 +112,16 @@ def _find_schema(place: TomlKeyPath) -> JsonObject:
 
 
 def _describe_wanted(schema: Json) -> str:
+    if not schema:
+        return "any value"
     if "enum" in schema:
         return " or ".join(map(show_value, schema["enum"]))
     if schema.get("format") == "date":
         return "a date, such as 2027-06-01"
     if schema.get("type") != "array":
         return _WANTED_BY_TYPE.get(schema.get("type"), "a table")
+    if schema["items"].get("$ref", "").endswith("/ValueChange"):
+        return 'a list, such as [{ from = "asc", to = "ASC" }]'
     if "$ref" in schema["items"]:
         return "tables with two brackets, as in [[rename]]"
     return 'a list, such as ["a", "b"]'

@@ -7,9 +7,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from mcpver.config.migration_rules import MIGRATION_TABLES
 from mcpver.config.mistakes import ConfigMistakeError, explain_syntax_error, explain_validation_error
 from mcpver.config.tables import FILE_NAME, FORMAT, Config
-from mcpver.config.validation import MIGRATION_TABLES, validate_config
+from mcpver.config.validation import validate_config
+from mcpver.migrations.families import make_member
 from mcpver.storage.files import find_nearest_file, read_bounded
 from mcpver.support.dates import parse_date
 from mcpver.support.errors import McpverError
@@ -32,11 +34,14 @@ class ConfigFile(Struct, frozen=True):
     config: Config
 
     def line_of_migration(self, key: tuple[str, ...]) -> int:
-        """Finds the line of the migration with this key, or else that of the [server] table."""
+        """Finds the line of the migration with this key, or of its family, or else that of the [server] table."""
         for table in MIGRATION_TABLES:
             for index, entry in enumerate(getattr(self.config, table)):
                 if entry.key == key:
                     return find_toml_line(self.text, (table, index))
+        for index, family in enumerate(self.config.rename):
+            if family.is_family and key[:2] == family.key[:2] and make_member(family, key[2]):
+                return find_toml_line(self.text, ("rename", index))
         return find_toml_line(self.text, ("server",))
 
 

@@ -3,15 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from mcpver.config.migration_rules import validate_migration_tables
 from mcpver.config.mistakes import ConfigMistakeError
 from mcpver.config.tables import Config, ServerConfig, WebhookConfig
-from mcpver.migrations.declarations import Migration, Migrations, NameChange, ParameterChange, target_of
-from mcpver.support.phrasing import show_value
 from mcpver.support.toml_lines import TomlKeyPath
 from mcpver.support.toml_text import PATH_REMEDY
-from mcpver.support.version import Version
 
-MIGRATION_TABLES = Migrations.__struct_fields__
 # In double quotes, `.venv\bin` and `C:\tools` are valid TOML, and hold a backspace and a tab.
 _ESCAPED_PATH = re.compile(r"(?:[A-Za-z]:|\.)[\t\n\r]|[^\n]*[\b\f]")
 
@@ -24,8 +21,7 @@ def validate_config(config: Config) -> None:
             ("policy", "require_bump"), "it needs a version to look at; set server.version_from"
         )
     _validate_variable_name(("usage", "caller_key_env"), config.usage.caller_key_env)
-    for table in MIGRATION_TABLES:
-        _validate_migration_table(table, getattr(config, table))
+    validate_migration_tables(config)
     _validate_webhooks(config.webhook)
 
 
@@ -37,22 +33,6 @@ def _validate_server(server: ServerConfig) -> None:
         raise ConfigMistakeError(("server", "command"), PATH_REMEDY)
     if server.url and not re.match(r"https?://|\$\{", server.url):
         raise ConfigMistakeError(("server", "url"), "it must start with http:// or https://")
-
-
-def _validate_migration_table(table: str, entries: Sequence[Migration]) -> None:
-    seen = set()
-    for index, entry in enumerate(entries):
-        if entry.key in seen:
-            raise ConfigMistakeError((table, index), f"{target_of(entry)} is declared twice; keep one entry")
-        seen.add(entry.key)
-        names = [entry.key.name]
-        if isinstance(entry, NameChange | ParameterChange):
-            names += [entry.old, entry.new]
-        if "" in names:
-            raise ConfigMistakeError((table, index), "a name is empty")
-        if entry.since and not Version.find(entry.since):
-            problem = f'{show_value(entry.since)} is not a version; write it as "1.2.0"'
-            raise ConfigMistakeError((table, index, "since"), problem)
 
 
 def _validate_webhooks(webhooks: Sequence[WebhookConfig]) -> None:

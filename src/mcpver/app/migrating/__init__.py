@@ -1,1 +1,1 @@
-"""The use cases that edit the migrations in mcpver.toml: rename, deprecate and retire."""
+"""The use cases that edit the migrations in mcpver.toml: rename, convert, deprecate and retire."""

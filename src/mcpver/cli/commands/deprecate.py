@@ -10,7 +10,9 @@ from mcpver.cli.parser import Parser
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("tool", metavar="TOOL", help="to correct an entry, declare it again")
+    parser.add_argument(
+        "tools", nargs="+", metavar="TOOL", help="a name or a glob; to correct an entry, declare it again"
+    )
     parser.add_argument("--replacement", metavar="TOOL", help="what to use instead")
     add_sunset(parser)
     add_project_options(parser, "mcpver deprecate quote --replacement quote_v2")
@@ -18,16 +20,16 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> int:
     project = open_project(arguments)
-    entry = deprecate(
+    entries = deprecate(
         project,
-        arguments.tool,
+        arguments.tools,
         replacement=arguments.replacement,
         sunset=arguments.sunset,
         since=arguments.since,
     )
     say(
         f"Declared in {project.file.path}:",
-        summarise_migration(entry),
-        f"Keep serving it until then. Next: mcpver check{project_flags(project)}",
+        *map(summarise_migration, entries),
+        f"Keep serving {'it' if len(entries) == 1 else 'them'} until then. Next: mcpver check{project_flags(project)}",
     )
     return 0

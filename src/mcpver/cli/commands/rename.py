@@ -1,12 +1,18 @@
 """mcpver rename"""
 
-import json
 import sys
-from argparse import ArgumentTypeError, Namespace
-from decimal import Decimal
+from argparse import Namespace
 
-from mcpver.app.migrating.rename import declare_detected_renames, declare_rename, find_declared_mode
+from msgspec.structs import replace
+
+from mcpver.app.migrating.rename import (
+    declare_detected_renames,
+    declare_removal,
+    declare_rename,
+    find_declared_mode,
+)
 from mcpver.app.project import Project, config_flag, project_flags
+from mcpver.cli.migration_summary import describe_declaration
 from mcpver.cli.options.project import (
     add_project_options,
     add_sunset,
@@ -14,11 +20,11 @@ from mcpver.cli.options.project import (
     open_project,
     summarise_migration,
 )
+from mcpver.cli.options.values import parse_assignment, parse_json_or_text
 from mcpver.cli.output import say, tell
 from mcpver.cli.parser import Parser
-from mcpver.migrations.declarations import MODES, CallableKind, Mode, NameChange, ParameterChange
+from mcpver.migrations.declarations import MODES, CallableKind, Mode, NameChange, ParameterChange, Removal
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json
 
 _MODES_EXPLAINED = (
     "What should a call by the old name get?",
@@ -29,15 +35,16 @@ _MODES_EXPLAINED = (
 
 
 def configure(parser: Parser) -> None:
-    parser.usage = "%(prog)s [OPTIONS] (OLD NEW | --detected [OLD])"
+    parser.usage = "%(prog)s [OPTIONS] (OLD NEW | OLD --removed | --detected [OLD])"
     add = parser.add_argument
-    add("old", nargs="?", metavar="OLD")
-    add("new", nargs="?", metavar="NEW", help="to correct an entry, declare it again")
+    add("old", nargs="?", metavar="OLD", help="with one * in OLD and in NEW, a whole family: '*' 'jira_*'")
+    add("new", nargs="?", metavar="NEW", help="to replace an entry, declare it again")
     add(
         "--detected",
         action="store_true",
         help="accept the guesses that are strong and safe, or any guess on OLD",
     )
+    add("--removed", action="store_true", help="OLD has no successor, whatever the guess says")
     add("--param", metavar="TOOL", help="OLD and NEW are parameters of this tool")
     add("--prompt", action="store_true", help="it is a prompt, not a tool")
     add(
@@ -49,17 +56,25 @@ def configure(parser: Parser) -> None:
         "--map",
         action="append",
         default=[],
-        type=_parse_assignment,
+        type=parse_assignment,
         metavar="OLD=NEW",
-        help="a parameter that is renamed with it",
+        help="a parameter that is renamed with it; '*=arguments.*' moves them all",
     )
     add(
         "--set",
         action="append",
         default=[],
-        type=_parse_assignment,
+        type=parse_assignment,
         metavar="NAME=VALUE",
         help="an argument fixed for old callers; JSON, or text",
+    )
+    add(
+        "--when",
+        action="append",
+        default=[],
+        type=parse_assignment,
+        metavar="NAME=VALUE",
+        help="the argument that selects this branch of a split; JSON, or text",
     )
     add_sunset(parser)
     add_project_options(
@@ -68,17 +83,41 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if bool(arguments.new) == arguments.detected:
-        raise McpverError("give either OLD NEW or --detected; see mcpver rename --help")
-    if (arguments.map or arguments.set) and (arguments.param or arguments.detected):
-        raise McpverError("--map and --set belong to the rename of one tool; give OLD NEW without --param")
+    _refuse_conflicting_flags(arguments)
     project = open_project(arguments)
     if arguments.detected:
-        result = declare_detected_renames(
-            project, arguments.old, lambda: arguments.mode or _ask_mode(), arguments.sunset
-        )
+        return _run_detected(project, arguments)
+    kind: CallableKind = "prompt" if arguments.prompt else "tool"
+    if arguments.removed:
+        declaration = declare_removal(project, Removal(arguments.old, kind, since=arguments.since))
     else:
-        result = declare_rename(project, _read_entry(project, arguments))
+        declaration = declare_rename(project, _read_entry(project, arguments, kind))
+    say(*describe_declaration(project, declaration), f"Next: mcpver check{project_flags(project)}")
+    return 0
+
+
+def _refuse_conflicting_flags(arguments: Namespace) -> None:
+    forms = [form for form in (arguments.new, arguments.detected, arguments.removed) if form]
+    if len(forms) != 1 or (arguments.removed and not arguments.old):
+        raise McpverError(
+            "give either OLD NEW or --detected, or else OLD --removed; see mcpver rename --help"
+        )
+    if (arguments.map or arguments.set or arguments.when) and (arguments.param or not arguments.new):
+        raise McpverError(
+            "--when, --map and --set belong to the rename of one tool; give OLD NEW without --param"
+        )
+    if arguments.removed and arguments.param:
+        raise McpverError(
+            "--removed is for a tool or a prompt; for a parameter, use mcpver convert TOOL.PARAM --drop"
+        )
+    if arguments.removed and (arguments.mode or arguments.sunset):
+        raise McpverError("a removal serves no calls, so it takes neither --mode nor --sunset")
+
+
+def _run_detected(project: Project, arguments: Namespace) -> int:
+    result = declare_detected_renames(
+        project, arguments.old, lambda: arguments.mode or _ask_mode(), arguments.sunset
+    )
     if not result.entries and not result.left_out:
         say("No undeclared rename was detected.")
         return 0
@@ -90,23 +129,24 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _read_entry(project: Project, arguments: Namespace) -> NameChange | ParameterChange:
-    kind: CallableKind = "prompt" if arguments.prompt else "tool"
+def _read_entry(project: Project, arguments: Namespace, kind: CallableKind) -> NameChange | ParameterChange:
     old, new = arguments.old, arguments.new
     if arguments.param:
         return ParameterChange(
             arguments.param, old, new, kind, sunset=arguments.sunset, since=arguments.since
         )
-    return NameChange(
+    entry = NameChange(
         old=old,
         new=new,
-        mode=arguments.mode or find_declared_mode(project, kind, old) or _ask_mode(),
+        mode="error",
         kind=kind,
         params=dict(arguments.map),
-        constants={name: _parse_json_or_text(text) for name, text in arguments.set},
+        constants={name: parse_json_or_text(text) for name, text in arguments.set},
+        when={name: parse_json_or_text(text) for name, text in arguments.when},
         sunset=arguments.sunset,
         since=arguments.since,
     )
+    return replace(entry, mode=arguments.mode or find_declared_mode(project, entry) or _ask_mode())
 
 
 def _ask_mode() -> Mode:
@@ -119,26 +159,3 @@ def _ask_mode() -> Mode:
         answer = sys.stdin.readline().strip().lower() or "error"
         if mode := next((mode for mode in MODES if mode.startswith(answer)), None):
             return mode
-
-
-def _parse_assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name and equals):
-        raise ArgumentTypeError("write it as NAME=VALUE")
-    return name, value
-
-
-def _parse_json_or_text(text: str) -> Json:
-    try:
-        return json.loads(text, parse_float=_parse_exact_float, parse_constant=_parse_exact_float)
-    except ValueError:
-        return text
-
-
-def _parse_exact_float(text: str) -> float:
-    number = float(text)
-    if not Decimal(text).is_finite() or Decimal(repr(number)) != Decimal(text):
-        raise McpverError(
-            f"TOML cannot hold the number {text} exactly; give fewer digits, or quote it as text"
-        )
-    return number

@@ -2,17 +2,21 @@
 
 from argparse import Namespace
 
-from mcpver.app.migrating.retire import retire
-from mcpver.app.project import project_flags
+from mcpver.app.migrating.retire import Retirement, retire
+from mcpver.app.migrating.retire_targets import select_targets
+from mcpver.app.project import Project, project_flags
 from mcpver.cli.options.project import add_project_options, open_project
 from mcpver.cli.options.usage import add_usage_options, read_usage_query
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
 from mcpver.migrations.declarations import CallableKind, Deprecation
+from mcpver.release.gate.migration_findings import describe_migration
+from mcpver.support.errors import McpverError
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("target", metavar="TOOL[.PARAM]", help="the old name")
+    parser.add_argument("targets", nargs="*", metavar="TOOL[.PARAM]", help="an old name, or a glob")
+    parser.add_argument("--due", action="store_true", help="all whose sunset has been reached")
     parser.add_argument("--prompt", action="store_true", help="it is a prompt, not a tool")
     parser.add_argument(
         "--force",
@@ -24,21 +28,40 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if not arguments.targets and not arguments.due:
+        raise McpverError("name what to retire, or pass --due; see mcpver retire --help")
     project = open_project(arguments)
     kind: CallableKind = "prompt" if arguments.prompt else "tool"
-    result = retire(project, arguments.target, kind, read_usage_query(arguments), force=arguments.force)
+    targets = select_targets(project, arguments.targets, kind, only_due=arguments.due)
+    if not targets:
+        say("Nothing is due to be retired.")
+        return 0
+    results = retire(project, targets, read_usage_query(arguments), force=arguments.force)
+    for result in results:
+        say(*_describe_result(project, result))
     flags = project_flags(project)
-    if result.too_early_because:
-        say(
-            f"It is too early to retire {arguments.target}: {result.too_early_because}. In an emergency, pass --force.",
-            f"Until then, watch who still calls it: mcpver usage{flags}",
-        )
-        return 1
-    say(f"Retired {arguments.target} in {project.file.path}. That is a major change.")
-    if result.usage:
-        say(f"Usage: {result.usage}.")
-    if all(isinstance(entry, Deprecation) for entry in result.entries):
+    is_any_refused = any(result.too_early_because for result in results)
+    if is_any_refused:
+        say(f"Until then, watch who still calls it: mcpver usage{flags}")
+    retired = [result for result in results if result.entries]
+    ended_tools = [r for r in retired if all(isinstance(entry, Deprecation) for entry in r.entries)]
+    if len(retired) == len(ended_tools) == 1:
         say(f"Now remove the tool from the server. Next: mcpver check{flags}")
-    else:
+    elif ended_tools:
+        names = ", ".join(result.name for result in ended_tools)
+        say(f"Now remove from the server: {names}. Next: mcpver check{flags}")
+    elif retired:
         say(f"Next: mcpver check{flags}")
-    return 0
+    return 1 if is_any_refused else 0
+
+
+def _describe_result(project: Project, result: Retirement) -> list[str]:
+    if result.too_early_because:
+        return [
+            f"It is too early to retire {result.name}: {result.too_early_because}. In an emergency, pass --force."
+        ]
+    lines = [f"Retired {result.name} in {project.file.path}. That is a major change."]
+    lines += [f"Its {describe_migration(entry)} stays, because {reason}." for entry, reason in result.kept]
+    if result.usage:
+        lines.append(f"Usage: {result.usage}.")
+    return lines

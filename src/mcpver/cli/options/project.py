@@ -67,20 +67,9 @@ def add_sunset(parser: Parser) -> None:
 
 def summarise_migration(entry: "Migration") -> str:
     """Describes a migration in one indented line."""
-    from mcpver.migrations.declarations import Deprecation, NameChange, target_of
+    from mcpver.cli.migration_summary import summarise_entry
 
-    if isinstance(entry, Deprecation):
-        text = f"{entry.tool} is deprecated" + (f" for {entry.replacement}" if entry.replacement else "")
-    else:
-        text = f"{target_of(entry)} → {entry.new}"
-    details = []
-    if isinstance(entry, NameChange):
-        details += [f"{name} → {new}" for name, new in entry.params.items()]
-        details += [f"{name} = {value!r}" for name, value in entry.constants.items()]
-        details.append(f"mode {entry.mode}")
-    if entry.sunset:
-        details.append(f"sunset {entry.sunset}")
-    return f"  {text} ({', '.join(details)})" if details else f"  {text}"
+    return summarise_entry(entry)
 
 
 def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:

@@ -67,7 +67,7 @@ def _ends_of_merged_branches(gate: GateInput, main_line: list[ReleaseStamp]) -> 
 
 
 def _find_breaks(gate: GateInput, old: Contract, new: Contract) -> dict[_BreakKey, Finding]:
-    comparison = compare_contracts(old, new, gate.config.policy.open_enums, gate.config.migrations)
+    comparison = compare_contracts(old, new, gate.config.policy.open_enums, gate.expand_declared())
     return {
         _BreakKey(finding.rule, finding.kind, finding.name, finding.path): finding
         for finding in comparison.findings

@@ -36,7 +36,7 @@ def next_record(
     return ReleaseRecord(
         migrations=with_since(migrations, version),
         approvals=tuple(sorted(approvals, key=lambda approval: (approval.name, approval.fingerprint))),
-        tool_versions=_next_tool_versions(baseline, contract, comparison, version),
+        tool_versions=_next_tool_versions(baseline, contract, comparison, migrations, version),
         removed=_collect_removed_definitions(baseline, contract),
     )
 
@@ -52,7 +52,7 @@ def _collect_removed_definitions(baseline: Release, contract: Contract) -> dict[
 
 
 def _next_tool_versions(
-    baseline: Release, contract: Contract, comparison: Comparison, version: str
+    baseline: Release, contract: Contract, comparison: Comparison, migrations: Migrations, version: str
 ) -> dict[str, ToolVersion]:
     """Each tool starts at 1.0.0, and only its own changes bump it. A declared rename keeps the version."""
     defaults = first_record(baseline.contract, baseline.stamp.version, Migrations()).tool_versions
@@ -61,7 +61,10 @@ def _next_tool_versions(
     for finding in comparison.findings:
         if finding.kind == "tool" and finding.bump != "none" and not is_for_one_customer(finding):
             changes.setdefault(finding.name, []).append(finding)
-    old_names = {r.new: r.old for r in comparison.renames if r.kind == "tool" and r.declared and not r.merge}
+    # The result of a merge, and each part of a split, is a tool of its own.
+    split = {entry.old for entry in migrations.rename if entry.kind == "tool" and entry.when}
+    renames = [r for r in comparison.renames if r.kind == "tool" and r.declared and not r.merge]
+    old_names = {rename.new: rename.old for rename in renames if rename.old not in split}
     versions = {}
     for name in sorted(contract.callables("tool")):
         old_name = old_names.get(name, name)

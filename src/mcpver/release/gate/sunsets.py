@@ -3,9 +3,19 @@
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
+from msgspec.structs import replace
+
 from mcpver.findings.finding import Finding
-from mcpver.migrations.declarations import Deprecation, Migration, Migrations, NameChange
-from mcpver.protocol.contract import Contract
+from mcpver.migrations.declarations import (
+    KINDS,
+    Conversion,
+    Deprecation,
+    Migration,
+    Migrations,
+    NameChange,
+    Removal,
+)
+from mcpver.migrations.families import find_family_key
 from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.migration_findings import (
     GateRemedy,
@@ -54,31 +64,54 @@ def why_too_early_to_end(
 
 
 def find_sunset_problems(gate: GateInput, migrations: Migrations) -> Iterator[Finding]:
-    """Finds migrations that end too early, or whose sunset is missing, too soon or in the past."""
-    released = gate.released
-    reachable = _find_reachable_tools(gate.contract, migrations)
-    renamed_kinds = {entry.kind for entry in migrations.rename}
-    old_names = {kind: gate.baseline.contract.callables(kind) for kind in renamed_kinds}
+    """Finds migrations that end too early, or whose sunset is missing, too soon or in the past.
+
+    A problem of a family is one finding, however many members it has.
+    """
+    released, declared = gate.released, gate.config.by_key()
+    listed = {kind: set(gate.contract.callables(kind)) for kind in KINDS}
+    reachable = {kind: listed[kind] | _find_forwarded_names(migrations, kind) for kind in KINDS}
+    old_names = {kind: gate.baseline.contract.callables(kind) for kind in KINDS}
+    problems: dict[str, Finding] = {}
     for entry in migrations.entries():
+        kind, name = entry.key.kind, entry.key.name
+        if _has_nothing_to_end(entry, is_listed=name in listed[kind], is_reachable=name in reachable[kind]):
+            continue
         old = released.get(entry.key)
-        is_removed = isinstance(entry, Deprecation) and entry.tool not in reachable
-        is_new_rename = isinstance(entry, NameChange) and entry.old in old_names[entry.kind]
-        problem = _check_early_end(gate, entry, old, is_removed=is_removed)
+        is_removed = isinstance(entry, Deprecation) and name not in reachable[kind]
+        is_new_rename = isinstance(entry, NameChange) and name in old_names[kind]
+        subject = _as_declared(entry, declared)
+        problem = _check_early_end(gate, subject, old, is_removed=is_removed)
         if problem is None and not entry.retired:
-            problem = _check_notice_period(gate, entry, old, is_new_rename=is_new_rename)
+            problem = _check_notice_period(gate, subject, old, is_new_rename=is_new_rename)
         if problem is None and not entry.retired:
-            problem = _check_overdue(gate, entry, has_ended=is_removed and old is not None)
+            problem = _check_overdue(gate, subject, has_ended=is_removed and old is not None)
         if problem:
-            yield problem
+            problems.setdefault(problem.fingerprint, problem)
+    yield from problems.values()
 
 
-def _find_reachable_tools(contract: Contract, migrations: Migrations) -> set[str]:
-    """The names that a call still works by: listed tools, and aliases that forward."""
-    names = set(contract.callables("tool"))
-    for entry in migrations.rename:
-        if entry.kind == "tool" and _keeps_calls_working(entry) and not entry.retired:
-            names.add(entry.old)
-    return names
+def _find_forwarded_names(migrations: Migrations, kind: str) -> set[str]:
+    renames = [entry for entry in migrations.rename if entry.kind == kind]
+    return {entry.old for entry in renames if _keeps_calls_working(entry) and not entry.retired}
+
+
+def _has_nothing_to_end(entry: Migration, *, is_listed: bool, is_reachable: bool) -> bool:
+    """A removal serves nobody, and a conversion may simply last as long as the alias or pin that it serves."""
+    if not isinstance(entry, Conversion):
+        return isinstance(entry, Removal)
+    serves_only_aliases_and_pins = entry.result is not None or not is_listed
+    return not is_reachable or (serves_only_aliases_and_pins and entry.sunset is None and not entry.retired)
+
+
+def _as_declared(entry: Migration, declared: dict[tuple[str, ...], Migration]) -> Migration:
+    """Gives the entry that a finding should name. For a member of a family, that is the family."""
+    key = find_family_key(entry)
+    if key is None or not isinstance(entry, NameChange):
+        return entry
+    if key in declared:
+        return replace(declared[key], since=entry.since)
+    return replace(entry, old=key.name)
 
 
 def _check_early_end(

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from mcpver.findings.finding import Comparison, Finding, format_approve_command
 from mcpver.migrations.declarations import MigrationKey, Migrations
 from mcpver.release.gate.changes import changes_since, surface_changes, with_approvals
+from mcpver.release.gate.families import find_empty_families
 from mcpver.release.gate.gate_input import GateInput, migrations_in_force, replace_migrations
 from mcpver.release.gate.migration_findings import (
     GateRemedy,
@@ -62,7 +63,7 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
     """
     if gate.is_first_release:
         return _judge_first_release(gate)
-    migrations = migrations_in_force(gate.config.migrations, gate.baseline.record.migrations, gate.contract)
+    migrations = migrations_in_force(gate.config.migrations, gate.baseline, gate.contract)
     offered = _list_sign_offs(gate)
     comparison = _collect_findings(gate, migrations, offered)
 
@@ -121,6 +122,7 @@ def _collect_findings(gate: GateInput, migrations: Migrations, approvals: list[A
         *gate.behaviour,
         *gate.beyond_baseline,
         *validate_migrations(gate.baseline, gate.contract, migrations),
+        *find_empty_families(gate.config, gate.baseline, migrations),
         *surface_changes(gate.baseline.record.surfaces, gate.config.surface),
         *validate_surfaces(gate.contract, gate.config.surface),
         *find_sunset_problems(gate, migrations),
@@ -130,7 +132,7 @@ def _collect_findings(gate: GateInput, migrations: Migrations, approvals: list[A
 
 def _require_sign_off_for_deletions(gate: GateInput, findings: Iterable[Finding]) -> Iterator[Finding]:
     """`retired = true` is a decision. An entry that vanished from mcpver.toml may be an accident."""
-    declared = gate.config.by_key()
+    declared = gate.expand_declared().by_key()
     deleted = {key: old for key, old in gate.released.items() if key not in declared and not old.retired}
     for finding in findings:
         if finding.migration in deleted and finding.signed_off:

@@ -1,19 +1,23 @@
 """Chooses what goes into a manifest, depending on how much is known of the server and its releases."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from mcpver.config.tables import Config
-from mcpver.migrations.declarations import Migrations
+from mcpver.migrations.declarations import Conversion, Migration, Migrations, NameChange
+from mcpver.migrations.families import expand_families, translate_name
 from mcpver.migrations.manifest import Manifest
+from mcpver.migrations.stored_formats import list_renamed_paths
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.gate_input import GateInput, migrations_in_force
-from mcpver.release.gate.record import first_record, next_record
+from mcpver.release.gate.record import first_record, next_record, with_since
 from mcpver.release.gate.verdict import GateVerdict
 from mcpver.release.manifest.builder import VersionedContract, build_manifest
+from mcpver.release.manifest.definition_history import DefinitionHistory
 from mcpver.release.manifest.open_outputs import find_open_outputs
 from mcpver.release.store.records import NO_CHANGES, Lineage, Release, ReleaseStamp, ReleaseTransition
 from mcpver.support.json_value import Json
@@ -59,11 +63,13 @@ def manifest_before_first_release(
 ) -> Manifest:
     """Builds the manifest of a project that has no release. `contract` is None if it has no server either."""
     text = version.text if version else UNRELEASED
+    first = Release(ReleaseStamp(version=text), contract or Contract(tools=()))
+    migrations = migrations_in_force(with_since(config.migrations, text), first, first.contract)
     return build_manifest(
         config.server.name,
         text,
         releases=[text] if version else [],
-        record=first_record(contract or Contract(tools=()), text, config.migrations),
+        record=first_record(first.contract, text, migrations),
         surfaces=config.surface,
         history=[VersionedContract(text, contract)] if contract else [],
     )
@@ -93,11 +99,14 @@ def predict_manifest(
     """Builds a manifest without the server: the last release, with the migrations since then taken as done."""
     stamps = lineage.up_to(baseline.stamp if baseline else None)
     baseline = baseline or Release(ReleaseStamp(version=UNRELEASED), Contract(tools=()))
-    contract = Contract(
-        tools=_predict_definitions(baseline.contract, config.migrations, "tool"),
-        prompts=_predict_definitions(baseline.contract, config.migrations, "prompt"),
+    declared = expand_families(
+        config.migrations, baseline.record.migrations, partial(_predict_members, baseline.contract)
     )
-    migrations = migrations_in_force(config.migrations, baseline.record.migrations, contract)
+    contract = Contract(
+        tools=_predict_definitions(baseline, declared, "tool"),
+        prompts=_predict_definitions(baseline, declared, "prompt"),
+    )
+    migrations = migrations_in_force(declared, baseline, contract)
     manifest = build_manifest(
         config.server.name,
         baseline.stamp.version,
@@ -105,19 +114,45 @@ def predict_manifest(
         record=next_record(baseline, contract, NO_CHANGES, migrations, UNRELEASED),
         surfaces=config.surface,
     )
-    # A proxy starts with this manifest, so releases are read only as far back as the notices need.
+    # A proxy starts with this manifest, so releases are read only as far as its migrations need them.
+    if any(map(depends_on_schemas, migrations.entries())):
+        history = DefinitionHistory()
+        for release in _read_contracts(stamps, read):
+            history.add(*release)
+        manifest = replace(manifest, history=history.changes_for(migrations))
     newest_first = (read(stamp).contract for stamp in reversed(stamps))
     return replace(manifest, open_outputs=find_open_outputs(migrations, newest_first))
 
 
-def _predict_definitions(old: Contract, migrations: Migrations, kind: str) -> tuple[Json, ...]:
+def depends_on_schemas(entry: Migration) -> bool:
+    """Tells whether the plan for a migration depends on the old and new definitions, as a plain rename's does not."""
+    if isinstance(entry, Conversion) or (isinstance(entry, NameChange) and entry.when):
+        return True
+    # A dot may lead into an object, or be part of one name.
+    return any("." in path for path in list_renamed_paths(entry))
+
+
+def _predict_members(old: Contract, family: NameChange) -> list[str]:
+    """Takes every name that matches to be renamed, except one that already has the added prefix or suffix."""
+    names = list(old.callables(family.kind))
+    if len(family.new) <= len(family.old):
+        return names
+    return [name for name in names if translate_name(name, family.new, family.old) is None]
+
+
+def _predict_definitions(baseline: Release, migrations: Migrations, kind: str) -> tuple[Json, ...]:
     """The tools or prompts that the server lists once the migrations are done. New ones have only a name."""
-    renames = {entry.old: entry.new for entry in migrations.rename if entry.kind == kind}
-    names = list(renames.values())
+    old = baseline.contract.callables(kind)
+    released = baseline.record.migrations.by_key()
+    renames = [entry for entry in migrations.rename if entry.kind == kind]
+    names = [entry.new for entry in renames]
     if kind == "tool":
         names += [entry.tool for entry in migrations.deprecate if not entry.retired]
-    definitions = {name: {"name": name} for name in names} | old.callables(kind)
-    return tuple(definition for name, definition in definitions.items() if name not in renames)
+    # A released split may have left its old name listed.
+    ended = {e.old for e in renames if not (e.when and e.key in released and e.old in old)}
+    ended |= {entry.tool for entry in migrations.remove if entry.kind == kind}
+    definitions = {name: {"name": name} for name in names} | old
+    return tuple(definition for name, definition in definitions.items() if name not in ended)
 
 
 def _read_contracts(stamps: Iterable[ReleaseStamp], read: ReadRelease) -> Iterator[VersionedContract]:
