@@ -1,10 +1,14 @@
 """Says in words and paths what a branch of a plan does, for reports and release notes."""
 
 from collections.abc import Iterator
+from typing import Literal
 
-from mcpver.migrations.plan import Branch
+from mcpver.migrations.declarations import Conversion, Migration
+from mcpver.migrations.declared_paths import read_path
+from mcpver.migrations.plan import Branch, Plan
 from mcpver.migrations.steps.moves import MoveValues, Nest, Unnest, find_destination
 from mcpver.migrations.steps.step import Step
+from mcpver.migrations.value_steps import SchemaPlace, make_step
 from mcpver.support.field_path import FieldPath, format_path
 from mcpver.support.json_value import JsonObject
 
@@ -34,6 +38,22 @@ def list_moved_paths(branch: Branch) -> dict[str, str]:
         elif isinstance(step, Unnest):
             moved[f"{format_path(step.path)}.*"] = "*"
     return {old: new for old, new in moved.items() if old != new}
+
+
+def describe_operation(entry: Conversion) -> str:
+    """Says what a conversion does to its value, from old to new. It is empty for a plain move."""
+    place = SchemaPlace({}, read_path(entry.path, None))
+    step = make_step(entry, place, place)
+    return step.describe() if step else ""
+
+
+def find_pin_need(entry: Migration, plan: Plan) -> Literal["never", "sometimes", "always"]:
+    """Tells for how many of its values a migration needs a pin. `plan` is that for a caller of any release."""
+    if not any(entry in branch.pin_only for branch in plan.branches):
+        return "never"
+    applied = [planned for branch in plan.branches for planned in branch.steps if not planned.is_pin_only]
+    is_applied = any(source.migration == entry for planned in applied for source in planned.sources)
+    return "sometimes" if is_applied else "always"
 
 
 def _list_moves(step: Step) -> Iterator[tuple[FieldPath, FieldPath]]:

@@ -100,16 +100,17 @@ def build_reminder(report: UsageReport, labels: Sequence[str]) -> JsonObject | N
     for usage in report.names:
         calls = sum(caller.calls for caller in usage.callers if caller.caller in labels)
         if calls:
-            names.append(
-                {
-                    "kind": usage.kind,
-                    "name": usage.name,
-                    "replacement": usage.replacement,
-                    "sunset": str(usage.sunset) if usage.sunset else None,
-                    "retired": usage.retired,
-                    "calls": calls,
-                }
-            )
+            name: JsonObject = {
+                "kind": usage.kind,
+                "name": usage.name,
+                "replacement": usage.replacement,
+                "sunset": str(usage.sunset) if usage.sunset else None,
+                "retired": usage.retired,
+                "calls": calls,
+            }
+            if usage.conversion:
+                name["conversion"] = usage.conversion
+            names.append(name)
     if not names:
         return None
     message = {"type": "mcp.server.old_names_in_use", "format": 1, "server": report.server}
@@ -127,6 +128,8 @@ def reminder_as_text(message: JsonObject) -> str:
             advice.append(f"it ends on {name['sunset']}")
         if name["replacement"]:
             advice.append(f"use {name['replacement']}")
+        if name.get("conversion"):
+            advice.append(name["conversion"])
         line = f"- {name['name']} ({name['calls']:,})"
         lines.append(f"{line}: {'; '.join(advice)}" if advice else line)
     return "\n".join(map(printable, lines))
@@ -146,6 +149,8 @@ def _format_title(usage: DeprecatedUsage) -> str:
     title = f"prompt {usage.name}" if usage.kind == "prompt" else usage.name
     if usage.replacement:
         title += f" → {usage.replacement}"
+    if usage.conversion:
+        title += f" ({usage.conversion})"
     if usage.retired:
         title += ", retired"
     elif usage.sunset:
@@ -177,7 +182,9 @@ def _list_clients(clients: dict[str, int]) -> str:
 
 
 def _describe_fixed_arguments(change: KeyChange) -> str:
-    return "".join(f", where {name} = {show_value(value)}" for name, value in change.set.items())
+    parts = [f", for calls with {name} = {show_value(value)}" for name, value in (change.when or {}).items()]
+    parts += [f", where {name} = {show_value(value)}" for name, value in change.set.items()]
+    return "".join(parts)
 
 
 def _format_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 UsageVerdict: TypeAlias = Literal["safe-to-retire", "still-used", "not-enough-data"]
 
@@ -23,7 +23,10 @@ class DeprecatedUsage(Struct, frozen=True, kw_only=True):
     kind: str
     # TOOL or TOOL.PARAM, as `mcpver retire` takes it.
     name: str
+    # The parts of a split are joined by " or ".
     replacement: str | None
+    # For a conversion: what it does to the value.
+    conversion: str = ""
     sunset: date | None
     retired: bool
     verdict: UsageVerdict
@@ -35,12 +38,16 @@ class DeprecatedUsage(Struct, frozen=True, kw_only=True):
 
 
 class KeyChange(Struct, frozen=True):
-    """Tells a dashboard that the key `old` is now `new`. With `set`, it is only a part of `new`."""
+    """Tells a dashboard that the key `old` is now `new`. With `set`, it is only a part of `new`.
+
+    With `when`, only the calls of `old` that have those arguments are now `new`.
+    """
 
     kind: str
     old: str
     new: str
     set: dict[str, object] = {}
+    when: dict[str, object] | UnsetType = UNSET
 
 
 class ToolCalls(Struct, frozen=True):

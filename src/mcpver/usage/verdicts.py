@@ -9,11 +9,13 @@ from datetime import date, timedelta
 from functools import cache
 from itertools import pairwise
 
-from mcpver.migrations.declarations import KINDS, Deprecation, Migration, NameChange, Router, target_of
+from mcpver.migrations.declarations import KINDS
 from mcpver.migrations.manifest import Manifest
+from mcpver.migrations.planner import Planner
 from mcpver.rewrite.usage_counts import DailyCount
 from mcpver.support.phrasing import plural
-from mcpver.usage.result import CallerUsage, DeprecatedUsage, KeyChange, ToolCalls, UsageReport, UsageVerdict
+from mcpver.usage.old_names import OldName, list_key_changes, list_old_names
+from mcpver.usage.result import CallerUsage, DeprecatedUsage, ToolCalls, UsageReport, UsageVerdict
 
 _MAX_SILENT_DAYS = 7
 
@@ -35,46 +37,24 @@ def assess_usage(
     for count in counts:
         for name in {count.use.old_name, count.use.tool}:
             by_name[count.use.kind, name, count.use.old_param].append(count)
-    routers = {kind: manifest.router(kind) for kind in KINDS}
-    names, key_map = [], []
-    for entry in manifest.migrations.entries():
-        _, kind, name, parameter = entry.key
-        route = routers[kind].route(name)
-        if isinstance(entry, Deprecation):
-            replacement = entry.replacement
-            if replacement:
-                replacement = routers[kind].route(replacement).target
-        elif isinstance(entry, NameChange):
-            replacement = route.target
-            key_map.append(KeyChange(kind, name, replacement, route.constants))
-        else:
-            replacement = route.params.get(parameter, entry.new)
-            key_map.append(KeyChange("parameter", target_of(entry), f"{route.target}.{replacement}"))
-        own = [count for count in by_name[kind, name, parameter] if _counts_towards(entry, count)]
-        names.append(_assess_name(entry, replacement, own, busy_days, period))
+    planners = {kind: manifest.planner(kind) for kind in KINDS}
+    names = []
+    for old in list_old_names(manifest.migrations, planners):
+        own = [count for count in by_name[old.kind, old.name, old.parameter] if old.is_used_by(count.use)]
+        names.append(_assess_name(old, own, busy_days, period))
     return UsageReport(
         server=manifest.name,
         source=source,
         first_day=period[0],
         last_day=today,
         names=tuple(names),
-        tools=tuple(_total_by_current_name([count for count in counts if count.day >= period[0]], routers)),
-        key_map=tuple(key_map),
+        tools=tuple(_total_by_current_name([count for count in counts if count.day >= period[0]], planners)),
+        key_map=tuple(list_key_changes(manifest.migrations, planners)),
     )
 
 
-def _counts_towards(entry: Migration, count: DailyCount) -> bool:
-    """Whether a count is a use of what the migration deprecates.
-
-    A call through an older alias still needs a deprecated tool, but not a name in the middle of its chain.
-    """
-    _, _, name, _ = entry.key
-    return isinstance(entry, Deprecation) or (count.use.old_name or count.use.tool) == name
-
-
 def _assess_name(
-    entry: Migration,
-    replacement: str | None,
+    old: OldName,
     counts: list[DailyCount],
     busy_days: set[date],
     period: list[date],
@@ -89,6 +69,8 @@ def _assess_name(
     verdict: UsageVerdict
     if used:
         verdict, reason = "still-used", f"{plural(by_day.total(), 'call')}, the last on {max(by_day)}"
+    elif old.is_pin_only and not watched:
+        verdict, reason = "not-enough-data", "only a pin uses it, and no pinned server counted its calls here"
     elif gap := _find_gap_in_evidence(sorted(watched), period):
         verdict, reason = "not-enough-data", gap
     else:
@@ -100,11 +82,12 @@ def _assess_name(
         calls = sum(count.calls for count in own)
         callers.append(CallerUsage(client, label, calls, last_used=max(count.day for count in own)))
     return DeprecatedUsage(
-        kind=entry.key[1],
-        name=target_of(entry),
-        replacement=replacement,
-        sunset=entry.sunset,
-        retired=entry.retired,
+        kind=old.kind,
+        name=old.target,
+        replacement=old.replacement,
+        conversion=old.conversion,
+        sunset=old.sunset,
+        retired=old.is_retired,
         verdict=verdict,
         reason=reason,
         calls=by_day.total(),
@@ -129,9 +112,15 @@ def _find_gap_in_evidence(watched: list[date], period: list[date]) -> str | None
     return f"calls were counted on only {seen} of {days} days" if 2 * seen < days else None
 
 
-def _total_by_current_name(counts: list[DailyCount], routers: dict[str, Router]) -> Iterator[ToolCalls]:
+def _total_by_current_name(counts: list[DailyCount], planners: dict[str, Planner]) -> Iterator[ToolCalls]:
     """Totals the calls of each tool and prompt. Calls from before a rename count for the new name."""
-    current_name = cache(lambda kind, name: routers[kind].route(name).target)
+
+    @cache
+    def current_name(kind: str, name: str) -> str:
+        targets = planners[kind].plan(name).targets
+        # Nothing tells which part a call from before a split was for.
+        return targets[0] if len(targets) == 1 else name
+
     clients: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for count in counts:
         if count.calls and not count.use.old_param:
