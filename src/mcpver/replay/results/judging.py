@@ -55,8 +55,8 @@ class ExecutedCall(Struct, gc=False):
     new: CallOutcome = CallOutcome()
     # Where both worked.
     pair: ResultPair | None = None
-    # Why the result cannot be taken back to the form in which it was recorded.
-    conversion_error: str = ""
+    # The call worked, but its result cannot be taken back to the form in which it was recorded.
+    is_unconvertible: bool = False
 
 
 class CallJudge:
@@ -107,9 +107,10 @@ class CallJudge:
             if old_error is not None and _TEMPORARY_ERROR.search(old_error):
                 return "it failed in the same way when it was recorded"
             self.collector.add(call, "call-fails", _FAILURES[failure])
-        elif executed.conversion_error:
-            message = f"runs, but its result cannot be converted back: {executed.conversion_error}"
-            self.collector.add(call, "call-fails", message)
+        elif executed.is_unconvertible:
+            self.collector.add(
+                call, "call-fails", "runs, but its result cannot be converted back", now=new.error
+            )
         elif new.error is not None:
             return "" if old_error is not None else self._judge_new_error(executed)
         elif old_error is not None:

@@ -20,6 +20,7 @@ from mcpver.replay.results.outcome import (
 )
 from mcpver.replay.runner.id_tracking import IdTracker
 from mcpver.replay.runner.planning import MAY_WRITE, CallPlanner, PreparedCall
+from mcpver.rewrite.results.conversion import ResultConversion
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject
 from mcpver.support.recent_cache import RecentCache
@@ -57,6 +58,16 @@ def check_calls(calls: Iterable[RecordedCall], planner: CallPlanner, options: Re
         if (plan.refusal or plan.faults or plan.ignored) and has_worked(call):
             judge.judge_by_schema(call, plan)
     return judge
+
+
+def _convert_result_back(executed: ExecutedCall) -> None:
+    """Gives the new result the form that the recorded caller would get, so that like is compared with like."""
+    branch = executed.plan.result_branch
+    if branch is None or executed.new.error is not None:
+        return
+    conversion = ResultConversion(executed.call.name, branch, old_output=None)
+    executed.new = read_outcome({"result": conversion.apply(executed.answer.reply["result"])})
+    executed.is_unconvertible = executed.new.error is not None
 
 
 class ReplayRunner:
@@ -126,6 +137,7 @@ class ReplayRunner:
         """Waits for the answer to a call, and learns the new ids in it."""
         executed.answer = self._server.receive()
         executed.new = read_outcome(executed.answer.reply)
+        _convert_result_back(executed)
         if executed.answer.failure in ("timeout", "lost"):
             self._failures[executed.plan.target] += 1
         else:
