@@ -2,41 +2,37 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from mcpver.clients.tool_names import spell_claude_glob, spell_for_claude
-from mcpver.findings.finding import Finding, Rename
-from mcpver.migrations.declarations import Deprecation, Migration, NameChange, Route, Router, routers_for
+from mcpver.migrations.families import translate_name
+from mcpver.release.history.migration_rows import MigrationRow, list_migration_rows
+from mcpver.release.history.old_calls import OldCalls, list_coverage_to_tell, summarise_coverage
 from mcpver.release.store.records import ReleaseTransition
 from mcpver.render.outline import ReportEntry, describe_subject, group_findings
 from mcpver.support.bump import Bump
-from mcpver.support.phrasing import show_value
 from mcpver.support.version import UNRELEASED
 
 # The changelog's heading for a change that many tools share.
 SEVERAL_TOOLS = "Several tools"
 # The same change on more tools than this is told once.
 _WIDESPREAD = 3
-_TOLD_IN_THE_TABLE = frozenset({"tool-removed", "prompt-removed"})
 
 
-class MigrationRow(Struct, frozen=True, kw_only=True):
-    """One row of the old-to-new table."""
+class FamilyLine(Struct, frozen=True, kw_only=True):
+    """The renames of one family, which the notes tell in one line above the table."""
 
     kind: str
+    # Patterns with one star each.
     old: str
-    new: str | None
-    # For a parameter: its tool.
-    tool: str | None = None
-    arguments: str = ""
-    # What a call by the old name gets.
+    new: str
+    count: int
     meanwhile: str
     sunset: date | None = None
-    guessed: bool = False
 
 
 class ChangelogEntry(Struct, frozen=True):
@@ -56,7 +52,9 @@ class ReleaseNotes(Struct, frozen=True, kw_only=True):
     previous: str | None
     date: date | None
     bump: Bump
+    families: tuple[FamilyLine, ...]
     moves: tuple[MigrationRow, ...]
+    old_calls: tuple[OldCalls, ...]
     # Empty where no tool's name stops working, now or at a sunset.
     warning: str
     # Whether the warning covers merged tools too. This is left out of the JSON report.
@@ -70,17 +68,19 @@ def build_notes(
     transition: ReleaseTransition, server: str, sources: tuple[str, str] | None = None
 ) -> ReleaseNotes:
     """Builds the notes of a transition. `sources` are the old and new SOURCE by which users get the server."""
-    moves = tuple(_list_migration_rows(transition))
+    moves = tuple(list_migration_rows(transition))
     names = sorted({move.old for move in moves if move.kind == "tool" and not move.tool})
     stamp = transition.new.stamp
-    has_merges = any(rename.merge for rename in transition.comparison.renames)
+    has_merges = any(rename.merge or rename.constants for rename in transition.comparison.renames)
     return ReleaseNotes(
         server=server,
         version="Unreleased" if stamp.version == UNRELEASED else stamp.version,
         previous=transition.old.stamp.version if transition.old else None,
         date=stamp.date.date() if stamp.date else None,
         bump=transition.comparison.bump,
+        families=tuple(_list_families(moves)),
         moves=moves,
+        old_calls=_list_old_calls(transition, moves),
         warning=write_permission_warning(has_merges=has_merges) if names else "",
         has_merges=has_merges,
         rules=_rules(server, names[0]) if names else (),
@@ -89,87 +89,36 @@ def build_notes(
     )
 
 
-def _list_migration_rows(transition: ReleaseTransition) -> Iterator[MigrationRow]:
-    migrations = transition.new.record.migrations
-    entries = migrations.by_key()
-    for rename in transition.comparison.renames:
-        if rename.old != rename.new:
-            yield _build_rename_row(rename, entries.get(("rename", rename.kind, rename.old, "")))
-            continue
-        for old in rename.params:
-            yield _build_parameter_row(
-                rename, old, entries.get(("rename_param", rename.kind, rename.old, old))
-            )
-    routers = routers_for(migrations, transition.new.contract)
-    for finding in transition.comparison.findings:
-        entry = entries.get(finding.migration or ("deprecate", finding.kind, finding.name, ""))
-        if finding.rule in _TOLD_IN_THE_TABLE or (entry and finding.migration):
-            yield _build_row_for_finding(finding, entry, routers[finding.kind])
-
-
-def _build_rename_row(rename: Rename, entry: Migration | None) -> MigrationRow:
-    return MigrationRow(
-        kind=rename.kind,
-        old=rename.old,
-        new=rename.new,
-        arguments=_describe_arguments(Route(rename.new, rename.params, rename.constants)),
-        meanwhile=_describe_old_name(entry) if isinstance(entry, NameChange) else "fails",
-        sunset=entry.sunset if entry else None,
-        guessed=not rename.declared,
-    )
-
-
-def _build_parameter_row(rename: Rename, old: str, entry: Migration | None) -> MigrationRow:
-    return MigrationRow(
-        kind=rename.kind,
-        tool=rename.old,
-        old=old,
-        new=rename.params[old],
-        meanwhile="accepted" if entry and not entry.retired else "fails, or is ignored",
-        sunset=entry.sunset if entry else None,
-        guessed=old in rename.guessed_params,
-    )
-
-
-def _build_row_for_finding(finding: Finding, entry: Migration | None, router: Router) -> MigrationRow:
-    """A removal, or a migration that begins, changes or ends while the server stays as it is."""
-    row = MigrationRow(
-        kind=finding.kind,
-        old=finding.name,
-        new=None,
-        meanwhile="fails",
-        sunset=entry.sunset if entry else None,
-    )
-    route = router.route(finding.name)
-    if isinstance(entry, NameChange):
-        return replace(
-            row, new=route.target, arguments=_describe_arguments(route), meanwhile=_describe_old_name(entry)
+def _list_families(moves: Sequence[MigrationRow]) -> Iterator[FamilyLine]:
+    families: dict[tuple[str, str], list[MigrationRow]] = {}
+    for move in moves:
+        if move.family:
+            families.setdefault((move.kind, move.family), []).append(move)
+    for (kind, pattern), members in families.items():
+        outcomes = {member.meanwhile for member in members}
+        yield FamilyLine(
+            kind=kind,
+            old=pattern,
+            new=_find_new_pattern(pattern, members),
+            count=len(members),
+            meanwhile=outcomes.pop() if len(outcomes) == 1 else "not the same for all of them",
+            sunset=members[0].sunset,
         )
-    if isinstance(entry, Deprecation):
-        is_served = not entry.retired and finding.rule not in _TOLD_IN_THE_TABLE
-        replacement = router.route(entry.replacement).target if entry.replacement else None
-        return replace(row, new=replacement, meanwhile="served, and deprecated" if is_served else "fails")
-    if entry:
-        meanwhile = "fails, or is ignored" if entry.retired else "accepted"
-        return replace(
-            row,
-            tool=route.target,
-            old=entry.old,
-            new=route.params.get(entry.old, entry.new),
-            meanwhile=meanwhile,
-        )
-    return row
 
 
-def _describe_arguments(route: Route) -> str:
-    fixed = [f"{name} = {show_value(value)}" for name, value in route.constants.items()]
-    return ", ".join(fixed + [f"{old} → {new}" for old, new in route.params.items()])
+def _find_new_pattern(old_pattern: str, members: Sequence[MigrationRow]) -> str:
+    """Finds the pattern that gives most members their new names. A release records only the members."""
+    patterns: Counter[str] = Counter()
+    for member in members:
+        stem, new = translate_name(member.old, old_pattern, "*") or member.old, member.new or ""
+        starts = (start for start in range(len(new)) if new.startswith(stem, start))
+        patterns.update(f"{new[:start]}*{new[start + len(stem) :]}" for start in starts)
+    return patterns.most_common(1)[0][0] if patterns else "new names"
 
 
-def _describe_old_name(entry: NameChange) -> str:
-    if entry.retired or entry.mode == "error":
-        return f"gets an error that names the new {entry.kind}"
-    return "listed and forwarded" if entry.mode == "listed" else "forwarded"
+def _list_old_calls(transition: ReleaseTransition, moves: Sequence[MigrationRow]) -> tuple[OldCalls, ...]:
+    migrated = {(move.kind, move.tool or move.old) for move in moves}
+    return tuple(summarise_coverage(list_coverage_to_tell(transition.comparison, migrated)))
 
 
 def write_permission_warning(*, has_merges: bool, deny: str = "deny") -> str:

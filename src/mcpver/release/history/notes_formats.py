@@ -1,19 +1,22 @@
 """Release notes as Markdown, as plain text, as JSON, and as a message for Slack."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
+from mcpver.release.history.migration_rows import MigrationRow
 from mcpver.release.history.notes import (
     SEVERAL_TOOLS,
     ChangelogEntry,
-    MigrationRow,
+    FamilyLine,
     ReleaseNotes,
     write_permission_warning,
 )
+from mcpver.release.history.old_calls import OldCalls
 from mcpver.render.escaping import markdown_code, markdown_text, printable
 from mcpver.render.slack import build_slack_message
 from mcpver.support.json_value import JsonObject
+from mcpver.support.phrasing import plural
 
 FORMAT = 1
 _HOW_TO_FIND = "To find the rules, with your own name for the server, and the SOURCE of each version:"
@@ -33,8 +36,15 @@ def notes_as_markdown(notes: ReleaseNotes) -> str:
     """Renders the notes for a changelog or a release page."""
     lines = [f"## {markdown_text(_write_title(notes))}", "", markdown_text(_write_summary(notes))]
     if notes.moves:
-        headings = ("Old", "New", "Arguments", "A call by the old name", "Sunset")
-        lines += ["", "### Migration", "", *_write_table(headings, map(_write_table_row, notes.moves))]
+        headings = ("Old", "New", "Arguments", "Value", "A call by the old name", "Sunset")
+        lines += ["", "### Migration", ""]
+        for family in notes.families:
+            lines += [_write_family(family, markdown_code), ""]
+        lines += _write_table(headings, map(_write_table_row, notes.moves))
+    if notes.old_calls:
+        lines += ["", "### Old calls", ""]
+    for calls in notes.old_calls:
+        lines += _old_calls_as_markdown(calls)
     if notes.warning:
         lines += _warning_as_markdown(notes)
     if notes.changes:
@@ -44,6 +54,13 @@ def notes_as_markdown(notes: ReleaseNotes) -> str:
         for change in changes:
             lines += _change_as_markdown(change)
     return "\n".join(lines) + "\n"
+
+
+def _old_calls_as_markdown(calls: OldCalls) -> Iterator[str]:
+    yield f"- {markdown_code(calls.subject)}: {calls.verdict}."
+    for exception in calls.exceptions:
+        example = f" Example: {markdown_code(exception.example)}" if exception.example else ""
+        yield f"  - {markdown_text(exception.text)}.{example}"
 
 
 def _warning_as_markdown(notes: ReleaseNotes) -> list[str]:
@@ -70,7 +87,12 @@ def notes_as_text(notes: ReleaseNotes) -> str:
     """Renders the notes without markup, for a terminal or an email."""
     lines = [_write_title(notes), _write_summary(notes)]
     if notes.moves:
-        lines += ["", "Migration", *(f"  {_write_sentence(move)}" for move in notes.moves)]
+        lines += ["", "Migration", *(f"  {_write_family(family, str)}" for family in notes.families)]
+        lines += [f"  {_write_sentence(move)}" for move in notes.moves]
+    if notes.old_calls:
+        lines += ["", "Old calls"]
+    for calls in notes.old_calls:
+        lines += [f"  {line}" for line in _old_calls_as_text(calls)]
     if notes.warning:
         audit, grep = notes.commands
         lines += ["", f"Check your permission rules. {notes.warning}"]
@@ -86,6 +108,13 @@ def notes_as_text(notes: ReleaseNotes) -> str:
     return "\n".join(map(printable, lines)) + "\n"
 
 
+def _old_calls_as_text(calls: OldCalls) -> Iterator[str]:
+    yield f"{calls.subject}: {calls.verdict}."
+    for exception in calls.exceptions:
+        example = f" Example: {exception.example}" if exception.example else ""
+        yield f"  {exception.text}.{example}"
+
+
 def _change_as_text(change: ChangelogEntry) -> Iterator[str]:
     yield f"    Breaking: {change.text}" if change.breaking else f"    {change.text}"
     if change.edits:
@@ -98,7 +127,9 @@ def notes_for_slack(notes: ReleaseNotes) -> JsonObject:
     """Renders the notes as a Slack message. Of the changes, it has only the breaking ones."""
     paragraphs = [
         [_write_title(notes), _write_summary(notes)],
-        [*map(_write_sentence, notes.moves)],
+        [_write_family(family, str) for family in notes.families],
+        [_write_sentence(move) for move in notes.moves if not move.family],
+        [line for calls in notes.old_calls for line in _old_calls_as_text(calls)],
         [notes.warning, *notes.commands],
     ]
     paragraphs.append(
@@ -118,15 +149,22 @@ def _write_summary(notes: ReleaseNotes) -> str:
         return "The first recorded release."
     if not notes.changes:
         return f"The contract is that of {notes.previous}."
-    verdict = "Some callers will have to change." if notes.bump == "major" else "Existing calls keep working."
+    is_harmless = notes.bump != "major" and all(calls.status == "all" for calls in notes.old_calls)
+    verdict = "Existing calls keep working." if is_harmless else "Some callers will have to change."
     return f"A {notes.bump} change from {notes.previous}. {verdict}" if notes.bump != "none" else verdict
+
+
+def _write_family(family: FamilyLine, as_code: Callable[[str], str]) -> str:
+    names = f"{as_code(family.old)} → {as_code(family.new)}"
+    sentence = f"{plural(family.count, family.kind)} renamed: {names}. Old names: {family.meanwhile}."
+    return f"{sentence} Sunset {family.sunset}." if family.sunset else sentence
 
 
 def _qualify_names(move: MigrationRow) -> tuple[str, str]:
     """Gives the old and the new name, with their kind and tool where needed. The new one may be empty."""
     prefix = "" if move.kind == "tool" else f"{move.kind} "
     if move.tool:
-        prefix += f"{move.tool}."
+        prefix += f"{move.tool} result " if move.is_result else f"{move.tool}."
     new = prefix + move.new if move.new else ""
     return prefix + move.old, new
 
@@ -137,16 +175,25 @@ def _write_table_row(move: MigrationRow) -> tuple[str, ...]:
     if new and move.guessed:
         successor = f"probably {successor}"
     arguments = markdown_code(move.arguments) if move.arguments else ""
-    return markdown_code(old), successor, arguments, move.meanwhile, str(move.sunset or "")
+    return (
+        markdown_code(old),
+        successor,
+        arguments,
+        markdown_text(move.conversion),
+        move.meanwhile,
+        str(move.sunset or ""),
+    )
 
 
 def _write_sentence(move: MigrationRow) -> str:
     old, successor = _qualify_names(move)
     if move.guessed:
         successor = f"probably {successor}"
-    if move.arguments:
-        successor += f" ({move.arguments})"
-    sentence = f"{old} → {successor or 'nothing'}. Old name: {move.meanwhile}."
+    details = move.arguments or move.conversion
+    change = f"{old} → {successor or 'nothing'}" if successor != old else old
+    if details:
+        change += f" ({details})"
+    sentence = f"{change}. Old {'form' if move.conversion else 'name'}: {move.meanwhile}."
     return f"{sentence} Sunset {move.sunset}." if move.sunset else sentence
 
 

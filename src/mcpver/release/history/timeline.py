@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from mcpver.findings.finding import LEVELS, Finding, Level
+from mcpver.release.history.migration_rows import list_conversion_rows
+from mcpver.release.history.old_calls import list_coverage_to_tell, summarise_coverage
 from mcpver.release.store.records import ReleaseTransition
 from mcpver.render.escaping import markdown_code, markdown_text, printable
 from mcpver.render.json_report import finding_as_json, to_json
@@ -32,20 +34,28 @@ class TimelineCell(Struct):
 
     listed: bool = False
     findings: list[Finding] = []
-    # The tools that it takes over from, and the one that takes over from it.
+    # The tools that it takes over from, and those that take over from it. Only a split has several of those.
     origins: list[str] = []
-    successor: str | None = None
+    successors: list[str] = []
+    # In words: the conversions that begin or end, and which old calls work.
+    conversions: list[str] = []
+    old_calls: list[str] = []
+    is_split: bool = False
     is_new: bool = False
 
     @property
     def event(self) -> str:
         """One word for what happened, or "" if nothing did."""
+        if self.is_split:
+            return "split"
         for finding in self.findings:
             if finding.rule in _EVENTS:
                 return _EVENTS[finding.rule]
         if self.is_new:
             return "added"
-        return "changed" if self.findings or self.origins else ""
+        if self.successors:
+            return "renamed"
+        return "changed" if self.findings or self.origins or self.conversions else ""
 
     @property
     def level(self) -> Level:
@@ -60,7 +70,14 @@ class TimelineCell(Struct):
             yield f"takes over from {', '.join(self.origins)}"
         elif self.is_new and not self.findings:
             yield "first recorded"
+        if self.is_split:
+            yield f"split into {', '.join(self.successors)}"
+        elif self.successors and not any(finding.rule in _EVENTS for finding in self.findings):
+            # A member of a family has no finding of its own.
+            yield f"renamed to {self.successors[0]}"
         yield from (ReportEntry([finding]).change for finding in self.findings)
+        yield from self.conversions
+        yield from self.old_calls
 
 
 class TimelineColumn(Struct, frozen=True):
@@ -118,8 +135,35 @@ def _build_cells(transition: ReleaseTransition) -> dict[str, TimelineCell]:
     for rename in transition.comparison.renames:
         if rename.kind == "tool" and rename.old != rename.new:
             cells.setdefault(rename.new, TimelineCell()).origins.append(rename.old)
-            cells.setdefault(rename.old, TimelineCell()).successor = rename.new
+            cell = cells.setdefault(rename.old, TimelineCell())
+            cell.successors.append(rename.new)
+            cell.is_split = cell.is_split or bool(rename.when)
+    _add_migrations(cells, transition)
     return cells
+
+
+def _add_migrations(cells: dict[str, TimelineCell], transition: ReleaseTransition) -> None:
+    """Adds the conversions, and says of each name that changed which of its old calls work."""
+    migrated: set[tuple[str, str]] = {
+        (rename.kind, rename.old) for rename in transition.comparison.renames if rename.declared
+    }
+    for row in list_conversion_rows(transition):
+        if row.tool:
+            migrated.add((row.kind, row.tool))
+            place = f"result {row.old}" if row.is_result else row.old
+            moved = f"moves to {row.new}" if row.new not in (None, row.old) else ""
+            change = "; ".join(filter(None, (row.conversion, moved)))
+            cell = cells.setdefault(_name_row(row.kind, row.tool), TimelineCell())
+            cell.conversions.append(f"{place}: {row.meanwhile} ({change})")
+    for coverage in list_coverage_to_tell(transition.comparison, migrated):
+        changed = cells.get(_name_row(coverage.kind, coverage.name))
+        if changed and coverage.targets:
+            [calls] = summarise_coverage([coverage])
+            changed.old_calls = [calls.verdict, *(exception.text for exception in calls.exceptions)]
+
+
+def _name_row(kind: str, name: str) -> str:
+    return name if kind == "tool" else f"{kind} {name}"
 
 
 def _list_events(timeline: Timeline, name: str) -> Iterator[tuple[str, TimelineCell]]:
@@ -172,7 +216,10 @@ def timeline_as_json(timeline: Timeline) -> str:
                 "release": version,
                 "event": cell.event,
                 "from": cell.origins,
-                "to": cell.successor,
+                "to": cell.successors[0] if cell.successors and not cell.is_split else None,
+                "parts": cell.successors if cell.is_split else [],
+                "conversions": cell.conversions,
+                "old_calls": cell.old_calls,
                 "findings": list(map(finding_as_json, cell.findings)),
             }
             for version, cell in _list_events(timeline, name)

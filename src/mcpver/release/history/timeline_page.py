@@ -10,7 +10,7 @@ from mcpver.release.history.timeline import Timeline, TimelineCell, TimelineColu
 from mcpver.render.escaping import printable
 from mcpver.render.outline import HTML_MARKS, ReportEntry, mark_up_edits
 
-_SIGNS = {"added": "+", "removed": "\u00d7", "renamed": "→", "merged": "→"}
+_SIGNS = {"added": "+", "removed": "\u00d7", "renamed": "→", "merged": "→", "split": "→"}
 _SCRIPT = """
 const text = document.querySelector("[type=search]"), breaks = document.querySelector("[type=checkbox]");
 document.querySelector("form").hidden = false;
@@ -60,7 +60,7 @@ _PAGE = """<!doctype html>
 <body><header><h1>History of {server}</h1>
 <p><span class="mark breaking">2</span> breaking &nbsp; <span class="mark review">2</span> to review &nbsp;
 <span class="mark compatible">2</span> compatible.
-A number counts the changes; + is added, \u00d7 removed, → renamed or merged.
+A number counts the changes; + is added, \u00d7 removed, → renamed, merged or split.
 Choose a mark to see the findings behind it.</p>
 <form hidden><input type="search" placeholder="Filter by name" aria-label="Filter by name">
 <label><input type="checkbox"> only with breaks</label></form></header>
@@ -106,8 +106,8 @@ def timeline_as_html(timeline: Timeline) -> str:
 def _render_mark(cell: TimelineCell, anchor: str, label: str) -> str:
     if cell.event in _SIGNS:
         sign = _SIGNS[cell.event]
-    elif cell.findings:
-        sign = str(len(cell.findings))
+    elif cell.findings or cell.conversions:
+        sign = str(len(cell.findings or cell.conversions))
     else:
         sign = _SIGNS["added"]
     return f'<a class="mark {cell.level}" href="#{anchor}" title="{label}" aria-label="{label}">{sign}</a>'
@@ -134,8 +134,10 @@ def _render_panel(cell: TimelineCell, row_numbers: dict[str, int], column: int) 
 
     if cell.origins:
         yield f"<p>Takes over from {', '.join(map(link, cell.origins))}.</p>"
-    if cell.successor:
-        yield f"<p>Continues as {link(cell.successor)}.</p>"
+    if cell.successors:
+        verb = "Split into" if cell.is_split else "Continues as"
+        yield f"<p>{verb} {', '.join(map(link, cell.successors))}.</p>"
+    yield from (f"<p>{_escape(line)}</p>" for line in (*cell.conversions, *cell.old_calls))
     yield f"<ul>{''.join(map(_render_finding, cell.findings))}</ul>"
 
 
