@@ -15,7 +15,9 @@ from mcpver.config.tables import SmokeConfig
 from mcpver.findings.finding import GateObservations
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import Contract
+from mcpver.release.gate.families import expand_declared
 from mcpver.release.gate.gate_input import GateInput, migrations_in_force
+from mcpver.release.store.records import Release, ReleaseStamp
 from mcpver.smoke.coverage import describe_gaps, summarise_by_tool
 from mcpver.smoke.draft import draft_prompts
 from mcpver.smoke.embedder import DEFAULT_MODEL, Embedder
@@ -54,9 +56,7 @@ class SmokeSides(Struct, frozen=True):
 def read_project_sides(project: Project) -> SmokeSides:
     """Reads a project's baseline release and its current server."""
     with open_gate_input(project) as case:
-        migrations = migrations_in_force(
-            case.config.migrations, case.baseline.record.migrations, case.contract
-        )
+        migrations = migrations_in_force(case.config.migrations, case.baseline, case.contract)
     change = ServerChange(
         *build_offers(case.baseline.contract, case.contract), migrations, case.baseline.stamp.version
     )
@@ -71,9 +71,12 @@ def read_source_sides(
     """Reads two sources. The migrations that are followed are those that `project` declares."""
     refuse_shared_headers((old, new), settings.headers)
     old_contract, new_contract = read_source(old, settings), read_source(new, settings)
-    migrations = project.config.migrations if project else Migrations()
+    migrations = Migrations()
     if project and new.kind == "release":
         migrations = project.contracts.read(project.lineage.named(new.target)).record.migrations
+    elif project:
+        as_baseline = Release(ReleaseStamp(version=old.label), old_contract)
+        migrations = expand_declared(project.config.migrations, as_baseline, new_contract)
     release = project.lineage.named(old.target).version if project and old.kind == "release" else None
     change = ServerChange(*build_offers(old_contract, new_contract), migrations, release)
     return SmokeSides(change, (old.label, new.label), old_contract.warnings + new_contract.warnings)

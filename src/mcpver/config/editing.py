@@ -40,6 +40,8 @@ format = {format}
 
 # mcpver rename, convert, deprecate and retire write their entries below.
 """
+# A line with three quotes may be the last of a multi-line string.
+_BLANK_OR_COMMENT = re.compile(r"""[ \t]*(#(?!.*["']{3}).*)?""")
 _NO_VERSION_FILE = '# version_from = "pyproject.toml"  # or package.json, Cargo.toml, git-tag, server\n'
 
 
@@ -81,6 +83,11 @@ def with_migrations(
     if edited.config != replace(file.config, **{name: tuple(rows) for name, rows in tables.items()}):
         raise McpverError(f"cannot edit {file.path} in the form that it has; make the change by hand")
     return edited
+
+
+def format_entry(entry: Migration) -> str:
+    """Writes one migration as a table of mcpver.toml."""
+    return f"[[{entry.key.table}]]\n{_format_lines(_as_fields(entry))}"
 
 
 def _find_index(declared: list[Migration], entry: Migration) -> int | None:
@@ -133,9 +140,13 @@ def _delete_entry(text: str, table: str, index: int) -> str:
 
 
 def _find_entry_span(text: str, table: str, index: int) -> tuple[int, int]:
-    """Gives the offsets of an entry's `[[table]]` line, and of the header that follows the entry."""
+    """Gives the offsets of an entry's `[[table]]` line, and of its end. Comments after it belong to what follows."""
     start = _find_entry_headers(text, table)[index]
-    return start, _find_next_header(text, table, text.index("\n", start))
+    end = _find_next_header(text, table, text.index("\n", start))
+    lines = text[start:end].removesuffix("\n").split("\n")
+    while _BLANK_OR_COMMENT.fullmatch(lines[-1]):
+        end -= len(lines.pop()) + 1
+    return start, end
 
 
 def _is_inline(text: str, table: str) -> bool:

@@ -3,6 +3,7 @@
 Only mcpver.toml has the family's own entry. Releases, manifests and the planner see its members.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from typing import TypeAlias
 
@@ -41,6 +42,16 @@ def list_members(family: Migration, migrations: Migrations) -> list[NameChange]:
     """Lists the members that a family has among expanded migrations."""
     key = family.key
     return [entry for entry in migrations.rename if find_family_key(entry) == key]
+
+
+def find_new_pattern(members: Iterable[NameChange]) -> str:
+    """Finds the `to` of the family that these are the members of. A release records only its `from`."""
+    patterns: Counter[str] = Counter()
+    for member in members:
+        stem, new = translate_name(member.old, member.family or "*", "*") or member.old, member.new
+        starts = (start for start in range(len(new)) if new.startswith(stem, start))
+        patterns.update(f"{new[:start]}*{new[start + len(stem) :]}" for start in starts)
+    return max(patterns, key=patterns.__getitem__, default="*")
 
 
 def expand_families(declared: Migrations, released: Migrations, choose: ChooseMembers) -> Migrations:
