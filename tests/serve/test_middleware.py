@@ -13,6 +13,8 @@ from helpers.running import ROOT, cli, installed, listening
 
 import mcpver
 
+pytestmark = pytest.mark.slow
+
 GUARDED = {
     "mcp2": """
 from mcp.server import MCPServer
@@ -186,8 +188,6 @@ def test_the_servers_own_tool_wins_before_any_list_and_keeps_its_numbers(sdk, ma
     kind = "mcp.server.fastmcp import FastMCP" if sdk == "mcp1" else "mcp.server import MCPServer"
     code = f"""
 import mcpver
-
-pytestmark = pytest.mark.slow
 from {kind} as Server
 
 server = mcpver.install(Server("s"), {str(manifest)!r})

@@ -115,7 +115,10 @@ def _build_definition(view: NameView, entry: ViewEntry, target: JsonObject) -> J
         shown = with_input_schema(entry.kind, shown, schema)
     shown = reword_descriptions(shown, view.shown_names | listing.shown_words)
     if old is not None:
-        shown = _take_fields(with_input_schema(entry.kind, shown, schema), old, ("outputSchema",))
+        shown = with_input_schema(entry.kind, shown, schema)
+        # Where the old tool had no output schema, the target's still describes results that pass as they are.
+        if "outputSchema" in old or len(entry.forwardings) > 1 or entry.forwardings[0].branch.result_steps:
+            shown = _take_fields(shown, old, ("outputSchema",))
         if listing.has_old_description:
             shown = _take_fields(shown, old, _WORDING)
     shown = notices.add_to_definition(shown, listing.notices)

@@ -1,6 +1,9 @@
 """Says what a branch does to its callers' arguments, and what a call that needs a migration is told."""
 
+import re
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from mcpver.migrations.declarations import Conversion, MigrationKey, ParameterChange
 from mcpver.migrations.history import History, schema_of
@@ -34,9 +37,8 @@ def find_old_parameters(
                 found[change.key] = _build_renamed_parameter(change, shown_name or name, new)
     for steps in (applied, branch.result_steps):
         for conversion, own_steps in _group_by_conversion(steps):
-            found[conversion.key] = _build_converted_parameter(
-                conversion, own_steps, shown_name or name, history
-            )
+            parameter = _build_converted_parameter(conversion, own_steps, shown_name or name, history)
+            found[conversion.key] = _in_surface_words(parameter, to_surface)
     return found
 
 
@@ -78,6 +80,23 @@ def _build_converted_parameter(
         is_of_result=is_of_result,
         old_input=find_schema_check(schema_of(conversion.kind, old)),
     )
+
+
+def _in_surface_words(parameter: OldParameter, to_surface: Sequence[Step]) -> OldParameter:
+    """Rewords what a caller is told, so that it has a customer's names for the server's."""
+    moves = [move for step in to_surface if isinstance(step, MoveValues) for move in step.moves]
+    words = {str(move.old[-1]): str(move.new[-1]) for move in moves}
+    notice = parameter.notice
+    if not words or parameter.is_of_result or notice is None:
+        return parameter
+
+    def reword(text: str) -> str:
+        return re.sub(r"[\w-]+", lambda word: words.get(word[0], word[0]), text)
+
+    notice = replace(notice, message=reword(notice.message), parameter=reword(parameter.path))
+    if notice.replacement:
+        notice = replace(notice, replacement=reword(notice.replacement))
+    return replace(parameter, notice=notice, refusal=reword(parameter.refusal))
 
 
 def _describe_conversion(conversion: Conversion, steps: list[Step]) -> str:

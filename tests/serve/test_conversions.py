@@ -1,0 +1,64 @@
+"""Conversions between the official clients, which validate each result, and a server of the official SDK."""
+
+import json
+import sys
+from contextlib import ExitStack
+
+import pytest
+from helpers.build import INTEGER, NUMBER, STRING, array, closed, record, tool
+from helpers.clients import http_proxy, proxy
+from helpers.official_clients import results_of
+from helpers.running import SERVERS, installed, listening
+from helpers.serving import manifest_of
+
+from mcpver.release.manifest.builder import encode_manifest
+
+pytestmark = pytest.mark.slow
+SERVER = [sys.executable, SERVERS / "priced.py"]
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    old = tool(
+        "sum", "", record(price=NUMBER, skus=array(STRING)), outputSchema=closed("price", price=NUMBER)
+    )
+    new = tool("total", "", record(cents=INTEGER, skus=STRING), outputSchema=record("cents", cents=INTEGER))
+    conversions = [
+        {"tool": "sum", "param": "price", "to": "cents", "scale": 100},
+        {"tool": "sum", "param": "skus", "cast": "join"},
+        {"tool": "sum", "result": "price", "to": "cents", "scale": 100},
+    ]
+    built = manifest_of(
+        [old], [new], rename=[{"from": "sum", "to": "total", "mode": "listed"}], convert=conversions
+    )
+    (tmp_path / "manifest.json").write_bytes(encode_manifest(built))
+    return tmp_path / "manifest.json"
+
+
+@pytest.mark.parametrize(
+    ("client", "way", "pin"),
+    [
+        ("ts1", "stdio", None),
+        ("mcp2", "url", "1.0.0"),
+        ("ts2", "listen", "1.0.0"),
+        ("ts1", "mcp2", "1.0.0"),
+        ("ts2", "mcp1", None),
+    ],
+)
+def test_a_strict_client_accepts_the_converted_result(manifest, client, way, pin):
+    flags = ["--manifest", manifest, *(["--pin", pin] if pin else [])]
+    calls = [("sum", {"price": 19.99, "skus": ["a", "b"]}), ("sum", {"price": 0.001, "skus": ["a"]})]
+    with ExitStack() as stack:
+        if way in ("mcp1", "mcp2"):
+            server = [installed("mcp1/bin/python") if way == "mcp1" else sys.executable, SERVER[1], *flags]
+        elif way == "stdio":
+            server = proxy(*flags, "--", *SERVER)
+        else:
+            url = f"{stack.enter_context(listening(SERVER))}/mcp"
+            server = (
+                proxy(*flags, url) if way == "url" else [stack.enter_context(http_proxy(url, *flags)).url]
+            )
+        converted, refused = results_of(client, calls, *server)
+    assert converted["structuredContent"] == json.loads(converted["content"][0]["text"]) == {"price": 39.98}
+    assert refused["isError"]
+    assert "no whole number" in refused["content"][0]["text"]
