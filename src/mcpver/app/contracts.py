@@ -51,12 +51,10 @@ def compare(
 
     `open_enums` are `tool/path` globs for output enums whose callers expect new values.
     """
-    from mcpver.diff.contract.contracts import compare_contracts
-
     old_contract, new_contract = (
         side if isinstance(side, Contract) else capture(side) for side in (old, new)
     )
-    return compare_contracts(old_contract, new_contract, open_enums, read_declared_migrations(new_contract))
+    return _compare_as_declared(old_contract, new_contract, open_enums)
 
 
 def compare_sources(
@@ -81,12 +79,17 @@ def compare_sources(
         # Inside this block, our own work overlaps with the server's start and shutdown.
         old_contract = old_contract or read_source(old, old_settings)
         new_contract = read_new(None if old.is_live else old_contract, while_restarting=_import_comparison)
-        from mcpver.diff.contract.contracts import compare_contracts
-
-        comparison = compare_contracts(
-            old_contract, new_contract, open_enums, read_declared_migrations(new_contract)
-        )
+        comparison = _compare_as_declared(old_contract, new_contract, open_enums)
     return ComparedSources(comparison, old_contract, new_contract)
+
+
+def _compare_as_declared(old: Contract, new: Contract, open_enums: Sequence[str]) -> Comparison:
+    """Compare two contracts through the migrations that the new one declares, and the old one did not."""
+    from mcpver.diff.contract.contracts import compare_contracts
+
+    migrations = read_declared_migrations(new)
+    released = read_declared_migrations(old) if migrations else None
+    return compare_contracts(old, new, open_enums, migrations, released=released)
 
 
 def _import_comparison() -> None:
@@ -103,6 +106,4 @@ def read_declared_migrations(contract: Contract) -> "Migrations | None":
     try:
         return msgspec.convert(contract.declared_migrations, Migrations)
     except msgspec.ValidationError as error:
-        raise McpverError(
-            f"the new release's migrations are damaged ({error}); restore it from git"
-        ) from None
+        raise McpverError(f"a release's migrations are damaged ({error}); restore it from git") from None

@@ -206,7 +206,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     renames: tuple[Rename, ...]
     size: Size
     notes: tuple[str, ...] = ()
-    # One for each old name that changed or has a migration. Only a comparison with migrations has any.
+    # One for each old name that changed or has a migration.
     coverage: tuple[Coverage, ...] = ()
 
     @property

@@ -75,6 +75,22 @@ def declares(schema: JsonObject, path: FieldPath) -> bool:
     return bool(nodes_at(schema, path))
 
 
+def is_in_free_form_object(schema: JsonObject, path: FieldPath) -> bool:
+    """Whether a path that is not declared leads into a parameter that takes any keys, as a dispatcher's does."""
+    if declares(schema, path):
+        return False
+    end = next(end for end in reversed(range(len(path))) if declares(schema, path[:end]))
+    if end == 0:
+        return schema.get("additionalProperties", False) is not False
+    if "object" not in types_at(schema, path[:end]):
+        return False
+    branches = branches_at(schema, path[:end])
+    extras = [branch["additionalProperties"] for branch in branches if "additionalProperties" in branch]
+    if extras:
+        return any(extra is not False for extra in extras)
+    return not any(branch.get("properties") for branch in branches)
+
+
 def is_required(schema: JsonObject, path: FieldPath) -> bool:
     """Whether the object that holds this property requires it, in some form of that object."""
     holders = branches_at(schema, path[:-1])

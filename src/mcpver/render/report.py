@@ -6,6 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from mcpver.findings.finding import LEVELS, Comparison, FailOn, Finding, Level
+from mcpver.render.coverage import CoverageLine
 from mcpver.render.outline import ReportEntry, describe_size_change, group_findings
 from mcpver.support.json_value import JsonObject
 
@@ -34,6 +35,8 @@ class Report(Struct, frozen=True, kw_only=True):
     sections: tuple[ReportSection, ...]
     # The fingerprints of the findings that make the command exit 1.
     failing: frozenset[str]
+    # Which old calls still work.
+    coverage: tuple[CoverageLine, ...] = ()
     # The lines of a diff.
     patch: tuple[str, ...] = ()
     footer: tuple[str, ...] = ()

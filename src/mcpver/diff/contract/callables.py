@@ -1,20 +1,27 @@
 """Compares the lists of things that are called by name: tools, and prompts read as tools."""
 
 from collections.abc import Container, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec.structs import replace
 
 from mcpver.diff.acceptance.check import check_acceptance
+from mcpver.diff.contract.coverage import list_broken_calls, list_pin_only_calls, list_refused_calls
 from mcpver.diff.contract.definitions import check_definition, compare_definitions, find_new_refusals
 from mcpver.diff.contract.pairing_by_name import PairedEntries
 from mcpver.diff.contract.schemas import SchemaComparison
 from mcpver.diff.renames.declared import resolve_successors
-from mcpver.findings.finding import Finding, Rename
+from mcpver.findings.finding import Coverage, CoverageGap, Finding, Rename
 from mcpver.findings.subject import FindingSubject
-from mcpver.migrations.declarations import Migrations, Router
+from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import Contract, EntryKind, prompt_as_tool
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 from mcpver.support.phrasing import show_value
+
+if TYPE_CHECKING:
+    from mcpver.migrations.proof.release_pair import ReleasePair
+
+ComparisonPart: TypeAlias = Finding | Rename | Coverage
 
 
 def index_as_tools(contract: Contract, kind: str) -> dict[str, JsonObject]:
@@ -28,46 +35,138 @@ def prepare_prompt(prompt: Json) -> Json:
     return {**prompt, **prompt_as_tool(prompt)} if isinstance(prompt, dict) else prompt
 
 
-def compare_callables(
-    kind: EntryKind,
-    entries: PairedEntries,
-    open_enums: Sequence[str],
-    migrations: Migrations,
-    revision: str | None = None,
-) -> Iterator[Finding | Rename]:
-    """Give the findings and the renames for the removed, added and changed tools, or prompts.
+class CallableComparer:
+    """Compares the removed, added and changed tools, or prompts, of two contracts."""
 
-    `revision` is the protocol revision under which the new entries were listed, if that is known.
-    """
-    added = {tool["name"]: tool for tool in entries.added}
-    new_by_name = added | {new["name"]: new for _, new in entries.kept}
-    router = Router(migrations, kind, new_by_name)
-    renames = resolve_successors(kind, entries, migrations, router)
+    def __init__(
+        self,
+        kind: EntryKind,
+        entries: PairedEntries,
+        open_enums: Sequence[str],
+        pair: "ReleasePair | None",
+        revision: str | None,
+    ) -> None:
+        """`pair` plans the old calls, if there are migrations.
 
-    for old in entries.removed:
-        subject = FindingSubject(kind, old["name"])
-        if rename := renames.get(subject.name):
-            new = new_by_name[rename.new]
-            findings, rename = _compare_with_successor(subject, old, new, rename, open_enums)
-            yield from findings
-            yield from check_acceptance(subject, old, new, revision, findings)
-            yield rename
+        `revision` is the protocol revision under which the new entries were listed, if that is known.
+        """
+        self._kind, self._entries, self._open_enums = kind, entries, open_enums
+        self._pair, self._revision = pair, revision
+        self._added = {tool["name"]: tool for tool in entries.added}
+        self._new = self._added | {new["name"]: new for _, new in entries.kept}
+
+    def compare(self, migrations: Migrations) -> Iterator[ComparisonPart]:
+        """Give the findings, the renames, and the coverage of each old name that changed."""
+        successors = resolve_successors(self._kind, self._entries, migrations, self._pair)
+        for old in self._entries.removed:
+            yield from self._compare_removed(old, successors.get(old["name"], []))
+
+        taken = {rename.new for renames in successors.values() for rename in renames}
+        for name in sorted(self._added.keys() - taken):
+            subject = FindingSubject(self._kind, name)
+            yield subject.finding(f"{self._kind}-added", f"{self._kind} added")
+            yield from check_definition(subject, self._added[name], self._revision)
+            yield from find_new_refusals(subject, None, self._added[name])
+
+        planned = self._pair.names if self._pair else frozenset()
+        for old, new in self._entries.changed:
+            if old["name"] not in planned:
+                yield from self._compare_changed(old, new)
+        for old, new in self._entries.kept:
+            if old["name"] in planned:
+                yield from self._compare_through_plan(old, successors.get(old["name"], []), kept=new)
+
+    def _compare_removed(self, old: JsonObject, renames: list[Rename]) -> Iterator[ComparisonPart]:
+        if renames and renames[0].declared:
+            yield from self._compare_through_plan(old, renames)
+            return
+        subject = FindingSubject(self._kind, old["name"])
+        if renames:
+            yield from self._compare_with_guess(subject, old, renames[0])
         else:
-            yield subject.finding(f"{kind}-removed", f"{kind} removed")
+            yield subject.finding(f"{self._kind}-removed", f"{self._kind} removed")
+        gap = CoverageGap("it is gone, and has no declared successor")
+        yield Coverage(kind=self._kind, name=subject.name, targets=(), failing=(gap,))
 
-    for name in sorted(added.keys() - {rename.new for rename in renames.values()}):
-        subject = FindingSubject(kind, name)
-        yield subject.finding(f"{kind}-added", f"{kind} added")
-        yield from check_definition(subject, added[name], revision)
-        yield from find_new_refusals(subject, None, added[name])
-
-    for old, new in entries.changed:
-        subject = FindingSubject(kind, old["name"])
-        comparison = compare_definitions(subject, old, new, open_enums, router.route(subject.name).params)
-        yield from comparison.findings
-        yield from check_acceptance(subject, old, new, revision, comparison.findings)
+    def _compare_changed(self, old: JsonObject, new: JsonObject) -> Iterator[ComparisonPart]:
+        subject = FindingSubject(self._kind, old["name"])
+        comparison = compare_definitions(subject, old, new, self._open_enums, {})
+        findings = comparison.findings + check_acceptance(
+            subject, old, new, self._revision, comparison.findings
+        )
+        yield from findings
         if comparison.renamed:
             yield _make_parameter_rename(subject, comparison)
+        failing = tuple(list_broken_calls(findings))
+        yield Coverage(kind=self._kind, name=subject.name, targets=(subject.name,), failing=failing)
+
+    def _compare_with_guess(
+        self, subject: FindingSubject, old: JsonObject, rename: Rename
+    ) -> Iterator[ComparisonPart]:
+        new = seen = self._new[rename.new]
+        if rename.constants:
+            seen = {
+                **new,
+                "inputSchema": _omit_parameters(as_object(new.get("inputSchema")), rename.constants),
+            }
+        comparison = compare_definitions(subject, old, seen, self._open_enums, rename.params)
+        findings = _keep_major_changes(comparison.findings) if _is_merge(rename) else comparison.findings
+        yield _make_rename_finding(subject, rename)
+        yield from findings
+        yield from check_acceptance(subject, old, new, self._revision, findings)
+        yield replace(rename, params=comparison.renamed, guessed_params=comparison.guessed)
+
+    def _compare_through_plan(
+        self, old: JsonObject, renames: list[Rename], kept: JsonObject | None = None
+    ) -> Iterator[ComparisonPart]:
+        """`renames` has one for each branch that leaves the name, and `kept` is the tool that still has it."""
+        # A comparison without migrations starts faster without these.
+        from mcpver.diff.contract.planned_tool import (
+            compare_through_branch,
+            find_untaken_calls,
+            moves_everything,
+        )
+        from mcpver.migrations.proof.trial import PlanTrial
+
+        assert self._pair
+        subject = FindingSubject(self._kind, old["name"])
+        definitions = self._new | {subject.name: kept} if kept else self._new
+        trial = PlanTrial(self._pair.plan_for_old_callers(subject.name), old, definitions)
+        is_split = any(rename.when for rename in renames)
+        if renames:
+            yield (
+                _make_split_finding(subject, renames)
+                if is_split
+                else _make_rename_finding(subject, renames[0])
+            )
+        all_changes = find_untaken_calls(subject, trial)
+        yield from all_changes
+        branches = [branch for branch in trial.plan.branches if branch.target in definitions]
+        waiting_renames = iter(renames)
+        for branch in branches:
+            comparison = compare_through_branch(subject, trial, branch, self._open_enums)
+            findings = comparison.findings
+            if branch.renames:
+                rename = next(waiting_renames)
+                yield replace(
+                    rename, params=rename.params | comparison.renamed, guessed_params=comparison.guessed
+                )
+                if _is_merge(rename) or is_split or moves_everything(branch.applied_steps):
+                    findings = _keep_major_changes(findings)
+            elif comparison.renamed:
+                yield _make_parameter_rename(subject, comparison)
+            refusals = check_acceptance(subject, old, definitions[branch.target], self._revision, findings)
+            yield from findings + refusals
+            all_changes = all_changes + comparison.findings + refusals
+        if kept != old or not trial.plan.is_empty:
+            yield Coverage(
+                kind=self._kind,
+                name=subject.name,
+                targets=tuple(dict.fromkeys(branch.target for branch in branches)),
+                family=renames[0].family if renames else None,
+                failing=(*list_broken_calls(all_changes), *list_refused_calls(trial)),
+                pin_only=tuple(list_pin_only_calls(self._pair, trial)),
+            )
 
 
 def _make_parameter_rename(subject: FindingSubject, comparison: SchemaComparison) -> Rename:
@@ -82,33 +181,36 @@ def _make_parameter_rename(subject: FindingSubject, comparison: SchemaComparison
     )
 
 
-def _compare_with_successor(
-    subject: FindingSubject, old: JsonObject, new: JsonObject, rename: Rename, open_enums: Sequence[str]
-) -> tuple[list[Finding], Rename]:
-    """Give the findings on a renamed or merged tool, and its rename with the renamed parameters filled in."""
-    is_merge = rename.merge and subject.kind == "tool"
-    if rename.constants:
-        new = {**new, "inputSchema": _omit_parameters(as_object(new.get("inputSchema")), rename.constants)}
-    comparison = compare_definitions(subject, old, new, open_enums, rename.params)
-    changes = comparison.findings
-    if is_merge:
-        # The successor stands for several tools, so its other parameters and its description must differ.
-        changes = [finding for finding in changes if finding.bump == "major" and not finding.word_diff]
-    findings = [_make_rename_finding(subject, rename, is_merge=is_merge), *changes]
-    return findings, replace(rename, params=comparison.renamed, guessed_params=comparison.guessed)
+def _is_merge(rename: Rename) -> bool:
+    return rename.merge and rename.kind == "tool"
 
 
-def _make_rename_finding(subject: FindingSubject, rename: Rename, *, is_merge: bool) -> Finding:
-    if is_merge:
+def _keep_major_changes(findings: list[Finding]) -> list[Finding]:
+    """For a successor that does more than the old tool, or less: its other parameters and its text must differ."""
+    return [finding for finding in findings if finding.bump == "major" and not finding.word_diff]
+
+
+def _make_rename_finding(subject: FindingSubject, rename: Rename) -> Finding:
+    if _is_merge(rename):
         rule, message = "tool-merged", f"merged into {rename.new}"
     else:
         rule, message = f"{subject.kind}-renamed", f"renamed to {rename.new}"
     if rename.constants:
-        fixed_arguments = [f"{name} = {show_value(value)}" for name, value in rename.constants.items()]
-        message += f" with {', '.join(fixed_arguments)}"
+        message += f" with {_show_arguments(rename.constants)}"
     if rename.declared:
         return replace(subject.finding(rule, message, new=rename.new), signed_off="migration")
     return subject.finding(rule, f"probably {message}", new=rename.new)
+
+
+def _make_split_finding(subject: FindingSubject, renames: list[Rename]) -> Finding:
+    parts = [f"{r.new} (for {_show_arguments(r.when) or 'other calls'})" for r in renames]
+    rule = "tool-split" if subject.kind == "tool" else "prompt-renamed"
+    finding = subject.finding(rule, f"split into {', '.join(parts)}", new=sorted(r.new for r in renames))
+    return replace(finding, signed_off="migration")
+
+
+def _show_arguments(arguments: JsonObject) -> str:
+    return ", ".join(f"{name} = {show_value(value)}" for name, value in arguments.items())
 
 
 def _omit_parameters(schema: JsonObject, names: Container[str]) -> JsonObject:

@@ -3,7 +3,7 @@
 In an example, `before` is the last release, and the keys other than `tools` are those of mcpver.toml.
 """
 
-from mcpver.findings.rules.examples import tools
+from mcpver.findings.rules.examples import COUNT, tools, with_input
 from mcpver.findings.rules.record import NOTHING_TO_DO, RuleRecord
 from mcpver.support.json_value import Json, JsonObject
 
@@ -21,6 +21,40 @@ _ALIASED = _aliased(sunset="2099-01-01")
 _RENAMED = _aliased(mode="error")
 
 GATE_RULES = [
+    RuleRecord(
+        id="tool-split",
+        command="check",
+        level="breaking",
+        bump="major",
+        reason=(
+            "Some or all calls of the tool now belong to other tools, and permission rules on its name do "
+            "not cover those."
+        ),
+        remedy="Keep the old tool beside its parts, or declare each part with mcpver rename --when.",
+        before=with_input("by", by={"enum": ["city"]}),
+        after={
+            **tools("find_by_city"),
+            "rename": [
+                {"from": "find_parcels", "to": "find_by_city", "when": {"by": "city"}, "mode": "error"}
+            ],
+        },
+    ),
+    RuleRecord(
+        id="value-converted",
+        command="check",
+        level="breaking",
+        bump="major",
+        reason=(
+            "A parameter or a field of the result has another form or meaning. The schemas do not show it, "
+            "but a declared conversion does."
+        ),
+        remedy="Give it a new name as well, so that old calls can be told from new ones.",
+        before=with_input(price=COUNT),
+        after={
+            **with_input(price=COUNT),
+            "convert": [{"tool": "find_parcels", "param": "price", "scale": 100, "sunset": "2099-01-01"}],
+        },
+    ),
     RuleRecord(
         id="migration-ended",
         command="check",
@@ -64,9 +98,10 @@ GATE_RULES = [
         bump="none",
         reason=(
             "A migration does not match the server. It names something that the server does not have, "
-            "gives no value for a required parameter, or forms a cycle."
+            "gives no value for a required parameter, forms a cycle, cannot be served, loses a caller's "
+            "value, breaks a correct new call, or forwards a value in the wrong unit."
         ),
-        remedy="Correct the migration with mcpver rename or mcpver deprecate, or edit mcpver.toml.",
+        remedy="Correct the migration with mcpver rename, convert or deprecate, or edit mcpver.toml.",
         before=_RENAMED,
         after={**_RENAMED, **tools("track_parcel"), "surface": {"acme": {"tools": {"book": "reserve"}}}},
     ),

@@ -9,6 +9,8 @@ from mcpver.migrations.steps.step import Step, ValueStep
 from mcpver.support.json_value import Json, JsonObject
 
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+# Generators give every integer this bound, which says nothing about its unit.
+_LARGEST_SAFE_INTEGER = 2**53 - 1
 
 
 class Scale(ValueStep, frozen=True, kw_only=True):
@@ -30,9 +32,12 @@ class Scale(ValueStep, frozen=True, kw_only=True):
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         stays_whole = node.get("type") == "integer" and self.factor.denominator == 1
-        converted = {"type": "integer" if self.to_integer or stays_whole else "number"}
+        converted: JsonObject = {"type": "integer" if self.to_integer or stays_whole else "number"}
         for keyword in _BOUNDS:
-            if is_number(node.get(keyword)) and (bound := self._multiply(node[keyword])) is not None:
+            bound: Json = node.get(keyword)
+            if is_number(bound) and abs(bound) != _LARGEST_SAFE_INTEGER:
+                bound = self._multiply(bound)
+            if is_number(bound):
                 converted[keyword] = bound
         return converted
 

@@ -2,25 +2,45 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
-from mcpver.diff.contract.callables import index_as_tools
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.findings.finding import Comparison, Finding
 from mcpver.findings.subject import FindingSubject
-from mcpver.migrations.declarations import Deprecation, Migration, Migrations, NameChange, Router, routers_for
+from mcpver.migrations.declarations import (
+    Conversion,
+    Deprecation,
+    Migration,
+    Migrations,
+    NameChange,
+    ParameterChange,
+    Removal,
+)
+from mcpver.migrations.declared_paths import read_path
+from mcpver.migrations.history import schema_of
+from mcpver.migrations.proof.paths import overlaps
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.migration_findings import describe_migration, migration_finding
+from mcpver.release.gate.serving import add_listed_aliases
 from mcpver.release.store.records import Approval, Release
-from mcpver.support.json_value import JsonObject, as_object, same_json
+from mcpver.support.json_value import JsonObject, same_json
+from mcpver.support.version import Version
 
 
 def changes_since(
     baseline: Release, contract: Contract, migrations: Migrations, open_enums: Sequence[str] = ()
 ) -> Comparison:
     """Compares a contract, and the migrations that are in force, with a release."""
-    comparison = compare_contracts(baseline.contract, contract, open_enums, migrations)
+    comparison = compare_contracts(
+        baseline.contract,
+        contract,
+        open_enums,
+        migrations,
+        released=baseline.record.migrations,
+        old_version=baseline.stamp.version,
+    )
     if not any(migrations.entries()) and not any(baseline.record.migrations.entries()):
         return comparison
     # A deprecation that no release announced explains nothing.
@@ -28,13 +48,11 @@ def changes_since(
     retired = {
         entry.tool: entry for entry in migrations.deprecate if entry.retired and entry.tool in announced
     }
-    routers = routers_for(migrations, contract)
-    findings = [
-        _sign_off_by_migration(finding, retired, routers, baseline.contract)
-        for finding in comparison.findings
-    ]
+    findings = [_sign_off_retirement(finding, retired) for finding in comparison.findings]
+    findings += _report_unseen_conversions(baseline, migrations, comparison)
     findings += _compare_migrations(baseline, contract, migrations)
-    return replace(comparison, findings=tuple(findings))
+    size = add_listed_aliases(comparison.size, baseline, contract, migrations)
+    return replace(comparison, findings=tuple(findings), size=size)
 
 
 def surface_changes(old: dict[str, Surface], new: dict[str, Surface]) -> Iterator[Finding]:
@@ -70,28 +88,38 @@ def with_approvals(findings: Iterable[Finding], approvals: Iterable[Approval]) -
     return tuple(map(signed, findings))
 
 
-def _sign_off_by_migration(
-    finding: Finding, retired: dict[str, Deprecation], routers: dict[str, Router], old: Contract
-) -> Finding:
-    """Signs a change off if a migration accounts for it."""
-    if finding.rule == "tool-removed" and finding.name in retired:
-        replacement = retired[finding.name].replacement
-        detail = f"tool retired; use {replacement}" if replacement else "tool retired"
-        return replace(finding, signed_off="migration", detail=detail, only_for="")
-    if finding.rule not in ("parameter-removed", "parameter-required"):
+def _sign_off_retirement(finding: Finding, retired: dict[str, Deprecation]) -> Finding:
+    """Signs off the removal of a tool whose deprecation has run its course."""
+    if finding.rule != "tool-removed" or finding.name not in retired:
         return finding
-    # The comparison pairs a parameter only with a new one. Its declared successor may have been there already.
-    new_names = routers[finding.kind].route(finding.name).params
-    if finding.rule == "parameter-removed" and finding.place in new_names:
-        detail = f"replaced by {new_names[finding.place]}"
-        return replace(finding, signed_off="migration", detail=detail, only_for="")
-    old_names = [name for name in new_names if new_names[name] == finding.place]
-    if finding.rule == "parameter-required" and old_names:
-        schema = as_object(index_as_tools(old, finding.kind)[finding.name].get("inputSchema"))
-        was_required = schema.get("required") or ()
-        if any(name in was_required for name in old_names):
-            return replace(finding, signed_off="migration")
-    return finding
+    replacement = retired[finding.name].replacement
+    detail = f"tool retired; use {replacement}" if replacement else "tool retired"
+    return replace(finding, signed_off="migration", detail=detail, only_for="")
+
+
+def _report_unseen_conversions(
+    baseline: Release, migrations: Migrations, comparison: Comparison
+) -> Iterator[Finding]:
+    """Reports each new conversion for which the schemas show no break, such as dollars that became cents."""
+    released = baseline.record.migrations.by_key()
+    breaks = [finding for finding in comparison.findings if finding.signed_off and finding.bump == "major"]
+    for entry in migrations.convert:
+        old = baseline.contract.callables(entry.kind).get(entry.tool)
+        if entry.key in released or old is None or _is_dated_by(entry, baseline):
+            continue
+        side = "input" if entry.result is None else "output"
+        path = read_path(entry.path, schema_of(entry.kind, old, f"{side}Schema"))
+        pointers = [f.path for f in breaks if (f.kind, f.name, f.side) == (entry.kind, entry.tool, side)]
+        if not any(overlaps(pointer, [path]) for pointer in pointers):
+            finding = migration_finding(
+                entry, "value-converted", f"changed, as its {describe_migration(entry)} declares"
+            )
+            yield replace(finding, signed_off="migration")
+
+
+def _is_dated_by(entry: Migration, baseline: Release) -> bool:
+    since, version = Version.find(entry.since or ""), Version.find(baseline.stamp.version)
+    return since is not None and version is not None and not version.precedes(since)
 
 
 def _compare_migrations(baseline: Release, contract: Contract, migrations: Migrations) -> Iterator[Finding]:
@@ -100,19 +128,22 @@ def _compare_migrations(baseline: Release, contract: Contract, migrations: Migra
     removed_tools = baseline.contract.callables("tool").keys() - contract.callables("tool").keys()
     for entry in migrations.entries():
         old = unmatched.pop(entry.key, None)
+        if isinstance(entry, Removal):
+            continue  # It only stops a guess, and serves no caller.
         if old is None:
             if _needs_announcement(entry, baseline):
                 yield migration_finding(entry, "migration-added", _describe_new_migration(entry))
         elif not entry.retired:
             yield from _compare_sunsets(old, entry)
             yield from _compare_renames(old, entry)
+            yield from _compare_conversions(old, entry)
         elif not old.retired:
             if isinstance(entry, Deprecation) and entry.tool in removed_tools:
                 continue  # The removal of the tool is the finding.
             finding = migration_finding(entry, "migration-ended", f"{describe_migration(entry)} retired")
             yield replace(finding, signed_off="migration")
     for entry in unmatched.values():
-        if not entry.retired:
+        if not entry.retired and not isinstance(entry, Removal):
             yield migration_finding(entry, "migration-ended", f"{describe_migration(entry)} withdrawn")
 
 
@@ -135,7 +166,7 @@ def _compare_sunsets(old: Migration, new: Migration) -> Iterator[Finding]:
 
 
 def _compare_renames(old: Migration, new: Migration) -> Iterator[Finding]:
-    if isinstance(old, Deprecation) or isinstance(new, Deprecation):
+    if not isinstance(old, NameChange | ParameterChange) or not isinstance(new, NameChange | ParameterChange):
         return
     # The old and new value of each key of mcpver.toml that differs.
     edits: dict[str, tuple[str, str]] = {}
@@ -155,6 +186,21 @@ def _compare_renames(old: Migration, new: Migration) -> Iterator[Finding]:
         yield migration_finding(new, "migration-changed", message, detail=edits)
 
 
+def _compare_conversions(old: Migration, new: Migration) -> Iterator[Finding]:
+    if not isinstance(old, Conversion) or not isinstance(new, Conversion):
+        return
+    old_keys = to_builtins(replace(old, sunset=new.sunset, since=new.since, retired=new.retired))
+    new_keys = to_builtins(new)
+    edits = {
+        key: [old_keys.get(key), new_keys.get(key)]
+        for key in sorted(old_keys | new_keys)
+        if not same_json(old_keys.get(key), new_keys.get(key))
+    }
+    if edits:
+        message = f"its released conversion has another {' and '.join(edits)}"
+        yield migration_finding(new, "migration-changed", message, detail=edits)
+
+
 def _format_sorted(table: JsonObject) -> str:
     # This text goes into fingerprints, which stored sign-offs refer to, so it must not change.
     return str(sorted(table.items()))
@@ -162,6 +208,7 @@ def _format_sorted(table: JsonObject) -> str:
 
 def _describe_new_migration(entry: Migration) -> str:
     until = f" until {entry.sunset}" if entry.sunset else ""
-    if not isinstance(entry, Deprecation):
+    if isinstance(entry, NameChange):
         return f"the old name leads to {entry.new}{until}"
+    assert isinstance(entry, Deprecation)
     return f"deprecated, and served{until}" + (f"; use {entry.replacement}" if entry.replacement else "")

@@ -6,14 +6,20 @@ import msgspec
 from msgspec.structs import replace
 
 from mcpver.findings.finding import Finding
+from mcpver.findings.subject import FindingSubject
+from mcpver.migrations.declarations import Migrations, NameChange
+from mcpver.migrations.families import find_new_pattern
 from mcpver.release.gate.verdict import GateVerdict
+from mcpver.render.coverage import coverage_as_json, group_coverage
 from mcpver.render.outline import describe_size_change
 from mcpver.render.report import LocateFinding, Report, ReportSection, build_sections
+from mcpver.support.phrasing import plural
 
 
 def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: LocateFinding) -> Report:
     """Lays a verdict out as a report. `flags` are appended to each command that the report suggests."""
-    findings = tuple(_append_flags(finding, flags) for finding in verdict.comparison.findings)
+    joined = _join_families(verdict.comparison.findings, verdict.migrations)
+    findings = tuple(_append_flags(finding, flags) for finding in joined)
     sections = _sort_into_sections(findings)
     blocking = [entry.first for section in sections for entry in section.entries if entry.first.blocks]
     to_fix = sum(finding.is_problem for finding in blocking)
@@ -26,6 +32,7 @@ def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: 
         comparison=replace(verdict.comparison, findings=findings),
         sections=sections,
         failing=frozenset(finding.fingerprint for finding in findings if finding.blocks),
+        coverage=tuple(group_coverage(verdict.comparison.coverage)),
         footer=_write_footer(verdict, to_sign_off, flags),
         extra={
             "passed": not blocking,
@@ -34,9 +41,33 @@ def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: 
             "version": version,
             "proposed_version": verdict.proposed.text,
             "approvals": msgspec.to_builtins(verdict.approvals),
+            "coverage": [coverage_as_json(entry) for entry in verdict.comparison.coverage],
         },
         locate=locate,
     )
+
+
+def _join_families(findings: Sequence[Finding], migrations: Migrations) -> list[Finding]:
+    """Replaces the renames of each family's members by one finding."""
+    by_name: dict[tuple[str, str], NameChange] = {
+        (entry.kind, entry.old): entry for entry in migrations.rename if entry.family
+    }
+    families: dict[tuple[str, str], list[NameChange]] = {}
+    others = []
+    for finding in findings:
+        member = by_name.get((finding.kind, finding.name))
+        if member and member.family and finding.rule == f"{finding.kind}-renamed" and finding.signed_off:
+            families.setdefault((member.kind, member.family), []).append(member)
+        else:
+            others.append(finding)
+    return [_report_family(old_pattern, members) for (_, old_pattern), members in families.items()] + others
+
+
+def _report_family(old_pattern: str, members: list[NameChange]) -> Finding:
+    kind, new_pattern = members[0].kind, find_new_pattern(members)
+    message = f"{plural(len(members), kind)} renamed to {new_pattern}"
+    finding = FindingSubject(kind, old_pattern).finding(f"{kind}-renamed", message, new=new_pattern)
+    return replace(finding, signed_off="migration", facts={"members": [member.old for member in members]})
 
 
 def _append_flags(finding: Finding, flags: str) -> Finding:

@@ -1,55 +1,51 @@
-"""Checks that the declared migrations fit the server."""
+"""Checks that the declared migrations fit the server, and that the runtime can serve them."""
 
 from collections.abc import Iterator
 
-from mcpver.diff.contract.callables import index_as_tools
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import (
+    KINDS,
+    Conversion,
     Deprecation,
     Migration,
     Migrations,
     NameChange,
     ParameterChange,
-    Route,
-    Router,
+    Removal,
 )
 from mcpver.migrations.surface import Surface
-from mcpver.protocol.contract import Contract, prompt_as_tool
-from mcpver.release.gate.migration_findings import (
-    GateRemedy,
-    edit_command,
-    migration_finding,
-    retire_command,
-    with_remedy,
+from mcpver.protocol.contract import Contract
+from mcpver.release.gate.migration_findings import GateRemedy, migration_finding, with_remedy
+from mcpver.release.gate.misfits.context import (
+    CORRECT_OR_DELETE,
+    MISFIT,
+    MisfitContext,
+    make_misfit,
+    suggest_edit,
 )
+from mcpver.release.gate.misfits.conversions import check_conversion
+from mcpver.release.gate.misfits.parameters import check_moves, check_new_calls, check_parameter
+from mcpver.release.gate.misfits.renames import check_rename
+from mcpver.release.gate.misfits.unit_changes import check_units
+from mcpver.release.gate.serving import find_serving_problems
 from mcpver.release.store.records import Release
-from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.errors import closest_word
-from mcpver.support.json_value import Json, JsonObject
-from mcpver.support.phrasing import show_value
-
-_MISFIT = "migration-misfit"
-_CORRECT_OR_DELETE = GateRemedy("correct or delete its entry in mcpver.toml")
 
 
-def _suggest_edit(entry: Migration, *flags: str, to: str | None = None) -> GateRemedy:
-    return GateRemedy(command=edit_command(entry, *flags, to=to))
-
-
-def _suggest_retiring(entry: Migration) -> GateRemedy:
-    return GateRemedy(command=retire_command(entry, "--force"))
-
-
-def _misfit(entry: Migration, message: str, remedy: GateRemedy, detail: Json) -> Finding:
-    return migration_finding(entry, _MISFIT, message, remedy, detail)
-
-
-def validate_migrations(baseline: Release, contract: Contract, migrations: Migrations) -> Iterator[Finding]:
-    """Finds migrations that name tools or parameters which the server lacks, or has reused."""
-    for kind in ("tool", "prompt"):
+def validate_migrations(
+    baseline: Release, contract: Contract, migrations: Migrations, surfaces: dict[str, Surface] | None = None
+) -> Iterator[Finding]:
+    """Finds migrations that cannot apply, would do harm, or name something that the server has reused."""
+    findings: dict[str, Finding] = {}
+    for kind in KINDS:
         if entries := [entry for entry in migrations.entries() if entry.key.kind == kind]:
-            yield from _MigrationValidator(baseline, contract, migrations, kind).check(entries)
+            for finding in _check_kind(MisfitContext(baseline, contract, migrations, kind), entries):
+                findings.setdefault(finding.fingerprint, finding)
+    yield from findings.values()
+    # The runtime would only repeat a cycle or an impossible move, without naming the migration.
+    if not any(finding.rule == MISFIT for finding in findings.values()):
+        yield from find_serving_problems(baseline, contract, migrations, surfaces or {})
 
 
 def validate_surfaces(contract: Contract, surfaces: dict[str, Surface]) -> Iterator[Finding]:
@@ -59,160 +55,71 @@ def validate_surfaces(contract: Contract, surfaces: dict[str, Surface]) -> Itera
         for pair in surface.tools.items():
             if served.keys().isdisjoint(pair):
                 message = f"the surface {customer} pairs it with {pair[1]}, and the server has neither"
-                finding = FindingSubject("tool", pair[0]).finding(_MISFIT, message, old=customer, new=pair)
-                yield with_remedy(finding, _CORRECT_OR_DELETE)
+                finding = FindingSubject("tool", pair[0]).finding(MISFIT, message, old=customer, new=pair)
+                yield with_remedy(finding, CORRECT_OR_DELETE)
 
 
-class _MigrationValidator:
-    """Checks the migrations of one kind, tools or prompts, against the server and its history."""
+def _check_kind(context: MisfitContext, entries: list[Migration]) -> Iterator[Finding]:
+    """Checks the migrations of tools, or of prompts: each by itself, and then the plan of each name."""
+    faulty = set()
+    for entry in entries:
+        for finding in _check_entry(context, entry):
+            faulty.add(finding.migration)
+            yield finding
+    for name in sorted(context.pair.names):
+        findings = list(check_moves(context, name))
+        if name in context.in_baseline:
+            findings += check_units(context, name)
+        if name in context.listed:
+            findings += check_new_calls(context, name)
+        yield from (finding for finding in findings if finding.migration not in faulty)
 
-    def __init__(self, baseline: Release, contract: Contract, migrations: Migrations, kind: str) -> None:
-        self._kind = kind
-        self._released = baseline.record.migrations.by_key()
-        self._listed = index_as_tools(contract, kind)
-        self._in_baseline = index_as_tools(baseline.contract, kind)
-        removed = baseline.record.removed.get(kind, {})
-        if kind == "prompt":
-            removed = {name: prompt_as_tool(definition) for name, definition in removed.items()}
-        self._ever_released = removed | self._in_baseline
-        self._router = Router(migrations, kind, self._listed)
-        self._renames = {entry.old: entry for entry in migrations.rename if entry.kind == kind}
-        self._new_names = {entry.new for entry in self._renames.values()}
-        self._new_parameters = {(entry.tool, entry.new) for entry in migrations.rename_param}
 
-    def check(self, entries: list[Migration]) -> Iterator[Finding]:
-        for entry in entries:
-            if isinstance(entry, NameChange) and entry.old in self._listed:
-                message = (
-                    f"is declared renamed to {entry.new}, but the server lists a {self._kind} of that name"
-                )
-                remedy = GateRemedy(f"give the {self._kind} another name")
-                yield migration_finding(entry, "name-reused", message, remedy)
-            elif entry.retired:
-                yield from self._check_retired(entry)
-            elif isinstance(entry, NameChange):
-                yield from self._check_rename(entry)
-            elif isinstance(entry, ParameterChange):
-                yield from self._check_parameter(entry)
-            else:
-                yield from self._check_deprecation(entry)
+def _check_entry(context: MisfitContext, entry: Migration) -> Iterator[Finding]:
+    kind = context.kind
+    if isinstance(entry, NameChange) and entry.old in context.listed and not entry.when:
+        message = f"is declared renamed to {entry.new}, but the server lists a {kind} of that name"
+        yield migration_finding(entry, "name-reused", message, GateRemedy(f"give the {kind} another name"))
+    elif isinstance(entry, Deprecation):
+        yield from _check_retirement(context, entry) if entry.retired else _check_deprecation(context, entry)
+    elif entry.retired:
+        return
+    elif isinstance(entry, NameChange):
+        yield from check_rename(context, entry)
+    elif isinstance(entry, ParameterChange):
+        yield from check_parameter(context, entry)
+    elif isinstance(entry, Conversion):
+        yield from check_conversion(context, entry)
+    else:
+        yield from _check_removal(context, entry)
 
-    def _check_retired(self, entry: Migration) -> Iterator[Finding]:
-        name = entry.key.name
-        if isinstance(entry, Deprecation) and name in self._listed and name not in self._in_baseline:
-            message = "was retired, but the server lists a tool of that name"
-            advice = "give the tool another name, or if it is back for good, delete its [[deprecate]] entry"
-            yield migration_finding(entry, "name-reused", message, GateRemedy(advice))
 
-    def _check_rename(self, entry: NameChange) -> Iterator[Finding]:
-        route = self._router.route(entry.old)
-        if route.target not in self._listed:
-            yield from self._explain_missing_target(entry, route.target)
-            return
-        if entry.old not in self._ever_released and not entry.since and entry.old not in self._new_names:
-            advice = f"{_CORRECT_OR_DELETE.advice}, or if it is older than the history:"
-            remedy = GateRemedy(advice, edit_command(entry, "--since", "VERSION"))
-            yield _misfit(entry, f"is renamed, but no release had such a {self._kind}", remedy, "unknown")
-        yield from self._check_arguments(entry, route)
+def _check_retirement(context: MisfitContext, entry: Deprecation) -> Iterator[Finding]:
+    if entry.tool in context.listed and entry.tool not in context.in_baseline:
+        message = "was retired, but the server lists a tool of that name"
+        advice = "give the tool another name, or if it is back for good, delete its [[deprecate]] entry"
+        yield migration_finding(entry, "name-reused", message, GateRemedy(advice))
 
-    def _explain_missing_target(self, entry: NameChange, target: str) -> Iterator[Finding]:
-        if target in self._renames:
-            yield _misfit(
-                entry, f"its renames lead in a cycle, back to {target}", _CORRECT_OR_DELETE, "cycle"
-            )
-            return
-        is_released = entry.key in self._released
-        if entry.mode == "error" and is_released and target in self._ever_released:
-            return  # Its calls failed before, and the removal of its successor is a finding of its own.
-        if is_released:
-            remedy = _suggest_retiring(entry)
-        else:
-            remedy = _suggest_edit(entry, to=closest_word(target, self._listed) or "NEW")
-        yield _misfit(entry, f"is renamed to {target}, which the server does not list", remedy, target)
 
-    def _check_arguments(self, entry: NameChange, route: Route) -> Iterator[Finding]:
-        new = _parameters(self._listed[route.target])
-        old = _parameters(self._ever_released[entry.old]) if entry.old in self._ever_released else None
-        for name in entry.params:
-            new_name = route.params[name]
-            if old and not old.has(name):
-                message = f"maps {name}, which was no parameter of it"
-                yield _misfit(entry, message, _CORRECT_OR_DELETE, ["from", name])
-            elif not new.has(new_name):
-                remedy = _suggest_edit(entry, "--map", f"{name}={closest_word(new_name, new.names) or 'NEW'}")
-                message = f"maps {name} to {new_name}, which is no parameter of {route.target}"
-                yield _misfit(entry, message, remedy, ["to", name])
-        for name, value in route.constants.items():
-            if not new.accepts(name, value):
-                message = f"sets {name} = {show_value(value)}, which {route.target} does not accept"
-                yield _misfit(entry, message, _suggest_edit(entry, "--set", f"{name}=VALUE"), ["set", name])
-        if old is not None:
-            yield from _check_required_parameters(entry, route, old, new)
-
-    def _check_parameter(self, entry: ParameterChange) -> Iterator[Finding]:
-        route = self._router.route(entry.tool)
-        if route.target not in self._listed:
-            remedy = _suggest_retiring(entry) if entry.key in self._released else _CORRECT_OR_DELETE
-            yield _misfit(
-                entry, f"is renamed on a {self._kind} that the server does not list", remedy, "tool"
-            )
-            return
-        parameters = _parameters(self._listed[route.target])
-        new = route.params[entry.old]
-        if new == entry.old or route.params.get(new, new) != new:
-            yield _misfit(entry, "its renames lead in a cycle", _CORRECT_OR_DELETE, "cycle")
-        elif not parameters.has(new):
-            remedy = _suggest_edit(entry, to=closest_word(new, parameters.names) or "NEW")
-            yield _misfit(entry, f"is renamed to {new}, which is no parameter of {route.target}", remedy, new)
-        elif route.target not in self._in_baseline or _parameters(self._in_baseline[route.target]).has(
-            entry.old
-        ):
-            return
-        elif parameters.has(entry.old):
-            message = f"is declared renamed to {new}, but the server has it again"
-            yield migration_finding(
-                entry, "name-reused", message, GateRemedy("give the parameter another name")
-            )
-        elif not entry.since and not self._follows_another_rename(entry):
-            advice = f"{_CORRECT_OR_DELETE.advice}, or if it is older:"
-            remedy = GateRemedy(advice, edit_command(entry, "--since", "VERSION"))
-            yield _misfit(entry, "is renamed, but the last release had no such parameter", remedy, "unknown")
-
-    def _follows_another_rename(self, entry: ParameterChange) -> bool:
-        return (entry.tool, entry.old) in self._new_parameters or entry.tool in self._new_names
-
-    def _check_deprecation(self, entry: Deprecation) -> Iterator[Finding]:
-        is_known = entry.tool in self._listed or entry.tool in self._renames or entry.key in self._released
-        if not is_known:
-            remedy = GateRemedy(f"serve it until its sunset, or {_CORRECT_OR_DELETE.advice}")
-            yield _misfit(entry, "is deprecated, but the server does not list it", remedy, "tool")
-        if not entry.replacement:
-            return
-        replacement = self._router.route(entry.replacement).target
-        if replacement not in self._listed or replacement == entry.tool:
-            suggestion = closest_word(replacement, self._listed.keys() - {entry.tool}) or "TOOL"
+def _check_deprecation(context: MisfitContext, entry: Deprecation) -> Iterator[Finding]:
+    is_renamed = any(
+        rename.old == entry.tool and rename.kind == "tool" for rename in context.migrations.rename
+    )
+    if not (entry.tool in context.listed or is_renamed or entry.key in context.released):
+        remedy = GateRemedy(f"serve it until its sunset, or {CORRECT_OR_DELETE.advice}")
+        yield make_misfit(entry, "is deprecated, but the server does not list it", remedy, "tool")
+    if not entry.replacement:
+        return
+    for replacement in context.pair.plan_for_any_caller(entry.replacement).targets:
+        if replacement not in context.listed or replacement == entry.tool:
+            suggestion = closest_word(replacement, context.listed.keys() - {entry.tool}) or "TOOL"
             message = f"its replacement {replacement} is no other tool of the server"
-            yield _misfit(entry, message, _suggest_edit(entry, "--replacement", suggestion), replacement)
+            yield make_misfit(entry, message, suggest_edit(entry, "--replacement", suggestion), replacement)
 
 
-def _check_required_parameters(
-    entry: NameChange, route: Route, old: Parameters, new: Parameters
-) -> Iterator[Finding]:
-    """Finds parameters that the new tool requires, and that a forwarded call would lack."""
-    unmapped = [name for name in old.required if not new.has(route.params.get(name, name))]
-    if entry.mode == "error" and not unmapped:
-        return  # Nothing is forwarded, so a required parameter may simply be new.
-    supplied = {route.params.get(name, name) for name in old.names} | route.constants.keys()
-    for name in new.indispensable:
-        if name in supplied:
-            continue
-        if unmapped:
-            remedy = _suggest_edit(entry, "--map", f"{closest_word(name, unmapped) or unmapped[0]}={name}")
-        else:
-            remedy = _suggest_edit(entry, "--set", f"{name}=VALUE")
-        message = f"{route.target} requires {name}, which is left unmapped"
-        yield _misfit(entry, message, remedy, ["required", name])
-
-
-def _parameters(definition: JsonObject) -> Parameters:
-    return Parameters(definition.get("inputSchema"))
+def _check_removal(context: MisfitContext, entry: Removal) -> Iterator[Finding]:
+    if entry.tool in context.listed:
+        yield make_misfit(entry, "is declared removed, but the server lists it", CORRECT_OR_DELETE, "listed")
+    elif entry.tool not in context.ever_released and not entry.since:
+        message = f"is declared removed, but no release had such a {context.kind}"
+        yield make_misfit(entry, message, CORRECT_OR_DELETE, "unknown")

@@ -1,0 +1,116 @@
+"""Generates sample calls and results: the fullest, the smallest, each optional property, each enum value, bounds."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, zip_longest
+
+from mcpver.migrations.steps.list_casts import Join
+from mcpver.migrations.steps.step import Step, ValueStep
+from mcpver.migrations.steps.value_editing import ABSENT
+from mcpver.schema.reading.document import SchemaDocument
+from mcpver.schema.reading.keywords import ANYTHING, ARGUMENTS, SchemaNode
+from mcpver.schema.reading.normalise import BeyondLimitsError
+from mcpver.schema.reading.sent_values import declared_properties
+from mcpver.schema.witness.samples import ValueSampler
+from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath, PathStep
+from mcpver.support.json_value import Json, JsonObject, encode_json
+
+_MAX_SAMPLES = 2_000
+_VALUES_PER_SCALAR = 24
+# Deeper than this, only the parts that a step acts on are varied.
+_MAX_FULL_DEPTH = 2
+_VALUES_PER_OTHER_PART = 3
+# Values that some step cannot convert without loss.
+_AWKWARD_VALUES: tuple[Json, ...] = (
+    "x", "", "007", "1.5", "0", "-1", "true", "{}", "2025-01-15T09:30:00.000001Z", "2025-01-15T09:30:00",
+    "1969-12-31T00:00:00Z", 1.5, 2, 0.0001234567, 10**15, True, None, {}, [],
+)  # fmt: skip
+
+
+def list_probes(steps: Iterable[tuple[FieldPath, Step]]) -> dict[FieldPath, list[Json]]:
+    """Gives, by path, the values that are most likely to trouble the step that acts there."""
+    probes: dict[FieldPath, list[Json]] = {}
+    for path, step in steps:
+        values = probes.setdefault(path, [])
+        if isinstance(step, ValueStep):
+            values += _AWKWARD_VALUES
+        if isinstance(step, Join):
+            with_separator = [f"a{step.separator}b", step.separator, f"example{step.separator}example"]
+            probes.setdefault((*path, EACH_ITEM), []).extend([*with_separator, *_AWKWARD_VALUES])
+    return probes
+
+
+def generate_samples(
+    schema: JsonObject, probes: Mapping[FieldPath, Sequence[Json]], *, is_input: bool
+) -> list[Json]:
+    """Generates candidates for whole values of a schema. The caller must check them against it.
+
+    Each path in `probes` is varied however deep it is, and also gets the values listed for it.
+    """
+    try:
+        document = SchemaDocument(schema)
+        root = {**document.root, "type": ["object"], ARGUMENTS: True} if is_input else document.root
+        return _SampleGenerator(document, probes).vary(root, ())
+    except (BeyondLimitsError, RecursionError):
+        # The comparison reports such a schema as undecided.
+        return []
+
+
+class _SampleGenerator:
+    def __init__(self, document: SchemaDocument, probes: Mapping[FieldPath, Sequence[Json]]) -> None:
+        self._document, self._probes = document, probes
+        self._sampler = ValueSampler(document)
+
+    def vary(self, node: SchemaNode, path: FieldPath) -> list[Json]:
+        """Lists different values for a node. For an object, the fullest comes first."""
+        name = next((step for step in reversed(path) if isinstance(step, str)), "")
+        is_probed = any(probed[: len(path)] == path for probed in self._probes)
+        if len(path) > _MAX_FULL_DEPTH and not is_probed:
+            return list(islice(self._sampler.sample_values(node, name), _VALUES_PER_OTHER_PART))
+        groups: list[Iterable[Json]] = []
+        for branch in self._document.shape(node).branches:
+            if "enum" in branch:
+                groups.append(branch["enum"])
+                continue
+            if "object" in branch.get("type", ()) or "properties" in branch:
+                groups.append(self._vary_object(branch, path))
+            if "array" in branch.get("type", ()):
+                groups.append(self._vary_array(branch, path, name))
+        count = _VALUES_PER_SCALAR if is_probed or not groups else _VALUES_PER_OTHER_PART
+        groups += [islice(self._sampler.sample_values(node, name), count), self._probes.get(path, ())]
+        distinct = {encode_json(value): value for value in islice(_interleave(groups), _MAX_SAMPLES)}
+        return [value for value in distinct.values() if self._document.accepts(node, value)]
+
+    def _vary_object(self, branch: SchemaNode, path: FieldPath) -> Iterator[Json]:
+        members = {
+            name: self.vary(child, (*path, name))
+            for name, child in declared_properties(self._document, branch).items()
+        }
+        fullest = {name: values[0] for name, values in members.items() if values}
+        yield fullest
+        yield from islice(self._sampler.sample_objects(branch, {}), _VALUES_PER_SCALAR)
+        for extra_name in islice(self._sampler.sample_extra_names(branch), 1):
+            members[extra_name] = self._vary_member(branch, "additionalProperties", path, EACH_VALUE)
+        yield from _interleave([self._vary_property(branch, fullest, *member) for member in members.items()])
+
+    def _vary_property(
+        self, branch: SchemaNode, fullest: JsonObject, name: str, values: list[Json]
+    ) -> Iterator[Json]:
+        for index, value in enumerate(values):
+            yield from islice(self._sampler.sample_objects(branch, {name: value}), 1)
+            if index < _VALUES_PER_OTHER_PART:
+                yield fullest | {name: value}
+
+    def _vary_array(self, branch: SchemaNode, path: FieldPath, name: str) -> Iterator[Json]:
+        index = len(branch.get("prefixItems", ()))
+        for item in self._vary_member(branch, "items", path, EACH_ITEM):
+            yield from islice(self._sampler.sample_arrays(branch, name, {index: item}), 1)
+        yield from self._sampler.sample_arrays(branch, name, {})
+
+    def _vary_member(self, branch: SchemaNode, keyword: str, path: FieldPath, step: PathStep) -> list[Json]:
+        return self.vary(branch.get(keyword, ANYTHING), (*path, step))
+
+
+def _interleave(groups: list[Iterable[Json]]) -> Iterator[Json]:
+    """Takes one value of each group in turn, so that a limit cuts off no group as a whole."""
+    values = chain.from_iterable(zip_longest(*groups, fillvalue=ABSENT))
+    return (value for value in values if value is not ABSENT)
