@@ -45,7 +45,7 @@ def test_a_manifest_leaves_a_doubtful_guess_out(tmp_path, old, new, reason):
     result = cli("manifest", "--from", before, "--to", after, "--accept", "--mode", "forward")
     assert [entry["from"] for entry in json.loads(result.stdout)["migrations"]["rename"]] == ["get_parcel"]
     assert reason in result.stderr
-    assert f"mcpver rename {old['name']} {new['name']}" in result.stderr
+    assert f'from = "{old["name"]}"\n  to = "{new["name"]}"' in result.stderr
 
 
 @pytest.mark.parametrize(("old", "new", "reason"), DOUBTFUL.values(), ids=DOUBTFUL)
@@ -77,4 +77,4 @@ def test_a_weak_guess_about_a_parameter_is_left_out(tmp_path):
     before, after = write(tmp_path / "a.json", [old]), write(tmp_path / "b.json", [new])
     result = cli("manifest", "--from", before, "--to", after, "--accept")
     assert json.loads(result.stdout)["migrations"] == {}
-    assert "mcpver rename channel ticket --param leave" in result.stderr
+    assert 'param = "channel"\n  to = "ticket"' in result.stderr

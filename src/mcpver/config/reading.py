@@ -50,21 +50,32 @@ def read_config(path: Path | None) -> ConfigFile:
     path = path or find_nearest_file(FILE_NAME)
     if path is None:
         raise McpverError(f"there is no {FILE_NAME} here or above; run mcpver init SOURCE, or pass --config")
-    path = path / FILE_NAME if path.is_dir() else path
+    return _read_file(path / FILE_NAME if path.is_dir() else path, needs_server=True)
+
+
+def read_migrations_file(path: Path) -> ConfigFile:
+    """Reads a file of the migration tables of mcpver.toml, which need not have a [server] table."""
+    return _read_file(path, needs_server=False)
+
+
+def _read_file(path: Path, *, needs_server: bool) -> ConfigFile:
     data = read_bounded(path)
     if len(data) > MAX_CONFIG_BYTES:
         raise McpverError(f"cannot use {path}: it holds more than the limit of 1 MiB")
     encoding = encoding_of(data)
     try:
-        return parse_config(path, decode_text(data), encoding)
+        return parse_config(path, decode_text(data), encoding, needs_server=needs_server)
     except UnicodeError:
         raise McpverError(f"{path} is not Unicode text: save it as UTF-8") from None
 
 
-def parse_config(path: Path, text: str, encoding: str = "utf-8") -> ConfigFile:
+def parse_config(path: Path, text: str, encoding: str = "utf-8", *, needs_server: bool = True) -> ConfigFile:
     """Parses the text of an mcpver.toml. Raises McpverError, with the line, for a mistake in it."""
     try:
-        config = _convert(parse_toml(text))
+        raw = parse_toml(text)
+        if not needs_server:
+            raw.setdefault("server", {"name": path.name})
+        config = _convert(raw)
         validate_config(config)
     except tomllib.TOMLDecodeError as error:
         raise McpverError(explain_syntax_error(path, text, error)) from None

@@ -93,6 +93,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     # If the remedy is the command that signs it off: the flags that follow that command. With these, a
     # report can write one command for a group of findings.
     approve_flags: str | None = None
+    # The mcpver command that would keep old callers working. Reports put it before the `remedy`.
+    repair: str = ""
+    # The mcpver command that would let old calls through with a loss. Reports put it after the `remedy`.
+    lossy_repair: str = ""
     # The key of the migration that it concerns.
     migration: tuple[str, ...] = ()
     site: AuditSite | None = None
@@ -151,7 +155,7 @@ class Rename(Struct, frozen=True, kw_only=True):
     constants: JsonObject = {}
     # The keys of `params` that are guesses, although the rename itself is declared.
     guessed_params: tuple[str, ...] = ()
-    # For one part of a declared split: the arguments that select it. A split has one rename for each part.
+    # For one part of a split: the arguments that select it. A split has one rename for each part.
     when: JsonObject = {}
     # For one member of a declared family: the `from` of its entry, such as "*".
     family: str | None = None

@@ -129,5 +129,4 @@ def _describe_entry(entry: ReportEntry) -> Iterator[str]:
     if proof := entry.proof:
         yield printable(f"{proof.label}: {proof.text}")
     yield from (printable(f"{label}: {text}") for label, text in entry.evidence)
-    if entry.remedy:
-        yield printable(f"to resolve: {entry.remedy}")
+    yield from (printable(f"{label}: {text}") for label, text in entry.resolutions)

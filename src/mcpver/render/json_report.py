@@ -52,7 +52,9 @@ def finding_as_json(finding: Finding) -> JsonObject:
         row["word_diff"] = [{"op": operation, "text": text} for operation, text in finding.word_diff]
     if finding.signed_off:
         row["signed_off"] = finding.signed_off
-    if finding.remedy:
+    if finding.repair:
+        row |= {"remedy": finding.repair, "sign_off": finding.remedy}
+    elif finding.remedy:
         row["remedy"] = finding.remedy
     return row
 
@@ -60,4 +62,5 @@ def finding_as_json(finding: Finding) -> JsonObject:
 def _rename_as_json(rename: Rename) -> JsonObject:
     row: JsonObject = {"kind": rename.kind, "from": rename.old, "to": rename.new}
     row |= {key: getattr(rename, key) for key in ("merge", "declared", "confidence", "params")}
-    return {**row, "set": rename.constants} if rename.constants else row
+    optional = {"set": rename.constants, "when": rename.when, "family": rename.family}
+    return row | {key: value for key, value in optional.items() if value}

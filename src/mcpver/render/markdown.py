@@ -40,5 +40,5 @@ def _render_entry(entry: ReportEntry) -> Iterator[str]:
         yield f"  - Text: {''.join(text for _, text in edits)}"
     for label, text in entry.evidence:
         yield f"  - {label.capitalize()}: {markdown_text(text)}"
-    if entry.remedy:
-        yield f"  - To resolve: {markdown_code(entry.remedy)}"
+    for label, text in entry.resolutions:
+        yield f"  - {label.capitalize()}: {markdown_code(text)}"

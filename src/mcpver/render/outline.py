@@ -79,6 +79,17 @@ class ReportEntry(Struct, frozen=True):
             return format_approve_command(self.fingerprint) + first.approve_flags
         return first.remedy
 
+    @property
+    def resolutions(self) -> list[tuple[str, str]]:
+        """The ways to resolve it, as (label, text), with the best first."""
+        first = self.first
+        if first.repair:
+            return [("to resolve", first.repair), ("or sign it off", self.remedy)]
+        resolutions = [("to resolve", self.remedy)] if self.remedy else []
+        if first.lossy_repair and len(self.findings) == 1:
+            resolutions.append(("or ignore the value", first.lossy_repair))
+        return resolutions
+
     def edits(self, longest: int) -> str:
         """Show the edits to a description as plain text, with each part cut to `longest` characters."""
         return "".join(text for _, text in mark_up_edits(self.first.word_diff, PLAIN_MARKS, str, longest))
@@ -142,7 +153,7 @@ def _identify_change(finding: Finding) -> tuple[object, ...]:
     edits = tuple((operation, text) for operation, text in finding.word_diff if operation != "same")
     # Each break keeps its own witness, so breaks at different places stay apart. So do different remedies.
     place = finding.place if finding.level == "breaking" else ""
-    remedy = finding.remedy if finding.bump == "none" else ""
+    remedy = finding.remedy if finding.bump == "none" else finding.repair
     return finding.rule, finding.bump, place, finding.detail, finding.only_for, edits, remedy
 
 

@@ -112,8 +112,8 @@ def _render_entry(entry: ReportEntry, layout: TextLayout) -> Iterator[str]:
         yield from _render_detail(proof.label, proof.text, _without_wrapping(layout))
     for label, text in entry.evidence:
         yield from _render_detail(label, text, layout)
-    if entry.remedy:
-        yield from _render_detail("to resolve", entry.remedy, _without_wrapping(layout))
+    for label, text in entry.resolutions:
+        yield from _render_detail(label, text, _without_wrapping(layout))
 
 
 def _render_detail(label: str, text: str, layout: TextLayout) -> Iterator[str]:

@@ -6,14 +6,18 @@ from typing import get_args
 from msgspec import UNSET
 
 from mcpver.app.migrating.convert import declare_conversion, split_target
-from mcpver.app.project import Project, project_flags
+from mcpver.app.migrating.detected_conversions import declare_detected_conversions
+from mcpver.app.migrating.entries import Declaration
+from mcpver.app.project import Project, config_flag, project_flags
 from mcpver.cli.migration_summary import describe_declaration
 from mcpver.cli.options.project import add_project_options, add_sunset, open_project
 from mcpver.cli.options.values import parse_json_or_text, parse_scale, parse_value_changes
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
-from mcpver.migrations.declarations import CallableKind, Cast, Conversion
+from mcpver.migrations.declarations import CallableKind, Cast, Conversion, target_of
+from mcpver.release.gate.migration_findings import declaring_command
 from mcpver.support.errors import McpverError
+from mcpver.support.phrasing import join_names
 
 _FLAGS_OF_ONE_CONVERSION = (
     "to",
@@ -75,9 +79,24 @@ def run(arguments: Namespace) -> int:
 
 
 def _run_detected(project: Project, arguments: Namespace) -> int:
-    raise McpverError(
-        f"cannot detect conversions in {project.folder} yet; declare {arguments.target or 'each'} by hand"
-    )
+    result = declare_detected_conversions(project, arguments.target, arguments.sunset)
+    if result.entries:
+        say(*describe_declaration(project, Declaration(result.entries, [])))
+    elif not result.proposed:
+        say("No undeclared conversion was detected.")
+    for found in result.proposed:
+        say(
+            f"Left out a conversion of {target_of(found.entry)}, because {found.doubt}. If it is right, declare it:",
+            f"  {declaring_command(found.entry)}{config_flag(project)}",
+        )
+    if result.undeclared_renames:
+        names = join_names(result.undeclared_renames)
+        say(
+            f"The conversions of {names} can be detected after: mcpver rename --detected{project_flags(project)}"
+        )
+    elif result.entries or result.proposed:
+        say(f"Next: mcpver check{project_flags(project)}")
+    return 0
 
 
 def _read_entry(project: Project, arguments: Namespace) -> Conversion:

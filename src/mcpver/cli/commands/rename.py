@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from msgspec.structs import replace
 
+from mcpver.app.migrating.detected_renames import declare_detected_renames
 from mcpver.app.migrating.rename import (
-    declare_detected_renames,
     declare_removal,
     declare_rename,
     find_declared_mode,

@@ -75,17 +75,10 @@ def summarise_migration(entry: "Migration") -> str:
 def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
     """Says why a guess was not accepted, and gives the commands that declare it."""
     from mcpver.release.gate.migration_findings import declaring_command
-    from mcpver.release.history.transitions import as_migrations
 
-    rename = guess.rename
-    subject = (
-        f"the new parameter names of {rename.old}"
-        if guess.concerns_parameters
-        else f"{rename.old} → {rename.new}"
-    )
-    commands = map(declaring_command, as_migrations([rename], "error", None))
+    commands = map(declaring_command, guess.list_entries("error"))
     return [
-        f"Left out {subject}, because {guess.reason}. If it is right, declare it:",
+        f"Left out {guess.subject}, because {guess.reason}. If it is right, declare it:",
         *(f"  {command}{flags}" for command in commands),
     ]
 

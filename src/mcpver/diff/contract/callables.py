@@ -1,6 +1,6 @@
 """Compares the lists of things that are called by name: tools, and prompts read as tools."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec.structs import replace
@@ -11,11 +11,12 @@ from mcpver.diff.contract.definitions import check_definition, compare_definitio
 from mcpver.diff.contract.pairing_by_name import PairedEntries
 from mcpver.diff.contract.schemas import SchemaComparison
 from mcpver.diff.renames.declared import resolve_successors
+from mcpver.diff.renames.guessed import view_guess
 from mcpver.findings.finding import Coverage, CoverageGap, Finding, Rename
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import Contract, EntryKind, prompt_as_tool
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text
+from mcpver.support.json_value import Json, JsonObject
 from mcpver.support.phrasing import show_value
 
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ class CallableComparer:
 
         planned = self._pair.names if self._pair else frozenset()
         for old, new in self._entries.changed:
+            if old["name"] in successors and not successors[old["name"]][0].declared:
+                yield from self._compare_with_guesses(old, successors.pop(old["name"]))
             if old["name"] not in planned:
                 yield from self._compare_changed(old, new)
         for old, new in self._entries.kept:
@@ -82,7 +85,7 @@ class CallableComparer:
             return
         subject = FindingSubject(self._kind, old["name"])
         if renames:
-            yield from self._compare_with_guess(subject, old, renames[0])
+            yield from self._compare_with_guesses(old, renames)
         else:
             yield subject.finding(f"{self._kind}-removed", f"{self._kind} removed")
         gap = CoverageGap("it is gone, and has no declared successor")
@@ -100,21 +103,24 @@ class CallableComparer:
         failing = tuple(list_broken_calls(findings))
         yield Coverage(kind=self._kind, name=subject.name, targets=(subject.name,), failing=failing)
 
-    def _compare_with_guess(
-        self, subject: FindingSubject, old: JsonObject, rename: Rename
-    ) -> Iterator[ComparisonPart]:
-        new = seen = self._new[rename.new]
-        if rename.constants:
-            seen = {
-                **new,
-                "inputSchema": _omit_parameters(as_object(new.get("inputSchema")), rename.constants),
-            }
-        comparison = compare_definitions(subject, old, seen, self._open_enums, rename.params)
-        findings = _keep_major_changes(comparison.findings) if _is_merge(rename) else comparison.findings
-        yield _make_rename_finding(subject, rename)
-        yield from findings
-        yield from check_acceptance(subject, old, new, self._revision, findings)
-        yield replace(rename, params=comparison.renamed, guessed_params=comparison.guessed)
+    def _compare_with_guesses(self, old: JsonObject, renames: list[Rename]) -> Iterator[ComparisonPart]:
+        """`renames` has one guess, or one for each part of a split."""
+        subject = FindingSubject(self._kind, old["name"])
+        is_split = bool(renames[0].when)
+        yield _make_split_finding(subject, renames) if is_split else _make_rename_finding(subject, renames[0])
+        changes = {}
+        for rename in renames:
+            new = self._new[rename.new]
+            comparison = compare_definitions(subject, *view_guess(rename, old, new), self._open_enums, {})
+            findings = comparison.findings
+            if _is_merge(rename) or is_split:
+                findings = _keep_major_changes(findings)
+            findings = findings + check_acceptance(subject, old, new, self._revision, findings)
+            changes |= {finding.fingerprint: finding for finding in findings}
+            yield replace(
+                rename, params=rename.params | comparison.renamed, guessed_params=comparison.guessed
+            )
+        yield from changes.values()
 
     def _compare_through_plan(
         self, old: JsonObject, renames: list[Rename], kept: JsonObject | None = None
@@ -205,18 +211,11 @@ def _make_rename_finding(subject: FindingSubject, rename: Rename) -> Finding:
 def _make_split_finding(subject: FindingSubject, renames: list[Rename]) -> Finding:
     parts = [f"{r.new} (for {_show_arguments(r.when) or 'other calls'})" for r in renames]
     rule = "tool-split" if subject.kind == "tool" else "prompt-renamed"
-    finding = subject.finding(rule, f"split into {', '.join(parts)}", new=sorted(r.new for r in renames))
-    return replace(finding, signed_off="migration")
+    message, names = f"split into {', '.join(parts)}", sorted(rename.new for rename in renames)
+    if renames[0].declared:
+        return replace(subject.finding(rule, message, new=names), signed_off="migration")
+    return subject.finding(rule, f"probably {message}", new=names)
 
 
 def _show_arguments(arguments: JsonObject) -> str:
     return ", ".join(f"{name} = {show_value(value)}" for name, value in arguments.items())
-
-
-def _omit_parameters(schema: JsonObject, names: Container[str]) -> JsonObject:
-    """Give the schema as an old caller meets it, once the fixed arguments are supplied for it."""
-    properties = as_object(schema.get("properties"))
-    result = {**schema, "properties": {key: node for key, node in properties.items() if key not in names}}
-    if isinstance(schema.get("required"), list):
-        result["required"] = [key for key in schema["required"] if as_text(key) not in names]
-    return result

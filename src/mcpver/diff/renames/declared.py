@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from mcpver.diff.contract.pairing_by_name import PairedEntries
+from mcpver.diff.renames.guessed import guess_renames
 from mcpver.findings.finding import Rename
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import EntryKind
-from mcpver.support.json_value import JsonObject
 
 if TYPE_CHECKING:
     from mcpver.migrations.proof.release_pair import ReleasePair
@@ -27,12 +27,11 @@ def resolve_successors(
         # The replacement of a deprecated tool is another tool, and not its new name.
         explained.update(deprecation.tool for deprecation in migrations.deprecate)
     unexplained = [tool for tool in entries.removed if tool["name"] not in explained]
-    if unexplained:
-        # A tool that was declared the only successor of another is no candidate.
-        taken = {rename.new for renames in successors.values() for rename in renames if not rename.constants}
-        candidates = [tool for tool in entries.added if tool["name"] not in taken]
-        for name, guess in _guess_renames(kind, unexplained, candidates, entries).items():
-            successors[name] = [guess]
+    # A tool that was declared the only successor of another is no candidate.
+    taken = {rename.new for renames in successors.values() for rename in renames if not rename.constants}
+    candidates = [tool for tool in entries.added if tool["name"] not in taken]
+    changed = [(old, new) for old, new in entries.changed if old["name"] not in explained]
+    successors |= guess_renames(kind, unexplained, candidates, entries.kept, changed)
     predecessors: dict[str, set[str]] = {}
     for name, renames in successors.items():
         for rename in renames:
@@ -64,22 +63,3 @@ def _find_declared_renames(kind: EntryKind, pair: "ReleasePair") -> dict[str, li
                 )
                 successors.setdefault(name, []).append(rename)
     return successors
-
-
-def _guess_renames(
-    kind: EntryKind, removed: list[JsonObject], candidates: list[JsonObject], entries: PairedEntries
-) -> dict[str, Rename]:
-    # Most comparisons have nothing to guess, and start faster without the word lists.
-    from mcpver.diff.renames.successors import guess_successors
-
-    return {
-        name: Rename(
-            kind=kind,
-            old=name,
-            new=guess.name,
-            confidence=guess.confidence,
-            merge=guess.merge,
-            constants=guess.fixed_arguments,
-        )
-        for name, guess in guess_successors(removed, candidates, entries.kept).items()
-    }

@@ -86,3 +86,18 @@ def _is_about_a_part(whole: ToolProfile, part: ToolProfile) -> bool:
     if not extra_words or part.name_words[: len(whole.name_words)] != whole.name_words:
         return False
     return extra_words[-1].endswith("s") and normalise_word(extra_words[-1]) not in whole.vocabulary
+
+
+def is_near_copy(old: ToolProfile, new: ToolProfile) -> bool:
+    """Tell whether two tools have the same parameters and most of the same name, and no sign of doing otherwise."""
+    if not old.parameters or old.parameters != new.parameters:
+        return False
+    shared = old.name_terms & new.name_terms
+    if len(shared) * 2 <= max(len(old.name_terms), len(new.name_terms)) or _differ_in_action(old, new):
+        return False
+    # Siblings such as `get_cpu_usage` and `get_disk_usage` easily share a single parameter.
+    if len(old.parameters) == 1 and _has_own_subject(old, new) and _has_own_subject(new, old):
+        return False
+    if _has_plural_of(old, new) or _has_plural_of(new, old):
+        return False
+    return not (_is_about_a_part(old, new) or _is_about_a_part(new, old))

@@ -12,6 +12,7 @@ from mcpver.support.words import split_words
 
 _THRESHOLD = 0.6
 _OFF_TOPIC_FACTOR = 0.8
+_SAVING_WORDS = frozenset({"save", "upsert", "put", "write", "store", "set"})
 
 
 class GuessedSuccessor(NamedTuple):
@@ -22,6 +23,8 @@ class GuessedSuccessor(NamedTuple):
     merge: bool = False
     # The argument that makes the successor do what the old tool did, as (parameter, value).
     fixed_argument: tuple[str, str] | None = None
+    # The moves that a comparison of the two schemas would not find, as (old path, new path).
+    params: tuple[tuple[str, str], ...] = ()
 
     @property
     def fixed_arguments(self) -> dict[str, str]:
@@ -162,3 +165,19 @@ def is_special_case(
         return True
     speciality = old.subject - new.subject
     return bool(speciality) and speciality <= new.parameter_terms - earlier_vocabulary
+
+
+def is_saving_tool(tool: ToolProfile) -> bool:
+    """Recognise a name such as `save_issue` or `create_or_update_issue`: it both creates and updates."""
+    actions = {find_action([verb]) for verb in tool.verbs}
+    return not _SAVING_WORDS.isdisjoint(tool.name_words) or {"create", "update"} <= actions
+
+
+def is_absorbed_by_saving(old: ToolProfile, new: ToolProfile) -> bool:
+    """Recognise `create_issue` or `update_issue` in a `save_issue` that takes its parameters."""
+    if old.action not in ("create", "update") or not is_saving_tool(new):
+        return False
+    saving_terms = set(map(normalise_word, _SAVING_WORDS))
+    if not old.subject or old.subject != new.subject - saving_terms:
+        return False
+    return len(old.parameters - new.parameters) <= max(len(old.parameters & new.parameters) // 2, 1)

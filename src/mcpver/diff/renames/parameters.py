@@ -51,12 +51,13 @@ def match_properties(
         if new_name := next((new.name for new in added if new.name in wanted), None):
             certain[old.name] = new_name
     unclaimed = [new for new in added if new.name not in certain.values()]
-    return [(old, new, 1) for old, new in certain.items()] + _guess_matches(undeclared, unclaimed)
+    return [(old, new, 1) for old, new in certain.items()] + guess_matches(undeclared, unclaimed)
 
 
-def _guess_matches(
+def guess_matches(
     removed: Sequence[PropertyProfile], added: Sequence[PropertyProfile]
 ) -> list[tuple[str, str, float]]:
+    """Guess the new name of each removed property, as (old name, new name, confidence)."""
     olds, news = list(map(_extract_property_terms, removed)), list(map(_extract_property_terms, added))
     is_only_pair = len(olds) == len(news) == 1
     has_one_required_pair = _count_required(removed) == _count_required(added) == 1

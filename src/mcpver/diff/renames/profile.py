@@ -94,20 +94,21 @@ class ToolProfile:
 
     def _list_operations(self, name: str, schema: Json) -> list[str]:
         if _OPERATION_WORDS.intersection(split_words(name)):
-            return self._list_enum_values(schema) or _read_described_values(schema)
+            return self.list_enum_values(schema) or _read_described_values(schema)
         required = self.schema.get("required")
         if isinstance(required, list) and name in required:
-            return self._list_enum_values(schema)
+            return self.list_enum_values(schema)
         return []
 
-    def _list_enum_values(self, schema: Json, depth: int = 0) -> list[str]:
+    def list_enum_values(self, schema: Json, depth: int = 0) -> list[str]:
+        """List the strings in the enum of one of its parameters."""
         if depth > _MAX_SCHEMA_DEPTH:
             return []
         node = as_object(schema)
         listed = node["enum"] if isinstance(node.get("enum"), list) else [node.get("const")]
         values = [value for value in listed if isinstance(value, str)]
         for member in self._list_member_schemas(node):
-            values += self._list_enum_values(member, depth + 1)
+            values += self.list_enum_values(member, depth + 1)
         return values
 
     def _list_member_schemas(self, node: JsonObject) -> list[Json]:

@@ -71,6 +71,10 @@ def _report_family(old_pattern: str, members: list[NameChange]) -> Finding:
 
 
 def _append_flags(finding: Finding, flags: str) -> Finding:
+    if finding.repair:
+        finding = replace(finding, repair=finding.repair + flags)
+    if finding.lossy_repair:
+        finding = replace(finding, lossy_repair=finding.lossy_repair + flags)
     if finding.remedy and finding.remedy_ends_in_command:
         approve_flags = None if finding.approve_flags is None else flags
         return replace(finding, remedy=finding.remedy + flags, approve_flags=approve_flags)

@@ -17,6 +17,7 @@ from mcpver.release.gate.migration_findings import (
     with_remedy,
 )
 from mcpver.release.gate.record import with_since
+from mcpver.release.gate.repair_remedies import add_repair_remedies
 from mcpver.release.gate.sunsets import find_sunset_problems
 from mcpver.release.gate.validate_migrations import validate_migrations, validate_surfaces
 from mcpver.release.gate.versions import (
@@ -31,7 +32,7 @@ from mcpver.support.phrasing import join_names
 from mcpver.support.version import Version
 
 _WAIVER_SUGGESTED_FOR = ("ended-early", "name-reused")
-_RENAME_RULES = ("tool-renamed", "tool-merged", "prompt-renamed", "parameter-renamed")
+_RENAME_RULES = ("tool-renamed", "tool-merged", "tool-split", "prompt-renamed", "parameter-renamed")
 
 
 class GateVerdict(Struct, frozen=True, kw_only=True):
@@ -65,7 +66,7 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
         return _judge_first_release(gate)
     migrations = migrations_in_force(gate.config.migrations, gate.baseline, gate.contract)
     offered = _list_sign_offs(gate)
-    comparison = _collect_findings(gate, migrations, offered)
+    comparison = add_repair_remedies(gate, migrations, _collect_findings(gate, migrations, offered))
 
     version = version or new_declared_version(gate)
     proposed = propose_version(gate, comparison.bump)
@@ -153,7 +154,7 @@ def _add_remedy(finding: Finding) -> Finding:
         if finding.rule in _WAIVER_SUGGESTED_FOR:
             return with_remedy(finding, GateRemedy(f"{finding.remedy}, or:", f"{approve} --waive"))
         return finding
-    if finding.rule in _RENAME_RULES:
+    if finding.rule in _RENAME_RULES and not finding.repair:
         return with_remedy(finding, GateRemedy(command="mcpver rename --detected"))
     return replace(with_remedy(finding, GateRemedy(command=approve)), approve_flags="")
 

@@ -1,0 +1,1 @@
+"""Works out which conversions would keep the old calls of a changed tool working."""

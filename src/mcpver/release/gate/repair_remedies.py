@@ -1,0 +1,84 @@
+"""Gives each break that a migration would repair the command that declares that migration."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from mcpver.findings.finding import Comparison, Finding
+from mcpver.migrations.declarations import Migrations
+from mcpver.release.gate.gate_input import GateInput
+from mcpver.release.gate.migration_findings import declaring_command
+from mcpver.release.gate.replacements import guess_replacement_renames
+
+if TYPE_CHECKING:
+    from mcpver.release.gate.conversions import DetectedConversion
+
+_ACCEPT_ALL = "mcpver convert --detected"
+
+
+def add_repair_remedies(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:
+    """Sets `repair` on each finding for which a command would keep old callers working."""
+    return _add_conversions(gate, migrations, _add_replacement_aliases(gate, migrations, comparison))
+
+
+def _add_replacement_aliases(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:
+    renames = guess_replacement_renames(gate.baseline.contract, gate.contract, migrations)
+    replaced = {rename.old for rename in renames}
+    findings = [
+        replace(finding, repair="mcpver rename --detected")
+        if finding.rule == "tool-removed" and finding.blocks and finding.name in replaced
+        else finding
+        for finding in comparison.findings
+    ]
+    return replace(comparison, findings=tuple(findings))
+
+
+def _add_conversions(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:
+    if not any(finding.blocks and finding.side for finding in comparison.findings):
+        return comparison
+    # A release without breaks is judged faster without the word lists.
+    from mcpver.release.gate.conversions import detect_conversions
+
+    open_enums = gate.config.policy.open_enums
+    repairs: dict[tuple[str, ...], list[DetectedConversion]] = {}
+    for found in detect_conversions(gate.baseline, gate.contract, migrations, comparison, open_enums):
+        for place in {_locate(finding) for finding in found.repairs}:
+            repairs.setdefault(place, []).append(found)
+    repeats = Counter((finding.rule, finding.place, finding.detail) for finding in comparison.findings)
+    findings = []
+    for finding in comparison.findings:
+        conversions = repairs.get(_locate(finding), []) if finding.blocks and not finding.is_problem else []
+        is_repeated = repeats[finding.rule, finding.place, finding.detail] > 1
+        findings.append(
+            _add_repair(finding, conversions, is_repeated=is_repeated) if conversions else finding
+        )
+    return replace(comparison, findings=tuple(findings))
+
+
+def _locate(finding: Finding) -> tuple[str, ...]:
+    """A finding's rule and words may differ beside other conversions, but its place does not."""
+    aspect = "value"
+    if finding.word_diff:
+        aspect = "wording"
+    elif finding.rule.startswith("default-"):
+        aspect = "default"
+    return finding.kind, finding.name, finding.side or "", finding.path, aspect
+
+
+def _add_repair(
+    finding: Finding, conversions: "Sequence[DetectedConversion]", *, is_repeated: bool
+) -> Finding:
+    accepted = [found.entry for found in conversions if not found.doubt]
+    if accepted:
+        is_plain_rename = finding.rule == "parameter-renamed" and not any(e.operations for e in accepted)
+        if is_plain_rename:
+            return finding
+        command = _ACCEPT_ALL if is_repeated or len(accepted) > 1 else declaring_command(accepted[0])
+        return replace(finding, repair=command)
+    proposal = conversions[0]
+    if proposal.entry.drop:
+        return replace(finding, lossy_repair=declaring_command(proposal.entry))
+    evidence = (*finding.evidence, ("in doubt", proposal.doubt))
+    return replace(finding, repair=declaring_command(proposal.entry), evidence=evidence)

@@ -1,0 +1,76 @@
+"""Guesses at splits, merges without a selector, dispatchers and near copies."""
+
+from helpers.build import INTEGER, STRING, compare_tools, record, rules, tool
+
+
+def enum(*values):
+    return {"type": "string", "enum": list(values)}
+
+
+def list_guesses(old, new):
+    return [(r.old, r.new, r.when or r.constants) for r in compare_tools(old, new).renames if r.old != r.new]
+
+
+def manage(*actions, name="manage_label"):
+    return tool(name, "Work on a label.", record("action", "name", action=enum(*actions), name=STRING))
+
+
+def part(name):
+    return tool(name, f"{name.replace('_', ' ')}.", record("name", name=STRING))
+
+
+def test_a_split_is_one_finding_with_a_rename_for_each_part():
+    old, new = [manage("add", "remove")], [part("add_label"), part("remove_label")]
+    assert list_guesses(old, new) == [
+        ("manage_label", "add_label", {"action": "add"}),
+        ("manage_label", "remove_label", {"action": "remove"}),
+    ]
+    [finding] = compare_tools(old, new).findings
+    assert (finding.rule, finding.signed_off) == ("tool-split", None)
+    assert finding.message.startswith("probably split into add_label")
+
+
+def test_a_tool_may_stay_and_give_up_one_value():
+    old, new = [manage("add", "remove", "list")], [manage("add", "remove"), part("list_labels")]
+    assert list_guesses(old, new) == [("manage_label", "list_labels", {"action": "list"})]
+
+
+def test_a_part_that_keeps_the_selector_is_given_its_value():
+    old = [manage("add", "remove", "list", "get")]
+    new = [manage("add", "remove"), manage("list", "get", name="manage_label_read")]
+    renames = compare_tools(old, new).renames
+    assert [(r.when, r.constants) for r in renames] == [
+        ({"action": v}, {"action": v}) for v in ("list", "get")
+    ]
+
+
+def test_a_tool_on_another_subject_is_no_part():
+    assert (
+        list_guesses([manage("add", "remove", "list")], [manage("add", "remove"), part("list_users")]) == []
+    )
+
+
+def test_creating_and_updating_merge_into_saving():
+    old = [
+        tool("create_note", "Create a note.", record("title", title=STRING)),
+        tool("update_note", "Change an existing note.", record("id", id=STRING, title=STRING)),
+    ]
+    new = [tool("save_note", "Store it. With an id, this replaces one.", record(id=STRING, title=STRING))]
+    assert list_guesses(old, new) == [("create_note", "save_note", {}), ("update_note", "save_note", {})]
+
+
+def test_tools_that_a_dispatcher_does_not_name_are_only_weak_guesses():
+    old = [part("get_issue"), part("close_sprint")]
+    new = [tool("execute", "Call a tool by its name.", record("tool", tool=STRING, args={"type": "object"}))]
+    comparison = compare_tools(old, new)
+    assert [(r.constants["tool"], r.params, r.confidence) for r in comparison.renames] == [
+        (name, {"*": "args.*"}, 0.5) for name in ("close_sprint", "get_issue")
+    ]
+    assert {finding.rule for finding in comparison.findings if finding.level == "breaking"} == {"tool-merged"}
+
+
+def test_the_same_parameters_and_most_of_the_name_make_a_rename():
+    parameters = record("parcel", parcel=STRING, limit=INTEGER)
+    old = tool("get_parcel_events", "List the events so far.", parameters)
+    new = tool("get_parcel_timeline", "Show the timeline of a delivery.", parameters)
+    assert "tool-renamed" in rules(compare_tools([old], [new]).findings)
