@@ -65,6 +65,12 @@ def test_numbers_stay_exact_and_are_checked_all_the_same():
     )
 
 
+def test_a_text_that_nearly_repeats_the_result_is_converted_and_other_json_is_not():
+    content = [text({"rows": [{"cents": 1999}]}), text({"took": 5})]
+    result = returned(serving(), {"content": content, "structuredContent": NEW})
+    assert result["content"] == [text(OLD), text({"took": 5})]
+
+
 def test_a_result_that_is_only_text():
     result = returned(serving(None, None), {"content": [text({"rows": [{"cents": 1999}]})]})
     assert result == {"content": [text(OLD)]}

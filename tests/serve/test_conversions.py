@@ -6,9 +6,10 @@ from contextlib import ExitStack
 
 import pytest
 from helpers.build import INTEGER, NUMBER, STRING, array, closed, record, tool
-from helpers.clients import http_proxy, proxy
+from helpers.clients import StdioClient, http_proxy, proxy
 from helpers.official_clients import results_of
-from helpers.running import SERVERS, installed, listening
+from helpers.project import Project
+from helpers.running import SERVERS, installed, listening, scripted
 from helpers.serving import manifest_of
 
 from mcpver.release.manifest.builder import encode_manifest
@@ -62,3 +63,21 @@ def test_a_strict_client_accepts_the_converted_result(manifest, client, way, pin
     assert converted["structuredContent"] == json.loads(converted["content"][0]["text"]) == {"price": 39.98}
     assert refused["isError"]
     assert "no whole number" in refused["content"][0]["text"]
+
+
+def test_an_unreleased_family_and_conversion_are_served_and_counted(tmp_path):
+    project = Project.started(tmp_path, tool("get", "", record(ids=array(STRING))), tool("put", "", record()))
+    new = [tool("jira_get", "", record(ids=STRING)), tool("jira_put", "", record())]
+    project.serve(*new)
+    project.add('[[rename]]\nfrom = "*"\nto = "jira_*"\nmode = "listed"\nsunset = 2099-01-01\n')
+    project.add('[[convert]]\ntool = "get"\nparam = "ids"\ncast = "join"\nsunset = 2099-01-01\n')
+    server = scripted(tools=new, replies={"tools/call": {"result": {"content": []}}})
+    flags = ["--config", "mcpver.toml", "--usage-db", "usage.db", "--record", "calls.jsonl"]
+    with StdioClient(proxy(*flags, "--", *server), cwd=tmp_path) as client:
+        assert sorted(client.open().tools()) == ["get", "jira_get", "jira_put", "put"]
+        client.call("get", ids=["a", "b"])
+        client.hang_up()
+    forwarded = json.loads((tmp_path / "calls.jsonl").read_text())["forwarded"]
+    assert forwarded == {"name": "jira_get", "arguments": {"ids": "a,b"}}
+    report = project.json("usage", "--usage-db", "usage.db")
+    assert {row["name"]: row["calls"] for row in report["names"]}["get.ids"] == 1

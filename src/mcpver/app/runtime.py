@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from mcpver.migrations.manifest import Manifest
 from mcpver.rewrite.aliases import build_current_view, build_surface_view
-from mcpver.rewrite.pins.builder import PinGap, build_pinned_view
 from mcpver.rewrite.rewriter import Rewriter
 from mcpver.rewrite.view import NameView
 from mcpver.serve.runtime.callers import CallerLabeller
@@ -130,24 +129,25 @@ class _RewriterBuilder:
 
 
 def _build_pin(manifest: Manifest, version: str, is_partial: bool, warn: Callable[[str], None]) -> NameView:
+    from mcpver.rewrite.pins.builder import build_pinned_view
+
     view, gaps = build_pinned_view(manifest, version)
-    missing = [gap for gap in gaps if gap.needs_partial]
+    missing = [gap.text for gap in gaps if gap.needs_partial]
     if missing and not is_partial:
         raise McpverError(
             f"{view.pin} cannot be pinned, for the reasons below; declare the missing renames and conversions, "
             "or serve the rest with --partial",
-            "\n".join(_list_reasons(missing)),
+            "\n".join(_shorten_reasons(missing)),
         )
-    for reason in _list_reasons(gaps):
+    for reason in _shorten_reasons([gap.text for gap in gaps]):
         warn(f"not served of {view.pin}: {reason}")
     return view
 
 
-def _list_reasons(gaps: list[PinGap]) -> list[str]:
-    reasons = [gap.text for gap in gaps[:_MAX_REASONS]]
-    if len(gaps) > _MAX_REASONS:
-        reasons.append(f"and {len(gaps) - _MAX_REASONS} more")
-    return reasons
+def _shorten_reasons(reasons: list[str]) -> list[str]:
+    if len(reasons) <= _MAX_REASONS:
+        return reasons
+    return [*reasons[:_MAX_REASONS], f"and {len(reasons) - _MAX_REASONS} more"]
 
 
 def _build_counters(

@@ -1,6 +1,7 @@
 """One call of a tool, or request for a prompt: what is forwarded, and what its caller is told."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.migrations.plan import ConvertedCall
 from mcpver.migrations.schema_lookup import keyword_at
@@ -48,7 +49,7 @@ class ResolvedCall(Struct, kw_only=True):
 
     def list_parameter_uses(self) -> list[UsageKey]:
         """Lists the keys under which its renamed parameters and conversions are counted, each once."""
-        if not (self.entry and self.forwarding):
+        if not (self.old_parameters and self.entry and self.forwarding):
             return []
         name, build = self.entry.declared_name, self.forwarding.build_usage_key
         return list(dict.fromkeys(build(self.kind, name, parameter) for parameter in self.old_parameters))
@@ -109,11 +110,11 @@ def depends_on_list(view: NameView, call: ResolvedCall) -> bool:
 
 
 def _add_old_parameters(call: ResolvedCall, forwarding: Forwarding, converted: ConvertedCall) -> None:
-    used = {migration.key for migration in converted.used}
-    call.old_parameters = tuple(
-        [found for key, found in forwarding.old_parameters.items() if found.is_of_result or key in used]
-    )
-    call.notices += tuple([parameter.notice for parameter in call.old_parameters if parameter.notice])
+    for parameter in forwarding.old_parameters.values():
+        if parameter.is_of_result or parameter.migration in converted.used:
+            call.old_parameters += (parameter,)
+            if parameter.notice:
+                call.notices += (parameter.notice,)
 
 
 def _find_refusal(
@@ -152,7 +153,7 @@ def _check_against_server(call: ResolvedCall, forwarding: Forwarding, new_input:
         call.forwarded = forwarded
         return
     steps = forwarding.branch.applied_steps
-    in_callers_terms = [type(fault)(find_origin(fault.path, steps), fault.reason) for fault in faults]
+    in_callers_terms = [replace(fault, path=find_origin(fault.path, steps)) for fault in faults]
     cause = describe_faults(in_callers_terms, "the call")
     call.forwarded = call.arguments
     call.refusal = f"The server no longer takes this call of {call.name}, so it was not made: {cause}."

@@ -44,7 +44,7 @@ def find_old_parameters(
 
 def _build_renamed_parameter(change: ParameterChange, name: str, new: str) -> OldParameter:
     return OldParameter(
-        tool=change.tool,
+        migration=change,
         path=change.old,
         notice=notices.build_parameter_notice(name, change.old, new, change.sunset),
         refusal=f"The parameter {change.old} has been renamed. Use {new}." if change.retired else "",
@@ -73,7 +73,7 @@ def _build_converted_parameter(
     advice = "Use the tool as it is listed now" if is_of_result else f"Change the call: {change}"
     old = history.definition_before(conversion.kind, conversion.tool, history.position(conversion.since))
     return OldParameter(
-        tool=conversion.tool,
+        migration=conversion,
         path=conversion.path,
         notice=notices.build_conversion_notice(name, conversion, subject, change),
         refusal=f"{name} no longer supports {subject}. {advice}." if conversion.retired else "",

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from mcpver.migrations.declarations import MigrationKey
+from mcpver.migrations.declarations import Conversion, MigrationKey, ParameterChange
 from mcpver.migrations.plan import Branch, Plan
 from mcpver.migrations.steps.step import Step
 from mcpver.rewrite.notices import Notice
@@ -15,8 +15,8 @@ from mcpver.support.json_value import JsonObject
 class OldParameter(Struct, frozen=True, kw_only=True):
     """What becomes of a call that needs one renamed parameter, or one conversion."""
 
-    # The tool or prompt and the path that the migration names. Its use is counted under them.
-    tool: str
+    migration: ParameterChange | Conversion
+    # The old path. Its use is counted under this, and the tool that the migration names.
     path: str
     notice: Notice | None = None
     # Set once it is retired.
@@ -66,10 +66,10 @@ class Forwarding(Struct, frozen=True, kw_only=True):
 
     def build_usage_key(self, kind: str, name: str, parameter: OldParameter) -> UsageKey:
         """Builds the key under which the use of an old parameter is counted, for a call by `name`."""
-        target = self.branch.target
-        if parameter.tool == name:
+        target, tool = self.branch.target, parameter.migration.tool
+        if tool == name:
             return UsageKey(kind, target, self.old_name, parameter.path)
-        return UsageKey(kind, target, "" if parameter.tool == target else parameter.tool, parameter.path)
+        return UsageKey(kind, target, "" if tool == target else tool, parameter.path)
 
 
 class Listing(Struct, frozen=True, kw_only=True):

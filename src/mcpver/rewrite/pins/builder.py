@@ -169,7 +169,8 @@ class _PinBuilder:
         changes = [
             entry for entry in self._manifest.migrations.rename_param if entry.key[1:3] == (self._kind, name)
         ]
-        older = {parameter.path for key, parameter in old_parameters.items() if self._is_older(key, branch)}
+        # These were already old in the pinned release. They still work, and are not listed.
+        older = {found.path for found in old_parameters.values() if self._was_in_release(found.migration)}
         forwarding = Forwarding(
             branch=branch,
             old_name=name if branch.target != name else "",
@@ -193,22 +194,18 @@ class _PinBuilder:
 
     def _find_old_parameters(self, name: str, branch: Branch) -> dict[MigrationKey, OldParameter]:
         """They are counted, and work even when retired. A notice would name what the pin hides, but a drop is told."""
-        dropping = {
-            entry.key for entry in _list_migrations(branch) if isinstance(entry, Conversion) and entry.drop
-        }
-        return {
-            key: replace(parameter, refusal="", notice=parameter.notice if key in dropping else None)
-            for key, parameter in find_old_parameters(branch, name, self._history).items()
-        }
-
-    def _is_older(self, key: MigrationKey, branch: Branch) -> bool:
-        """Whether a parameter was already old in the pinned release. It still works, and is not listed."""
-        return any(entry.key == key and self._was_in_release(entry) for entry in _list_migrations(branch))
+        found = {}
+        for key, parameter in find_old_parameters(branch, name, self._history).items():
+            is_drop = isinstance(parameter.migration, Conversion) and parameter.migration.drop
+            found[key] = replace(parameter, refusal="", notice=parameter.notice if is_drop else None)
+        return found
 
     def _build_listing(self, name: str, working: list[PinnedBranch], forwarding: Forwarding) -> Listing:
         old, first = self._old[name], working[0]
         branch = first.branch
-        older = [entry.key for entry in _list_migrations(branch) if self._was_in_release(entry)]
+        older = [
+            key for key, found in forwarding.old_parameters.items() if self._was_in_release(found.migration)
+        ]
         # The old text describes one operation of a merged tool better than that tool's text does.
         is_merged = branch.target != name and (
             bool(branch.fixed_arguments()) or self._names_per_target[branch.target] > 1
@@ -279,10 +276,6 @@ class _PinBuilder:
     def _was_in_release(self, migration: Migration) -> bool:
         """Whether the migration was already in force in the pinned release."""
         return self._history.position(migration.since) <= self._position
-
-
-def _list_migrations(branch: Branch) -> list[Migration]:
-    return [source.migration for planned in branch.steps for source in planned.sources]
 
 
 def _require(schema: JsonObject, path: FieldPath) -> JsonObject:

@@ -50,7 +50,7 @@ class ResultConversion(Struct, frozen=True):
         converted = self._convert_value(structured)
         if converted is structured:
             return result
-        content = convert_repeating_text(content, structured, converted)
+        content = convert_repeating_text(content, structured, converted, self.branch.convert_result)
         return result | {"content": content, "structuredContent": converted}
 
     def _convert_text(self, result: JsonObject, content: list[Json]) -> JsonObject:

@@ -1,5 +1,6 @@
 """Finds and rewrites the text blocks of a result that hold JSON. A proxy leaves each block as bytes until now."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -13,8 +14,13 @@ def read_json_blocks(content: list[Json]) -> dict[int, Json]:
     return {index: value for index, value in values.items() if isinstance(value, dict | list)}
 
 
-def convert_repeating_text(content: list[Json], structured: Json, converted: Json) -> list[Json]:
-    """Gives the content with `converted` in each text that repeats `structured`. Other text stays."""
+def convert_repeating_text(
+    content: list[Json], structured: Json, converted: Json, convert: Callable[[Json], Json]
+) -> list[Json]:
+    """Gives the content with `converted` in each text that repeats `structured`. Other text stays.
+
+    A text that repeats it only nearly, such as without its nulls, goes through `convert` itself.
+    """
     texts = _read_texts(content)
     values = {index: _parse_text(text) for index, text in texts.items()}
     # An SDK wraps a value that is no object in an object, and repeats only the value in the text.
@@ -25,6 +31,8 @@ def convert_repeating_text(content: list[Json], structured: Json, converted: Jso
             edited[index] = with_json_text(content[index], converted)
         elif inner is not structured and inner in (value, texts[index]):
             edited[index] = with_json_text(content[index], converted_inner)
+        elif _has_like_fields(value, structured):
+            edited[index] = with_json_text(content[index], convert(value))
     # The Python SDK gives each item of a wrapped list a block of its own.
     if isinstance(inner, list) and inner and inner in (list(values.values()), list(texts.values())):
         first = content[next(iter(texts))]
@@ -65,6 +73,11 @@ def _parse_text(text: str) -> Json:
         return parse_json_exactly(text.encode(errors="surrogatepass"))
     except ValueError:
         return text
+
+
+def _has_like_fields(value: Json, structured: Json) -> bool:
+    names, others = as_object(value).keys(), as_object(structured).keys()
+    return bool(names and others) and (names <= others or others <= names)
 
 
 def _unwrap(value: Json) -> Json:
