@@ -28,8 +28,13 @@ from mcpver.release.gate.migration_findings import retire_command
 from mcpver.support.errors import McpverError
 
 
-def declare_rename(project: Project, entry: NameChange | ParameterChange) -> Declaration:
-    """Declares one rename. It replaces the entry for its old name, unless the two are parts of a split."""
+def declare_rename(
+    project: Project, entry: NameChange | ParameterChange, *, only_dates: bool = False
+) -> Declaration:
+    """Declares one rename. It replaces the entry for its old name, unless the two are parts of a split.
+
+    With `only_dates`, an entry with the same new name gets the new dates, and keeps its parameters.
+    """
     if entry.old == entry.new:
         raise McpverError(f"{entry.old} cannot be renamed to itself; for a parameter, use --param TOOL")
     if isinstance(entry, ParameterChange):
@@ -40,6 +45,9 @@ def declare_rename(project: Project, entry: NameChange | ParameterChange) -> Dec
         if split := _declare_implied_split(project, entry, siblings):
             return split
         entry = _as_correction_of_branch(entry, siblings)
+    old = find_entry(project, entry.key)
+    if only_dates and isinstance(old, NameChange) and old.new == entry.new:
+        entry = replace(entry, params=old.params, constants=old.constants)
     member = find_family_member(project, entry.kind, entry.old)
     if member and not siblings and not entry.is_family:
         entry = replace(entry, sunset=entry.sunset or member.sunset, retired=member.retired)

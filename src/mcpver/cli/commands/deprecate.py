@@ -4,7 +4,8 @@ from argparse import Namespace
 
 from mcpver.app.migrating.deprecate import deprecate
 from mcpver.app.project import project_flags
-from mcpver.cli.options.project import add_project_options, add_sunset, open_project, summarise_migration
+from mcpver.cli.migration_summary import summarise_entry
+from mcpver.cli.options.project import add_project_options, add_sunset, open_project
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
 
@@ -29,7 +30,7 @@ def run(arguments: Namespace) -> int:
     )
     say(
         f"Declared in {project.file.path}:",
-        *map(summarise_migration, entries),
+        *map(summarise_entry, entries),
         f"Keep serving {'it' if len(entries) == 1 else 'them'} until then. Next: mcpver check{project_flags(project)}",
     )
     return 0

@@ -12,13 +12,12 @@ from mcpver.app.migrating.rename import (
     find_declared_mode,
 )
 from mcpver.app.project import Project, config_flag, project_flags
-from mcpver.cli.migration_summary import describe_declaration
+from mcpver.cli.migration_summary import describe_declaration, summarise_entry
 from mcpver.cli.options.project import (
     add_project_options,
     add_sunset,
     explain_left_out,
     open_project,
-    summarise_migration,
 )
 from mcpver.cli.options.values import parse_assignment, parse_json_or_text
 from mcpver.cli.output import say, tell
@@ -91,7 +90,8 @@ def run(arguments: Namespace) -> int:
     if arguments.removed:
         declaration = declare_removal(project, Removal(arguments.old, kind, since=arguments.since))
     else:
-        declaration = declare_rename(project, _read_entry(project, arguments, kind))
+        entry = _read_entry(project, arguments, kind)
+        declaration = declare_rename(project, entry, only_dates=_gives_only_dates(arguments))
     say(*describe_declaration(project, declaration), f"Next: mcpver check{project_flags(project)}")
     return 0
 
@@ -114,6 +114,11 @@ def _refuse_conflicting_flags(arguments: Namespace) -> None:
         raise McpverError("a removal serves no calls, so it takes neither --mode nor --sunset")
 
 
+def _gives_only_dates(arguments: Namespace) -> bool:
+    has_dates = bool(arguments.sunset or arguments.since)
+    return has_dates and not (arguments.mode or arguments.map or arguments.set)
+
+
 def _run_detected(project: Project, arguments: Namespace) -> int:
     result = declare_detected_renames(
         project, arguments.old, lambda: arguments.mode or _ask_mode(), arguments.sunset
@@ -122,7 +127,7 @@ def _run_detected(project: Project, arguments: Namespace) -> int:
         say("No undeclared rename was detected.")
         return 0
     if result.entries:
-        say(f"Declared in {project.file.path}:", *map(summarise_migration, result.entries))
+        say(f"Declared in {project.file.path}:", *map(summarise_entry, result.entries))
     for guess in result.left_out:
         say(*explain_left_out(guess, config_flag(project)))
     say(f"Next: mcpver check{project_flags(project)}")

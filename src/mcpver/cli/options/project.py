@@ -14,7 +14,6 @@ from mcpver.sources.spec import Source, parse_source
 from mcpver.support.errors import McpverError
 
 if TYPE_CHECKING:
-    from mcpver.migrations.declarations import Migration
     from mcpver.release.gate.guesses import DoubtfulGuess
 
 
@@ -63,13 +62,6 @@ def add_sunset(parser: Parser) -> None:
         help="default: the first of a month that meets the policy",
     )
     parser.add_argument("--since", metavar="VERSION", help="for a change that is older than the history")
-
-
-def summarise_migration(entry: "Migration") -> str:
-    """Describes a migration in one indented line."""
-    from mcpver.cli.migration_summary import summarise_entry
-
-    return summarise_entry(entry)
 
 
 def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
