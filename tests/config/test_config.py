@@ -12,6 +12,7 @@ from helpers.build import tool
 from helpers.project import GET, LATER, QUOTE, SUNSET, TRACK, Project, aliased
 from helpers.running import ROOT, assert_refused, cli, http_mock, scripted
 
+from mcpver.config.manifest_file import read_manifest
 from mcpver.storage import files
 
 SERVER = '[server]\nname = "parcels"\nsource = "tools.json"\n'
@@ -97,7 +98,8 @@ def test_migrations_written_inline_are_edited_too(tmp_path):
 
 
 def test_the_documented_file_fits_the_published_schema_and_loads(tmp_path):
-    [text] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/reference/config.md").read_text(), re.DOTALL)
+    page = (ROOT / "docs/reference/config.md").read_text()
+    text = "\n".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL))
     schema = json.loads((ROOT / "schemas/mcpver-toml.schema.json").read_text())
     document = json.loads(json.dumps(tomllib.loads(text), default=str))
     jsonschema.validate(document, schema)
@@ -192,7 +194,7 @@ def test_from_a_url_what_a_runtime_added_is_left_out(tmp_path):
 
 @pytest.mark.parametrize(
     ("edit", "cause"),
-    [(('"format": 1', '"format": 2'), "upgrade mcpver"), (('"hotfix": false', '"hotfix": 3'), "damaged")],
+    [(('"format": 1', '"format": 3'), "upgrade mcpver"), (('"hotfix": false', '"hotfix": 3'), "damaged")],
 )
 def test_a_release_that_cannot_be_read_is_named(tmp_path, edit, cause):
     project = Project.started(tmp_path, GET)
@@ -212,9 +214,24 @@ def test_a_project_in_format_1_opens_whole(tmp_path):
     )
     manifest = json.loads(project.ok("manifest"))
     assert list(manifest.pop("names")) == ["1.0.0", "2.0.0", "unreleased"]
+    assert list(manifest.pop("history")) == ["1.0.0", "2.0.0", "unreleased"]
     assert manifest == json.loads((tmp_path / "manifest.json").read_text())
     assert project.json("notify")["deliveries"][0]["state"] == "sent before"
     assert "Why: Billing moved" in project.ok("notes", "2.0.0")
+
+
+def test_a_project_in_format_2_opens_whole(tmp_path):
+    project = Project(tmp_path)
+    shutil.copytree(ROOT / "tests/stored/project-format-2", tmp_path, dirs_exist_ok=True)
+    report = project.json("check")
+    assert (report["passed"], report["baseline"], report["findings"]) == (True, "2.0.0", [])
+    assert json.loads(project.ok("manifest")) == json.loads((tmp_path / "manifest.json").read_text())
+    planner = read_manifest(tmp_path / "manifest.json").planner("tool")
+    call = planner.plan("search").convert_call({"timeout_seconds": 30, "tags": ["a", "b"]})
+    assert call.arguments == {"timeout_ms": 30_000, "tags": "a,b"}
+    call = planner.plan("manage_label").convert_call({"action": "remove", "label": "a"})
+    assert (call.branch.target, call.arguments) == ("remove_label", {"label": "a"})
+    assert [branch.target for branch in planner.plan("old_book").branches] == ["book"]
 
 
 def test_entries_between_other_tables_are_edited_where_they_stand(tmp_path):
