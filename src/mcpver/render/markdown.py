@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mcpver.render.coverage import COVERAGE_TITLE
 from mcpver.render.escaping import markdown_code, markdown_text, printable
 from mcpver.render.outline import HTML_MARKS, ReportEntry, mark_up_edits
 from mcpver.render.report import Report, split_footer_line
@@ -16,6 +17,8 @@ def render_markdown(report: Report) -> str:
         lines += ["", f"### {section.title}", ""]
         for entry in section.entries:
             lines += _render_entry(entry)
+    if report.coverage:
+        lines += ["", f"### {COVERAGE_TITLE}", "", *_render_coverage(report)]
     if report.patch:
         lines += ["", "### Patch", ""]
         # Indented, so that no line of it can end the block.
@@ -25,6 +28,14 @@ def render_markdown(report: Report) -> str:
         ending = f": {markdown_code(command)}" if command else ""
         lines += ["", markdown_text(words) + ending]
     return "\n".join(lines) + "\n"
+
+
+def _render_coverage(report: Report) -> Iterator[str]:
+    for line in report.coverage:
+        yield f"- {markdown_code(line.names)}: {line.summary}"
+        for gap in line.gaps:
+            example = f". For example: {markdown_code(gap.witness)}" if gap.witness else ""
+            yield f"  - {gap.label.capitalize()}: {markdown_text(gap.reason)}{example}"
 
 
 def _render_entry(entry: ReportEntry) -> Iterator[str]:

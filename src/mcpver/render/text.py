@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from mcpver.render.coverage import COVERAGE_TITLE
 from mcpver.render.escaping import printable
 from mcpver.render.outline import PLAIN_MARKS, ReportEntry, mark_up_edits
 from mcpver.render.report import EXPLAIN_HINT, Report, ReportSection, split_footer_line
@@ -56,6 +57,8 @@ def render_text(report: Report, layout: TextLayout) -> str:
     ]
     for section in report.sections:
         lines += ["", *_render_section(section, layout)]
+    if report.coverage:
+        lines += ["", *_render_coverage(report, layout)]
     if report.patch:
         lines.append("")
     for line in report.patch:
@@ -79,6 +82,18 @@ def _render_footer(report: Report, layout: TextLayout) -> Iterator[str]:
     for line in footer:
         _, command = split_footer_line(line)
         yield from _wrap([_Span("quiet", line)], 0, _without_wrapping(layout) if command else layout)
+
+
+def _render_coverage(report: Report, layout: TextLayout) -> Iterator[str]:
+    yield from _wrap([_Span("name", COVERAGE_TITLE)], 0, layout)
+    for line in report.coverage:
+        yield from _wrap(
+            [_Span("name", f"{line.names}: "), _Span("plain", line.summary)], _ENTRY_INDENT, layout
+        )
+        for gap in line.gaps:
+            yield from _render_detail(gap.label, gap.reason, layout)
+            if gap.witness:
+                yield from _render_detail("for example", gap.witness, _without_wrapping(layout))
 
 
 def _render_section(section: ReportSection, layout: TextLayout) -> Iterator[str]:

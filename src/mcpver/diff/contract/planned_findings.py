@@ -95,6 +95,11 @@ class PlannedSide:
 
     def _confirm(self, finding: Finding) -> Finding | None:
         """Gives the finding with a witness that execution bears out, or None if execution refutes it."""
+        supplied = [
+            path_as_pointer(path) for path, step in self._conversions if isinstance(step, SupplyDefault)
+        ]
+        if finding.rule in _DEFAULT_RULES and finding.path in supplied:
+            return None
         witness = finding.witness
         if witness is None or witness.kind == "missing":
             return finding
@@ -141,7 +146,7 @@ class PlannedSide:
 
     def _find_missed_breaks(self, known: list[Finding]) -> list[Finding]:
         """Reports each place at which a sample fails, unless a finding covers it."""
-        pointers = [finding.path for finding in known if finding.rule not in _DEFAULT_RULES]
+        pointers = [finding.path for finding in known if _may_refuse_values(finding)]
         findings = []
         for run in self._runs:
             for fault in run.faults:
@@ -191,6 +196,14 @@ class PlannedSide:
 def _is_break(finding: Finding) -> bool:
     """A change of wording is none: no migration accounts for it."""
     return finding.blocks and not finding.word_diff
+
+
+def _may_refuse_values(finding: Finding) -> bool:
+    if finding.witness:
+        return finding.witness.kind in ("rejected", "missing")
+    if finding.rule in (UNDECIDED, "open-enum-extended", "null-dropped"):
+        return True
+    return finding.level == "breaking" and finding.rule not in _DEFAULT_RULES
 
 
 def _find_moved_wording(direct: list[Finding], planned: list[Finding]) -> list[Finding]:

@@ -1,10 +1,11 @@
 """Generates sample calls and results: the fullest, the smallest, each optional property, each enum value, bounds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice, zip_longest
 
 from mcpver.migrations.steps.list_casts import Join
-from mcpver.migrations.steps.step import Step, ValueStep
+from mcpver.migrations.steps.step import CannotConvertError, Step, ValueStep
 from mcpver.migrations.steps.value_editing import ABSENT
 from mcpver.schema.reading.document import SchemaDocument
 from mcpver.schema.reading.keywords import ANYTHING, ARGUMENTS, SchemaNode
@@ -32,11 +33,20 @@ def list_probes(steps: Iterable[tuple[FieldPath, Step]]) -> dict[FieldPath, list
     for path, step in steps:
         values = probes.setdefault(path, [])
         if isinstance(step, ValueStep):
-            values += _AWKWARD_VALUES
+            # The first value also fills the samples that vary something else, so it should be one that works.
+            values += sorted(_AWKWARD_VALUES, key=partial(_is_refused, step))
         if isinstance(step, Join):
             with_separator = [f"a{step.separator}b", step.separator, f"example{step.separator}example"]
             probes.setdefault((*path, EACH_ITEM), []).extend([*with_separator, *_AWKWARD_VALUES])
     return probes
+
+
+def _is_refused(step: ValueStep, value: Json) -> bool:
+    try:
+        step.convert(value)
+    except CannotConvertError:
+        return True
+    return False
 
 
 def generate_samples(
@@ -67,7 +77,8 @@ class _SampleGenerator:
         if len(path) > _MAX_FULL_DEPTH and not is_probed:
             return list(islice(self._sampler.sample_values(node, name), _VALUES_PER_OTHER_PART))
         groups: list[Iterable[Json]] = []
-        for branch in self._document.shape(node).branches:
+        branches = self._document.shape(node).branches
+        for branch in branches:
             if "enum" in branch:
                 groups.append(branch["enum"])
                 continue
@@ -76,7 +87,10 @@ class _SampleGenerator:
             if "array" in branch.get("type", ()):
                 groups.append(self._vary_array(branch, path, name))
         count = _VALUES_PER_SCALAR if is_probed or not groups else _VALUES_PER_OTHER_PART
-        groups += [islice(self._sampler.sample_values(node, name), count), self._probes.get(path, ())]
+        groups.append(islice(self._sampler.sample_values(node, name), count))
+        # A probe may ignore a format, and then must not be the first value, which other samples are made with.
+        has_format = any("format" in branch for branch in branches)
+        groups.insert(len(groups) if has_format else 0, self._probes.get(path, ()))
         distinct = {encode_json(value): value for value in islice(_interleave(groups), _MAX_SAMPLES)}
         return [value for value in distinct.values() if self._document.accepts(node, value)]
 
@@ -87,16 +101,19 @@ class _SampleGenerator:
         }
         fullest = {name: values[0] for name, values in members.items() if values}
         yield fullest
-        yield from islice(self._sampler.sample_objects(branch, {}), _VALUES_PER_SCALAR)
+        smallest = {name: fullest[name] for name in branch.get("required", ()) if name in fullest}
+        yield from islice(self._sampler.sample_objects(branch, smallest), _VALUES_PER_SCALAR)
         for extra_name in islice(self._sampler.sample_extra_names(branch), 1):
             members[extra_name] = self._vary_member(branch, "additionalProperties", path, EACH_VALUE)
-        yield from _interleave([self._vary_property(branch, fullest, *member) for member in members.items()])
+        yield from _interleave(
+            [self._vary_property(branch, smallest, fullest, *member) for member in members.items()]
+        )
 
     def _vary_property(
-        self, branch: SchemaNode, fullest: JsonObject, name: str, values: list[Json]
+        self, branch: SchemaNode, smallest: JsonObject, fullest: JsonObject, name: str, values: list[Json]
     ) -> Iterator[Json]:
         for index, value in enumerate(values):
-            yield from islice(self._sampler.sample_objects(branch, {name: value}), 1)
+            yield from islice(self._sampler.sample_objects(branch, smallest | {name: value}), 1)
             if index < _VALUES_PER_OTHER_PART:
                 yield fullest | {name: value}
 

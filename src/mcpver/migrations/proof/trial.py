@@ -177,8 +177,9 @@ def _add_round_trip_probes(
         undo_steps(sample, steps) for sample in generate_samples(receiver, destinations, is_input=is_input)
     ]
     for path in origins:
-        values = _sort_by_length([value for sample in restored for value in values_at(sample, path)])
-        probes[path] += values[:_MAX_ROUND_TRIPS]
+        values = {encode_json(value): value for sample in restored for value in values_at(sample, path)}
+        # The first value also fills the samples that vary something else, so it should be one that works.
+        probes[path] = [*islice(values.values(), _MAX_ROUND_TRIPS), *probes[path]]
 
 
 def _with_values(sample: Json, values: dict[FieldPath, Json]) -> Json:

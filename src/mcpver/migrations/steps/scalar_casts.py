@@ -14,6 +14,7 @@ from mcpver.support.json_value import Json, JsonObject, encode_json, parse_json,
 ScalarType: TypeAlias = Literal["string", "number", "integer", "boolean"]
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,400})(?:\.\d{1,400})?(?:[eE][+-]?\d{1,3})?", re.ASCII)
 _BOOLEANS: dict[Json, bool] = {"true": True, "false": False, 1: True, 0: False}
+_MAX_LISTED_INTEGERS = 100
 _ARTICLES = {"string": "a string", "number": "a number", "integer": "an integer", "boolean": "true or false"}
 
 
@@ -42,6 +43,8 @@ class CastScalar(ValueStep, frozen=True, kw_only=True):
             return node
         if is_numeric and self.target == "integer":
             return node | {"type": "integer"}
+        if integers := _list_few_integers(node):
+            return {"enum": self._convert_each(integers)}
         if is_numeric and self.target == "string":
             return {"type": "string", "minLength": 1, **_pattern_of_integers(node)}
         return {"type": self.target}
@@ -80,6 +83,14 @@ def _to_number(value: Json, *, whole: bool) -> Json:
     if not whole:
         return value
     return from_fraction(fraction) if fraction.denominator == 1 else None
+
+
+def _list_few_integers(node: JsonObject) -> list[Json]:
+    """Lists the values of a small range, for which the new schema may have an enum. Empty for any other node."""
+    lowest, highest = node.get("minimum"), node.get("maximum")
+    if node.get("type") != "integer" or type(lowest) is not int or type(highest) is not int:
+        return []
+    return list(range(lowest, highest + 1)) if highest - lowest < _MAX_LISTED_INTEGERS else []
 
 
 def _pattern_of_integers(node: JsonObject) -> JsonObject:

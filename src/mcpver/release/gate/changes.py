@@ -22,6 +22,7 @@ from mcpver.migrations.history import schema_of
 from mcpver.migrations.proof.paths import overlaps
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
+from mcpver.release.gate.earlier_callers import cover_earlier_callers
 from mcpver.release.gate.migration_findings import describe_migration, migration_finding
 from mcpver.release.gate.serving import add_listed_aliases
 from mcpver.release.store.records import Approval, Release
@@ -51,8 +52,12 @@ def changes_since(
     findings = [_sign_off_retirement(finding, retired) for finding in comparison.findings]
     findings += _report_unseen_conversions(baseline, migrations, comparison)
     findings += _compare_migrations(baseline, contract, migrations)
-    size = add_listed_aliases(comparison.size, baseline, contract, migrations)
-    return replace(comparison, findings=tuple(findings), size=size)
+    comparison = replace(comparison, findings=tuple(findings))
+    return replace(
+        comparison,
+        size=add_listed_aliases(comparison.size, baseline, contract, migrations),
+        coverage=cover_earlier_callers(comparison, baseline, contract, migrations, open_enums),
+    )
 
 
 def surface_changes(old: dict[str, Surface], new: dict[str, Surface]) -> Iterator[Finding]:

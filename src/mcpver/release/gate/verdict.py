@@ -122,7 +122,7 @@ def _collect_findings(gate: GateInput, migrations: Migrations, approvals: list[A
         *_require_sign_off_for_deletions(gate, comparison.findings),
         *gate.behaviour,
         *gate.beyond_baseline,
-        *validate_migrations(gate.baseline, gate.contract, migrations),
+        *validate_migrations(gate.baseline, gate.contract, migrations, gate.config.surface),
         *find_empty_families(gate.config, gate.baseline, migrations),
         *surface_changes(gate.baseline.record.surfaces, gate.config.surface),
         *validate_surfaces(gate.contract, gate.config.surface),

@@ -12,6 +12,7 @@ from mcpver.migrations.proof.paths import CONVERTING_STEPS, find_origin, overlap
 from mcpver.migrations.proof.trial import TrialRun
 from mcpver.migrations.schema_lookup import accepts_at, declares
 from mcpver.migrations.steps.step import CannotConvertError
+from mcpver.migrations.steps.value_editing import values_at
 from mcpver.release.gate.misfits.context import (
     CORRECT_OR_DELETE,
     MisfitContext,
@@ -148,9 +149,13 @@ class _ConversionCheck:
             runs = [run for run in trial.call_runs if run.branch]
         else:
             runs = [run for branch in self._branches for run in trial.run_sample_results(branch)]
+        # A run that another step refuses says nothing about this conversion.
+        runs = [run for run in runs if not run.refusal or run.refusal.startswith(format_path(self._path))]
         affected = [run for run in runs if self._is_affected(run)]
         pointer = path_as_pointer(self._path)
-        if not runs or any(self._succeeds(run, pointer) for run in affected):
+        tried = affected if entry.is_fill else affected + [run for run in runs if self._has_value(run)]
+        # A result that is in its old form already, as a whole number is, needs no change.
+        if not runs or ((affected or entry.result) and any(self._succeeds(run, pointer) for run in tried)):
             return None
         if not affected:
             message = "its operation changes no value that the schema allows"
@@ -161,11 +166,12 @@ class _ConversionCheck:
             message = f"its operation never gives a valid value: {cause}"
         return make_misfit(entry, message, CORRECT_OR_DELETE, "operation")
 
+    def _has_value(self, run: TrialRun) -> bool:
+        in_old_form = run.given if self._entry.result is None else run.converted
+        return any(value is not None for value in values_at(in_old_form, self._path))
+
     def _succeeds(self, run: TrialRun, pointer: str) -> bool:
-        """A run that another step refuses, or that fails elsewhere, says nothing against this conversion."""
-        if run.refusal:
-            return not run.refusal.startswith(format_path(self._path))
-        return not overlaps(pointer, [fault.path for fault in run.faults if fault.path])
+        return not run.refusal and not overlaps(pointer, [fault.path for fault in run.faults if fault.path])
 
     def _is_affected(self, run: TrialRun) -> bool:
         """Tells whether the conversion's own step changes the value of a run, or refuses it."""

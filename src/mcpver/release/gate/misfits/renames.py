@@ -40,7 +40,8 @@ def check_rename(context: MisfitContext, entry: NameChange) -> Iterator[Finding]
         remedy = suggest_backdating(entry, "if it is older than the history")
         yield make_misfit(entry, f"is renamed, but no release had such a {context.kind}", remedy, "unknown")
     for branch in branches:
-        yield from _ArgumentCheck(context, entry, branch).find_misfits()
+        if not branch.problems:
+            yield from _ArgumentCheck(context, entry, branch).find_misfits()
 
 
 def _explain_missing_target(context: MisfitContext, entry: NameChange, branch: Branch) -> Iterator[Finding]:
