@@ -6,8 +6,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-SELF_CONTAINED = ("speed", "gate", "audit", "replay", "proxy_speed", "proxy_load", "scale")
-ON_A_CORPUS = ("witnesses", "renames", "containment", "lint_noise", "smoke")
+SELF_CONTAINED = (
+    "speed",
+    "gate",
+    "audit",
+    "replay",
+    "proxy_speed",
+    "proxy_load",
+    "conversion_speed",
+    "scale",
+)
+ON_A_CORPUS = ("witnesses", "renames", "containment", "lint_noise", "pins", "smoke")
 
 
 def main(scratch):

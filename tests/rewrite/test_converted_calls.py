@@ -54,6 +54,11 @@ def test_a_notice_names_only_the_conversions_that_the_call_needed():
     assert told(renamed(pin="1.0.0").call("find", wait=2)) == ""
 
 
+def test_the_error_for_an_old_name_says_how_its_values_change():
+    manifest = manifest_of([FIND], [SEARCH], rename=[RENAME | {"mode": "error"}], convert=CONVERSIONS)
+    assert "wait is multiplied by 1000" in LocalProxy(manifest, [SEARCH]).outcome("find", wait=1)
+
+
 def test_a_retired_conversion_refuses_the_calls_that_need_it_except_under_a_pin():
     retired = [CONVERSIONS[0] | {"retired": True}, *CONVERSIONS[1:]]
     assert "no longer supports the old form of wait" in renamed(retired).outcome("find", wait=1)

@@ -1,12 +1,11 @@
 """What a maintainer declared about a change. It has one form in mcpver.toml, a release and a manifest."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from datetime import date
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType, field
 
-from mcpver.protocol.contract import Contract
 from mcpver.support.json_value import Json, JsonObject, encode_json, sort_keys
 
 Mode: TypeAlias = Literal["forward", "listed", "error"]
@@ -168,26 +167,6 @@ def target_of(migration: Migration) -> str:
     return ".".join(part for part in (key.name, key.parameter) if part)
 
 
-class Route(Struct, frozen=True):
-    """Where a call by an old name ends up, and with what done to its arguments."""
-
-    target: str
-    params: dict[str, str] = {}
-    constants: JsonObject = {}
-
-    def through(self, params: dict[str, str]) -> "Route":
-        """Extends the route by one more renaming of parameters."""
-        params = {old: full_new_path(old, new) for old, new in params.items()}
-        renamed = params | {old: params.get(new, new) for old, new in self.params.items()}
-        return Route(self.target, renamed, {params.get(name, name): v for name, v in self.constants.items()})
-
-
-def full_new_path(old: str, new: str) -> str:
-    """Gives the full new path of a parameter, whose new name may be written without its parents."""
-    parent, dot, _ = old.rpartition(".")
-    return new if "." in new else parent + dot + new
-
-
 class Migrations(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """All the migrations of a server, in the tables that mcpver.toml has for them."""
 
@@ -217,48 +196,3 @@ class Migrations(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def by_key(self) -> dict[tuple[str, ...], Migration]:
         return {entry.key: entry for entry in self.entries()}
-
-
-class Router:
-    """Follows chains of renames among the tools, or the prompts, that a server has."""
-
-    def __init__(self, migrations: Migrations, kind: str, served: Container[str]) -> None:
-        self._served = served
-        self._renames = {entry.old: entry for entry in migrations.rename if entry.kind == kind}
-        self._parameters: dict[str, list[ParameterChange]] = {}
-        for entry in migrations.rename_param:
-            if entry.kind == kind:
-                self._parameters.setdefault(entry.tool, []).append(entry)
-
-    def route(self, name: str) -> Route:
-        """Follows renames from a name until it reaches one that the server lists.
-
-        If the chain leads nowhere, or in a circle, the route ends at a name that the server does not list.
-        """
-        route, seen = Route(name), set()
-        while True:
-            route = route.through(self._final_names(route.target))
-            rename = self._renames.get(route.target)
-            if rename is None or route.target in self._served or route.target in seen:
-                return route
-            seen.add(route.target)
-            route = route.through(rename.params)
-            route = Route(rename.new, route.params, route.constants | rename.constants)
-
-    def _final_names(self, tool: str) -> dict[str, str]:
-        # A name that is retired and later given back has no onward step.
-        entries = sorted(self._parameters.get(tool, ()), key=lambda entry: entry.retired)
-        steps: dict[str, str] = {}
-        for entry in entries:
-            if not (entry.retired and entry.old in steps.values() and entry.new in steps):
-                steps[entry.old] = full_new_path(entry.old, entry.new)
-        final = dict(steps)
-        for old in steps:
-            for _ in steps:
-                final[old] = steps.get(final[old], final[old])
-        return final
-
-
-def routers_for(migrations: Migrations, contract: Contract) -> dict[str, Router]:
-    """Builds one router for the tools of a contract, and one for its prompts."""
-    return {kind: Router(migrations, kind, contract.callables(kind)) for kind in ("tool", "prompt")}

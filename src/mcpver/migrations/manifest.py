@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
 
-from mcpver.migrations.declarations import Migrations, Router
+from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.history import History
 from mcpver.migrations.planner import Planner
 from mcpver.migrations.stored_formats import FIRST_FORMAT
@@ -73,10 +73,6 @@ class Manifest(Struct, frozen=True, kw_only=True):
         # This history may end before the latest renames.
         renamed = {entry.old for entry in self.migrations.rename if entry.kind == kind and not entry.when}
         return {name for name, definition in latest.items() if definition is not None} - renamed
-
-    def router(self, kind: str) -> Router:
-        """Builds the router that follows the renames of tools, or of prompts."""
-        return Router(self.migrations, kind, {tool.name for tool in self.tools} if kind == "tool" else ())
 
     def has_open_output(self, kind: str, name: str) -> bool:
         """Tells whether a deprecation notice may go into this tool's `structuredContent`."""

@@ -10,7 +10,12 @@ from mcpver.migrations.steps.step import Step
 from mcpver.protocol.output_notice import has_room_for_notice
 from mcpver.rewrite import notices
 from mcpver.rewrite.hidden_names import list_shown_words
-from mcpver.rewrite.old_parameters import describe_arguments, find_old_parameters, list_steps_to_undo
+from mcpver.rewrite.old_parameters import (
+    describe_arguments,
+    describe_value_changes,
+    find_old_parameters,
+    list_steps_to_undo,
+)
 from mcpver.rewrite.schema_checks import find_schema_check
 from mcpver.rewrite.surfaces import PlannedSurface, plan_surface
 from mcpver.rewrite.view import Forwarding, Listing, NameView, ViewEntry, build_refused_entry
@@ -128,7 +133,7 @@ class AliasBuilder:
             return replace(forwarding, refusal=f"{rename.old}{condition} became {target}. {own.refusal}")
         if rename.mode == "error" or rename.retired:
             refusal = f"{rename.old}{condition} has been renamed. Use {target} instead{how}."
-            return replace(forwarding, refusal=refusal)
+            return replace(forwarding, refusal=refusal + describe_value_changes(branch))
         _refuse_problems(branch)
         old_definition = self._find_old_definition(rename)
         old_output = schema_of(self._kind, old_definition, "outputSchema")

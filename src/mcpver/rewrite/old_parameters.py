@@ -131,6 +131,12 @@ def describe_arguments(steps: list[Step]) -> str:
     return f", with {', '.join(parts)}" if parts else ""
 
 
+def describe_value_changes(branch: Branch) -> str:
+    """Tells a caller who must change its own calls which values change too. It is empty if none does."""
+    changes = [step.describe() for step in branch.applied_steps if isinstance(step, ValueStep | DropValue)]
+    return f" Its values change too: {'; '.join(changes)}." if changes else ""
+
+
 def find_origin(path: FieldPath, steps: list[Step]) -> FieldPath:
     """Gives the caller's path for the value that is at `path` after the steps."""
     for step in reversed(steps):
