@@ -1,5 +1,6 @@
 """The notes and the history tell of conversions, splits and families, and promise only what is proved."""
 
+import json
 from datetime import date
 
 import pytest
@@ -14,7 +15,12 @@ from mcpver.release.history.notes_formats import (
     notes_as_text,
     notes_for_slack,
 )
-from mcpver.release.history.timeline import build_timeline, timeline_as_markdown, timeline_as_text
+from mcpver.release.history.timeline import (
+    build_timeline,
+    timeline_as_json,
+    timeline_as_markdown,
+    timeline_as_text,
+)
 from mcpver.release.history.timeline_page import timeline_as_html
 from mcpver.release.history.transitions import compare_releases
 from mcpver.release.store.records import Release, ReleaseRecord, ReleaseStamp
@@ -90,7 +96,10 @@ def test_a_split_and_a_dispatcher():
     assert 'labels → drop (when action = "drop"). Old name: gets an error' in text
     assert 'find → run (name = "find", * → arguments.*). Old name: forwarded.' in text
     assert "A rule on a merged tool" in text
-    assert "split into add, drop" in timeline_as_text(build_timeline("shop", [change]))
+    timeline = build_timeline("shop", [change])
+    assert 'split into add (for action = "add"), drop' in timeline_as_text(timeline)
+    [event] = json.loads(timeline_as_json(timeline))["tools"]["labels"]
+    assert (event["event"], event["to"], event["parts"]) == ("split", None, ["add", "drop"])
 
 
 def test_a_declared_removal_is_no_guess():
@@ -110,6 +119,12 @@ def test_a_prefix_on_many_tools_is_one_line_above_the_table():
     assert (len(notes.moves), len(notes.old_calls)) == (73, 1)
     assert len(notes.changes) == 1
     assert "jira_job_7" not in str(notes_for_slack(notes))
+
+
+def test_a_guessed_prefix_is_one_line_too():
+    names = ["get_issue", "list_boards", "add_comment", "close_sprint"]
+    old, new = ([tool(prefix + name, f"Does {name}.") for name in names] for prefix in ("", "jira_"))
+    assert "4 tools probably renamed: * → jira_*. Old names: fails." in notes_as_text(notes_of(old, new))
 
 
 @pytest.mark.parametrize("render", [timeline_as_markdown, timeline_as_html, None])

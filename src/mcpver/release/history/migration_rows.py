@@ -223,7 +223,7 @@ class _Table:
         if entry.drop:
             return "accepted, and dropped"
         has_failures = self._statuses.get((entry.kind, entry.tool)) in ("some", "none")
-        return "converted, but some calls of it do not work" if has_failures else "converted"
+        return "converted, but see the calls that do not work" if has_failures else "converted"
 
 
 def _only_gives_an_error(entry: NameChange) -> bool:

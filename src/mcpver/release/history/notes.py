@@ -2,19 +2,21 @@
 
 import re
 import shlex
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
 from msgspec import Struct
 
 from mcpver.clients.tool_names import spell_claude_glob, spell_for_claude
-from mcpver.migrations.families import translate_name
+from mcpver.diff.renames.families import group_into_families
+from mcpver.migrations.declarations import Migrations
+from mcpver.migrations.families import find_new_pattern
 from mcpver.release.history.migration_rows import MigrationRow, list_migration_rows
 from mcpver.release.history.old_calls import OldCalls, list_coverage_to_tell, summarise_coverage
 from mcpver.release.store.records import ReleaseTransition
 from mcpver.render.outline import ReportEntry, describe_subject, group_findings
 from mcpver.support.bump import Bump
+from mcpver.support.phrasing import plural
 from mcpver.support.version import UNRELEASED
 
 # The changelog's heading for a change that many tools share.
@@ -30,9 +32,16 @@ class FamilyLine(Struct, frozen=True, kw_only=True):
     # Patterns with one star each.
     old: str
     new: str
-    count: int
+    # Their old names.
+    members: tuple[str, ...]
+    guessed: bool
     meanwhile: str
     sunset: date | None = None
+
+    def describe(self, as_code: Callable[[str], str]) -> str:
+        """Says what was renamed. `as_code` marks a pattern up."""
+        verb = "probably renamed" if self.guessed else "renamed"
+        return f"{plural(len(self.members), self.kind)} {verb}: {as_code(self.old)} → {as_code(self.new)}"
 
 
 class ChangelogEntry(Struct, frozen=True):
@@ -70,6 +79,7 @@ def build_notes(
     """Builds the notes of a transition. `sources` are the old and new SOURCE by which users get the server."""
     moves = tuple(list_migration_rows(transition))
     names = sorted({move.old for move in moves if move.kind == "tool" and not move.tool})
+    families = tuple(_list_families(moves, transition.new.record.migrations))
     stamp = transition.new.stamp
     has_merges = any(rename.merge or rename.constants for rename in transition.comparison.renames)
     return ReleaseNotes(
@@ -78,42 +88,44 @@ def build_notes(
         previous=transition.old.stamp.version if transition.old else None,
         date=stamp.date.date() if stamp.date else None,
         bump=transition.comparison.bump,
-        families=tuple(_list_families(moves)),
+        families=families,
         moves=moves,
         old_calls=_list_old_calls(transition, moves),
         warning=write_permission_warning(has_merges=has_merges) if names else "",
         has_merges=has_merges,
         rules=_rules(server, names[0]) if names else (),
         commands=_suggest_commands(server, names, sources) if names else (),
-        changes=_build_changelog(transition),
+        changes=_build_changelog(transition, families),
     )
 
 
-def _list_families(moves: Sequence[MigrationRow]) -> Iterator[FamilyLine]:
-    families: dict[tuple[str, str], list[MigrationRow]] = {}
+def _list_families(moves: Sequence[MigrationRow], migrations: Migrations) -> Iterator[FamilyLine]:
+    """Lists the declared families, and those that the guessed renames of tools form."""
+    declared: dict[tuple[str, str], list[MigrationRow]] = {}
     for move in moves:
         if move.family:
-            families.setdefault((move.kind, move.family), []).append(move)
-    for (kind, pattern), members in families.items():
-        outcomes = {member.meanwhile for member in members}
-        yield FamilyLine(
-            kind=kind,
-            old=pattern,
-            new=_find_new_pattern(pattern, members),
-            count=len(members),
-            meanwhile=outcomes.pop() if len(outcomes) == 1 else "not the same for all of them",
-            sunset=members[0].sunset,
-        )
+            declared.setdefault((move.kind, move.family), []).append(move)
+    for (kind, pattern), members in declared.items():
+        entries = [entry for entry in migrations.rename if (entry.kind, entry.family) == (kind, pattern)]
+        yield _build_family_line(pattern, find_new_pattern(entries), members)
+    guessed = {move.old: move for move in moves if move.guessed and move.kind == "tool" and not move.tool}
+    for patterns, names in group_into_families(
+        (old, move.new or "") for old, move in guessed.items()
+    ).items():
+        yield _build_family_line(patterns.old, patterns.new, [guessed[name] for name in names])
 
 
-def _find_new_pattern(old_pattern: str, members: Sequence[MigrationRow]) -> str:
-    """Finds the pattern that gives most members their new names. A release records only the members."""
-    patterns: Counter[str] = Counter()
-    for member in members:
-        stem, new = translate_name(member.old, old_pattern, "*") or member.old, member.new or ""
-        starts = (start for start in range(len(new)) if new.startswith(stem, start))
-        patterns.update(f"{new[:start]}*{new[start + len(stem) :]}" for start in starts)
-    return patterns.most_common(1)[0][0] if patterns else "new names"
+def _build_family_line(old: str, new: str, members: Sequence[MigrationRow]) -> FamilyLine:
+    outcomes = {member.meanwhile for member in members}
+    return FamilyLine(
+        kind=members[0].kind,
+        old=old,
+        new=new,
+        members=tuple(member.old for member in members),
+        guessed=members[0].guessed,
+        meanwhile=outcomes.pop() if len(outcomes) == 1 else "not the same for all of them",
+        sunset=members[0].sunset,
+    )
 
 
 def _list_old_calls(transition: ReleaseTransition, moves: Sequence[MigrationRow]) -> tuple[OldCalls, ...]:
@@ -171,11 +183,14 @@ def _suggest_commands(server: str, names: list[str], sources: tuple[str, str] | 
     )
 
 
-def _build_changelog(transition: ReleaseTransition) -> dict[str, list[ChangelogEntry]]:
+def _build_changelog(
+    transition: ReleaseTransition, families: Sequence[FamilyLine]
+) -> dict[str, list[ChangelogEntry]]:
     reasons = {approval.fingerprint: approval.reason for approval in transition.new.record.approvals}
     changes: dict[str, list[ChangelogEntry]] = {}
-    widespread = []
-    for entry in group_findings(transition.comparison.findings):
+    widespread = [ChangelogEntry(family.describe(str), breaking=True) for family in families]
+    told = {(f"{family.kind}-renamed", name) for family in families for name in family.members}
+    for entry in group_findings(f for f in transition.comparison.findings if (f.rule, f.name) not in told):
         tools = {describe_subject(finding) for finding in entry.findings}
         if len(tools) > _WIDESPREAD and entry.first.level != "breaking" and entry.first.rule != "tool-added":
             widespread.append(_build_changelog_entry(entry, reasons, f" ({', '.join(entry.subjects)})"))

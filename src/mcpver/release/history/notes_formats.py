@@ -16,7 +16,6 @@ from mcpver.release.history.old_calls import OldCalls
 from mcpver.render.escaping import markdown_code, markdown_text, printable
 from mcpver.render.slack import build_slack_message
 from mcpver.support.json_value import JsonObject
-from mcpver.support.phrasing import plural
 
 FORMAT = 1
 _HOW_TO_FIND = "To find the rules, with your own name for the server, and the SOURCE of each version:"
@@ -125,10 +124,11 @@ def _change_as_text(change: ChangelogEntry) -> Iterator[str]:
 
 def notes_for_slack(notes: ReleaseNotes) -> JsonObject:
     """Renders the notes as a Slack message. Of the changes, it has only the breaking ones."""
+    members = {(family.kind, name) for family in notes.families for name in family.members}
     paragraphs = [
         [_write_title(notes), _write_summary(notes)],
         [_write_family(family, str) for family in notes.families],
-        [_write_sentence(move) for move in notes.moves if not move.family],
+        [_write_sentence(move) for move in notes.moves if move.tool or (move.kind, move.old) not in members],
         [line for calls in notes.old_calls for line in _old_calls_as_text(calls)],
         [notes.warning, *notes.commands],
     ]
@@ -155,8 +155,7 @@ def _write_summary(notes: ReleaseNotes) -> str:
 
 
 def _write_family(family: FamilyLine, as_code: Callable[[str], str]) -> str:
-    names = f"{as_code(family.old)} → {as_code(family.new)}"
-    sentence = f"{plural(family.count, family.kind)} renamed: {names}. Old names: {family.meanwhile}."
+    sentence = f"{family.describe(as_code)}. Old names: {family.meanwhile}."
     return f"{sentence} Sunset {family.sunset}." if family.sunset else sentence
 
 

@@ -26,6 +26,7 @@ _EVENTS = {
     "tool-renamed": "renamed",
     "prompt-renamed": "renamed",
     "tool-merged": "merged",
+    "tool-split": "split",
 }
 
 
@@ -40,22 +41,22 @@ class TimelineCell(Struct):
     # In words: the conversions that begin or end, and which old calls work.
     conversions: list[str] = []
     old_calls: list[str] = []
-    is_split: bool = False
     is_new: bool = False
 
     @property
     def event(self) -> str:
         """One word for what happened, or "" if nothing did."""
-        if self.is_split:
-            return "split"
         for finding in self.findings:
             if finding.rule in _EVENTS:
                 return _EVENTS[finding.rule]
         if self.is_new:
             return "added"
-        if self.successors:
-            return "renamed"
         return "changed" if self.findings or self.origins or self.conversions else ""
+
+    @property
+    def is_split(self) -> bool:
+        """Whether its successors are the parts of a split."""
+        return self.event == "split"
 
     @property
     def level(self) -> Level:
@@ -70,11 +71,6 @@ class TimelineCell(Struct):
             yield f"takes over from {', '.join(self.origins)}"
         elif self.is_new and not self.findings:
             yield "first recorded"
-        if self.is_split:
-            yield f"split into {', '.join(self.successors)}"
-        elif self.successors and not any(finding.rule in _EVENTS for finding in self.findings):
-            # A member of a family has no finding of its own.
-            yield f"renamed to {self.successors[0]}"
         yield from (ReportEntry([finding]).change for finding in self.findings)
         yield from self.conversions
         yield from self.old_calls
@@ -135,9 +131,7 @@ def _build_cells(transition: ReleaseTransition) -> dict[str, TimelineCell]:
     for rename in transition.comparison.renames:
         if rename.kind == "tool" and rename.old != rename.new:
             cells.setdefault(rename.new, TimelineCell()).origins.append(rename.old)
-            cell = cells.setdefault(rename.old, TimelineCell())
-            cell.successors.append(rename.new)
-            cell.is_split = cell.is_split or bool(rename.when)
+            cells.setdefault(rename.old, TimelineCell()).successors.append(rename.new)
     _add_migrations(cells, transition)
     return cells
 
