@@ -14,8 +14,10 @@ from mcpver.sources.spec import parse_source
 
 
 def judge_witness(proxy, finding, old_tool, new_tools):
-    """Says what became of one old call: "refused", "served" or, if the break reached the server, "forwarded"."""
+    """Says what became of one old call. It is "forwarded" if the break reached the server."""
     value = finding.witness.value
+    if not accepts(old_tool["inputSchema"], value):
+        return "never valid"
     outcome = proxy.outcome(old_tool["name"], **value)
     if isinstance(outcome, str):
         return "refused"
@@ -52,7 +54,7 @@ def measure_pair(server, old_version, new_version, totals, verbose):
         if finding.witness and finding.witness.side == "input" and finding.name in old_tools:
             verdict = judge_witness(proxy, finding, old_tools[finding.name], new.callables("tool"))
             totals[verdict] += 1
-            if verbose and verdict == "forwarded":
+            if verbose and verdict in ("forwarded", "never valid"):
                 print(
                     server.name, new_version, finding.rule, finding.name, finding.path, finding.witness.value
                 )
@@ -66,4 +68,5 @@ if __name__ == "__main__":
     print(f"pins that start: {share(totals['start'], totals['pairs'])}; {totals['warn']} of them warn")
     print(f"pins that start with --partial, and list a tool: {share(totals['partial'], totals['pairs'])}")
     print(f"tools kept with --partial: {share(totals['kept tools'], totals['old tools'])}")
-    print("witnesses:", ", ".join(f"{totals[word]} {word}" for word in ("refused", "served", "forwarded")))
+    verdicts = ("refused", "served", "forwarded", "never valid")
+    print("witnesses:", ", ".join(f"{totals[verdict]} {verdict}" for verdict in verdicts))
