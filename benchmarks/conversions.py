@@ -1,7 +1,10 @@
 """Measures how many labelled breaks of the corpus detection repairs, and how many declarations can.
 
 The corpus's breaks.jsonl says what each break needs. A break counts as repaired if, with the migrations,
-the gate's own proof leaves no finding at its place. With --declarations FOLDER, the file SERVER/VERSION.toml
+the gate's own proof leaves no finding at its place. A break of a whole tool counts as repaired if the tool has a
+successor that fits; its parameters have labels of their own.
+
+With --declarations FOLDER, the file SERVER/VERSION.toml
 in it adds migrations to that release, as `manifest --migrations` does.
 """
 
@@ -88,7 +91,7 @@ def list_remaining(row, transition):
 
 def overlaps(left, right):
     short, long = sorted((left.replace("[]", ""), right.replace("[]", "")), key=len)
-    return short in ("", "arguments") or f"{long}.".startswith(f"{short}.")
+    return bool(short) and f"{long}.".startswith(f"{short}.")
 
 
 def measure_release(server, old, new, arguments):

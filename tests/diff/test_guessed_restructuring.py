@@ -74,3 +74,10 @@ def test_the_same_parameters_and_most_of_the_name_make_a_rename():
     old = tool("get_parcel_events", "List the events so far.", parameters)
     new = tool("get_parcel_timeline", "Show the timeline of a delivery.", parameters)
     assert "tool-renamed" in rules(compare_tools([old], [new]).findings)
+
+
+def test_a_value_that_the_old_name_has_makes_no_part():
+    parameters = record(type=enum("app", "mesh"))
+    old = [tool("mesh_graph", "Draw the mesh.", parameters)]
+    new = [tool("get_mesh_graph", "Draw the mesh.", record(type=enum("app", "pod"))), tool("mesh_status")]
+    assert list_guesses(old, new) == [("mesh_graph", "get_mesh_graph", {})]

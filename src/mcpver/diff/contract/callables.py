@@ -108,7 +108,7 @@ class CallableComparer:
         subject = FindingSubject(self._kind, old["name"])
         is_split = bool(renames[0].when)
         yield _make_split_finding(subject, renames) if is_split else _make_rename_finding(subject, renames[0])
-        changes = {}
+        changes: dict[str, Finding] = {}
         for rename in renames:
             new = self._new[rename.new]
             comparison = compare_definitions(subject, *view_guess(rename, old, new), self._open_enums, {})

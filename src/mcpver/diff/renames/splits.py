@@ -13,8 +13,8 @@ from mcpver.support.words import split_words
 # The confidence if every value is accounted for, and if only some are.
 _COMPLETE = 0.9
 _PARTIAL = 0.7
-# The confidence of a part whose name has words that the old tool does not explain.
-_WITH_OTHER_WORDS = 0.5
+# The confidence of a part that a person has to confirm, such as one whose name has unexplained words.
+_WEAK = 0.5
 _MAX_PAIRS = 50_000
 # As in "Action to perform: list, get, or delete".
 _VALUES_AFTER_COLON = re.compile(r": (\w+(?:(?:,| or|, or) \w+)+)\.?$")
@@ -56,9 +56,19 @@ def guess_splits(
                 free = [new for new in candidates if predecessors.get(new.name, old.name) == old.name]
                 options.append(_find_parts(old, parameter, values, free))
         parts = max(options, key=len, default=[])
+        if remainder:
+            parts = [_weigh_part_of_kept_tool(part, remainder) for part in parts]
         if len({part.name for part in parts}) >= (1 if remainder else 2):
             splits[old.name] = parts
     return splits
+
+
+def _weigh_part_of_kept_tool(part: GuessedPart, remainder: ToolProfile) -> GuessedPart:
+    """If only a description says that the tool gave the value up, a call with it may still be a correct one."""
+    schema = remainder.properties.get(part.parameter)
+    if schema is None or remainder.list_enum_values(schema):
+        return part
+    return part._replace(confidence=min(part.confidence, _WEAK))
 
 
 def _list_values(tool: ToolProfile, parameter: str) -> list[str]:
@@ -91,7 +101,7 @@ def _find_parts(
         if best and len(winners) == 1:
             new = winners[0]
             is_explained = _list_subject(new) <= old.vocabulary | set(extract_name_terms(value))
-            confidence = _COMPLETE if is_explained else _WITH_OTHER_WORDS
+            confidence = _COMPLETE if is_explained else _WEAK
             parts.append(
                 GuessedPart(new.name, parameter, value, confidence, _takes_value(new, parameter, value))
             )
@@ -123,15 +133,20 @@ def _score_part(old: ToolProfile, parameter: str, value: str, new: ToolProfile) 
     """Score how well the old name and the value spell out the new name. 0 if the tool is not for that value."""
     value_terms = set(extract_name_terms(value))
     if parameter in new.properties:
-        if not _takes_value(new, parameter, value):
-            return 0
-    elif (
-        not value_terms
-        or not value_terms <= new.name_terms
-        or (find_action(value_terms) is None and old.action and new.action and old.action != new.action)
-    ):
+        is_for_value = _takes_value(new, parameter, value)
+    else:
+        is_for_value = _is_named_after(old, value_terms, new)
+    if not is_for_value:
         return 0
     spelled = old.name_terms | value_terms
     score = len(spelled & new.name_terms) / len(spelled | new.name_terms)
     # Terms make synonyms equal, so the very word decides between `add_label` and `create_label`.
     return score + 0.1 if set(split_words(value)) <= set(new.name_words) else score
+
+
+def _is_named_after(old: ToolProfile, value_terms: set[str], new: ToolProfile) -> bool:
+    """A value that the old name has too says nothing. One that is no verb must leave the action as it was."""
+    if value_terms <= old.name_terms or not value_terms <= new.name_terms:
+        return False
+    changes_action = bool(old.action and new.action) and old.action != new.action
+    return find_action(value_terms) is not None or not changes_action

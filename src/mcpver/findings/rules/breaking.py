@@ -49,6 +49,18 @@ BREAKING_RULES = [
         after=tools("note_write", inputSchema=object_schema("method", method={"enum": ["create", "update"]})),
     ),
     RuleRecord(
+        id="tool-split",
+        level="breaking",
+        bump="major",
+        reason=(
+            "Some or all calls of the tool now belong to other tools, and permission rules on its name do "
+            "not cover those."
+        ),
+        remedy="Keep the old tool beside its parts, or declare each part with mcpver rename --when.",
+        before=tools("manage_note", inputSchema=object_schema("action", action={"enum": ["add", "remove"]})),
+        after=tools("add_note", "remove_note"),
+    ),
+    RuleRecord(
         id="prompt-removed",
         level="breaking",
         bump="major",

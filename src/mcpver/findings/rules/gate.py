@@ -22,24 +22,6 @@ _RENAMED = _aliased(mode="error")
 
 GATE_RULES = [
     RuleRecord(
-        id="tool-split",
-        command="check",
-        level="breaking",
-        bump="major",
-        reason=(
-            "Some or all calls of the tool now belong to other tools, and permission rules on its name do "
-            "not cover those."
-        ),
-        remedy="Keep the old tool beside its parts, or declare each part with mcpver rename --when.",
-        before=with_input("by", by={"enum": ["city"]}),
-        after={
-            **tools("find_by_city"),
-            "rename": [
-                {"from": "find_parcels", "to": "find_by_city", "when": {"by": "city"}, "mode": "error"}
-            ],
-        },
-    ),
-    RuleRecord(
         id="value-converted",
         command="check",
         level="breaking",

@@ -58,11 +58,14 @@ def detect_conversions(
 ) -> list[DetectedConversion]:
     """Lists the conversions for the names that have a break in `comparison`, which was made with `migrations`.
 
-    A name that is gone has none until its successor is declared.
+    A name that is gone, or seems to be split, has none until its successors are declared.
     """
     detected = []
     for kind in _KINDS:
         broken = dict.fromkeys(f.name for f in comparison.findings if f.kind == kind and f.blocks and f.side)
+        for rename in comparison.renames:
+            if rename.kind == kind and rename.when and not rename.declared:
+                broken.pop(rename.old, None)
         if not broken:
             continue
         old, new = baseline.contract.callables(kind), contract.callables(kind)

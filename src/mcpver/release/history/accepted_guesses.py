@@ -67,9 +67,9 @@ def accept_safe_guesses(transition: ReleaseTransition, mode: Mode) -> AcceptedGu
 def _without_declared_paths(rename: Rename, declared: Migrations) -> Rename:
     """A parameter that a conversion moves or drops gets no guess."""
     settled = {
-        entry.param
+        entry.path
         for entry in declared.convert
-        if (entry.kind, entry.tool) == (rename.kind, rename.old) and (entry.to or entry.drop)
+        if entry.param and (entry.kind, entry.tool) == (rename.kind, rename.old) and (entry.to or entry.drop)
     }
     return without_parameters(rename, settled.intersection(rename.guessed_params))
 
