@@ -37,9 +37,8 @@ def list_refused_calls(trial: "PlanTrial") -> list[CoverageGap]:
     for run in trial.call_runs:
         if run.refusal and run.branch:
             reason = f"some calls get an error: {run.refusal.removesuffix('.')}"
-            # A refusal starts with the path that it is about.
             gaps.setdefault(
-                run.refusal.split()[0], CoverageGap(reason, Witness("input", "rejected", run.given))
+                _identify_refusal(reason), CoverageGap(reason, Witness("input", "rejected", run.given))
             )
     for branch in trial.plan.branches:
         for _, problem in branch.problems:
@@ -52,8 +51,13 @@ def list_refused_calls(trial: "PlanTrial") -> list[CoverageGap]:
             if run.refusal:
                 reason = f"some results give an error after the call has run: {run.refusal.removesuffix('.')}"
                 gap = CoverageGap(reason, Witness("output", "rejected", run.given))
-                gaps.setdefault(f"result {run.refusal.split()[0]}", gap)
+                gaps.setdefault(_identify_refusal(reason), gap)
     return list(gaps.values())
+
+
+def _identify_refusal(reason: str) -> str:
+    """Refusals that differ only in a count, as "has 0" and "has 2" do, have one cause."""
+    return reason.rstrip("0123456789,")
 
 
 def list_pin_only_calls(pair: "ReleasePair", trial: "PlanTrial") -> list[CoverageGap]:

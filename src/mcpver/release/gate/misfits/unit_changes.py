@@ -64,7 +64,8 @@ def _check_value(name: str, value: _ForwardedValue, old: JsonObject, new: JsonOb
         if scales
         else "its values would be passed on unscaled"
     )
-    message = f"{old_path} was in {change.old.name}, and {new_path} is in {change.new.name}, so {effect}"
+    subject = "it" if value.entry.key.parameter else old_path
+    message = f"{subject} was in {change.old.name}, and {new_path} is in {change.new.name}, so {effect}"
     is_renamed = value.old_path[-1] != value.new_path[-1] or (
         isinstance(value.entry, Conversion) and value.entry.to
     )
