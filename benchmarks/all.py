@@ -16,7 +16,7 @@ SELF_CONTAINED = (
     "conversion_speed",
     "scale",
 )
-ON_A_CORPUS = ("witnesses", "renames", "containment", "lint_noise", "pins", "smoke")
+ON_A_CORPUS = ("witnesses", "renames", "conversions", "containment", "lint_noise", "pins", "smoke")
 
 
 def main(scratch):
