@@ -52,6 +52,23 @@ def test_a_baselines_call_is_converted_and_its_result_is_converted_back(tmp_path
     assert path.endswith("/price")
 
 
+def test_a_call_that_the_recording_proxy_converted_is_not_converted_twice(tmp_path):
+    old, new = reader("price", record(value=NUMBER)), reader("quote", record(value=NUMBER))
+    migrations = {
+        "rename": [{"from": "price", "to": "quote", "mode": "forward"}],
+        "convert": [
+            {"tool": "price", "param": "value", "scale": 100},
+            {"tool": "price", "result": "sum", "scale": 100},
+        ],
+    }
+    forwarded = {"name": "quote", "arguments": {"value": 200}}
+    call = line("price", {"value": 2}, both({"sum": 250}), forwarded=forwarded)
+    stage, flags = replay(tmp_path, [old], [new], migrations, {"quote": [call["result"]]}, call)
+    write(tmp_path / "old.json", [new])
+    assert stage.found(*flags, "--diff-mode", "exact") == []
+    assert stage.executed == [("quote", {"value": 200})]
+
+
 def test_a_refused_value_and_a_result_that_cannot_come_back_are_breaks(tmp_path):
     old, new = reader("find", record(tags=array(STRING))), reader("find", record(tags=STRING))
     conversions = [

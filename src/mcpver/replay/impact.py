@@ -18,7 +18,9 @@ from mcpver.support.field_path import EACH_ITEM, FieldPath, path_as_pointer
 from mcpver.support.json_value import Json, JsonObject, pointer_keys
 from mcpver.support.phrasing import join_names
 
-_WHOLE_TOOL_RULES = frozenset({"tool-removed", "tool-renamed", "tool-merged", "migration-ended"})
+_WHOLE_TOOL_RULES = frozenset(
+    {"tool-removed", "tool-renamed", "tool-merged", "tool-split", "migration-ended"}
+)
 _SENT_PARAMETER_RULES = frozenset({"parameter-removed", "parameter-renamed", "migration-ended"})
 _OMITTED_PARAMETER_RULES = frozenset({"default-changed", "default-edited"})
 _VALIDATION_RULES = frozenset(
@@ -72,7 +74,9 @@ def _choose_migrations(comparison: Comparison, declared: Migrations) -> Migratio
             continue
         if rename.old != rename.new and not rename.declared:
             entries.append(
-                NameChange(rename.old, rename.new, "error", "tool", rename.params, rename.constants)
+                NameChange(
+                    rename.old, rename.new, "error", "tool", rename.params, rename.constants, rename.when
+                )
             )
         else:
             entries += [ParameterChange(rename.old, old, rename.params[old]) for old in rename.guessed_params]
@@ -120,6 +124,8 @@ class _ToolImpact:
         kept_paths = [] if converted.refusal else self._list_converted_paths(converted.used)
         for finding in self._findings:
             is_kept = _is_within(self._old_paths[finding.fingerprint], kept_paths)
+            if finding.rule == "tool-split":
+                is_kept = converted.branch is not None and not converted.branch.renames
             if not is_kept and self._affects(
                 finding, sent if finding.rule == "migration-ended" else received
             ):

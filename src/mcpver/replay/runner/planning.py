@@ -95,7 +95,7 @@ class CallPlanner:
     def list_targets_to_execute(self, name: str, forwarded: str | None) -> list[str]:
         """The server's tools that calls by this name may run. Only a split has several."""
         start = self._restore_spelling(name)
-        if forwarded and self._needs_forwarding(name, forwarded):
+        if forwarded and self._needs_forwarding(start, forwarded, {}):
             start = forwarded
         return [
             branch.target
@@ -110,7 +110,7 @@ class CallPlanner:
     def plan(self, call: RecordedCall) -> PreparedCall:
         """Prepares one call. Nothing is sent."""
         name, arguments = self._restore_spelling(call.name), call.arguments
-        if call.forwarded and self._needs_forwarding(name, call.forwarded[0]):
+        if call.forwarded and self._needs_forwarding(name, call.forwarded[0], arguments):
             name, arguments = call.forwarded
         migration_plan = self._plans.plan_for_baseline(name)
         converted = migration_plan.convert_call(arguments)
@@ -155,11 +155,21 @@ class CallPlanner:
     def _restore_spelling(self, name: str) -> str:
         return self._spellings.get(name, name)
 
-    def _needs_forwarding(self, name: str, forwarded: str) -> bool:
+    def _needs_forwarding(self, name: str, forwarded: str, arguments: JsonObject) -> bool:
         """Whether to send what the recording proxy sent. Migrations that are given must serve the caller's form."""
         if self._applies_migrations or ("tool", name) in self._view.entries:
-            return (name, forwarded) in self._surface_names
+            return (name, forwarded) in self._surface_names or self._is_recorded_converted(name, arguments)
         return forwarded in self.tools or name not in self.tools
+
+    def _is_recorded_converted(self, name: str, arguments: JsonObject) -> bool:
+        """Whether only the forwarded form of a call can be compared, provided that the caller's is still served.
+
+        A recording has the server's own result, and does not say which pin its caller had.
+        """
+        plan = self._plans.plan_for_anyone(name)
+        if not any(branch.result_steps or branch.pin_only for branch in plan.branches):
+            return False
+        return not self._explain_ending(name, arguments, plan.convert_call(arguments))
 
     def _check_arguments(
         self, plan: PreparedCall, name: str, arguments: JsonObject, forwarded: JsonObject
