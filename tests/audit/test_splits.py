@@ -44,6 +44,14 @@ def test_a_deny_is_reported_and_repaired_for_every_part(tmp_path, old):
     assert denied(desk) == [rule("manage_label"), rule("add_label"), rule("remove_label")]
 
 
+def test_a_guessed_split_repairs_a_deny_too(tmp_path):
+    desk = Desk(tmp_path, [FIND, MANAGE], [FIND, ADD, REMOVE])
+    deny(desk, "manage_label")
+    assert all("probably split" in finding["message"] for finding in desk.report()["findings"])
+    assert desk.stale("--fix") == []
+    assert denied(desk) == [rule("manage_label"), rule("add_label"), rule("remove_label")]
+
+
 def test_a_tool_that_gave_up_one_part_is_still_current(tmp_path):
     desk = Desk(tmp_path, [MANAGE], [MANAGE, ADD])
     desk.declare(part("add", "listed"))

@@ -7,7 +7,7 @@ import msgspec
 
 from mcpver.audit.result import AuditResult, RuleBreadth
 from mcpver.clients.locations import SETTINGS_OUTSIDE_FILES
-from mcpver.findings.finding import AUDIT_EFFECTS, Comparison, Finding, Size
+from mcpver.findings.finding import AUDIT_EFFECTS, Comparison, Finding, Level, Size
 from mcpver.render.json_report import finding_as_json
 from mcpver.render.report import Report, build_sections
 from mcpver.support.phrasing import join_names, plural, show_value
@@ -30,7 +30,7 @@ def build_audit_report(audit: AuditResult, *, verbose: bool) -> Report:
     manual_checks = list(_list_manual_checks(audit))
     groups = []
     for effect in AUDIT_EFFECTS:
-        severity = "compatible" if effect == "mention" else "breaking"
+        severity: Level = "compatible" if effect == "mention" else "breaking"
         groups.append((_TITLES[effect], severity, [finding for finding in shown if finding.rule == effect]))
     return Report(
         command="audit",
@@ -122,7 +122,7 @@ def _list_manual_checks(audit: AuditResult) -> Iterator[str]:
         if rename.merge:
             yield f"{rename.old} is {probably}merged into {rename.new}: give that the same setting, or a stricter one"
         elif rename.when:
-            yield f"a part of {rename.old} is now {rename.new}: give that the same setting"
+            yield f"a part of {rename.old} is {probably}now {rename.new}: give that the same setting"
         else:
             yield f"{rename.old} is {probably}renamed to {rename.new}: give that the same setting"
     for name in audit.added:

@@ -61,7 +61,8 @@ def make_mention_finding(file: str, mention: Mention, pairs: list[ToolPair]) -> 
     pair = pairs[-1] if pairs else None
     change = _describe_change(pair) if pair else "the tool is gone"
     if pair and pair.is_split:
-        change = f"the tool is split into {join_names([part.new.name for part in pairs])}"
+        verb = "probably split" if pair.is_guess else "split"
+        change = f"the tool is {verb} into {join_names([part.new.name for part in pairs])}"
     site = AuditSite(
         file=file,
         line=mention.line,
@@ -104,10 +105,10 @@ def _describe_change(pair: ToolPair) -> str:
     parts = []
     if pair.old.server != pair.new.server:
         parts.append(f"the server's key becomes {pair.new.server}")
+    probably = "probably " if pair.is_guess else ""
     if pair.is_split:
-        parts.append(f"the tool is split, and one part is {_VERBS[pair.relation]} {pair.new.name}")
+        parts.append(f"the tool is {probably}split, and one part is {_VERBS[pair.relation]} {pair.new.name}")
     elif pair.relation != "kept":
-        probably = "probably " if pair.is_guess else ""
         parts.append(f"the tool is {probably}{_VERBS[pair.relation]} {pair.new.name}")
     return " and ".join(parts) or "the server's command, URL or own name, or the tool's hints, changed"
 
