@@ -124,7 +124,7 @@ def test_a_prefix_on_many_tools_is_one_line_above_the_table():
 def test_a_guessed_prefix_is_one_line_too():
     names = ["get_issue", "list_boards", "add_comment", "close_sprint"]
     old, new = ([tool(prefix + name, f"Does {name}.") for name in names] for prefix in ("", "jira_"))
-    assert "4 tools probably renamed: * → jira_*. Old names: fails." in notes_as_text(notes_of(old, new))
+    assert "4 tools probably renamed: * → jira_*. Each old name: fails." in notes_as_text(notes_of(old, new))
 
 
 @pytest.mark.parametrize("render", [timeline_as_markdown, timeline_as_html, None])

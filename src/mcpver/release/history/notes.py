@@ -123,7 +123,7 @@ def _build_family_line(old: str, new: str, members: Sequence[MigrationRow]) -> F
         new=new,
         members=tuple(member.old for member in members),
         guessed=members[0].guessed,
-        meanwhile=outcomes.pop() if len(outcomes) == 1 else "not the same for all of them",
+        meanwhile=outcomes.pop() if len(outcomes) == 1 else "see its own row",
         sunset=members[0].sunset,
     )
 

@@ -155,7 +155,7 @@ def _write_summary(notes: ReleaseNotes) -> str:
 
 
 def _write_family(family: FamilyLine, as_code: Callable[[str], str]) -> str:
-    sentence = f"{family.describe(as_code)}. Old names: {family.meanwhile}."
+    sentence = f"{family.describe(as_code)}. Each old name: {family.meanwhile}."
     return f"{sentence} Sunset {family.sunset}." if family.sunset else sentence
 
 

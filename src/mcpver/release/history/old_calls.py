@@ -10,7 +10,6 @@ from mcpver.support.phrasing import plural, show_value
 
 _LONGEST_EXAMPLE = 200
 _VERDICTS: dict[CoverageStatus, str] = {
-    "none": "no old call works",
     "some": "some old calls do not work",
     "pinned": "not all old calls work without a pin",
     "all": "all old calls work",
@@ -58,13 +57,14 @@ def list_coverage_to_tell(comparison: Comparison, migrated: Container[tuple[str,
     """Selects the coverage of the names that a release breaks, or that are `migrated` in it, as (kind, name).
 
     A new meaning or behaviour shows in no schema. So a name with such a break is never said to be fine.
+    A name with no successor is left to the table, which says that it fails.
     """
     major = [finding for finding in comparison.findings if finding.bump == "major"]
     broken = {(finding.kind, finding.name) for finding in major if finding.signed_off != "migration"}
     for coverage in comparison.coverage:
         name = (coverage.kind, coverage.name)
         is_news = coverage.status != "all" if name in broken else name in migrated
-        if is_news:
+        if is_news and coverage.status != "none":
             yield coverage
 
 

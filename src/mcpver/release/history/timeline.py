@@ -151,7 +151,7 @@ def _add_migrations(cells: dict[str, TimelineCell], transition: ReleaseTransitio
             cell.conversions.append(f"{place}: {row.meanwhile} ({change})")
     for coverage in list_coverage_to_tell(transition.comparison, migrated):
         changed = cells.get(_name_row(coverage.kind, coverage.name))
-        if changed and coverage.targets:
+        if changed:
             [calls] = summarise_coverage([coverage])
             changed.old_calls = [calls.verdict, *(exception.text for exception in calls.exceptions)]
 
