@@ -16,6 +16,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def json_schema(kind):
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(kind)}
+    if kind is Config:
+        # Only releases and manifests have this key.
+        del schema["$defs"]["NameChange"]["properties"]["family"]
     return json.dumps(schema, indent=2) + "\n"
 
 

@@ -11,7 +11,7 @@ from helpers.build import tool
 from helpers.running import SERVERS, assert_refused, cli, scripted
 
 from mcpver.sources.configured import describe_source
-from mcpver.sources.secrets import ServerSecrets
+from mcpver.sources.secret_masking import ServerSecrets
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source
 from mcpver.support.errors import McpverError

@@ -83,7 +83,7 @@ def _load_manifest(given: _PathLike | Traversable, calling_file: str | None) -> 
 
 def _list_own_secrets() -> list[str]:
     """Lists the secrets in this process's arguments and environment, to keep them out of a recording."""
-    from mcpver.sources.secrets import ServerSecrets
+    from mcpver.sources.secret_masking import ServerSecrets
     from mcpver.sources.settings import SourceSettings
     from mcpver.sources.spec import Source
 

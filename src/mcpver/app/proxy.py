@@ -17,7 +17,7 @@ from mcpver.protocol.meta_keys import is_bare
 from mcpver.rewrite.rewriter import Rewriter
 from mcpver.serve.runtime.runtime import Runtime
 from mcpver.sources.access import prepare_authentication, prepare_command, timeout_for
-from mcpver.sources.secrets import ServerSecrets
+from mcpver.sources.secret_masking import ServerSecrets
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.storage.files import find_nearest_file

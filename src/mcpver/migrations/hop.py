@@ -8,7 +8,7 @@ from mcpver.migrations.declarations import Conversion, NameChange, ParameterChan
 from mcpver.migrations.declared_paths import read_path
 from mcpver.migrations.history import schema_of
 from mcpver.migrations.move_planning import DeclaredMove, MovePlanner
-from mcpver.migrations.plan import Branch, PlannedStep, Source
+from mcpver.migrations.plan import Branch, PlannedStep, StepSource
 from mcpver.migrations.schema_lookup import keyword_at
 from mcpver.migrations.steps.select import SelectBranch
 from mcpver.migrations.steps.supply import FixValue
@@ -68,7 +68,7 @@ class _ArgumentSteps:
         for text, value in rename.when.items():
             path = read_path(text, self._old)
             is_default = same_json(keyword_at(self._old or {}, path, "default"), value)
-            self.steps.append(PlannedStep(SelectBranch(path, value, is_default), (Source(rename),)))
+            self.steps.append(PlannedStep(SelectBranch(path, value, is_default), (StepSource(rename),)))
 
     def _add_conversion(self, entry: Conversion) -> None:
         old, new = self._places_of(entry)
@@ -80,9 +80,9 @@ class _ArgumentSteps:
             self.pin_only.append(entry)
             # A call that leaves a value out is no less clear for being old.
             if not entry.is_fill:
-                self.steps.append(PlannedStep(pin_only, (Source(entry, old.path),), is_pin_only=True))
+                self.steps.append(PlannedStep(pin_only, (StepSource(entry, old.path),), is_pin_only=True))
         if applied:
-            self.steps.append(PlannedStep(applied, (Source(entry),), shows_age=not self._is_old_caller))
+            self.steps.append(PlannedStep(applied, (StepSource(entry),), shows_age=not self._is_old_caller))
 
     def _add_moves(self) -> None:
         if self._is_old_caller:
@@ -98,7 +98,7 @@ class _ArgumentSteps:
         if rename is None:
             return
         for text, value in rename.constants.items():
-            self.steps.append(PlannedStep(FixValue(read_path(text, self._new), value), (Source(rename),)))
+            self.steps.append(PlannedStep(FixValue(read_path(text, self._new), value), (StepSource(rename),)))
 
     def _places_of(self, entry: Conversion) -> tuple[SchemaPlace, SchemaPlace]:
         path = read_path(entry.path, self._old or self._new)
@@ -154,11 +154,11 @@ def _list_result_steps(
     """Undoes the moves, and then the operations, each in reverse."""
     old, new = schema_of(hop.kind, hop.old, "outputSchema"), schema_of(hop.kind, hop.new, "outputSchema")
     steps = [
-        PlannedStep(p.step.inverse(), tuple(Source(s.migration) for s in p.sources))
+        PlannedStep(p.step.inverse(), tuple(StepSource(s.migration) for s in p.sources))
         for p in reversed(moves.steps)
     ]
     for entry in reversed(_fills_first(conversions)):
         path = read_path(entry.path, old)
         places = SchemaPlace(old or {}, path), SchemaPlace(new or {}, moves.find_destination(path))
-        steps += [PlannedStep(step, (Source(entry),)) for step in make_result_steps(entry, *places)]
+        steps += [PlannedStep(step, (StepSource(entry),)) for step in make_result_steps(entry, *places)]
     return tuple(steps)

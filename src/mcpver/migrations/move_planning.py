@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from mcpver.migrations.declarations import Migration
 from mcpver.migrations.declared_paths import read_path
-from mcpver.migrations.plan import PlannedStep, Source
+from mcpver.migrations.plan import PlannedStep, StepSource
 from mcpver.migrations.schema_lookup import declares
 from mcpver.migrations.steps.moves import Move, MoveValues, Nest, Unnest, find_destination
 from mcpver.migrations.steps.step import Step
@@ -54,7 +54,7 @@ class MovePlanner:
             step = Unnest(old[:-1])
         else:
             return False
-        self.steps.append(PlannedStep(step, (Source(move.migration),)))
+        self.steps.append(PlannedStep(step, (StepSource(move.migration),)))
         return True
 
     def _plan_level(self, level: list[DeclaredMove]) -> None:
@@ -75,7 +75,7 @@ class MovePlanner:
                     (declared.migration, f"{problem}, because it would enter or leave a list")
                 )
         for parents, moves in by_parents.items():
-            sources = tuple(Source(migration, parents + move.old) for move, migration in moves)
+            sources = tuple(StepSource(migration, parents + move.old) for move, migration in moves)
             self.steps.append(PlannedStep(MoveValues(parents, tuple(move for move, _ in moves)), sources))
 
     def _read_new_path(self, text: str, old: FieldPath) -> FieldPath:

@@ -12,7 +12,7 @@ from mcpver.support.field_path import FieldPath, format_path
 from mcpver.support.json_value import Json, JsonObject
 
 
-class Source(Struct, frozen=True):
+class StepSource(Struct, frozen=True):
     """A migration that a step carries out. With a `path`, it is used only by a call that has a value there."""
 
     migration: Migration
@@ -23,7 +23,7 @@ class PlannedStep(Struct, frozen=True):
     """A step in its place in a plan."""
 
     step: Step
-    sources: tuple[Source, ...]
+    sources: tuple[StepSource, ...]
     # The caller may be a current one, so a change by this step is what shows the call's age.
     shows_age: bool = False
     # The step is not applied, because an old and a new value look alike. It only notes that there is such a value.

@@ -13,7 +13,7 @@ from mcpver.protocol.contract import ClientKind, Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.protocol.replies import UNSUPPORTED_VERSION
 from mcpver.sources.access import prepare_authentication, prepare_command, timeout_for
-from mcpver.sources.secrets import ServerSecrets
+from mcpver.sources.secret_masking import ServerSecrets
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError

@@ -114,7 +114,7 @@ class CallableComparer:
             comparison = compare_definitions(subject, *view_guess(rename, old, new), self._open_enums, {})
             findings = comparison.findings
             if _is_merge(rename) or is_split:
-                findings = _keep_major_changes(findings)
+                findings = [_with_selecting_arguments(f, rename.when) for f in _keep_major_changes(findings)]
             findings = findings + check_acceptance(subject, old, new, self._revision, findings)
             changes |= {finding.fingerprint: finding for finding in findings}
             yield replace(
@@ -185,6 +185,14 @@ def _make_parameter_rename(subject: FindingSubject, comparison: SchemaComparison
         params=comparison.renamed,
         guessed_params=comparison.guessed,
     )
+
+
+def _with_selecting_arguments(finding: Finding, when: JsonObject) -> Finding:
+    """A part of a split is compared without the arguments that select it, and an old call needs them."""
+    witness = finding.witness
+    if witness is None or witness.side != "input" or not isinstance(witness.value, dict):
+        return finding
+    return replace(finding, witness=replace(witness, value=when | witness.value))
 
 
 def _is_merge(rename: Rename) -> bool:

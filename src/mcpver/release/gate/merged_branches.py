@@ -25,10 +25,10 @@ def losses_from_merged_branches(
     for last in _ends_of_merged_branches(gate, main_line):
         shared = [stamp for stamp in gate.lineage.up_to(last) if stamp in main_line]
         branch = read(last)
-        lost = _find_breaks(gate, branch.contract, gate.contract)
+        lost = _find_breaks(gate, branch, gate.contract)
         if lost and shared:
             # What the main line changed since the fork was judged by the main line's own releases.
-            own_changes = _find_breaks(gate, read(shared[-1]).contract, gate.contract)
+            own_changes = _find_breaks(gate, read(shared[-1]), gate.contract)
             lost = {key: finding for key, finding in lost.items() if key not in own_changes}
         for stamp in reversed(main_line[len(shared) :]):
             if not lost:
@@ -66,8 +66,14 @@ def _ends_of_merged_branches(gate: GateInput, main_line: list[ReleaseStamp]) -> 
             yield stamp
 
 
-def _find_breaks(gate: GateInput, old: Contract, new: Contract) -> dict[_BreakKey, Finding]:
-    comparison = compare_contracts(old, new, gate.config.policy.open_enums, gate.expand_declared())
+def _find_breaks(gate: GateInput, old: Release, new: Contract) -> dict[_BreakKey, Finding]:
+    comparison = compare_contracts(
+        old.contract,
+        new,
+        gate.config.policy.open_enums,
+        gate.expand_declared(),
+        released=old.record.migrations,
+    )
     return {
         _BreakKey(finding.rule, finding.kind, finding.name, finding.path): finding
         for finding in comparison.findings
@@ -83,7 +89,7 @@ def _still_unjudged(
     If it still had the thing, the gate judged its removal in the ordinary way.
     """
     signed_off = {approval.fingerprint for approval in release.record.approvals}
-    lost_in_release = {key.location for key in _find_breaks(gate, branch.contract, release.contract)}
+    lost_in_release = {key.location for key in _find_breaks(gate, branch, release.contract)}
     return {
         key: finding
         for key, finding in lost.items()
