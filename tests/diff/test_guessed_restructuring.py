@@ -81,3 +81,10 @@ def test_a_value_that_the_old_name_has_makes_no_part():
     old = [tool("mesh_graph", "Draw the mesh.", parameters)]
     new = [tool("get_mesh_graph", "Draw the mesh.", record(type=enum("app", "pod"))), tool("mesh_status")]
     assert list_guesses(old, new) == [("mesh_graph", "get_mesh_graph", {})]
+
+
+def test_a_witness_in_a_part_of_a_split_is_a_whole_old_call():
+    shorter = tool("add_label", "add label.", record("name", name={**STRING, "maxLength": 3}))
+    findings = compare_tools([manage("add", "remove")], [shorter, part("remove_label")]).findings
+    [witness] = [finding.witness.value for finding in findings if finding.witness]
+    assert (witness["action"], len(witness["name"]) > 3) == ("add", True)

@@ -140,7 +140,7 @@ def _build_pin(manifest: Manifest, version: str, is_partial: bool, warn: Callabl
             "\n".join(_shorten_reasons(missing)),
         )
     for reason in _shorten_reasons([gap.text for gap in gaps]):
-        warn(f"not served of {view.pin}: {reason}")
+        warn(f"the pin of {view.pin} leaves this out: {reason}")
     return view
 
 

@@ -35,7 +35,7 @@ def summarise_entry(entry: Migration) -> str:
     if isinstance(entry, NameChange):
         details += [f"when {name} = {show_value(value)}" for name, value in entry.when.items()]
         details += [f"{name} → {new}" for name, new in entry.params.items()]
-        details += [f"{name} = {value!r}" for name, value in entry.constants.items()]
+        details += [f"{name} = {show_value(value)}" for name, value in entry.constants.items()]
         details.append(f"mode {entry.mode}")
     if entry.sunset:
         details.append(f"sunset {entry.sunset}")

@@ -1,5 +1,6 @@
 """Says in a few lines which old calls still work."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -69,8 +70,9 @@ def coverage_as_json(entry: Coverage) -> JsonObject:
 def _name_entries(entries: Iterable[Coverage]) -> str:
     names = []
     families: dict[tuple[str, str], int] = {}
+    sizes = Counter((entry.kind, entry.family) for entry in entries)
     for entry in entries:
-        if entry.family:
+        if entry.family and sizes[entry.kind, entry.family] > 1:
             families[entry.kind, entry.family] = families.get((entry.kind, entry.family), 0) + 1
         else:
             names.append(entry.name if entry.kind == "tool" else f"{entry.kind} {entry.name}")

@@ -14,6 +14,7 @@ from mcpver.support.phrasing import join_names
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     add = parser.add_argument
     add("fingerprints", nargs="*", metavar="FINGERPRINT", help="from mcpver check; a unique start is enough")
     add("--all", action="store_true", help="every change that waits for a sign-off")
@@ -25,6 +26,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Signs the changes off, and says which."""
     if arguments.all == bool(arguments.fingerprints):
         raise McpverError("give either fingerprints or --all; mcpver check lists them")
     project = open_project(arguments)

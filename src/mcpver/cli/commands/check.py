@@ -11,12 +11,14 @@ from mcpver.cli.parser import Parser
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     add_report_options(parser)
     add_transcript_options(parser)
     add_project_options(parser, "mcpver check --format github --write markdown=summary.md")
 
 
 def run(arguments: Namespace) -> int:
+    """Runs the gate, prints its report, and gives the exit code."""
     project = open_project(arguments)
     verdict = check(project)
     warn(project.warnings)

@@ -40,6 +40,7 @@ Register-ArgumentCompleter -Native -CommandName mcpver, mcp-replay -ScriptBlock 
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.add_argument("shell", choices=list(_SCRIPTS))
     parser.add_argument("--of", help=SUPPRESS)
     parser.epilog = """\
@@ -51,6 +52,7 @@ example:
 
 
 def run(arguments: Namespace) -> int:
+    """Prints the script for a shell, or the candidates that the script asks for."""
     if arguments.of is None:
         emit(_SCRIPTS[arguments.shell])
         return 0

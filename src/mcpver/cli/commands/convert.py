@@ -34,6 +34,7 @@ _FLAGS_OF_ONE_CONVERSION = (
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.usage = "%(prog)s [OPTIONS] (TOOL.PARAM | --detected [TOOL[.PARAM]])"
     add = parser.add_argument
     add(
@@ -65,6 +66,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Declares the conversions, and says which."""
     if not arguments.target and not arguments.detected:
         raise McpverError("give either TOOL.PARAM or --detected; see mcpver convert --help")
     given = [name for name in _FLAGS_OF_ONE_CONVERSION if getattr(arguments, name) is not None]

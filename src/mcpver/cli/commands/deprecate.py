@@ -11,6 +11,7 @@ from mcpver.cli.parser import Parser
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.add_argument(
         "tools", nargs="+", metavar="TOOL", help="a name or a glob; to correct an entry, declare it again"
     )
@@ -20,6 +21,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Declares the deprecations, and says which."""
     project = open_project(arguments)
     entries = deprecate(
         project,

@@ -25,6 +25,7 @@ _RENDERERS = {
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     add = parser.add_argument
     add("sources", nargs="*", metavar="SOURCE", help="oldest first; default: the project's releases")
     add("--format", choices=_RENDERERS, help="default: text, or html for -o FILE.html")
@@ -37,6 +38,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Prints the history of the tools."""
     sources = [parse_source(source) for source in (*arguments.sources, arguments.command) if source]
     if sources:
         announce_installs(*sources)

@@ -17,6 +17,7 @@ from mcpver.support.version import Version
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.usage = "%(prog)s [OPTIONS] (SOURCE | -- COMMAND ARGS)"
     parser.add_argument("source", nargs="?", metavar="SOURCE", help="the server, as it was last released")
     parser.add_argument("--version", metavar="V", help="its version; default: what the project declares")
@@ -25,6 +26,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Sets the project up, and says what was written."""
     source = read_last_source(arguments.source, arguments)
     settings = read_source_settings(arguments)
     announce_installs(source)

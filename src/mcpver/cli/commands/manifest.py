@@ -24,6 +24,7 @@ _MAX_GAPS_SHOWN = 20
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.add_format("json")
     add_output(parser)
     add_pair_options(parser)
@@ -40,6 +41,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Writes the manifest of the project, or of two sources."""
     if pair := parse_source_pair(arguments):
         result = manifest_of_sources(
             *pair,

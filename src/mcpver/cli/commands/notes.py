@@ -14,6 +14,7 @@ from mcpver.render.json_report import to_json
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.add_argument(
         "version", nargs="?", metavar="VERSION", help="default: what is unreleased, or else the last release"
     )
@@ -27,6 +28,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Prints the release notes."""
     if pair := parse_source_pair(arguments):
         notes = [notes_of_sources(*pair, read_source_settings(arguments), arguments.name)]
     else:

@@ -21,6 +21,7 @@ from mcpver.usage.report import reminder_as_text
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.add_argument("version", nargs="?", metavar="VERSION", help="default: the last release")
     parser.add_argument("--send", action="store_true", help="without this it only previews")
     parser.add_argument(
@@ -42,6 +43,7 @@ class _NotifyOutput(NamedTuple):
 
 
 def run(arguments: Namespace) -> int:
+    """Previews or sends the messages, and says what became of each."""
     project = open_project(arguments)
     output = _remind(project, arguments) if arguments.still_using else _announce(project, arguments)
     deliveries = output.deliveries

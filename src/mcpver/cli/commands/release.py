@@ -11,6 +11,7 @@ from mcpver.support.version import Version
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.add_argument(
         "version",
         nargs="?",
@@ -31,6 +32,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Records the release if the gate passes it, and gives the exit code."""
     project = open_project(arguments)
     version = Version.parse(arguments.version) if arguments.version else None
     report = release(project, version, dry_run=arguments.dry_run, shipped_on=arguments.shipped)

@@ -34,6 +34,7 @@ _MODES_EXPLAINED = (
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.usage = "%(prog)s [OPTIONS] (OLD NEW | OLD --removed | --detected [OLD])"
     add = parser.add_argument
     add("old", nargs="?", metavar="OLD", help="with one * in OLD and in NEW, a whole family: '*' 'jira_*'")
@@ -82,6 +83,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Declares the renames, and says which."""
     _refuse_conflicting_flags(arguments)
     project = open_project(arguments)
     if arguments.detected:

@@ -15,6 +15,7 @@ from mcpver.support.errors import McpverError
 
 
 def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
     parser.add_argument("targets", nargs="*", metavar="TOOL[.PARAM]", help="an old name, or a glob")
     parser.add_argument("--due", action="store_true", help="all whose sunset has been reached")
     parser.add_argument("--prompt", action="store_true", help="it is a prompt, not a tool")
@@ -28,6 +29,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Retires the old names, and says what became of each."""
     if not arguments.targets and not arguments.due:
         raise McpverError("name what to retire, or pass --due; see mcpver retire --help")
     project = open_project(arguments)

@@ -78,7 +78,7 @@ def list_pin_only_calls(pair: "ReleasePair", trial: "PlanTrial") -> list[Coverag
                 candidates = [run.given for run in trial.call_runs] if entry.retired else differing
             gaps.setdefault(reason, CoverageGap(reason, _find_call_that_uses(entry, trial, candidates)))
     if differing and not gaps:
-        reason = "without a pin, some calls cannot be told from current ones"
+        reason = "otherwise some calls cannot be told from current ones"
         return [CoverageGap(reason, Witness("input", "rejected", differing[0]))]
     return list(gaps.values())
 
@@ -86,7 +86,7 @@ def list_pin_only_calls(pair: "ReleasePair", trial: "PlanTrial") -> list[Coverag
 def _list_pin_only_migrations(pair: "ReleasePair", branch: "Branch") -> Iterator[tuple[Migration, str]]:
     for rename in branch.renames[:1]:
         if rename.retired or rename.mode == "error":
-            yield rename, "without a pin, a call by the old name gets an error that names its successor"
+            yield rename, "otherwise a call by the old name gets an error that names its successor"
     for entry in branch.pin_only:
         if pair.is_new(entry):
             yield entry, _explain_pin_only(entry)
@@ -102,7 +102,7 @@ def _explain_pin_only(entry: Conversion) -> str:
         return f"result.{entry.path} gets its old form only under a pin, because a result cannot show who reads it"
     if entry.is_fill:
         return f"a call without {entry.path} may be a current one, so only a pin supplies it"
-    return f"an old value of {entry.path} can look like a current one, so only a pin converts it"
+    return f"in {entry.path}, an old value can look like a current one, so only a pin converts it"
 
 
 def _find_call_that_uses(entry: Migration, trial: "PlanTrial", calls: list[JsonObject]) -> Witness | None:

@@ -32,7 +32,11 @@ def doubt_unit(old: SchemaField, new: SchemaField) -> Operation | None:
         return Operation(scale=scale, doubt="its default changed as if it were in another unit")
     unit = old_unit or new_unit
     if unit and old.name != new.name and ratio != 1:
-        return Operation(doubt=f"only one of {old.place} and {new.place} says that it is in {unit.name}")
+        doubt = f"only one of {old.place} and {new.place} says that it is in {unit.name}"
+        if unit.name == "cents":
+            # An amount that names no unit is nearly always in whole dollars or euros.
+            return Operation(scale=100 if new_unit else 0.01, doubt=doubt)
+        return Operation(doubt=f"{doubt}, so it may need a scale")
     return None
 
 
