@@ -36,6 +36,8 @@ class ClientTool(Struct, frozen=True, eq=False):
     server_title: str = ""
     # Whether it belongs to the old version. A rule on the server's command or URL needs to know.
     is_old: bool = False
+    # The `_meta` of its definition.
+    meta: JsonObject = {}
 
     @property
     def is_read_only(self) -> bool:
@@ -82,6 +84,8 @@ class PermissionRule(Struct, kw_only=True, eq=False):
     ask_list_key: str = ""
     # If this is set and the rule matches nothing, the rule is dead.
     names_audited_server: bool = False
+    # Nobody wrote it: it is what the client itself does with a tool's hints or `_meta`.
+    is_built_in: bool = False
     # Why it can match nothing at all.
     flaw: str = ""
     # Why a person must repair it.

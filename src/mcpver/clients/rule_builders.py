@@ -133,6 +133,32 @@ def make_server_rule(
     )
 
 
+def make_built_in_rule(
+    file: ClientFile,
+    node: Node,
+    decision: Decision,
+    matches: Callable[[ClientTool], bool],
+    shown_as: str,
+    **options: Any,
+) -> PermissionRule:
+    """Make a rule of what the client itself does with a tool's hints or `_meta`.
+
+    It is reported, at `node`, only when it changes the decision about a tool between two versions. The node is
+    usually the server's entry. `shown_as` is a phrase such as "asks about a destructive tool". Give it a `rank`
+    below 0 if every written rule overrides it.
+    """
+    return PermissionRule(
+        file=file,
+        node=node,
+        decision=decision,
+        matches=matches,
+        is_built_in=True,
+        noun="default",
+        shown_as=shown_as,
+        **options,
+    )
+
+
 def make_regex_hook_rule(
     file: ClientFile, node: Node, spell: Callable[[ClientTool], str], names_audited_server: bool
 ) -> PermissionRule:

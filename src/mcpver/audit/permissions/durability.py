@@ -21,7 +21,7 @@ def measure_rule_breadth(survey: RuleSurvey, target: AuditTarget) -> Iterator[Ru
         for rule in policy.rules:
             place = (rule.file.location.label, rule.node.start)
             covered = tools_by_rule.get(rule)
-            if place in seen or not covered:
+            if place in seen or not covered or rule.is_built_in:
                 continue
             seen.add(place)
             yield RuleBreadth(

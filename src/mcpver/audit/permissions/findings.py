@@ -88,6 +88,8 @@ def _describe_cause(stale: StaleRule) -> str:
     if stale.pair is None:
         return stale.cause
     change, old, new = _describe_change(stale.pair), stale.old_decision, stale.new_decision
+    if stale.rule.is_built_in:
+        change = _describe_definition_change(stale.pair)
     if old is None or new is None:
         return f"{change}, so it matches nothing"
     if old == new:
@@ -113,7 +115,20 @@ def _describe_change(pair: ToolPair) -> str:
     return " and ".join(parts) or "the server's command, URL or own name, or the tool's hints, changed"
 
 
+def _describe_definition_change(pair: ToolPair) -> str:
+    """Name the hints and the `_meta` keys that differ between the two tools."""
+    changed = []
+    for old, new in ((pair.old.hints, pair.new.hints), (pair.old.meta, pair.new.meta)):
+        changed += [key for key in old | new if old.get(key) != new.get(key)]
+    change = f"the server changed its {join_names(changed)}"
+    return change if pair.relation == "kept" else f"{_describe_change(pair)}, and {change}"
+
+
 def _advise(stale: StaleRule, remedy: RuleRemedy, was_tried: bool) -> str:
+    if stale.rule.is_built_in and stale.effect == "fails-open":
+        return "if that is not what you want, add a rule that asks about the tool or blocks it"
+    if stale.rule.is_built_in:
+        return "check that nothing depends on calling the tool without a person"
     if stale.effect == "widened" and not remedy.ask_list_key:
         return "if that is not what you want, narrow the rule, or add a stricter one for the tool"
     if stale.may_name_earlier_tool:

@@ -114,7 +114,7 @@ class _PolicyCheck:
         alive = {rule for tool in self._changes.new_tools for rule in self._verdicts[tool].matched}
         old_tools = group_tools_by_rule(self._changes.old_tools, lambda tool: self._verdicts[tool].matched)
         for rule in self._policy.rules:
-            if rule in alive:
+            if rule in alive or rule.is_built_in:
                 continue
             if rule not in old_tools and rule.names_audited_server:
                 yield StaleRule(
@@ -142,15 +142,16 @@ class _PolicyCheck:
     def _assign_blame(
         self, pair: ToolPair, old: PermissionVerdict, new: PermissionVerdict
     ) -> Iterator[_Blame]:
-        lost = [rule for rule in old.matched if rule not in new.matched]
+        lost = [rule for rule in old.matched if rule not in new.matched and not rule.is_built_in]
         gained = self._find_gained_rules(pair, old, new)
         if new.decision > old.decision:
             lost_restrictions = [rule for rule in lost if rule.decision < new.decision]
-            yield _Blame(lost_restrictions, "fails-open")
+            yield _Blame(lost_restrictions or _find_deciding_built_in_rule(pair, old, new), "fails-open")
             if not lost_restrictions or pair.relation == "merged":
                 yield _Blame([rule for rule in gained if rule.allowlist or rule is new.winner], "widened")
         elif new.decision < old.decision and pair.relation != "aliased":
-            yield _Blame(_find_rules_failing_closed(lost, gained, new), "fails-closed")
+            rules = _find_rules_failing_closed(lost, gained, new)
+            yield _Blame(rules or _find_deciding_built_in_rule(pair, old, new), "fails-closed")
         elif pair.becomes_writable and (rule := _find_allowing_rule(new)):
             yield _Blame([rule], "widened")
 
@@ -164,7 +165,9 @@ class _PolicyCheck:
         for rule in new.matched:
             # A rule that spells the new name out is deliberate, unless it grants a tool that now does more.
             grants_merged_tool = pair.relation == "merged" and not rule.is_restriction
-            if rule not in old.matched and (grants_merged_tool or not rule.names_exactly(pair.new)):
+            if rule in old.matched or rule.is_built_in:
+                continue
+            if grants_merged_tool or not rule.names_exactly(pair.new):
                 gained.append(rule)
         return gained
 
@@ -178,11 +181,29 @@ def _find_rules_failing_closed(
     return lost_grants or [rule for rule in gained if rule is new.winner]
 
 
+def _find_deciding_built_in_rule(
+    pair: ToolPair, old: PermissionVerdict, new: PermissionVerdict
+) -> list[PermissionRule]:
+    """Find the client's own rule that decides about only one of the two tools, because hints or `_meta` differ."""
+    # The hints of an earlier release may be unknown, and the reading part of a split is rightly treated as such.
+    if pair.is_indirect or (pair.is_split and pair.new.is_read_only):
+        return []
+    for winner, other in ((old.winner, new), (new.winner, old)):
+        if winner and winner.is_built_in and winner not in other.matched:
+            return [winner]
+    return []
+
+
 def _find_allowing_rule(verdict: PermissionVerdict) -> PermissionRule | None:
-    return verdict.winner if verdict.decision is Decision.ALLOW else None
+    """Find the written rule that allows a tool."""
+    if verdict.decision is Decision.ALLOW and verdict.winner and not verdict.winner.is_built_in:
+        return verdict.winner
+    return None
 
 
 def _does_job_of(other: PermissionRule, rule: PermissionRule) -> bool:
+    if other.is_built_in:
+        return False
     if rule.allowlist or other.allowlist:
         return other.allowlist is rule.allowlist or (other.decision is Decision.DENY and rule.is_restriction)
     if rule.is_restriction:

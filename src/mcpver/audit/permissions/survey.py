@@ -71,7 +71,7 @@ def _survey_client(survey: RuleSurvey, client: Client, files: list[ClientFile], 
         launches=infer_launch_change(entries, target.old, target.new),
     )
     policies = [policy for policy in client.policies(context) if policy.rules]
-    survey.rules += [rule for policy in policies for rule in policy.rules]
+    survey.rules += [rule for policy in policies for rule in policy.rules if not rule.is_built_in]
     survey.notes += context.notes
     survey.problems += context.problems
     pin_reason = explain_pinned_client(entries, target.old, target.new)

@@ -267,7 +267,14 @@ def _make_tools(
     info = as_object(contract.server_info)
     title = as_text(info.get("title") or info.get("name"))
     return {
-        name: ClientTool(key, name, as_object(definition.get("annotations")), title, is_old)
+        name: ClientTool(
+            server=key,
+            name=name,
+            hints=as_object(definition.get("annotations")),
+            server_title=title,
+            is_old=is_old,
+            meta=as_object(definition.get("_meta")),
+        )
         for name, definition in definitions.items()
     }
 

@@ -29,7 +29,7 @@ class RuleRemedy(Struct, frozen=True):
 def find_remedy(stale: StaleRule) -> RuleRemedy:
     """Work out the remedy for a stale rule."""
     rule, pair = stale.rule, stale.pair
-    if pair is None:
+    if pair is None or rule.is_built_in:
         return RuleRemedy()
     if rule.ask_list_key and pair.relation == "renamed" and not rule.matches(pair.old):
         # The new name came under an allow pattern. It is to be asked about, as the old name was.
