@@ -1,0 +1,15 @@
+import pytest
+from real_clients.client_run import run_client
+from real_clients.codex import CODEX
+from real_clients.scenario import ARGUMENTS, define_tool
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_run_tells_what_the_model_and_the_server_saw(workspace):
+    CODEX.add_server(workspace, "notes", workspace.server_command)
+    workspace.serve([define_tool("get.note")])
+    run = run_client(CODEX, workspace, [CODEX.spell_call("notes", "get.note", ARGUMENTS)])
+    assert run.offered["mcp__notes__get_note"] == "Does get.note."
+    assert "ran get.note" in run.results[0]
+    assert [(call["name"], call["arguments"]) for call in run.server_calls] == [("get.note", ARGUMENTS)]
