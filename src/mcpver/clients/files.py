@@ -55,6 +55,8 @@ class FileLocation:
         self.owners: set[str] = set()
         # The project's folder, with a final slash. A file that belongs to no project has its own label here.
         self.project = label
+        # The globs among its clients' `user_files` and `managed_files` that found it.
+        self.found_by: set[str] = set()
         # Whether the user gave this very file as a PATH.
         self.is_named = False
 
@@ -149,15 +151,20 @@ class ClientFile:
             self.problem = error
             return NOTHING
 
-    def _find_scripts(self) -> list[tuple[int, int]]:
+    def find_shell_code(self) -> list[Node]:
         """Find the shell code: a whole script, the scripts of a package, or the steps of a workflow."""
         if self.syntax == "shell":
-            return [(0, len(self.text))]
+            return [Node(self.text, 0, len(self.text))]
         scripts = [script for _, script in self.root["scripts"].members()]
         if self.syntax == "yaml":
             for step in self.root.walk():
                 scripts += [step["run"], step["script"], *step["script"].items()]
-        return [span_inside_quotes(self.text, script) for script in scripts if script.text]
+        return [script for script in scripts if script.text]
+
+    def _find_scripts(self) -> list[tuple[int, int]]:
+        if self.syntax == "shell":
+            return [(0, len(self.text))]
+        return [span_inside_quotes(self.text, script) for script in self.find_shell_code()]
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -65,6 +65,7 @@ class ClientLocations:
             for path in _find_paths(pattern):
                 location = self.shared.setdefault(path, FileLocation(path, self.label(path), level))
                 location.owners.add(client.id)
+                location.found_by.add(pattern)
 
 
 def _find_paths(pattern: str) -> Iterator[Path]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from mcpver.clients.files import ClientFile
 from mcpver.support.documents.node import Node
-from mcpver.support.json_value import JsonObject
+from mcpver.support.json_value import JsonObject, as_object
 
 # The rank of a rule that hides a tool. It is above that of any rule that approves one.
 FILTER_RANK = 1_000_000.0
@@ -43,6 +43,12 @@ class ClientTool(Struct, frozen=True, eq=False):
     def is_read_only(self) -> bool:
         """Whether the tool's hints say that it changes nothing."""
         return self.hints.get("readOnlyHint") is True
+
+    @property
+    def is_hidden_from_model(self) -> bool:
+        """Whether its `_meta.ui.visibility` leaves the model out, so that only an app may call it."""
+        visibility = as_object(self.meta.get("ui")).get("visibility")
+        return isinstance(visibility, list) and "model" not in visibility
 
 
 class Allowlist(Struct, frozen=True, eq=False):
@@ -86,6 +92,8 @@ class PermissionRule(Struct, kw_only=True, eq=False):
     names_audited_server: bool = False
     # Nobody wrote it: it is what the client itself does with a tool's hints or `_meta`.
     is_built_in: bool = False
+    # For a built-in rule: gives the lines that, at the end of its file, keep its decision for one tool.
+    spell_setting: Callable[[ClientTool], str] | None = None
     # Why it can match nothing at all.
     flaw: str = ""
     # Why a person must repair it.

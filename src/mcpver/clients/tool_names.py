@@ -3,6 +3,7 @@
 This module does no I/O and imports no client, so that any feature can use it cheaply.
 """
 
+import hashlib
 import re
 from collections.abc import Sequence
 
@@ -12,6 +13,8 @@ CLAUDE_TOOL_NAME = re.compile(r"mcp__([\w-]+?)__([\w-]*)")
 GEMINI_MAX_LENGTH = 63
 VSCODE_MAX_LENGTH = 64
 VSCODE_MAX_SERVER_LENGTH = 13
+_CLINE_MAX_LENGTH = 64
+_CODEX_MAX_LENGTH = 128
 _COPILOT_MAX_LENGTH = 64
 
 
@@ -41,6 +44,25 @@ def spell_for_claude(server: str, tool: str) -> str:
 def spell_claude_glob(server: str, glob: str) -> str:
     """Give Claude Code's rule for a tool's name that may end in `*`."""
     return join_mcp_name(sanitize_name(server), _sanitize_glob(glob))
+
+
+def spell_for_cline(server: str, tool: str) -> str:
+    """Give the name in Cline's disabledTools. One that has to be altered ends in a hash."""
+    name = f"{server}__{tool}"
+    sanitized = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
+    if sanitized == name and len(name) <= _CLINE_MAX_LENGTH:
+        return name
+    return _cut_and_add_hash(sanitized, _CLINE_MAX_LENGTH, name, digits=8)
+
+
+def spell_for_codex_hook(server: str, tool: str) -> str:
+    """Give the name that Codex matches a hook against. A very long one ends in a hash."""
+    namespace, name = (re.sub(r"[^A-Za-z0-9_]", "_", part) for part in (server, tool))
+    namespace = CLAUDE_PREFIX + namespace.removeprefix(CLAUDE_PREFIX)
+    room = _CODEX_MAX_LENGTH - len(namespace) - len("__")
+    if len(name) > room:
+        name = _cut_and_add_hash(name, room, "\0".join((server, server, "", tool, tool)), digits=12)
+    return f"{namespace.rstrip('_')}__{name.lstrip('_')}"
 
 
 def spell_for_copilot_rule(server: str, tool: str) -> str:
@@ -126,3 +148,9 @@ def _sanitize_glob(glob: str) -> str:
     if glob.endswith("*"):
         return sanitize_name(glob[:-1]) + "*"
     return sanitize_name(glob)
+
+
+def _cut_and_add_hash(name: str, max_length: int, identity: str, *, digits: int) -> str:
+    digest = hashlib.sha1(identity.encode(errors="replace"), usedforsecurity=False).hexdigest()
+    suffix = f"_{digest[:digits]}"
+    return name[: max(max_length - len(suffix), 0)] + suffix
