@@ -61,8 +61,10 @@ def _write_headline(audit: AuditResult, stale: list[Finding]) -> str:
     if audit.fixed and not audit.is_dry_run:
         parts.append(f"{plural(len(audit.fixed), 'finding')} fixed")
     parts += [f"{count} {effect}" for effect, count in Counter(finding.rule for finding in stale).items()]
-    if audit.problems:
-        parts.append(f"{plural(len(audit.problems), 'file')} not audited")
+    if audit.failed_servers:
+        parts.append(f"{plural(len(audit.failed_servers), 'server')} not audited")
+    if unread_files := len(audit.problems) - len(audit.failed_servers):
+        parts.append(f"{plural(unread_files, 'file')} not audited")
     elif not stale and audit.files:
         parts.append(f"no stale rule in {plural(len(audit.files), 'file')}")
     elif not stale:
@@ -128,4 +130,4 @@ def _list_manual_checks(audit: AuditResult) -> Iterator[str]:
     for name in audit.added:
         yield f"{name} is new: see which setting it gets"
     if audit.removed:
-        yield f"gone, so their settings can go: {join_names(list(audit.removed), 30)}"
+        yield f"gone, so see whether another tool needs their settings: {join_names(list(audit.removed), 30)}"

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from mcpver.audit.permissions.mentions import Mention
-from mcpver.audit.permissions.stale_rules import StaleRule
+from mcpver.audit.permissions.stale_rule import StaleRule
 from mcpver.audit.permissions.tool_changes import ToolPair
 from mcpver.audit.repair.remedy import RuleRemedy, find_remedy
 from mcpver.clients.policy import Decision, PermissionRule
@@ -102,7 +102,7 @@ def _describe_cause(stale: StaleRule) -> str:
 
 def _describe_change(pair: ToolPair) -> str:
     if pair.relation == "aliased":
-        verb = "reached through" if pair.is_split else "listed as"
+        verb = "reached through" if pair.is_split or pair.is_unlisted else "listed as"
         return f"{pair.old.name} is also {verb} {pair.new.name}"
     parts = []
     if pair.old.server != pair.new.server:
@@ -131,10 +131,8 @@ def _advise(stale: StaleRule, remedy: RuleRemedy, was_tried: bool) -> str:
         return "check that nothing depends on calling the tool without a person"
     if stale.effect == "widened" and not remedy.ask_list_key:
         return "if that is not what you want, narrow the rule, or add a stricter one for the tool"
-    if stale.may_name_earlier_tool:
-        return "correct or delete it; if it is an old name that you keep, pass --from"
     if stale.pair is None:
-        return "correct or delete it"
+        return stale.advice
     if not remedy.spelling:
         return remedy.manual_reason or "if that is not what you want, narrow the rule"
     return _advise_addition(remedy, was_tried)

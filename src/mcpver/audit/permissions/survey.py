@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from mcpver.audit.permissions.changed_decisions import find_stale_rules
 from mcpver.audit.permissions.server_origin import (
     ServerOrigin,
     explain_pinned_client,
@@ -11,11 +12,13 @@ from mcpver.audit.permissions.server_origin import (
     has_words_of,
     infer_launch_change,
 )
-from mcpver.audit.permissions.stale_rules import StaleRule, find_stale_rules, keep_worst_effects
+from mcpver.audit.permissions.stale_rule import StaleRule, keep_worst_effects
+from mcpver.audit.permissions.server_scope import ServerScope
 from mcpver.audit.permissions.tool_changes import ToolChanges
 from mcpver.clients.client import Client, RuleContext
 from mcpver.clients.configured_server import ConfiguredServer, passes_own_server_list
 from mcpver.clients.files import ClientFile, FileProblem
+from mcpver.clients.filter_rules import read_filter_policies
 from mcpver.clients.known import CLIENTS
 from mcpver.clients.policy import PermissionRule, Policy
 from mcpver.clients.servers import list_servers, select_client_files
@@ -30,6 +33,7 @@ class AuditTarget(Struct, frozen=True):
     # None if only the present version is audited.
     old: ServerOrigin | None
     new: ServerOrigin
+    scope: ServerScope = ServerScope()
 
     @property
     def keys(self) -> set[str]:
@@ -62,15 +66,17 @@ def survey_rules(files: Sequence[ClientFile], target: AuditTarget) -> RuleSurvey
 
 def _survey_client(survey: RuleSurvey, client: Client, files: list[ClientFile], target: AuditTarget) -> None:
     servers = list_servers(client, files)
-    entries = [server for server in servers if server.key in target.keys]
+    entries = [server for server in servers if server.key in target.keys and target.scope.covers_entry(server)]
     context = RuleContext(
         key=target.key,
         new_key=target.new_key,
-        files=files,
+        files=[file for file in files if target.scope.covers_file(client.id, file)],
         other_keys={server.key for server in servers} - target.keys,
         launches=infer_launch_change(entries, target.old, target.new),
     )
-    policies = [policy for policy in client.policies(context) if policy.rules]
+    tool_names = {tool.name for tool in (*target.changes.old_tools, *target.changes.new_tools)}
+    all_policies = [*client.policies(context), *read_filter_policies(entries, tool_names)]
+    policies = [policy for policy in all_policies if policy.rules]
     survey.rules += [rule for policy in policies for rule in policy.rules if not rule.is_built_in]
     survey.notes += context.notes
     survey.problems += context.problems
@@ -126,7 +132,12 @@ def _find_rules_on_missing_servers(
         if is_dead:
             hint = f"; did you mean {meant[0]}?" if meant else ""
             yield StaleRule(
-                client.id, rule, "dead", name, cause=f"the files that were read have no server {key}{hint}"
+                client.id,
+                rule,
+                "dead",
+                name,
+                advice="correct it",
+                cause=f"the files that were read have no server {key}{hint}",
             )
 
 

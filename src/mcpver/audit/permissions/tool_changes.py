@@ -7,9 +7,12 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
+from mcpver.audit.permissions.likely_successors import find_described_parts
 from mcpver.clients.policy import ClientTool
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.diff.contract.hints import compare_hints
+from mcpver.diff.renames.dispatchers import find_dispatcher
+from mcpver.diff.renames.profile import ToolProfile
 from mcpver.findings.finding import Rename
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Migrations
@@ -19,8 +22,9 @@ from mcpver.protocol.contract import Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.support.json_value import JsonObject, as_object, as_text
 
-# For `aliased`, the new tool is also listed under an old name, which a rule on the new name misses.
+# For `aliased`, the tool is also served under an old name, which a rule on the new name misses.
 ToolRelation: TypeAlias = Literal["kept", "renamed", "merged", "replaced", "aliased"]
+_WEAK_GUESS = 0.5
 
 
 class ManifestDeclarations(Struct, frozen=True):
@@ -43,6 +47,8 @@ class ToolPair(Struct, frozen=True, eq=False):
     is_indirect: bool = False
     # Whether the tool with the old name was split, so that the other tool is only one of its parts.
     is_split: bool = False
+    # For an alias: calls by that name are forwarded, but it is not in the list of tools.
+    is_unlisted: bool = False
     becomes_writable: bool = False
     # Why a grant on the old name may not be copied to the new one.
     no_grant_reason: str = ""
@@ -56,6 +62,17 @@ class ToolChanges(Struct, frozen=True):
     pairs: list[ToolPair]
     # The new tools that have no predecessor.
     added: list[ClientTool]
+    # By name, for the tools of both versions. A tool that is in both has its new definition here.
+    profiles: dict[str, ToolProfile]
+
+    @property
+    def callable_tools(self) -> list[ClientTool]:
+        """The new tools, and the aliases that can be called although they are not listed."""
+        return list(dict.fromkeys([*self.new_tools, *(pair.new for pair in self.pairs if pair.is_unlisted)]))
+
+    def describe_tool(self, tool: ClientTool) -> ToolProfile:
+        """Give the words of a tool's definition, or of its name alone if there is none."""
+        return self.profiles.get(tool.name) or ToolProfile({"name": tool.name})
 
 
 def find_tool_renames(old: Contract | None, new: Contract, declared: ManifestDeclarations) -> list[Rename]:
@@ -77,7 +94,18 @@ def find_tool_renames(old: Contract | None, new: Contract, declared: ManifestDec
             rename.old in split_names and not _were_both_served(rename, old_definitions, without_aliases)
         ):
             renames.append(rename)
-    return renames
+    explained = {rename.old for rename in renames} | {entry.tool for entry in declared.migrations.deprecate}
+    renames += _guess_dispatched_tools(old_definitions.keys() - explained, without_aliases.callables("tool"))
+    # A part that takes several values of the selector has a rename for each, and one is enough here.
+    return list({(rename.old, rename.new): rename for rename in renames}.values())
+
+
+def _guess_dispatched_tools(old_names: set[str], served: dict[str, JsonObject]) -> Iterator[Rename]:
+    """Assume that a removed tool is still within reach, if the server has a tool that runs any other by name."""
+    profiles = [ToolProfile(definition) for definition in served.values()]
+    for name in sorted(old_names - served.keys()):
+        if dispatcher := find_dispatcher(name, profiles):
+            yield Rename(kind="tool", old=name, new=dispatcher, confidence=_WEAK_GUESS, merge=True)
 
 
 def _were_both_served(rename: Rename, old_definitions: dict[str, JsonObject], new: Contract) -> bool:
@@ -144,6 +172,7 @@ class _ToolPairing:
     ) -> None:
         self._renames = renames
         self._declared = declared
+        self._has_old_version = old is not None
         self._unmarked_names = set(remove_runtime_changes(new).callables("tool"))
         self._new_definitions = _remove_aliases(new, declared).callables("tool")
         self._old_definitions = (
@@ -162,13 +191,16 @@ class _ToolPairing:
         self._new_tools = _make_tools(new_key, new.callables("tool"), new, is_old=False)
 
     def find_changes(self) -> ToolChanges:
-        pairs = _mark_newly_writable([*self._pair_kept(), *self._pair_renamed(), *self._pair_replaced()])
+        pairs = [*self._pair_kept(), *self._pair_renamed(), *self._pair_aliases(), *self._pair_replaced()]
+        pairs = _mark_newly_writable(self._add_described_parts(pairs))
+        definitions = self._old_definitions | self._new_definitions
         successors = {pair.new.name for pair in pairs if not pair.is_indirect}
         return ToolChanges(
             old_tools=list(self._old_tools.values()),
             new_tools=list(self._new_tools.values()),
             pairs=pairs,
             added=[self._new_tools[name] for name in self._new_definitions if name not in successors],
+            profiles={name: ToolProfile(definition) for name, definition in definitions.items()},
         )
 
     def _pair_kept(self) -> Iterator[ToolPair]:
@@ -179,18 +211,41 @@ class _ToolPairing:
 
     def _pair_renamed(self) -> Iterator[ToolPair]:
         split_names = {rename.old for rename in self._renames if rename.when}
+        predecessor_counts = Counter(rename.new for rename in self._renames)
         for rename in self._renames:
-            successor, is_split = self._new_tools[rename.new], rename.old in split_names
+            is_split, is_merge = rename.old in split_names, _is_merge(rename)
+            if is_split:
+                # A part may be given its selector as a fixed argument. That does not make it do more.
+                is_merge = predecessor_counts[rename.new] > 1 or self._could_do_more(rename)
             yield ToolPair(
                 self._old_tools[rename.old],
-                successor,
-                "merged" if _is_merge(rename) else "renamed",
+                self._new_tools[rename.new],
+                "merged" if is_merge else "renamed",
                 is_guess=not rename.declared,
                 is_indirect=rename.old not in self._old_definitions,
                 is_split=is_split,
                 no_grant_reason=self._explain_no_grant(rename),
             )
-            if alias := self._new_tools.get(rename.old):
+
+    def _could_do_more(self, part: Rename) -> bool:
+        """Tell whether a part of a split went to a dispatcher, or to a tool that was there before."""
+        if self._has_old_version and part.old in self._old_definitions and part.new in self._old_definitions:
+            return True
+        return find_dispatcher(part.old, [ToolProfile(self._new_definitions[part.new])]) is not None
+
+    def _pair_aliases(self) -> Iterator[ToolPair]:
+        """Pair each successor with the old name that still leads to it."""
+        split_names = {rename.old for rename in self._renames if rename.when}
+        planner = _make_planner(self._declared, self._new_definitions)
+        unlisted: dict[str, ClientTool] = {}
+        for rename in self._renames:
+            successor, is_split = self._new_tools[rename.new], rename.old in split_names
+            is_forwarded = rename.declared and _is_forwarded(planner, rename)
+            alias = self._new_tools.get(rename.old)
+            if alias is None and is_forwarded:
+                alias = unlisted.setdefault(rename.old, replace(successor, name=rename.old))
+            # A tool that gave up a part leads to it only if a migration says so.
+            if alias and (is_forwarded or not is_split):
                 yield ToolPair(
                     successor,
                     alias,
@@ -198,7 +253,35 @@ class _ToolPairing:
                     is_guess=not rename.declared,
                     is_indirect=True,
                     is_split=is_split,
+                    is_unlisted=rename.old in unlisted,
                 )
+
+    def _add_described_parts(self, pairs: list[ToolPair]) -> list[ToolPair]:
+        """Add the parts of the splits that no parameter selects, and that nothing declares."""
+        known = {pair.new.name for pair in pairs if not pair.is_indirect}
+        added = [ToolProfile(tool) for name, tool in self._new_definitions.items() if name not in known]
+        declared_names = {rename.old for rename in self._renames if rename.declared}
+        parts = []
+        for name, definition in self._old_definitions.items():
+            remainder = self._new_definitions.get(name)
+            if not added or name in declared_names or remainder == definition:
+                continue
+            for part in find_described_parts(definition, remainder, added):
+                parts.append(
+                    ToolPair(
+                        self._old_tools[name],
+                        self._new_tools[part],
+                        "renamed",
+                        is_guess=True,
+                        is_split=True,
+                        no_grant_reason="the split is only a guess",
+                    )
+                )
+        split_tools = {part.old for part in parts}
+        for pair in pairs:
+            is_other_part = pair.old in split_tools and pair.relation == "renamed"
+            parts.append(replace(pair, is_split=True) if is_other_part else pair)
+        return parts
 
     def _explain_no_grant(self, rename: Rename) -> str:
         if _is_merge(rename):
@@ -230,6 +313,16 @@ class _ToolPairing:
                         is_indirect=True,
                         no_grant_reason="it is another tool",
                     )
+
+
+def _is_forwarded(planner: Planner, rename: Rename) -> bool:
+    """Tell whether a call by the old name reaches the successor. The first rename on the way decides."""
+    for branch in planner.plan(rename.old).branches:
+        if branch.target == rename.new and branch.renames:
+            first = branch.renames[0]
+            if first.mode != "error" and not first.retired:
+                return True
+    return False
 
 
 def _is_merge(rename: Rename) -> bool:

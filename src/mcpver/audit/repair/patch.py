@@ -10,7 +10,7 @@ from mcpver.clients.files import ClientFile
 from mcpver.clients.known import CLIENTS
 from mcpver.clients.rule_builders import DECISION_WORDS
 
-_WORD = re.compile(r"""[^\s"'`,\[\]{}=|]+""")
+_WORD = re.compile(r"""[^\s"'`,\[\]{}=|&?;]+""")
 _STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'[^'"]*+')""")
 _TOOL_FLAG = re.compile(r"--[a-z-]+[tT]ools?")
 _SETTING_WORDS = {word for client in CLIENTS for word in client.setting_words}
@@ -34,6 +34,8 @@ class _LineMask:
         # The rules that share a string with other words.
         self._embedded_rules = {node.text for node in nodes if isinstance(node, WordNode)}
         self._safe_words = _NEVER_SECRET | {node.text for node in nodes}
+        # The parts of a regular expression.
+        self._safe_words.update(part for rule in self._embedded_rules for part in _WORD.findall(rule))
         # The keys on the way to a repaired rule are safe too.
         for stale in repair.fixed:
             if stale.rule.file.location is file.location:

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.audit.permissions.stale_rules import NAME_PLACEHOLDER, StaleRule
+from mcpver.audit.permissions.stale_rule import NAME_PLACEHOLDER, StaleRule
 from mcpver.audit.permissions.tool_changes import ToolPair
 from mcpver.clients.policy import ClientTool, PermissionRule
 
@@ -43,11 +43,12 @@ def find_remedy(stale: StaleRule) -> RuleRemedy:
         spelling=_spell_new_entry(rule, pair.old, pair.new),
         is_grant=is_grant,
         ask_list_key=ask_list_key,
-        manual_reason=rule.manual_reason or _explain_manual_repair(rule, pair, is_grant),
+        manual_reason=rule.manual_reason or _explain_manual_repair(stale, pair, is_grant),
     )
 
 
-def _explain_manual_repair(rule: PermissionRule, pair: ToolPair, is_grant: bool) -> str:
+def _explain_manual_repair(stale: StaleRule, pair: ToolPair, is_grant: bool) -> str:
+    rule = stale.rule
     if rule.file.is_code:
         return "it is code"
     if rule.file.location.level == "managed":
@@ -58,6 +59,8 @@ def _explain_manual_repair(rule: PermissionRule, pair: ToolPair, is_grant: bool)
         return "it would cover every part of the tool that was split"
     if is_grant and pair.no_grant_reason:
         return pair.no_grant_reason
+    if is_grant and stale.restricted_predecessor:
+        return f"it also took over from {stale.restricted_predecessor}, which is restricted"
     if not _SAFE_NAME.fullmatch(pair.new.name):
         return "the new name is not safe to write into a rule"
     return "it does not spell a name" if rule.spell is None else ""

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from mcpver.audit.permissions.stale_rules import StaleRule
+from mcpver.audit.permissions.stale_rule import StaleRule
 from mcpver.audit.permissions.survey import AuditTarget, RuleSurvey, survey_rules
 from mcpver.audit.repair.edits import Insertion, UneditableError, add_to_ask_list, apply_insertions, copy_rule
 from mcpver.audit.repair.remedy import RuleRemedy, find_remedy
@@ -106,7 +106,7 @@ class _RepairSearch:
         if len(decisions) != len(self._decisions):
             return False
         for before, after in zip(self._decisions, decisions, strict=True):
-            for tool in self._target.changes.new_tools:
+            for tool in self._target.changes.callable_tools:
                 may_tighten = tool in successors or has_new_key
                 is_tightened = may_tighten and after[tool] < before[tool]
                 is_granted = tool in granted_from and after[tool] <= before[granted_from[tool]]
@@ -144,5 +144,5 @@ def _edit_file(file: ClientFile, insertions: list[Insertion]) -> ClientFile:
 
 def _judge_all_tools(survey: RuleSurvey, target: AuditTarget) -> list[dict[ClientTool, Decision]]:
     """Give each policy's decision about every old and new tool."""
-    tools = [*target.changes.old_tools, *target.changes.new_tools]
+    tools = [*target.changes.old_tools, *target.changes.callable_tools]
     return [{tool: policy.judge(tool).decision for tool in tools} for _, policy in survey.policies]

@@ -1,7 +1,7 @@
 """Recognises tools that moved behind a dispatcher: one tool that takes a name and an object of arguments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mcpver.diff.renames.merges import GuessedSuccessor
@@ -60,6 +60,18 @@ def guess_dispatched_tools(
         for old in _list_unexplained(dispatcher, removed, guesses | found, found):
             found[old.name] = _make_guess(dispatcher, old, old.name, _UNLISTED)
     return found
+
+
+def find_dispatcher(name: str, tools: Iterable[ToolProfile]) -> str | None:
+    """Name the dispatcher that could run a tool which is not listed, and prefer one that can write."""
+    able = [
+        dispatcher.tool
+        for tool in tools
+        for dispatcher in _read_as_dispatcher(tool)
+        if name in dispatcher.listed_names or _takes_any_tool(dispatcher)
+    ]
+    able.sort(key=lambda tool: tool.read_only is True)
+    return able[0].name if able else None
 
 
 def _read_as_dispatcher(tool: ToolProfile) -> Iterator[_Dispatcher]:
