@@ -1,17 +1,18 @@
 """`mcpver audit`: reads the server's versions and the clients' files, audits them, and saves the repairs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from mcpver.app.audit_connections import ConnectedServer, Connections, connect_to_servers
 from mcpver.app.audited_server import (
     ServerVersion,
     describe_origin,
-    find_configured_version,
     read_audited_server,
 )
+from mcpver.app.source_reading import ReportProgress
 from mcpver.audit.file_audit import AuditedServer, FileAudit, RepairOptions, audit_files
 from mcpver.audit.permissions.server_keys import ChooseKey, find_server_keys
 from mcpver.audit.result import AuditResult
@@ -19,6 +20,7 @@ from mcpver.audit.summary import summarize_audit
 from mcpver.clients.discovery import FileDiscovery
 from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers
+from mcpver.sources.opening import read_source
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, refuse_shared_headers
 from mcpver.storage.files import read_bounded, write_atomically
@@ -56,23 +58,33 @@ class AuditRequest(Struct, frozen=True, kw_only=True):
         return RepairOptions(is_enabled=is_enabled, includes_grants=self.grants, is_dry_run=self.is_dry_run)
 
 
-class _ServerToRead(NamedTuple):
-    # Empty if they are not known yet.
-    keys: Sequence[str]
-    # One or two, the old one first.
-    versions: list[ServerVersion]
-
-
-def run_audit(request: AuditRequest, choose: ChooseKey, warn: Callable[[Sequence[str]], None]) -> AuditResult:
-    """Audit the clients' rules on a server, and write the repairs if the request asks for that."""
+def run_audit(
+    request: AuditRequest,
+    choose: ChooseKey,
+    warn: Callable[[Sequence[str]], None],
+    report: ReportProgress = lambda _: None,
+) -> AuditResult:
+    """Audit the clients' rules on each server, and write the repairs if the request asks for that."""
     discovery = FileDiscovery(request.paths)
-    servers = []
-    snapshots: set[Path] = set()
-    for keys, versions in _list_servers_to_read(request, discovery, choose):
-        server = read_audited_server(keys, request.new_key, versions, request.manifest, request.settings)
+    sources = [source for source in (request.old, request.new) if source]
+    refuse_shared_headers(sources, request.settings.headers)
+    is_connecting = request.connects and len(sources) < 2
+    if not is_connecting and not request.new:
+        raise McpverError(
+            "--to is missing; give the server's new version, or with --connect audit the configured one"
+        )
+    settings = replace(request.settings, reads_manifest=True)
+    given = [ServerVersion(source, read_source(source, settings)) for source in sources]
+    connections = Connections([], [], [])
+    if is_connecting:
+        keys = _choose_keys_to_connect(request, discovery, given, choose)
+        connections = connect_to_servers(discovery, keys, settings, report)
+        servers = [_pair_with_given_version(request, server, given) for server in connections.servers]
+    else:
+        servers = [read_audited_server(request.keys, request.new_key, given, request.manifest, settings)]
+    for server in servers:
         warn([*(server.old.warnings if server.old else ()), *server.new.warnings])
-        servers.append(server)
-        snapshots.update(Path(source.target).resolve() for source, _ in versions if source.kind == "file")
+    snapshots = {Path(source.target).resolve() for source in sources if source.kind == "file"}
     audit = audit_files(_collect_files(discovery, servers, snapshots), servers, request.repair, choose)
     if audit.edits:
         with lock_folders_of(*(before.location.path for before, _ in audit.edits)):
@@ -83,7 +95,13 @@ def run_audit(request: AuditRequest, choose: ChooseKey, warn: Callable[[Sequence
                     _collect_files(discovery, servers, snapshots), servers, request.repair, choose
                 )
             _save_repairs(audit)
-    return summarize_audit(audit, servers, request.repair, discovery.problems)
+    result = summarize_audit(audit, servers, request.repair, discovery.problems)
+    return replace(
+        result,
+        problems=(*(failure.message for failure in connections.failures), *result.problems),
+        failed_servers=tuple(connections.failures),
+        notes=(*result.notes, *connections.notes),
+    )
 
 
 def refuse_incomplete_audit(result: AuditResult) -> None:
@@ -94,34 +112,34 @@ def refuse_incomplete_audit(result: AuditResult) -> None:
         )
 
 
-def _list_servers_to_read(
-    request: AuditRequest, discovery: FileDiscovery, choose: ChooseKey
-) -> Iterator[_ServerToRead]:
-    sources = [source for source in (request.old, request.new) if source]
-    refuse_shared_headers(sources, request.settings.headers)
-    given = [ServerVersion(source, request.settings) for source in sources]
-    if request.connects and len(given) < 2:
-        entries = list_all_servers(discovery.client_files)
-        origins = [describe_origin(source, None) for source in sources]
-        for key in request.keys or find_server_keys(entries, [], origins, (), choose)[:1]:
-            configured = find_configured_version(entries, key, request.settings)
-            yield _ServerToRead([key], [*given, configured] if request.old else [configured, *given])
-    elif request.new:
-        yield _ServerToRead(request.keys, given)
-    else:
-        raise McpverError(
-            "--to is missing; give the server's new version, or with --connect audit the configured one"
-        )
+def _choose_keys_to_connect(
+    request: AuditRequest, discovery: FileDiscovery, given: list[ServerVersion], choose: ChooseKey
+) -> Sequence[str]:
+    """Give the keys of the server that --from or --to is a version of. No keys stand for every server."""
+    if request.keys or not given:
+        return request.keys
+    origins = [describe_origin(source, contract) for source, contract in given]
+    return find_server_keys(list_all_servers(discovery.client_files), [], origins, (), choose)
+
+
+def _pair_with_given_version(
+    request: AuditRequest, connected: ConnectedServer, given: list[ServerVersion]
+) -> AuditedServer:
+    configured = ServerVersion(connected.source, connected.contract)
+    versions = [*given, configured] if request.old else [configured, *given]
+    server = read_audited_server(
+        [connected.key], request.new_key, versions, request.manifest, request.settings
+    )
+    return replace(server, scope=connected.scope)
 
 
 def _collect_files(
     discovery: FileDiscovery, servers: list[AuditedServer], snapshots: set[Path]
 ) -> list[ClientFile]:
     """Collect the clients' files and those that mention an old name, except the snapshots being compared."""
-    files = list(discovery.client_files)
-    for server in servers:
-        for key in server.keys or ["mcp"]:
-            files += discovery.search_other_files(server.old_names, key)
+    names = {name for server in servers for name in server.old_names}
+    keys = {key for server in servers for key in server.keys}
+    files = [*discovery.client_files, *discovery.search_other_files(names, keys)]
     return [file for file in files if file.location.path.resolve() not in snapshots]
 
 

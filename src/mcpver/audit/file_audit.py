@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from mcpver.audit.permissions.other_keys import find_rules_under_other_keys, report_near_misses
+from mcpver.audit.permissions.pins import ReadHeldNames
 from mcpver.audit.permissions.server_keys import ChooseKey, find_server_keys, refuse_mistaken_key
 from mcpver.audit.permissions.server_origin import ServerOrigin
+from mcpver.audit.permissions.server_scope import ServerScope
 from mcpver.audit.permissions.survey import AuditTarget, RuleSurvey, survey_rules
 from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes
 from mcpver.audit.repair.rounds import RepairRound, repair_rules
@@ -39,6 +43,8 @@ class AuditedServer(Struct, frozen=True, kw_only=True):
     declared: ManifestDeclarations
     renames: list[Rename]
     notes: list[str]
+    scope: ServerScope = ServerScope()
+    read_held_names: ReadHeldNames = lambda _: None
 
     @property
     def removed(self) -> set[str]:
@@ -102,7 +108,24 @@ def audit_files(
             if rounds and not repair.is_dry_run:
                 files, survey = rounds[-1].after, rounds[-1].survey
             key_audits.append(KeyAudit(server, target, survey, rounds))
+    audited_keys = {key for key_audit in key_audits for key in key_audit.target.keys}
+    for key_audit in key_audits:
+        _report_other_keys(key_audit, files, audited_keys)
     return FileAudit(key_audits, original_files, files)
+
+
+def _report_other_keys(key_audit: KeyAudit, files: list[ClientFile], audited_keys: set[str]) -> None:
+    """Add the rules that may be about the same server under another key, so that the audit does not pass as clean."""
+    survey, target = key_audit.survey, key_audit.target
+    server = replace(key_audit.server, new_key=None, scope=ServerScope())
+    report_near_misses(survey, target, audited_keys)
+    survey.problems += find_rules_under_other_keys(
+        survey,
+        target,
+        list_all_servers(files),
+        audited_keys,
+        lambda key: survey_rules(files, _make_target(server, key)),
+    )
 
 
 def _make_target(server: AuditedServer, key: str) -> AuditTarget:
@@ -113,4 +136,6 @@ def _make_target(server: AuditedServer, key: str) -> AuditTarget:
         changes=find_tool_changes(server.old, server.new, server.renames, server.declared, (key, new_key)),
         old=server.origins[0] if server.old else None,
         new=server.origins[-1],
+        scope=server.scope,
+        read_held_names=server.read_held_names,
     )

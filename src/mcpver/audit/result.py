@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from mcpver.findings.finding import Finding, Rename
+from mcpver.support.errors import McpverError
 
 RenameSurvival: TypeAlias = Literal["any-rename", "some-renames", "no-rename"]
 
@@ -45,3 +46,5 @@ class AuditResult(Struct, frozen=True, kw_only=True):
     # What could not be read.
     problems: tuple[str, ...]
     notes: tuple[str, ...]
+    # The configured servers that could not be read. Each has its sentence in `problems` too.
+    failed_servers: tuple[McpverError, ...] = ()

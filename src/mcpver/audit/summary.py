@@ -40,9 +40,10 @@ def summarize_audit(
     rounds = [repair_round for key_audit in audit.key_audits for repair_round in key_audit.rounds]
     files = {rule.file for rule in breadth} | {finding.site.file for finding in stale if finding.site}
     return AuditResult(
-        sources=tuple(label for server in servers for label in server.source_labels),
-        keys=tuple(key_audit.target.key for key_audit in audit.key_audits),
-        findings=(*stale, *mentions),
+        sources=_list_sources(servers),
+        keys=tuple(dict.fromkeys(key_audit.target.key for key_audit in audit.key_audits)),
+        # A rule on a server that is not configured is found in the audit of each of the others.
+        findings=tuple({finding.fingerprint: finding for finding in (*stale, *mentions)}.values()),
         fixed=tuple(make_stale_finding(fixed) for repair_round in rounds for fixed in repair_round.fixed),
         patch=tuple(line for repair_round in rounds for line in render_patch(repair_round)),
         is_dry_run=repair.is_dry_run,
@@ -55,6 +56,12 @@ def summarize_audit(
         problems=tuple(dict.fromkeys(problems)),
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _list_sources(servers: list[AuditedServer]) -> tuple[str, ...]:
+    """Name the old source and the new one. With several servers, each of the two is a list."""
+    by_version = zip(*(server.source_labels for server in servers), strict=True)
+    return tuple(", ".join(dict.fromkeys(labels)) for labels in by_version)
 
 
 def _list_stale_findings(key_audit: KeyAudit, repair: RepairOptions) -> Iterator[Finding]:

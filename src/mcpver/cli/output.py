@@ -51,5 +51,15 @@ def progress(text: str) -> None:
 def complain(error: McpverError) -> None:
     """Writes an error to stderr, with the server's log if it has one."""
     tell(f"error: {error.message}")
+    _tell_log(error)
+
+
+def warn_with_log(error: McpverError) -> None:
+    """Writes an error that does not end the command to stderr, with the server's log if it has one."""
+    warn([error.message])
+    _tell_log(error)
+
+
+def _tell_log(error: McpverError) -> None:
     for line in error.log.splitlines():
         tell(f"  | {line.expandtabs(4)}")

@@ -1,19 +1,30 @@
 """An entry in a client's list of servers, read into one form for all clients."""
 
 import re
-from typing import TypeAlias
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
 from mcpver.clients.files import ClientFile
 from mcpver.support.documents.node import Node
-from mcpver.support.variables import CLIENT_REFERENCE
 
 # The words of a command, or a URL alone.
 LaunchWords: TypeAlias = tuple[str, ...]
 
+# `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
+CLIENT_REFERENCE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 # For editors, in which `${workspaceFolder}` and `${input:token}` are not environment variables.
 EDITOR_REFERENCE = re.compile(r"\$\{env:(?P<name>\w+)\}")
+
+
+class DisabledList(NamedTuple):
+    """A setting that lists the keys of servers which the client does not start."""
+
+    # The keys that lead to it, with dots between them.
+    path: str
+    # A regular expression for the files whose entries it applies to.
+    applies_to: str = ".*"
 
 
 class ServerSpelling(Struct, frozen=True, kw_only=True):
@@ -24,10 +35,19 @@ class ServerSpelling(Struct, frozen=True, kw_only=True):
     env: tuple[str, ...] = ("env",)
     headers: tuple[str, ...] = ("headers",)
     cwd: tuple[str, ...] = ()
-    # How a value refers to an environment variable, in the group `name`. None if values are taken literally.
+    # How a value refers to an environment variable, in the group `name`. It may have the groups `default`, and
+    # `file` for the content of a file. None if values are taken literally.
     reference: re.Pattern[str] | None = CLIENT_REFERENCE
     # Keys whose value is the name of an environment variable, or a list or map of such names.
     variable_keys: tuple[str, ...] = ()
+    # Otherwise a reference to a variable that is not set stays as it is written.
+    unset_variable_is_empty: bool = False
+    # The key of a file of NAME=VALUE lines.
+    env_file: tuple[str, ...] = ()
+    # The keys of the name of a variable that holds a bearer token, and of a map from headers to such names.
+    bearer_variable: tuple[str, ...] = ()
+    header_variables: tuple[str, ...] = ()
+    disabled_lists: tuple[DisabledList, ...] = ()
 
 
 class ConfiguredServer(Struct, frozen=True, kw_only=True):
@@ -51,11 +71,24 @@ class ConfiguredServer(Struct, frozen=True, kw_only=True):
     node: Node
     # Where each word of `launch` stands in the file.
     launch_nodes: tuple[Node, ...]
+    env_node: Node
+    headers_node: Node
+    spelling: ServerSpelling
+
+    @property
+    def project(self) -> Path | None:
+        """The folder of the project that it is configured for. None if it applies in every project."""
+        return find_project(self.file, self.node)
+
+    @property
+    def place(self) -> str:
+        """Where it stands, as `file:line`."""
+        return self.file.describe_offset((self.node.key or self.node).start)
 
     @property
     def launch(self) -> LaunchWords:
         """The command with its arguments, or the URL alone."""
-        return tuple(node.text for node in self.launch_nodes)
+        return tuple(_read_scalar(self.file, node) for node in self.launch_nodes)
 
     def __repr__(self) -> str:
         """Leave the values out, so that no secret reaches a log or a traceback."""
@@ -68,12 +101,13 @@ def read_configured_server(
     """Read one entry of a list of servers. Return None if it has neither a command nor a URL."""
     url = entry.either(*spelling.url)
     launch_nodes = [url] if url.text else _find_command_nodes(entry, spelling)
-    words = [node.text for node in launch_nodes]
-    if not words[0]:
+    words = [_read_scalar(file, node) for node in launch_nodes]
+    if not launch_nodes[0].text:
         return None
     # Zed once nested the path, the arguments and the environment under `command`.
-    env = _read_text_map(entry.either(*spelling.env) or entry["command"].either(*spelling.env))
-    headers = _read_text_map(entry.either(*spelling.headers))
+    env_node = entry.either(*spelling.env) or entry["command"].either(*spelling.env)
+    headers_node = entry.either(*spelling.headers)
+    env, headers = _read_text_map(file, env_node), _read_text_map(file, headers_node)
     cwd = entry.either(*spelling.cwd).text
     return ConfiguredServer(
         client=client_id,
@@ -88,7 +122,19 @@ def read_configured_server(
         file=file,
         node=entry,
         launch_nodes=tuple(launch_nodes),
+        env_node=env_node,
+        headers_node=headers_node,
+        spelling=spelling,
     )
+
+
+def find_project(file: ClientFile, node: Node) -> Path | None:
+    """Find the project that a setting is for: that of its file, or of its section in a user's `projects`."""
+    match node.enclosing_keys():
+        case [*_, folder, "projects"]:
+            return Path(folder)
+    location = file.location
+    return Path(location.project) if location.level == "project" and not location.stands_alone else None
 
 
 def passes_own_server_list(text: str) -> bool:
@@ -104,15 +150,20 @@ def _find_command_nodes(entry: Node, spelling: ServerSpelling) -> list[Node]:
     return [*(command.items() or [command]), *arguments.items()]
 
 
-def _read_text_map(node: Node) -> dict[str, str]:
-    return {name.text: value.text for name, value in node.members()}
+def _read_text_map(file: ClientFile, node: Node) -> dict[str, str]:
+    return {name.text: _read_scalar(file, value) for name, value in node.members() if value}
+
+
+def _read_scalar(file: ClientFile, node: Node) -> str:
+    """Give a value as the text that a server gets. People write a port or a switch without quotes."""
+    return file.source_of(node) if isinstance(node.value, int | float) else node.text
 
 
 def _find_variables(entry: Node, spelling: ServerSpelling, values: list[str]) -> tuple[str, ...]:
     names: set[str] = set()
     if spelling.reference is not None:
         for value in values:
-            names.update(found["name"] for found in spelling.reference.finditer(value))
+            names.update(found["name"] for found in spelling.reference.finditer(value) if found["name"])
     for key in spelling.variable_keys:
         holder = entry[key]
         nodes = [holder, *holder.items(), *(value for _, value in holder.members())]

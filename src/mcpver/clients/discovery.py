@@ -59,18 +59,20 @@ class FileDiscovery:
         self.problems: list[str] = []
         self.client_files: list[ClientFile] = []
         locations = [] if paths else list(self._locations.shared.values())
-        for path in paths or [_find_project_folder()]:
-            locations += self._locate_client_files(Path(os.path.abspath(path)))
+        # The files and folders that were searched.
+        self.roots = [Path(os.path.abspath(path)) for path in paths or [find_project_folder()]]
+        for root in self.roots:
+            locations += self._locate_client_files(root)
         for location in dict.fromkeys(locations):
             self._load_client_file(location)
 
-    def search_other_files(self, names: Collection[str], key: str) -> list[ClientFile]:
+    def search_other_files(self, names: Collection[str], keys: Collection[str]) -> list[ClientFile]:
         """Read the other files that have one of these tool names, or that look like a client's rules.
 
         No file is returned twice, even by separate calls.
         """
         words = [name.encode(errors="replace") for name in names]
-        key_bytes = key.encode(errors="replace")
+        key_bytes = [key.encode(errors="replace") for key in keys]
         files = []
         for path, gitignores in self._other_files:
             try:
@@ -162,7 +164,7 @@ class FileDiscovery:
         return is_new and os.path.isdir(target) and not top.is_relative_to(target)
 
 
-def _find_project_folder() -> Path:
+def find_project_folder() -> Path:
     """Find the repository around here, unless it only holds a home folder's dotfiles. Else give this folder."""
     here = Path.cwd()
     for folder in (here, *here.parents):
@@ -191,10 +193,10 @@ def _make_searchable(data: bytes) -> bytes:
     return b"" if b"\0" in data[:4096] else data
 
 
-def _looks_like_rules(path: str, content: bytes, key: bytes) -> bool:
+def _looks_like_rules(path: str, content: bytes, keys: list[bytes]) -> bool:
     if not detect_syntax(path) and not content.startswith(b"#!"):
         return False
-    if b"mcp" not in content.lower() and key not in content:
+    if b"mcp" not in content.lower() and not any(key in content for key in keys):
         return False
     return any(marker in content for marker in _MARKERS)
 

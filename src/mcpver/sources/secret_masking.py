@@ -38,7 +38,7 @@ class ServerSecrets:
             *(value.rpartition(" ")[2] for value in sent),
         }
         self.values = sorted(_spell_all(filter(_is_distinctive, credentials)), key=len, reverse=True)
-        given = {*credentials, *settings.env.values(), *settings.headers.values()}
+        given = {*credentials, *settings.env.values(), *settings.headers.values(), *settings.private_values}
         parts = {part.strip() for value in given for part in (value, *value.splitlines())}
         self._in_logs = _spell_all(part for part in parts if len(part) >= _MIN_LENGTH_IN_LOGS)
 

@@ -23,5 +23,7 @@ class SourceSettings(Struct, frozen=True, kw_only=True):
     requirements: tuple[str, ...] = ()
     # Also read the version manifest, if the server lists one.
     reads_manifest: bool = False
+    # Values in the command or URL that are masked in an error, whatever they look like.
+    private_values: tuple[str, ...] = ()
     # The mcpver.toml whose `contracts/` folder holds the releases. Default: the nearest one upward.
     config: Path | None = None

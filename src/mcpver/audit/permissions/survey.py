@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from mcpver.audit.permissions.changed_decisions import find_stale_rules
+from mcpver.audit.permissions.pins import ReadHeldNames, apply_pin, infer_held_names
+from mcpver.audit.permissions.rule_keys import KeyFindings, NearMiss, RuleKeyCheck
 from mcpver.audit.permissions.server_origin import (
     ServerOrigin,
     explain_pinned_client,
     find_pinned_version,
-    has_words_of,
     infer_launch_change,
+    read_proxy_option,
 )
-from mcpver.audit.permissions.stale_rule import StaleRule, keep_worst_effects
 from mcpver.audit.permissions.server_scope import ServerScope
+from mcpver.audit.permissions.stale_rule import StaleRule, keep_worst_effects
 from mcpver.audit.permissions.tool_changes import ToolChanges
 from mcpver.clients.client import Client, RuleContext
 from mcpver.clients.configured_server import ConfiguredServer, passes_own_server_list
@@ -34,6 +36,7 @@ class AuditTarget(Struct, frozen=True):
     old: ServerOrigin | None
     new: ServerOrigin
     scope: ServerScope = ServerScope()
+    read_held_names: ReadHeldNames = lambda _: None
 
     @property
     def keys(self) -> set[str]:
@@ -47,7 +50,10 @@ class RuleSurvey(Struct):
     stale: list[StaleRule] = []
     # The policies that were checked. A client that pins another version of the server has none here.
     policies: list[tuple[Client, Policy]] = []
+    # For a policy behind `mcpver proxy --pin`, the tools as the pin shows them.
+    pinned_changes: dict[Policy, ToolChanges] = {}
     rules: list[PermissionRule] = []
+    near_misses: list[NearMiss] = []
     problems: list[FileProblem] = []
     notes: list[str] = []
 
@@ -66,7 +72,9 @@ def survey_rules(files: Sequence[ClientFile], target: AuditTarget) -> RuleSurvey
 
 def _survey_client(survey: RuleSurvey, client: Client, files: list[ClientFile], target: AuditTarget) -> None:
     servers = list_servers(client, files)
-    entries = [server for server in servers if server.key in target.keys and target.scope.covers_entry(server)]
+    entries = [
+        server for server in servers if server.key in target.keys and target.scope.covers_entry(server)
+    ]
     context = RuleContext(
         key=target.key,
         new_key=target.new_key,
@@ -85,14 +93,63 @@ def _survey_client(survey: RuleSurvey, client: Client, files: list[ClientFile], 
         survey.notes.append(f"{client.id} is not audited: {pin_reason}")
         # A command that passes its own list of servers is not bound by the pin in the client's list.
         policies = [policy for policy in policies if passes_own_server_list(policy.rules[0].file.text)]
-    stale = [found for policy in policies for found in find_stale_rules(client.id, policy, target.changes)]
+    pinned_changes = _find_pinned_changes(survey, client, entries, target) if policies else None
+    stale = []
+    for policy in policies:
+        survey.policies.append((client, policy))
+        if pinned_changes and not passes_own_server_list(policy.rules[0].file.text):
+            survey.pinned_changes[policy] = pinned_changes
+            stale += _find_stale_rules_behind_pin(client, policy, pinned_changes, target.changes)
+        else:
+            stale += find_stale_rules(client.id, policy, target.changes)
     if stale:
         survey.notes += _describe_older_pins(entries, target)
     survey.stale += stale
-    for policy in policies:
-        survey.policies.append((client, policy))
-        if target.old is None:
-            survey.stale += _find_rules_on_missing_servers(client, policy, servers, target)
+    # While a key changes, the lists may have either one, so they prove nothing.
+    if target.key == target.new_key:
+        is_upgrade = target.old is not None
+        check = RuleKeyCheck(client, policies, servers, target.key, target.changes, is_upgrade=is_upgrade)
+        _add_key_findings(survey, client, check.run())
+
+
+def _add_key_findings(survey: RuleSurvey, client: Client, found: KeyFindings) -> None:
+    survey.stale += found.stale
+    survey.near_misses += found.near_misses
+    for key in dict.fromkeys(found.unlisted_keys):
+        survey.notes.append(
+            f"{client.id} has a restriction on {key}, a server that is in none of the files that were read"
+        )
+
+
+def _find_pinned_changes(
+    survey: RuleSurvey, client: Client, entries: list[ConfiguredServer], target: AuditTarget
+) -> ToolChanges | None:
+    """Give the changes that a client sees, if all of its entries hold the same names with `mcpver proxy --pin`."""
+    if not entries or not all(read_proxy_option(entry.launch, "--pin") for entry in entries):
+        return None
+    first, *others = (
+        target.read_held_names(entry) or infer_held_names(entry, target.changes, target.old)
+        for entry in entries
+    )
+    place = entries[0].place
+    if first is None or any(held != first for held in others):
+        survey.notes.append(
+            f"{client.id} is audited as if it had no pin: it is unknown which names {place} holds"
+        )
+        return None
+    survey.notes.append(f"{client.id} is audited under the names that {place} holds with mcpver proxy --pin")
+    return apply_pin(target.changes, first)
+
+
+def _find_stale_rules_behind_pin(
+    client: Client, policy: Policy, pinned: ToolChanges, unpinned: ToolChanges
+) -> Iterator[StaleRule]:
+    for stale in find_stale_rules(client.id, policy, pinned):
+        # A rule on a name that the pin hides will be needed when the pin is lifted.
+        if stale.effect != "dead" or not any(
+            map(stale.rule.matches, (*unpinned.old_tools, *unpinned.new_tools))
+        ):
+            yield stale
 
 
 def _is_relevant(file: ClientFile, target: AuditTarget) -> bool:
@@ -107,45 +164,3 @@ def _describe_older_pins(entries: list[ConfiguredServer], target: AuditTarget) -
         pin = find_pinned_version(entry, target.new)
         if pin and target.new.version and pin.precedes(target.new.version):
             yield f"{entry.file.location.label} pins {pin.text}, so its rules go stale only when you raise that"
-
-
-def _find_rules_on_missing_servers(
-    client: Client, policy: Policy, servers: list[ConfiguredServer], target: AuditTarget
-) -> Iterator[StaleRule]:
-    """Find the restrictions that name a key which is in none of the client's lists."""
-    if client.key_in_rule is None:
-        return
-    known_keys = {_normalize_key(server.key) for server in servers}
-    for rule in policy.rules:
-        found = client.key_in_rule.match(rule.entry)
-        if not rule.is_restriction or not found or found[1].replace("-", "_").lower() in known_keys:
-            continue
-        key, name = found[1], rule.entry[found.end() :].rstrip(")") or rule.entry
-        if key in target.keys or any(map(rule.matches, target.changes.new_tools)):
-            # The user says that this server exists, and its list may be elsewhere. So it takes a similar key
-            # to call the rule dead.
-            meant = [server.key for server in servers if has_words_of(server.key, key)]
-            is_dead = bool(meant) and target.key == target.new_key
-        else:
-            meant = [target.key] if has_words_of(target.key, key) else []
-            is_dead = bool(servers) or (bool(meant) and _is_looser_than_rule(policy, rule, name, target))
-        if is_dead:
-            hint = f"; did you mean {meant[0]}?" if meant else ""
-            yield StaleRule(
-                client.id,
-                rule,
-                "dead",
-                name,
-                advice="correct it",
-                cause=f"the files that were read have no server {key}{hint}",
-            )
-
-
-def _is_looser_than_rule(policy: Policy, rule: PermissionRule, name: str, target: AuditTarget) -> bool:
-    """Tell whether the audited server has a tool of this name, which is treated more loosely than the rule wants."""
-    tools = [tool for tool in target.changes.new_tools if tool.name == name]
-    return any(policy.judge(tool).decision > rule.decision for tool in tools)
-
-
-def _normalize_key(key: str) -> str:
-    return "".join(char if char.isalnum() else "_" for char in key).lower()

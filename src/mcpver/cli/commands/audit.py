@@ -13,8 +13,9 @@ from mcpver.cli.options.source import (
     read_last_source,
     read_source_settings,
 )
-from mcpver.cli.output import tell, warn
+from mcpver.cli.output import tell, warn, warn_with_log
 from mcpver.cli.parser import Parser
+from mcpver.cli.reading_progress import show_reading_progress
 from mcpver.sources.spec import parse_source
 
 
@@ -50,7 +51,7 @@ def configure(parser: Parser) -> None:
     add(
         "--connect",
         action="store_true",
-        help="start the configured server, in place of a missing --from or --to",
+        help="start the configured server in place of --from or --to; with neither, every server",
     )
     add("--fix", action="store_true", help="add the new names to restrictions")
     add("--grants", action="store_true", help="with --fix: also to grants, where a declared rename is safe")
@@ -78,11 +79,14 @@ def run(arguments: Namespace) -> int:
         is_dry_run=arguments.dry_run,
     )
     announce_installs(*filter(None, (request.old, request.new)))
-    result = run_audit(request, _ask_for_key, warn)
+    result = run_audit(request, _ask_for_key, warn, show_reading_progress)
+    for failure in result.failed_servers:
+        warn_with_log(failure)
     code = show_report(build_audit_report(result, verbose=arguments.verbose), arguments)
     refuse_incomplete_audit(result)
     if arguments.format != "text":
-        warn(f"could not audit {problem}" for problem in result.problems)
+        told = {failure.message for failure in result.failed_servers}
+        warn(f"could not audit {problem}" for problem in result.problems if problem not in told)
     return code
 
 

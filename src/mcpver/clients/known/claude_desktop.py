@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.configured_server import ServerSpelling
 from mcpver.clients.files import ClientFile
 from mcpver.clients.policy import Decision, PermissionRule, Policy
 from mcpver.support.documents.node import Node
@@ -37,5 +38,6 @@ CLIENT = Client(
     paths=r"mcp-user-tool-toggles\.json|claude_desktop_config\.json",
     user_files=["{app}/Claude/mcp-user-tool-toggles.json", "{app}/Claude/claude_desktop_config.json"],
     server_lists=lambda root: [root["mcpServers"]],
+    server_spelling=ServerSpelling(reference=None),
     policies=_read_policies,
 )

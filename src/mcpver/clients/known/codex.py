@@ -82,6 +82,8 @@ CLIENT = Client(
         cwd=("cwd",),
         reference=None,
         variable_keys=("env_vars", "bearer_token_env_var", "env_http_headers"),
+        bearer_variable=("bearer_token_env_var",),
+        header_variables=("env_http_headers",),
     ),
     policies=_read_policies,
     whole_server="enabled_tools",

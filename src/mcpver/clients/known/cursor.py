@@ -50,7 +50,9 @@ CLIENT = Client(
     ],
     markers=["mcpAllowlist", "Mcp("],
     server_lists=lambda root: [root["mcpServers"]],
-    server_spelling=ServerSpelling(cwd=("cwd",), reference=EDITOR_REFERENCE),
+    server_spelling=ServerSpelling(
+        cwd=("cwd",), reference=EDITOR_REFERENCE, unset_variable_is_empty=True, env_file=("envFile",)
+    ),
     key_in_rule=re.compile(r"Mcp\(([^:*]+):"),
     policies=_read_policies,
     whole_server="Mcp({}:*)",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcpver.clients.client import Client, RuleContext
-from mcpver.clients.configured_server import ServerSpelling
+from mcpver.clients.configured_server import DisabledList, ServerSpelling
 from mcpver.clients.files import ClientFile, group_merged_files
 from mcpver.clients.policy import Allowlist, ClientTool, Decision, ExactName, PermissionRule, Policy
 from mcpver.clients.rule_builders import (
@@ -247,8 +247,9 @@ CLIENT = Client(
     server_spelling=ServerSpelling(
         url=("url", "httpUrl"),
         cwd=("cwd",),
-        # Both $NAME and ${NAME}.
-        reference=re.compile(r"\$\{?(?P<name>[A-Za-z_]\w*)"),
+        # $NAME, ${NAME} and ${NAME:-default}.
+        reference=re.compile(r"\$(\{)?(?P<name>[A-Za-z_]\w*)(?(1)(?::-(?P<default>[^}]*))?\})"),
+        disabled_lists=(DisabledList("mcp.excluded"),),
     ),
     policies=_read_policies,
     whole_server="mcp_{}_*",

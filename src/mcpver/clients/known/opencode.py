@@ -82,7 +82,10 @@ CLIENT = Client(
     markers=['"permission"', "opencode"],
     server_lists=lambda root: [root["mcp"], root["mcp"]["servers"]],
     server_spelling=ServerSpelling(
-        env=("environment",), cwd=("cwd",), reference=re.compile(r"\{env:(?P<name>\w+)\}")
+        env=("environment",),
+        cwd=("cwd",),
+        reference=re.compile(r"\{(?:env:(?P<name>\w+)|file:(?P<file>[^{}]+))\}"),
+        unset_variable_is_empty=True,
     ),
     policies=_read_policies,
     whole_server="{}_*",

@@ -127,7 +127,14 @@ CLIENT = Client(
     r"|[^/]+\.(toolsets\.jsonc?|code-workspace)",
     user_files=[f"{folder}/{name}" for folder in _USER_FOLDERS for name in _USER_FILES],
     markers=["chat.tools.", "mcp-servers"],
-    server_lists=lambda root: [root["servers"], root["mcp"]["servers"], root["mcp-servers"]],
-    server_spelling=ServerSpelling(cwd=("cwd",), reference=EDITOR_REFERENCE),
+    server_lists=lambda root: [
+        root["servers"],
+        root["mcp"]["servers"],
+        root["settings"]["mcp"]["servers"],
+        root["mcp-servers"],
+    ],
+    server_spelling=ServerSpelling(
+        cwd=("cwd",), reference=EDITOR_REFERENCE, unset_variable_is_empty=True, env_file=("envFile",)
+    ),
     policies=_read_policies,
 )

@@ -1,5 +1,6 @@
 """Windsurf, now Devin: the blocks of its servers, and its permissions."""
 
+import re
 from collections.abc import Iterator
 
 from mcpver.clients.client import Client, RuleContext
@@ -58,7 +59,11 @@ CLIENT = Client(
         "{app}/devin/*config.json",
     ],
     server_lists=lambda root: [root["mcpServers"]],
-    server_spelling=ServerSpelling(url=("url", "serverUrl")),
+    server_spelling=ServerSpelling(
+        url=("url", "serverUrl"),
+        reference=re.compile(r"\$\{(?:env:(?P<name>\w+)|file:(?P<file>[^{}]+))\}"),
+        unset_variable_is_empty=True,
+    ),
     policies=_read_policies,
     whole_server="mcp__{}__*",
 )

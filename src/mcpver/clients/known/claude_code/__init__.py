@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcpver.clients.client import Client, RuleContext
+from mcpver.clients.configured_server import DisabledList, ServerSpelling
 from mcpver.clients.known.claude_code.grammar import find_grammars
 from mcpver.clients.known.claude_code.hooks import read_hook_policies
 from mcpver.clients.known.claude_code.permissions import read_permission_policies
@@ -42,7 +43,14 @@ CLIENT = Client(
     managed_paths=r"/managed-(settings|mcp)(\.json|\.d/[^/]+)$",
     markers=["mcp__", "McpServers", "mcp_tool"],
     server_lists=_find_server_lists,
-    key_in_rule=re.compile(r"mcp__(?!plugin_|claude_ai_)([\w-]+?)(?:__|$)"),
+    server_spelling=ServerSpelling(
+        disabled_lists=(
+            DisabledList("disabledMcpjsonServers", applies_to=r"\.mcp\.json"),
+            DisabledList("disabledMcpServers"),
+            DisabledList("deniedMcpServers"),
+        )
+    ),
+    key_in_rule=re.compile(r"\^?mcp__(\w[\w./@: -]*?)(?:__|$)"),
     policies=_read_policies,
     whole_server="mcp__{}",
 )
