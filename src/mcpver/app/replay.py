@@ -46,7 +46,7 @@ def run_replay(request: ReplayRequest, tell: Callable[[str], None]) -> ReplayRes
             # The transcripts are read while the server starts.
             transcripts.survey()
         if live:
-            called = {name for _, name in transcripts.counts}
+            called = transcripts.list_called_names()
             contract = live.read(is_all=options.schema_only, tool_names=called)
         else:
             contract = read_source(source, settings)
@@ -215,7 +215,7 @@ def _describe_intentions(
     if server and not known.is_named(server):
         yield f"Taking the calls of {server} for this server's, because it has their tools; --server-key chooses"
     targets: set[str] = set()
-    for name, forwarded in transcripts.names_of(server):
+    for name, forwarded in transcripts.names_of(server, only_runnable=True):
         targets.update(planner.list_targets_to_execute(name, forwarded))
     for kind, is_reader in (("read-only", True), ("allowed to write", False)):
         if chosen := sorted(name for name in targets if planner.only_reads(name) == is_reader):

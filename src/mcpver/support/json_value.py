@@ -190,6 +190,11 @@ def as_object(value: Json) -> JsonObject:
     return value if isinstance(value, dict) else {}
 
 
+def as_list(value: Json) -> list[Json]:
+    """The value if it is a list, or else an empty one."""
+    return value if isinstance(value, list) else []
+
+
 def as_text(value: Json) -> str:
     """The value if it is a string, or else an empty one."""
     return value if isinstance(value, str) else ""

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from mcpver.protocol.meta_keys import NOTICES, STRUCTURED_NOTICE
 from mcpver.replay.field_kinds import DATE, is_volatile, looks_like_an_id
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text, parse_json, parse_json_at
+from mcpver.replay.results.joined_text import join_texts, split_joined_text
+from mcpver.support.json_value import Json, JsonObject, as_list, as_object, as_text, parse_json, parse_json_at
 from mcpver.support.secrets.credentials import REDACTED
 
 # The three views of a result: `structuredContent`, the text blocks, and the other blocks.
@@ -15,7 +16,7 @@ STRUCTURED, TEXT, BLOCKS = "result", "text", "content"
 # In place of a code: the error came as an ordinary result.
 UNMARKED = "unmarked"
 # The start of a notice that a proxy added, where a client has dropped the `_meta` that marks it.
-_NOTICE = re.compile(r"(?:^|\s+)Deprecated: .{1,200} (?:is supported until \d|will be removed\.).*\Z")
+_NOTICE = re.compile(r"\s*Deprecated: .{1,200} (?:is supported until \d|will be removed\.).*\Z")
 _SAYS_NOTHING_FOUND = re.compile(r"(?:no|none|nothing|null|empty)\b.{0,80}", re.I)
 _SOUNDS_LIKE_AN_ERROR = re.compile(
     r"\W{0,3}(?:\w{0,30}(?:Error|Exception)\b ?(?::|executing)|Failed to |Traceback \()", re.I
@@ -38,20 +39,32 @@ class CallOutcome(Struct, frozen=True, gc=False):
     blocks: JsonObject = {}
 
 
-def read_outcome(reply: JsonObject, *, is_rendered: bool = False) -> CallOutcome:
-    """Reads a JSON-RPC reply, without the deprecation notices that a proxy added to it."""
+def read_outcome(
+    reply: JsonObject, *, is_rendered: bool = False, separator: str | None = None
+) -> CallOutcome:
+    """Reads a JSON-RPC reply, without the deprecation notices that a proxy added to it.
+
+    With a `separator`, it sees only what a client sees that joins the texts with it.
+    """
     result = reply.get("result")
     if not isinstance(result, dict):
         error = as_object(reply.get("error"))
         code = error.get("code", error.get("httpStatus"))
         return CallOutcome(as_text(error.get("message")), code if type(code) is int else "")
-    texts, blocks = _split_content(result)
+    content = list(map(as_object, as_list(result.get("content"))))
+    if NOTICES in as_object(result.get("_meta")):
+        content = content[:-1]
+    texts, blocks = _split_content(content)
     if result.get("isError"):
         return CallOutcome("\n".join(texts))
+    if separator is not None:
+        texts = [join_texts(content, separator)]
     if is_rendered and texts and "Deprecated: " in texts[-1] and not _is_json(texts[-1]):
         last_text = _NOTICE.sub("", texts.pop())
         if last_text:
             texts.append(last_text)
+    if separator is not None and texts:
+        texts = split_joined_text(texts[0])
     readings = [value for text in texts for value in _parse_text(text)]
     if is_rendered:
         # The text may be `structuredContent`, as the client wrote it out.
@@ -60,14 +73,11 @@ def read_outcome(reply: JsonObject, *, is_rendered: bool = False) -> CallOutcome
     return CallOutcome(structured=structured, texts=texts, readings=readings, blocks=blocks)
 
 
-def _split_content(result: JsonObject) -> tuple[list[str], JsonObject]:
+def _split_content(content: list[JsonObject]) -> tuple[list[str], JsonObject]:
     """Returns the texts of a result, and its other blocks by type."""
-    content = result["content"] if isinstance(result.get("content"), list) else []
-    if NOTICES in as_object(result.get("_meta")):
-        content = content[:-1]
     texts = []
     blocks: JsonObject = {}
-    for block in map(as_object, content):
+    for block in content:
         if block.get("type") == "text":
             texts.append(as_text(block.get("text")))
             continue

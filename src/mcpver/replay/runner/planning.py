@@ -6,7 +6,6 @@ from functools import cache
 
 from msgspec import Struct
 
-from mcpver.clients.tool_names import sanitize_name
 from mcpver.config.tables import ReplayConfig
 from mcpver.migrations.baseline_planner import BaselinePlanner
 from mcpver.migrations.declarations import Migrations
@@ -16,6 +15,7 @@ from mcpver.protocol.contract import Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.replay.recorded_call import INTERACTIVE, RecordedCall
 from mcpver.replay.result import NOT_READ_ONLY, NOT_READ_ONLY_IN_BASELINE
+from mcpver.replay.runner.spellings import map_spellings
 from mcpver.rewrite.aliases import build_current_view
 from mcpver.rewrite.calls import resolve_call
 from mcpver.rewrite.catalogue import Catalogue
@@ -27,6 +27,7 @@ from mcpver.support.json_value import Json, JsonObject, as_object
 # Reasons why a call is not executed. They appear in reports.
 SKIPPED = "named by --skip"
 UNSERVED = "no longer served"
+AMBIGUOUS = "the client spells several tools in this way"
 UNCONVERTIBLE = "its arguments cannot be converted"
 MAY_WRITE = (NOT_READ_ONLY, NOT_READ_ONLY_IN_BASELINE, SKIPPED)
 
@@ -85,9 +86,9 @@ class CallPlanner:
         self._view = build_current_view(manifest) if manifest else NameView([])
         self._catalogue = Catalogue(self._view)
         self._catalogue.note("tool", list(candidate.tools), is_first=True)
-        known = [*(self.old_tools or ()), *(name for _, name in self._view.entries), *self.tools]
-        # Clients respell a name that has a dot or a slash.
-        self._spellings = {sanitize_name(name): name for name in known} | {name: name for name in known}
+        self._spellings = map_spellings(
+            self.old_tools or (), [name for _, name in self._view.entries], self.tools
+        )
         self._checkers: dict[tuple[str, bool], ValueChecker] = {}
         self._obstacle = cache(self._find_obstacle)
         self._surface_names = _list_surface_names(manifest) if manifest else set()
@@ -109,6 +110,8 @@ class CallPlanner:
 
     def plan(self, call: RecordedCall) -> PreparedCall:
         """Prepares one call. Nothing is sent."""
+        if len(self._spellings.get(call.name, ())) > 1:
+            return PreparedCall(call.name, call.arguments, call.name, obstacle=call.obstacle or AMBIGUOUS)
         name, arguments = self._restore_spelling(call.name), call.arguments
         if call.forwarded and self._needs_forwarding(name, call.forwarded[0], arguments):
             name, arguments = call.forwarded
@@ -153,7 +156,8 @@ class CallPlanner:
             plan.answer_schema = self.tools.get(plan.name, {}).get("outputSchema")
 
     def _restore_spelling(self, name: str) -> str:
-        return self._spellings.get(name, name)
+        meanings = self._spellings.get(name, [])
+        return meanings[0] if len(meanings) == 1 else name
 
     def _needs_forwarding(self, name: str, forwarded: str, arguments: JsonObject) -> bool:
         """Whether to send what the recording proxy sent. Migrations that are given must serve the caller's form."""

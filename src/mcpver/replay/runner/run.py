@@ -66,7 +66,8 @@ def _convert_result_back(executed: ExecutedCall) -> None:
     if branch is None or executed.new.error is not None:
         return
     conversion = ResultConversion(executed.call.name, branch, old_output=None)
-    executed.new = read_outcome({"result": conversion.apply(executed.answer.reply["result"])})
+    converted = conversion.apply(executed.answer.reply["result"])
+    executed.new = read_outcome({"result": converted}, separator=executed.call.text_separator)
     executed.is_unconvertible = executed.new.error is not None
 
 
@@ -85,7 +86,9 @@ class ReplayRunner:
         """Executes the calls that may run, one at a time."""
         in_flight: ExecutedCall | None = None
         for call in calls:
-            old = read_outcome(call.reply, is_rendered=call.is_rendered) if call.reply else None
+            old = None
+            if call.reply:
+                old = read_outcome(call.reply, is_rendered=call.is_rendered, separator=call.text_separator)
             # The next call may use an id from this answer, so it is sent only after the answer is read.
             answered = self._receive(in_flight) if in_flight else None
             in_flight = self._send(call, old)
@@ -136,7 +139,7 @@ class ReplayRunner:
     def _receive(self, executed: ExecutedCall) -> ExecutedCall:
         """Waits for the answer to a call, and learns the new ids in it."""
         executed.answer = self._server.receive()
-        executed.new = read_outcome(executed.answer.reply)
+        executed.new = read_outcome(executed.answer.reply, separator=executed.call.text_separator)
         _convert_result_back(executed)
         if executed.answer.failure in ("timeout", "lost"):
             self._failures[executed.plan.target] += 1

@@ -11,9 +11,11 @@ from msgspec import Struct
 
 from mcpver.clients.tool_names import sanitize_name
 from mcpver.replay.recorded_call import NOT_AN_OBJECT, RecordedCall, has_worked
+from mcpver.replay.transcripts.files import find_transcript_files
 from mcpver.replay.transcripts.formats import READERS
 from mcpver.replay.transcripts.formats.reader import CallQueue
-from mcpver.replay.transcripts.lines import find_transcript_files, read_json_values
+from mcpver.replay.transcripts.joined_names import NameSplit, list_splits, split_joined_names
+from mcpver.replay.transcripts.lines import read_json_values
 from mcpver.replay.transcripts.unread import LineProblems, UnreadLines, looks_like_a_call
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.json_value import encode_json
@@ -24,6 +26,7 @@ T = TypeVar("T")
 
 MAX_NAMES = 10_000
 _REMEMBERED_IDS = 50_000
+_JOINED = "\0joined"
 _REDACTION = re.compile(rb'[\[<]redacted[\]>: ]|\*redacted\*|"redacted"[,\]}]|"\*{3,}"', re.I)
 
 
@@ -54,6 +57,10 @@ class Transcripts:
         # By server and name: how many calls, and the name that a proxy forwarded them to.
         self.counts: Counter[tuple[str, str]] = Counter()
         self._forwarded: dict[tuple[str, str], str] = {}
+        # Those that have a call with no obstacle.
+        self._runnable: set[tuple[str, str]] = set()
+        # Names of the form SERVER_TOOL are counted under `_JOINED` until the wanted server is known.
+        self._splits: dict[str, NameSplit] = {}
         # So a second reading ends even where the server appends to the file that is read.
         self._calls_per_file = dict.fromkeys(find_transcript_files([Path(path) for path in paths]), 0)
 
@@ -71,16 +78,32 @@ class Transcripts:
         def read_first_server() -> Iterator[RecordedCall]:
             nonlocal guess
             for call in self._read_and_count():
+                if call.has_joined_name:
+                    continue
                 guess = guess or call.server
                 if call.server in ("", guess):
                     yield _mark_redacted(call)
 
         result = work(read_first_server())
         server = self.server_for(known)
-        return server, result if guess in ("", server) else work(self.calls_of(server))
+        has_missed_calls = any(split.server == server for split in self._splits.values())
+        if has_missed_calls or guess not in ("", server):
+            result = work(self.calls_of(server))
+        return server, result
+
+    def list_called_names(self) -> set[str]:
+        """The names of the tools that may have been called, on any server. The survey must have run."""
+        names = set()
+        for server, name in self.counts:
+            if server == _JOINED:
+                names.update(split.tool for split in list_splits(name))
+            else:
+                names.add(name)
+        return names
 
     def server_for(self, known: ServerHints) -> str:
         """Chooses the label under which the wanted server's calls were recorded. The survey must have run."""
+        self._split_joined_names(known)
         labels = list(dict.fromkeys(server for server, _ in self.counts if server))
         if known.key in labels or not labels:
             return known.key or ""
@@ -103,6 +126,16 @@ class Transcripts:
             f"{self.label} has calls of {join_names(likely or labels)}, {doubt}; choose with --server-key"
         )
 
+    def _split_joined_names(self, known: ServerHints) -> None:
+        """Counts each call with a joined name under its server and its tool."""
+        names = [name for server, name in self.counts if server == _JOINED]
+        labels = sorted({server for server, _ in self.counts} - {"", _JOINED})
+        for name, split in split_joined_names(names, labels, known.tools, known.is_named).items():
+            self._splits[name] = split
+            self.counts[split] += self.counts.pop((_JOINED, name))
+            if (_JOINED, name) in self._runnable:
+                self._runnable.add(split)
+
     def _share_of_known_tools(self, known: ServerHints) -> dict[str, float]:
         """For each label, the share of the tools called under it that the wanted server has."""
         tools = set(map(sanitize_name, known.tools))
@@ -110,16 +143,20 @@ class Transcripts:
         matching = Counter(label for label, name in self.counts if sanitize_name(name) in tools)
         return {label: matching[label] / total for label, total in called.items()}
 
-    def names_of(self, server: str) -> list[tuple[str, str | None]]:
+    def names_of(self, server: str, *, only_runnable: bool = False) -> list[tuple[str, str | None]]:
         """Each name that was called, with what a proxy forwarded it to."""
-        return [(key[1], self._forwarded.get(key)) for key in self.counts if key[0] in ("", server)]
+        keys = self._runnable if only_runnable else self.counts
+        return [(key[1], self._forwarded.get(key)) for key in keys if key[0] in ("", server)]
 
     def calls_of(self, server: str) -> Iterator[RecordedCall]:
         """Streams the calls of one server. The survey must have run."""
         seen: RecentCache[str, None] = RecentCache(_REMEMBERED_IDS)
         for path, size in self._calls_per_file.items():
-            calls = islice(_read_file(path, seen, LineProblems()), size)
-            yield from (_mark_redacted(call) for call in calls if call.server in ("", server))
+            for call in islice(_read_file(path, seen, LineProblems()), size):
+                if call.has_joined_name:
+                    call.server, call.name = self._splits.get(call.name, (_JOINED, call.name))
+                if call.server in ("", server):
+                    yield _mark_redacted(call)
 
     def _read_and_count(self) -> Iterator[RecordedCall]:
         seen: RecentCache[str, None] = RecentCache(_REMEMBERED_IDS)
@@ -127,9 +164,12 @@ class Transcripts:
             size = 0
             for call in _read_file(path, seen, self.problems):
                 size += 1
-                self.counts[call.server, call.name] += 1
+                key = (_JOINED if call.has_joined_name else call.server, call.name)
+                self.counts[key] += 1
+                if not call.obstacle:
+                    self._runnable.add(key)
                 if call.forwarded:
-                    self._forwarded[call.server, call.name] = call.forwarded[0]
+                    self._forwarded[key] = call.forwarded[0]
                 if len(self.counts) > MAX_NAMES:
                     raise McpverError(f"{path} names more than the limit of {MAX_NAMES:,} tools")
                 yield call

@@ -2,10 +2,9 @@
 
 import gzip
 import io
-import os
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from mcpver.replay.transcripts.unread import UnreadLines
@@ -14,8 +13,6 @@ from mcpver.support.json_value import MAX_BYTES, TOO_LARGE, Json, TooDeepError, 
 from mcpver.support.merge_conflicts import find_conflict_marker
 from mcpver.support.text_encoding import encoding_of
 
-# With the number that rotation adds, and the suffix that gzip does.
-_TRANSCRIPT = re.compile(r"(.*\.(?:jsonl|ndjson|json|log))(?:\.(\d+))?(?:\.gz)?", re.I | re.S)
 _START_OF_JSON = re.compile(r'\[?\{\s*"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _STARTS_AS_JSON = re.compile(r'\[?\s*\{\s*(?:"|$)')
@@ -33,40 +30,30 @@ _LOG_LINE = re.compile(
     re.IGNORECASE,
 )
 _BROKEN = "is broken or cut off"
-
-
-def find_transcript_files(paths: Sequence[Path]) -> list[Path]:
-    """Lists the files to read, in the order given. A folder gives its transcripts by name, with rotated
-    parts oldest first.
-    """
-    files: list[Path] = []
-    for path in paths:
-        if path.is_dir():
-            found = sorted(_walk_transcripts(path))
-            if not found:
-                raise McpverError(f"{path} holds no .jsonl, .json or .log file; name the transcript itself")
-            files += [file for *_, file in found]
-        elif path.is_file():
-            files.append(path)
-        elif path.exists():
-            raise McpverError(f"{path} is no regular file, and a transcript is read twice; save it first")
-        else:
-            raise McpverError(f"there is no transcript {path}; record one with mcpver proxy --record {path}")
-    return list({os.path.realpath(file): file for file in files}.values())
-
-
-def _walk_transcripts(folder: Path) -> Iterator[tuple[Path, int, Path]]:
-    """Yields each file after its sort key: its name before rotation, and minus its rotation number."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        # `gzip --keep` leaves both, and a write in them would be sent twice.
-        for name in set(names) - {f"{name}.gz" for name in names}:
-            if (match := _TRANSCRIPT.fullmatch(name)) and name[0] != "." and Path(parent, name).is_file():
-                yield Path(parent, match[1]), -int(match[2] or 0), Path(parent, name)
+_SQLITE_HEADER, _ZSTD_HEADER = b"SQLite format 3\0", b"\x28\xb5\x2f\xfd"
 
 
 def read_json_values(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
     """Yields (line number, text that a logger put before the value, value) for each JSON value."""
+    header = _read_header(path)
+    if header == _SQLITE_HEADER:
+        from mcpver.replay.transcripts.database import read_database_values
+
+        return read_database_values(path, unread)
+    if header.startswith(_ZSTD_HEADER):
+        raise McpverError(f"{path} is compressed with zstd; unpack it first, with unzstd")
+    return _read_text_values(path, unread)
+
+
+def _read_header(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_SQLITE_HEADER))
+    except OSError as error:
+        raise McpverError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _read_text_values(path: Path, unread: UnreadLines) -> Iterator[tuple[int, str, Json]]:
     for number, text in _join_documents(_read_lines(path, unread), unread):
         if not text.isascii() and _UNDECODED.search(text):
             if "{" in text or not _LOG_LINE.match(text):

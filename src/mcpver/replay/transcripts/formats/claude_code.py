@@ -7,6 +7,7 @@ from mcpver.replay.recorded_call import NEVER_RAN
 from mcpver.replay.transcripts.formats.reader import (
     TranscriptReader,
     build_call,
+    mark_as_sent,
     set_result,
 )
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE, looks_like_a_call
@@ -27,6 +28,8 @@ _NOT_KEPT = re.compile(
     r"exceeds maximum allowed tokens|<persisted-output>|\[OUTPUT TRUNCATED|completed with no output\)"
     r"|\[Old tool result content cleared\]"
 )
+# How Claude Code words a block that is not text.
+_REWRITTEN_BLOCK = re.compile(r"\[(?:Image: source: |Resource from |Resource link: |Audio from )")
 _REMINDER = "<system-reminder>"
 
 
@@ -39,6 +42,9 @@ class ClaudeCodeReader(TranscriptReader):
         """Takes any record of a session, also one that holds no call."""
         if _RECORD_KEYS.isdisjoint(value):
             return False
+        if value.get("type") == "api-request-blob":
+            # A copy of a message, without the marks of a refusal.
+            return True
         content = as_object(value.get("message", value)).get("content")
         if not isinstance(content, list):
             return _is_bookkeeping(value) or not looks_like_a_call(value)
@@ -69,10 +75,13 @@ class ClaudeCodeReader(TranscriptReader):
             return
         blocks, is_error = _remove_reminders(block.get("content")), block.get("is_error") is True
         text = "\n".join(as_text(part.get("text")) for part in blocks)
-        if is_error and (record.get("toolDenialKind") or _REFUSED.match(text)):
+        if is_error and (_is_marked_as_refused(record) or _REFUSED.match(text)):
             return
-        call.obstacle = ""
-        if _NOT_KEPT.search(text[:500] + text[-1000:]) or not (blocks or is_error):
+        mark_as_sent(call)
+        was_rewritten = not is_error and any(
+            _REWRITTEN_BLOCK.match(as_text(part.get("text"))) for part in blocks
+        )
+        if was_rewritten or _NOT_KEPT.search(text[:500] + text[-1000:]) or not (blocks or is_error):
             call.succeeded = True
         else:
             set_result(call, blocks, is_error=is_error)
@@ -84,6 +93,12 @@ def _is_bookkeeping(record: JsonObject) -> bool:
     if kind.startswith("control_"):
         return True
     return bool(kind) and not _SESSION_KEYS.isdisjoint(record) and not _TYPE_OF_A_CALL.search(kind)
+
+
+def _is_marked_as_refused(record: JsonObject) -> bool:
+    """Whether a transcript says that the error in a record is the client's, whatever its words."""
+    decision = as_object(record.get("permissionDecision")).get("decision")
+    return bool(record.get("toolDenialKind") or record.get("toolCallEnded")) or decision == "reject"
 
 
 def _is_marked_as_not_executed(record: JsonObject, use_id: str) -> bool:

@@ -73,8 +73,15 @@ def build_call(name: str, arguments: Json, line: int) -> RecordedCall:
             arguments = parse_json(arguments or "{}")
         except ValueError:
             arguments = False
-    obstacle = "" if isinstance(arguments, dict | None) else NOT_AN_OBJECT
-    return RecordedCall(name=name, arguments=as_object(arguments), line=line, obstacle=obstacle)
+    call = RecordedCall(name=name, arguments=as_object(arguments), line=line)
+    if not isinstance(arguments, dict | None):
+        call.has_lost_arguments, call.obstacle = True, NOT_AN_OBJECT
+    return call
+
+
+def mark_as_sent(call: RecordedCall) -> None:
+    """Lets a call be made again, now that the log shows that the client sent it."""
+    call.obstacle = NOT_AN_OBJECT if call.has_lost_arguments else ""
 
 
 def is_tool_result(value: Json) -> bool:
@@ -115,3 +122,13 @@ def set_result(call: RecordedCall, result: Json, *, is_error: bool = False) -> N
     else:
         fields = {"structuredContent": result}
     call.reply, call.is_rendered = {"result": {**fields, "isError": is_error}}, True
+
+
+def set_joined_text(call: RecordedCall, text: str, *, separator: str) -> None:
+    """Stores the result of a call that worked, whose text blocks a client joined with `separator`."""
+    if text:
+        set_result(call, text)
+        call.text_separator = separator
+    else:
+        # The result may have had only parts that the client does not keep.
+        call.succeeded = True
