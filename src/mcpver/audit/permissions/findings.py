@@ -125,6 +125,8 @@ def _describe_definition_change(pair: ToolPair) -> str:
 
 
 def _advise(stale: StaleRule, remedy: RuleRemedy, was_tried: bool) -> str:
+    if stale.rule.is_built_in and remedy.spelling and not was_tried:
+        return _advise_setting(remedy)
     if stale.rule.is_built_in and stale.effect == "fails-open":
         return "if that is not what you want, add a rule that asks about the tool or blocks it"
     if stale.rule.is_built_in:
@@ -136,6 +138,13 @@ def _advise(stale: StaleRule, remedy: RuleRemedy, was_tried: bool) -> str:
     if not remedy.spelling:
         return remedy.manual_reason or "if that is not what you want, narrow the rule"
     return _advise_addition(remedy, was_tried)
+
+
+def _advise_setting(remedy: RuleRemedy) -> str:
+    addition = "to keep the old decision, add " + " and under it ".join(remedy.spelling.splitlines())
+    if remedy.manual_reason:
+        return f"{addition}, by hand ({remedy.manual_reason})"
+    return f"{addition}, or run again with --fix"
 
 
 def _advise_addition(remedy: RuleRemedy, was_tried: bool) -> str:

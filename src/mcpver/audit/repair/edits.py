@@ -74,6 +74,15 @@ def add_to_ask_list(rule: PermissionRule, spellings: Sequence[str]) -> list[Inse
     return _insert_after(text, own_list.parent, own_list.entry_span.start, own_list.end, [new_list])
 
 
+def append_settings(rule: PermissionRule, settings: Sequence[str]) -> Insertion:
+    """Add settings of several lines at the end of the rule's file, each after a blank line."""
+    text = rule.file.text
+    lines = "" if text.endswith(("\r", "\n")) else "\n"
+    lines += "".join(f"\n{setting}\n" for setting in dict.fromkeys(settings))
+    line_break = _LINE_BREAK.search(text)
+    return Insertion(len(text), lines.replace("\n", line_break[0] if line_break else "\n"))
+
+
 def apply_insertions(text: str, insertions: Sequence[Insertion]) -> str:
     """Insert the texts. Those at the same offset keep their order."""
     pieces = []

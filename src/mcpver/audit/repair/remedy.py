@@ -29,8 +29,10 @@ class RuleRemedy(Struct, frozen=True):
 def find_remedy(stale: StaleRule) -> RuleRemedy:
     """Work out the remedy for a stale rule."""
     rule, pair = stale.rule, stale.pair
-    if pair is None or rule.is_built_in:
+    if pair is None:
         return RuleRemedy()
+    if rule.is_built_in:
+        return _find_setting_to_add(stale, pair)
     if rule.ask_list_key and pair.relation == "renamed" and not rule.matches(pair.old):
         # The new name came under an allow pattern. It is to be asked about, as the old name was.
         ask_list_key, is_grant = rule.ask_list_key, False
@@ -44,6 +46,16 @@ def find_remedy(stale: StaleRule) -> RuleRemedy:
         is_grant=is_grant,
         ask_list_key=ask_list_key,
         manual_reason=rule.manual_reason or _explain_manual_repair(stale, pair, is_grant),
+    )
+
+
+def _find_setting_to_add(stale: StaleRule, pair: ToolPair) -> RuleRemedy:
+    """Find the setting that keeps a restriction which the client had applied by itself."""
+    if stale.rule.spell_setting is None or stale.effect != "fails-open":
+        return RuleRemedy()
+    return RuleRemedy(
+        spelling=stale.rule.spell_setting(pair.new),
+        manual_reason=_explain_manual_repair(stale, pair, is_grant=False),
     )
 
 
@@ -63,7 +75,7 @@ def _explain_manual_repair(stale: StaleRule, pair: ToolPair, is_grant: bool) -> 
         return f"it also took over from {stale.restricted_predecessor}, which is restricted"
     if not _SAFE_NAME.fullmatch(pair.new.name):
         return "the new name is not safe to write into a rule"
-    return "it does not spell a name" if rule.spell is None else ""
+    return "" if rule.spell or rule.spell_setting else "it does not spell a name"
 
 
 def _spell_new_entry(rule: PermissionRule, old: ClientTool, new: ClientTool) -> str:

@@ -7,7 +7,14 @@ from msgspec import Struct
 
 from mcpver.audit.permissions.stale_rule import StaleRule
 from mcpver.audit.permissions.survey import AuditTarget, RuleSurvey, survey_rules
-from mcpver.audit.repair.edits import Insertion, UneditableError, add_to_ask_list, apply_insertions, copy_rule
+from mcpver.audit.repair.edits import (
+    Insertion,
+    UneditableError,
+    add_to_ask_list,
+    append_settings,
+    apply_insertions,
+    copy_rule,
+)
 from mcpver.audit.repair.remedy import RuleRemedy, find_remedy
 from mcpver.clients.files import ClientFile
 from mcpver.clients.policy import ClientTool, Decision, PermissionRule
@@ -122,6 +129,9 @@ def _collect_insertions(by_rule: list[_RuleFixes]) -> dict[ClientFile, list[Inse
     to_ask: dict[Node | None, tuple[PermissionRule, list[str]]] = {}
     for fixes in by_rule:
         rule = fixes[0].stale.rule
+        if rule.is_built_in:
+            insertions[rule.file].append(append_settings(rule, [remedy.spelling for _, remedy in fixes]))
+            continue
         rule_list = (rule.node_to_copy or rule.node).parent
         _, ask_spellings = to_ask.setdefault(rule_list, (rule, []))
         copies = []

@@ -1,4 +1,4 @@
-"""Cline and its fork Roo, which list plain tool names in the block of a server."""
+"""Cline and its fork Roo, which list plain tool names in the block of a server. Cline also has one global list."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,14 @@ from mcpver.clients.client import Client, RuleContext
 from mcpver.clients.configured_server import EDITOR_REFERENCE, ServerSpelling
 from mcpver.clients.files import ClientFile
 from mcpver.clients.policy import Decision, Policy
-from mcpver.clients.rule_builders import read_block_rules
+from mcpver.clients.rule_builders import RuleGrammar, read_block_rules
+from mcpver.clients.tool_names import spell_for_cline
 
 _EXTENSION_STORAGE = "{app}/*/User/globalStorage"
 # Older versions of Cline said alwaysAllow.
 _CLINE_LISTS = {"autoApprove": Decision.ALLOW, "alwaysAllow": Decision.ALLOW}
+_CLINE_GLOBAL_SETTINGS = r"settings/global-settings\.json"
+_CLINE_GRAMMAR = RuleGrammar(spell_for_cline)
 _ROO_LISTS = {"alwaysAllow": Decision.ALLOW, "disabledTools": Decision.DENY}
 _SERVER_SPELLING = ServerSpelling(cwd=("cwd",), reference=EDITOR_REFERENCE)
 
@@ -21,9 +24,16 @@ def _looks_like_roo(context: RuleContext, file: ClientFile) -> bool:
 
 
 def _read_cline_policies(context: RuleContext) -> Iterator[Policy]:
+    disabled = [
+        _CLINE_GRAMMAR.make_rule(context, file, name, Decision.DENY)
+        for file in context.data_files
+        if file.is_at(_CLINE_GLOBAL_SETTINGS)
+        for name in file.read_names(file.root["disabledTools"])
+    ]
+    yield Policy(disabled, Decision.ASK)
     for file in context.data_files:
         if file.location.owners or not _looks_like_roo(context, file):
-            yield Policy(read_block_rules(context, file, _CLINE_LISTS), Decision.ASK)
+            yield Policy(read_block_rules(context, file, _CLINE_LISTS), Decision.ASK, inherited=disabled)
 
 
 def _read_roo_policies(context: RuleContext) -> Iterator[Policy]:
@@ -41,9 +51,10 @@ def _read_roo_policies(context: RuleContext) -> Iterator[Policy]:
 
 CLINE = Client(
     id="cline",
-    paths=r"cline_mcp_settings\.json",
+    paths=rf"cline_mcp_settings\.json|\.cline/data/{_CLINE_GLOBAL_SETTINGS}",
     user_files=[
         "{home}/.cline/data/settings/cline_mcp_settings.json",
+        "{home}/.cline/data/settings/global-settings.json",
         f"{_EXTENSION_STORAGE}/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
     ],
     markers=["autoApprove"],

@@ -7,10 +7,12 @@ from typing import Any
 from mcpver.clients.client import Client, RuleContext
 from mcpver.clients.files import ClientFile
 from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
-from mcpver.clients.rule_builders import make_name_rule, make_server_rule, read_allowlist
+from mcpver.clients.rule_builders import make_name_rule, make_server_rule, read_allowlist, read_decision
 from mcpver.support.documents.node import Node
 
 _APPROVALS = {"always": Decision.ASK, "never": Decision.ALLOW}
+_TOOL_APPROVALS: dict[object, Decision] = {True: Decision.ASK, False: Decision.ALLOW}
+_TOOL_APPROVALS.update(_APPROVALS.items())
 _FILTER_KEYS = ("tool_filter", "toolFilter")
 _BLOCKED_KEYS = ("blocked_tool_names", "blockedToolNames")
 _ALLOWED_KEYS = ("allowed_tool_names", "allowedToolNames")
@@ -76,12 +78,12 @@ def _find_tool_filter(node: Node) -> Node:
 
 
 def _read_local_approvals(file: ClientFile, approval: Node) -> Iterator[PermissionRule]:
-    """Read `require_approval`, which maps either a word to a filter or a tool's name to a word."""
+    """Read `require_approval`, which maps a word to a filter, or a tool's name to a word or a boolean."""
     for key, value in approval.members():
-        if key.text in _APPROVALS and not value.text:
+        if (decision := read_decision(_TOOL_APPROVALS, value)) is not None:
+            yield make_name_rule(file, key, decision, None)
+        elif key.text in _APPROVALS:
             yield from _read_filter(file, value, _APPROVALS[key.text], is_named=True)
-        elif value.text in _APPROVALS:
-            yield make_name_rule(file, key, _APPROVALS[value.text], None)
 
 
 def _read_filter(
