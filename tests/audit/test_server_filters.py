@@ -114,8 +114,13 @@ def test_other_values_and_filters_that_still_work_are_no_findings(desk):
 def test_a_name_that_matches_nothing_is_dead_but_a_category_is_not(desk):
     orders = [tool("list_sales_orders", "List."), tool("get_sales_order", "Get.")]
     desk.serve(None, [FIND, REFUND_ORDER, *orders])
-    desk.write(".mcp.json", listed(env={"DISABLE_TOOLS": "cancel_trip,sales_orders,admin,find"}))
-    assert desk.stale() == [("dead", "cancel_trip")]
+    desk.write(".mcp.json", listed(env={"DISABLE_TOOLS": "cancel_trip,sales_orders,admin,find,refund"}))
+    assert desk.stale() == [("dead", "cancel_trip"), ("dead", "refund")]
+
+
+def test_names_that_stand_outside_the_entry_get_a_note(desk):
+    desk.write(".mcp.json", listed(env={"DISABLE_TOOLS": "${HIDDEN}"}))
+    assert "the deny filter at .mcp.json:1 takes names from a variable" in desk.run().stdout
 
 
 def test_a_comma_is_not_added_where_yaml_would_split_at_it(desk):

@@ -58,9 +58,9 @@ def select_servers(discovery: FileDiscovery, keys: Collection[str] = ()) -> Serv
 
 def resolve_servers(selection: ServerSelection, given: SourceSettings) -> list[ConfiguredSource]:
     """Resolve the enabled entries, and group those of one key that come to the same. The result is sorted by key."""
-    readings_by_entry: dict[Node, list[ConfiguredServer]] = {}
+    readings_by_entry: dict[tuple[str, Node], list[ConfiguredServer]] = {}
     for server in selection.enabled:
-        readings_by_entry.setdefault(server.node, []).append(server)
+        readings_by_entry.setdefault((server.key, server.node), []).append(server)
     sources_by_key: dict[str, list[ConfiguredSource]] = {}
     for readings in readings_by_entry.values():
         # Of the clients that share a file, some may not read `cwd`. The entry is still one server.

@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 from mcpver.clients.files import ClientFile, FileLocation, detect_syntax, strip_template_suffix
 from mcpver.clients.known import CLIENTS
 from mcpver.clients.locations import CLIENT_FOLDERS, ClientLocations
+from mcpver.clients.servers import select_client_files
 from mcpver.support.errors import McpverError
 from mcpver.support.text_encoding import decode_text, encoding_of
 
@@ -64,7 +65,9 @@ class FileDiscovery:
         for root in self.roots:
             locations += self._locate_client_files(root)
         for location in dict.fromkeys(locations):
-            self._load_client_file(location)
+            if file := self._read_client_file(location):
+                self.client_files.append(file)
+        self.client_files += self._read_named_files(self.client_files)
 
     def search_other_files(self, names: Collection[str], keys: Collection[str]) -> list[ClientFile]:
         """Read the other files that have one of these tool names, or that look like a client's rules.
@@ -85,7 +88,20 @@ class FileDiscovery:
                 continue
             if file := self._decode_once(self._locations.locate(Path(path)), data):
                 files.append(file)
-        return files
+        return files + self._read_named_files(files)
+
+    def _read_named_files(self, files: list[ClientFile]) -> list[ClientFile]:
+        """Read the files of rules that these name. With a PATH, only those inside it are read."""
+        named = []
+        for client in CLIENTS:
+            for file in select_client_files(client, files):
+                for path in client.find_named_files(file):
+                    is_in_scope = not self._has_paths or any(map(path.is_relative_to, self.roots))
+                    if is_in_scope and os.path.lexists(path):
+                        location = self._locations.locate(path)
+                        location.owners.add(client.id)
+                        named.append(self._read_client_file(location))
+        return [file for file in named if file]
 
     def _locate_client_files(self, path: Path) -> list[FileLocation]:
         if not os.path.lexists(path):
@@ -96,14 +112,13 @@ class FileDiscovery:
         location.is_named = True
         return [location]
 
-    def _load_client_file(self, location: FileLocation) -> None:
+    def _read_client_file(self, location: FileLocation) -> ClientFile | None:
         try:
             data = _read_file(str(location.path))
         except OSError as error:
             self._note_unreadable(location.path, error)
-            return
-        if file := self._decode_once(location, data):
-            self.client_files.append(file)
+            return None
+        return self._decode_once(location, data)
 
     def _note_unreadable(self, path: Path, error: OSError) -> None:
         self.problems.append(f"{self._locations.label(path)}: it cannot be read ({error.strerror})")

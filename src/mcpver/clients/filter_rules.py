@@ -9,14 +9,19 @@ from mcpver.clients.documents.words import WordNode, span_inside_quotes
 from mcpver.clients.filter_settings import FilterSetting, find_filter_settings
 from mcpver.clients.policy import Allowlist, ClientTool, Decision, PermissionRule, Policy
 from mcpver.clients.rule_builders import make_name_rule, matches_glob
+from mcpver.diff.renames.profile import ToolProfile
 from mcpver.schema.reading import engine
 from mcpver.support.documents.node import Node
+from mcpver.support.secrets.credentials import split_name, word_set
 from mcpver.support.secrets.launch_credentials import find_in_setting
 
 _REGEX_SYNTAX = re.compile(r"[\^(\\+]|\.\*|\$(?![{\w])")
 _SEPARATOR = re.compile(r",\s*|%2[Cc]|[;|]\s*|\s+")
 # A reference has no names to read, except in its default.
 _REFERENCE = re.compile(r"\$\{\w+:-|\$?\{[\w:./~-]*+\}|\$\w+")
+_OUTSIDE_NAMES = re.compile(r"\$\{?\w|\{(?:env|file):|\.(?:txt|json|ya?ml)$")
+# Servers let a filter name all the tools of one of these kinds, even if there is only one.
+_CATEGORIES = word_set("create read update delete write metadata connect admin search")
 _ENTRY = re.compile(r"%[\dA-Fa-f]{2}|(?P<entry>[\w*][\w*./:-]*+)")
 
 
@@ -30,7 +35,7 @@ class _Entry(NamedTuple):
 
 
 def read_filter_policies(
-    entries: Sequence[ConfiguredServer], tool_names: Collection[str]
+    entries: Sequence[ConfiguredServer], tool_names: Collection[str], notes: list[str]
 ) -> Iterator[Policy]:
     """Read the filters in the audited server's entries. `tool_names` has its old names and its new ones.
 
@@ -42,20 +47,28 @@ def read_filter_policies(
         denying: list[PermissionRule] = []
         allowing: list[PermissionRule] = []
         for setting in find_filter_settings(server.launch, server.env, server.headers):
-            reader = _FilterReader(server, setting, server.key if has_two_keys else None)
+            reader = _FilterReader(server, setting, tool_names, server.key if has_two_keys else None)
             if setting.name.is_deny:
-                denying += reader.read_rules(tool_names, None)
+                denying += reader.read_rules(None)
+                notes += reader.explain_unseen_names()
             else:
-                allowing += reader.read_rules(tool_names, allowlist)
+                allowing += reader.read_rules(allowlist)
         yield Policy(denying, Decision.UNRULED)
         yield Policy(allowing, Decision.UNRULED, [allowlist])
 
 
 class _FilterReader:
-    def __init__(self, server: ConfiguredServer, setting: FilterSetting, bound_key: str | None) -> None:
+    def __init__(
+        self,
+        server: ConfiguredServer,
+        setting: FilterSetting,
+        tool_names: Collection[str],
+        bound_key: str | None,
+    ) -> None:
         self._server = server
         self._file = server.file
         self._setting = setting
+        self._tool_names = tool_names
         self._bound_key = bound_key
         if setting.holder == "launch":
             self._string = server.launch_nodes[setting.index]
@@ -63,20 +76,28 @@ class _FilterReader:
             self._string = (server.env_node if setting.holder == "env" else server.headers_node)[setting.key]
         self._start, self._end = span_inside_quotes(self._file.text, self._string)
 
-    def read_rules(
-        self, tool_names: Collection[str], allowlist: Allowlist | None
-    ) -> Iterator[PermissionRule]:
+    def read_rules(self, allowlist: Allowlist | None) -> Iterator[PermissionRule]:
         """Make a rule of each entry that is about tools. Filters also take categories, and paths of files."""
         words = Node([], self._start, self._end, "words")
         words.parent = self._string
         for entry in _split_entries(self._setting):
             rule = self._make_rule(entry, allowlist)
             words.add(rule.node)
-            key = self._server.key
-            is_surely_in_filter = self._setting.form != "further"
-            matches_a_tool = any(rule.matches(ClientTool(key, name)) for name in tool_names)
-            if matches_a_tool or (is_surely_in_filter and _looks_like_tool_name(entry, tool_names)):
+            if self._is_about_tools(rule):
                 yield rule
+
+    def explain_unseen_names(self) -> Iterator[str]:
+        """Give a note if the filter takes names from outside the entry."""
+        if _OUTSIDE_NAMES.search(self._setting.value) and not self._setting.name.is_regex:
+            place = self._file.describe_offset(self._string.start)
+            yield f"the deny filter at {place} takes names from a variable or a file; check those by hand"
+
+    def _is_about_tools(self, rule: PermissionRule) -> bool:
+        if rule.exact_name is None:
+            return any(rule.matches(ClientTool(self._server.key, name)) for name in self._tool_names)
+        if rule.entry in self._tool_names:
+            return True
+        return self._setting.form != "further" and _looks_like_tool_name(rule.entry, self._tool_names)
 
     def _make_rule(self, entry: _Entry, allowlist: Allowlist | None) -> PermissionRule:
         span = self._locate(entry)
@@ -137,16 +158,15 @@ class _FilterReader:
         return found[0] if found else ","
 
     def _takes_one_name_per_word(self) -> bool:
-        setting, server = self._setting, self._server
+        setting = self._setting
         if setting.form == "further" or (setting.name.is_singular and setting.form != "inner"):
             return True
         if setting.form != "flag":
             return False
-        others = find_filter_settings(server.launch, {}, {})
-        is_followed = any(other.form == "further" and other.index == setting.index + 1 for other in others)
-        # Only a word like `get_order` is surely a second name, and not a folder or a subcommand.
-        has_second_name = is_followed and "_" in server.launch[setting.index + 1]
-        return has_second_name or self._repeats_flag()
+        if _SEPARATOR.search(setting.value):
+            return False
+        next_word = self._server.launch[setting.index + 1 : setting.index + 2]
+        return any(word in self._tool_names for word in next_word) or self._repeats_flag()
 
     def _repeats_flag(self) -> bool:
         setting, launch = self._setting, self._server.launch
@@ -194,12 +214,15 @@ def _split_entries(setting: FilterSetting) -> Iterator[_Entry]:
                 yield _Entry(found["entry"], offset + found.start())
 
 
-def _looks_like_tool_name(entry: _Entry, tool_names: Collection[str]) -> bool:
+def _looks_like_tool_name(text: str, tool_names: Collection[str]) -> bool:
     """Tell whether an entry that matches nothing is spelled as this server's tools are, and is no category."""
-    text = entry.text
-    if entry.is_regex or not re.fullmatch(r"[A-Za-z][\w-]*", text) or any(find_in_setting("", text)):
+    if not re.fullmatch(r"[A-Za-z][\w-]*", text) or any(find_in_setting("", text)):
         return False
-    if sum(text.removesuffix("s") in name for name in tool_names) > 1:
+    words = split_name(text)
+    similar_names = [name for name in tool_names if text.removesuffix("s") in name]
+    if len(words) == 1:
+        return len(similar_names) == 1 and text in split_name(similar_names[0]) and text not in _CATEGORIES
+    if len(similar_names) > 1 and not ToolProfile({"name": text}).action:
         return False
     styles = (r"\w_\w", r"\w-\w", r"^[a-z]+[A-Z]")
     return any(

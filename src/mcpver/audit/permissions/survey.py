@@ -83,7 +83,7 @@ def _survey_client(survey: RuleSurvey, client: Client, files: list[ClientFile], 
         launches=infer_launch_change(entries, target.old, target.new),
     )
     tool_names = {tool.name for tool in (*target.changes.old_tools, *target.changes.new_tools)}
-    all_policies = [*client.policies(context), *read_filter_policies(entries, tool_names)]
+    all_policies = [*client.policies(context), *read_filter_policies(entries, tool_names, context.notes)]
     policies = [policy for policy in all_policies if policy.rules]
     survey.rules += [rule for policy in policies for rule in policy.rules if not rule.is_built_in]
     survey.notes += context.notes
@@ -137,7 +137,7 @@ def _find_pinned_changes(
             f"{client.id} is audited as if it had no pin: it is unknown which names {place} holds"
         )
         return None
-    survey.notes.append(f"{client.id} is audited under the names that {place} holds with mcpver proxy --pin")
+    survey.notes.append(f"for {client.id}, a name that is hidden by the pin at {place} is not audited")
     return apply_pin(target.changes, first)
 
 

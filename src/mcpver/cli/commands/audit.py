@@ -80,12 +80,13 @@ def run(arguments: Namespace) -> int:
     )
     announce_installs(*filter(None, (request.old, request.new)))
     result = run_audit(request, _ask_for_key, warn, show_reading_progress)
-    for failure in result.failed_servers:
+    with_logs = [failure for failure in result.failed_servers if failure.log]
+    for failure in with_logs:
         warn_with_log(failure)
     code = show_report(build_audit_report(result, verbose=arguments.verbose), arguments)
     refuse_incomplete_audit(result)
     if arguments.format != "text":
-        told = {failure.message for failure in result.failed_servers}
+        told = {failure.message for failure in with_logs}
         warn(f"could not audit {problem}" for problem in result.problems if problem not in told)
     return code
 
