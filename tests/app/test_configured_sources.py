@@ -102,3 +102,12 @@ def test_codex_takes_headers_from_variables(desk):
 def test_an_entry_that_cannot_be_started_says_why(desk, entry, cause):
     desk.write(".vscode/mcp.json", json.dumps({"servers": {"shop": entry}}))
     assert cause in resolve().message
+
+
+def test_codex_merges_a_projects_block_with_the_users_entry(desk):
+    desk.write(
+        "~/.codex/config.toml", '[mcp_servers.shop]\ncommand = "run"\nargs = ["a"]\nenv = {A = "1", B = "1"}'
+    )
+    desk.write(".codex/config.toml", '[mcp_servers.shop]\nargs = ["b"]\nenv = {B = "2"}')
+    request = resolve()
+    assert (request.source.arguments, request.settings.env) == (("b",), {"A": "1", "B": "2"})

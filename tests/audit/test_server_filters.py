@@ -48,6 +48,7 @@ REPAIRED = [
     (".mcp.json", remote(url="http://127.0.0.1", headers={"X-MCP-Exclude-Tools": "refund«,refund_order»"})),
     (".mcp.json", remote(url=f"http://127.0.0.1/?k={SECRET}&excludeTools=refund«,refund_order»&a=b")),
     (".mcp.json", remote(url="http://127.0.0.1/?disabled_tools=find%2Crefund«%2Crefund_order»")),
+    (".codex/config.toml", '[mcp_servers.shop.env]\nDISABLE_TOOLS = "refund«,refund_order»"\n'),
     (".cursor/mcp.json", listed(env={"DISABLE_TOOLS": "refund«,refund_order»"})),
     (".gemini/settings.json", listed(env={"DISABLE_TOOLS": "$MORE,refund«,refund_order»"})),
     (

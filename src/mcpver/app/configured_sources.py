@@ -13,7 +13,7 @@ from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.clients.disabled_servers import find_disabled_entries
 from mcpver.clients.discovery import FileDiscovery, find_project_folder
 from mcpver.clients.server_variables import EntryVariables
-from mcpver.clients.servers import list_all_servers
+from mcpver.clients.servers import list_merged_servers
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source
 from mcpver.support.documents.node import Node
@@ -44,7 +44,8 @@ def select_servers(discovery: FileDiscovery, keys: Collection[str] = ()) -> Serv
     Templates and the entries of other projects count only for a key that is asked for and stands nowhere else.
     """
     workspace = _find_workspace(discovery.roots)
-    listed = [server for server in list_all_servers(discovery.client_files) if not keys or server.key in keys]
+    merged = list_merged_servers(discovery.client_files, workspace)
+    listed = [server for server in merged if not keys or server.key in keys]
     servers = [server for server in listed if _is_in_use(server, [workspace, *discovery.roots])]
     missing_keys = set(keys) - {server.key for server in servers}
     servers += [server for server in listed if server.key in missing_keys]

@@ -47,11 +47,13 @@ class ServerSpelling(Struct, frozen=True, kw_only=True):
     # The keys of the name of a variable that holds a bearer token, and of a map from headers to such names.
     bearer_variable: tuple[str, ...] = ()
     header_variables: tuple[str, ...] = ()
+    # Whether a project's block is merged with the user's entry of that key, rather than taking its place.
+    merges_entries: bool = False
     disabled_lists: tuple[DisabledList, ...] = ()
 
 
 class ConfiguredServer(Struct, frozen=True, kw_only=True):
-    """An entry in a client's list of servers. It has either a command or a URL.
+    """An entry in a client's list of servers. It has either a command or a URL, unless it is partial.
 
     Values are as written, with no variable expanded. They may be secrets, so redact them before showing them.
     """
@@ -81,6 +83,11 @@ class ConfiguredServer(Struct, frozen=True, kw_only=True):
         return find_project(self.file, self.node)
 
     @property
+    def is_partial(self) -> bool:
+        """Whether it starts nothing, and only has settings for a server that is defined elsewhere."""
+        return not (self.command or self.url)
+
+    @property
     def place(self) -> str:
         """Where it stands, as `file:line`."""
         return self.file.describe_offset((self.node.key or self.node).start)
@@ -88,7 +95,7 @@ class ConfiguredServer(Struct, frozen=True, kw_only=True):
     @property
     def launch(self) -> LaunchWords:
         """The command with its arguments, or the URL alone."""
-        return tuple(_read_scalar(self.file, node) for node in self.launch_nodes)
+        return (self.url or self.command or "", *self.arguments)
 
     def __repr__(self) -> str:
         """Leave the values out, so that no secret reaches a log or a traceback."""
@@ -97,13 +104,11 @@ class ConfiguredServer(Struct, frozen=True, kw_only=True):
 
 def read_configured_server(
     client_id: str, spelling: ServerSpelling, file: ClientFile, key: str, entry: Node
-) -> ConfiguredServer | None:
-    """Read one entry of a list of servers. Return None if it has neither a command nor a URL."""
+) -> ConfiguredServer:
+    """Read one entry of a list of servers, which may be partial."""
     url = entry.either(*spelling.url)
     launch_nodes = [url] if url.text else _find_command_nodes(entry, spelling)
     words = [_read_scalar(file, node) for node in launch_nodes]
-    if not launch_nodes[0].text:
-        return None
     # Zed once nested the path, the arguments and the environment under `command`.
     env_node = entry.either(*spelling.env) or entry["command"].either(*spelling.env)
     headers_node = entry.either(*spelling.headers)
@@ -112,7 +117,7 @@ def read_configured_server(
     return ConfiguredServer(
         client=client_id,
         key=key,
-        command=None if url.text else words[0],
+        command=None if url.text else launch_nodes[0].text or None,
         arguments=tuple(words[1:]),
         url=url.text or None,
         env=env,

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcpver.clients.client import Client
-from mcpver.clients.configured_server import ConfiguredServer, find_project, read_configured_server
+from mcpver.clients.configured_server import ConfiguredServer, find_project
 from mcpver.clients.files import ClientFile
 from mcpver.clients.known import CLIENTS
-from mcpver.clients.servers import select_client_files
+from mcpver.clients.servers import list_entries, select_client_files
 from mcpver.support.documents.node import Node
 
 
@@ -64,10 +64,6 @@ def _read_disabled_lists(client: Client, file: ClientFile) -> Iterator[_Switch]:
 
 def _read_overrides(client: Client, file: ClientFile) -> Iterator[_Switch]:
     """Read a project's blocks that only turn off a server which another file defines."""
-    for server_list in client.server_lists(file.root):
-        for key, entry in server_list.members():
-            project = find_project(file, entry)
-            if not project or not _is_off(entry):
-                continue
-            if not read_configured_server(client.id, client.server_spelling, file, key.text, entry):
-                yield _Switch(client.id, key.text, project)
+    for entry in list_entries(client, [file]):
+        if entry.is_partial and entry.project and _is_off(entry.node):
+            yield _Switch(client.id, entry.key, entry.project)

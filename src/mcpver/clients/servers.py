@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -20,6 +21,11 @@ def select_client_files(client: Client, files: Sequence[ClientFile]) -> list[Cli
 
 def list_servers(client: Client, files: Iterable[ClientFile]) -> list[ConfiguredServer]:
     """List the servers in one client's files."""
+    return [entry for entry in list_entries(client, files) if not entry.is_partial]
+
+
+def list_entries(client: Client, files: Iterable[ClientFile]) -> list[ConfiguredServer]:
+    """List the entries in one client's files, also the partial ones."""
     spelling = _add_other_spellings(client.server_spelling)
     servers = []
     for file in files:
@@ -27,8 +33,7 @@ def list_servers(client: Client, files: Iterable[ClientFile]) -> list[Configured
             continue
         for server_list in client.server_lists(file.root):
             for key, entry in server_list.members():
-                if server := read_configured_server(client.id, spelling, file, key.text, entry):
-                    servers.append(server)
+                servers.append(read_configured_server(client.id, spelling, file, key.text, entry))
     return servers
 
 
@@ -37,6 +42,40 @@ def list_all_servers(files: Sequence[ClientFile]) -> list[ConfiguredServer]:
     return [
         server for client in CLIENTS for server in list_servers(client, select_client_files(client, files))
     ]
+
+
+def list_merged_servers(files: Sequence[ClientFile], workspace: Path) -> list[ConfiguredServer]:
+    """List every client's servers, each with what its client merges into it from other files."""
+    servers = []
+    for client in CLIENTS:
+        entries = list_entries(client, select_client_files(client, files))
+        for server in entries:
+            if not server.is_partial:
+                servers.append(_merge_entries(server, entries, workspace))
+    return servers
+
+
+def _merge_entries(
+    server: ConfiguredServer, entries: list[ConfiguredServer], workspace: Path
+) -> ConfiguredServer:
+    if not server.spelling.merges_entries:
+        return server
+    merged = replace(server, env={}, headers={})
+    for entry in entries:
+        if entry.key != server.key or entry.project not in (None, server.project or workspace):
+            continue
+        is_inherited = server.project is not None and entry.project is None
+        if not (entry is server or entry.is_partial or is_inherited):
+            continue
+        merged = replace(
+            merged,
+            env=merged.env | entry.env,
+            headers=merged.headers | entry.headers,
+            cwd=entry.cwd or merged.cwd,
+        )
+        if entry.is_partial and entry.arguments and not is_inherited and server.command:
+            merged = replace(merged, arguments=entry.arguments)
+    return merged
 
 
 def _is_read_by(client: Client, file: ClientFile) -> bool:

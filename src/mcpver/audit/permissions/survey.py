@@ -23,7 +23,7 @@ from mcpver.clients.files import ClientFile, FileProblem
 from mcpver.clients.filter_rules import read_filter_policies
 from mcpver.clients.known import CLIENTS
 from mcpver.clients.policy import PermissionRule, Policy
-from mcpver.clients.servers import list_servers, select_client_files
+from mcpver.clients.servers import list_entries, list_servers, select_client_files
 
 
 class AuditTarget(Struct, frozen=True):
@@ -82,8 +82,7 @@ def _survey_client(survey: RuleSurvey, client: Client, files: list[ClientFile], 
         other_keys={server.key for server in servers} - target.keys,
         launches=infer_launch_change(entries, target.old, target.new),
     )
-    tool_names = {tool.name for tool in (*target.changes.old_tools, *target.changes.new_tools)}
-    all_policies = [*client.policies(context), *read_filter_policies(entries, tool_names, context.notes)]
+    all_policies = [*client.policies(context), *_read_server_filters(client, context, target)]
     policies = [policy for policy in all_policies if policy.rules]
     survey.rules += [rule for policy in policies for rule in policy.rules if not rule.is_built_in]
     survey.notes += context.notes
@@ -150,6 +149,16 @@ def _find_stale_rules_behind_pin(
             map(stale.rule.matches, (*unpinned.old_tools, *unpinned.new_tools))
         ):
             yield stale
+
+
+def _read_server_filters(client: Client, context: RuleContext, target: AuditTarget) -> Iterator[Policy]:
+    entries = [
+        entry
+        for entry in list_entries(client, context.files)
+        if entry.key in target.keys and target.scope.covers_entry(entry)
+    ]
+    tool_names = {tool.name for tool in (*target.changes.old_tools, *target.changes.new_tools)}
+    return read_filter_policies(entries, tool_names, context.notes)
 
 
 def _is_relevant(file: ClientFile, target: AuditTarget) -> bool:

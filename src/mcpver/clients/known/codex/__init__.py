@@ -37,6 +37,7 @@ CLIENT = Client(
         variable_keys=("env_vars", "bearer_token_env_var", "env_http_headers"),
         bearer_variable=("bearer_token_env_var",),
         header_variables=("env_http_headers",),
+        merges_entries=True,
     ),
     policies=_read_policies,
     whole_server="enabled_tools",

@@ -28,6 +28,7 @@ CLIENT = Client(
         cwd=("cwd",),
         reference=re.compile(r"\{(?:env:(?P<name>\w+)|file:(?P<file>[^{}]+))\}"),
         unset_variable_is_empty=True,
+        merges_entries=True,
     ),
     policies=_read_policies,
     whole_server="{}_*",
