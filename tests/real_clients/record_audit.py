@@ -11,6 +11,9 @@ from pathlib import Path
 from mcpver.audit import file_audit
 from mcpver.clients.policy import Decision
 
+# These have a whole policy for each way to start them, from the most general to the most specific.
+LAYERED_CLIENTS = ("codex", "opencode")
+
 decisions_file, client_id, *arguments = sys.argv[1:]
 survey_rules = file_audit.survey_rules
 
@@ -28,6 +31,9 @@ def survey_and_save(files, target, *more, **options):
 
 def select_deciding(policies):
     """Leave out a policy that another builds on. A scenario runs the script or the agent that it has."""
+    if client_id in LAYERED_CLIENTS:
+        hooks = [policy for policy in policies if policy.is_hook]
+        return hooks + [policy for policy in policies if not policy.is_hook][-1:]
     inherited = {rule for policy in policies for rule in policy.inherited}
     return [policy for policy in policies if not policy.rules or not inherited.issuperset(policy.rules)]
 
@@ -44,7 +50,7 @@ def decide(policies, tool):
     return {
         "decision": decision.name,
         "rules": [f"{rule.file.location.label}: {rule.decision.name} {rule.entry}" for rule in rules],
-        "is_restricted": any(rule.is_restriction for rule in rules),
+        "is_restricted": any(rule.is_restriction and not rule.is_built_in for rule in rules),
         "is_granted_by_name": any(not rule.is_restriction and rule.names_exactly(tool) for rule in rules),
     }
 
