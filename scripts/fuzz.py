@@ -36,7 +36,8 @@ from mcpver.audit.permissions.mentions import find_old_name_mentions
 from mcpver.audit.permissions.server_keys import find_server_keys
 from mcpver.audit.permissions.server_origin import ServerOrigin
 from mcpver.audit.permissions.survey import AuditTarget, survey_rules
-from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes
+from mcpver.audit.permissions.tool_changes import ManifestDeclarations
+from mcpver.audit.permissions.tool_pairing import find_tool_changes
 from mcpver.audit.repair.patch import render_patch
 from mcpver.audit.repair.rounds import repair_rules
 from mcpver.clients.files import ClientFile

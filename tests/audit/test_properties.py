@@ -18,7 +18,8 @@ from helpers.running import QUIET, SERVERS, installed
 from mcpver import Contract
 from mcpver.audit.permissions.server_origin import ServerOrigin
 from mcpver.audit.permissions.survey import AuditTarget, survey_rules
-from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes
+from mcpver.audit.permissions.tool_changes import ManifestDeclarations
+from mcpver.audit.permissions.tool_pairing import find_tool_changes
 from mcpver.audit.repair.rounds import repair_rules
 from mcpver.clients.client import LaunchChange, RuleContext
 from mcpver.clients.files import ClientFile, FileLocation

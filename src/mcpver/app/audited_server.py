@@ -9,7 +9,8 @@ from mcpver.app.project import Project, ProjectOptions
 from mcpver.app.publishing.served_manifest import expected_manifest
 from mcpver.audit.file_audit import AuditedServer
 from mcpver.audit.permissions.server_origin import ServerOrigin
-from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_renames
+from mcpver.audit.permissions.tool_changes import ManifestDeclarations
+from mcpver.audit.permissions.tool_renames import find_tool_renames
 from mcpver.config.manifest_file import decode_manifest, read_manifest
 from mcpver.config.tables import FILE_NAME
 from mcpver.protocol.contract import Contract

@@ -11,7 +11,8 @@ from mcpver.audit.permissions.server_keys import ChooseKey, find_server_keys, re
 from mcpver.audit.permissions.server_origin import ServerOrigin
 from mcpver.audit.permissions.server_scope import ServerScope
 from mcpver.audit.permissions.survey import AuditTarget, RuleSurvey, survey_rules
-from mcpver.audit.permissions.tool_changes import ManifestDeclarations, find_tool_changes
+from mcpver.audit.permissions.tool_changes import ManifestDeclarations
+from mcpver.audit.permissions.tool_pairing import find_tool_changes
 from mcpver.audit.repair.rounds import RepairRound, repair_rules
 from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers

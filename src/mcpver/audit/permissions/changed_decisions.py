@@ -1,12 +1,15 @@
 """Compares the decisions about each old tool and its successor, and finds the rules that cause a difference."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcpver.audit.permissions.dead_rules import DeadRuleCheck
+from mcpver.audit.permissions.likely_successors import measure_resemblance
 from mcpver.audit.permissions.stale_rule import StaleRule
 from mcpver.audit.permissions.tool_changes import ToolChanges, ToolPair
 from mcpver.clients.policy import (
+    ClientTool,
     Decision,
     PermissionRule,
     PermissionVerdict,
@@ -36,6 +39,11 @@ class _PolicyCheck:
         self._policy = policy
         self._changes = changes
         self._own_rules = set(policy.rules)
+        self._pairs_by_successor: defaultdict[ClientTool, list[ToolPair]] = defaultdict(list)
+        for pair in changes.pairs:
+            self._pairs_by_successor[pair.new].append(pair)
+        paired = {pair.old for pair in changes.pairs}
+        self._removed_tools = [tool for tool in changes.old_tools if tool not in paired]
         self.verdicts = {tool: policy.judge(tool) for tool in (*changes.old_tools, *changes.callable_tools)}
 
     def find_changed_decisions(self) -> Iterator[StaleRule]:
@@ -64,18 +72,25 @@ class _PolicyCheck:
 
     def _find_restricted_predecessor(self, pair: ToolPair) -> str:
         """Name another tool that the successor took over from, and that was treated more strictly than this one."""
-        for other in self._changes.pairs:
-            if other.new is not pair.new or other.relation == "aliased":
-                continue
-            verdict = self.verdicts[other.old]
-            if other.is_indirect:
+        for tool, is_earlier_name in self._list_possible_predecessors(pair.new):
+            verdict = self.verdicts[tool]
+            if is_earlier_name:
                 # Nobody keeps rules for every earlier name, so only a rule on that very name shows a wish.
-                is_restricted = verdict.winner is not None and verdict.winner.names_exactly(other.old)
+                is_restricted = verdict.winner is not None and verdict.winner.names_exactly(tool)
             else:
                 is_restricted = verdict.winner is not None or verdict.decision is Decision.DENY
             if is_restricted and verdict.decision < self.verdicts[pair.old].decision:
-                return other.old.name
+                return tool.name
         return ""
+
+    def _list_possible_predecessors(self, successor: ClientTool) -> Iterator[tuple[ClientTool, bool]]:
+        """Yield each tool that may have led to this one, and whether it was gone before the old version."""
+        for pair in self._pairs_by_successor[successor]:
+            if pair.relation != "aliased":
+                yield pair.old, pair.is_indirect and pair.relation != "replaced"
+        for tool in self._removed_tools:
+            if measure_resemblance(tool.name, self._changes.describe_tool(successor)) > 0:
+                yield tool, False
 
     def _assign_blame(
         self, pair: ToolPair, old: PermissionVerdict, new: PermissionVerdict

@@ -17,7 +17,8 @@ def measure_rule_breadth(survey: RuleSurvey, target: AuditTarget) -> Iterator[Ru
     """Describe each rule that matches a tool of the new version, once."""
     seen = set()
     for client, policy in survey.policies:
-        tools_by_rule = group_tools_by_rule(target.changes.new_tools, policy.find_matching_rules)
+        changes = survey.pinned_changes.get(policy, target.changes)
+        tools_by_rule = group_tools_by_rule(changes.new_tools, policy.find_matching_rules)
         for rule in policy.rules:
             place = (rule.file.location.label, rule.node.start)
             covered = tools_by_rule.get(rule)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from mcpver.audit.permissions.key_likeness import has_words_of, list_distinctive_words
 from mcpver.clients.client import LaunchChange
 from mcpver.clients.configured_server import ConfiguredServer, LaunchWords
 from mcpver.support.version import Version
 
 # The version at the end of a package's or an image's name.
 _PIN = re.compile(r"(?:@|==|:)v?(\d+\.\d+\.\d+[\w.+-]*)$")
-_GENERIC_WORDS = {"mcp", "server", "servers"}
 
 
 class ServerOrigin(Struct, frozen=True):
@@ -28,13 +28,26 @@ class ServerOrigin(Struct, frozen=True):
 
 def is_audited_server(server: ConfiguredServer, origins: Sequence[ServerOrigin]) -> bool:
     """Tell whether an entry starts the same program, or it or its package is named like the audited server."""
-    launch = _strip_proxy(server.launch)
-    unpinned = [_strip_version(word) for word in launch]
-    for origin in origins:
-        if launch == origin.launch or (origin.package and _strip_version(origin.package) in unpinned):
-            return True
-    names = {_distinctive_words(name) for origin in origins for name in origin.names} - {frozenset()}
-    return any(_distinctive_words(word) in names for word in (server.key, *unpinned))
+    if any(starts_origin(server, origin) for origin in origins):
+        return True
+    names = {list_distinctive_words(name) for origin in origins for name in origin.names} - {frozenset()}
+    return any(list_distinctive_words(word) in names for word in (server.key, *_list_unpinned_words(server)))
+
+
+def starts_origin(server: ConfiguredServer, origin: ServerOrigin) -> bool:
+    """Tell whether an entry has the command, the URL or the package that a version was read from."""
+    if _strip_proxy(server.launch) == origin.launch:
+        return True
+    return bool(origin.package) and _strip_version(origin.package) in _list_unpinned_words(server)
+
+
+def start_same_server(first: ConfiguredServer, second: ConfiguredServer) -> bool:
+    """Tell whether two entries have one command or URL, apart from a proxy and the versions of packages."""
+    # A relative path in the command may lead to another program in each project.
+    is_same_folder = first.cwd == second.cwd and (
+        None in (first.project, second.project) or first.project == second.project
+    )
+    return _list_unpinned_words(first) == _list_unpinned_words(second) and (is_same_folder or bool(first.url))
 
 
 def infer_launch_change(
@@ -75,10 +88,16 @@ def find_pinned_version(server: ConfiguredServer, new: ServerOrigin) -> Version 
     return None
 
 
-def has_words_of(name: str, key: str) -> bool:
-    """Tell whether a name has all the distinctive words of a key, as `shop-prod` has those of `shop-mcp`."""
-    key_words = _distinctive_words(key)
-    return bool(key_words) and key_words <= _distinctive_words(name)
+def read_proxy_option(launch: LaunchWords, option: str) -> str:
+    """Give the value of an option of the `mcpver proxy` in a command. Without one, give no text."""
+    if _strip_proxy(launch) == launch:
+        return ""
+    words = launch[: launch.index("--")] if "--" in launch else launch
+    for word, following in zip(words, (*words[1:], ""), strict=True):
+        name, has_value, value = word.partition("=")
+        if name == option:
+            return value if has_value else following
+    return ""
 
 
 def _replace_pinned_package(launch: LaunchWords, package: str, replacement: str) -> LaunchWords:
@@ -90,9 +109,6 @@ def _replace_pinned_package(launch: LaunchWords, package: str, replacement: str)
 
 def _explain_pinned_entry(server: ConfiguredServer, old: ServerOrigin | None, new: ServerOrigin) -> str:
     where = server.file.describe_offset(server.node.start)
-    proxy_words = server.launch[: len(server.launch) - len(_strip_proxy(server.launch))]
-    if any(word.partition("=")[0] == "--pin" for word in proxy_words):
-        return f"{where} holds its names with mcpver proxy --pin"
     pin = find_pinned_version(server, new)
     if pin and _is_outside_audit(pin, old, new):
         return f"{where} pins version {pin.text}; audit it with that version"
@@ -114,9 +130,9 @@ def _strip_proxy(launch: LaunchWords) -> LaunchWords:
     return launch[launch.index("--") + 1 :] if "--" in launch else launch[-1:]
 
 
+def _list_unpinned_words(server: ConfiguredServer) -> list[str]:
+    return [_strip_version(word) for word in _strip_proxy(server.launch)]
+
+
 def _strip_version(word: str) -> str:
     return re.sub(r"(?<=.)(@|==)[^@/]*$", "", word)
-
-
-def _distinctive_words(name: str) -> frozenset[str]:
-    return frozenset(re.findall("[a-z0-9]+", name.lower())) - _GENERIC_WORDS

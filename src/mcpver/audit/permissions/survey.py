@@ -93,7 +93,7 @@ def _survey_client(survey: RuleSurvey, client: Client, files: list[ClientFile], 
         # A command that passes its own list of servers is not bound by the pin in the client's list.
         policies = [policy for policy in policies if passes_own_server_list(policy.rules[0].file.text)]
     pinned_changes = _find_pinned_changes(survey, client, entries, target) if policies else None
-    stale = []
+    stale: list[StaleRule] = []
     for policy in policies:
         survey.policies.append((client, policy))
         if pinned_changes and not passes_own_server_list(policy.rules[0].file.text):

@@ -72,7 +72,7 @@ def _explain_manual_repair(stale: StaleRule, pair: ToolPair, is_grant: bool) -> 
     if is_grant and pair.no_grant_reason:
         return pair.no_grant_reason
     if is_grant and stale.restricted_predecessor:
-        return f"it also took over from {stale.restricted_predecessor}, which is restricted"
+        return f"it may also have taken over from {stale.restricted_predecessor}, which is restricted"
     if not _SAFE_NAME.fullmatch(pair.new.name):
         return "the new name is not safe to write into a rule"
     return "" if rule.spell or rule.spell_setting else "it does not spell a name"

@@ -15,8 +15,8 @@ AUDIT_RULES = [
         level="breaking",
         bump="none",
         reason=(
-            "A deny rule, an ask rule or a hook no longer matches its tool. The tool is now less "
-            "restricted, and the client gives no warning."
+            "A deny rule, an ask rule or a hook no longer matches its tool, or the tool's hints no longer "
+            "make the client ask. The tool is now less restricted, and the client gives no warning."
         ),
         remedy=(
             "Add a rule for the new name and keep the rule for the old name. mcpver audit --fix does this."
@@ -62,7 +62,10 @@ AUDIT_RULES = [
             "A permission rule matches no tool. It protects nothing now, and it would apply to any future "
             "tool with that name."
         ),
-        remedy="Correct the rule or delete it.",
+        remedy=(
+            "Correct the rule. If another tool took the place of its tool, add the same rule for that one. "
+            "A restriction on an old name does no harm, so keep it."
+        ),
         before={**tools("find", "refund"), "permissions": {"deny": ["mcp__shop__refund"]}},
         after=tools("find"),
     ),

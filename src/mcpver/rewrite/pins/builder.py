@@ -49,7 +49,7 @@ class Pin(NamedTuple):
 
 def build_pinned_view(manifest: Manifest, version: str) -> Pin:
     """Builds the view of an earlier release, and lists the parts of it that the migrations cannot serve."""
-    release = _find_release(manifest, version)
+    release = find_pinned_release(manifest, version)
     entries: list[ViewEntry] = []
     gaps: list[PinGap] = []
     for kind in KINDS:
@@ -65,7 +65,8 @@ def build_pinned_view(manifest: Manifest, version: str) -> Pin:
     return Pin(view, gaps)
 
 
-def _find_release(manifest: Manifest, text: str) -> str:
+def find_pinned_release(manifest: Manifest, text: str) -> str:
+    """Finds the release that the value of --pin names, or raises McpverError."""
     if not manifest.names:
         raise McpverError(
             f"{text} cannot be pinned: the manifest does not have the names of each release; "
