@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -70,6 +71,8 @@ class Client(Struct, frozen=True, kw_only=True):
     managed_paths: str = ""
     # A file at any other path is read as this client's if it has one of these words.
     markers: Sequence[str] = ()
+    # Finds the further files of rules that one of its files names.
+    find_named_files: Callable[[ClientFile], Iterable[Path]] = lambda _: ()
     # Finds the maps in a file that list servers by key.
     server_lists: Callable[[Node], Iterable[Node]] = lambda _: ()
     server_spelling: ServerSpelling = ServerSpelling()

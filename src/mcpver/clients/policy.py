@@ -123,6 +123,11 @@ class PermissionRule(Struct, kw_only=True, eq=False):
         matches = self.matches
         self.matches = lambda tool: matches(tool) and condition(tool)
 
+    def add_flaw(self, flaw: str) -> None:
+        """Make the rule match nothing, and say why."""
+        self.flaw = flaw
+        self.matches = lambda _: False
+
     def names_exactly(self, tool: ClientTool) -> bool:
         """Tell whether the rule spells this tool's name out, rather than matching it by a pattern."""
         return self.spell is not None and self.spell(tool) == self.node.text

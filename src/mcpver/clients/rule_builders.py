@@ -133,6 +133,16 @@ def make_server_rule(
     )
 
 
+def make_key_rule(file: ClientFile, node: Node, decision: Decision, **options: Any) -> PermissionRule:
+    """Make a rule from a server's key in a list of allowed or denied servers."""
+    fields: dict[str, Any] = {
+        "matches": lambda tool: tool.server == node.text,
+        "spell": lambda tool: tool.server,
+        "noun": "denied server" if decision is Decision.DENY else "allowed server",
+    }
+    return PermissionRule(file=file, node=node, decision=decision, **fields | options)
+
+
 def make_built_in_rule(
     file: ClientFile,
     node: Node,
@@ -160,11 +170,19 @@ def make_built_in_rule(
 
 
 def make_regex_hook_rule(
-    file: ClientFile, node: Node, spell: Callable[[ClientTool], str], names_audited_server: bool
+    file: ClientFile,
+    node: Node,
+    spell: Callable[[ClientTool], str],
+    names_audited_server: bool,
+    *,
+    pattern: str = "",
 ) -> PermissionRule:
-    """Make a rule from a hook's matcher that is an unanchored JavaScript regular expression."""
+    """Make a rule from a hook's matcher that is an unanchored JavaScript regular expression.
+
+    `pattern` replaces the matcher's text, for a client that alters it first.
+    """
     # The schema engine limits its own backtracking, which Python's `re` does not.
-    accepts = engine.compile_validator({"pattern": node.text})
+    accepts = engine.compile_validator({"pattern": pattern or node.text})
     return PermissionRule(
         file=file,
         node=node,

@@ -67,7 +67,12 @@ def spell_for_codex_hook(server: str, tool: str) -> str:
 
 def spell_for_copilot_rule(server: str, tool: str) -> str:
     """Give the name in Copilot CLI's --allow-tool and --deny-tool."""
-    return f"{server}({tool})"
+    return f"{server}({spell_copilot_tool_part(server, tool)})"
+
+
+def spell_copilot_tool_part(server: str, tool: str) -> str:
+    """Give a tool's name as Copilot CLI's permissions see it: what is left of it in the model's name."""
+    return spell_for_copilot_model(server, tool)[len(server) + len("-") :]
 
 
 def spell_for_copilot_model(server: str, tool: str) -> str:
