@@ -26,6 +26,7 @@ import yaml
 from clients.test_known_clients import BY_HAND, REPAIRED
 from helpers.build import compare_tools, is_true_witness, tool
 from helpers.random_schemas import edited, random_root, slots
+from helpers.client_logs import CLIENT_FORMS, open_opencode_database
 from helpers.replaying import both, replayed
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import UnknownType
@@ -47,7 +48,8 @@ from mcpver.config.reading import parse_config
 from mcpver.findings.finding import Rename
 from mcpver.protocol.event_stream import EventSplitter
 from mcpver.protocol.json_rpc import UnreadableMessage, parse_frames, read_lines
-from mcpver.replay.transcripts.calls import Transcripts
+from mcpver.replay.results.outcome import read_outcome
+from mcpver.replay.transcripts.calls import ServerHints, Transcripts
 from mcpver.support.secrets.redaction import Redactor
 from mcpver.support.toml_text import parse_toml
 
@@ -209,14 +211,33 @@ def rules(chance):
     return try_text(chance, text, check)
 
 
+def read_transcript(path):
+    with suppress(McpverError):
+        _, calls = Transcripts([str(path)]).read_with(list, ServerHints(None, ["parcels"], ["get"]))
+        for call in calls:
+            assert isinstance(call.arguments, dict)
+            read_outcome(call.reply or {}, is_rendered=call.is_rendered, separator=call.text_separator)
+
+
+def databases(chance):
+    path = Path(SCRATCH.name, "opencode.db")
+    path.unlink(missing_ok=True)
+    parts = [json.dumps(bent(chance, row["part"])) for row in CLIENT_FORMS["opencode run"]]
+    open_opencode_database(path, *parts).close()
+    data = bytearray(path.read_bytes())
+    # Most of a page is zeros, which SQLite never reads.
+    used = [offset for offset, byte in enumerate(data) if byte]
+    for offset in chance.sample(used, chance.choice([0, 1, 3, 10])):
+        data[offset] = chance.randrange(256)
+    path.write_bytes(data)
+    read_transcript(path)
+
+
 def transcripts(chance):
     def check(text):
         path = Path(SCRATCH.name, "calls.jsonl")
         path.write_bytes(text.encode())
-        with suppress(McpverError):
-            found = Transcripts([str(path)])
-            found.survey()
-            assert all(isinstance(call.arguments, dict) for call in found.calls_of("parcels"))
+        read_transcript(path)
 
     rows, indent = chance.choice(list(FORMS.values())), chance.choice([None, None, 2])
     rows = [bent(chance, row) if chance.random() < 0.4 else row for row in rows]
@@ -297,7 +318,7 @@ def config(chance):
 
 TARGETS = {
     f.__name__: f
-    for f in (events, frames, documents, rules, transcripts, results, schemas, redaction, config)
+    for f in (events, frames, documents, rules, transcripts, databases, results, schemas, redaction, config)
 }
 
 

@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 
 import pytest
+from helpers.client_logs import CLIENT_FORMS
 from helpers.replaying import failure, jsonl, line, text
 
 from mcpver import McpverError
@@ -114,6 +115,7 @@ FORMS = {
         {"type": "response.output_item.done", "item": item(1, '{"a": 1}')},
         {"type": "response.completed", "response": {"output": [item(1, '{"a": 1}'), item(2, error="no")]}},
     ],
+    **CLIENT_FORMS,
 }
 EXPECTED = [("get", {"n": 1}, [{"a": 1}]), ("get", {"n": 2}, "error")]
 SAVINGS = {

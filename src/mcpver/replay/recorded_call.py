@@ -8,6 +8,7 @@ from mcpver.support.json_value import JsonObject, as_object
 INTERACTIVE = "it needed a person or a model"
 NEVER_RAN = "it never reached the server"
 UNCONFIRMED = "the log does not show that the client let it run"
+REWRITTEN = "a hook changed its arguments"
 NOT_AN_OBJECT = "its arguments are not an object"
 
 

@@ -3,7 +3,7 @@
 import re
 
 from mcpver.clients.tool_names import split_mcp_name
-from mcpver.replay.recorded_call import NEVER_RAN
+from mcpver.replay.recorded_call import NEVER_RAN, REWRITTEN
 from mcpver.replay.transcripts.formats.reader import (
     TranscriptReader,
     build_call,
@@ -11,7 +11,7 @@ from mcpver.replay.transcripts.formats.reader import (
     set_result,
 )
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE, looks_like_a_call
-from mcpver.support.json_value import Json, JsonObject, as_object, as_text
+from mcpver.support.json_value import Json, JsonObject, as_list, as_object, as_text
 
 _SESSION_KEYS = frozenset({"sessionId", "session_id", "uuid"})
 _RECORD_KEYS = _SESSION_KEYS | {"type", "role"}
@@ -78,13 +78,20 @@ class ClaudeCodeReader(TranscriptReader):
         if is_error and (_is_marked_as_refused(record) or _REFUSED.match(text)):
             return
         mark_as_sent(call)
-        was_rewritten = not is_error and any(
-            _REWRITTEN_BLOCK.match(as_text(part.get("text"))) for part in blocks
-        )
-        if was_rewritten or _NOT_KEPT.search(text[:500] + text[-1000:]) or not (blocks or is_error):
-            call.succeeded = True
+        editors = as_list(as_object(record.get("executedInput")).get("sources"))
+        if any("hook" in as_text(editor) for editor in editors):
+            call.obstacle = REWRITTEN
+        elif record.get("mcpOutputReplaced") or not (is_error or _is_whole(blocks, text)):
+            call.succeeded = not is_error
         else:
             set_result(call, blocks, is_error=is_error)
+
+
+def _is_whole(blocks: list[JsonObject], text: str) -> bool:
+    """Whether a result is what the server gave, and Claude Code has not cut it or reworded its blocks."""
+    if not blocks or _NOT_KEPT.search(text[:500] + text[-1000:]):
+        return False
+    return not any(_REWRITTEN_BLOCK.match(as_text(block.get("text"))) for block in blocks)
 
 
 def _is_bookkeeping(record: JsonObject) -> bool:

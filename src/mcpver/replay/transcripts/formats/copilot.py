@@ -53,20 +53,21 @@ class CopilotReader(TranscriptReader):
 
 
 def _set_outcome(call: RecordedCall, completion: JsonObject) -> None:
-    details = as_object(as_object(completion.get("toolTelemetry")).get("properties"))
     if completion.get("success") is True:
         mark_as_sent(call)
-        _set_success(call, as_object(completion.get("result")), details)
+        _set_success(call, as_object(completion.get("result")))
     else:
+        details = as_object(as_object(completion.get("toolTelemetry")).get("properties"))
         _set_failure(call, as_object(completion.get("error")), details)
 
 
-def _set_success(call: RecordedCall, result: JsonObject, details: JsonObject) -> None:
+def _set_success(call: RecordedCall, result: JsonObject) -> None:
     text = as_text(result.get("content"))
     if result.get("structuredContent") is not None:
         # The text has a copy of it mixed in, so only this part is as the server gave it.
         call.reply, call.is_rendered = {"result": {"structuredContent": result["structuredContent"]}}, True
-    elif details.get("largeOutputWrittenToFile") or _CUT.search(text):
+    elif result.get("detailedContent", text) != text or _CUT.search(text):
+        # The text for the screen differs when a hook or a limit has changed the text for the model.
         call.succeeded = True
     else:
         set_joined_text(call, text, separator="")

@@ -2,7 +2,7 @@
 
 import re
 
-from mcpver.replay.recorded_call import NEVER_RAN, UNCONFIRMED, RecordedCall
+from mcpver.replay.recorded_call import NEVER_RAN, REWRITTEN, UNCONFIRMED, RecordedCall
 from mcpver.replay.transcripts.formats.client_errors import set_client_error
 from mcpver.replay.transcripts.formats.reader import (
     TranscriptReader,
@@ -97,8 +97,7 @@ def _find_response(parts: Json) -> JsonObject:
 def _set_output(call: RecordedCall, output: str, displayed: Json) -> None:
     *wrapped, rest = output.split(_CLOSING)
     if _INPUT_REWRITTEN in rest:
-        # A hook let the call run only with other arguments.
-        call.obstacle = UNCONFIRMED
+        call.obstacle = REWRITTEN
         return
     mark_as_sent(call)
     texts = _unwrap_texts(wrapped, rest.partition(_HOOK_CONTEXT)[0])
