@@ -25,8 +25,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import yaml
 from clients.test_known_clients import BY_HAND, REPAIRED
 from helpers.build import compare_tools, is_true_witness, tool
-from helpers.random_schemas import edited, random_root, slots
 from helpers.client_logs import CLIENT_FORMS, open_opencode_database
+from helpers.random_schemas import edited, random_root, slots
 from helpers.replaying import both, replayed
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import UnknownType
