@@ -12,7 +12,7 @@ from mcpver.audit import file_audit
 from mcpver.clients.policy import Decision
 
 # These have a whole policy for each way to start them, from the most general to the most specific.
-LAYERED_CLIENTS = ("codex", "opencode")
+LAYERED_CLIENTS = ("codex", "gemini-cli", "opencode")
 
 decisions_file, client_id, *arguments = sys.argv[1:]
 survey_rules = file_audit.survey_rules

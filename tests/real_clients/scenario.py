@@ -79,6 +79,15 @@ def generate_tools(random, count):
     return tools
 
 
+def choose_hints(random, tool):
+    """Give a tool hints. They change only together with its name, so that one run can serve both versions."""
+    choices = ({}, {}, {}, {"readOnlyHint": True}, {"readOnlyHint": False, "destructiveHint": True})
+    old_hints = new_hints = random.choice(choices)
+    if tool.old_name != tool.new_name and random.random() < 0.3:
+        new_hints = random.choice(choices)
+    return ToolVersions(tool.old | {"annotations": old_hints}, tool.new | {"annotations": new_hints})
+
+
 def choose_glob(random, name):
     """Make a pattern that matches a name, and perhaps a few others."""
     cut = random.randint(min(5, len(name) - 1), min(len(name) - 1, 12))
