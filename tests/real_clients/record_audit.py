@@ -34,6 +34,7 @@ def select_deciding(policies):
     if client_id in LAYERED_CLIENTS:
         hooks = [policy for policy in policies if policy.is_hook]
         return hooks + [policy for policy in policies if not policy.is_hook][-1:]
+    policies = [policy for policy in policies if not policy.voided_by]
     inherited = {rule for policy in policies for rule in policy.inherited}
     return [policy for policy in policies if not policy.rules or not inherited.issuperset(policy.rules)]
 

@@ -75,6 +75,8 @@ class Client(Struct, frozen=True, kw_only=True):
     find_named_files: Callable[[ClientFile], Iterable[Path]] = lambda _: ()
     # Finds the maps in a file that list servers by key.
     server_lists: Callable[[Node], Iterable[Node]] = lambda _: ()
+    # A regular expression for the paths whose servers do not count as configured, such as copies of plugins.
+    unlisted_paths: str = ""
     server_spelling: ServerSpelling = ServerSpelling()
     # Its first group takes the server's key out of a rule that names one.
     key_in_rule: re.Pattern[str] | None = None

@@ -94,6 +94,8 @@ class PermissionRule(Struct, kw_only=True, eq=False):
     is_built_in: bool = False
     # For a built-in rule: gives the lines that, at the end of its file, keep its decision for one tool.
     spell_setting: Callable[[ClientTool], str] | None = None
+    # Set if it applies only to the calls whose arguments meet this condition, as it is written.
+    argument_condition: str = ""
     # Why it can match nothing at all.
     flaw: str = ""
     # Why a person must repair it.
@@ -141,6 +143,16 @@ class PermissionVerdict(Struct, frozen=True):
     winner: PermissionRule | None
 
 
+class VoidingMistake(NamedTuple):
+    """A mistake for which a client ignores all the settings around it."""
+
+    file: ClientFile
+    node: Node
+    # The setting that is wrong, and what is wrong with it.
+    setting: str
+    cause: str
+
+
 class Policy(Struct, frozen=True, eq=False, dict=True):
     """All the rules that decide in one setting, such as a project, a subagent, a workflow's step or a hook."""
 
@@ -152,6 +164,8 @@ class Policy(Struct, frozen=True, eq=False, dict=True):
     inherited: Sequence[PermissionRule] = ()
     # Its rules only say whether a hook runs.
     is_hook: bool = False
+    # If this is set, the policy is not in force. It is what the rules would do without the mistake.
+    voided_by: VoidingMistake | None = None
 
     def judge(self, tool: ClientTool) -> PermissionVerdict:
         """Decide about a tool as the client would."""

@@ -29,7 +29,7 @@ def list_entries(client: Client, files: Iterable[ClientFile]) -> list[Configured
     spelling = _add_other_spellings(client.server_spelling)
     servers = []
     for file in files:
-        if file.is_code:
+        if file.is_code or (client.unlisted_paths and file.is_at(client.unlisted_paths)):
             continue
         for server_list in client.server_lists(file.root):
             for key, entry in server_list.members():

@@ -146,7 +146,7 @@ def spell_allow_rules(server: str, globs: Sequence[str]) -> dict[str, list[str]]
 def build_prefix_pattern(keys: Sequence[str]) -> str:
     """Build a regular expression for what clients join to the front of a tool's name with underscores."""
     any_key = "|".join(re.escape(sanitize_name(key)) for key in keys)
-    return f"(?:mcp__?(?:plugin_[^_]+_|claude_ai_)?)?(?i:{any_key})__?"
+    return f"(?:mcp__?(?:plugin_[A-Za-z0-9_-]{{1,64}}_|claude_ai_)?)?(?i:{any_key})__?"
 
 
 def _sanitize_glob(glob: str) -> str:

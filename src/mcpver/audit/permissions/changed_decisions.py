@@ -8,6 +8,7 @@ from mcpver.audit.permissions.dead_rules import DeadRuleCheck
 from mcpver.audit.permissions.likely_successors import measure_resemblance
 from mcpver.audit.permissions.stale_rule import StaleRule
 from mcpver.audit.permissions.tool_changes import ToolChanges, ToolPair
+from mcpver.audit.permissions.voided_policies import find_voided_rules
 from mcpver.clients.policy import (
     ClientTool,
     Decision,
@@ -30,7 +31,8 @@ def find_stale_rules(client: str, policy: Policy, changes: ToolChanges) -> list[
     check = _PolicyCheck(client, policy, changes)
     changed = list(check.find_changed_decisions())
     dead = DeadRuleCheck(client, policy, changes, check.verdicts).find_dead_rules(changed)
-    return [*changed, *check.find_rules_allowing_added_tools(), *dead]
+    voided = find_voided_rules(client, policy, check.verdicts.values())
+    return [*voided, *changed, *check.find_rules_allowing_added_tools(), *dead]
 
 
 class _PolicyCheck:

@@ -1,7 +1,8 @@
-"""Claude Code's grammar for a permission rule."""
+"""Claude Code's grammar for a permission rule, which differs with the place where the rule stands."""
 
 import re
 from collections.abc import Iterable
+from enum import Enum, auto
 
 from mcpver.clients.client import RuleContext
 from mcpver.clients.files import ClientFile
@@ -10,18 +11,33 @@ from mcpver.clients.rule_builders import RuleGrammar
 from mcpver.clients.tool_names import CLAUDE_PREFIX, sanitize_name, spell_for_claude
 from mcpver.support.documents.node import Node
 
-# The name of a server that comes from a plugin or from a claude.ai connector.
-_PREFIXED_SERVER = re.compile(r"mcp__((?:plugin|claude_ai)_[\w-]{1,200}?)(?=__|[^\w-]|$)")
+_ONE_TOOL = re.compile(r"mcp__[^*]+?__[^*]+")
+_WHOLE_SERVER_GLOB = re.compile(r"mcp__[^*]+__\*")
+_ARGUMENT_CONDITION = re.compile(r"\(\s*[\w.-]+\s*:\s*\S.*\)", re.DOTALL)
+_NO_CONDITION = ("", "()", "(*)")
+
+
+class RulePlace(Enum):
+    """Where a rule stands."""
+
+    SETTINGS = auto()
+    # A command's flag, an option of the Agent SDK, or a skill's frontmatter.
+    FLAG = auto()
+    SUBAGENT = auto()
+    HOOK_CONDITION = auto()
 
 
 class ClaudeGrammar:
     """Reads rules for one of the names that the server goes by."""
 
-    def __init__(self, context: RuleContext, prefixed_name: str = "") -> None:
+    def __init__(
+        self, context: RuleContext, prefixed_name: str = "", *, is_only_prefixed: bool = False
+    ) -> None:
         """With a `prefixed_name`, rules use that in place of the server's key."""
         self.context = context
         self._prefixed_name = prefixed_name
-        self._grammar = RuleGrammar(self._spell_name, "*", lambda key: [self.spell_server(key)])
+        self._is_only_prefixed = is_only_prefixed
+        self._grammar = RuleGrammar(self._spell_name, "*", self._list_server_names)
 
     def spell(self, tool: ClientTool) -> str:
         """Give the rule that names just this tool."""
@@ -36,58 +52,94 @@ class ClaudeGrammar:
         file: ClientFile,
         nodes: Iterable[Node],
         decision: Decision,
+        place: RulePlace,
         allowlist: Allowlist | None = None,
-        *,
-        takes_arguments: bool = False,
     ) -> list[PermissionRule]:
         """Make a rule of each string that can match an MCP tool."""
         return [
-            self._make_rule(file, node, decision, allowlist, takes_arguments)
+            self._make_rule(file, node, decision, place, allowlist)
             for node in nodes
             if node.text.startswith(("mcp", "*"))
         ]
 
+    def explain_missing_prefix(self, file: ClientFile, text: str) -> str:
+        """Give the flaw of a rule that has the bare key of a plugin's server, unless the right form is there too."""
+        if not self._is_only_prefixed:
+            return ""
+        plain, prefixed = CLAUDE_PREFIX + sanitize_name(self.context.key), self.spell_server(self.context.key)
+        if not re.search(rf"{re.escape(plain)}(__|[^\w-]|$)", text):
+            return ""
+        if prefixed in text or text.replace(plain, prefixed) in file.text:
+            return ""
+        return f"the server comes from a plugin, so Claude Code calls it {prefixed}"
+
     def _spell_name(self, key: str, name: str) -> str:
         return spell_for_claude(self._prefixed_name or key, name)
 
+    def _list_server_names(self, key: str) -> list[str]:
+        """Claude Code takes a server's name to end at the first `__`, even if its key goes on."""
+        name = self.spell_server(key).removeprefix(CLAUDE_PREFIX)
+        return [CLAUDE_PREFIX + name, CLAUDE_PREFIX + name.partition("__")[0]]
+
     def _make_rule(
-        self,
-        file: ClientFile,
-        node: Node,
-        decision: Decision,
-        allowlist: Allowlist | None,
-        takes_arguments: bool,
+        self, file: ClientFile, node: Node, decision: Decision, place: RulePlace, allowlist: Allowlist | None
     ) -> PermissionRule:
-        name, parenthesis, arguments = node.text.partition("(")
+        name = node.text.partition("(")[0]
+        parentheses = node.text.removeprefix(name)
         name_rule = self._grammar.make_rule(self.context, file, Node(name, node.start, node.end), decision)
         names_audited_server = name_rule.names_audited_server
-        is_allow_glob = decision is Decision.ALLOW and not allowlist and "*" in name
-        flaw = ""
-        if parenthesis and not takes_arguments:
-            flaw = "Claude Code skips an MCP rule with parentheses here"
-        elif is_allow_glob and not re.match(r"mcp__[^*]+__", name):
-            flaw = "Claude Code skips an allow glob that does not start with mcp__SERVER__"
+        if place is RulePlace.SUBAGENT:
+            flaw = _find_subagent_flaw(name, parentheses, decision)
+        elif place is RulePlace.HOOK_CONDITION:
+            flaw = _find_hook_condition_flaw(name, parentheses, self._list_server_names(self.context.key))
+        else:
+            flaw = _find_permission_flaw(name, parentheses, decision, place)
+        if flaw and "*" in name:
             # A glob that would also cover built-in tools is not about this server.
             prefix = self._spell_name(self.context.key, "")
-            names_audited_server = name.startswith("mcp") and prefix.startswith(name.partition("*")[0])
+            names_audited_server |= name.startswith("mcp") and prefix.startswith(name.partition("*")[0])
+        if missing_prefix := self.explain_missing_prefix(file, node.text):
+            flaw, names_audited_server = missing_prefix, True
+        # A subagent's lists take no notice of what is in the parentheses.
+        has_condition = not flaw and parentheses not in _NO_CONDITION and place is not RulePlace.SUBAGENT
         return PermissionRule(
             file=file,
             node=node,
             decision=decision,
             matches=name_rule.matches,
             exact_name=name_rule.exact_name,
-            spell=lambda tool: self.spell(tool) + parenthesis + arguments,
+            spell=lambda tool: self.spell(tool) + parentheses,
             allowlist=allowlist,
             names_audited_server=names_audited_server,
             flaw=flaw,
-            manual_reason="its arguments may have new names" if parenthesis else "",
+            argument_condition=parentheses if has_condition else "",
+            manual_reason="its arguments may have new names" if has_condition else "",
         )
 
 
-def find_grammars(context: RuleContext) -> list[ClaudeGrammar]:
-    """Give a grammar for the server's key, and one for each plugin or connector that the files know it from."""
-    own_name = re.compile(rf"(plugin_[^_]+|claude_ai)_{re.escape(sanitize_name(context.key).lower())}")
-    found = {name for file in context.files for name in _PREFIXED_SERVER.findall(file.text)}
-    found -= {sanitize_name(key) for key in context.keys}
-    prefixed_names = sorted(name for name in found if own_name.fullmatch(name.lower()))
-    return [ClaudeGrammar(context), *(ClaudeGrammar(context, name) for name in prefixed_names)]
+def _find_permission_flaw(name: str, parentheses: str, decision: Decision, place: RulePlace) -> str:
+    if parentheses and not (place is RulePlace.FLAG and parentheses in _NO_CONDITION):
+        if decision is Decision.ALLOW or not _ONE_TOOL.fullmatch(name):
+            return "Claude Code takes parentheses only in a deny or ask rule on one MCP tool"
+        if not _ARGUMENT_CONDITION.fullmatch(parentheses):
+            return "Claude Code skips an MCP rule whose parentheses are not of the form (parameter:value)"
+    if decision is Decision.ALLOW and "*" in name and not re.match(r"mcp__[^*]+__", name):
+        return "Claude Code skips an allow glob that does not start with mcp__SERVER__"
+    return ""
+
+
+def _find_subagent_flaw(name: str, parentheses: str, decision: Decision) -> str:
+    if parentheses and not parentheses.endswith(")"):
+        return "its parenthesis is not closed"
+    glob_for_all = "*" if decision is Decision.ALLOW else "mcp__*"
+    if "*" in name and name != glob_for_all and not _WHOLE_SERVER_GLOB.fullmatch(name):
+        return (
+            f"in this list of a subagent, Claude Code takes no glob except mcp__SERVER__* and {glob_for_all}"
+        )
+    return ""
+
+
+def _find_hook_condition_flaw(name: str, parentheses: str, server_names: list[str]) -> str:
+    if "*" in name or name in server_names or parentheses not in _NO_CONDITION:
+        return "in a hook's `if`, Claude Code matches an MCP tool only by its whole name, with no arguments"
+    return ""

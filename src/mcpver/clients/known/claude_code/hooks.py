@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 from mcpver.clients.documents.words import read_entries
 from mcpver.clients.files import ClientFile
-from mcpver.clients.known.claude_code.grammar import ClaudeGrammar
-from mcpver.clients.known.claude_code.permissions import read_step_settings
+from mcpver.clients.known.claude_code.grammar import ClaudeGrammar, RulePlace
+from mcpver.clients.known.claude_code.settings import Settings
 from mcpver.clients.policy import Decision, PermissionRule, Policy
 from mcpver.clients.rule_builders import make_name_rule, make_regex_hook_rule
 from mcpver.clients.tool_names import CLAUDE_PREFIX
@@ -22,27 +22,50 @@ _LIST_OF_NAMES = re.compile(r"[\w ,|-]+", re.ASCII)
 _RulesByHandler: TypeAlias = defaultdict[tuple[str, ...], list[PermissionRule]]
 
 
-def read_hook_policies(grammar: ClaudeGrammar) -> Iterator[Policy]:
+def read_hook_policies(grammar: ClaudeGrammar, all_settings: list[Settings]) -> Iterator[Policy]:
     """Read a policy for each handler, with all the matchers that lead to it."""
     by_handler: _RulesByHandler = defaultdict(list)
-    for file in grammar.context.data_files:
-        for hooks in _find_hook_settings(file):
-            for event, groups in hooks.members():
-                for group in groups.items():
-                    _add_hook_group(by_handler, grammar, file, event.text, group)
+    for file, root in all_settings:
+        for event, groups in root["hooks"].members():
+            for group in groups.items():
+                _add_hook_group(by_handler, grammar, file, event.text, group)
+    yield from _make_policies(by_handler)
+
+
+def read_sdk_hook_policies(grammar: ClaudeGrammar) -> Iterator[Policy]:
+    """Read a policy for each callback that a program gives to the Agent SDK."""
+    by_handler: _RulesByHandler = defaultdict(list)
     for file in grammar.context.files:
         if file.is_code:
             _add_sdk_hooks(by_handler, grammar, file)
+    yield from _make_policies(by_handler)
+
+
+def drop_disabled_hooks(all_settings: list[Settings]) -> list[Settings]:
+    """Leave out the settings whose hooks an administrator, the user or their own project has turned off."""
+    switches: dict[str, bool] = {}
+    is_managed_only = False
+    for file, root in all_settings:
+        level = file.location.level
+        is_managed_only |= level == "managed" and root["allowManagedHooksOnly"].value is True
+        if isinstance(switch := root["disableAllHooks"].value, bool):
+            switches[file.location.project if level == "project" else level] = switch
+    if switches.get("managed"):
+        return []
+
+    def is_enabled(file: ClientFile) -> bool:
+        if file.location.level == "managed":
+            return True
+        # A hook of the user's still runs in the projects that do not turn it off.
+        return not is_managed_only and not switches.get(file.location.project, switches.get("user"))
+
+    return [settings for settings in all_settings if is_enabled(settings.file)]
+
+
+def _make_policies(by_handler: _RulesByHandler) -> Iterator[Policy]:
     for rules in by_handler.values():
         if rules:
             yield Policy(list(dict.fromkeys(rules)), Decision.ALLOW, is_hook=True)
-
-
-def _find_hook_settings(file: ClientFile) -> Iterator[Node]:
-    yield file.root["hooks"]
-    if file.syntax == "yaml":
-        for step in file.root.walk():
-            yield read_step_settings(file, step)["hooks"]
 
 
 def _add_hook_group(
@@ -53,9 +76,17 @@ def _add_hook_group(
     scope = file.location.project if file.syntax == "json" else file.location.label
     for handler in group["hooks"].items() or [group]:
         action = [handler[key].text for key in ("command", "url", "prompt", "tool")]
-        by_handler[(scope, event, *action)] += matcher_rules
-        by_handler[(scope, "if", event, *action)] += _read_condition(grammar, file, handler)
         by_handler[(scope, "calls", event)] += _read_called_tool(grammar, file, handler)
+        if not handler["if"].text:
+            by_handler[(scope, event, *action)] += matcher_rules
+            continue
+        # The hook runs only if both match. Where both spell the same name out, each needs the new one.
+        for condition in _read_condition(grammar, file, handler):
+            twins = [rule for rule in matcher_rules if rule.entry == condition.entry and not condition.flaw]
+            by_handler[(scope, "matcher", event, *action)] += twins
+            if group["matcher"].text and not twins:
+                condition.add_condition(lambda tool: any(rule.matches(tool) for rule in matcher_rules))
+            by_handler[(scope, "if", event, *action)].append(condition)
 
 
 def _add_sdk_hooks(by_handler: _RulesByHandler, grammar: ClaudeGrammar, file: ClientFile) -> None:
@@ -81,13 +112,18 @@ def _read_matcher(grammar: ClaudeGrammar, file: ClientFile, matcher: Node) -> li
         ]
         return [_make_exact_matcher_rule(grammar, file, name, servers) for name in names]
     names_server = any(re.search(rf"{re.escape(server)}(__|[^\w-]|$)", matcher.text) for server in servers)
-    return [make_regex_hook_rule(file, matcher, grammar.spell, names_server)]
+    rule = make_regex_hook_rule(file, matcher, grammar.spell, names_server)
+    # This is no flaw, because another part of the expression may still match.
+    if grammar.explain_missing_prefix(file, matcher.text):
+        rule.names_audited_server = True
+    return [rule]
 
 
 def _make_exact_matcher_rule(
     grammar: ClaudeGrammar, file: ClientFile, name: Node, servers: list[str]
 ) -> PermissionRule:
-    flaw = ""
+    flaw = grammar.explain_missing_prefix(file, name.text)
+    names_server = bool(flaw) or any(f"{name.text}__".startswith(f"{server}__") for server in servers)
     if name.text in servers:
         flaw = f"a matcher is a whole tool name; for the server, write {name.text}__.*"
     return PermissionRule(
@@ -96,7 +132,7 @@ def _make_exact_matcher_rule(
         decision=Decision.ASK,
         matches=lambda tool: grammar.spell(tool) == name.text,
         spell=grammar.spell,
-        names_audited_server=any(f"{name.text}__".startswith(f"{server}__") for server in servers),
+        names_audited_server=names_server,
         flaw=flaw,
         noun="hook",
     )
@@ -104,7 +140,7 @@ def _make_exact_matcher_rule(
 
 def _read_condition(grammar: ClaudeGrammar, file: ClientFile, handler: Node) -> list[PermissionRule]:
     """Read a handler's `if`. It holds only one rule, so a repair copies the whole handler."""
-    rules = grammar.make_rules(file, [handler["if"]], Decision.ASK, takes_arguments=True)
+    rules = grammar.make_rules(file, [handler["if"]], Decision.ASK, RulePlace.HOOK_CONDITION)
     for rule in rules:
         rule.node_to_copy = handler
         rule.noun = "hook"

@@ -1,175 +1,82 @@
-"""Claude Code's permission rules, in settings, subagents, skills, workflows, commands and programs."""
+"""Claude Code's permission rules in settings, and the policies that they form with the rules added to them."""
 
-import re
 from collections.abc import Iterator
 
-from mcpver.clients.client import RuleContext
-from mcpver.clients.configured_server import passes_own_server_list
-from mcpver.clients.documents.words import read_entries, read_flag_values, span_inside_quotes
-from mcpver.clients.files import ClientFile, FileProblem, group_merged_files, select_shared_files
-from mcpver.clients.known.claude_code.grammar import ClaudeGrammar
-from mcpver.clients.policy import Allowlist, Decision, PermissionRule, Policy
-from mcpver.clients.rule_builders import DECISION_WORDS
-from mcpver.clients.tool_names import CLAUDE_PREFIX
-from mcpver.support.documents.node import NOTHING, Node
+from msgspec.structs import replace
 
-# Without a mode, or in `auto`, a classifier may approve.
-_MODES = {
-    "default": Decision.ASK,
-    "acceptEdits": Decision.ASK,
-    "plan": Decision.ASK,
-    "bypassPermissions": Decision.ALLOW,
-    "dontAsk": Decision.DENY,
-}
-_OPTION_NAMES = {
-    Decision.ALLOW: ("allowed-tools", "allowedTools", "allowed_tools"),
-    Decision.DENY: ("disallowed-tools", "disallowedTools", "disallowed_tools"),
-}
-_INLINE_SETTINGS = re.compile(r"--settings[= ]\s*'\s*\{")
+from mcpver.clients.files import ClientFile, group_merged_files, select_shared_files
+from mcpver.clients.known.claude_code.added_rules import AddedRuleReader
+from mcpver.clients.known.claude_code.definitions import make_definition_rules
+from mcpver.clients.known.claude_code.grammar import ClaudeGrammar
+from mcpver.clients.known.claude_code.server_names import find_entries
+from mcpver.clients.known.claude_code.setting_rules import MODES, read_permissions
+from mcpver.clients.known.claude_code.settings import find_passed_files
+from mcpver.clients.policy import Decision, PermissionRule, Policy
 
 
 def read_permission_policies(grammar: ClaudeGrammar, settings_files: list[ClientFile]) -> Iterator[Policy]:
     """Read a policy for each project's settings, and one for everything that adds rules to those."""
+    context = grammar.context
+    is_locked = _is_locked(settings_files)
+    dropped = find_passed_files(context.files) if is_locked else set()
     by_project: dict[str, Policy] = {}
-    for files in group_merged_files(settings_files):
+    for files in group_merged_files([file for file in settings_files if file not in dropped]):
         projects = [file.location.project for file in files if file.location.level == "project"]
         by_project[projects[0] if projects else ""] = _read_settings(grammar, files)
-    _require_strict_json(grammar.context, list(by_project.values()))
-    yield from by_project.values()
-    shared = _read_settings(grammar, select_shared_files(settings_files))
-    for file in grammar.context.files:
+    for policy in by_project.values():
+        yield from split_by_arguments(policy)
+    shared = by_project.get("") or _read_settings(grammar, select_shared_files(settings_files))
+    for file in context.files:
         if file.location.stands_alone:
             settings = Policy([], Decision.UNRULED)
         else:
             settings = by_project.get(file.location.project, shared)
-        yield from _read_added_policies(grammar, file, settings)
+        for policy in AddedRuleReader(grammar, file, settings, is_locked=is_locked).read_policies():
+            yield from split_by_arguments(_add_definition_rules(policy, []))
 
 
-def read_step_settings(file: ClientFile, step: Node) -> Node:
-    """Read the settings that a workflow's step passes to Claude Code as JSON."""
-    settings = step["with"]["settings"]
-    if settings.text and "claude" in step["uses"].text:
-        return file.read_embedded_json(settings.start, settings.end)
-    return NOTHING
+def split_by_arguments(policy: Policy) -> Iterator[Policy]:
+    """Give a policy for calls in general, and one for the calls that meet each condition on arguments.
+
+    In a single policy, a deny on some calls of a tool would pass for a deny on all of them.
+    """
+    by_condition: dict[str, list[PermissionRule]] = {"": []}
+    for rule in policy.rules:
+        by_condition.setdefault(rule.argument_condition, []).append(rule)
+    for condition, rules in by_condition.items():
+        inherited = [rule for rule in policy.inherited if rule.argument_condition in ("", condition)]
+        if condition:
+            inherited += by_condition[""]
+        yield replace(policy, rules=rules, inherited=inherited)
+
+
+def _is_locked(files: list[ClientFile]) -> bool:
+    managed = [file for file in files if file.location.level == "managed"]
+    return any(file.root["allowManagedPermissionRulesOnly"].value is True for file in managed)
 
 
 def _read_settings(grammar: ClaudeGrammar, files: list[ClientFile]) -> Policy:
-    managed = [file for file in files if file.location.level == "managed"]
-    is_locked = any(file.root["allowManagedPermissionRulesOnly"].value is True for file in managed)
+    is_locked = _is_locked(files)
     rules = []
-    for file in managed if is_locked else files:
-        rules += _read_permissions(grammar, file, file.root)
-    mode = ""
+    fallback = Decision.UNRULED
     for file in files:
-        # Versions before 2.0.8 saved approvals here.
-        for _, project in file.root["projects"].members():
-            rules += grammar.make_rules(file, project["allowedTools"].strings(), Decision.ALLOW)
-        mode = file.root["permissions"]["defaultMode"].text or mode
-    for rule in rules:
-        if not rule.manual_reason and rule.file.is_at(r"\.claude\.json"):
-            rule.manual_reason = "it is the application's own state"
-    return Policy(rules, _MODES.get(mode, Decision.UNRULED))
+        level = file.location.level
+        if level == "managed" or not is_locked:
+            rules += read_permissions(grammar, file, file.root)
+        mode = file.root["permissions"]["defaultMode"].text
+        # A project cannot switch the prompts off.
+        is_refused = mode == "bypassPermissions" and level == "project" and not file.location.stands_alone
+        if mode and not is_refused:
+            fallback = MODES.get(mode, Decision.UNRULED)
+    entries = [(file, entry) for file, entry in find_entries(grammar.context) if file in files]
+    built_in = make_definition_rules(*entries[-1]) if entries else []
+    return _add_definition_rules(Policy(rules, fallback), built_in)
 
 
-def _read_permissions(grammar: ClaudeGrammar, file: ClientFile, settings: Node) -> list[PermissionRule]:
-    rules = []
-    for key, decision in DECISION_WORDS.items():
-        rules += grammar.make_rules(file, file.read_names(settings["permissions"][key]), decision)
-    for rule in rules:
-        if not rule.is_restriction:
-            rule.ask_list_key = "ask"
-    return rules
-
-
-def _require_strict_json(context: RuleContext, policies: list[Policy]) -> None:
-    """Report each file with a rule on the server that Claude Code would refuse to parse."""
-    cause = "the client takes only strict JSON here, so a comment or trailing comma voids every rule"
-    files = [rule.file for policy in policies for rule in policy.rules if rule.names_audited_server]
-    for file in dict.fromkeys(files):
-        if file.nonstandard_json_at is not None and file.location.owners and not file.location.stands_alone:
-            context.problems.append(FileProblem(file, file.nonstandard_json_at, cause))
-
-
-def _read_added_policies(grammar: ClaudeGrammar, file: ClientFile, settings: Policy) -> Iterator[Policy]:
-    """Read what a subagent, a skill, a program, a step or a command adds to the settings around it."""
-    if file.syntax == "markdown":
-        yield _read_subagent(grammar, file, settings)
-    elif file.syntax in ("python", "script"):
-        for options in file.root.items():
-            if rules := _read_options(grammar, file, options, takes_arguments=True):
-                yield Policy(rules, Decision.UNRULED)
-    elif file.syntax == "yaml":
-        yield from _read_workflow(grammar, file, settings)
-    for start, end in file.find_commands():
-        yield Policy(_read_flags(grammar, file, start, end), settings.fallback, inherited=settings.rules)
-
-
-def _read_subagent(grammar: ClaudeGrammar, file: ClientFile, settings: Policy) -> Policy:
-    """Read the frontmatter of a subagent, a skill or a slash command."""
-    names = file.root["tools"]
-    rules: list[PermissionRule] = []
-    allowlists = []
-    if names and (file.location.owners or CLAUDE_PREFIX in file.source_of(names)):
-        allowlists = [Allowlist()]
-        rules = grammar.make_rules(file, read_entries(file.text, names), Decision.ALLOW, allowlists[0])
-    rules += _read_options(grammar, file, file.root)
-    return Policy(rules, settings.fallback, allowlists, settings.rules)
-
-
-def _read_workflow(grammar: ClaudeGrammar, file: ClientFile, settings: Policy) -> Iterator[Policy]:
-    for step in file.root.walk():
-        rules = _read_step(grammar, file, step)
-        if not rules:
-            continue
-        if _uses_bundled_server(grammar.context, file, step):
-            grammar.context.notes.append(
-                f"{file.describe_offset(step.start)} is not audited: claude-code-action pins its own GitHub server"
-            )
-        else:
-            # A workflow has nobody to ask, so what is not allowed fails.
-            yield Policy(rules, Decision.ASK, inherited=settings.rules)
-
-
-def _read_step(grammar: ClaudeGrammar, file: ClientFile, step: Node) -> list[PermissionRule]:
-    inputs = step["with"]
-    if not inputs:
-        return []
-    rules = []
-    if inputs["claude_args"].text:
-        rules += _read_flags(grammar, file, *span_inside_quotes(file.text, inputs["claude_args"]))
-    rules += _read_permissions(grammar, file, read_step_settings(file, step))
-    return rules + _read_options(grammar, file, inputs, separator=",")
-
-
-def _uses_bundled_server(context: RuleContext, file: ClientFile, step: Node) -> bool:
-    """Tell whether the action starts its own GitHub server, at a fixed version, because it is given none."""
-    return (
-        context.key == "github"
-        and "anthropics/claude-code-action" in step["uses"].text
-        and not passes_own_server_list(file.source_of(step))
-    )
-
-
-def _read_options(
-    grammar: ClaudeGrammar,
-    file: ClientFile,
-    options: Node,
-    separator: str = ", ",
-    *,
-    takes_arguments: bool = False,
-) -> list[PermissionRule]:
-    rules = []
-    for decision, names in _OPTION_NAMES.items():
-        entries = read_entries(file.text, options.either(*names), separator)
-        rules += grammar.make_rules(file, entries, decision, takes_arguments=takes_arguments)
-    return rules
-
-
-def _read_flags(grammar: ClaudeGrammar, file: ClientFile, start: int, end: int) -> list[PermissionRule]:
-    rules = []
-    for decision, names in _OPTION_NAMES.items():
-        words = read_flag_values(file.text, "|".join(names), start, end)
-        rules += grammar.make_rules(file, words, decision, takes_arguments=decision is Decision.DENY)
-    if settings := _INLINE_SETTINGS.search(file.text, start, end):
-        rules += _read_permissions(grammar, file, file.read_embedded_json(settings.start(), end))
-    return rules
+def _add_definition_rules(policy: Policy, built_in: list[PermissionRule]) -> Policy:
+    """Add the built-in rules. Without an entry of the server, they are reported at the first rule on it."""
+    if any(rule.is_built_in for rule in policy.inherited):
+        return policy
+    if not built_in and (first := next((rule for rule in policy.rules if rule.names_audited_server), None)):
+        built_in = make_definition_rules(first.file, first.node)
+    return replace(policy, rules=[*policy.rules, *built_in])
