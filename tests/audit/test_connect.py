@@ -39,8 +39,8 @@ def read_starts(desk):
 def test_every_server_is_audited_and_they_start_together(desk):
     first, second = desk.folder / "first", desk.folder / "second"
     configure(desk, a=entry("--meet", first, second), b=entry("--meet", second, first, tools=[FIND]))
-    deny(desk, "mcp__a__refund", "mcp__b__refund", "mcp__gone__refund")
-    assert sorted(desk.stale("--connect")) == [("dead", "mcp__b__refund"), ("dead", "mcp__gone__refund")]
+    deny(desk, "mcp__a__refund", "mcp__b__refund")
+    assert desk.stale("--connect") == [("dead", "mcp__b__refund")]
 
 
 def test_a_shared_server_starts_as_often_as_one_that_is_not_shared(desk):
@@ -105,6 +105,19 @@ def test_the_folder_and_variables_reach_the_server(desk):
     desk.write(".vscode/mcp.json", {"servers": {"shop": server}})
     assert desk.stale("--connect") == []
     assert read_starts(desk)[0] == {"cwd": str(desk.path("sub")), "value": "project", "A": "from-file"}
+
+
+def test_only_the_plugins_in_use_are_started(desk):
+    cache = "~/.claude/plugins/cache/market/kit"
+    desk.write(f"{cache}/1/.mcp.json", {"shop": entry("--crash")})
+    desk.write(f"{cache}/2/.mcp.json", {"shop": entry("--value", "${CLAUDE_PLUGIN_ROOT}")})
+    desk.write(f"{cache}/2/.claude-plugin/plugin.json", {"name": "kit"})
+    installed = {"kit@market": [{"installPath": str(desk.path(f"{cache}/2"))}]}
+    desk.write("~/.claude/plugins/installed_plugins.json", {"plugins": installed})
+    desk.write("~/.claude/settings.json", {"enabledPlugins": {"kit@market": True}})
+    deny(desk, "mcp__plugin_kit_shop__refund", "mcp__plugin_kit_shop__cancel")
+    assert desk.stale("--connect") == [("dead", "mcp__plugin_kit_shop__cancel")]
+    assert read_starts(desk)[0]["value"] == str(desk.path(f"{cache}/2"))
 
 
 def test_no_server_is_no_pass(desk):

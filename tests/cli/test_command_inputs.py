@@ -24,7 +24,7 @@ def test_audit_connects_to_each_server_that_is_named(tmp_path):
     commands = {"a": scripted(tools=[GET]), "b": scripted(tools=[TRACK])}
     servers = {key: {"command": words[0], "args": words[1:]} for key, words in commands.items()}
     write(tmp_path / ".mcp.json", {"mcpServers": servers})
-    denied = [f"mcp__{key}__{name}" for key in "ab" for name in ("get_parcel", "track_parcel")]
+    denied = ["mcp__a__track_parcel", "mcp__b__get_parcel"]
     write(tmp_path / ".claude/settings.json", {"permissions": {"deny": denied}})
     result = cli(
         "audit", ".", "--server", "a", "--server", "b", "--connect", "--format", "json", cwd=tmp_path

@@ -77,6 +77,8 @@ class Client(Struct, frozen=True, kw_only=True):
     server_lists: Callable[[Node], Iterable[Node]] = lambda _: ()
     # A regular expression for the paths whose servers do not count as configured, such as copies of plugins.
     unlisted_paths: str = ""
+    # Finds, among all its files, the lists at those paths whose servers it starts all the same.
+    find_plugin_lists: Callable[[list[ClientFile]], Iterable[tuple[ClientFile, Node]]] = lambda _: ()
     server_spelling: ServerSpelling = ServerSpelling()
     # Its first group takes the server's key out of a rule that names one.
     key_in_rule: re.Pattern[str] | None = None

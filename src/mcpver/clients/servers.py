@@ -45,10 +45,16 @@ def list_all_servers(files: Sequence[ClientFile]) -> list[ConfiguredServer]:
 
 
 def list_merged_servers(files: Sequence[ClientFile], workspace: Path) -> list[ConfiguredServer]:
-    """List every client's servers, each with what its client merges into it from other files."""
+    """List the servers of every client and its plugins, each with what is merged into it from other files."""
     servers = []
     for client in CLIENTS:
-        entries = list_entries(client, select_client_files(client, files))
+        own_files = select_client_files(client, files)
+        entries = list_entries(client, own_files)
+        for file, server_list in client.find_plugin_lists(own_files):
+            for key, entry in server_list.members():
+                entries.append(
+                    read_configured_server(client.id, client.server_spelling, file, key.text, entry)
+                )
         for server in entries:
             if not server.is_partial:
                 servers.append(_merge_entries(server, entries, workspace))

@@ -14,7 +14,12 @@ from mcpver.clients.known.claude_code.hooks import (
     read_sdk_hook_policies,
 )
 from mcpver.clients.known.claude_code.permissions import read_permission_policies, split_by_arguments
-from mcpver.clients.known.claude_code.plugins import INSTALLED_PATHS, drop_unused_plugins, is_installed_copy
+from mcpver.clients.known.claude_code.plugins import (
+    INSTALLED_PATHS,
+    drop_unused_plugins,
+    find_installed_server_lists,
+    is_installed_copy,
+)
 from mcpver.clients.known.claude_code.server_lists import read_server_list_policies
 from mcpver.clients.known.claude_code.server_names import find_grammars, find_server_lists
 from mcpver.clients.known.claude_code.setting_rules import read_permissions
@@ -90,6 +95,7 @@ CLIENT = Client(
     markers=["mcp__", "McpServers", "mcp_tool"],
     server_lists=find_server_lists,
     unlisted_paths=INSTALLED_PATHS,
+    find_plugin_lists=find_installed_server_lists,
     server_spelling=ServerSpelling(
         disabled_lists=(
             DisabledList("disabledMcpjsonServers", applies_to=r"\.mcp\.json"),

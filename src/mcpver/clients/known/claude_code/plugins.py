@@ -1,9 +1,11 @@
 """Claude Code's plugins: which installed ones are in use, and which of them bring a server."""
 
+from collections.abc import Iterator
 from pathlib import PurePath
 
 from mcpver.clients.files import ClientFile
 from mcpver.clients.tool_names import sanitize_name
+from mcpver.support.documents.node import Node
 
 INSTALLED_PATHS = r"plugins/cache/[^/]+/[^/]+/[^/]+/.+"
 _MANIFEST = ".claude-plugin/plugin.json"
@@ -36,6 +38,15 @@ def drop_unused_plugins(files: list[ClientFile]) -> list[ClientFile]:
         for file in files
         if not is_installed_copy(file) or used_folders.intersection(file.location.path.parents)
     ]
+
+
+def find_installed_server_lists(files: list[ClientFile]) -> Iterator[tuple[ClientFile, Node]]:
+    """Find the lists of servers that the installed plugins in use bring."""
+    for file in filter(is_installed_copy, drop_unused_plugins(files)):
+        if file.is_at(r"\.mcp\.json"):
+            yield file, file.root["mcpServers"] or file.root
+        elif file.location.posix.endswith(_MANIFEST):
+            yield file, file.root["mcpServers"]
 
 
 def find_plugin_names(files: list[ClientFile], key: str) -> dict[ClientFile, str]:
