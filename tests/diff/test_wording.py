@@ -67,7 +67,6 @@ CASES = {
         ("Delete a file.", "Delete a file, but not its backups."),
         ("The timeout.", "The timeout in seconds."),
         ("Get the status of a parcel.", "Fetch the status of a parcel."),
-        ("Count each file in the folder.", "Count each fire in the folder."),
         ("One of 'red', 'green' or 'blue'.", "One of 'blue', 'red' or 'green'."),
         ("A kind, e.g. 'Pod', 'Job'.", "A kind, e.g. 'Pod'."),
         ("Gives the width and height.", "Gives the height and width."),

@@ -45,6 +45,20 @@ class Witness(Struct, frozen=True):
     value: Json
 
 
+class TextEdit(Struct, frozen=True):
+    """A description, or the instructions, before and after an edit."""
+
+    old: str
+    new: str
+
+
+class DeprecationNotice(Struct, frozen=True):
+    """A definition's own statement that it is deprecated."""
+
+    # The tool or parameter that it tells callers to use, if it names one that exists.
+    replacement: str | None = None
+
+
 class AuditSite(Struct, frozen=True, kw_only=True):
     """The permission rule, or the mention, that an audit's finding is about."""
 
@@ -84,6 +98,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     only_for: str = ""
     witness: Witness | None = None
     word_diff: WordDiff = ()
+    text_edit: TextEdit | None = None
+    deprecation: DeprecationNotice | None = None
+    # Its fingerprints under the other rules that a version of mcpver may have given the same change.
+    other_fingerprints: tuple[str, ...] = ()
     # What allows it to ship, if anything does.
     signed_off: SignOffKind | None = None
     # What to do about it: a command, or words that may end in one.
@@ -115,6 +133,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     def message(self) -> str:
         """The whole finding in words."""
         return f"{self.place}: {self.description}" if self.place else self.description
+
+    @property
+    def fingerprints(self) -> tuple[str, ...]:
+        """Each fingerprint by which a stored sign-off may name it."""
+        return (self.fingerprint, *self.other_fingerprints)
 
     @property
     def is_problem(self) -> bool:

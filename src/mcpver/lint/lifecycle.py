@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
+from mcpver.diff.wording.deprecation import has_banner, read_marker
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.lint.stale_references import MAX_TEXT, TOOL_NAME
@@ -10,11 +11,6 @@ from mcpver.migrations.declarations import Deprecation
 from mcpver.support.json_value import JsonObject, as_object, as_text
 from mcpver.support.words import split_words
 
-_DEPRECATED = re.compile(
-    r"(?:^|[.\n\[(*][^\S\n]*+|\b(?:tool|this) (?:is|has been) (?:now )?)\W{0,4}(?:deprecated|obsolete)"
-    r"(?=\s*(?:\W\W|[^\w\s]|$)|\s(?:and|as|in|please|since|tool|use)\b)",
-    re.IGNORECASE,
-)
 # A date after "since" is when the deprecation started, and not when the tool is removed.
 _END_DATE_OR_VERSION = re.compile(
     r"(?<!since )(?<!as of )(?<![\w.-])(?:20\d\d\b|v?\d+\.\d+|(?:v|version )\d)", re.IGNORECASE
@@ -47,10 +43,10 @@ def find_vague_deprecations(
 
 
 def _says_deprecated(tool: JsonObject) -> bool:
-    if tool.get("deprecated") is True:
+    if read_marker(tool, ()):
         return True
     texts = (tool.get("description"), tool.get("title"), as_object(tool.get("annotations")).get("title"))
-    return any(_DEPRECATED.search(as_text(text)[:MAX_TEXT]) for text in texts)
+    return any(has_banner(as_text(text)[:MAX_TEXT]) for text in texts)
 
 
 def find_versioned_twins(tools: dict[str, JsonObject], declared: Collection[str]) -> Iterator[Finding]:

@@ -93,11 +93,13 @@ def _find_served_eras(contract: Contract) -> set[Era]:
 
 def _restrict_finding(finding: Finding, affected: set[ClientKind], everyone: set[ClientKind]) -> Finding:
     # A sign-off of a change for some clients must not pass the same change for all of them.
-    change = f"{finding.fingerprint} {[tuple(client) for client in sorted(affected)]}"
+    clients = [tuple(client) for client in sorted(affected)]
+    fingerprint, *others = (compute_fingerprint(f"{one} {clients}".encode()) for one in finding.fingerprints)
     return replace(
         finding,
         only_for=_describe_clients(affected, everyone),
-        fingerprint=compute_fingerprint(change.encode()),
+        fingerprint=fingerprint,
+        other_fingerprints=tuple(others),
     )
 
 

@@ -15,6 +15,7 @@ from mcpver.diff.contract.client_views import (
 from mcpver.diff.contract.pairing_by_name import PairedEntries, pair_by_name
 from mcpver.diff.contract.server import compare_server
 from mcpver.diff.contract.token_size import compare_sizes
+from mcpver.diff.contract.wording import judge_wording_in_context
 from mcpver.findings.finding import LEVELS, Comparison, Coverage, Finding, Rename
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section
@@ -128,9 +129,11 @@ def _compare_view(
             results += compare_resources(section, entries, new.resource_templates or ())
     findings = [result for result in results if isinstance(result, Finding)]
     findings += compare_server(old, new)
+    renames = tuple(result for result in results if isinstance(result, Rename))
+    findings = judge_wording_in_context(findings, renames, old, new)
     return Comparison(
         findings=tuple(findings),
-        renames=tuple(result for result in results if isinstance(result, Rename)),
+        renames=renames,
         size=compare_sizes(old, lists[TOOLS]),
         notes=(*_note_unrecorded_parts(old, new), *_note_unversioned_change(old, new, findings)),
         coverage=tuple(result for result in results if isinstance(result, Coverage)),

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from mcpver.diff.acceptance.check import check_acceptance
 from mcpver.diff.contract.pairing_by_name import PairedEntries
 from mcpver.diff.contract.uri_templates import (
@@ -11,7 +13,7 @@ from mcpver.diff.contract.uri_templates import (
     remove_variable_names,
     simplify_to_path,
 )
-from mcpver.findings.finding import Finding, Rename
+from mcpver.findings.finding import Finding, Rename, TextEdit
 from mcpver.findings.subject import FindingSubject
 from mcpver.protocol.contract import RESOURCES, TEMPLATES, Section
 from mcpver.support.json_value import Json, JsonObject, as_text
@@ -95,7 +97,9 @@ def _compare_entries(section: Section, old: JsonObject, new: JsonObject) -> Iter
         message = f"mimeType changed from {show_value(old_type)} to {show_value(new_type)}"
         yield subject.finding("resource-changed", message, old=old_type, new=new_type)
     yield from check_acceptance(subject, old, new)
-    yield from subject.metadata(old, new, *compared)
+    edit = TextEdit(as_text(old.get("description")), as_text(new.get("description")))
+    for finding in subject.metadata(old, new, *compared):
+        yield replace(finding, text_edit=edit) if edit.old != edit.new else finding
 
 
 def _pair_uniquely(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from mcpver.diff.wording.texts import compare_texts
-from mcpver.findings.finding import UNDECIDED, Finding
+from mcpver.findings.finding import UNDECIDED, Finding, TextEdit
 from mcpver.findings.subject import FindingSubject, reclassify_finding
 from mcpver.schema.diff.change import ChangeKind, SchemaChange
 from mcpver.support.field_path import format_path, path_as_pointer
@@ -66,6 +66,8 @@ def report_change(subject: FindingSubject, change: SchemaChange, open_enums: Seq
     )
     if reported_rule != rule:
         finding = reclassify_finding(finding, reported_rule)
+    if change.effect is ChangeKind.DESCRIPTION:
+        finding = replace(finding, text_edit=TextEdit(change.old, change.new))
     if change.effect is ChangeKind.RENAMED and change.confidence == 1:
         finding = replace(finding, signed_off="migration")
     return [finding]

@@ -17,6 +17,7 @@ from mcpver.diff.renames.merges import (
     is_special_case,
 )
 from mcpver.diff.renames.profile import ProfilePair, TermWeights, ToolProfile
+from mcpver.diff.wording.deprecation import list_named_replacements
 from mcpver.diff.wording.terms import extract_name_terms
 from mcpver.support.json_value import JsonObject, as_text
 
@@ -31,12 +32,6 @@ _BY_SUBSTITUTION = 0.5
 _NEAR_COPY = 0.5
 _ABSORBED = 0.5
 _DEPRECATION_NOTICE = re.compile(r"deprecated|obsolete|superseded|renamed to|will be removed", re.IGNORECASE)
-_NAMED_REPLACEMENT = re.compile(
-    r"(?:\buse|replaced by|superseded by|in favou?r of|renamed to)\s+(?:the\s+)?[`'\"]?([\w.-]*\w)",
-    re.IGNORECASE,
-)
-# A replacement may be named this many characters before the notice, or anywhere after it.
-_NOTICE_CONTEXT = 80
 
 
 def guess_successors(
@@ -91,8 +86,7 @@ def _find_announced_successors(
         notice = _DEPRECATION_NOTICE.search(description)
         if not notice:
             continue
-        start = max(notice.start() - _NOTICE_CONTEXT, 0)
-        named = new_names.intersection(_NAMED_REPLACEMENT.findall(description, start))
+        named = new_names.intersection(list_named_replacements(description, notice.start()))
         if len(named) == 1:
             yield tool["name"], GuessedSuccessor(named.pop(), _ANNOUNCED)
 

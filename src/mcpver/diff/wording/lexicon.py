@@ -10,6 +10,11 @@ def _parse_spellings(text: str) -> dict[str, str]:
     return {word: group[0] for group in map(str.split, text.split(",")) for word in group}
 
 
+def _parse_choices(text: str) -> list[list[list[str]]]:
+    """Read groups of sides of words: "a/b c, d e" gives [[[a, b], [c]], [[d], [e]]]."""
+    return [[side.split("/") for side in group.split()] for group in text.split(",")]
+
+
 # Words that say nothing about what a tool does.
 FILLER = _parse_words("""
     a an the this that these those it its of to in on at by for from with as and or is are be been was
@@ -52,6 +57,25 @@ UNITS = _parse_spellings("""
     gmt, millicore, watt, volt, 元, 角, 分, 秒
 """)
 
+# Two units of one dimension cannot both be those of one value.
+DIMENSIONS = {
+    "time": _parse_words("nanosecond microsecond millisecond second minute hour day week month year 秒"),
+    "data": _parse_words("""
+        bit byte kilobyte kibibyte megabyte mebibyte gigabyte gibibyte terabyte tebibyte kilobit megabit gigabit
+    """),
+    "text": _parse_words("character token word line"),
+    "money": _parse_words(
+        "dollar cent euro pound penny yen cad aud chf cny inr btc satoshi eth wei gwei 元 角 分"
+    ),
+    "share": _parse_words("percent fraction bps"),
+    "length": _parse_words("pixel millimeter centimeter meter kilometer inch foot yard mile"),
+    "speed": _parse_words("mph kph knot"),
+    "mass": _parse_words("milligram gram kilogram tonne ounce"),
+    "volume": _parse_words("liter milliliter gallon"),
+    "temperature": _parse_words("celsius fahrenheit kelvin"),
+    "angle": _parse_words("degree radian"),
+}
+
 # One word of a group in place of another changes the meaning. "/" joins words that agree.
 _ALTERNATIVES = """
     ascending/asc descending/desc, inclusive exclusive, include/including exclude/excluding/omit/skip,
@@ -82,7 +106,38 @@ _ALTERNATIVES = """
     later/eventually/queued, raw rendered/formatted/parsed, ipv4 ipv6, tcp udp, md5 sha,
     name id/identifier email username slug, strict lenient/loose
     """
-ALTERNATIVES = [[side.split("/") for side in group.split()] for group in _ALTERNATIVES.split(",")]
+ALTERNATIVES = _parse_choices(_ALTERNATIVES)
+# A text that takes one side of these, and then another, has changed, wherever in it the words stand.
+EXCLUSIVE_CHOICES = _parse_choices("""
+    ascending/asc descending/desc, inclusive exclusive, absolute relative, sensitive insensitive,
+    synchronous/synchronously asynchronous/asynchronously/async, utc/gmt local, uppercase lowercase,
+    permanent/permanently/irreversible/irreversibly temporary/temporarily/reversible/recoverable/trash,
+    json xml csv yaml html markdown, png jpeg/jpg webp svg, hex/hexadecimal base64, unix/epoch iso/rfc,
+    glob/wildcard regex/regexp substring/partial, comma semicolon newline, append overwrite, gross net,
+    public private/internal, live/production sandbox/staging, zero-based one-based, recursive/recursively,
+    idempotent
+""")
+# The nouns for the shape of a value.
+SHAPES = _parse_spellings("""
+    list array, object dictionary dict envelope mapping, string message text, boolean bool, number count
+    integer, id identifier handle, url link, path, image, nothing
+""")
+# Verbs, by what they do. Two with the same effect are a paraphrase.
+EFFECTS = _parse_spellings("""
+    read get fetch retrieve list search find query show view return look check inspect describe display
+    enumerate obtain count preview browse download extract discover give provide lookup,
+    create add insert make open generate draft register,
+    update edit modify change set patch rename write save store overwrite replace upload,
+    delete remove erase destroy drop purge wipe clear discard truncate,
+    send post publish submit email notify share forward broadcast,
+    run execute start trigger launch invoke retry, stop cancel abort kill terminate close,
+    pay charge transfer buy purchase, refund, move, copy duplicate clone, archive, merge, approve, reject,
+    validate verify simulate estimate
+""")
+# A text that comes to mention one of these says that the tool does more than before.
+HARMFUL_EFFECTS = _parse_words("delete send pay")
+# Either may describe the same tool.
+RELATED_EFFECTS = ({"read", "run"}, {"read", "validate"}, {"create", "run"}, {"create", "send"})
 # What stands on either side of one of these cannot change places.
 DIRECTIONS = _parse_words("to from into onto before after than over per then by overrides replaces")
 NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "dis", "de")
@@ -90,7 +145,7 @@ NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "dis", "de")
 # Words that carry a promise, so that their mere removal changes the meaning.
 PROMISES = _parse_words("""
     ascending descending inclusive exclusive insensitive sensitive absolute relative recursive
-    recursively permanently irreversible irreversibly idempotent only
+    recursively permanently utc idempotent
 """)
 
 # Common words that are one slip of the finger from another: swapping them is no spelling fix.

@@ -1,11 +1,21 @@
 """Tells a corrected spelling from another word."""
 
+from mcpver.diff.wording.alignment import find_differences
 from mcpver.diff.wording.lexicon import REAL_WORDS
 from mcpver.diff.wording.terms import find_opposites, stem_word
-from mcpver.diff.wording.tokens import Token
+from mcpver.diff.wording.tokens import Token, list_keys, list_words
 
 # Measuring the distance is quadratic, and nothing this long is a word.
 _MAX_WORD_LENGTH = 40
+
+
+def differs_only_in_spelling(old_text: str, new_text: str) -> bool:
+    """Tell whether two texts have the same words, whatever their spelling, case and punctuation."""
+    old, new = list_words(old_text), list_words(new_text)
+    return all(
+        is_respelling(old[stretch.old_start : stretch.old_end], new[stretch.new_start : stretch.new_end])
+        for stretch in find_differences(list_keys(old), list_keys(new))
+    )
 
 
 def is_respelling(old: list[Token], new: list[Token]) -> bool:

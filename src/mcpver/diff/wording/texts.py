@@ -1,7 +1,20 @@
 """Makes the finding for a description, or for instructions, that changed."""
 
-from mcpver.findings.finding import Finding
-from mcpver.findings.subject import FindingSubject
+from msgspec.structs import replace
+
+from mcpver.findings.finding import Finding, Side, TextEdit
+from mcpver.findings.subject import FindingSubject, reclassify_finding
+from mcpver.support.json_value import pointer_keys
+
+# A fingerprint includes the rule, and versions of mcpver differ in the rule that they give an edit. So a
+# sign-off counts if it names the same two texts under any of these. Every later rule uses "text-edited".
+_FINGERPRINT_RULES = (
+    "meaning-changed",
+    "text-rewritten",
+    "text-edited",
+    "text-corrected",
+    "metadata-changed",
+)
 
 
 def compare_texts(
@@ -13,8 +26,25 @@ def compare_texts(
     # Many comparisons meet no changed text, and start faster without the word lists.
     from mcpver.diff.wording.alignment import word_diff
     from mcpver.diff.wording.classify import classify_edit
+    from mcpver.diff.wording.revision import TextContext
 
-    rule, phrase = classify_edit(old, new, of_parameter=subject.side is not None)
-    edits = word_diff(old, new) if rule != "metadata-changed" else ()
-    message = f"{label} {phrase}"
-    return [subject.finding(rule, message, path=path, place=place, old=old, new=new, word_diff=edits)]
+    rule, phrase = classify_edit(old, new, TextContext(parameter=name_parameter(subject.side, path)))
+    by_rule = {
+        one: subject.finding(one, f"{label} {phrase}", path=path, place=place, old=old, new=new)
+        for one in _FINGERPRINT_RULES
+    }
+    finding = by_rule.pop(rule if rule in by_rule else "text-edited")
+    finding = replace(
+        finding,
+        word_diff=word_diff(old, new) if rule != "metadata-changed" else (),
+        text_edit=TextEdit(old, new),
+        other_fingerprints=tuple(other.fingerprint for other in by_rule.values()),
+    )
+    return [reclassify_finding(finding, rule)]
+
+
+def name_parameter(side: Side | None, path: str) -> str:
+    """Name the parameter or field whose description is at a path. It is "" for any other text."""
+    if side is None:
+        return ""
+    return next((key for key in reversed(pointer_keys(path)) if key != "*"), "arguments")

@@ -30,10 +30,6 @@ _TOKEN = re.compile(
 )
 _CODE_LIKE = re.compile(r"\w_|_\w|^[a-z]{2,}[A-Z]|\w\w\.\w|[A-Za-z]\d|^-")
 _DATE_PARTS = ("YYYY", "YY", "MM", "DD", "HH", "SS")
-# What follows "e.g." up to the end of its bracket or sentence.
-_EXAMPLE = re.compile(
-    r"\b(?:e\.g\.?|for example|examples?:|such as)(?:[^.)\n]|\.(?=\S)){0,400}", re.IGNORECASE
-)
 # Values that stand without quotes: a default, or a list of single words after a colon.
 _UNQUOTED_VALUES = re.compile(
     r"[Dd]efaults?(?::| is| to) (\w++)(?=[.,;)\n]|$)|: (\w++(?:, (?:or |and )?\w++){2,50})(?=[.)\n]|$)"
@@ -59,30 +55,12 @@ class Token(Struct, frozen=True):
     # Equal for two spellings of one thing, such as "ms" and "milliseconds".
     key: str
     text: str
-    in_example: bool = False
-
-    @property
-    def is_code(self) -> bool:
-        """Tell whether it looks like a name in a program, such as `user_id`."""
-        return bool(_CODE_LIKE.search(self.text))
 
 
 def tokenise(text: str) -> list[Token]:
     """Split a text into tokens. Punctuation is left out, except where it ends a sentence or compares."""
     tokens: list[Token] = []
     text = unicodedata.normalize("NFC", text)
-    position = 0
-    for example in _EXAMPLE.finditer(text):
-        _add_tokens(text[position : example.start()], tokens)
-        first = len(tokens)
-        _add_tokens(example[0], tokens)
-        tokens[first:] = [replace(token, in_example=True) for token in tokens[first:]]
-        position = example.end()
-    _add_tokens(text[position:], tokens)
-    return tokens
-
-
-def _add_tokens(text: str, tokens: list[Token]) -> None:
     value_positions = _find_value_positions(text)
     for match in _TOKEN.finditer(text):
         kind = match.lastgroup or ""
@@ -107,6 +85,17 @@ def _add_tokens(text: str, tokens: list[Token]) -> None:
             tokens += _read_symbol(piece, text[match.end() : match.end() + 2])
         else:
             tokens.append(Token("identifier", piece, piece))
+    return tokens
+
+
+def list_words(text: str) -> list[Token]:
+    """Split a text into tokens, without those that end its sentences."""
+    return [token for token in tokenise(text) if token.role != "stop"]
+
+
+def list_keys(tokens: list[Token]) -> list[str]:
+    """List the keys of tokens."""
+    return [token.key for token in tokens]
 
 
 def _find_value_positions(text: str) -> set[int]:

@@ -31,8 +31,8 @@ REVIEW_RULES = [
         level="review",
         bump="major",
         reason=(
-            "A word that carries meaning was replaced or removed in a text that the model reads. Such "
-            "words are numbers, units, negations, identifiers and words that have an opposite."
+            "A text that the model reads states something else than before: another default, limit, unit, "
+            "format, action or result, a reversed or removed instruction, or a new restriction."
         ),
         remedy=(
             "If the behaviour changed along with the text, put the new behaviour in a new parameter or tool."
@@ -45,20 +45,41 @@ REVIEW_RULES = [
         level="review",
         bump="major",
         reason=(
-            "Most of a description, or of the server's instructions, was replaced or removed. The model "
-            "may choose or call tools differently."
+            "A description, or the server's instructions, is now about something else, or was deleted. The "
+            "model may choose or call tools differently."
         ),
         remedy="Check that the model still picks the right tool.",
         before=tools(description="Find the parcels that a customer sent."),
         after=tools(description="Search shipments by route or depot."),
     ),
     RuleRecord(
+        id="meaning-in-doubt",
+        level="review",
+        bump="minor",
+        reason=(
+            "Words in a text that the model reads gave way to others, and mcpver cannot tell a paraphrase "
+            "from a new meaning. The guard holds such a tool."
+        ),
+        remedy="Read both texts. If the behaviour changed, sign it off with --bump major.",
+        before=tools(description="Find the parcels of a customer."),
+        after=tools(description="Find the parcels of a supplier."),
+    ),
+    RuleRecord(
+        id="deprecation-announced",
+        level="review",
+        bump="minor",
+        reason="A description, or a tool's _meta, now says that it is deprecated. Old calls still work.",
+        remedy="Declare a tool's deprecation with mcpver deprecate, so that it gets a sunset and a notice.",
+        before=tools(description="Find parcels."),
+        after=tools(description="Deprecated. Find parcels."),
+    ),
+    RuleRecord(
         id="text-edited",
         level="review",
         bump="minor",
         reason=(
-            "A text that the model reads was extended or lightly reworded, or a parameter's description "
-            "was deleted."
+            "A text that the model reads was extended, shortened or reworded, or follows a change to the "
+            "schema, and contradicts nothing that it stated."
         ),
         remedy="Read the word diff. The model treats added text as an instruction.",
         before=tools(description="Find parcels."),

@@ -84,11 +84,11 @@ def with_approvals(findings: Iterable[Finding], approvals: Iterable[Approval]) -
     by_fingerprint = {approval.fingerprint: approval for approval in approvals}
 
     def signed(finding: Finding) -> Finding:
-        approval = by_fingerprint.get(finding.fingerprint)
+        approval = next((by_fingerprint[one] for one in finding.fingerprints if one in by_fingerprint), None)
         if approval is None or (finding.is_problem and not approval.waiver):
             return finding
         bump = approval.bump if approval.bump and finding.level == "review" else finding.bump
-        return replace(finding, signed_off="approval", bump=bump, remedy="")
+        return replace(finding, signed_off="approval", bump=bump, remedy="", fingerprint=approval.fingerprint)
 
     return tuple(map(signed, findings))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from mcpver.findings.finding import Comparison, Finding
-from mcpver.migrations.declarations import Migrations
+from mcpver.migrations.declarations import Deprecation, Migrations
 from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.migration_findings import declaring_command
 from mcpver.release.gate.replacements import guess_replacement_renames
@@ -20,7 +20,25 @@ _ACCEPT_ALL = "mcpver convert --detected"
 
 def add_repair_remedies(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:
     """Sets `repair` on each finding for which a command would keep old callers working."""
-    return _add_conversions(gate, migrations, _add_replacement_aliases(gate, migrations, comparison))
+    comparison = _add_replacement_aliases(gate, migrations, comparison)
+    comparison = _add_deprecations(migrations, comparison)
+    return _add_conversions(gate, migrations, comparison)
+
+
+def _add_deprecations(migrations: Migrations, comparison: Comparison) -> Comparison:
+    """Offers to declare each tool that calls itself deprecated. An edited text needs its sign-off even then."""
+    declared = {entry.tool for entry in migrations.deprecate}
+    findings = []
+    for finding in comparison.findings:
+        is_of_tool = finding.kind == "tool" and finding.side is None
+        if not (finding.deprecation and is_of_tool and finding.blocks):
+            findings.append(finding)
+        elif finding.name not in declared:
+            entry = Deprecation(tool=finding.name, replacement=finding.deprecation.replacement)
+            findings.append(replace(finding, repair=declaring_command(entry)))
+        else:
+            findings.append(finding if finding.text_edit else replace(finding, signed_off="migration"))
+    return replace(comparison, findings=tuple(findings))
 
 
 def _add_replacement_aliases(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:

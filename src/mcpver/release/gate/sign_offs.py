@@ -40,4 +40,4 @@ def _has_shipped_in(approval: Approval, original: Release | None, release: Relea
         if was_served and approval.name in release.record.removed.get(kind, ()):
             return True
     changes = compare_contracts(original.contract, release.contract).findings
-    return any(change.fingerprint == approval.fingerprint for change in changes)
+    return any(approval.fingerprint in change.fingerprints for change in changes)

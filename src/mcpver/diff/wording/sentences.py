@@ -1,0 +1,77 @@
+"""Splits a description into sentences, and sets its examples aside, because they promise nothing."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from msgspec import Struct
+
+from mcpver.diff.wording.lexicon import NEGATIONS
+from mcpver.diff.wording.terms import extract_terms
+
+_CODE_BLOCK = re.compile(r"```(?:[^`]|`(?!``))*+```")
+_EMPHASIS = re.compile(r"\*\*(?![/.*])")
+# A line that goes on in lower case was only wrapped, unless it starts a list of "name: text".
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\d\.)\s|(?<=\d\.)\s(?=[A-Z`*])|(?<=[。！？])"  # noqa: RUF001
+    r"|\n(?=[ \t]{0,40}+(?:[^a-z(]|[\w-]{1,60}+(?: \([^)\n]{0,40}\))?:))"
+)
+# From "e.g." to the end of its bracket, or of the sentence.
+_EXAMPLE = re.compile(
+    r"\b(?:e\.g\b\.?|eg[.:]|for (?:example|instance)|(?:usage |prompt )?examples?:|such as|like (?=[\"'`]))"
+    r"(?:\([^()]{0,200}+\)|[^();]){0,400}+",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(
+    r"[;()\u2014]|[,:]\s| - |\b(?=(?:but|and|if|when|unless|so|because|while|otherwise)\b)"
+)
+
+
+class Sentence(Struct, frozen=True):
+    """One sentence, or one item of a list."""
+
+    # As it was written, with each run of whitespace as one space.
+    text: str
+    # The same without its examples.
+    claim: str
+    # The terms of the claim.
+    terms: frozenset[str]
+
+
+@lru_cache(maxsize=64)
+def split_sentences(text: str) -> tuple[Sentence, ...]:
+    """Split a text into its sentences, leaving out blocks of code."""
+    prose = _CODE_BLOCK.sub("\n\n", unicodedata.normalize("NFC", text))
+    prose = _EMPHASIS.sub("", prose).replace("\u2019", "'")
+    sentences = []
+    for piece in _SENTENCE_END.split(prose):
+        written = " ".join(piece.split())
+        if any(char.isalnum() for char in written):
+            claim = _EXAMPLE.sub("", written)
+            sentences.append(Sentence(written, claim, collect_terms(claim)))
+    return tuple(sentences)
+
+
+def split_clauses(claim: str) -> list[str]:
+    """Split a sentence at its punctuation, and before words such as "but" and "if"."""
+    return [clause.strip() for clause in _CLAUSE_END.split(claim) if clause.strip()]
+
+
+def list_terms(text: str) -> list[str]:
+    """List the terms of a text in order, without its negations."""
+    return [term for term in extract_terms(text.replace("n't", " not")) if term not in NEGATIONS]
+
+
+def collect_terms(text: str) -> frozenset[str]:
+    """Give the terms of a text, without its negations."""
+    return frozenset(list_terms(text))
+
+
+def join_claims(sentences: tuple[Sentence, ...]) -> str:
+    """Join what the sentences claim, one on each line."""
+    return "\n".join(sentence.claim for sentence in sentences)
+
+
+def unite_terms(sentences: tuple[Sentence, ...]) -> frozenset[str]:
+    """Give the terms of all the sentences."""
+    return frozenset(term for sentence in sentences for term in sentence.terms)

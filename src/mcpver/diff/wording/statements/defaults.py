@@ -1,0 +1,72 @@
+"""Compares the defaults that two texts state."""
+
+import re
+from collections.abc import Iterator
+
+from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
+from mcpver.diff.wording.sentences import collect_terms
+from mcpver.diff.wording.tokens import tokenise
+
+_PHRASE = r"(?P<value>(?:[^.,;()\n]|[.,](?=\w)){1,80})"
+_OMITTED = r"(?:omitted|unset|absent|empty|left out|not (?:provided|specified|given|set|supplied))"
+_DEFAULTS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"\bdefault(?:s|ing)?(?:/\w+| value)?(?:\s?[:=]| is| to| of|(?= [-\d'\"`]| true| false)) ?{_PHRASE}",
+        rf"\b(?:by default|(?:if|when) {_OMITTED}),? {_PHRASE}",
+        rf"(?:^|(?<=[,;(]))(?P<value>[^.,;()\n]{{1,80}}) (?:by default|is the default|(?:if|when) {_OMITTED})",
+        r"(?<![^\s(])(?P<value>[^\s(:]{1,40}+)(?:: [^.,;()\n]{1,40})? \((?:the )?default[,)]",
+    )
+]
+_END_OF_VALUE = re.compile(rf" (?:(?:if|when) {_OMITTED}|and|but|with|for|max\w*|up to)\b", re.IGNORECASE)
+_SWITCHES = {
+    "true": "true",
+    "enabled": "true",
+    "on": "true",
+    "false": "false",
+    "disabled": "false",
+    "off": "false",
+}
+
+
+def compare_defaults(revision: Revision) -> Iterator[Difference]:
+    """Find a default that is now another, or that is no longer stated."""
+    old, new = _read_defaults(revision.old_text), _read_defaults(revision.new_text)
+    lost = [value for value, terms in old.items() if not _is_among(terms, new)]
+    gained = [value for value, terms in new.items() if not _is_among(terms, old)]
+    for value in lost:
+        if gained:
+            is_certain = revision.is_short or len(old) == len(new)
+            yield describe_difference(value, gained[0], is_certain=is_certain, label="default")
+        elif len(value.split()) == 1 and not old[value] <= revision.new_terms:
+            yield describe_difference(value, "", is_certain=revision.is_short, label="default")
+
+
+def _read_defaults(text: str) -> dict[str, frozenset[str]]:
+    """Map each default, as it is written, to its terms."""
+    defaults = {}
+    for line in text.splitlines():
+        for pattern in _DEFAULTS:
+            for match in pattern.finditer(line):
+                value = _select_value(_END_OF_VALUE.split(match["value"])[0].strip())
+                terms = collect_terms(_SWITCHES.get(value.lower(), value))
+                if terms and len(defaults) < MAX_COMPARED:
+                    defaults[value] = terms
+    return defaults
+
+
+def _select_value(phrase: str) -> str:
+    """Give the number or the quoted value of a phrase, or else the whole phrase."""
+    for token in tokenise(phrase):
+        if token.role in ("number", "identifier"):
+            return token.key
+    return phrase
+
+
+def _is_among(terms: frozenset[str], defaults: dict[str, frozenset[str]]) -> bool:
+    """Tell whether one of the defaults is this one, in more words or in fewer."""
+    for other in defaults.values():
+        shorter = min(len(terms), len(other))
+        if len(terms & other) >= shorter - shorter // 3:
+            return True
+    return False

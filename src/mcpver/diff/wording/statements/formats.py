@@ -1,0 +1,63 @@
+"""Compares the formats and modes that two texts state, such as a date's layout or the order of a list."""
+
+import re
+from collections.abc import Iterator
+
+from mcpver.diff.wording.lexicon import EXCLUSIVE_CHOICES, PROMISES
+from mcpver.diff.wording.revision import Difference, Revision, describe_difference
+from mcpver.diff.wording.sentences import Sentence
+from mcpver.diff.wording.terms import stem_word
+
+_WORD = re.compile(r"[a-z]+(?:64)?")
+# "Newest first" is one statement, and neither word says it alone.
+_ORDER = re.compile(
+    r"\b(?:(newest|latest|most recent|highest|largest)|oldest|earliest|lowest|smallest)[ -]first"
+)
+_COUNTING = re.compile(
+    r"\b(?:(0|zero)|1|one)[ -](?:based|indexed)|\bstart(?:s|ing)? (?:at|from) (?:(0|zero)|1|one)\b"
+)
+_DATE = re.compile(
+    r"\b(?:\d{1,4}[-/]\d\d[-/]\d{2,4}(?!\d)|[YMD]{2,4}[-/.][YMD]{2}[-/.][YMD]{2,4})", re.IGNORECASE
+)
+
+
+def compare_formats(revision: Revision) -> Iterator[Difference]:
+    """Find a format or a mode that is now another, or that is no longer promised."""
+    old, new = _index_words(revision.old_text), _index_words(revision.new_text)
+    for sides in EXCLUSIVE_CHOICES:
+        old_sides, new_sides = _find_sides(sides, old), _find_sides(sides, new)
+        lost = [word for side, word in old_sides.items() if side not in new_sides]
+        gained = [word for side, word in new_sides.items() if side not in old_sides]
+        if lost and gained:
+            is_certain = revision.is_short or len(old_sides) == len(new_sides) == 1
+            yield describe_difference(lost[0], gained[0], is_certain=is_certain)
+        elif len(old_sides) == 1 and lost and lost[0] in PROMISES and revision.is_short:
+            yield describe_difference(lost[0], "")
+    old_layouts, new_layouts = _read_date_layouts(revision.old), _read_date_layouts(revision.new)
+    if old_layouts and new_layouts and old_layouts.keys().isdisjoint(new_layouts):
+        yield describe_difference(min(old_layouts.values()), min(new_layouts.values()))
+
+
+def _index_words(text: str) -> dict[str, str]:
+    """Map the stem of each word to the word."""
+    text = _ORDER.sub(lambda match: "descending" if match[1] else "ascending", text.lower())
+    words = {stem_word(word): word for word in _WORD.findall(text)}
+    for match in _COUNTING.finditer(text):
+        words["zero-based" if match[1] or match[2] else "one-based"] = match[0]
+    return words
+
+
+def _find_sides(sides: list[list[str]], words: dict[str, str]) -> dict[int, str]:
+    """Map each side of a choice that the text takes to its word for it."""
+    found = {}
+    for side, members in enumerate(sides):
+        for member in members:
+            if word := words.get(member) or words.get(stem_word(member)):
+                found[side] = word
+    return found
+
+
+def _read_date_layouts(sentences: tuple[Sentence, ...]) -> dict[str, str]:
+    """Map the layout of each date to the date. Examples count, because they often are all that shows it."""
+    dates = [date for sentence in sentences for date in _DATE.findall(sentence.text)]
+    return {re.sub(r"\w", "9", date): date for date in dates}

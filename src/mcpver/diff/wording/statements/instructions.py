@@ -1,0 +1,88 @@
+"""Compares the obligations, prohibitions and restrictions that two texts state."""
+
+import re
+from collections.abc import Iterator
+
+from mcpver.diff.wording.revision import Difference, Revision, describe_difference
+from mcpver.diff.wording.sentences import Sentence, collect_terms, join_claims
+
+_START = r"(?:^\W*|[:;,(] ?|\b(?:you|should|and|but|please) )"
+_PROHIBITION = rf"{_START}(?:do not|don't|never)\b|\b(?:must|may|should) ?(?:not|never|n't)\b"
+_OBLIGATION = rf"\bmust\b|{_START}always (?!\w+s\b)"
+_PRECONDITION = r"\b(?:requires|required (?:for|when|if)|needs (?:a|an|the))\b"
+_SCOPE = (
+    r"^\W*only\b|\bonly (?:works?|supports?|returns?|lists?|accepts?|available|applies|allowed|valid)\b"
+    r"|\b(?:works?|supports?|returns?|lists?|accepts?|available|applies|allowed|valid) only\b"
+    r"|\b(?:restricted|limited) to\b|\bonly\W*$"
+)
+_WITHDRAWAL = r"\bno longer\b|\b(?:is|are) now (?:required|mandatory|ignored)\b|\bnow requires\b"
+_EXCLUSION = r"\b(?:does not|doesn't|cannot|can't) (?:apply|work|support|be used)\b|\bexcept\b"
+_FIRST = r"\b(?:must|always)\b[^.]{0,100}\b(?:first|before)\b"
+
+_INSTRUCTION = re.compile(f"{_PROHIBITION}|{_OBLIGATION}|{_SCOPE}", re.IGNORECASE)
+_RESTRICTION = re.compile(f"{_PROHIBITION}|{_SCOPE}|{_WITHDRAWAL}|{_EXCLUSION}|{_FIRST}", re.IGNORECASE)
+_RESTRICTING_WORD = re.compile(
+    r"\b(?:only|not|no|never|cannot|without|avoid|must|always|except|unless|restrict\w*|limit\w*|requir\w*)\b|n't",
+    re.IGNORECASE,
+)
+_REQUIREMENT = re.compile(_PRECONDITION, re.IGNORECASE)
+_ANNOUNCEMENT = re.compile(
+    r"\b(?:(?:is|are) now|now \w+s|no longer|breaking change|has changed|previously (?:was|it|this))\b", re.I
+)
+# An edit of up to this many sentences was made for their sake.
+_FEW_SENTENCES = 2
+_MAX_RULE_WORDS = 10
+
+
+def compare_instructions(revision: Revision) -> Iterator[Difference]:
+    """Find an instruction that is gone, and a restriction that is new."""
+    yield from _find_removed_instructions(revision)
+    yield from _find_new_restrictions(revision)
+
+
+def _find_removed_instructions(revision: Revision) -> Iterator[Difference]:
+    for sentence in revision.removed:
+        rule = _read_rule(sentence, _INSTRUCTION)
+        if rule and _is_absent(rule, revision.new_terms) and not _states_type(rule):
+            yield describe_difference(rule, "")
+
+
+def _find_new_restrictions(revision: Revision) -> Iterator[Difference]:
+    is_deliberate = len(revision.added) - len(revision.pairs) <= _FEW_SENTENCES
+    was_restricting = bool(_RESTRICTING_WORD.search(join_claims(revision.removed)))
+    was_announcing = bool(_ANNOUNCEMENT.search(revision.old_text))
+    for sentence in revision.added_for_old_calls:
+        rule = _read_rule(sentence, _RESTRICTION)
+        is_worded_anew = was_restricting and not _is_absent(rule, revision.old_terms)
+        if rule and not is_worded_anew:
+            yield describe_difference("", rule, is_certain=is_deliberate)
+        requirement = _read_rule(sentence, _REQUIREMENT)
+        is_whole_edit = len(revision.added) == 1 and not revision.context.parameter
+        if requirement and is_whole_edit and _is_absent(requirement, revision.old_terms):
+            yield describe_difference("", requirement)
+        announcement = _read_rule(sentence, _ANNOUNCEMENT)
+        if announcement and not was_announcing:
+            yield describe_difference("", announcement, is_certain=False)
+
+
+def _read_rule(sentence: Sentence, pattern: re.Pattern[str]) -> str:
+    """Give the part of a sentence that states a rule, or "" if it states none."""
+    match = pattern.search(sentence.claim)
+    if not match:
+        return ""
+    start = match.start() if match.end() < len(sentence.claim) else 0
+    words = sentence.claim[start:].lstrip("-*:;,( ").split(";")[0].split()
+    return " ".join(words[:_MAX_RULE_WORDS]).rstrip(".")
+
+
+def _is_absent(rule: str, terms: frozenset[str]) -> bool:
+    """Tell whether a text with these terms has too few of a rule's to state it in other words."""
+    rule_terms = collect_terms(rule) - collect_terms("must always only should requires")
+    return len(rule_terms & terms) * 2 < len(rule_terms)
+
+
+def _states_type(rule: str) -> bool:
+    """The schema says that a value must be a number, whether or not the text does."""
+    return bool(
+        re.match(r"must be an? (?:\w+ )?(?:number|integer|string|boolean|array)", rule, re.IGNORECASE)
+    )

@@ -1,0 +1,44 @@
+"""Compares the upper and lower limits that two texts state."""
+
+import re
+from collections.abc import Iterator
+
+from mcpver.diff.wording.revision import Difference, Revision, describe_difference
+from mcpver.diff.wording.tokens import tokenise
+
+_NUMBER = r"(?<![\w.])(?P<number>\d[\d,]{0,20}(?:\.\d+)?)"
+_FEW_WORDS = r"\b(?:(?!default)[^\d.;()\n]){0,30}"
+_LIMITS = {
+    "upper limit": (
+        r"\b(?:max(?:imum)?|at most|up to|(?:no|not) (?:\w+ ){0,5}(?:more|longer|larger) than|less than"
+        rf"|limit(?:ed|s)?|cap(?:ped|s)?|exceeds?|truncated){_FEW_WORDS}{_NUMBER}",
+        rf"(?:(?<![\w.-])\d{{1,20}} ?(?:-|\u2013|\.\.|to) ?|between \d{{1,20}} and ){_NUMBER}(?![-\d])",
+        rf"{_NUMBER}(?: \w+)? (?:max(?:imum)?|at most|or (?:less|fewer))\b(?!:| \d)",
+    ),
+    "lower limit": (
+        rf"\b(?:min(?:imum)?|at least|no (?:less|fewer) than){_FEW_WORDS}{_NUMBER}",
+        rf"(?<!-){_NUMBER} ?(?:-|\u2013|\.\.|to) ?\d{{1,20}}+(?!-)",
+        rf"between {_NUMBER} and \d",
+    ),
+}
+_PATTERNS = {
+    label: [re.compile(pattern, re.IGNORECASE) for pattern in patterns] for label, patterns in _LIMITS.items()
+}
+
+
+def compare_limits(revision: Revision) -> Iterator[Difference]:
+    """Find a limit that is now another, or that is no longer stated."""
+    new_numbers = {token.key for token in tokenise(revision.new_text)}
+    for label, patterns in _PATTERNS.items():
+        old, new = _read_limits(revision.old_text, patterns), _read_limits(revision.new_text, patterns)
+        gained = sorted(new - old)
+        for number in sorted(old - new):
+            if gained:
+                is_certain = revision.is_short or len(old) == len(new)
+                yield describe_difference(number, gained[0], is_certain=is_certain, label=label)
+            elif number not in new_numbers and revision.is_short:
+                yield describe_difference(number, "", label=label)
+
+
+def _read_limits(text: str, patterns: list[re.Pattern[str]]) -> set[str]:
+    return {match["number"].replace(",", "") for pattern in patterns for match in pattern.finditer(text)}

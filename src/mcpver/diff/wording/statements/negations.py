@@ -1,0 +1,76 @@
+"""Finds a statement that one text denies and the other makes, however the two are worded."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
+from mcpver.diff.wording.sentences import Sentence, collect_terms, list_terms, split_clauses
+
+_NEGATION = re.compile(
+    r"\b(?:not|no(?: longer| need)?|never|nothing|without|cannot|avoid|skips?|omits?|exclud\w+|ignor\w+)\b|n't\b",
+    re.IGNORECASE,
+)
+# A condition states nothing, and a heading such as "Not recommended for" denies more than its own clause.
+_CONDITION = re.compile(r"(?:if|when|unless|while|whether|otherwise)\b", re.IGNORECASE)
+_WEAK_TERMS = collect_terms("must should always need ever any all yet")
+# A negation denies about this many of the terms that follow it.
+_REACH = 3
+
+
+class _Clause(NamedTuple):
+    text: str
+    terms: frozenset[str]
+    # What it denies, with the verb first. It is empty if the clause has no negation.
+    denied: list[str]
+
+
+def compare_negations(revision: Revision) -> Iterator[Difference]:
+    """Find a denial that became a statement, or a statement that became a denial."""
+    if not revision.is_short and not revision.pairs:
+        return
+    old, new = _read_clauses(revision.removed), _read_clauses(revision.added_for_old_calls)
+    for denial, statement in _find_contradictions(old, new):
+        yield describe_difference(denial.text, statement.text, is_certain=revision.is_short)
+    for denial, statement in _find_contradictions(new, _read_clauses(revision.old)):
+        yield describe_difference(statement.text, denial.text, is_certain=revision.is_short)
+    if revision.is_short and revision.added and len(revision.lost_terms) < 2 * len(revision.gained_terms):
+        for clause in old:
+            if clause.denied and not any(other.denied for other in new):
+                yield describe_difference(clause.text, "", is_certain=False)
+
+
+def _read_clauses(sentences: tuple[Sentence, ...]) -> list[_Clause]:
+    texts = [text for sentence in sentences for text in split_clauses(sentence.claim)]
+    clauses = []
+    for text in texts[:MAX_COMPARED]:
+        if _CONDITION.match(text):
+            continue
+        terms = collect_terms(text) - _WEAK_TERMS
+        denied = []
+        if negation := _NEGATION.search(text):
+            following = [term for term in list_terms(text[negation.end() :]) if term in terms]
+            # "Links are not followed" denies a statement about links, and not every use of "follow".
+            preceding = [term for term in list_terms(text[: negation.start()]) if term in terms]
+            denied = following[:_REACH] + preceding[-1:]
+        clauses.append(_Clause(text.rstrip("."), terms, denied))
+    return clauses
+
+
+def _find_contradictions(denials: list[_Clause], others: list[_Clause]) -> Iterator[tuple[_Clause, _Clause]]:
+    """Pair each denial that the other clauses do not repeat with the one that states what it denies."""
+    denied_by_others = {term for other in others for term in other.denied[:2]}
+    own_statements = [clause.terms for clause in denials if not clause.denied]
+    statements = [
+        other
+        for other in others
+        if not other.denied and not any(other.terms <= own for own in own_statements)
+    ]
+    for denial in denials:
+        if not denial.denied or denied_by_others.intersection(denial.denied):
+            continue
+        for statement in statements:
+            shared = statement.terms.intersection(denial.denied)
+            if denial.denied[0] in shared and (len(shared) >= 2 or len(denial.denied) == 1):
+                yield denial, statement
+                break

@@ -1,0 +1,45 @@
+"""Compares the shapes that two texts promise for a result, or ask of an argument."""
+
+import re
+from collections.abc import Iterator
+
+from mcpver.diff.wording.lexicon import SHAPES
+from mcpver.diff.wording.revision import Difference, Revision, describe_difference
+
+_RETURNS = re.compile(
+    r"\b(?:returns?|returning|responds with|gives back|outputs|(?:result|response|output) is)\b:?\s"
+    r"((?:[^.;\n]|\.(?=\w)){1,120})",
+    re.IGNORECASE,
+)
+# The noun that names the shape comes before any of these.
+_END_OF_NOUN = re.compile(
+    r" (?:of|with|for|that|containing|including|from|if|when|and|plus)\b|[,(]", re.IGNORECASE
+)
+_WORD = re.compile(r"[A-Za-z]+")
+
+
+def compare_results(revision: Revision) -> Iterator[Difference]:
+    """Find a result that had one shape, such as a list, and now has another."""
+    old, new = _read_results(revision.old_text), _read_results(revision.new_text)
+    if old and new and old.keys().isdisjoint(new):
+        yield describe_difference(next(iter(old.values())), next(iter(new.values())), label="result")
+    elif revision.context.parameter and revision.old and revision.new:
+        old, new = _read_shape(revision.old[0].claim), _read_shape(revision.new[0].claim)
+        if {*old, *new} in ({"list", "string"}, {"object", "string"}, {"list", "object"}) and old and new:
+            yield describe_difference(*old.values(), *new.values())
+
+
+def _read_results(text: str) -> dict[str, str]:
+    shapes: dict[str, str] = {}
+    for phrase in _RETURNS.findall(text):
+        shapes |= _read_shape(phrase)
+    return shapes
+
+
+def _read_shape(phrase: str) -> dict[str, str]:
+    """Map the shape that a phrase starts with to the word for it. It is empty if there is none."""
+    words = _WORD.findall(_END_OF_NOUN.split(phrase)[0])
+    for word in reversed(words):
+        if word.lower() in SHAPES:
+            return {SHAPES[word.lower()]: word}
+    return {}
