@@ -42,7 +42,7 @@ def _compare_one(
 ) -> PendingChange:
     approved = local.adapt(approved, offered)
     findings = _compare(kind, [approved], [offered]).findings
-    causes = find_causes_to_hold(kind, findings, approved)
+    causes = find_causes_to_hold(kind, findings, approved, offered)
     return PendingChange(
         kind=kind,
         name=name,
