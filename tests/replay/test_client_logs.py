@@ -17,6 +17,7 @@ from helpers.client_logs import (
     opencode_part,
 )
 from helpers.replaying import Stage, both, jsonl, line, reader, text
+from helpers.running import cli, write
 from replay.test_transcripts import EXPECTED, gist, outcome, read, use
 
 from mcpver import McpverError
@@ -87,6 +88,7 @@ NOT_WHOLE = {
     "claude, replaced": claude_call("changed", mcpOutputReplaced=True),
     "claude, reworded": claude_call(text("a", "[Resource link: c] a://c")["content"]),
     "codex, cut": codex_call(1, result=text('{"content":[{"text":"a…900 chars truncated…z"}]}')),
+    "codex, cut in its text": codex_call(1, result=text("Truncated tool output:\na…900 chars truncated…z")),
     "codex, without its image": codex_call(1, result=text("<image content omitted because you do not>")),
     "copilot, cut": copilot_call(1, result={"content": "Output too large to read at once (1 MB). Saved to"}),
     "copilot, replaced": copilot_call(1, result={"content": "changed", "detailedContent": "ok"}),
@@ -196,6 +198,22 @@ def test_a_respelled_name_runs_only_if_one_tool_has_it(tmp_path):
     assert "(the client spells several tools in this way): get_all (1)" in result.stdout
 
 
+def test_diff_counts_a_call_that_ran_for_the_tool_that_it_certainly_names(tmp_path):
+    names = ("get.one", "get.all", "get/all")
+    for file, kind in (("old.json", "integer"), ("new.json", "string")):
+        schema = {"type": "object", "properties": {"n": {"type": kind}}}
+        write(tmp_path / file, {"tools": [reader(name, schema) for name in names]})
+    parts = [
+        opencode_part(1, "parcels_get_one", output="ok"),
+        opencode_part(2, "parcels_get_one", error="Not on Fridays."),
+        opencode_part(3, "parcels_get_all", output="ok"),
+    ]
+    open_opencode_database(tmp_path / "opencode.db", *parts).close()
+    result = cli("diff", "old.json", "new.json", "--transcripts", "opencode.db", cwd=tmp_path)
+    assert result.stdout.count("would reject") == 1
+    assert "would reject 1 of 1, from opencode (1); the first is at opencode.db:1" in result.stdout
+
+
 PARTS = [{"type": "text", "text": "tool"}, *(row["part"] for row in CLIENT_FORMS["opencode run"])]
 
 
@@ -224,6 +242,19 @@ def test_a_row_that_cannot_be_read_is_named(tmp_path, monkeypatch):
     open_opencode_database(path, '{"type":"tool","to', opencode_part(9, output="x" * 1000), *PARTS).close()
     calls, problems = read(path)
     assert ([gist(call) for call in calls], [problem.line for problem in problems]) == (EXPECTED, [1, 2])
+
+
+def test_a_database_whose_rows_lead_back_is_refused(tmp_path):
+    path = tmp_path / "opencode.db"
+    open_opencode_database(path, *PARTS[1:]).close()
+    data = bytearray(path.read_bytes())
+    # A row's number stands before the four bytes of its header, and its id.
+    number_at = data.index(b"prt_-3{") - 5
+    assert data[number_at] == 4
+    data[number_at] = 2
+    path.write_bytes(data)
+    with pytest.raises(McpverError, match="out of order"):
+        read(path)
 
 
 def test_files_that_cannot_be_read_are_refused_with_the_cause(tmp_path):

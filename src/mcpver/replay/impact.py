@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from mcpver.clients.tool_names import sanitize_name
 from mcpver.findings.finding import Comparison, Finding
 from mcpver.migrations.baseline_planner import BaselinePlanner
 from mcpver.migrations.declarations import Conversion, Migration, Migrations, NameChange, ParameterChange
@@ -13,6 +12,7 @@ from mcpver.migrations.plan import Branch, ConvertedCall, Plan
 from mcpver.protocol.contract import Contract
 from mcpver.replay.recorded_call import RecordedCall, has_worked
 from mcpver.replay.results.evidence import CallEvidence
+from mcpver.replay.runner.spellings import map_spellings
 from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
 from mcpver.support.field_path import EACH_ITEM, FieldPath, path_as_pointer
 from mcpver.support.json_value import Json, JsonObject, pointer_keys
@@ -50,7 +50,11 @@ def add_impact(
         name: _ToolImpact(findings, old_tools.get(name), new_tools, planner.plan_for_anyone(name))
         for name, findings in _group_by_tool(comparison.findings).items()
     }
-    by_spelling = {sanitize_name(name): impact for name, impact in impacts.items()} | impacts
+    by_spelling = {
+        spelling: impacts[names[0]]
+        for spelling, names in map_spellings([*old_tools, *impacts]).items()
+        if len(names) == 1 and names[0] in impacts
+    }
     for call in filter(has_worked, calls):
         name, arguments = call.forwarded or (call.name, call.arguments)
         if impact := by_spelling.get(call.name):

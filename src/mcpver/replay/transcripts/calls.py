@@ -93,7 +93,7 @@ class Transcripts:
 
     def list_called_names(self) -> set[str]:
         """The names of the tools that may have been called, on any server. The survey must have run."""
-        names = set()
+        names: set[str] = set()
         for server, name in self.counts:
             if server == _JOINED:
                 names.update(split.tool for split in list_splits(name))

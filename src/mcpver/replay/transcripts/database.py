@@ -44,6 +44,10 @@ def _read_batch(path: Path, after: int) -> list[tuple[int, bytes | None]]:
             if not database.execute(_HAS_PARTS).fetchone():
                 raise McpverError(f"{path} is a database, but not OpenCode's; name a transcript")
             for number, data in database.execute(_SELECT_TOOL_PARTS, {"most": MAX_BYTES, "after": after}):
+                # A damaged file can lead back to an earlier row, without end.
+                if number <= after:
+                    raise McpverError(f"cannot read the database {path}: its rows are out of order")
+                after = number
                 rows.append((number, data))
                 size += len(data or b"")
                 if size > _BYTES_IN_A_BATCH:

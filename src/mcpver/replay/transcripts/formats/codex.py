@@ -7,7 +7,7 @@ from mcpver.replay.recorded_call import NEVER_RAN, UNCONFIRMED, RecordedCall
 from mcpver.replay.transcripts.formats.client_errors import set_client_error
 from mcpver.replay.transcripts.formats.reader import CallQueue, TranscriptReader, build_call
 from mcpver.replay.transcripts.unread import UNKNOWN_SHAPE
-from mcpver.support.json_value import Json, JsonObject, as_list, as_object, as_text, encode_json
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, encode_json
 from mcpver.support.recent_cache import RecentCache
 
 _CLIENT = "codex"
@@ -15,9 +15,8 @@ _RECORD_TYPES = ("session_meta", "turn_context", "event_msg", "response_item", "
 _EXEC_ITEM_EVENTS = ("item.started", "item.updated", "item.completed")
 _ATTEMPTED = "tool call error:"
 _REFUSED = re.compile(r"Tool call blocked|unsupported call|aborted")
-# Codex writes a long result out as JSON, and drops the middle of that text.
-_CUT = re.compile(r"…\d+ (?:chars|tokens|bytes) truncated…")
-_MEDIA_OMITTED = re.compile(r"<(?:image|audio) content omitted because")
+# Codex drops the middle of a long result, and media that its model cannot take.
+_LEFT_OUT = re.compile(rb"\d (?:chars|tokens|bytes) truncated|<(?:image|audio) content omitted because")
 _MOST_OPEN_REQUESTS = 1_000
 
 
@@ -118,15 +117,7 @@ def _set_whole_result(call: RecordedCall, logged: JsonObject, *, has_failed: boo
         result["structuredContent"] = result.pop("structured_content")
     if has_failed:
         result["isError"] = True
-    if _was_rewritten(result) and not result.get("isError"):
+    if not result.get("isError") and _LEFT_OUT.search(encode_json(result, sort=False)):
         call.succeeded = True
     else:
         call.reply = {"result": result}
-
-
-def _was_rewritten(result: JsonObject) -> bool:
-    for block in as_list(result.get("content")):
-        text = as_text(as_object(block).get("text"))
-        if _MEDIA_OMITTED.match(text) or (text.startswith('{"content":') and _CUT.search(text)):
-            return True
-    return False
