@@ -200,20 +200,6 @@ def select_shared_files(files: Sequence[ClientFile]) -> list[ClientFile]:
     return [file for file in files if file.location.level != "project"]
 
 
-def select_files_around(files: Sequence[ClientFile], script: ClientFile) -> list[ClientFile]:
-    """Select the files that apply where a script or an agent is: the shared ones, and the nearest project's."""
-    in_projects = [
-        file for file in files if file.location.level == "project" and not file.location.stands_alone
-    ]
-    folders = [file.location.project for file in in_projects]
-    nearest = max(filter(script.location.posix.startswith, folders), key=len, default=None)
-    selected = {file for file in in_projects if file.location.project == nearest}
-    # A workflow runs on another machine, which has none of this user's files.
-    if not script.is_at(r"\.github/workflows/[^/]+"):
-        selected.update(select_shared_files(files))
-    return [file for file in files if file in selected]
-
-
 def group_merged_files(files: Sequence[ClientFile]) -> list[list[ClientFile]]:
     """Group the files that a client reads together: the shared ones with those of each project."""
     shared = select_shared_files(files)

@@ -33,6 +33,14 @@ def select_files_for_script(files: Sequence[ClientFile], script: ClientFile) -> 
     return in_force
 
 
+def select_files_around(files: Sequence[ClientFile], script: ClientFile) -> list[ClientFile]:
+    """Select the files that are in force for a script, for a client that reads only the nearest project's."""
+    in_force = select_files_for_script(files, script)
+    nearest = max((file.location.project for file in in_force if _is_in_project(file)), key=len, default="")
+    kept = {file for file in in_force if not _is_in_project(file) or file.location.project == nearest}
+    return [file for file in files if file in kept]
+
+
 def _select_files_at(files: Sequence[ClientFile], path: str) -> list[ClientFile]:
     above = [file for file in files if _is_in_project(file) and path.startswith(file.location.project)]
     return [*select_shared_files(files), *above]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mcpver.clients.client import Client, RuleContext
 from mcpver.clients.configured_server import DisabledList, ServerSpelling
-from mcpver.clients.files import ClientFile, group_merged_files, select_files_around
+from mcpver.clients.files import ClientFile, group_merged_files
 from mcpver.clients.known.copilot.commands import find_inline_servers, read_agent, read_flags
 from mcpver.clients.known.copilot.hooks import read_hook_policies
 from mcpver.clients.known.copilot.settings import (
@@ -15,6 +15,7 @@ from mcpver.clients.known.copilot.settings import (
     read_server_list,
     read_settings,
 )
+from mcpver.clients.layers import select_files_around
 from mcpver.clients.policy import Decision, PermissionRule, Policy
 
 _HOME = "{COPILOT_HOME|{home}/.copilot}"

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from mcpver.clients.client import Client, RuleContext
 from mcpver.clients.configured_server import DisabledList, ServerSpelling
-from mcpver.clients.files import ClientFile, group_merged_files, select_files_around
+from mcpver.clients.files import ClientFile, group_merged_files
 from mcpver.clients.known.gemini.agents import read_agent
 from mcpver.clients.known.gemini.commands import find_commands, find_inline_settings
 from mcpver.clients.known.gemini.hooks import read_hook_policies
 from mcpver.clients.known.gemini.policy_files import Tier, read_policy_files
 from mcpver.clients.known.gemini.projects import read_project
 from mcpver.clients.known.gemini.rule_group import RuleGroup, build_policies
-from mcpver.clients.known.gemini.settings import POLICY_PATH_TIERS, Setting, list_policy_paths, read_settings
+from mcpver.clients.known.gemini.settings import POLICY_PATH_TIERS, list_policy_paths, read_settings
+from mcpver.clients.layers import SettingsLayer, select_files_around
 from mcpver.clients.policy import Decision, Policy
 
 _HOME = "{GEMINI_CLI_HOME|{home}}/.gemini"
@@ -48,10 +49,11 @@ class _PolicyReader:
             policies += self._read_added_policies(file)
             policies += read_hook_policies(self._context, _list_settings(file))
         loaded = {rule.file for policy in policies for rule in policy.rules}
+        unloaded: list[Policy] = []
         for file in self._config_files:
             if file not in loaded and not _is_installed_extension(file):
-                policies += self._read_unloaded_policy_file(file)
-        return policies
+                unloaded += self._read_unloaded_policy_file(file)
+        return unloaded + policies
 
     def _read_project(self, files: list[ClientFile]) -> dict[str, RuleGroup]:
         if tuple(files) not in self._projects:
@@ -61,11 +63,19 @@ class _PolicyReader:
     def _read_project_around(self, file: ClientFile) -> dict[str, RuleGroup]:
         return self._read_project(select_files_around(self._config_files, file))
 
+    def _read_projects_of_agent(self, agent: ClientFile) -> list[dict[str, RuleGroup]]:
+        if agent.location.level == "project":
+            return [self._read_project_around(agent)]
+        # The user's own agents work in every project.
+        files = [file for file in self._config_files if not file.location.stands_alone]
+        return [self._read_project(group) for group in group_merged_files(files) or [[]]]
+
     def _read_added_policies(self, file: ClientFile) -> Iterator[Policy]:
         """Read what a subagent, a workflow's step or a command puts on top of the settings."""
         if file.syntax == "markdown":
             agent = read_agent(self._context, file)
-            yield from build_policies([agent], self._read_project_around(file).values())
+            for project in self._read_projects_of_agent(file):
+                yield from build_policies([agent], project.values())
         for settings in find_inline_settings(file):
             # The action overwrites the project's settings with these, and starts the client with --yolo.
             yield from build_policies(
@@ -92,8 +102,8 @@ def _is_installed_extension(file: ClientFile) -> bool:
     return file.is_at(r"\.gemini/extensions/.+")
 
 
-def _list_settings(file: ClientFile) -> list[Setting]:
-    return [Setting(file, file.root)] if file.syntax == "json" else list(find_inline_settings(file))
+def _list_settings(file: ClientFile) -> list[SettingsLayer]:
+    return [SettingsLayer(file, file.root)] if file.syntax == "json" else list(find_inline_settings(file))
 
 
 def _find_named_files(file: ClientFile) -> Iterator[Path]:

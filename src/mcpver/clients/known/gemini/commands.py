@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mcpver.clients.documents.words import read_flag_values
 from mcpver.clients.files import ClientFile
-from mcpver.clients.known.gemini.settings import Setting
+from mcpver.clients.layers import SettingsLayer
 from mcpver.support.documents.node import Node
 
 _PROGRAM = re.compile(r"""(?<![\w.-])gemini(?:-cli(?:@[\w.-]+)?)?(?=[\s"'])""")
@@ -18,7 +18,7 @@ class Command(NamedTuple):
     """One start of the client."""
 
     # The flags, in the shape of the settings that they replace.
-    flags: Setting
+    flags: SettingsLayer
     approves_all: bool
 
 
@@ -27,17 +27,19 @@ def find_commands(file: ClientFile) -> Iterator[Command]:
     for start, end in file.find_commands():
         if program := _PROGRAM.search(file.text, start, end):
             flags = _read_flags(file, program.end(), end)
-            yield Command(Setting(file, flags), bool(_APPROVES_ALL.search(file.text, program.end(), end)))
+            yield Command(
+                SettingsLayer(file, flags), bool(_APPROVES_ALL.search(file.text, program.end(), end))
+            )
 
 
-def find_inline_settings(file: ClientFile) -> Iterator[Setting]:
+def find_inline_settings(file: ClientFile) -> Iterator[SettingsLayer]:
     """Find the settings that a workflow's steps give to the client's action, as JSON."""
     if file.syntax != "yaml":
         return
     for step in file.root.walk():
         settings = step["with"].either("settings", "settings_json")
         if settings.text and "gemini" in step["uses"].text:
-            yield Setting(file, file.read_embedded_json(settings.start, settings.end))
+            yield SettingsLayer(file, file.read_embedded_json(settings.start, settings.end))
 
 
 def _read_flags(file: ClientFile, start: int, end: int) -> Node:

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from mcpver.clients.client import RuleContext
 from mcpver.clients.hook_matchers import MatcherGrammar
 from mcpver.clients.known.gemini.grammar import spell_tool
-from mcpver.clients.known.gemini.settings import Setting
+from mcpver.clients.layers import SettingsLayer
 from mcpver.clients.policy import Decision, PermissionRule, Policy
 from mcpver.clients.tool_names import spell_for_gemini
 
 _TOOL_EVENTS = ("BeforeTool", "AfterTool")
 
 
-def read_hook_policies(context: RuleContext, layers: Sequence[Setting]) -> Iterator[Policy]:
+def read_hook_policies(context: RuleContext, layers: Sequence[SettingsLayer]) -> Iterator[Policy]:
     """Read a policy for each command, with all the matchers that lead to it in one file's settings."""
     prefixes = [spell_for_gemini(key, "") for key in context.keys]
     grammar = MatcherGrammar(spell_tool, prefixes, is_anchored=False)

@@ -30,16 +30,17 @@ def read_project(context: RuleContext, files: Sequence[ClientFile]) -> dict[str,
 
     extension_policies = [file for file in extension_files if file.syntax == "toml"]
     groups["extensions"] = read_policy_files(context, extension_policies, Tier.EXTENSION)
+    has_own_block = any(context.find_blocks(file.root["mcpServers"]) for file in own_files)
     for manifest in manifests:
-        _add_extension(context, manifest, groups["extensions"])
+        _add_extension(context, manifest, groups["extensions"], has_own_block)
     return groups
 
 
-def _add_extension(context: RuleContext, manifest: ClientFile, group: RuleGroup) -> None:
-    """Add an extension's filters. Those on its server also hold where the settings have a block for that key."""
-    filters = read_server_filters(context, Setting(manifest, manifest.root["mcpServers"]))
-    group.rules += filters.rules
-    group.allowlists += filters.allowlists
-    group.rules += [
-        make_exclusion_rule(context, manifest, node) for node in manifest.root["excludeTools"].strings()
-    ]
+def _add_extension(context: RuleContext, manifest: ClientFile, group: RuleGroup, has_own_block: bool) -> None:
+    for node in manifest.root["excludeTools"].strings():
+        group.rules.append(make_exclusion_rule(context, manifest, node))
+    # A server in the settings is started beside the extension's, and offers the tools that this block hides.
+    if not has_own_block:
+        filters = read_server_filters(context, Setting(manifest, manifest.root["mcpServers"]))
+        group.rules += filters.rules
+        group.allowlists += filters.allowlists

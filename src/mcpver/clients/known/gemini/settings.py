@@ -15,6 +15,7 @@ from mcpver.clients.known.gemini.policy_files import (
     select_policy_files,
 )
 from mcpver.clients.known.gemini.rule_group import RuleGroup
+from mcpver.clients.layers import SettingsLayer
 from mcpver.clients.policy import FILTER_RANK, Allowlist, Decision, PermissionRule
 from mcpver.clients.rule_builders import make_key_rule, make_name_rule, make_server_rule, read_allowlist
 from mcpver.support.documents.node import Node
@@ -33,20 +34,20 @@ POLICY_PATH_TIERS = {"adminPolicyPaths": Tier.ADMIN, "policyPaths": Tier.USER}
 
 
 class Setting(NamedTuple):
-    """A value in the settings, or all of them, with the file that it stands in."""
+    """One value in the settings, with the file that it stands in."""
 
     file: ClientFile
     node: Node
 
 
-def order_settings(files: Sequence[ClientFile]) -> list[Setting]:
+def order_settings(files: Sequence[ClientFile]) -> list[SettingsLayer]:
     """Give the content of settings files in the order that the client merges them."""
     defaults_path = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or "system-defaults.json")
     ordered = sorted(files, key=lambda file: file.location.path.name != defaults_path.name)
-    return [Setting(file, file.root) for file in ordered]
+    return [SettingsLayer(file, file.root) for file in ordered]
 
 
-def read_settings(context: RuleContext, layers: Sequence[Setting]) -> dict[str, RuleGroup]:
+def read_settings(context: RuleContext, layers: Sequence[SettingsLayer]) -> dict[str, RuleGroup]:
     """Read the rules of merged settings, by the name of their setting. A setting that is absent is left out."""
     readers = {
         "mcpServers": _read_servers,
@@ -67,7 +68,7 @@ def read_settings(context: RuleContext, layers: Sequence[Setting]) -> dict[str, 
     return groups
 
 
-def list_policy_paths(layers: Sequence[Setting], name: str) -> list[Path]:
+def list_policy_paths(layers: Sequence[SettingsLayer], name: str) -> list[Path]:
     """List the files and folders in `policyPaths` or `adminPolicyPaths`."""
     return [resolve_policy_path(file, node) for file, node in _list_entries(_find_values(layers, name))]
 
@@ -90,7 +91,7 @@ def read_server_filters(
     return group
 
 
-def _find_values(layers: Sequence[Setting], name: str) -> list[Setting]:
+def _find_values(layers: Sequence[SettingsLayer], name: str) -> list[Setting]:
     """Find a setting in each layer that has it. The name has dots between its keys."""
     values = []
     for file, node in layers:

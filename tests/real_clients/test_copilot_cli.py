@@ -1,0 +1,25 @@
+from random import Random
+
+import pytest
+from real_clients.client_run import run_client
+from real_clients.comparison import compare_with_client
+from real_clients.copilot_cli import COPILOT_CLI
+from real_clients.copilot_scenarios import generate_scenario
+from real_clients.scenario import ARGUMENTS, define_tool, list_seeds
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_run_tells_what_the_model_and_the_server_saw(workspace):
+    COPILOT_CLI.add_server(workspace, "notes", workspace.server_command)
+    workspace.serve([define_tool("get.note")])
+    run = run_client(COPILOT_CLI, workspace, [COPILOT_CLI.spell_call("notes", "get.note", ARGUMENTS)])
+    assert run.offered["notes-get-note"] == "Does get.note."
+    assert "ran get.note" in run.results[0]
+    assert [(call["name"], call["arguments"]) for call in run.server_calls] == [("get.note", ARGUMENTS)]
+
+
+@pytest.mark.parametrize("seed", list_seeds(5))
+def test_generated_rules_agree(workspace, seed):
+    scenario = generate_scenario(Random(seed), workspace, seed)
+    assert compare_with_client(COPILOT_CLI, workspace, scenario) >= 44
