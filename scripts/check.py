@@ -1,13 +1,22 @@
 """Sets everything up, then runs lint, types, import layers and the quick tests.
 
---slow adds the tests that start real SDKs, install packages or load a model.
+--slow adds the tests that start real SDKs and clients, install packages or load a model.
 --coverage reports the branch coverage of the quick tests. Other arguments go to pytest.
 """
 
 import argparse
 import os
 
-from environments import EXTRA, MAIN, main_environment, node_environment, program, python_environment, run
+from environments import (
+    EXTRA,
+    MAIN,
+    clients_environment,
+    main_environment,
+    program,
+    python_environment,
+    run,
+    servers_environment,
+)
 
 parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
 parser.add_argument("--slow", action="store_true")
@@ -17,7 +26,9 @@ options, for_pytest = parser.parse_known_args()
 main_environment("dev")
 # The two major versions of the SDK cannot share an environment.
 python_environment(EXTRA / "mcp1", "mcp==1.30.0", "--editable", ".")
-node_environment()
+servers_environment()
+if options.slow:
+    clients_environment()
 
 # The tests start mcpver thousands of times. Where Python is told to write no bytecode, each would compile it.
 run(program(MAIN, "python"), "-m", "compileall", "-q", "src")

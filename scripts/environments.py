@@ -49,13 +49,21 @@ def main_environment(extra):
     python_environment(MAIN, "--constraint", "constraints.txt", "--editable", f".[{extra}]")
 
 
-def node_environment():
-    folder, manifest = EXTRA / "node", ROOT / "tests/servers/package.json"
-
+def node_environment(folder, manifest, *options):
     def install():
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(manifest, folder)
         npm = shutil.which("npm") or sys.exit("The tests need Node.js, and npm is not on PATH")
-        run(npm, "install", "--silent", "--ignore-scripts", "--no-package-lock", cwd=folder)
+        run(npm, "install", "--silent", "--no-package-lock", *options, cwd=folder)
 
     once(folder, manifest.read_bytes(), install)
+
+
+def servers_environment():
+    node_environment(EXTRA / "node", ROOT / "tests/servers/package.json", "--ignore-scripts")
+
+
+def clients_environment():
+    # The clients run only in Linux namespaces. Their install scripts put their native programs in place.
+    if sys.platform == "linux":
+        node_environment(EXTRA / "clients", ROOT / "tests/real_clients/package.json")
