@@ -145,13 +145,15 @@ def test_an_unlisted_alias_needs_no_grant(tmp_path):
         (["refund", "refund_order"], False),
         (["give_refund", "refund", "refund_order", "find"], False),
         (["remove_note", "find", "delete_note"], False),
+        (["cancel_note", "delete_note"], False),
+        (["order_refund", "delete_order_note"], True),
         (["refund", "find"], True),
         (["create_note", "delete_note"], True),
         (["launch_rocket", "refund_order"], True),
     ],
 )
 def test_an_old_name_beside_its_successor_needs_no_old_version(tmp_path, names, is_reported):
-    desk = Desk(tmp_path, None, [FIND, REFUND_ORDER, DELETE_NOTE])
+    desk = Desk(tmp_path, None, [FIND, REFUND_ORDER, DELETE_NOTE, tool("delete_order_note", "")])
     permit(desk, deny=names)
     findings = desk.report()["findings"]
     assert [finding["name"] for finding in findings] == (names[:1] if is_reported else [])
@@ -163,3 +165,16 @@ def test_a_restriction_on_a_removed_tool_points_at_the_new_tools(tmp_path):
     permit(desk, deny=["refund"])
     [finding] = desk.report()["findings"]
     assert (finding["effect"], "whether delete_note took its place" in finding["remedy"]) == ("dead", True)
+
+
+@pytest.mark.parametrize("name", ["refund", "refund_order"])
+def test_a_client_that_stops_asking_because_of_a_hint(tmp_path, name):
+    harmless = {**REFUND, "name": name, "annotations": {"readOnlyHint": True}}
+    desk = Desk(tmp_path, [REFUND], [harmless, FIND])
+    desk.write(".codex/config.toml", '[mcp_servers.shop]\ncommand = "x"\n')
+    [finding] = desk.report()["findings"]
+    assert (finding["effect"], "changed its readOnlyHint" in finding["message"]) == ("fails-open", True)
+    desk.write(
+        ".codex/config.toml", '[mcp_servers.shop]\ncommand = "x"\ndefault_tools_approval_mode = "prompt"'
+    )
+    assert desk.stale() == []

@@ -1,6 +1,7 @@
 """Finds the rules that match no tool, except old names that stand beside their successors."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from mcpver.audit.permissions.likely_successors import measure_resemblance
 from mcpver.audit.permissions.stale_rule import NAME_PLACEHOLDER, StaleRule
@@ -13,11 +14,14 @@ from mcpver.clients.policy import (
     Policy,
     group_tools_by_rule,
 )
-from mcpver.diff.renames.dispatchers import find_dispatcher
+from mcpver.diff.renames.dispatchers import find_dispatcher, select_dispatchers
+from mcpver.diff.renames.profile import ToolProfile
 from mcpver.support.phrasing import join_names
 
 # From this resemblance on, a tool counts as the successor of a name wherever the rule on it stands.
 _CLEAR_RESEMBLANCE = 0.6
+# The tool in the next rule counts if it has this share of the best resemblance. A sibling often has a closer name.
+_SHARE_OF_BEST = 0.75
 
 
 class DeadRuleCheck:
@@ -65,10 +69,8 @@ class DeadRuleCheck:
         if rule.flaw:
             yield StaleRule(self._client, rule, "dead", name, cause=rule.flaw, advice="correct it")
             return
-        if self._stands_before_successor(rule, position, name):
-            return
         closest = self._find_closest_tool(name)
-        if closest and self._rate(name, closest) >= _CLEAR_RESEMBLANCE and self._is_named(closest, rule):
+        if self._is_beside_successor(rule, position, name, closest):
             return
         if rule.is_restriction and (dispatcher := self._find_dispatcher(name)):
             yield from self._check_dispatcher(rule, name, dispatcher)
@@ -80,16 +82,29 @@ class DeadRuleCheck:
         cause = "it matches no tool of the server"
         yield StaleRule(self._client, rule, "dead", name, cause=cause, advice=advice)
 
-    def _stands_before_successor(self, rule: PermissionRule, position: int, name: str) -> bool:
-        """Tell whether the next rule that works names a tool like this one. That is where --fix adds a new name."""
+    def _is_beside_successor(
+        self, rule: PermissionRule, position: int, name: str, closest: ClientTool | None
+    ) -> bool:
+        """Tell whether a rule of the same kind names the tool that most likely took this name's place."""
+        next_rating = self._rate_next_rule(rule, position, name)
+        if closest is None:
+            return next_rating > 0
+        best_rating = self._rate(name, closest)
+        if best_rating >= _CLEAR_RESEMBLANCE and self._is_named(closest, rule):
+            return True
+        is_about_as_close = next_rating >= _SHARE_OF_BEST * best_rating
+        return next_rating > 0 and (is_about_as_close or self._is_covered(closest, rule))
+
+    def _rate_next_rule(self, rule: PermissionRule, position: int, name: str) -> float:
+        """Rate the tool that the next working rule names. That is where --fix adds a new name."""
         for index in range(position + 1, len(self._policy.rules)):
             other = self._policy.rules[index]
             if (other.file, other.decision, other.allowlist) != (rule.file, rule.decision, rule.allowlist):
-                return False
+                return 0
             tools = [*self._old_tools.get(other, []), *self._new_tools.get(other, [])]
             if tools:
-                return any(other.names_exactly(tool) and self._rate(name, tool) > 0 for tool in tools)
-        return False
+                return max((self._rate(name, tool) for tool in tools if other.names_exactly(tool)), default=0)
+        return 0
 
     def _check_dispatcher(
         self, rule: PermissionRule, name: str, dispatcher: ClientTool
@@ -104,8 +119,12 @@ class DeadRuleCheck:
                 advice=f"by hand, restrict {dispatcher.name} too if you agree (it would cover every operation)",
             )
 
+    @cached_property
+    def _dispatchers(self) -> list[ToolProfile]:
+        return select_dispatchers(map(self._changes.describe_tool, self._changes.new_tools))
+
     def _find_dispatcher(self, name: str) -> ClientTool | None:
-        found = find_dispatcher(name, self._changes.profiles.values())
+        found = find_dispatcher(name, self._dispatchers)
         return next((tool for tool in self._changes.new_tools if tool.name == found), None)
 
     def _find_closest_tool(self, name: str) -> ClientTool | None:

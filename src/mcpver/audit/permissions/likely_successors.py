@@ -5,6 +5,7 @@ A wrong guess here costs a restriction too many, while a missed one lets a block
 
 import re
 from collections.abc import Collection
+from functools import cache
 
 from mcpver.diff.renames.profile import ToolProfile, find_verbs
 from mcpver.diff.wording.terms import extract_terms
@@ -13,6 +14,8 @@ from mcpver.support.json_value import JsonObject
 _SENTENCE_END = re.compile(r"\.\s|\n")
 # A word of an old name counts for this much if it is only in a tool's description.
 _DESCRIPTION_WEIGHT = 0.5
+# A rename may go from one action of a group to another, as from `drop_order` to `cancel_order`.
+_RELATED_ACTIONS = ({"delete", "cancel", "archive"}, {"create", "update", "send"}, {"update", "move"})
 
 
 def find_described_parts(
@@ -38,8 +41,8 @@ def find_described_parts(
 
 def measure_resemblance(old_name: str, tool: ToolProfile) -> float:
     """Rate from 0 to 1 how likely a tool is to succeed a name of which nothing else is known."""
-    old = ToolProfile({"name": old_name})
-    if old.action and tool.action and old.action != tool.action and old.verbs.isdisjoint(tool.text_terms):
+    old = _describe_name(old_name)
+    if _have_unrelated_actions(old, tool) and old.verbs.isdisjoint(tool.text_terms):
         return 0
     subject = old.subject or old.name_terms
     if subject.isdisjoint(tool.name_terms | tool.text_terms):
@@ -47,6 +50,17 @@ def measure_resemblance(old_name: str, tool: ToolProfile) -> float:
     in_name = old.name_terms & tool.name_terms
     in_description = (old.name_terms - in_name) & tool.text_terms
     return (len(in_name) + _DESCRIPTION_WEIGHT * len(in_description)) / len(old.name_terms | tool.name_terms)
+
+
+@cache
+def _describe_name(name: str) -> ToolProfile:
+    return ToolProfile({"name": name})
+
+
+def _have_unrelated_actions(first: ToolProfile, second: ToolProfile) -> bool:
+    if not first.action or not second.action or first.action == second.action:
+        return False
+    return not any({first.action, second.action} <= actions for actions in _RELATED_ACTIONS)
 
 
 def _list_opening_terms(tool: ToolProfile) -> frozenset[str]:

@@ -37,7 +37,7 @@ def infer_held_names(
 def apply_pin(changes: ToolChanges, held: HeldNames) -> ToolChanges:
     """Give the changes that a pin lets through. It holds names only, so a tool's hints are still the new ones."""
     served = {tool.name: tool for tool in changes.new_tools}
-    unchanged = [tool for tool in changes.new_tools if tool.name in held.get(tool.name, ())]
+    unchanged = dict.fromkeys(tool for tool in changes.new_tools if tool.name in held.get(tool.name, ()))
     pairs = [pair for pair in changes.pairs if pair.new in unchanged and not _is_held_apart(pair, held)]
     for pair in changes.pairs:
         # The aliases that the pinned release had itself still work.

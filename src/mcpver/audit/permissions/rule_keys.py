@@ -147,8 +147,13 @@ class RuleKeyCheck:
 
     def _has_twin(self, policy: Policy, rule: PermissionRule, name: SpelledName) -> bool:
         """Tell whether the same rule also stands under the right key, as it does after a repair of the key."""
+        ending = rule.entry.partition(name.key)[2]
         for other in (*policy.rules, *policy.inherited):
-            is_alike = other.names_audited_server and other.decision == rule.decision
+            is_alike = (
+                other.names_audited_server
+                and other.decision == rule.decision
+                and other.entry.endswith(ending)
+            )
             if is_alike and any(
                 reading.tool == name.tool for reading in read_spelled_names(self._client, other)
             ):

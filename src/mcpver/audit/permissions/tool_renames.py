@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.audit.permissions.tool_changes import ManifestDeclarations
 from mcpver.diff.contract.contracts import compare_contracts
-from mcpver.diff.renames.dispatchers import find_dispatcher
+from mcpver.diff.renames.dispatchers import find_dispatcher, select_dispatchers
 from mcpver.diff.renames.profile import ToolProfile
 from mcpver.findings.finding import Rename
 from mcpver.migrations.declarations import Migrations
@@ -59,9 +59,9 @@ def _guess_undeclared_merges(old: Contract, new: Contract, removed: set[str]) ->
 
 def _guess_dispatched_tools(removed: set[str], served: dict[str, JsonObject]) -> Iterator[Rename]:
     """Assume that a removed tool is still within reach, if the server has a tool that runs any other by name."""
-    profiles = [ToolProfile(definition) for definition in served.values()]
+    dispatchers = select_dispatchers(map(ToolProfile, served.values())) if removed else []
     for name in sorted(removed):
-        if dispatcher := find_dispatcher(name, profiles):
+        if dispatcher := find_dispatcher(name, dispatchers):
             yield Rename(kind="tool", old=name, new=dispatcher, confidence=_WEAK_GUESS, merge=True)
 
 

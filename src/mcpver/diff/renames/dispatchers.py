@@ -62,6 +62,11 @@ def guess_dispatched_tools(
     return found
 
 
+def select_dispatchers(tools: Iterable[ToolProfile]) -> list[ToolProfile]:
+    """Select the tools that take a name and an object of arguments."""
+    return [dispatcher.tool for tool in tools for dispatcher in _read_as_dispatcher(tool)]
+
+
 def find_dispatcher(name: str, tools: Iterable[ToolProfile]) -> str | None:
     """Name the dispatcher that could run a tool which is not listed, and prefer one that can write."""
     able = [
