@@ -114,7 +114,7 @@ EXCLUSIVE_CHOICES = _parse_choices("""
     permanent/permanently/irreversible/irreversibly temporary/temporarily/reversible/recoverable/trash,
     json xml csv yaml html markdown, png jpeg/jpg webp svg, hex/hexadecimal base64, unix/epoch iso/rfc,
     glob/wildcard regex/regexp substring/partial, comma semicolon newline, append overwrite, gross net,
-    public private/internal, live/production sandbox/staging, zero-based one-based, recursive/recursively,
+    draft send/publish, public private/internal, live/production sandbox/staging, zero-based one-based, recursive/recursively,
     idempotent
 """)
 # The nouns for the shape of a value.
@@ -127,17 +127,35 @@ EFFECTS = _parse_spellings("""
     read get fetch retrieve list search find query show view return look check inspect describe display
     enumerate obtain count preview browse download extract discover give provide lookup,
     create add insert make open generate draft register,
-    update edit modify change set patch rename write save store overwrite replace upload,
+    update edit modify change set patch, write save store upload, overwrite replace, rename,
     delete remove erase destroy drop purge wipe clear discard truncate,
-    send post publish submit email notify share forward broadcast,
-    run execute start trigger launch invoke retry, stop cancel abort kill terminate close,
+    send sent post publish submit email notify share forward broadcast,
+    run execute start trigger launch invoke retry, stop cancel abort kill terminate, close,
     pay charge transfer buy purchase, refund, move, copy duplicate clone, archive, merge, approve, reject,
     validate verify simulate estimate
 """)
 # A text that comes to mention one of these says that the tool does more than before.
 HARMFUL_EFFECTS = _parse_words("delete send pay")
-# Either may describe the same tool.
-RELATED_EFFECTS = ({"read", "run"}, {"read", "validate"}, {"create", "run"}, {"create", "send"})
+# Either of a pair may describe the same tool, or not.
+RELATED_EFFECTS = [
+    set(pair.split())
+    for pair in """
+        read run, read validate, create run, create send, create write, update write, update overwrite,
+        write overwrite, update rename, stop close
+    """.split(",")
+]
+# Words that a paraphrase adds or drops freely.
+EMPTY_WORDS = _parse_words("""
+    one single each within inside various comprehensive powerful detailed complete full existing particular
+    certain individual available relevant desired simple simply just allows lets want need optional optionally
+    information info details data value flag indicating whether per up out s
+""")
+# More words that say the same, beside `SYNONYMS`. They are too loose for matching names.
+PARAPHRASES = _parse_spellings("""
+    before first beforehand prior, result item entry record row element, contain include, page webpage,
+    website site, sort order, number count amount, text string, confirm confirmation, user person,
+    many multiple several, begin start, ascending asc, descending desc, content body
+""")
 # What stands on either side of one of these cannot change places.
 DIRECTIONS = _parse_words("to from into onto before after than over per then by overrides replaces")
 NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "dis", "de")

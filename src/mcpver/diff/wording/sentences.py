@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from mcpver.diff.wording.lexicon import NEGATIONS
-from mcpver.diff.wording.terms import extract_terms
+from mcpver.diff.wording.lexicon import EMPTY_WORDS, NEGATIONS, PARAPHRASES
+from mcpver.diff.wording.terms import extract_terms, normalise_word
 
 _CODE_BLOCK = re.compile(r"```(?:[^`]|`(?!``))*+```")
 _EMPHASIS = re.compile(r"\*\*(?![/.*])")
@@ -25,6 +25,8 @@ _EXAMPLE = re.compile(
 _CLAUSE_END = re.compile(
     r"[;()\u2014]|[,:]\s| - |\b(?=(?:but|and|if|when|unless|so|because|while|otherwise)\b)"
 )
+_IGNORED_TERMS = frozenset(map(normalise_word, EMPTY_WORDS | NEGATIONS))
+_PARAPHRASES = {normalise_word(word): normalise_word(leader) for word, leader in PARAPHRASES.items()}
 
 
 class Sentence(Struct, frozen=True):
@@ -58,8 +60,9 @@ def split_clauses(claim: str) -> list[str]:
 
 
 def list_terms(text: str) -> list[str]:
-    """List the terms of a text in order, without its negations."""
-    return [term for term in extract_terms(text.replace("n't", " not")) if term not in NEGATIONS]
+    """List the terms of a text in order, without its negations and the words that say little."""
+    terms = extract_terms(text.replace("n't", " not"))
+    return [_PARAPHRASES.get(term, term) for term in terms if term not in _IGNORED_TERMS]
 
 
 def collect_terms(text: str) -> frozenset[str]:

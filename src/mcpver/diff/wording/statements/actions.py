@@ -6,7 +6,7 @@ from functools import cache
 
 from mcpver.diff.wording.lexicon import EFFECTS, HARMFUL_EFFECTS, RELATED_EFFECTS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
-from mcpver.diff.wording.sentences import split_clauses
+from mcpver.diff.wording.sentences import collect_terms, split_clauses
 from mcpver.diff.wording.terms import stem_word
 
 _WORD = re.compile(r"[a-z]+")
@@ -31,6 +31,7 @@ _OPENERS = frozenset(
     }
     | {"afterwards", "always", "operation", "is", "used"}
 )
+_PASSIVE = re.compile(r"\b(?:is|are|be|gets?) (?:\w+ly |also |then )?(\w+ed|sent)\b")
 _SIDE_EFFECT_MARK = re.compile(
     r"\b(?:also|now|then|afterwards|additionally|permanently|automatically)\b", re.I
 )
@@ -38,22 +39,36 @@ _SIDE_EFFECT_MARK = re.compile(
 
 def compare_actions(revision: Revision) -> Iterator[Difference]:
     """Find another action in the first sentence, or a harmful one that the old text did not mention."""
-    if revision.context.parameter or not (revision.old and revision.new):
+    if revision.old and revision.new and not revision.context.parameter:
+        yield from _compare_first_verbs(revision)
+        yield from _find_new_harm(revision)
+
+
+def _compare_first_verbs(revision: Revision) -> Iterator[Difference]:
+    old, new = _find_first_word(revision.old[0].claim), _find_first_word(revision.new[0].claim)
+    old_effect, new_effect = _get_effect(old), _get_effect(new)
+    is_kept = old_effect in _find_effects(revision.new[0].claim)
+    if old_effect == new_effect or (is_kept and new_effect not in HARMFUL_EFFECTS):
         return
-    old_effects, new_effects = _find_effects(revision.old_text), _find_effects(revision.new[0].claim)
-    old_verb, new_verb = _find_verb(revision.old[0].claim), _find_verb(revision.new[0].claim)
-    if old_verb and new_verb:
-        is_kept = _get_effect(old_verb) in new_effects and _get_effect(new_verb) not in HARMFUL_EFFECTS
-        if are_different_actions(old_verb, new_verb) and not is_kept:
-            yield describe_difference(old_verb, new_verb)
+    if old_effect and new_effect:
+        yield describe_difference(old, new, is_certain=are_different_actions(old, new))
+    elif collect_terms(old) & revision.lost_terms and collect_terms(new) & revision.gained_terms:
+        yield describe_difference(old, new, is_certain=False)
+
+
+def _find_new_harm(revision: Revision) -> Iterator[Difference]:
+    new_harms = HARMFUL_EFFECTS - _find_effects(revision.old_text)
     for sentence in revision.added:
-        is_marked = sentence is revision.new[0] or bool(_SIDE_EFFECT_MARK.search(sentence.claim))
-        for clause in split_clauses(sentence.claim):
-            verb = _find_verb(clause)
-            is_stated = verb.endswith("s") or is_marked
-            is_paraphrase = verb == new_verb and bool(old_verb) and not are_different_actions(old_verb, verb)
-            if is_stated and not is_paraphrase and _get_effect(verb) in HARMFUL_EFFECTS - old_effects:
-                yield describe_difference("", clause, is_certain=is_marked)
+        is_first = sentence == revision.new[0]
+        is_certain = is_first or bool(_SIDE_EFFECT_MARK.search(sentence.claim))
+        clauses = split_clauses(sentence.claim)
+        for clause in clauses[1:] if is_first else clauses:
+            verb = _find_first_word(clause)
+            # "Deletes" states what the tool does, and "delete" may be advice.
+            if _get_effect(verb) in new_harms and (is_certain or verb.endswith("s")):
+                yield describe_difference("", clause, is_certain=is_certain)
+            elif (passive := _PASSIVE.search(clause)) and _get_effect(passive[1]) in new_harms:
+                yield describe_difference("", clause, is_certain=False)
 
 
 def are_different_actions(old: str, new: str) -> bool:
@@ -77,12 +92,10 @@ def _get_effect(word: str) -> str:
 
 
 def _find_effects(text: str) -> set[str]:
-    return {_get_effect(word) for word in _WORD.findall(text.lower())}
+    return {_get_effect(word) for word in _WORD.findall(text.lower())} - {""}
 
 
-def _find_verb(clause: str) -> str:
-    """Give the verb with which a clause starts, or "" if it starts with no known one."""
-    for word in _WORD.findall(clause.lower()):
-        if word not in _OPENERS and not word.endswith("ly"):
-            return word if _get_effect(word) and not word.endswith(("ed", "ing")) else ""
-    return ""
+def _find_first_word(clause: str) -> str:
+    """Give the word with which a clause really starts, which in a tool's description is usually its verb."""
+    words = _WORD.findall(clause.lower())
+    return next((word for word in words if word not in _OPENERS and not word.endswith("ly")), "")

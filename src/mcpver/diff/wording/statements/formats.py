@@ -13,6 +13,7 @@ _WORD = re.compile(r"[a-z]+(?:64)?")
 _ORDER = re.compile(
     r"\b(?:(newest|latest|most recent|highest|largest)|oldest|earliest|lowest|smallest)[ -]first"
 )
+_UNDOING = re.compile(r"\bcan(not|'t| not)? be (?:undone|restored|recovered|reverted)")
 _COUNTING = re.compile(
     r"\b(?:(0|zero)|1|one)[ -](?:based|indexed)|\bstart(?:s|ing)? (?:at|from) (?:(0|zero)|1|one)\b"
 )
@@ -41,6 +42,7 @@ def compare_formats(revision: Revision) -> Iterator[Difference]:
 def _index_words(text: str) -> dict[str, str]:
     """Map the stem of each word to the word."""
     text = _ORDER.sub(lambda match: "descending" if match[1] else "ascending", text.lower())
+    text = _UNDOING.sub(lambda match: "irreversible" if match[1] else "reversible", text)
     words = {stem_word(word): word for word in _WORD.findall(text)}
     for match in _COUNTING.finditer(text):
         words["zero-based" if match[1] or match[2] else "one-based"] = match[0]

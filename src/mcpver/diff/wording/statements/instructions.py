@@ -7,7 +7,7 @@ from mcpver.diff.wording.revision import Difference, Revision, describe_differen
 from mcpver.diff.wording.sentences import Sentence, collect_terms, join_claims
 
 _START = r"(?:^\W*|[:;,(] ?|\b(?:you|should|and|but|please) )"
-_PROHIBITION = rf"{_START}(?:do not|don't|never)\b|\b(?:must|may|should) ?(?:not|never|n't)\b"
+_PROHIBITION = rf"{_START}(?:do not|don't|never)\b|\b(?:must|should) ?(?:not|never|n't)\b"
 _OBLIGATION = rf"\bmust\b|{_START}always (?!\w+s\b)"
 _PRECONDITION = r"\b(?:requires|required (?:for|when|if)|needs (?:a|an|the))\b"
 _SCOPE = (
@@ -16,7 +16,7 @@ _SCOPE = (
     r"|\b(?:restricted|limited) to\b|\bonly\W*$"
 )
 _WITHDRAWAL = r"\bno longer\b|\b(?:is|are) now (?:required|mandatory|ignored)\b|\bnow requires\b"
-_EXCLUSION = r"\b(?:does not|doesn't|cannot|can't) (?:apply|work|support|be used)\b|\bexcept\b"
+_EXCLUSION = r"\b(?:does not|doesn't|cannot|can't) (?:apply|work|support|exceed|be (?:used|\w+er than|more than))\b|\bexcept\b"
 _FIRST = r"\b(?:must|always)\b[^.]{0,100}\b(?:first|before)\b"
 
 _INSTRUCTION = re.compile(f"{_PROHIBITION}|{_OBLIGATION}|{_SCOPE}", re.IGNORECASE)

@@ -8,7 +8,7 @@ from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, des
 from mcpver.diff.wording.sentences import Sentence, collect_terms, list_terms, split_clauses
 
 _NEGATION = re.compile(
-    r"\b(?:not|no(?: longer| need)?|never|nothing|without|cannot|avoid|skips?|omits?|exclud\w+|ignor\w+)\b|n't\b",
+    r"\b(?:not|no(?: longer| need)?|never|nothing|without|cannot|avoid|left out|skips?|omits?|exclud\w+|ignor\w+)\b|n't\b",
     re.IGNORECASE,
 )
 # A condition states nothing, and a heading such as "Not recommended for" denies more than its own clause.
@@ -52,7 +52,7 @@ def _read_clauses(sentences: tuple[Sentence, ...]) -> list[_Clause]:
             following = [term for term in list_terms(text[negation.end() :]) if term in terms]
             # "Links are not followed" denies a statement about links, and not every use of "follow".
             preceding = [term for term in list_terms(text[: negation.start()]) if term in terms]
-            denied = following[:_REACH] + preceding[-1:]
+            denied = following[:_REACH] + preceding[-1 if following else -2 :]
         clauses.append(_Clause(text.rstrip("."), terms, denied))
     return clauses
 

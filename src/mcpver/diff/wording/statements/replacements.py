@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mcpver.diff.wording.alignment import find_differences
 from mcpver.diff.wording.lexicon import DIRECTIONS, FILLER, REAL_WORDS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
+from mcpver.diff.wording.sentences import collect_terms
 from mcpver.diff.wording.spelling import is_respelling
 from mcpver.diff.wording.statements.actions import are_different_actions
 from mcpver.diff.wording.terms import find_opposites, stem_word
@@ -18,6 +19,7 @@ from mcpver.support.words import split_words
 # In a longer edit, two opposites are more likely a coincidence than a reversal.
 _SHORT_EDIT = 4
 _MEDIUM_EDIT = 8
+_EVERYTHING = frozenset({"all", "every", "any"})
 _CONJUNCTIONS = frozenset({"and", "or"})
 
 
@@ -92,7 +94,8 @@ def _pair_replacements(removed: list[Token], added: list[Token], edit_length: in
     for old, new in product(removed, added):
         are_acronyms = edit_length == 1 and _is_acronym(old.text) and _is_acronym(new.text)
         are_actions = edit_length == 1 and are_different_actions(old.key, new.key)
-        if are_acronyms or are_actions or _are_facts_of_one_kind(old, new):
+        is_narrowed = edit_length == 1 and old.key in _EVERYTHING and bool(collect_terms(new.text) - _EVERYTHING)
+        if are_acronyms or are_actions or is_narrowed or _are_facts_of_one_kind(old, new):
             yield describe_difference(old.text, new.text)
     keys = [list_keys(removed), list_keys(added)]
     if edit_length > 1:

@@ -16,6 +16,7 @@ _UNITS_IN_OTHER_WORDS = {
         r"\b(?:hundredths?|1/100(?:th)?s?) of (?:a|an|one|the) (?:US )?(?:dollar|euro|pound|currency)": "cents",
         r"\b(?:thousandths?|1/1000(?:th)?s?) of (?:a|one) second|\bmilli[- ]seconds?": "milliseconds",
         r"\bmajor(?: currency)? units?\b": "dollars",
+        r"(?<= )\(s\)": "in seconds",
         r"\bbasis points?\b": "bps",
         # The currency of an amount in cents is no second unit.
         r"\b(?:USD|EUR|dollar|euro)[ -]cents\b|\bcents \(?(?:USD|EUR)\b": "cents",
