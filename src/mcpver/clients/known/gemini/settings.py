@@ -42,8 +42,7 @@ class Setting(NamedTuple):
 
 def order_settings(files: Sequence[ClientFile]) -> list[SettingsLayer]:
     """Give the content of settings files in the order that the client merges them."""
-    defaults_path = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or "system-defaults.json")
-    ordered = sorted(files, key=lambda file: file.location.path.name != defaults_path.name)
+    ordered = sorted(files, key=lambda file: not _holds_system_defaults(file))
     return [SettingsLayer(file, file.root) for file in ordered]
 
 
@@ -89,6 +88,12 @@ def read_server_filters(
         group.rules += included + excluded
         group.allowlists += allowlists
     return group
+
+
+def _holds_system_defaults(file: ClientFile) -> bool:
+    path = file.location.path
+    moved_to = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "")
+    return path.name == "system-defaults.json" or path == Path(moved_to).absolute()
 
 
 def _find_values(layers: Sequence[SettingsLayer], name: str) -> list[Setting]:
