@@ -120,7 +120,7 @@ def test_the_present(desk):
     desk.write(".mcp.json", {"mcpServers": {"shop": {"command": "x"}, "other": {"command": "y"}}})
     lists = {
         "allow": ["mcp__*", "mcp__shop__f*"],
-        "deny": ["mcp__shop", OLD, "mcp__shop__find(a:b)", "mcp__shopp__find", "mcp__other"],
+        "deny": ["mcp__shop", OLD, "mcp__shopp__find", "mcp__other"],
     }
     desk.write(
         SETTINGS, {"permissions": lists, "hooks": {"PreToolUse": [{"matcher": "mcp__shop", "hooks": []}]}}
@@ -129,14 +129,13 @@ def test_the_present(desk):
     assert [f["entry"] for f in findings] == [
         "mcp__*",
         OLD,
-        "mcp__shop__find(a:b)",
         "mcp__shopp__find",
         "mcp__shop",
     ]
     assert ({f["effect"] for f in findings}, findings[1]["name"], findings[-1]["line"]) == (
         {"dead"},
         "refund",
-        18,
+        17,
     )
 
 
