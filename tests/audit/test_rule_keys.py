@@ -41,7 +41,7 @@ def test_a_deny_that_misspells_the_configured_server(present, key):
 def test_a_misspelt_key_is_found_in_an_upgrade_too(tmp_path):
     desk = Desk(tmp_path, [DELETE], [DELETE])
     configure(desk, "shop")
-    hook = {"matcher": "mcp__plugin_shop_shop__.*", "hooks": [{"command": "guard"}]}
+    hook = {"matcher": "mcp__plugin_shop_shop__.*", "hooks": [{"type": "command", "command": "guard"}]}
     desk.write(SETTINGS, {"permissions": {"deny": ["mcp__Shop"]}, "hooks": {"PreToolUse": [hook]}})
     assert desk.stale() == [("dead", "mcp__Shop"), ("dead", hook["matcher"])]
 
