@@ -30,6 +30,14 @@ def list_server(key, command):
     return {"mcp": {key: {"type": "local", "command": command, "timeout": 120_000}}}
 
 
+def skip_plugin_install(workspace, folder):
+    """Make OpenCode take its plugin package as installed in a folder of settings. Trying to install it is slow."""
+    workspace.write(
+        f"{folder}/package-lock.json", {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    )
+    workspace.path(f"{folder}/node_modules").mkdir(exist_ok=True)
+
+
 OPENCODE = RealClient(
     id="opencode",
     model=ChatModel,
