@@ -18,6 +18,7 @@ REPAIRED = [
     (".claude/settings.json", OPEN, '{"hooks": {"PreToolUse": [{"matcher": "shop-refund«|shop-refund_order»", "hooks": [{"command": "c"}]}]}}'),
     (WORKFLOW, OPEN, RUN + "--excluded-tools Shop/Refund«,shop/refund_order»\n"),
     (WORKFLOW, OPEN, RUN + "--excluded-tools shop-refund«,shop-refund_order»\n"),
+    (WORKFLOW, OPEN, RUN + "'--deny-tool=shop(refund)«,shop(refund_order)»' '--allow-tool=shop(find)'\n"),
     (WORKFLOW, CLOSED, RUN + "--available-tools shop/refund«,shop/refund_order»\n"),
     (WORKFLOW, OPEN, RUN + """--additional-mcp-config '{"mcpServers":{"shop":{"excludeTools":["refund"«, "refund_order"»]}}}'\n"""),
     (".github/mcp.json", OPEN, '{"shop": {"command": "shop", "excludeTools": ["refund"«, "refund_order"»]}}'),

@@ -31,6 +31,9 @@ def survey_and_save(files, target, *more, **options):
 
 def select_deciding(policies):
     """Leave out a policy that another builds on. A scenario runs the script or the agent that it has."""
+    if client_id == "copilot":
+        # Its scenarios start it from a script, whose policy has all of the settings that still apply.
+        return [policy for policy in policies if policy.is_hook or policy.rules[0].file.syntax != "json"]
     if client_id in LAYERED_CLIENTS:
         hooks = [policy for policy in policies if policy.is_hook]
         return hooks + [policy for policy in policies if not policy.is_hook][-1:]

@@ -44,7 +44,11 @@ def read_entries(text: str, node: Node, separator: str = ", ") -> list[Node]:
 def read_flag_values(text: str, flags: str, start: int, end: int) -> Iterator[Node]:
     """Read the values that one command gives to some flags. `flags` is a regular expression for their names."""
     comment_edges = [edge for comment in _COMMENT.finditer(text, start, end) for edge in comment.span()]
-    pattern = re.compile(rf"(?<![\w-])--(?:{flags})(?:{_SHELL_VALUES}|{_LIST_VALUES})", re.DOTALL)
+    # In `'--flag=value'`, the quote before the flag ends the values, and opens no new string.
+    quoted_whole = "|".join(rf"(?<={quote})--(?:{flags})=([^{quote}\s]++){quote}(?![\w*])" for quote in "'\"")
+    pattern = re.compile(
+        rf"{quoted_whole}|(?<![\w-])--(?:{flags})(?:{_SHELL_VALUES}|{_LIST_VALUES})", re.DOTALL
+    )
     for flag in pattern.finditer(text, start, end):
         is_in_comment = bisect_right(comment_edges, flag.start()) % 2 == 1
         if not is_in_comment:
