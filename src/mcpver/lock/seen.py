@@ -1,0 +1,92 @@
+"""What a server was last seen to offer. It is kept in the user's state folder, for `status` and `accept`.
+
+Each kind of definition has a file of its own, so guards that see different lists at once need no lock.
+"""
+
+import hashlib
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+import msgspec
+from msgspec import Struct
+from platformdirs import user_state_path
+
+from mcpver.lock.offer import DefinitionsByName, LockedKind, Offer
+from mcpver.storage.files import read_bounded, write_atomically
+from mcpver.support.errors import McpverError
+from mcpver.support.json_value import encode_json
+from mcpver.support.stored_format import load_stored
+
+SEEN_FORMAT = 1
+
+
+class SeenOffer(NamedTuple):
+    """What was last seen of each kind, and when any of it was last seen. A kind that nobody listed is absent."""
+
+    offer: Offer
+    time: datetime
+
+
+class _SeenList(Struct, frozen=True, kw_only=True):
+    """One file. Its modification time says when the list was last seen."""
+
+    format: int
+    version: str
+    definitions: DefinitionsByName
+    optional: list[str]
+
+
+def save_seen(lock_path: Path, key: str, offer: Offer) -> None:
+    """Saves each kind that the offer has. Its secrets must be masked already. Raises McpverError if it cannot."""
+    folder = _find_folder(lock_path, key)
+    for kind, definitions in offer.definitions.items():
+        optional = sorted(offer.optional.get(kind, ()))
+        seen = _SeenList(
+            format=SEEN_FORMAT, version=offer.version, definitions=definitions, optional=optional
+        )
+        path, data = folder / f"{kind}.json", encode_json(msgspec.structs.asdict(seen))
+        try:
+            if path.is_file() and path.read_bytes() == data:
+                os.utime(path)
+                continue
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise McpverError(f"cannot write {path}: {error.strerror}") from None
+        write_atomically(path, data)
+
+
+def load_seen(lock_path: Path, key: str) -> SeenOffer | None:
+    """Gives None if nothing was saved for this server. Raises McpverError if a file is damaged."""
+    folder = _find_folder(lock_path, key)
+    paths: dict[LockedKind, Path] = {kind: folder / f"{kind}.json" for kind in get_args(LockedKind)}
+    times = {kind: path.stat().st_mtime for kind, path in paths.items() if os.path.isfile(path)}
+    if not times:
+        return None
+    lists = {kind: _read_list(paths[kind]) for kind in times}
+    versions = [lists[kind].version for kind in sorted(times, key=times.__getitem__, reverse=True)]
+    offer = Offer(
+        version=next(filter(None, versions), ""),
+        definitions={kind: seen.definitions for kind, seen in lists.items()},
+        optional={kind: frozenset(seen.optional) for kind, seen in lists.items()},
+    )
+    return SeenOffer(offer, datetime.fromtimestamp(int(max(times.values())), UTC))
+
+
+def _read_list(path: Path) -> _SeenList:
+    return load_stored(
+        read_bounded(path),
+        _SeenList,
+        label=str(path),
+        noun="list that a guard saw",
+        newest=SEEN_FORMAT,
+        remedy="delete it, or look at the server again with --connect",
+    )
+
+
+def _find_folder(lock_path: Path, key: str) -> Path:
+    # Hashed, because a key may have any characters.
+    identity = ascii((os.path.normcase(os.path.realpath(lock_path)), key))
+    name = hashlib.sha256(identity.encode()).hexdigest()[:32]
+    return user_state_path("mcpver", appauthor=False) / "seen" / name
