@@ -12,10 +12,12 @@ from mcpver.app.source_reading import SourceRequest
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.clients.disabled_servers import find_disabled_entries
 from mcpver.clients.discovery import FileDiscovery, find_project_folder
+from mcpver.clients.guard_command import list_moved_headers
 from mcpver.clients.server_variables import EntryVariables
 from mcpver.clients.servers import list_merged_servers
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source
+from mcpver.sources.user_settings import resolve_environment, resolve_headers
 from mcpver.support.documents.node import Node
 from mcpver.support.errors import McpverError
 
@@ -97,7 +99,12 @@ def resolve_server(server: ConfiguredServer, workspace: Path, given: SourceSetti
         env |= {name: variables.expand(value) for name, value in server.env.items() if name not in given.env}
         if any("\0" in text for text in (*words, *env, *env.values())) or any("=" in name for name in env):
             raise McpverError("its command or its variables have a character that no program can be given")
-        source = parse_source([os.path.expanduser(words[0]), *words[1:]])
+        if server.guard:
+            env |= resolve_environment(map(variables.expand, server.guard.values("--env")))
+        if server.guard and not server.guard.has_command:
+            source = parse_source(words[0])
+        else:
+            source = parse_source([os.path.expanduser(words[0]), *words[1:]])
         folder = variables.expand_path(server.cwd or ".")
         if not os.path.isdir(folder):
             raise McpverError("the folder that it runs in does not exist; check its cwd")
@@ -107,6 +114,10 @@ def resolve_server(server: ConfiguredServer, workspace: Path, given: SourceSetti
 
 def _resolve_headers(server: ConfiguredServer, variables: EntryVariables) -> dict[str, str]:
     headers = {name.lower(): variables.expand(value).strip() for name, value in server.headers.items()}
+    if server.guard:
+        moved = list_moved_headers(server.guard)
+        written = [text for text in server.guard.values("--header") if text.partition(":")[0] not in moved]
+        headers |= resolve_headers(map(variables.expand, written), server.guard.value("--bearer-env"))
     for name, variable in server.node.either(*server.spelling.header_variables).members():
         if value := variables.look_up(variable.text):
             headers[name.text.lower()] = value.strip()

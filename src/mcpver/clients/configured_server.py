@@ -5,8 +5,15 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mcpver.clients.files import ClientFile
+from mcpver.clients.guard_command import (
+    GuardCommand,
+    list_moved_headers,
+    name_header_variable,
+    read_guard_command,
+)
 from mcpver.support.documents.node import Node
 
 # The words of a command, or a URL alone.
@@ -56,6 +63,7 @@ class ConfiguredServer(Struct, frozen=True, kw_only=True):
     """An entry in a client's list of servers. It has either a command or a URL, unless it is partial.
 
     Values are as written, with no variable expanded. They may be secrets, so redact them before showing them.
+    For a wrapped entry, they are those of the server behind the guard.
     """
 
     client: str
@@ -76,6 +84,7 @@ class ConfiguredServer(Struct, frozen=True, kw_only=True):
     env_node: Node
     headers_node: Node
     spelling: ServerSpelling
+    guard: GuardCommand | None = None
 
     @property
     def project(self) -> Path | None:
@@ -97,6 +106,11 @@ class ConfiguredServer(Struct, frozen=True, kw_only=True):
         """The command with its arguments, or the URL alone."""
         return (self.url or self.command or "", *self.arguments)
 
+    @property
+    def written_launch(self) -> LaunchWords:
+        """What the client itself starts or connects to. For a wrapped entry, that is the guard."""
+        return self.guard.words if self.guard else self.launch
+
     def __repr__(self) -> str:
         """Leave the values out, so that no secret reaches a log or a traceback."""
         return f"<ConfiguredServer {self.key} of {self.client} in {self.file.location.label}>"
@@ -107,14 +121,14 @@ def read_configured_server(
 ) -> ConfiguredServer:
     """Read one entry of a list of servers, which may be partial."""
     url = entry.either(*spelling.url)
-    launch_nodes = [url] if url.text else _find_command_nodes(entry, spelling)
+    launch_nodes = [url] if url.text else find_command_nodes(entry, spelling)
     words = [_read_scalar(file, node) for node in launch_nodes]
     # Zed once nested the path, the arguments and the environment under `command`.
     env_node = entry.either(*spelling.env) or entry["command"].either(*spelling.env)
     headers_node = entry.either(*spelling.headers)
     env, headers = _read_text_map(file, env_node), _read_text_map(file, headers_node)
     cwd = entry.either(*spelling.cwd).text
-    return ConfiguredServer(
+    server = ConfiguredServer(
         client=client_id,
         key=key,
         command=None if url.text else launch_nodes[0].text or None,
@@ -131,6 +145,25 @@ def read_configured_server(
         headers_node=headers_node,
         spelling=spelling,
     )
+    guard = read_guard_command(words)
+    return _look_behind_guard(server, guard) if guard else server
+
+
+def _look_behind_guard(server: ConfiguredServer, guard: GuardCommand) -> ConfiguredServer:
+    """Read a wrapped entry as it was before it was wrapped."""
+    first, *arguments = guard.words[guard.server_start : guard.server_end]
+    nodes = server.launch_nodes[guard.server_start : guard.server_end]
+    server = replace(server, guard=guard, command=first, arguments=tuple(arguments), launch_nodes=nodes)
+    if guard.has_command or not first.lower().startswith(("http://", "https://")):
+        return server
+    env, headers, header_nodes = dict(server.env), {}, {}
+    for header in list_moved_headers(guard):
+        variable = name_header_variable(header)
+        if variable in env:
+            headers[header] = env.pop(variable)
+            header_nodes[header] = server.env_node[variable]
+    headers_node = Node(header_nodes, server.env_node.start, server.env_node.end)
+    return replace(server, command=None, url=first, env=env, headers=headers, headers_node=headers_node)
 
 
 def find_project(file: ClientFile, node: Node) -> Path | None:
@@ -147,7 +180,7 @@ def passes_own_server_list(text: str) -> bool:
     return re.search("mcp[-_]config", text) is not None
 
 
-def _find_command_nodes(entry: Node, spelling: ServerSpelling) -> list[Node]:
+def find_command_nodes(entry: Node, spelling: ServerSpelling) -> list[Node]:
     """Find the words of a command, which is one word, a list of words, or Zed's nested object."""
     command, arguments = entry.either(*spelling.command), entry["args"]
     if command["path"]:

@@ -54,14 +54,18 @@ def infer_launch_change(
     entries: Sequence[ConfiguredServer], old: ServerOrigin | None, new: ServerOrigin
 ) -> LaunchChange:
     """Work out how a client starts the old version and the new one, from its entries for the server."""
-    configured = entries[-1].launch if entries else ()
-    if _strip_proxy(configured) != configured:
+    configured = entries[-1].written_launch if entries else ()
+    if _strip_proxy(configured) != configured and not entries[-1].guard:
         return LaunchChange(_strip_proxy(configured), configured)
     if old and old.package and new.package and configured:
         return LaunchChange(
             _replace_pinned_package(configured, old.package, old.package),
             _replace_pinned_package(configured, old.package, new.package),
         )
+    if old and old.launch and new.launch and entries and (guard := entries[-1].guard):
+        before, after = configured[: guard.server_start], configured[guard.server_end :]
+        if entries[-1].launch in (old.launch, new.launch):
+            return LaunchChange((*before, *old.launch, *after), (*before, *new.launch, *after))
     if old and old.launch and new.launch and configured in ((), old.launch, new.launch):
         return LaunchChange(old.launch, new.launch)
     return LaunchChange(configured, configured)

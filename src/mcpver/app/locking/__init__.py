@@ -1,0 +1,1 @@
+"""The use cases around `mcpver.lock`: lock, status, accept and upgrade."""
