@@ -34,6 +34,7 @@ REPAIRED = [
 BY_HAND = [
     ("etc/codex/managed_config.toml", re.sub("«.*»", "", DENY)),
     ("etc/codex/requirements.toml", '[[hooks.PreToolUse]]\nmatcher = "mcp__shop__refund"\nhooks = [{command = "c"}]\n'),
+    (".codex/config.toml", '[[hooks.Stop]]\nhooks = [{type = "mcp_tool", server = "shop", tool = "refund"}]\n'),
     (".codex/hooks.json", write_hooks("^mcp__shop__refund$")),
     ("run.sh", """cat <<END\nDon't.\nEND\nout="$(codex exec -c mcp_servers.shop.disabled_tools='["refund"]' go)"\n"""),
     ("run.sh", 'codex -c "mcp_servers.shop.disabled_tools=[\\"refund\\"]"\r\n'),

@@ -196,6 +196,17 @@ def make_regex_hook_rule(
     )
 
 
+def read_called_tool(context: RuleContext, file: ClientFile, handler: Node) -> list[PermissionRule]:
+    """Read the tool of the server that a hook's handler calls. If that call fails, the hook blocks nothing."""
+    server = handler["server"].text
+    if handler["type"].text != "mcp_tool" or server not in context.keys:
+        return []
+    reason = "the handler's input may need new names too"
+    return [
+        make_name_rule(file, handler["tool"], Decision.ASK, server, noun="hook's tool", manual_reason=reason)
+    ]
+
+
 def read_allowlist(
     file: ClientFile, names: Node, server: str | None, **options: Any
 ) -> tuple[list[PermissionRule], list[Allowlist]]:

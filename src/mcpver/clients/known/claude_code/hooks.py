@@ -10,7 +10,7 @@ from mcpver.clients.files import ClientFile
 from mcpver.clients.known.claude_code.grammar import ClaudeGrammar, RulePlace
 from mcpver.clients.known.claude_code.settings import Settings
 from mcpver.clients.policy import Decision, PermissionRule, Policy
-from mcpver.clients.rule_builders import make_name_rule, make_regex_hook_rule
+from mcpver.clients.rule_builders import make_regex_hook_rule, read_called_tool
 from mcpver.clients.tool_names import CLAUDE_PREFIX
 from mcpver.support.documents.node import Node
 
@@ -76,7 +76,7 @@ def _add_hook_group(
     scope = file.location.project if file.syntax == "json" else file.location.label
     for handler in group["hooks"].items() or [group]:
         action = [handler[key].text for key in ("command", "url", "prompt", "tool")]
-        by_handler[(scope, "calls", event)] += _read_called_tool(grammar, file, handler)
+        by_handler[(scope, "calls", event)] += read_called_tool(grammar.context, file, handler)
         if not handler["if"].text:
             by_handler[(scope, event, *action)] += matcher_rules
             continue
@@ -145,14 +145,3 @@ def _read_condition(grammar: ClaudeGrammar, file: ClientFile, handler: Node) -> 
         rule.node_to_copy = handler
         rule.noun = "hook"
     return rules
-
-
-def _read_called_tool(grammar: ClaudeGrammar, file: ClientFile, handler: Node) -> list[PermissionRule]:
-    """Read the tool of the server that a handler calls. If that call fails, the hook blocks nothing."""
-    server = handler["server"].text
-    if handler["type"].text != "mcp_tool" or server not in grammar.context.keys:
-        return []
-    reason = "the handler's input may need new names too"
-    return [
-        make_name_rule(file, handler["tool"], Decision.ASK, server, noun="hook's tool", manual_reason=reason)
-    ]

@@ -9,7 +9,7 @@ from mcpver.clients.documents.words import read_entries
 from mcpver.clients.files import ClientFile
 from mcpver.clients.known.codex.setups import CodexSetup
 from mcpver.clients.policy import Decision, PermissionRule, Policy
-from mcpver.clients.rule_builders import RuleGrammar, make_regex_hook_rule
+from mcpver.clients.rule_builders import RuleGrammar, make_regex_hook_rule, read_called_tool
 from mcpver.clients.tool_names import CLAUDE_PREFIX, spell_for_codex_hook
 from mcpver.support.documents.node import Node
 
@@ -26,7 +26,7 @@ def read_hook_policies(context: RuleContext, setups: Iterable[CodexSetup]) -> It
     for setup in setups:
         if setup.find_setting("features", "hooks").value is False:
             continue
-        for rules in _group_rules_by_handler(context, setup):
+        for rules in (*_group_rules_by_handler(context, setup), *_read_called_tools(context, setup)):
             places = tuple((rule.file, rule.node.start) for rule in rules)
             if places not in seen:
                 seen.add(places)
@@ -43,9 +43,20 @@ def _group_rules_by_handler(context: RuleContext, setup: CodexSetup) -> Iterable
                 for rule in rules:
                     if is_trusted and not rule.manual_reason:
                         rule.manual_reason = "Codex skips an edited hook until you trust it again in /hooks"
-                for command in dict.fromkeys(handler["command"].text for handler in group["hooks"].items()):
-                    by_handler[event, command] += rules
+                for action in dict.fromkeys(map(_describe_handler, group["hooks"].items())):
+                    by_handler[event, action] += rules
     return by_handler.values()
+
+
+def _describe_handler(handler: Node) -> str:
+    return handler["command"].text or f"{handler['server'].text}/{handler['tool'].text}"
+
+
+def _read_called_tools(context: RuleContext, setup: CodexSetup) -> Iterator[list[PermissionRule]]:
+    for file, settings in setup.layers:
+        for handler in settings["hooks"].walk():
+            if rules := read_called_tool(context, file, handler):
+                yield rules
 
 
 def _has_trusted_hooks(setup: CodexSetup, file: ClientFile) -> bool:
