@@ -25,6 +25,7 @@ from mcpver.clients.client import LaunchChange, RuleContext
 from mcpver.clients.files import ClientFile, FileLocation
 from mcpver.clients.known import gemini
 from mcpver.clients.policy import ClientTool
+from mcpver.clients.tool_names import spell_for_gemini
 from mcpver.findings.finding import Rename
 
 NAMES = [f"{verb}_{noun}" for verb in ("get", "set", "drop") for noun in ("a", "b", "ab", "c")]
@@ -193,7 +194,7 @@ def test_gemini_cli_agrees(tmp_path):
         ["find", "dev_find", "get.all", "a/b", "mcp_find", long],
     )
     tools = [(server, name, {"readOnlyHint": name == "find"}) for server in servers for name in names]
-    whole = [gemini.spell_tool(ClientTool(server, name)) for server, name, _ in tools]
+    whole = [spell_for_gemini(server, name) for server, name, _ in tools]
     spellings = [
         *names,
         *whole,
@@ -225,7 +226,7 @@ def test_gemini_cli_agrees(tmp_path):
         reading = RuleContext(
             key="shop", new_key="shop", files=files, other_keys=set(), launches=LaunchChange()
         )
-        [policy] = gemini.CLIENT.policies(reading)
+        *_, policy = gemini.CLIENT.policies(reading)
         ours.append([policy.judge(ClientTool(*parts)).decision for parts in tools])
     run = subprocess.run(
         ["node", SERVERS / "gemini_policy.mjs"],
