@@ -117,6 +117,13 @@ class ClaudeGrammar:
         )
 
 
+def is_skipped_in_settings(rule: PermissionRule) -> bool:
+    """Tell whether Claude Code refuses a rule in settings as malformed, whichever server it names."""
+    name = rule.entry.partition("(")[0]
+    parentheses = rule.entry.removeprefix(name)
+    return bool(_find_permission_flaw(name, parentheses, rule.decision, RulePlace.SETTINGS))
+
+
 def _find_permission_flaw(name: str, parentheses: str, decision: Decision, place: RulePlace) -> str:
     if parentheses and not (place is RulePlace.FLAG and parentheses in _NO_CONDITION):
         if decision is Decision.ALLOW or not _ONE_TOOL.fullmatch(name):
