@@ -46,9 +46,13 @@ def test_a_deny_needs_the_name_as_the_client_alters_it(tmp_path, name, spelling)
     assert f"shop({spelling})" in finding["message"]
 
 
-def test_a_file_of_hooks_with_a_comment_is_reported(tmp_path):
+@pytest.mark.parametrize("name", [".github/hooks/a.json", ".github/copilot/settings.json"])
+def test_only_the_users_settings_may_have_a_comment_beside_hooks(tmp_path, name):
     desk = Desk(tmp_path)
-    desk.write(".github/hooks/a.json", "// Ours.\n" + re.sub("[«»]", "", HOOK))
+    text = "// Ours.\n" + re.sub("[«»]", "", HOOK)
+    desk.write("~/.copilot/settings.json", text)
+    assert desk.stale() == []
+    desk.write(name, text)
     assert "has a comment" in desk.report()["findings"][0]["message"]
 
 

@@ -43,10 +43,11 @@ def _read_rules_by_handler(
             by_handler[(event.text.lower(), *_list_actions(group))] += grammar.make_rules(
                 file, group["matcher"]
             )
-    if file.nonstandard_json_at is not None and file.is_at(r"hooks/.+"):
+    is_user_settings = file.location.level == "user" and file.location.path.name == "settings.json"
+    if file.nonstandard_json_at is not None and not is_user_settings:
         for rules in by_handler.values():
             for rule in rules:
-                rule.add_flaw("Copilot CLI ignores a file of hooks that has a comment or a trailing comma")
+                rule.add_flaw("Copilot CLI ignores the hooks of a file that has a comment or a trailing comma")
     return by_handler
 
 
