@@ -2,34 +2,23 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.app.runtime import ServingOptions, build_runtime
+from mcpver.app.serving import HttpListener, check_can_serve, serve_http, serve_stdio
 from mcpver.config.manifest_file import read_manifest
 from mcpver.config.tables import FILE_NAME
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.meta_keys import is_bare
-from mcpver.rewrite.rewriter import Rewriter
-from mcpver.serve.runtime.runtime import Runtime
-from mcpver.sources.access import prepare_authentication, prepare_command, timeout_for
 from mcpver.sources.secret_masking import ServerSecrets
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
 from mcpver.usage.location import default_database
-
-
-class HttpListener(Struct, frozen=True):
-    """How clients reach an HTTP proxy."""
-
-    address: tuple[str, int]
-    allowed_origins: Sequence[str] = ()
 
 
 class ProxyRequest(Struct, frozen=True, kw_only=True):
@@ -67,40 +56,17 @@ def run_proxy(request: ProxyRequest, tell: Callable[[str], None]) -> None:
     secrets = ServerSecrets(source, settings, {**os.environ, **settings.env}).values if serving.record else []
     runtime, mounts = build_runtime(manifest, serving, secrets, warn)
     if request.listener is None:
-        _serve_stdio(runtime, source, settings, tell)
+        serve_stdio(runtime, source, settings, tell)
     else:
-        _serve_http(runtime, mounts, request, source, tell)
-
-
-def _serve_http(
-    runtime: Runtime,
-    mounts: dict[str, Rewriter],
-    request: ProxyRequest,
-    source: Source,
-    tell: Callable[[str], None],
-) -> None:
-    from mcpver.serve.proxy.http import ListenerSettings
-    from mcpver.serve.proxy.http_listener import run_http_proxy
-    from mcpver.serve.proxy.http_upstream import HttpUpstream
-
-    assert request.listener
-    settings = request.settings
-    # Called only to refuse a header that HTTP does not allow.
-    prepare_authentication(source.target, settings)
-    host, port = request.listener.address
-    listening = ListenerSettings(
-        host=host,
-        port=port,
-        mounts=mounts,
-        allowed_origins=request.listener.allowed_origins,
-        passed_paths=request.passed_paths,
-    )
-    run_http_proxy(
-        runtime,
-        partial(HttpUpstream, source.target, settings.headers, timeout_for(source, settings)),
-        listening,
-        tell,
-    )
+        serve_http(
+            runtime,
+            source,
+            settings,
+            request.listener,
+            tell,
+            mounts=mounts,
+            passed_paths=request.passed_paths,
+        )
 
 
 def _load_migrations(
@@ -157,16 +123,9 @@ def _load_project(request: ProxyRequest, tell: Callable[[str], None]) -> tuple[P
 
 def _check_request(request: ProxyRequest, source: Source) -> None:
     """Raises McpverError for options that cannot work together, or with this server."""
-    if not source.is_live:
-        raise McpverError(f"{source.label} is no running server; give a URL, a package or -- COMMAND ARGS")
+    check_can_serve(source, request.settings, request.listener)
     if request.listener is None and request.serving.mounts:
         raise McpverError("--mount gives a URL path, so it needs --listen; over stdio use --pin or --surface")
-    if request.listener and source.kind != "url":
-        raise McpverError(
-            "--listen needs a server at a URL; start it on HTTP, or leave --listen out for stdio"
-        )
-    if request.listener and request.settings.oauth:
-        raise McpverError("with --listen each caller signs in for itself; leave --oauth out")
     record = request.serving.record
     if (
         record
@@ -175,32 +134,3 @@ def _check_request(request: ProxyRequest, source: Source) -> None:
         and request.listener is None
     ):
         raise McpverError("stdout carries only the protocol; give --record a file")
-    if source.kind == "url":
-        # Reading the origin raises McpverError if the URL is malformed.
-        _ = source.origin
-
-
-def _serve_stdio(
-    runtime: Runtime, source: Source, settings: SourceSettings, tell: Callable[[str], None]
-) -> None:
-    from mcpver.serve.proxy.stdio import StdioProxy
-    from mcpver.serve.proxy.upstream import ChildUpstream, Upstream
-
-    timeout = timeout_for(source, settings)
-    with ExitStack() as stack:
-        upstream: Upstream
-        if source.kind == "url":
-            from mcpver.serve.proxy.remote import RemoteUpstream
-
-            auth = prepare_authentication(source.target, settings)
-            upstream = RemoteUpstream(source.target, settings.headers, auth, timeout, runtime.main)
-        else:
-            upstream = ChildUpstream(
-                *stack.enter_context(prepare_command(source, settings, timeout)), settings.folder
-            )
-        # Streams of our own: the interpreter's would be flushed at exit, while a thread may be blocked in them.
-        streams = (os.fdopen(0, "rb", closefd=False), os.fdopen(1, "wb", closefd=False))
-        try:
-            StdioProxy(runtime, upstream, streams, timeout, tell).run()
-        except McpverError as error:
-            raise McpverError(f"{source.label}: {error.message}") from None

@@ -31,6 +31,8 @@ COMMANDS = {
     "replay": "Run recorded calls again, and find what a schema cannot show.",
     "smoke": "See whether a model still picks the right tool. Calls no tool.",
     "audit": "Find and repair the permission rules that a rename leaves behind.",
+    "guard": "Serve a server as it was approved in a lock. A client runs this.",
+    "lock": "Approve the servers that your clients run. --wrap puts the guard in front of them.",
     "lint": "Find designs that break easily, and what clients refuse.",
     "explain": "Give the reason, remedy and example of a rule, or list the rules.",
     "completion": "Print the script that completes these commands in a shell.",

@@ -11,7 +11,7 @@ from mcpver.lock.offer import LockedKind, Offer
 from mcpver.migrations.declarations import Migrations
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, encode_json_file, sort_keys
+from mcpver.support.json_value import JsonObject, encode_json_file, same_json, sort_keys
 from mcpver.support.stored_format import load_stored
 from mcpver.support.text_encoding import decode_text
 
@@ -45,6 +45,10 @@ class Approval(_Stored, frozen=True):
     def definitions(self) -> tuple[JsonObject, ...]:
         """Every form that is approved, the main one first."""
         return self.variants if self.definition is None else (self.definition, *self.variants)
+
+    def approves(self, definition: JsonObject) -> bool:
+        """Tells whether a definition is exactly one of the approved forms."""
+        return any(same_json(approved, definition) for approved in self.definitions)
 
 
 Approvals: TypeAlias = dict[str, Approval]

@@ -46,6 +46,12 @@ def build_argument_headers(schema: Json, arguments: Json) -> dict[str, str]:
     return {header: encode_header_value(text) for header, text in texts.items() if text is not None}
 
 
+def replace_argument_headers(callers_schema: Json, schema: Json, arguments: Json) -> dict[str, str | None]:
+    """Gives the headers for a call that is forwarded under another schema. One whose value is None is dropped."""
+    dropped = {header: None for side in (callers_schema, schema) for header, _ in find_argument_headers(side)}
+    return {**dropped, **build_argument_headers(schema, arguments)}
+
+
 def find_argument_headers(schema: Json, path: _PropertyNames = ()) -> Iterator[tuple[str, _PropertyNames]]:
     """Yields each header that a schema asks for, with the keys that lead to its argument."""
     for name, property_schema in as_object(as_object(schema).get("properties")).items():

@@ -1,9 +1,9 @@
 """Decides, for one request, what the server gets and what becomes of its reply."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -12,7 +12,6 @@ from mcpver.protocol import http_headers, replies
 from mcpver.protocol.contract import PROMPTS, TOOLS, Section
 from mcpver.protocol.http_headers import Headers
 from mcpver.protocol.meta_keys import ADDED
-from mcpver.protocol.paging import EndlessListError, Pager
 from mcpver.protocol.replies import RpcReply
 from mcpver.rewrite.calls import ResolvedCall, depends_on_list, resolve_call
 from mcpver.rewrite.catalogue import Catalogue
@@ -21,13 +20,10 @@ from mcpver.rewrite.known_schemas import KnownSchemas
 from mcpver.rewrite.lists import build_shown_schema, reword_descriptions, rewrite_page
 from mcpver.rewrite.published import INFO_TOOL, build_manifest_resource, build_public_manifest
 from mcpver.rewrite.results.conversion import ResultConversion, find_result_conversion
+from mcpver.rewrite.server_lists import ListUnavailableError, MayAskServer, read_server_list
 from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import Json, JsonObject, as_object, encode_json, encode_json_file
 
-T = TypeVar("T")
-# A computation that may need to ask the server something, without doing I/O itself. It yields a method with
-# its params. The proxy or middleware sends that request in the caller's name, and sends back the reply.
-MayAskServer: TypeAlias = Generator[tuple[str, JsonObject], RpcReply, T]
 # Gives None where the reply stays as it is.
 ReplyEdit: TypeAlias = Callable[[RpcReply], RpcReply | None]
 
@@ -40,7 +36,6 @@ _HANDSHAKES = ("initialize", "server/discover")
 METHODS = frozenset(
     {*_KIND_BY_CALL_METHOD, *_LISTS, *_RESOURCE_LISTS, *_HANDSHAKES, "resources/read", "completion/complete"}
 )
-_MAX_PAGES = 1_000
 _INFO_KEY = ("tool", INFO_TOOL["name"])
 
 
@@ -60,15 +55,11 @@ class RequestHandling(Struct, kw_only=True):
     headers: dict[str, str | None] | None = None
 
 
-class ListUnavailableError(Exception):
-    """The server did not give its list. `reply` is the error for the caller."""
-
-    def __init__(self, reply: RpcReply) -> None:
-        self.reply = reply
-
-
 class Rewriter:
     """Applies one view to requests and replies. Without a manifest it changes nothing."""
+
+    # Whether its lists depend on a lock, and so may change while the server's do not.
+    follows_lock = False
 
     def __init__(
         self, manifest: Manifest | None, view: NameView, *, has_info_tool: bool, warn: Callable[[str], None]
@@ -79,6 +70,17 @@ class Rewriter:
         self._resource = build_manifest_resource(manifest) if manifest else {}
         self._lacks_resources = False
         self._warned_names: set[str] = set()
+
+    def count_own_changes(self) -> int:
+        """Counts how often its lists have changed without the server announcing it, as when the lock changes.
+
+        It is cheap, and any thread may call it. A transport tells its clients when the count has risen.
+        """
+        return 0
+
+    def exposes_server(self) -> bool:
+        """Tells whether anything of the server's may reach a client now. It may not while a lock lacks it."""
+        return True
 
     def decide(
         self,
@@ -139,7 +141,7 @@ class Rewriter:
         """Returns the server's input schema, or an empty one if it does not list the tool to this caller."""
         if ("tool", tool) not in self.known.schemas:
             try:
-                yield from self._read_list(TOOLS, params)
+                yield from read_server_list(TOOLS, params, self.known)
             except ListUnavailableError:
                 return {}
         return self.known.schemas.get(("tool", tool), {})
@@ -248,10 +250,7 @@ class Rewriter:
         is_listed = call.entry.listing is not None
         if header := http_headers.first_mismatch(headers, given, forwarded, is_listed=is_listed):
             return RequestHandling(answer=http_headers.make_mismatch_reply(header))
-        handling.headers |= {
-            header: None for side in (shown, schema) for header, _ in http_headers.find_argument_headers(side)
-        }
-        handling.headers |= http_headers.build_argument_headers(schema, call.forwarded)
+        handling.headers |= http_headers.replace_argument_headers(shown, schema, call.forwarded)
         return handling
 
     def _edit_list(
@@ -289,35 +288,12 @@ class Rewriter:
     ) -> MayAskServer[list[str]]:
         """Reads the caller's list anew, and gives the server's own names in it."""
         changes = self.known.changes
-        definitions = yield from self._read_list(section, params)
+        definitions = (yield from read_server_list(section, params, self.known)).definitions
         catalogue.note(section.kind, definitions, is_first=True)
         self._warn_of_old_names(catalogue)
         catalogue.read_at[section.kind] = changes
         own = (entry for entry in definitions if ADDED not in as_object(as_object(entry).get("_meta")))
         return list(dict.fromkeys(filter(None, map(section.name_of, own))))
-
-    def _read_list(self, section: Section, params: JsonObject) -> MayAskServer[list[Json]]:
-        """The whole list, as the server gives it to the caller who sent `params`."""
-        base = build_list_params(params)
-        definitions: list[Json] = []
-        pager = Pager(section.method, _MAX_PAGES)
-        page_params: JsonObject | None = {}
-        while page_params is not None:
-            reply = yield section.method, base | page_params
-            result = as_object(reply.get("result"))
-            if "error" in reply and replies.error_code_of(reply) != replies.METHOD_NOT_FOUND:
-                raise ListUnavailableError(reply)
-            page = result[section.key] if isinstance(result.get(section.key), list) else []
-            self.known.note(section.kind, page)
-            definitions += page
-            try:
-                page_params = pager.find_next_page(result)
-            except EndlessListError:
-                message = f"The server's {section.method} never ends."
-                raise ListUnavailableError(
-                    replies.make_error_reply(replies.INTERNAL_ERROR, message)
-                ) from None
-        return definitions
 
     def _build_public_manifest(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[JsonObject]:
         assert self._manifest
@@ -372,9 +348,3 @@ class Rewriter:
 def _without_tag(result: JsonObject) -> JsonObject:
     """Drops the `tag`, so that a cache does not take the edited result for the server's own."""
     return {key: value for key, value in result.items() if key != "tag"}
-
-
-def build_list_params(params: JsonObject) -> JsonObject:
-    """Builds the params of a request of our own, with the revision and identity found in `params`."""
-    meta = {key: value for key, value in as_object(params.get("_meta")).items() if key != "progressToken"}
-    return {"_meta": meta} if meta else {}

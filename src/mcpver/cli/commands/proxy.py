@@ -1,13 +1,13 @@
 """`mcpver proxy`: its flags."""
 
-import gc
 import re
 from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
-from mcpver.app.proxy import HttpListener, ProxyRequest, run_proxy
+from mcpver.app.proxy import ProxyRequest, run_proxy
 from mcpver.app.runtime import ServingOptions, parse_address
+from mcpver.cli.options.serving import add_listener_options, prepare_for_long_run, read_listener
 from mcpver.cli.options.source import add_source_options, read_last_source, read_source_settings
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
@@ -33,15 +33,8 @@ def configure(parser: Parser) -> None:
     )
     add("--server-info", action="store_true", help="add a get_server_info tool")
     add = parser.add_argument_group("over HTTP").add_argument
-    add("--listen", metavar="[HOST:]PORT", help="in place of stdio; the host is 127.0.0.1 unless given")
+    add_listener_options(add)
     add("--mount", **pairs, metavar="PATH=NAME", help="also serve a release, or a surface, at this path")
-    add(
-        "--allow-origin",
-        action="append",
-        default=[],
-        metavar="ORIGIN",
-        help="a web page's, or the public one",
-    )
     add("--pass-path", action="append", default=[], metavar="PATH", help="relay this other path as it is")
     add = parser.add_argument_group("counting and recording").add_argument
     add("--usage-db", type=Path, metavar="FILE", help="default: usage.db in your state folder")
@@ -62,9 +55,6 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> int:
     """Runs the proxy that the flags describe."""
-    listener = None
-    if arguments.listen:
-        listener = HttpListener(parse_address(arguments.listen), arguments.allow_origin)
     request = ProxyRequest(
         source=read_last_source(arguments.source, arguments)
         if arguments.source or arguments.command
@@ -85,14 +75,11 @@ def run(arguments: Namespace) -> int:
             record=arguments.record,
             record_bytes=arguments.record_size,
         ),
-        listener=listener,
+        listener=read_listener(arguments),
         passed_paths=arguments.pass_path,
         is_counting=not arguments.no_usage_db,
     )
-    # Short commands collect garbage rarely. A proxy runs for long, and a reference cycle may hold a large
-    # message, so it collects more often. Freezing keeps the loaded modules out of those collections.
-    gc.freeze()
-    gc.set_threshold(2_000, 10, 10)
+    prepare_for_long_run()
     run_proxy(request, tell)
     return 0
 

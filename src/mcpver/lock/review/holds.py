@@ -44,7 +44,7 @@ def _must_hold(finding: Finding, old: JsonObject, new: JsonObject) -> bool:
         return False
     if finding.side != "input":
         return True
-    path = _find_path(old, finding.path)
+    path = find_schema_path(old, finding.path)
     if finding.rule in ("parameter-removed", "parameter-renamed"):
         return _affects_every_call(old, path)
     if finding.rule == "required-with-default":
@@ -59,7 +59,7 @@ def _must_hold(finding: Finding, old: JsonObject, new: JsonObject) -> bool:
     return True
 
 
-def _find_path(schema: JsonObject, pointer: str) -> FieldPath:
+def find_schema_path(schema: JsonObject, pointer: str) -> FieldPath:
     """Reads a finding's path, in which `*` is every item of a list or every value of a map."""
     path: FieldPath = ()
     for key in pointer_keys(pointer):

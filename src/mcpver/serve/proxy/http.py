@@ -19,7 +19,8 @@ from mcpver.protocol.replies import (
     error_code_of,
     make_error_reply,
 )
-from mcpver.rewrite.rewriter import Rewriter, build_list_params
+from mcpver.rewrite.rewriter import Rewriter
+from mcpver.rewrite.server_lists import build_list_params
 from mcpver.serve.proxy.http_reply import ResponseRelay, json_response, stream_response
 from mcpver.serve.proxy.http_sessions import HttpSessions
 from mcpver.serve.proxy.http_upstream import (

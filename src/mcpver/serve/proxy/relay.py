@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from mcpver.protocol.json_rpc import Frame, RequestId, encode_reply, join_messages, parse_frames
 from mcpver.protocol.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, make_error_reply
-from mcpver.rewrite.rewriter import MayAskServer
+from mcpver.rewrite.server_lists import MayAskServer
 from mcpver.serve.proxy.ambiguity import AmbiguousError, check_unambiguous
 from mcpver.serve.runtime.runtime import METHODS, TASK_NOTIFICATIONS, Exchange, Peer, Runtime
 from mcpver.support.json_value import as_object, encode_json

@@ -20,7 +20,7 @@ from mcpver.protocol.json_rpc import (
     read_lines,
 )
 from mcpver.protocol.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, RpcReply, make_error_reply
-from mcpver.rewrite.rewriter import MayAskServer
+from mcpver.rewrite.server_lists import MayAskServer
 from mcpver.serve.proxy.relay import RoutedMessage, encode_error, rewrite_server_message, route_client_message
 from mcpver.serve.proxy.upstream import Upstream
 from mcpver.serve.runtime.internal_requests import INTERNAL_ID_PREFIX, build_internal_request

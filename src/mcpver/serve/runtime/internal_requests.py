@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from mcpver.protocol.json_rpc import Frame
 from mcpver.protocol.replies import RpcReply
-from mcpver.rewrite.rewriter import MayAskServer
+from mcpver.rewrite.server_lists import MayAskServer
 from mcpver.support.json_value import JsonObject, encode_json
 
 T = TypeVar("T")

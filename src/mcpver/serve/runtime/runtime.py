@@ -13,7 +13,8 @@ from mcpver.protocol.meta_keys import CLIENT_INFO, REPLAYED
 from mcpver.protocol.replies import RpcReply
 from mcpver.rewrite import notices, rewriter
 from mcpver.rewrite.calls import ResolvedCall
-from mcpver.rewrite.rewriter import MayAskServer, RequestHandling, Rewriter
+from mcpver.rewrite.rewriter import RequestHandling, Rewriter
+from mcpver.rewrite.server_lists import MayAskServer
 from mcpver.rewrite.usage_counts import OTHER, UsageKey
 from mcpver.serve.runtime.callers import CallerLabeller, clean_label, list_credentials, read_client_name
 from mcpver.serve.runtime.catalogues import CallerCatalogues

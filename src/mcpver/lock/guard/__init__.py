@@ -1,0 +1,1 @@
+"""Serves a server as it was approved. `Guard` takes the place of the proxy's rewriter."""
