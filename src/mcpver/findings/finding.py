@@ -52,6 +52,15 @@ class TextEdit(Struct, frozen=True):
     new: str
 
 
+class NewText(Struct, frozen=True):
+    """Something that a definition says and did not say before. Reports never cut it."""
+
+    # Where it stands in the definition, such as `inputSchema.properties.query.description`.
+    place: str
+    # A string as it is, and any other value as JSON.
+    text: str
+
+
 class DeprecationNotice(Struct, frozen=True):
     """A definition's own statement that it is deprecated."""
 
@@ -99,6 +108,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     witness: Witness | None = None
     word_diff: WordDiff = ()
     text_edit: TextEdit | None = None
+    # What a model can read because of this change.
+    new_text: tuple[NewText, ...] = ()
     deprecation: DeprecationNotice | None = None
     # Its fingerprints under the other rules that a version of mcpver may have given the same change.
     other_fingerprints: tuple[str, ...] = ()

@@ -20,6 +20,7 @@ from mcpver.support.json_value import encode_json
 from mcpver.support.stored_format import load_stored
 
 SEEN_FORMAT = 1
+GUARD_OBSERVER = "the guard"
 
 
 class SeenOffer(NamedTuple):
@@ -27,6 +28,8 @@ class SeenOffer(NamedTuple):
 
     offer: Offer
     time: datetime
+    # Who saw it then: the guard, or a command.
+    observer: str
 
 
 class _SeenList(Struct, frozen=True, kw_only=True):
@@ -36,15 +39,20 @@ class _SeenList(Struct, frozen=True, kw_only=True):
     version: str
     definitions: DefinitionsByName
     optional: list[str]
+    observer: str = GUARD_OBSERVER
 
 
-def save_seen(lock_path: Path, key: str, offer: Offer) -> None:
+def save_seen(lock_path: Path, key: str, offer: Offer, observer: str = GUARD_OBSERVER) -> None:
     """Saves each kind that the offer has. Its secrets must be masked already. Raises McpverError if it cannot."""
     folder = _find_folder(lock_path, key)
     for kind, definitions in offer.definitions.items():
         optional = sorted(offer.optional.get(kind, ()))
         seen = _SeenList(
-            format=SEEN_FORMAT, version=offer.version, definitions=definitions, optional=optional
+            format=SEEN_FORMAT,
+            version=offer.version,
+            definitions=definitions,
+            optional=optional,
+            observer=observer,
         )
         path, data = folder / f"{kind}.json", encode_json(msgspec.structs.asdict(seen))
         try:
@@ -71,7 +79,8 @@ def load_seen(lock_path: Path, key: str) -> SeenOffer | None:
         definitions={kind: seen.definitions for kind, seen in lists.items()},
         optional={kind: frozenset(seen.optional) for kind, seen in lists.items()},
     )
-    return SeenOffer(offer, datetime.fromtimestamp(int(max(times.values())), UTC))
+    latest = max(times, key=times.__getitem__)
+    return SeenOffer(offer, datetime.fromtimestamp(int(times[latest]), UTC), lists[latest].observer)
 
 
 def _read_list(path: Path) -> _SeenList:

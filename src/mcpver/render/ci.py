@@ -109,7 +109,7 @@ def render_github(report: Report) -> str:
             place = f"file={_percent_encode(printable(file), ':,')},line={line}," if file else ""
             message = _percent_encode("\n".join(_describe_entry(entry)), "\n")
             lines.append(f"::{severity} {place}title={entry.first.rule}::{message}")
-    return "\n".join([*lines, *map(printable, (report.headline, *report.footer))]) + "\n"
+    return "\n".join([*lines, *map(printable, (report.headline, *report.summary, *report.footer))]) + "\n"
 
 
 def _percent_encode(text: str, special: str) -> str:
@@ -129,4 +129,5 @@ def _describe_entry(entry: ReportEntry) -> Iterator[str]:
     if proof := entry.proof:
         yield printable(f"{proof.label}: {proof.text}")
     yield from (printable(f"{label}: {text}") for label, text in entry.evidence)
+    yield from (printable(f"+ {place}: {text}") for place, text in entry.new_text)
     yield from (printable(f"{label}: {text}") for label, text in entry.resolutions)

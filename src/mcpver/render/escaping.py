@@ -9,6 +9,15 @@ _RUNNER_COMMAND = re.compile(f"{LEADING_COMMAND}|{INLINE_COMMAND}")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>&|~#!$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub turns these into links, mentions and pictures even without any markup.
 _AUTOLINK = re.compile(r"(?<=\w)(?=://)|(?<=www)(?=\.)|(?<=@)(?=\w)|(?<=\\#)(?=\d)", re.IGNORECASE)
+# Python takes these for printable, but they show as nothing: fillers, joiners and variation selectors.
+_BLANK = r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+
+
+def spell_out_blanks(text: str) -> str:
+    """Spell out the characters that show as nothing and that `printable` lets through, since they can hide text."""
+    if text.isascii():
+        return text
+    return re.sub(_BLANK, lambda blank: blank[0].encode("unicode_escape").decode(), text)
 
 
 def printable(text: str) -> str:

@@ -50,6 +50,8 @@ def finding_as_json(finding: Finding) -> JsonObject:
         row["witness"] = {"side": witness.side, "kind": witness.kind, "value": witness.value}
     if finding.word_diff:
         row["word_diff"] = [{"op": operation, "text": text} for operation, text in finding.word_diff]
+    if finding.new_text:
+        row["new_text"] = [asdict(new) for new in finding.new_text]
     if finding.signed_off:
         row["signed_off"] = finding.signed_off
     if finding.repair:

@@ -13,8 +13,10 @@ _EDIT_WIDTH = 2_000
 def render_markdown(report: Report) -> str:
     """Write a report as Markdown."""
     lines = [f"## {markdown_text(report.headline)}", "", " → ".join(map(markdown_code, report.sources))]
+    if report.summary:
+        lines += ["", *(f"- {markdown_text(line)}" for line in report.summary)]
     for section in report.sections:
-        lines += ["", f"### {section.title}", ""]
+        lines += ["", f"### {markdown_text(section.title)}", ""]
         for entry in section.entries:
             lines += _render_entry(entry)
     if report.coverage:
@@ -51,5 +53,7 @@ def _render_entry(entry: ReportEntry) -> Iterator[str]:
         yield f"  - Text: {''.join(text for _, text in edits)}"
     for label, text in entry.evidence:
         yield f"  - {label.capitalize()}: {markdown_text(text)}"
+    for new_place, text in entry.new_text:
+        yield f"  - New {markdown_code(new_place)}: {markdown_text(text)}"
     for label, text in entry.resolutions:
         yield f"  - {label.capitalize()}: {markdown_code(text)}"

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from mcpver.findings.finding import LEVELS, Finding, Size, WordDiff, format_approve_command
 from mcpver.findings.rules import RULES
-from mcpver.render.escaping import harmless_json
+from mcpver.render.escaping import harmless_json, spell_out_blanks
 from mcpver.support.bump import BUMPS
 from mcpver.support.json_value import Json
 from mcpver.support.phrasing import shorten
@@ -120,6 +120,16 @@ class ReportEntry(Struct, frozen=True):
         if excess <= 1:
             return shown
         return [*shown[:_MAX_EVIDENCE_LINES], LabelledLine("more", f"{excess} lines, in the JSON report")]
+
+    @property
+    def new_text(self) -> list[LabelledLine]:
+        """What a model can now read, whole, with its place as the label. Both come from the server."""
+        lines = []
+        for finding in self.findings:
+            prefix = f"{describe_subject(finding)} " if len(self.findings) > 1 else ""
+            for new in finding.new_text:
+                lines.append(LabelledLine(spell_out_blanks(prefix + new.place), spell_out_blanks(new.text)))
+        return lines
 
     @property
     def proof(self) -> LabelledLine | None:

@@ -35,6 +35,8 @@ class Report(Struct, frozen=True, kw_only=True):
     sections: tuple[ReportSection, ...]
     # The fingerprints of the findings that make the command exit 1.
     failing: frozenset[str]
+    # Lines that follow the headline.
+    summary: tuple[str, ...] = ()
     # Which old calls still work.
     coverage: tuple[CoverageLine, ...] = ()
     # The lines of a diff.

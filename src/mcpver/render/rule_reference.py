@@ -32,6 +32,7 @@ _OTHER_COMMANDS = {
     "smoke": "In these examples `case` is an entry of the prompts file.",
     "lint": "In these examples `before` has the finding, and `after` does not.",
     "audit": "In these examples `permissions` are those of Claude Code for the server `shop`, and `text` is a README.",
+    "status": "In these examples `before` is what was locked, and `after` what the server offers now.",
 }
 
 

@@ -33,6 +33,7 @@ _NAMES_SHOWN_FOR_PATCH = 2
 _MAX_PATCH_ENTRIES = 3
 _ENTRY_INDENT = 2
 _DETAIL_INDENT = 6
+_NEW_TEXT_MARK = "+ "
 
 
 class _Span(NamedTuple):
@@ -55,8 +56,10 @@ def render_text(report: Report, layout: TextLayout) -> str:
         *_wrap([_Span("quiet", " → ".join(report.sources))], 0, layout),
         *_wrap([_Span(report.tone, report.headline)], 0, layout),
     ]
+    for line in report.summary:
+        lines += _wrap([_Span("plain", line)], _ENTRY_INDENT, layout)
     for section in report.sections:
-        lines += ["", *_render_section(section, layout)]
+        lines += ["", *render_section(section, layout)]
     if report.coverage:
         lines += ["", *_render_coverage(report, layout)]
     if report.patch:
@@ -96,15 +99,17 @@ def _render_coverage(report: Report, layout: TextLayout) -> Iterator[str]:
                 yield from _render_detail("for example", gap.witness, _without_wrapping(layout))
 
 
-def _render_section(section: ReportSection, layout: TextLayout) -> Iterator[str]:
+def render_section(section: ReportSection, layout: TextLayout) -> Iterator[str]:
+    """Write the lines of one section."""
     yield from _wrap([_Span(section.tone, section.title)], 0, layout)
     minor = [
         entry for entry in section.entries if (entry.first.level, entry.first.bump) == ("compatible", "patch")
     ]
     summarised = minor if len(minor) > _MAX_PATCH_ENTRIES and not layout.verbose else []
-    # The patch-level entries are sorted last.
-    for entry in section.entries[: len(section.entries) - len(summarised)]:
-        yield from _render_entry(entry, layout)
+    left_out = set(map(id, summarised))
+    for entry in section.entries:
+        if id(entry) not in left_out:
+            yield from _render_entry(entry, layout)
     if summarised:
         counts = Counter(entry.first.rule for entry in summarised)
         summary = ", ".join(f"{count} {rule}" for rule, count in counts.items())
@@ -127,8 +132,21 @@ def _render_entry(entry: ReportEntry, layout: TextLayout) -> Iterator[str]:
         yield from _render_detail(proof.label, proof.text, _without_wrapping(layout))
     for label, text in entry.evidence:
         yield from _render_detail(label, text, layout)
+    for place, text in entry.new_text:
+        yield from _render_new_text(place, text, layout)
     for label, text in entry.resolutions:
         yield from _render_detail(label, text, _without_wrapping(layout))
+
+
+def _render_new_text(place: str, text: str, layout: TextLayout) -> Iterator[str]:
+    """Put a mark before every row, so that no text can pass for a line of the report."""
+    inner = replace(layout, width=layout.width - _DETAIL_INDENT - len(_NEW_TEXT_MARK))
+    first, *others = text.split("\n")
+    rows = list(_wrap([_Span("quiet", f"{place}: "), _Span("plain", first)], 0, inner))
+    for line in others:
+        rows += list(_wrap([_Span("plain", line)], _ENTRY_INDENT, inner)) or [""]
+    for row in rows:
+        yield (" " * _DETAIL_INDENT + _NEW_TEXT_MARK + row).rstrip()
 
 
 def _render_detail(label: str, text: str, layout: TextLayout) -> Iterator[str]:

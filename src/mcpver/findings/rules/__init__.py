@@ -13,6 +13,7 @@ from mcpver.findings.rules.record import RuleRecord
 from mcpver.findings.rules.replay import REPLAY_RULES
 from mcpver.findings.rules.review import REVIEW_RULES
 from mcpver.findings.rules.smoke import SMOKE_RULES
+from mcpver.findings.rules.status import STATUS_RULES
 
 __all__ = ["RULES", "RuleRecord"]
 
@@ -28,5 +29,6 @@ RULES: dict[str, RuleRecord] = {
         *SMOKE_RULES,
         *LINT_RULES,
         *AUDIT_RULES,
+        *STATUS_RULES,
     )
 }
