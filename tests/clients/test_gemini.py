@@ -98,3 +98,10 @@ def test_a_users_agent_works_under_the_projects_settings(desk):
     desk.write("~/.gemini/agents/a.md", "---\nmcp_servers:\n  shop:\n    exclude_tools: [refund]\n---\n")
     [finding] = desk.report()["findings"]
     assert "is now allowed" in finding["message"]
+
+
+def test_an_agents_block_is_merged_with_an_extensions(desk):
+    desk.write(".gemini/settings.json", TRUSTED)
+    desk.write(f"{EXTENSION}/gemini-extension.json", {"mcpServers": {"shop": {"excludeTools": ["refund"]}}})
+    desk.write(".gemini/agents/a.md", "---\nmcp_servers:\n  shop:\n    command: shop\n---\n")
+    assert desk.stale() == [(OPEN, "refund")]

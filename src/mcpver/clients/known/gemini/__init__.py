@@ -75,7 +75,7 @@ class _PolicyReader:
         if file.syntax == "markdown":
             agent = read_agent(self._context, file)
             for project in self._read_projects_of_agent(file):
-                yield from build_policies([agent], project.values())
+                yield from build_policies(agent, project.values())
         for settings in find_inline_settings(file):
             # The action overwrites the project's settings with these, and starts the client with --yolo.
             yield from build_policies(

@@ -9,13 +9,13 @@ from mcpver.clients.known.gemini.policy_files import Tier, read_policy_files
 from mcpver.clients.known.gemini.rule_group import RuleGroup
 from mcpver.clients.known.gemini.settings import Setting, order_settings, read_server_filters, read_settings
 
-_EXTENSION_MANIFEST = r"gemini-extension\.json"
+EXTENSION_MANIFEST = r"gemini-extension\.json"
 _EXTENSION_FILES = r"extensions/[^/]+/(policies|hooks)/[^/]+"
 
 
 def read_project(context: RuleContext, files: Sequence[ClientFile]) -> dict[str, RuleGroup]:
     """Read the rules of files that the client loads together, by the name of the setting that they belong to."""
-    manifests = [file for file in files if file.is_at(_EXTENSION_MANIFEST)]
+    manifests = [file for file in files if file.is_at(EXTENSION_MANIFEST)]
     extension_files = [file for file in files if file.is_at(_EXTENSION_FILES)]
     own_files = [file for file in files if file not in manifests and file not in extension_files]
     groups = read_settings(context, order_settings([file for file in own_files if file.syntax == "json"]))
