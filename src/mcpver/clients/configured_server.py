@@ -57,6 +57,11 @@ class ServerSpelling(Struct, frozen=True, kw_only=True):
     # Whether a project's block is merged with the user's entry of that key, rather than taking its place.
     merges_entries: bool = False
     disabled_lists: tuple[DisabledList, ...] = ()
+    # The `type` of an entry that has a command, and whether that command is one list with its arguments.
+    command_type: str = "stdio"
+    has_command_list: bool = False
+    # What the client replaces with the project's folder, if it may start a server somewhere else.
+    project_placeholder: str = ""
 
 
 class ConfiguredServer(Struct, frozen=True, kw_only=True):
@@ -121,7 +126,7 @@ def read_configured_server(
 ) -> ConfiguredServer:
     """Read one entry of a list of servers, which may be partial."""
     url = entry.either(*spelling.url)
-    launch_nodes = [url] if url.text else find_command_nodes(entry, spelling)
+    launch_nodes = [url] if url.text else _find_command_nodes(entry, spelling)
     words = [_read_scalar(file, node) for node in launch_nodes]
     # Zed once nested the path, the arguments and the environment under `command`.
     env_node = entry.either(*spelling.env) or entry["command"].either(*spelling.env)
@@ -180,7 +185,7 @@ def passes_own_server_list(text: str) -> bool:
     return re.search("mcp[-_]config", text) is not None
 
 
-def find_command_nodes(entry: Node, spelling: ServerSpelling) -> list[Node]:
+def _find_command_nodes(entry: Node, spelling: ServerSpelling) -> list[Node]:
     """Find the words of a command, which is one word, a list of words, or Zed's nested object."""
     command, arguments = entry.either(*spelling.command), entry["args"]
     if command["path"]:

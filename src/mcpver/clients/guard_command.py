@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+# What an entry was before it was wrapped, where its words do not show that. Only unwrapping reads it.
+WAS_OPTION = "--was"
+
 # The program, or its package after a runner such as `uvx` or `python -m`.
 _PROGRAM = re.compile(r"(?:.*[/\\])?mcpver(?:\.exe|\[[\w,]+\])?(?:(?:@|==)[\w.+-]+)?", re.IGNORECASE)
 _MAX_RUNNER_WORDS = 6

@@ -57,8 +57,13 @@ class _Server(Struct):
 
 def describe_source(source: Source) -> str:
     """Name a server for the lock, by its package, its program or its origin. The name has no credential."""
-    package = find_launched_package((source.target, *source.arguments)) if source.kind == "cmd" else None
-    return f"{package.registry}:{package.name}" if package else source.label
+    if source.kind != "cmd":
+        return source.label
+    if package := find_launched_package((source.target, *source.arguments)):
+        return f"{package.registry}:{package.name}"
+    # A teammate's script is in another folder.
+    arguments = tuple(os.path.basename(word) if os.path.isabs(word) else word for word in source.arguments)
+    return Source("cmd", source.target, arguments).label
 
 
 def match_lock_keys(sources: list[ConfiguredSource], path: Path, lock: Lock) -> list[LockTarget]:

@@ -58,6 +58,23 @@ def find_targets(scope: LockScope, *, is_locking: bool = False) -> FoundTargets:
     return FoundTargets(targets, locks, disabled, problems, discovery, selection.workspace)
 
 
+def find_entries(scope: LockScope) -> tuple[list[ConfiguredServer], list[str]]:
+    """Find the entries in a scope without reading a lock, and the problems of the files that cannot be read."""
+    discovery = FileDiscovery(scope.paths)
+    entries_by_lock = _assign_locks(scope, _select_entries(discovery, scope), is_locking=True)
+    entries = [entry for in_one_lock in entries_by_lock.values() for entry in in_one_lock]
+    selected = []
+    for key in scope.keys:
+        named = [
+            entry for entry in entries if key in (entry.key, entry.guard and entry.guard.value("--server"))
+        ]
+        if not named:
+            hint = did_you_mean(key, {entry.key for entry in entries}) or "; check the key"
+            raise McpverError(f"no client's list here has a server {key}{hint}")
+        selected += named
+    return selected or entries, _describe_problems(discovery, scope, is_locking=True)
+
+
 def _select_entries(discovery: FileDiscovery, scope: LockScope) -> ServerSelection:
     """Select every entry, whatever keys are asked for, because the others decide which lock key each one has."""
     selection = select_servers(discovery)

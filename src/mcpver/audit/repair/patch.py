@@ -1,7 +1,7 @@
 """Shows a repair as a diff. A line can hold a secret beside a rule, so everything except rules is left out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 
 from mcpver.audit.repair.rounds import RepairRound
@@ -23,7 +23,7 @@ def render_patch(repair: RepairRound) -> Iterator[str]:
     """Yield the lines of a unified diff of the edited files."""
     for before, after in zip(repair.before, repair.after, strict=True):
         if before is not after:
-            yield from _diff_file(before, after, _LineMask(repair, after))
+            yield from diff_file(before, after, _LineMask(repair, after).apply)
 
 
 class _LineMask:
@@ -63,7 +63,8 @@ class _LineMask:
         return word if is_safe or is_safe_dotted_key or _TOOL_FLAG.fullmatch(word) else "…"
 
 
-def _diff_file(before: ClientFile, after: ClientFile, mask: _LineMask) -> Iterator[str]:
+def diff_file(before: ClientFile, after: ClientFile, mask: Callable[[str], str]) -> Iterator[str]:
+    """Yield the lines of a unified diff of one file, without context, and each as `mask` shows it."""
     old = re.split(r"\r\n?|\n", before.text)
     new = re.split(r"\r\n?|\n", after.text)
     yield f"--- {before.location.label}"
@@ -71,8 +72,8 @@ def _diff_file(before: ClientFile, after: ClientFile, mask: _LineMask) -> Iterat
     for action, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if action != "equal":
             yield f"@@ -{_format_range(old_start, old_end)} +{_format_range(new_start, new_end)} @@"
-            yield from (f"-{mask.apply(line)}" for line in old[old_start:old_end])
-            yield from (f"+{mask.apply(line)}" for line in new[new_start:new_end])
+            yield from (f"-{mask(line)}" for line in old[old_start:old_end])
+            yield from (f"+{mask(line)}" for line in new[new_start:new_end])
 
 
 def _format_range(start: int, end: int) -> str:

@@ -51,7 +51,11 @@ CLIENT = Client(
     markers=["mcpAllowlist", "Mcp("],
     server_lists=lambda root: [root["mcpServers"]],
     server_spelling=ServerSpelling(
-        cwd=("cwd",), reference=EDITOR_REFERENCE, unset_variable_is_empty=True, env_file=("envFile",)
+        cwd=("cwd",),
+        reference=EDITOR_REFERENCE,
+        unset_variable_is_empty=True,
+        env_file=("envFile",),
+        project_placeholder="${workspaceFolder}",
     ),
     key_in_rule=re.compile(r"Mcp\(([^:*]+):"),
     policies=_read_policies,

@@ -134,7 +134,11 @@ CLIENT = Client(
         root["mcp-servers"],
     ],
     server_spelling=ServerSpelling(
-        cwd=("cwd",), reference=EDITOR_REFERENCE, unset_variable_is_empty=True, env_file=("envFile",)
+        cwd=("cwd",),
+        reference=EDITOR_REFERENCE,
+        unset_variable_is_empty=True,
+        env_file=("envFile",),
+        project_placeholder="${workspaceFolder}",
     ),
     policies=_read_policies,
 )

@@ -29,6 +29,8 @@ CLIENT = Client(
         reference=re.compile(r"\{(?:env:(?P<name>\w+)|file:(?P<file>[^{}]+))\}"),
         unset_variable_is_empty=True,
         merges_entries=True,
+        command_type="local",
+        has_command_list=True,
     ),
     policies=_read_policies,
     whole_server="{}_*",
