@@ -42,7 +42,9 @@ def test_one_wrong_value_voids_the_restrictions_of_a_file(desk, more, setting):
 def test_a_voided_file_covers_for_no_other(desk):
     desk.write(SETTINGS, "// Ours.\n" + json.dumps(deny("mcp__shop")))
     desk.write("~/.claude/settings.json", deny(OLD))
-    assert set(desk.stale()) == {("fails-open", "settings.json"), ("fails-open", OLD)}
+    report = desk.report()
+    assert [(finding["effect"], finding["entry"]) for finding in report["findings"]] == [("fails-open", OLD)]
+    assert "strict JSON" in report["problems"][0]
 
 
 def test_a_wrong_value_that_voids_no_rule_on_the_server_is_not_reported(desk):
@@ -115,6 +117,13 @@ def test_only_the_installed_plugins_that_are_in_use_are_audited(desk):
 def test_frontmatter_that_the_client_ignores_is_dead(desk, name, line, entry):
     desk.write(name, f"---\n{line}: {entry}\n---\n")
     assert desk.stale() == [("dead", entry)]
+
+
+@pytest.mark.parametrize("start", ["", ">\n      "])
+def test_a_command_goes_on_where_yaml_folds_its_lines(desk, start):
+    step = f"steps:\n  - run: {start}claude -p go --disallowedTools Bash\n      {OLD}\n"
+    desk.write(".github/workflows/w.yml", step)
+    assert desk.stale() == [("fails-open", OLD)]
 
 
 def test_a_subagent_in_a_flag_is_read(desk):

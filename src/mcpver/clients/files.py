@@ -133,8 +133,8 @@ class ClientFile:
                 if any(word.text.startswith("--") for word in group.items()):
                     commands.append((group.start, group.end))
             return commands
-        for start, end in self._find_scripts():
-            commands += [line.span() for line in _COMMAND.finditer(self.text, start, end) if "--" in line[0]]
+        for script in self.find_shell_code():
+            commands += [span for span in self._split_script(script) if "--" in self.text[slice(*span)]]
         return commands
 
     def read_embedded_json(self, start: int, end: int) -> Node:
@@ -161,10 +161,14 @@ class ClientFile:
                 scripts += [step["run"], step["script"], *step["script"].items()]
         return [script for script in scripts if script.text]
 
-    def _find_scripts(self) -> list[tuple[int, int]]:
+    def _split_script(self, script: Node) -> list[tuple[int, int]]:
         if self.syntax == "shell":
-            return [(0, len(self.text))]
-        return [span_inside_quotes(self.text, script) for script in self.find_shell_code()]
+            return [line.span() for line in _COMMAND.finditer(self.text)]
+        start, end = span_inside_quotes(self.text, script)
+        # YAML may fold several lines of the file into one line of the script.
+        if "\n" not in script.text.strip():
+            return [(start, end)]
+        return [line.span() for line in _COMMAND.finditer(self.text, start, end)]
 
     @cached_property
     def _line_starts(self) -> list[int]:

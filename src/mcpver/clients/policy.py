@@ -148,7 +148,7 @@ class VoidingMistake(NamedTuple):
 
     file: ClientFile
     node: Node
-    # The setting that is wrong, and what is wrong with it.
+    # The setting that is wrong. Empty for a mistake of syntax, which is reported as a file that cannot be read.
     setting: str
     cause: str
 

@@ -11,7 +11,7 @@ def find_voided_rules(
 ) -> Iterator[StaleRule]:
     """Give one finding, at the mistake, for all the rules that it voids."""
     mistake = policy.voided_by
-    if mistake is None:
+    if mistake is None or not mistake.setting:
         return
     voided = [rule for verdict in verdicts for rule in verdict.matched]
     if not voided:

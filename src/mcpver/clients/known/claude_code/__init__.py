@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.clients.client import Client, RuleContext
 from mcpver.clients.configured_server import DisabledList, ServerSpelling
+from mcpver.clients.files import FileProblem
 from mcpver.clients.known.claude_code.grammar import ClaudeGrammar
 from mcpver.clients.known.claude_code.hooks import (
     drop_disabled_hooks,
@@ -73,7 +74,11 @@ def _read_all_policies(context: RuleContext) -> Iterator[Policy]:
         yield from read_hook_policies(grammar, drop_disabled_hooks(loaded))
         yield from read_sdk_hook_policies(grammar)
         for settings, mistake in ignored:
-            yield from (replace(policy, voided_by=mistake) for policy in _read_alone(grammar, settings))
+            policies = [replace(policy, voided_by=mistake) for policy in _read_alone(grammar, settings)]
+            rules = [rule for policy in policies for rule in policy.rules]
+            if not mistake.setting and any(rule.names_audited_server or "*" in rule.entry for rule in rules):
+                context.problems.append(FileProblem(mistake.file, mistake.node.start, mistake.cause))
+            yield from policies
     yield from read_server_list_policies(context, settings_files)
 
 

@@ -10,6 +10,7 @@ from mcpver.clients.known.claude_code.setting_types import SETTINGS, SettingType
 from mcpver.clients.policy import VoidingMistake
 from mcpver.support.documents.node import NOTHING, Node
 
+_NOT_STRICT_JSON = "the client takes only strict JSON here, so a comment or trailing comma voids every rule"
 _SETTINGS_FILE = r"settings(\.local)?\.json"
 _SETTINGS_PATH = re.compile(
     r"""--settings["']?[= ,]\s*\\?["']?(?:[^\s"']*[$})]\w*/|\.\.?/|~/)*([\w./-]+\.json)"""
@@ -44,9 +45,7 @@ def find_ignored_files(files: list[ClientFile]) -> dict[ClientFile, VoidingMista
             continue
         if file.root and file.nonstandard_json_at is not None:
             node = Node("", file.nonstandard_json_at, file.nonstandard_json_at)
-            mistakes[file] = VoidingMistake(
-                file, node, location.path.name, "it has a comment or a trailing comma"
-            )
+            mistakes[file] = VoidingMistake(file, node, "", _NOT_STRICT_JSON)
         # In managed settings, a wrong value costs only its own key.
         elif not is_managed and (mistake := find_wrong_value(Settings(file, file.root))):
             mistakes[file] = mistake
