@@ -17,6 +17,7 @@ from mcpver.diff.wording.statements.formats import compare_formats
 from mcpver.diff.wording.statements.instructions import compare_instructions
 from mcpver.diff.wording.statements.limits import compare_limits
 from mcpver.diff.wording.statements.negations import compare_negations
+from mcpver.diff.wording.statements.options import compare_options
 from mcpver.diff.wording.statements.replacements import compare_edited_sentences
 from mcpver.diff.wording.statements.results import compare_results
 from mcpver.diff.wording.statements.subject import find_replaced_content, is_about_something_else
@@ -30,6 +31,7 @@ _COMPARISONS = (
     compare_limits,
     compare_edited_sentences,
     compare_formats,
+    compare_options,
     compare_results,
     compare_actions,
     compare_negations,

@@ -10,6 +10,10 @@ def _parse_spellings(text: str) -> dict[str, str]:
     return {word: group[0] for group in map(str.split, text.split(",")) for word in group}
 
 
+def _parse_pairs(text: str) -> list[frozenset[str]]:
+    return [_parse_words(pair) for pair in text.split(",")]
+
+
 def _parse_choices(text: str) -> list[list[list[str]]]:
     """Read groups of sides of words: "a/b c, d e" gives [[[a, b], [c]], [[d], [e]]]."""
     return [[side.split("/") for side in group.split()] for group in text.split(",")]
@@ -114,13 +118,14 @@ EXCLUSIVE_CHOICES = _parse_choices("""
     permanent/permanently/irreversible/irreversibly temporary/temporarily/reversible/recoverable/trash,
     json xml csv yaml html markdown, png jpeg/jpg webp svg, hex/hexadecimal base64, unix/epoch iso/rfc,
     glob/wildcard regex/regexp substring/partial, comma semicolon newline, append overwrite, gross net,
-    draft send/publish, public private/internal, live/production sandbox/staging, zero-based one-based, recursive/recursively,
-    idempotent
+    draft send/publish, public private/internal, live/production sandbox/staging,
+    zero-based one-based, recursive/recursively,
+    syntax natural/semantic, idempotent, stable, atomic/atomically
 """)
 # The nouns for the shape of a value.
 SHAPES = _parse_spellings("""
     list array, object dictionary dict envelope mapping, string message text, boolean bool, number count
-    integer, id identifier handle, url link, path, image, nothing
+    integer, id identifier handle uid, url link, path, image, nothing, index, name, token cursor
 """)
 # Verbs, by what they do. Two with the same effect are a paraphrase.
 EFFECTS = _parse_spellings("""
@@ -129,7 +134,7 @@ EFFECTS = _parse_spellings("""
     create add insert make open generate draft register,
     update edit modify change set patch, write save store upload, overwrite replace, rename,
     delete remove erase destroy drop purge wipe clear discard truncate,
-    send sent post publish submit email notify share forward broadcast,
+    send sent post publish submit email notify share broadcast,
     run execute start trigger launch invoke retry, stop cancel abort kill terminate, close,
     pay charge transfer buy purchase, refund, move, copy duplicate clone, archive, merge, approve, reject,
     validate verify simulate estimate
@@ -137,13 +142,10 @@ EFFECTS = _parse_spellings("""
 # A text that comes to mention one of these says that the tool does more than before.
 HARMFUL_EFFECTS = _parse_words("delete send pay")
 # Either of a pair may describe the same tool, or not.
-RELATED_EFFECTS = [
-    set(pair.split())
-    for pair in """
-        read run, read validate, create run, create send, create write, update write, update overwrite,
-        write overwrite, update rename, stop close
-    """.split(",")
-]
+RELATED_EFFECTS = _parse_pairs("""
+    read run, read validate, create run, create send, create write, update write, update overwrite,
+    write overwrite, update rename, stop close
+""")
 # Words that a paraphrase adds or drops freely.
 EMPTY_WORDS = _parse_words("""
     one single each within inside various comprehensive powerful detailed complete full existing particular
@@ -154,7 +156,8 @@ EMPTY_WORDS = _parse_words("""
 PARAPHRASES = _parse_spellings("""
     before first beforehand prior, result item entry record row element, contain include, page webpage,
     website site, sort order, number count amount, text string, confirm confirmation, user person,
-    many multiple several, begin start, ascending asc, descending desc, content body
+    many multiple several, begin start, ascending asc, descending desc, content body,
+    maximum most, minimum least, must always
 """)
 # What stands on either side of one of these cannot change places.
 DIRECTIONS = _parse_words("to from into onto before after than over per then by overrides replaces")
@@ -163,7 +166,7 @@ NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "dis", "de")
 # Words that carry a promise, so that their mere removal changes the meaning.
 PROMISES = _parse_words("""
     ascending descending inclusive exclusive insensitive sensitive absolute relative recursive
-    recursively permanently utc idempotent
+    recursively permanently utc idempotent stable atomically markdown html yaml xml csv base64
 """)
 
 # Common words that are one slip of the finger from another: swapping them is no spelling fix.

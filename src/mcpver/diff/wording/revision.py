@@ -62,8 +62,10 @@ class Revision:
         self.added = _select_absent(new, old)
         self.old_text, self.new_text = join_claims(old), join_claims(new)
         self.old_terms, self.new_terms = unite_terms(old), unite_terms(new)
-        self.lost_terms = self.old_terms - self.new_terms - collect_terms(context.parameter)
-        self.gained_terms = self.new_terms - self.old_terms - collect_terms(context.parameter)
+        # What the parameter's name says, or the schema, is neither lost nor gained by the text.
+        known = collect_terms(" ".join([context.parameter, *context.lost, *context.stated]))
+        self.lost_terms = self.old_terms - self.new_terms - known
+        self.gained_terms = self.new_terms - self.old_terms - known
 
     @classmethod
     def read(cls, old: str, new: str, context: TextContext) -> "Revision":

@@ -10,6 +10,7 @@ from mcpver.diff.wording.lexicon import EMPTY_WORDS, NEGATIONS, PARAPHRASES
 from mcpver.diff.wording.terms import extract_terms, normalise_word
 
 _CODE_BLOCK = re.compile(r"```(?:[^`]|`(?!``))*+```")
+_BULLET = re.compile(r"^[ \t]{0,40}+(?:\d{1,3}[.)]|[-*\u2022]) ", re.MULTILINE)
 _EMPHASIS = re.compile(r"\*\*(?![/.*])")
 # A line that goes on in lower case was only wrapped, unless it starts a list of "name: text".
 _SENTENCE_END = re.compile(
@@ -44,7 +45,7 @@ class Sentence(Struct, frozen=True):
 def split_sentences(text: str) -> tuple[Sentence, ...]:
     """Split a text into its sentences, leaving out blocks of code."""
     prose = _CODE_BLOCK.sub("\n\n", unicodedata.normalize("NFC", text))
-    prose = _EMPHASIS.sub("", prose).replace("\u2019", "'")
+    prose = _EMPHASIS.sub("", _BULLET.sub("\n\n", prose)).replace("\u2019", "'")
     sentences = []
     for piece in _SENTENCE_END.split(prose):
         written = " ".join(piece.split())

@@ -13,12 +13,13 @@ _DEFAULTS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"\bdefault(?:s|ing)?(?:/\w+| value)?(?:\s?[:=]| is| to| of|(?= [-\d'\"`]| true| false)) ?{_PHRASE}",
-        rf"\b(?:by default|(?:if|when) {_OMITTED}),? {_PHRASE}",
-        rf"(?:^|(?<=[,;(]))(?P<value>[^.,;()\n]{{1,80}}) (?:by default|is the default|(?:if|when) {_OMITTED})",
+        rf"\b(?:by default|(?:if|when) {_OMITTED}),? (?!for ){_PHRASE}",
+        rf"(?:^|(?<=[,;(]))(?P<value>[^.,;()\n]{{0,80}}[\w'\"`]) (?:by default|is the default|(?:if|when) {_OMITTED})",
         r"(?<![^\s(])(?P<value>[^\s(:]{1,40}+)(?:: [^.,;()\n]{1,40})? \((?:the )?default[,)]",
     )
 ]
 _END_OF_VALUE = re.compile(rf" (?:(?:if|when) {_OMITTED}|and|but|with|for|max\w*|up to)\b", re.IGNORECASE)
+_MAX_NAME_TERMS = 2
 _SWITCHES = {
     "true": "true",
     "enabled": "true",
@@ -36,15 +37,17 @@ def compare_defaults(revision: Revision) -> Iterator[Difference]:
     gained = [value for value, terms in new.items() if not _is_among(terms, old)]
     for value in lost:
         if gained:
-            is_certain = revision.is_short or len(old) == len(new)
+            # A default that is described, and not named, has many paraphrases.
+            is_named = min(len(old[value]), len(new[gained[0]])) <= _MAX_NAME_TERMS
+            is_certain = is_named and (revision.is_short or len(old) == len(new))
             yield describe_difference(value, gained[0], is_certain=is_certain, label="default")
-        elif len(value.split()) == 1 and not old[value] <= revision.new_terms:
+        elif len(old[value]) <= _MAX_NAME_TERMS and not old[value] <= revision.new_terms:
             yield describe_difference(value, "", is_certain=revision.is_short, label="default")
 
 
 def _read_defaults(text: str) -> dict[str, frozenset[str]]:
     """Map each default, as it is written, to its terms."""
-    defaults = {}
+    defaults: dict[str, frozenset[str]] = {}
     for line in text.splitlines():
         for pattern in _DEFAULTS:
             for match in pattern.finditer(line):

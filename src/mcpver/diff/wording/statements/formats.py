@@ -32,11 +32,17 @@ def compare_formats(revision: Revision) -> Iterator[Difference]:
         if lost and gained:
             is_certain = revision.is_short or len(old_sides) == len(new_sides) == 1
             yield describe_difference(lost[0], gained[0], is_certain=is_certain)
-        elif len(old_sides) == 1 and lost and lost[0] in PROMISES and revision.is_short:
+        elif len(old_sides) == 1 and lost and lost[0] in PROMISES and _is_cut_out(lost[0], revision):
             yield describe_difference(lost[0], "")
     old_layouts, new_layouts = _read_date_layouts(revision.old), _read_date_layouts(revision.new)
     if old_layouts and new_layouts and old_layouts.keys().isdisjoint(new_layouts):
         yield describe_difference(min(old_layouts.values()), min(new_layouts.values()))
+
+
+def _is_cut_out(word: str, revision: Revision) -> bool:
+    """Tell whether a word was taken out on purpose, and did not just go with much else."""
+    is_in_edited_sentence = any(word in old.claim.lower() for old, _ in revision.pairs)
+    return revision.is_short and (is_in_edited_sentence or len(revision.removed) == 1)
 
 
 def _index_words(text: str) -> dict[str, str]:

@@ -13,10 +13,14 @@ _PRECONDITION = r"\b(?:requires|required (?:for|when|if)|needs (?:a|an|the))\b"
 _SCOPE = (
     r"^\W*only\b|\bonly (?:works?|supports?|returns?|lists?|accepts?|available|applies|allowed|valid)\b"
     r"|\b(?:works?|supports?|returns?|lists?|accepts?|available|applies|allowed|valid) only\b"
-    r"|\b(?:restricted|limited) to\b|\bonly\W*$"
+    r"|\b(?:restricted|limited) to\b|\b(?:since|within) the (?:last|past)\b|\sonly\.?$"
 )
 _WITHDRAWAL = r"\bno longer\b|\b(?:is|are) now (?:required|mandatory|ignored)\b|\bnow requires\b"
-_EXCLUSION = r"\b(?:does not|doesn't|cannot|can't) (?:apply|work|support|exceed|be (?:used|\w+er than|more than))\b|\bexcept\b"
+_EXCLUSION = (
+    r"\b(?:does not|doesn't|cannot|can't) (?:apply|work|support|exceed|be (?:used|\w+er than|more than))\b"
+    r"|\b(?:\w+ )?(?:is|are) not (?:valid|allowed|accepted|supported|included|returned)\b|, except\b"
+    r"|\breturn(?:s|ing) (?:an? )?(?:truncated|compact|lightweight|minimal|abridged|partial)\b"
+)
 _FIRST = r"\b(?:must|always)\b[^.]{0,100}\b(?:first|before)\b"
 
 _INSTRUCTION = re.compile(f"{_PROHIBITION}|{_OBLIGATION}|{_SCOPE}", re.IGNORECASE)
@@ -25,6 +29,14 @@ _RESTRICTING_WORD = re.compile(
     r"\b(?:only|not|no|never|cannot|without|avoid|must|always|except|unless|restrict\w*|limit\w*|requir\w*)\b|n't",
     re.IGNORECASE,
 )
+_INABILITY = re.compile(rf"{_PROHIBITION}|\b(?:can't|cannot|never)\b", re.IGNORECASE)
+_REQUIRED_CASE = re.compile(
+    r"^\W*required (?:for|when|if|unless)\b|^(?:note: )?(?:this \w+ |it )?requires\b", re.IGNORECASE
+)
+_STRONG_WORD = re.compile(
+    r"\b(?:must|required|requires|mandatory|ha(?:s|ve) to|needs?|needed|always)\b", re.I
+)
+_WEAK_WORD = re.compile(r"\b(?:should|may|you can|optional(?:ly)?|recommended|only used)\b", re.IGNORECASE)
 _REQUIREMENT = re.compile(_PRECONDITION, re.IGNORECASE)
 _ANNOUNCEMENT = re.compile(
     r"\b(?:(?:is|are) now|now \w+s|no longer|breaking change|has changed|previously (?:was|it|this))\b", re.I
@@ -36,15 +48,39 @@ _MAX_RULE_WORDS = 10
 
 def compare_instructions(revision: Revision) -> Iterator[Difference]:
     """Find an instruction that is gone, and a restriction that is new."""
+    for old, new in revision.pairs:
+        yield from _compare_obligations(old, new)
     yield from _find_removed_instructions(revision)
     yield from _find_new_restrictions(revision)
 
 
 def _find_removed_instructions(revision: Revision) -> Iterator[Difference]:
+    added = join_claims(revision.added)
+    still_denies, still_requires = _RESTRICTING_WORD.search(added), _STRONG_WORD.search(added)
+    edited = {old for old, _ in revision.pairs}
     for sentence in revision.removed:
-        rule = _read_rule(sentence, _INSTRUCTION)
-        if rule and _is_absent(rule, revision.new_terms) and not _states_type(rule):
-            yield describe_difference(rule, "")
+        instruction, inability = _read_rule(sentence, _INSTRUCTION), _read_rule(sentence, _INABILITY)
+        required_case = _read_rule(sentence, _REQUIRED_CASE)
+        if _states_type(instruction):
+            continue
+        if instruction and _is_absent(instruction, revision.new_terms):
+            yield describe_difference(instruction, "")
+        elif inability and not still_denies:
+            yield describe_difference(inability, "", is_certain=revision.is_short)
+        elif required_case and not still_requires:
+            yield describe_difference(required_case, "", is_certain=revision.is_short)
+        elif (instruction or inability) and sentence not in edited and revision.gained_terms:
+            yield describe_difference(instruction or inability, "", is_certain=False)
+
+
+def _compare_obligations(old: Sentence, new: Sentence) -> Iterator[Difference]:
+    """Find a sentence that went from "must" to "may", or back."""
+    old_strong, new_strong = _STRONG_WORD.search(old.claim), _STRONG_WORD.search(new.claim)
+    old_weak, new_weak = _WEAK_WORD.search(old.claim), _WEAK_WORD.search(new.claim)
+    if old_strong and new_weak and not (new_strong or old_weak):
+        yield describe_difference(old_strong[0], new_weak[0])
+    elif old_weak and new_strong and not (old_strong or new_weak):
+        yield describe_difference(old_weak[0], new_strong[0])
 
 
 def _find_new_restrictions(revision: Revision) -> Iterator[Difference]:

@@ -8,11 +8,12 @@ from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, des
 from mcpver.diff.wording.sentences import Sentence, collect_terms, list_terms, split_clauses
 
 _NEGATION = re.compile(
-    r"\b(?:not|no(?: longer| need)?|never|nothing|without|cannot|avoid|left out|skips?|omits?|exclud\w+|ignor\w+)\b|n't\b",
+    r"\b(?:not|no(?: longer| need)?|never|nothing|without|cannot|avoid|left out"
+    r"|skips?|omits|exclud\w+|ignor\w+)\b|n't\b",
     re.IGNORECASE,
 )
 # A condition states nothing, and a heading such as "Not recommended for" denies more than its own clause.
-_CONDITION = re.compile(r"(?:if|when|unless|while|whether|otherwise)\b", re.IGNORECASE)
+_CONDITION = re.compile(r"(?:if|when|unless|while|whether|otherwise|without this)\b", re.IGNORECASE)
 _WEAK_TERMS = collect_terms("must should always need ever any all yet")
 # A negation denies about this many of the terms that follow it.
 _REACH = 3
@@ -27,12 +28,10 @@ class _Clause(NamedTuple):
 
 def compare_negations(revision: Revision) -> Iterator[Difference]:
     """Find a denial that became a statement, or a statement that became a denial."""
-    if not revision.is_short and not revision.pairs:
-        return
     old, new = _read_clauses(revision.removed), _read_clauses(revision.added_for_old_calls)
-    for denial, statement in _find_contradictions(old, new):
+    for denial, statement in _find_contradictions(old, new, revision.old):
         yield describe_difference(denial.text, statement.text, is_certain=revision.is_short)
-    for denial, statement in _find_contradictions(new, _read_clauses(revision.old)):
+    for denial, statement in _find_contradictions(new, old, revision.new):
         yield describe_difference(statement.text, denial.text, is_certain=revision.is_short)
     if revision.is_short and revision.added and len(revision.lost_terms) < 2 * len(revision.gained_terms):
         for clause in old:
@@ -57,10 +56,15 @@ def _read_clauses(sentences: tuple[Sentence, ...]) -> list[_Clause]:
     return clauses
 
 
-def _find_contradictions(denials: list[_Clause], others: list[_Clause]) -> Iterator[tuple[_Clause, _Clause]]:
-    """Pair each denial that the other clauses do not repeat with the one that states what it denies."""
+def _find_contradictions(
+    denials: list[_Clause], others: list[_Clause], text: tuple[Sentence, ...]
+) -> Iterator[tuple[_Clause, _Clause]]:
+    """Pair each denial with a clause of the other text that states what it denies.
+
+    `text` has the denials. What it states itself is only qualified by them.
+    """
     denied_by_others = {term for other in others for term in other.denied[:2]}
-    own_statements = [clause.terms for clause in denials if not clause.denied]
+    own_statements = [clause.terms for clause in _read_clauses(text) if not clause.denied]
     statements = [
         other
         for other in others
@@ -71,6 +75,6 @@ def _find_contradictions(denials: list[_Clause], others: list[_Clause]) -> Itera
             continue
         for statement in statements:
             shared = statement.terms.intersection(denial.denied)
-            if denial.denied[0] in shared and (len(shared) >= 2 or len(denial.denied) == 1):
+            if denial.denied[0] in shared and (len(shared) >= 2 or len(statement.terms) <= 2):
                 yield denial, statement
                 break

@@ -12,7 +12,7 @@ from mcpver.diff.wording.sentences import collect_terms
 from mcpver.diff.wording.spelling import is_respelling
 from mcpver.diff.wording.statements.actions import are_different_actions
 from mcpver.diff.wording.terms import find_opposites, stem_word
-from mcpver.diff.wording.tokens import Token, list_keys, list_words, tokenise
+from mcpver.diff.wording.tokens import Token, list_keys, list_words
 from mcpver.support.phrasing import show_value
 from mcpver.support.words import split_words
 
@@ -30,14 +30,14 @@ class _Edit(NamedTuple):
 
 def compare_edited_sentences(revision: Revision) -> Iterator[Difference]:
     """Find the signs of another meaning in each sentence that was edited."""
-    new_keys = {key.lower() for sentence in revision.new for key in list_keys(tokenise(sentence.text))}
     for old_sentence, new_sentence in revision.pairs:
         old, new = list_words(old_sentence.claim), list_words(new_sentence.claim)
         edits = [edit for edit in _find_edits(old, new) if not is_respelling(edit.old, edit.new)]
         yield from _find_swap(old, new)
         yield from _find_replacements(edits)
         yield from _find_negation_changes(edits)
-        yield from _find_removed_values(edits, new_keys)
+        if len(edits) == 1 and list_keys(edits[0].old + edits[0].new) == ["only"]:
+            yield describe_difference("only", "") if edits[0].old else describe_difference("", "only")
 
 
 def _find_edits(old: list[Token], new: list[Token]) -> Iterator[_Edit]:
@@ -91,12 +91,21 @@ def _pair_replacements(removed: list[Token], added: list[Token], edit_length: in
     """Pair each important token with the one that took its place. A longer edit needs stronger evidence."""
     if edit_length > _MEDIUM_EDIT:
         return
+    added_words = {word for token in added if token.text.isalpha() for word in split_words(token.text)}
     for old, new in product(removed, added):
+        if len(added) > 1 and added_words.issuperset(split_words(old.text) or [old.text]):
+            continue  # A name is now spelled out as a title.
         are_acronyms = edit_length == 1 and _is_acronym(old.text) and _is_acronym(new.text)
         are_actions = edit_length == 1 and are_different_actions(old.key, new.key)
-        is_narrowed = edit_length == 1 and old.key in _EVERYTHING and bool(collect_terms(new.text) - _EVERYTHING)
+        is_narrowed = (
+            len(removed) == 1
+            and len(added) <= 2
+            and old.key in _EVERYTHING
+            and bool(collect_terms(new.text) - _EVERYTHING)
+        )
         if are_acronyms or are_actions or is_narrowed or _are_facts_of_one_kind(old, new):
-            yield describe_difference(old.text, new.text)
+            # A link to documentation moves without any change to the tool.
+            yield describe_difference(old.text, new.text, is_certain="://" not in old.text)
     keys = [list_keys(removed), list_keys(added)]
     if edit_length > 1:
         keys = [[key for key in side if key not in FILLER] for side in keys]
@@ -115,18 +124,10 @@ def _is_acronym(text: str) -> bool:
     return text.isupper() and 2 < len(text) < 6 and text.lower() not in FILLER | REAL_WORDS
 
 
-def _find_removed_values(edits: list[_Edit], new_keys: set[str]) -> Iterator[Difference]:
-    """Find a name or a value that the text no longer has, where that is all that the sentence lost."""
-    if len(edits) != 1 or len(edits[0].old) > _SHORT_EDIT:
-        return
-    for token in edits[0].old:
-        is_kept = token.key.lower() in new_keys or new_keys.issuperset(split_words(token.key))
-        if token.role == "identifier" and not is_kept:
-            yield describe_difference(token.text, "", is_certain=not edits[0].new)
-
-
 def _find_negation_changes(edits: list[_Edit]) -> Iterator[Difference]:
     """Find a negation that was put before words that stay, or taken from them."""
+    if any(token.key == "omitted" for edit in edits for token in edit.old + edit.new):
+        return  # "If omitted" and "without it" say the same.
     old_count = sum(len(_select_negations(edit.old)) for edit in edits)
     new_count = sum(len(_select_negations(edit.new)) for edit in edits)
     for edit in edits:

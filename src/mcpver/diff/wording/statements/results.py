@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mcpver.diff.wording.lexicon import SHAPES
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
+from mcpver.diff.wording.sentences import collect_terms
 
 _RETURNS = re.compile(
     r"\b(?:returns?|returning|responds with|gives back|outputs|(?:result|response|output) is)\b:?\s"
@@ -13,8 +14,13 @@ _RETURNS = re.compile(
 )
 # The noun that names the shape comes before any of these.
 _END_OF_NOUN = re.compile(
-    r" (?:of|with|for|that|containing|including|from|if|when|and|plus)\b|[,(]", re.IGNORECASE
+    r" (?:of|to|in|as|with|for|that|containing|including|from|if|when|and|or|plus|\w+ing)\b|[,(]",
+    re.IGNORECASE,
 )
+_SEPARATED = re.compile(r"\b\w+[ -](?:separated|delimited)\b|\bJSON(?:[ -]encoded)? string\b", re.IGNORECASE)
+_CONTAINERS = frozenset({"list", "object", "string"})
+# The ways in which an argument can point to a thing.
+_REFERENCES = frozenset({"id", "url", "path", "index", "name", "token"})
 _WORD = re.compile(r"[A-Za-z]+")
 
 
@@ -24,9 +30,17 @@ def compare_results(revision: Revision) -> Iterator[Difference]:
     if old and new and old.keys().isdisjoint(new):
         yield describe_difference(next(iter(old.values())), next(iter(new.values())), label="result")
     elif revision.context.parameter and revision.old and revision.new:
-        old, new = _read_shape(revision.old[0].claim), _read_shape(revision.new[0].claim)
-        if {*old, *new} in ({"list", "string"}, {"object", "string"}, {"list", "object"}) and old and new:
-            yield describe_difference(*old.values(), *new.values())
+        yield from _compare_argument_shapes(revision.old[0].claim, revision.new[0].claim, revision)
+
+
+def _compare_argument_shapes(old_claim: str, new_claim: str, revision: Revision) -> Iterator[Difference]:
+    old, new = _read_shape(old_claim), _read_shape(new_claim)
+    shapes = {*old, *new}
+    if not (old and new) or len(shapes) == 1:
+        return
+    is_gone = collect_terms(*old.values()) <= revision.lost_terms
+    if shapes <= _CONTAINERS or (shapes <= _REFERENCES and is_gone):
+        yield describe_difference(*old.values(), *new.values())
 
 
 def _read_results(text: str) -> dict[str, str]:
@@ -38,8 +52,9 @@ def _read_results(text: str) -> dict[str, str]:
 
 def _read_shape(phrase: str) -> dict[str, str]:
     """Map the shape that a phrase starts with to the word for it. It is empty if there is none."""
-    words = _WORD.findall(_END_OF_NOUN.split(phrase)[0])
-    for word in reversed(words):
+    if separated := _SEPARATED.search(phrase):
+        return {"string": separated[0]}
+    for word in reversed(_WORD.findall(_END_OF_NOUN.split(phrase)[0])):
         if word.lower() in SHAPES:
             return {SHAPES[word.lower()]: word}
     return {}

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 
+from mcpver.diff.wording.alignment import find_differences
+from mcpver.diff.wording.lexicon import FILLER
 from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import Sentence, collect_terms
 from mcpver.diff.wording.statements.actions import is_action
+from mcpver.diff.wording.terms import stem_word
+from mcpver.diff.wording.tokens import list_keys, list_words
 
 # Both shares must be reached, so that neither a shortening nor an addition counts.
 _LOST_SHARE = 1 / 3
 _GAINED_SHARE = 1 / 4
-_FEW_TERMS = 2
+_FEW_WORDS = 3
 
 
 def is_about_something_else(revision: Revision) -> bool:
@@ -26,16 +30,41 @@ def find_replaced_content(revision: Revision) -> Iterator[Difference]:
         yield Difference("too much changed to compare", is_certain=False)
     if not (revision.old and revision.new):
         return
-    old, new = revision.old[0].terms, revision.new[0].terms
-    lost, gained = _omit_actions(old & revision.lost_terms), _omit_actions(new & revision.gained_terms)
-    if lost and len(lost) == len(gained) == len(old - new) <= _FEW_TERMS:
-        yield describe_difference(
-            _spell_terms(lost, revision.old[0]), _spell_terms(gained, revision.new[0]), is_certain=False
-        )
-    elif _is_replaced(old, new, revision):
+    for old, new in revision.pairs:
+        yield from _find_exchanged_words(old, new, revision)
+    if _is_replaced(revision.old[0].terms, revision.new[0].terms, revision):
         yield Difference("its first sentence was rewritten", is_certain=False)
     elif _is_replaced(revision.old_terms, revision.new_terms, revision):
         yield Difference("much of it was rewritten", is_certain=False)
+
+
+def _find_exchanged_words(old: Sentence, new: Sentence, revision: Revision) -> Iterator[Difference]:
+    """Find words that took the place of others in a sentence that otherwise stays."""
+    lost, gained = _omit_actions(old.terms - new.terms), _omit_actions(new.terms - old.terms)
+    if not (lost and gained) or len(lost) > len(old.terms & new.terms):
+        return
+    is_certain = len(revision.removed) == len(revision.added) == 1 and _is_one_noun_exchanged(old, new)
+    if is_certain or (lost & revision.lost_terms and gained & revision.gained_terms):
+        yield describe_difference(_spell_terms(lost, old), _spell_terms(gained, new), is_certain=is_certain)
+
+
+def _is_one_noun_exchanged(old: Sentence, new: Sentence) -> bool:
+    """Tell whether the only edit names another thing. A text is seldom edited just for a synonym."""
+    old_words, new_words = list_words(old.text), list_words(new.text)
+    stretches = find_differences(list_keys(old_words), list_keys(new_words))
+    if len(stretches) != 1:
+        return False
+    [stretch] = stretches
+    exchanged = (
+        old_words[stretch.old_start : stretch.old_end] + new_words[stretch.new_start : stretch.new_end]
+    )
+    following = list_keys(old_words[stretch.old_end : stretch.old_end + 1])
+    # A word that ends its phrase is a noun. Before that come verbs and adjectives, with their many synonyms.
+    is_object = (
+        stretch.old_start == 1 and is_action(stem_word(old_words[0].key)) and exchanged[0].key.endswith("s")
+    )
+    ends_phrase = is_object or (stretch.old_start > 0 and set(following) <= FILLER | {"id"})
+    return ends_phrase and len(exchanged) <= _FEW_WORDS and all(word.role == "word" for word in exchanged)
 
 
 def _is_replaced(old: frozenset[str], new: frozenset[str], revision: Revision) -> bool:
