@@ -15,8 +15,18 @@ SELF_CONTAINED = (
     "proxy_load",
     "conversion_speed",
     "scale",
+    "guard",
 )
-ON_A_CORPUS = ("witnesses", "renames", "conversions", "containment", "lint_noise", "pins", "smoke")
+ON_A_CORPUS = (
+    "witnesses",
+    "renames",
+    "conversions",
+    "containment",
+    "lint_noise",
+    "pins",
+    "guarded_releases",
+    "smoke",
+)
 
 
 def main(scratch):

@@ -40,7 +40,7 @@ def main():
     parser.add_argument(
         "--envs", type=Path, default=HERE.parent / ".envs/benchmarks", help="where to install"
     )
-    mcpver = install(parser.parse_args().envs.resolve(), ["mcpver"])["mcpver"]
+    mcpver = install(parser.parse_args().envs.resolve(), {"mcpver": str(HERE.parent)})["mcpver"]
     for count in (10, 1_000):
         with tempfile.TemporaryDirectory() as name:
             commands = build_history(mcpver, Path(name), count)

@@ -8,7 +8,11 @@ with open(sys.argv[1], encoding="utf-8") as file:
 GREETING = (
     '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"bench","version":"1"}}'
 )
-RESULTS = {"initialize": GREETING, "tools/list": TOOLS}
+RESULTS = {
+    "initialize": GREETING,
+    "tools/list": TOOLS,
+    "tools/call": '{"content":[{"type":"text","text":"done"}]}',
+}
 
 for line in sys.stdin:
     request = json.loads(line)

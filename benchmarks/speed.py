@@ -93,14 +93,14 @@ def run(command, folder, expected):
     return elapsed, usage.ru_maxrss / 1024
 
 
-def install(root, names=PACKAGES):
-    for name in names:
+def install(root, packages=PACKAGES):
+    for name, requirement in packages.items():
         if not (root / name).exists():
             subprocess.run([sys.executable, "-m", "venv", root / name], check=True)
         subprocess.run(
-            [root / name / "bin/pip", "install", "--quiet", PACKAGES[name]], check=True, capture_output=True
+            [root / name / "bin/pip", "install", "--quiet", requirement], check=True, capture_output=True
         )
-    return {name: root / name / "bin" / name for name in names}
+    return {name: root / name / "bin" / name for name in packages}
 
 
 def prepare(programs, folder, count, change, names):

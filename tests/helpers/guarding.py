@@ -15,6 +15,15 @@ from mcpver.storage.files import write_atomically
 
 KEY = "shop"
 SERVER_INFO = {"name": "shop", "version": "1.0.0"}
+GUARDS_TEXTS = {
+    *("tools", "prompts", "resourceTemplates", "instructions", "serverInfo", "capabilities", KEY),
+    *("name", "description", "inputSchema", "type", "object", "properties"),
+    "mcpver is holding this server's instructions, because they changed. Ask the user to run `mcpver status`.",
+    *(
+        f"Held by mcpver: this {kind} changed, and cannot be used now. Ask the user to run `mcpver status`."
+        for kind in ("tool", "prompt", "template")
+    ),
+}
 
 
 def lock_server(tools=(), prompts=(), templates=(), instructions="", server_info=SERVER_INFO):
@@ -32,6 +41,22 @@ def lock_server(tools=(), prompts=(), templates=(), instructions="", server_info
 def write_lock(path, server, key=KEY):
     write_atomically(path, encode_lock(EMPTY_LOCK.with_server(key, server)))
     return path
+
+
+def list_texts(value):
+    """Yields every string in a JSON value, keys too."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from list_texts([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from list_texts(item)
+
+
+def find_unapproved_texts(shown, approved):
+    """Finds the strings in `show_everything` that are neither in the approved definitions nor the guard's own."""
+    return set(list_texts(shown)) - set(list_texts(approved)) - GUARDS_TEXTS
 
 
 class LocalGuard:
@@ -83,6 +108,14 @@ class LocalGuard:
 
     def tools(self):
         return {tool["name"]: tool for tool in self.request("tools/list")["tools"]}
+
+    def show_everything(self):
+        """Gives the handshake and the three lists in one object, without the server's version."""
+        shown = self.request("initialize")
+        del shown["serverInfo"]["version"]
+        for method in ("tools/list", "prompts/list", "resources/templates/list"):
+            shown |= self.request(method)
+        return shown
 
     def call(self, name, /, **arguments):
         return self.request("tools/call", name=name, arguments=arguments)
