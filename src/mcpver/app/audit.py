@@ -147,9 +147,14 @@ def _find_files_changed_on_disk(audit: FileAudit) -> list[ClientFile]:
     return [before for before, _ in audit.edits if read_bounded(before.location.path) != before.encode()]
 
 
-def _save_repairs(audit: FileAudit) -> None:
+def refuse_changed_files(audit: FileAudit) -> None:
+    """Raise McpverError if writing a repair would change anything else in its file."""
     if changed := _find_files_changed_on_disk(audit):
         label = changed[0].location.label
         raise McpverError(f"{label} changed during the audit, or is not UTF-8, so nothing was written")
+
+
+def _save_repairs(audit: FileAudit) -> None:
+    refuse_changed_files(audit)
     for _, after in audit.edits:
         write_atomically(after.location.path, after.encode())

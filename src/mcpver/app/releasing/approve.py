@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from mcpver.app.project import Project
 from mcpver.app.releasing.check import add_behaviour_checks, check
 from mcpver.app.releasing.gate_inputs import read_first_gate_input
 from mcpver.findings.finding import Finding
+from mcpver.findings.fingerprint_prefix import complete_fingerprint
 from mcpver.release.gate.verdict import GateVerdict, judge_release
 from mcpver.release.store.records import Approval
 from mcpver.render.outline import group_findings
@@ -18,10 +18,8 @@ from mcpver.storage.files import write_together
 from mcpver.storage.git import ask_git
 from mcpver.support.bump import Bump
 from mcpver.support.errors import McpverError
-from mcpver.support.phrasing import join_names, shorten, show_value
+from mcpver.support.phrasing import shorten
 from mcpver.support.version import Version
-
-_SHORTEST_PREFIX = 4
 
 
 def approve(
@@ -84,24 +82,15 @@ def _choose_findings(
 
 def _find_by_prefix(prefix: str, findings: Sequence[Finding]) -> list[Finding]:
     """A fingerprint names one finding. That of an entry in the report names all of the entry's findings."""
-    prefix = prefix.lower().rstrip("…")
-    if not re.fullmatch(f"[0-9a-f]{{{_SHORTEST_PREFIX},}}", prefix):
-        raise McpverError(
-            f"{show_value(prefix)} is no fingerprint; give at least {_SHORTEST_PREFIX} of its hex digits"
-        )
     entries = group_findings(finding for finding in findings if finding.blocks)
     known = {entry.fingerprint: entry.findings for entry in entries}
     known |= {finding.fingerprint: [finding] for finding in findings}
-    matches = [fingerprint for fingerprint in known if fingerprint.startswith(prefix)]
-    if not matches:
+    fingerprint = complete_fingerprint(prefix, known)
+    if fingerprint is None:
         raise McpverError(
             f"no finding has the fingerprint {prefix}: it may have changed since; run mcpver check"
         )
-    if len(matches) > 1:
-        raise McpverError(
-            f"{prefix} could be {join_names([match[:12] for match in matches])}; give more digits"
-        )
-    return known[matches[0]]
+    return known[fingerprint]
 
 
 def _refuse_unsignable(finding: Finding, bump: Bump | None, *, waive: bool) -> None:

@@ -1,5 +1,6 @@
 """The flags that `lock`, `status`, `accept` and `upgrade` share, and their question before servers start."""
 
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -43,6 +44,18 @@ def read_lock_scope(arguments: Namespace) -> LockScope:
         connects=arguments.connect,
         settings=read_source_settings(arguments),
     )
+
+
+def spell_accept_flags(scope: LockScope) -> str:
+    """Writes the flags with which `accept` finds the same locks and servers, each after a space."""
+    words = ["--user"] if scope.is_user else []
+    if scope.lock:
+        words += ["--lock", str(scope.lock)]
+    for path in scope.paths:
+        words += ["--path", str(path)]
+    for key in scope.keys:
+        words += ["--server", key]
+    return "".join(f" {shlex.quote(word)}" for word in words)
 
 
 def ask_to_connect(starts: Sequence[PlannedStart]) -> bool:

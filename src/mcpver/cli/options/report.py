@@ -16,6 +16,7 @@ from mcpver.support.errors import McpverError
 if TYPE_CHECKING:
     from mcpver.findings.finding import Finding
     from mcpver.render.report import LocateFinding, Report
+    from mcpver.render.text import TextLayout
     from mcpver.sources.spec import Source
 
 FORMATS = ("text", "markdown", "json", "sarif", "junit", "github")
@@ -121,10 +122,19 @@ def _render_report(report: "Report", format_name: str, verbose: bool, *, on_term
 def _render_text(report: "Report", verbose: bool, *, on_terminal: bool) -> str:
     from mcpver.render.text import TextLayout, render_text
 
-    if not on_terminal:
-        return render_text(report, TextLayout(verbose=verbose))
+    return render_text(
+        report, choose_text_layout(verbose=verbose) if on_terminal else TextLayout(verbose=verbose)
+    )
+
+
+def choose_text_layout(*, verbose: bool) -> "TextLayout":
+    """Give the width and the colours for text on stdout."""
+    from mcpver.render.text import TextLayout
+
+    if sys.stdout is None or not sys.stdout.isatty():
+        return TextLayout(verbose=verbose)
     width = max(os.get_terminal_size().columns or TextLayout().width, _MIN_WIDTH)
-    return render_text(report, TextLayout(width, _can_show_colour(), verbose))
+    return TextLayout(width, _can_show_colour(), verbose)
 
 
 def _can_show_colour() -> bool:

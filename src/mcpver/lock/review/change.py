@@ -31,12 +31,17 @@ class PendingChange(Struct, frozen=True, kw_only=True):
     causes: tuple[Finding, ...] = ()
     # The guesses that lead from this name to others.
     renames: tuple[Rename, ...] = ()
+    # The name is denied, and so will its successors be.
+    is_denied: bool = False
 
     def compute_fingerprint(self, server_key: str) -> str:
         """Gives the fingerprint by which exactly these definitions are accepted."""
-        return compute_fingerprint(
-            encode_json([server_key, self.kind, self.name, normalise_numbers(self.offered)])
-        )
+        return fingerprint_definitions(server_key, self.kind, self.name, self.offered)
+
+
+def fingerprint_definitions(server_key: str, kind: LockedKind, name: str, definitions: JsonObject) -> str:
+    """Hashes the definitions that a decision about one name would cover."""
+    return compute_fingerprint(encode_json([server_key, kind, name, normalise_numbers(definitions)]))
 
 
 class ListReview(Struct, frozen=True, kw_only=True):

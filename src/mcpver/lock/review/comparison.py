@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.findings.finding import Comparison, Finding, Rename
 from mcpver.lock.lock_file import Approvals
@@ -30,7 +32,9 @@ def find_changes(
     moves = _compare(kind, list(missing.values()), [definitions[0] for definitions in new.values()])
     for name, definition in missing.items():
         change = _describe_missing(kind, name, definition, moves, new)
-        if change.renames or not (approvals[name].optional or approvals[name].denied):
+        if change.renames and approvals[name].denied:
+            changes.append(replace(change, treatment="hidden", causes=(), is_denied=True))
+        elif change.renames or not (approvals[name].optional or approvals[name].denied):
             changes.append(change)
     successors = {name for change in changes for name in change.offered}
     changes += _describe_new(kind, {name: new[name] for name in new.keys() - successors}, moves)

@@ -1,0 +1,24 @@
+"""Finds the fingerprint that a user means by its first digits."""
+
+import re
+from collections.abc import Iterable
+
+from mcpver.support.errors import McpverError
+from mcpver.support.phrasing import join_names, show_value
+
+_SHORTEST_PREFIX = 4
+
+
+def complete_fingerprint(written: str, known: Iterable[str]) -> str | None:
+    """Gives the known fingerprint that starts so, if there is one. Raises McpverError if several do."""
+    prefix = written.lower().rstrip("…")
+    if not re.fullmatch(f"[0-9a-f]{{{_SHORTEST_PREFIX},}}", prefix):
+        raise McpverError(
+            f"{show_value(prefix)} is no fingerprint; give at least {_SHORTEST_PREFIX} of its hex digits"
+        )
+    matches = [fingerprint for fingerprint in dict.fromkeys(known) if fingerprint.startswith(prefix)]
+    if len(matches) > 1:
+        raise McpverError(
+            f"{prefix} could be {join_names([match[:12] for match in matches])}; give more digits"
+        )
+    return matches[0] if matches else None

@@ -1,0 +1,129 @@
+"""Describes one change for a person: what happened, how it is treated, and all that accepting it would show."""
+
+from msgspec.structs import replace
+
+from mcpver.diff.contract.new_text import list_new_text
+from mcpver.findings.finding import Finding, NewText
+from mcpver.findings.subject import FindingSubject
+from mcpver.lock.offer import LockedKind
+from mcpver.lock.review.change import PendingChange, Treatment
+from mcpver.lock.review.settled import ReviewItem, SettledName
+from mcpver.lock.server_status import GuardCoverage, ServerStatus
+from mcpver.render.outline import ReportEntry, group_findings
+from mcpver.render.report import ReportSection
+from mcpver.support.phrasing import join_names, shorten
+
+TREATMENT_WORDS: dict[Treatment, str] = {
+    "held": "held",
+    "hidden": "hidden",
+    "served": "served as approved",
+    "missing": "missing",
+}
+_EFFECTS: dict[Treatment, str] = {
+    "held": "The guard lists it under a notice, and refuses its calls",
+    "hidden": "The model does not see it, and cannot use it",
+    "served": "The model does not see the change",
+    "missing": "It may have been removed, or may need another authorisation",
+}
+_CAUSES_SHOWN = 3
+_MAX_CAUSE_LENGTH = 200
+
+
+def describe_name(kind: LockedKind, name: str) -> str:
+    """Names a definition. Anything except a tool has its kind in front."""
+    if kind == "server":
+        return "the server's instructions"
+    return name if kind == "tool" else f"{kind} {name}"
+
+
+def find_treatment(change: PendingChange, guards: GuardCoverage) -> Treatment:
+    """Says how these guards treat a change."""
+    return "held" if guards.is_strict and change.treatment == "served" else change.treatment
+
+
+def list_text_to_approve(item: ReviewItem) -> tuple[NewText, ...]:
+    """Lists, whole, everything that a model could read once this is accepted, and cannot read now."""
+    if isinstance(item, SettledName):
+        return list_new_text(None, item.definition) if item.is_denied and item.definition else ()
+    if not item.renames:
+        return list_new_text(item.approved, item.offered.get(item.name, {}))
+    # The server chose what its successors look like, so they are shown as new tools are.
+    has_several = len(item.offered) > 1
+    return tuple(
+        text
+        for name, definition in item.offered.items()
+        for text in list_new_text(None, definition, name if has_several else "")
+    )
+
+
+def build_change_section(
+    server: ServerStatus, change: PendingChange, accept_flags: str | None
+) -> ReportSection:
+    """Builds the section of one change. Its last entry has the change's own finding, with its fingerprint.
+
+    That entry ends in the command that accepts it, with `accept_flags`, unless those are None.
+    """
+    treatment = find_treatment(change, server.guards)
+    fingerprint = change.compute_fingerprint(server.key)
+    facts = {"server": server.key, "lock": str(server.lock_path), "change": fingerprint}
+    finding = replace(
+        FindingSubject(change.kind, change.name).finding(f"change-{treatment}", _explain(server, change)),
+        fingerprint=fingerprint,
+        new_text=list_text_to_approve(change),
+        # All of the fingerprint, because a server could make two definitions that share a short start.
+        remedy="" if accept_flags is None else f"mcpver accept {fingerprint}{accept_flags}",
+        facts=facts,
+    )
+    details = [replace(detail, new_text=(), facts=detail.facts | facts) for detail in change.findings]
+    title = f"{server.key}: {describe_name(change.kind, change.name)} {_describe_event(change)}"
+    return ReportSection(title, finding.level, [*group_findings(details), ReportEntry([finding])])
+
+
+def _describe_event(change: PendingChange) -> str:
+    if change.renames:
+        verb = "merged into" if change.renames[0].merge else "renamed to"
+        if len(change.offered) > 1:
+            verb = "split into"
+        return f"was probably {verb} {join_names(list(change.offered))}"
+    if change.approved is None:
+        return "appeared" if change.kind == "server" else "is new"
+    return "changed" if change.offered else "is missing"
+
+
+def _explain(server: ServerStatus, change: PendingChange) -> str:
+    treatment = find_treatment(change, server.guards)
+    words, reason = TREATMENT_WORDS[treatment], _find_reason(change, treatment)
+    if change.is_denied:
+        reason += ". Accepting this denies the new name too"
+    if treatment == "missing" or not server.guards.is_only_watched:
+        return f"{words} in {server.key}, because {reason}. {_describe_effect(change, treatment)}"
+    return (
+        f"{server.key} has no guard, so the model gets this change now. It would be {words}, because {reason}"
+    )
+
+
+def _find_reason(change: PendingChange, treatment: Treatment) -> str:
+    if change.is_denied:
+        return "it seems to be a denied name that has come back under another"
+    if change.renames:
+        return "a guessed rename is never followed"
+    if treatment == "hidden":
+        return "it was never approved"
+    if treatment == "missing":
+        return "nothing seems to have taken its place"
+    if treatment == "served":
+        return "the approved definition is still true"
+    return _describe_causes(change.causes) if change.causes else "the guard runs with --strict"
+
+
+def _describe_causes(causes: tuple[Finding, ...]) -> str:
+    messages = dict.fromkeys(shorten(cause.message, _MAX_CAUSE_LENGTH) for cause in causes)
+    return f"of this: {join_names(list(messages), _CAUSES_SHOWN)}"
+
+
+def _describe_effect(change: PendingChange, treatment: Treatment) -> str:
+    if change.kind == "server" and treatment == "held":
+        return "The guard puts a notice in their place"
+    if change.renames and treatment == "held":
+        return "The guard lists the old name under a notice, hides the new, and refuses calls of both"
+    return _EFFECTS[treatment]
