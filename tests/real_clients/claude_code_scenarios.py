@@ -20,7 +20,7 @@ MISTAKES = (
     {"env": ["A=1"]},
     {"statusLine": {"command": "date"}},
     {"enabledPlugins": ["kit@market"]},
-    {"enabledMcpjsonServers": "all"},
+    {"enabledMcpjsonServers": True},
     {"sandbox": {"enabled": "no"}},
     {"permissions": {"defaultMode": "ask"}},
     {"permissions": {"additionalDirectories": "../docs"}},
@@ -31,6 +31,7 @@ MISTAKES = (
 ODDITIES = (
     {"unknownKey": 1},
     {"theme": 3},
+    {"enabledMcpjsonServers": "other"},
     {"effortLevel": "most"},
     {"env": {"A": 1}},
     {"deniedMcpServers": "none"},

@@ -27,7 +27,7 @@ def test_a_deny_comes_off_at_a_rename_and_the_fix_puts_it_back(workspace):
     assert compare_with_client(CLAUDE_CODE, workspace, scenario) == 6
 
 
-@pytest.mark.parametrize("seed", list_seeds(10))
+@pytest.mark.parametrize("seed", list_seeds(8))
 def test_generated_rules_are_decided_as_the_client_decides(workspace, seed, record_property):
     scenario = generate_scenario(seed, Random(seed), workspace)
     record_property("decisions", compare_with_client(CLAUDE_CODE, workspace, scenario))

@@ -1,6 +1,6 @@
 """The types of Claude Code's settings, as of version 2.1.358.
 
-Only the settings for which a wrong value makes it ignore the whole file are here. It skips the others one by one.
+For each of these, a wrong value makes it ignore the whole file. Rare settings and administrators' are left out.
 """
 
 from collections.abc import Callable, Mapping
@@ -51,6 +51,7 @@ def _make_number(description: str, is_in_range: Callable[[float], bool]) -> Sett
 _STRING = SettingType("a string", lambda value: isinstance(value, str))
 _BOOLEAN = SettingType("true or false", lambda value: isinstance(value, bool))
 _STRINGS = _make_list(_STRING)
+_SERVER_KEYS = SettingType("a list", lambda value: isinstance(value, list | str))
 _COUNT = _make_number("a whole number above 0", lambda number: number > 0 and number % 1 == 0)
 _DISABLE = _make_choice("disable")
 
@@ -82,8 +83,8 @@ _BOOLEAN_KEYS = """
     workflowKeywordTriggerEnabled wslInheritsWindowsSettings
 """
 _STRINGS_KEYS = """
-    allowedHttpHookUrls availableModels claudeMdExcludes companyAnnouncements deniedModels
-    disabledMcpjsonServers enabledMcpjsonServers fallbackModel httpHookAllowedEnvVars
+    allowedHttpHookUrls availableModels claudeMdExcludes companyAnnouncements
+    fallbackModel httpHookAllowedEnvVars
     pluginSuggestionMarketplaces
 """
 _COUNT_KEYS = """
@@ -186,6 +187,12 @@ SETTINGS = _make_object(
     skillListingBudgetFraction=_make_number("a number above 0, up to 1", lambda number: 0 < number <= 1),
     autoUpdatesChannel=_make_choice("latest", "stable", "rc"),
     defaultShell=_make_choice("bash", "powershell"),
+    daemonColdStart=_make_choice("transient", "ask"),
+    feedbackDrafts=_make_choice("notify", "quiet", "off"),
+    workflowSizeGuideline=_make_choice("unrestricted", "small", "medium", "large"),
+    timeFormat=_STRING,
+    enabledMcpjsonServers=_SERVER_KEYS,
+    disabledMcpjsonServers=_SERVER_KEYS,
     disableAutoMode=_DISABLE,
     tui=_make_choice("default", "fullscreen"),
 )
