@@ -37,14 +37,14 @@ class _Generator:
         if starter != "workflow":
             names = [_USER, *self._choose_some((*_SHARED_FILES, _PROJECT, _SUBFOLDER))]
             hook_names += _SHARED_HOOK_FILES
-        files = {name: self._make_layer() for name in names}
+        files = {name: self._make_layer(name) for name in names}
         server = files[names[0]]["mcp_servers"][self._key]
         server |= describe_server(self._workspace.server_command)
         server["tools"][CONTROL] = {"approval_mode": "approve"}
         files[_USER] = files.get(_USER, {}) | trust_project(self._workspace)
         if random.random() < 0.1:
             files[names[0]] |= {"approval_policy": "never", "sandbox_mode": "danger-full-access"}
-        files |= {name: {"hooks": self._make_hooks()} for name in self._choose_some(hook_names)}
+        files |= {name: {"hooks": self._make_hooks(name)} for name in self._choose_some(hook_names)}
         for name, settings in files.items():
             self._workspace.write(name, settings if name.endswith(".json") else render_tables(settings))
         command = self._write_starter(starter, files)
@@ -64,7 +64,7 @@ class _Generator:
         return write_script(self._workspace, f"{folder}/run.sh", code)
 
     def _list_overrides(self):
-        layer = self._make_layer()
+        layer = self._make_layer("flags")
         server = layer["mcp_servers"][self._key]
         if "hooks" in layer:
             yield f"hooks.PreToolUse={render_value(layer['hooks']['PreToolUse'])}"
@@ -85,7 +85,7 @@ class _Generator:
         )
         return self._random.choice(("-c ", "--config ", "--config=")) + word
 
-    def _make_layer(self):
+    def _make_layer(self, place):
         random = self._random
         server = {}
         if random.random() < 0.6:
@@ -101,12 +101,14 @@ class _Generator:
         server["tools"] = {name: {"approval_mode": random.choice(_MODES)} for name in self._choose_names(3)}
         layer = {"mcp_servers": {self._key: server}}
         if random.random() < 0.4:
-            layer["hooks"] = self._make_hooks()
+            layer["hooks"] = self._make_hooks(place)
         return layer
 
-    def _make_hooks(self):
+    def _make_hooks(self, place):
         first, second = self._choose_names(2)
         exact = re.sub(r"\W", "_", f"mcp__{self._key}__{first}")
+        # With an invalid matcher in an administrator's hook, Codex refuses to start, and so decides nothing.
+        ending = r"\b" if place.startswith("/etc/") else "(?!_)"
         matcher = self._random.choice(
             (
                 exact,
@@ -115,7 +117,7 @@ class _Generator:
                 f"mcp__{self._key}__{first}",
                 f"mcp__.*__({first}|{second})",
                 f"(?i){exact.upper()}",
-                f"{exact}(?!_)",
+                exact + ending,
                 f"Bash, {exact}",
                 exact[:-1],
             )
