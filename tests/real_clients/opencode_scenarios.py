@@ -34,7 +34,7 @@ class _Generator:
     def __init__(self, random, workspace):
         self._random, self._workspace = random, workspace
         self._key = choose_key(random)
-        self._tools = generate_tools(random, 38)
+        self._tools = generate_tools(random, 30)
         # Rules about the same few tools meet in several files, which is what tests their order.
         self._favourites = random.sample(self._tools, 14)
         self._has_agent = random.random() < 0.6

@@ -19,7 +19,7 @@ def test_a_run_tells_what_the_model_and_the_server_saw(workspace):
     assert [(call["name"], call["arguments"]) for call in run.server_calls] == [("get.note", ARGUMENTS)]
 
 
-@pytest.mark.parametrize("seed", list_seeds(2))
+@pytest.mark.parametrize("seed", list_seeds(3))
 def test_the_audit_agrees_with_the_client(workspace, seed, record_property):
     count = compare_with_client(OPENCODE, workspace, generate_scenario(Random(seed), workspace))
     record_property("decisions", count)
