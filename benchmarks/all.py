@@ -20,6 +20,7 @@ SELF_CONTAINED = (
 ON_A_CORPUS = (
     "witnesses",
     "renames",
+    "wording",
     "conversions",
     "containment",
     "lint_noise",

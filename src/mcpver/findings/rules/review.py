@@ -61,8 +61,8 @@ REVIEW_RULES = [
             "from a new meaning. The guard holds such a tool."
         ),
         remedy="Read both texts. If the behaviour changed, sign it off with --bump major.",
-        before=tools(description="Find the parcels of a customer."),
-        after=tools(description="Find the parcels of a supplier."),
+        before=tools(description="Find the late parcels of a customer."),
+        after=tools(description="Show what a customer still owes for storage."),
     ),
     RuleRecord(
         id="deprecation-announced",
