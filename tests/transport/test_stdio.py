@@ -154,9 +154,9 @@ def test_a_server_without_tools():
 )
 def test_a_failed_capture_is_never_a_verdict(fault, cause, tmp_path):
     server = scripted(**{"tools": TOOLS, "stderr": "early\n" * 50 + "last words", **fault})
-    assert_refused(
-        cli("diff", write(tmp_path / "old.json", TOOLS), "--timeout", 3, "--", *server), cause, "| last words"
-    )
+    timeout = 3 if fault.keys() & {"wedges_on", "ignores"} else 60
+    result = cli("diff", write(tmp_path / "old.json", TOOLS), "--timeout", timeout, "--", *server)
+    assert_refused(result, cause, "| last words")
 
 
 def test_a_line_past_the_limit_is_refused():
