@@ -7,10 +7,12 @@ import tomllib
 import pytest
 import yaml
 
-from mcpver.clients.discovery import FileDiscovery
-from mcpver.clients.servers import list_all_servers
+from mcpver.clients.files import ClientFile, FileLocation
+from mcpver.clients.known import CLIENTS
+from mcpver.clients.servers import list_servers
 from mcpver.lock.wrapping.files import unwrap_entries, wrap_entries
 from mcpver.lock.wrapping.patch import render_wrap_patch
+from mcpver.support.text_encoding import encoding_of
 
 SECRET = "hunter2!plain"
 WORDS = ["-y", "pkg@1.0.0", "--", "guard", "a b", "${TOKEN}", "C:\\x\\y", 'say "hi"', "é, [x]", "#", SECRET]
@@ -121,8 +123,11 @@ def write_file(chance, name):
 
 
 def read_entries(path):
-    entries = list_all_servers(FileDiscovery([path]).client_files)
-    return [entry for entry in entries if entry.client == entries[0].client]
+    data = path.read_bytes()
+    file = ClientFile(FileLocation(path, path.name), data.decode("utf-8-sig"), encoding_of(data))
+    return list_servers(
+        next(client for client in CLIENTS if client.paths and file.is_at(client.paths)), [file]
+    )
 
 
 def wrap_file(path):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from mcpver.app.locking.capture import AskConsent, capture_targets
 from mcpver.app.locking.lock_keys import LockTarget, describe_source
-from mcpver.app.locking.scope import LockScope
+from mcpver.app.locking.scope import LockScope, is_same_file, is_users_own
 from mcpver.app.locking.targets import FoundTargets, find_entries, find_targets
 from mcpver.app.locking.wrap import WrapPlan, plan_unwrap, plan_wrap
 from mcpver.app.source_reading import ReadingOutcome, ReportProgress, SourceRequest
@@ -55,7 +55,8 @@ def lock_servers(
 ) -> LockResult:
     """Approve what the unlocked servers offer now. With `wraps`, put the guard in front of the locked ones."""
     found = find_targets(scope, is_locking=True)
-    targets = [target for target in found.targets if target.entries or scope.source]
+    listed = [target for target in found.targets if target.entries or scope.source]
+    targets = [_refuse_foreign_lock(target, scope, found.workspace) for target in listed]
     if not targets and not found.disabled:
         raise McpverError(_explain_no_servers(scope, found))
     unlocked = [target for target in targets if target.locked is None]
@@ -90,6 +91,16 @@ def _explain_no_servers(scope: LockScope, found: FoundTargets) -> str:
     if scope.is_user and not scope.paths:
         return "your own configuration lists no server; without --user, mcpver looks in the project"
     return "no client's file here lists a server; pass --user for your own, or give one with --server and --source"
+
+
+def _refuse_foreign_lock(target: LockTarget, scope: LockScope, project: Path) -> LockTarget:
+    """Keep a project's file, which may have come with a clone, from having a lock written outside the project."""
+    path = target.lock_path
+    is_expected = path.is_relative_to(project) or is_same_file(path, scope.choose_lock(project))
+    if is_expected or target.locked is not None or all(map(is_users_own, target.entries)):
+        return target
+    error = McpverError(f"its guard's lock is outside the project; if you mean that, pass --lock {path}")
+    return replace(target, request=error)
 
 
 def _identify(target: LockTarget) -> tuple[Path, str]:
