@@ -14,6 +14,7 @@ from environments import (
     main_environment,
     program,
     python_environment,
+    releases_environment,
     run,
     servers_environment,
 )
@@ -29,6 +30,7 @@ python_environment(EXTRA / "mcp1", "mcp==1.30.0", "--editable", ".")
 servers_environment()
 if options.slow:
     clients_environment()
+    releases_environment()
 
 # The tests start mcpver thousands of times. Where Python is told to write no bytecode, each would compile it.
 run(program(MAIN, "python"), "-m", "compileall", "-q", "src")

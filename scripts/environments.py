@@ -67,3 +67,12 @@ def clients_environment():
     # The clients run only in Linux namespaces. Their install scripts put their native programs in place.
     if sys.platform == "linux":
         node_environment(EXTRA / "clients", ROOT / "tests/real_clients/package.json")
+
+
+def releases_environment():
+    """Installs the releases of real servers that the real clients reach through the guard."""
+    if sys.platform == "linux":
+        manifest = ROOT / "tests/real_clients/releases/package.json"
+        node_environment(EXTRA / "playwright", manifest, "--ignore-scripts")
+        python_environment(EXTRA / "git-old", "mcp-server-git==2025.1.14", "mcp==1.30.0")
+        python_environment(EXTRA / "git-new", "mcp-server-git==2026.10.19", "mcp==2.3.0")

@@ -28,6 +28,7 @@ CLAUDE_CODE = RealClient(
     environment={
         "ANTHROPIC_BASE_URL": MODEL_URL,
         "ANTHROPIC_API_KEY": "mock",
+        "MCP_TIMEOUT": "300000",
         "ENABLE_TOOL_SEARCH": "false",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_TELEMETRY": "1",

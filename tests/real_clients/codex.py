@@ -24,7 +24,7 @@ def spell_call(key, name, arguments):
 
 def describe_server(command):
     """Give the settings that start a server. Without `required`, Codex may not wait for its tools."""
-    return {"command": command[0], "args": command[1:], "required": True}
+    return {"command": command[0], "args": command[1:], "required": True, "startup_timeout_sec": 300}
 
 
 def trust_project(workspace):

@@ -15,6 +15,11 @@ class ModelCall(NamedTuple):
     # Only the Responses API has namespaces.
     namespace: str = ""
 
+    @property
+    def full_name(self):
+        """The tool's name in `offered`."""
+        return f"{self.namespace}__{self.name}" if self.namespace else self.name
+
 
 class Reply(NamedTuple):
     body: str
