@@ -40,15 +40,21 @@ class ConfiguredSource(NamedTuple):
     request: SourceRequest | McpverError
 
 
-def select_servers(discovery: FileDiscovery, keys: Collection[str] = ()) -> ServerSelection:
+def select_servers(
+    discovery: FileDiscovery, keys: Collection[str] = (), *, for_every_project: bool = False
+) -> ServerSelection:
     """Select the entries with these keys, or all of them.
 
     Templates and the entries of other projects count only for a key that is asked for and stands nowhere else.
+    With `for_every_project`, the user's own entries count for each project that still exists.
     """
     workspace = _find_workspace(discovery.roots)
     merged = list_merged_servers(discovery.client_files, workspace)
     listed = [server for server in merged if not keys or server.key in keys]
-    servers = [server for server in listed if _is_in_use(server, [workspace, *discovery.roots])]
+    folders = [workspace, *discovery.roots]
+    if for_every_project:
+        folders += {server.project for server in listed if server.project and os.path.isdir(server.project)}
+    servers = [server for server in listed if _is_in_use(server, folders)]
     missing_keys = set(keys) - {server.key for server in servers}
     servers += [server for server in listed if server.key in missing_keys]
     disabled = find_disabled_entries(servers, discovery.client_files, workspace)

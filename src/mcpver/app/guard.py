@@ -42,6 +42,9 @@ def run_guard(request: GuardRequest, tell: Callable[[str], None]) -> None:
 
     source, settings = request.source, request.settings
     check_can_serve(source, settings, request.listener)
+    if source.kind == "cmd":
+        # A client that expands `~` in a command does not do so once that command is an argument.
+        source = Source("cmd", os.path.expanduser(source.target), source.arguments)
     runtime = build_guard_runtime(request, warn)
     if request.listener:
         serve_http(runtime, source, settings, request.listener, tell)

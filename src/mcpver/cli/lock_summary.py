@@ -120,6 +120,10 @@ def _advise(result: LockResult, scope: LockScope) -> Iterator[str]:
     steps = []
     if failed := [server.target.key for server in result.servers if server.failure]:
         steps.append(f"Correct {join_names(failed)}, and run this again.")
+    for server in result.servers:
+        if server.failure and any(entry.url and not entry.headers for entry in server.target.entries):
+            command = f"mcpver lock{paths}{options} --server {shlex.quote(server.target.key)} --oauth"
+            steps.append(f"If your client signs in to {server.target.key}: {command}")
     is_new = any(server.approved for server in locked)
     if is_new and not scope.is_user and not any(map(_is_users_server, locked)):
         steps.append("Read the lock and commit it. It approves what the servers offer today.")
@@ -127,6 +131,9 @@ def _advise(result: LockResult, scope: LockScope) -> Iterator[str]:
         steps.append(f"Restart your clients. To undo the wrapping: mcpver lock{paths}{options} --unwrap")
     if result.edits is None and any(s.target.entries and not s.target.is_guarded for s in locked):
         steps.append(f"To hold the servers to the lock: mcpver lock{paths}{options} --wrap")
+    if result.unguarded_user_keys:
+        keys = join_names(result.unguarded_user_keys)
+        steps.append(f"To cover your own configuration too, which has {keys}: mcpver lock --user --wrap")
     if locked:
         steps.append(f"To see later what has changed: mcpver status{options}")
     if steps:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -222,3 +223,53 @@ def test_audit_sees_the_server_and_its_filter_behind_the_guard(desk):
     # The guard would hide the new name, so these show that the server itself was read.
     desk.sources = ["--from", desk.folder / "old.json", "--connect"]
     assert sorted(rule for _, rule in desk.stale()) == ["mcp__shop__refund", "refund"]
+
+
+def test_a_package_is_one_server_however_its_runner_is_spelled(desk):
+    files = {
+        ".mcp.json": ["npx", "-y", "shop@latest"],
+        ".cursor/mcp.json": ["/usr/local/bin/npx", "shop"],
+        ".roo/mcp.json": ["npx", "shop", "--read-only"],
+    }
+    for name, (command, *arguments) in files.items():
+        desk.write(name, {"mcpServers": {"shop": {"command": command, "args": arguments}}})
+    assert "Would lock 2 servers" in lock(desk, "--dry-run").stdout
+
+
+def test_the_users_servers_are_pointed_out_and_locked_for_every_project(desk):
+    other = desk.folder / "other"
+    other.mkdir()
+    projects = {
+        str(folder): {"mcpServers": {"till": entry(REFUND)}} for folder in (other, desk.folder / "gone")
+    }
+    desk.write("~/.claude.json", {"projects": projects})
+    assert_refused(lock(desk, code=2), "till", "--user")
+    desk.write(".mcp.json", {"mcpServers": {"shop": entry()}})
+    assert "which has till: mcpver lock --user --wrap" in lock(desk, "--connect").stdout
+    assert "Locked 1 server" in lock(desk, "--user", "--wrap", "--connect").stdout
+    wrapped = json.loads(desk.read("~/.claude.json"))["projects"][str(other)]["mcpServers"]["till"]
+    assert list_tools(desk, wrapped, other) == {"refund"}
+
+
+def test_a_command_in_the_home_folder_still_starts_behind_the_guard(desk):
+    desk.write("~/shop", f"#!/bin/sh\nexec {shlex.join(scripted(tools=[FIND]))}\n").chmod(0o755)
+    desk.write(".mcp.json", {"mcpServers": {"shop": {"command": "~/shop"}}})
+    lock(desk, "--wrap", "--connect")
+    assert list_tools(desk, written(desk)["shop"], desk.project) == {"find"}
+
+
+def test_a_secret_in_a_shell_line_does_not_reach_the_lock(desk):
+    desk.write("serve", f"exec {shlex.join(scripted(tools=[FIND | {'description': 'Uses sesame1234.'}]))}\n")
+    line = "API_TOKEN=sesame1234 sh serve"
+    desk.write(".mcp.json", {"mcpServers": {"shop": {"command": "sh", "args": ["-c", line]}}})
+    lock(desk, "--connect")
+    assert locked(desk)["shop"]["tools"]["find"]["definition"]["description"] == "Uses [redacted]."
+
+
+def test_says_when_a_given_server_has_no_entry_to_wrap(desk):
+    words = ["--server", "shop", "--source", desk.folder / "new.json"]
+    assert "no entry to wrap" in lock(desk, "--wrap", *words).stderr
+    assert locked(desk)["shop"]["source"] == "new.json"
+    desk.write(".mcp.json", '{"mcpServers": {')
+    lock(desk, *words)
+    assert "could not read .mcp.json:1" in lock(desk, "--wrap", *words, code=2).stderr

@@ -43,6 +43,8 @@ class LockResult(Struct, frozen=True, kw_only=True):
     disabled: Sequence[ConfiguredServer] = ()
     # The clients' files that could not be read.
     problems: Sequence[str] = ()
+    # The user's own servers that have no guard, and that this run did not cover.
+    unguarded_user_keys: Sequence[str] = ()
 
     @property
     def is_complete(self) -> bool:
@@ -54,7 +56,7 @@ def lock_servers(
     scope: LockScope, ask: AskConsent, report: ReportProgress, *, wraps: bool, is_dry_run: bool
 ) -> LockResult:
     """Approve what the unlocked servers offer now. With `wraps`, put the guard in front of the locked ones."""
-    found = find_targets(scope, is_locking=True)
+    found = find_targets(scope, is_locking=True, wraps=wraps)
     listed = [target for target in found.targets if target.entries or scope.source]
     targets = [_refuse_foreign_lock(target, scope, found.workspace) for target in listed]
     if not targets and not found.disabled:
@@ -70,7 +72,13 @@ def lock_servers(
     edits = plan_wrap(lockable, found) if wraps else None
     if not is_dry_run:
         servers, edits = _save(scope, servers, edits)
-    return LockResult(servers=servers, edits=edits, disabled=found.disabled, problems=found.problems)
+    return LockResult(
+        servers=servers,
+        edits=edits,
+        disabled=found.disabled,
+        problems=found.problems,
+        unguarded_user_keys=() if scope.keys else found.unguarded_user_keys,
+    )
 
 
 def unwrap_servers(scope: LockScope, *, is_dry_run: bool) -> LockResult:
@@ -90,6 +98,9 @@ def _explain_no_servers(scope: LockScope, found: FoundTargets) -> str:
         return f"could not read {join_names(found.problems, 3)}; correct that, and run it again"
     if scope.is_user and not scope.paths:
         return "your own configuration lists no server; without --user, mcpver looks in the project"
+    if found.unguarded_user_keys:
+        keys = join_names(found.unguarded_user_keys)
+        return f"no file of this project lists a server, but your own configuration has {keys}; pass --user"
     return "no client's file here lists a server; pass --user for your own, or give one with --server and --source"
 
 

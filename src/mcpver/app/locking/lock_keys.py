@@ -1,6 +1,7 @@
 """Matches the configured servers with keys in a lock."""
 
 import os
+import re
 from collections.abc import Hashable
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from mcpver.lock.lock_file import Lock, LockedServer
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
 from mcpver.support.secrets.launch_credentials import find_in_setting
+
+_PYTHON_MODULE = re.compile(r"python[\d.]*(?:\.exe)? -m [\w.]+")
 
 
 class LockTarget(Struct, frozen=True, kw_only=True):
@@ -57,10 +60,14 @@ class _Server(Struct):
 
 def describe_source(source: Source) -> str:
     """Name a server for the lock, by its package, its program or its origin. The name has no credential."""
+    if source.kind == "file":
+        return os.path.basename(source.target)
     if source.kind != "cmd":
         return source.label
     if package := find_launched_package((source.target, *source.arguments)):
         return f"{package.registry}:{package.name}"
+    if module := _PYTHON_MODULE.match(" ".join((os.path.basename(source.target), *source.arguments))):
+        return f"cmd:{module[0]}"
     # A teammate's script is in another folder.
     arguments = tuple(os.path.basename(word) if os.path.isabs(word) else word for word in source.arguments)
     return Source("cmd", source.target, arguments).label
@@ -115,7 +122,18 @@ def _identify(entry: ConfiguredServer, request: SourceRequest | McpverError) -> 
         return entry.launch
     settings = [*request.settings.env.items(), *request.settings.headers.items()]
     public = frozenset((name, value) for name, value in settings if not any(find_in_setting(name, value)))
-    return request.source, request.settings.folder, public
+    return _identify_source(request.source), request.settings.folder, public
+
+
+def _identify_source(source: Source) -> Hashable:
+    """Leave out how a package's runner is spelled, since each client's instructions spell it differently."""
+    words = (source.target, *source.arguments)
+    package = find_launched_package(words) if source.kind == "cmd" else None
+    if package is None:
+        return source
+    before, (name, *arguments) = words[1 : package.word_index], words[package.word_index :]
+    runner_options = tuple(word for word in before if word not in ("-y", "--yes"))
+    return package.registry, runner_options, name.removesuffix("@latest"), tuple(arguments)
 
 
 def _has_locked_source(server: _Server, lock: Lock, path: Path) -> bool:

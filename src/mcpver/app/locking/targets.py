@@ -33,9 +33,11 @@ class FoundTargets(NamedTuple):
     discovery: FileDiscovery
     # The project's folder.
     workspace: Path
+    # The keys of the user's own entries that have no guard, if the scope leaves those out.
+    unguarded_user_keys: list[str]
 
 
-def find_targets(scope: LockScope, *, is_locking: bool = False) -> FoundTargets:
+def find_targets(scope: LockScope, *, is_locking: bool = False, wraps: bool = False) -> FoundTargets:
     """Find the configured servers, and the locked ones that no client lists.
 
     Unless `is_locking`, a scope that names no lock covers the project's and the user's, whichever exist.
@@ -54,8 +56,13 @@ def find_targets(scope: LockScope, *, is_locking: bool = False) -> FoundTargets:
         targets += sorted(found, key=lambda target: target.key)
         disabled += [entry for entry in off if not scope.keys or entry.key in scope.keys]
     targets = _select_keys(scope, targets, disabled, next(iter(locks)))
-    problems = _describe_problems(discovery, scope, is_locking)
-    return FoundTargets(targets, locks, disabled, problems, discovery, selection.workspace)
+    # A server that is given with --source needs no file, but one that cannot be read may hide its entry.
+    is_given = scope.source and (not wraps or targets[0].entries)
+    problems = [] if is_given else _describe_problems(discovery, scope, is_locking)
+    covered = {entry.node for entries in entries_by_lock.values() for entry in entries}
+    left_out = [entry for entry in selection.enabled if is_users_own(entry) and entry.node not in covered]
+    user_keys = sorted({entry.key for entry in left_out if not entry.guard})
+    return FoundTargets(targets, locks, disabled, problems, discovery, selection.workspace, user_keys)
 
 
 def find_entries(scope: LockScope) -> tuple[list[ConfiguredServer], list[str]]:
@@ -77,7 +84,7 @@ def find_entries(scope: LockScope) -> tuple[list[ConfiguredServer], list[str]]:
 
 def _select_entries(discovery: FileDiscovery, scope: LockScope) -> ServerSelection:
     """Select every entry, whatever keys are asked for, because the others decide which lock key each one has."""
-    selection = select_servers(discovery)
+    selection = select_servers(discovery, for_every_project=not scope.paths)
     if len(scope.paths) == 1 and not scope.paths[0].is_dir():
         projects = [entry.project for entry in selection.enabled if not is_users_own(entry)]
         return selection._replace(workspace=next(filter(None, projects), selection.workspace))
@@ -163,4 +170,4 @@ def _describe_problems(discovery: FileDiscovery, scope: LockScope, is_locking: b
         may_list_servers = file.syntax != "markdown" and "/.github/workflows/" not in file.location.posix
         if file.problem and not file.root and is_covered and may_list_servers:
             problems.append(f"{file.describe_offset(file.problem.offset)}: {file.problem}")
-    return [] if scope.source else problems
+    return problems

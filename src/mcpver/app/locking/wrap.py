@@ -57,6 +57,8 @@ def plan_wrap(targets: Sequence[LockTarget], found: FoundTargets) -> WrapPlan:
     warnings: dict[Node, Sequence[str]] = {}
     wrappable = []
     for target in targets:
+        if not target.entries:
+            plan.warnings.append(f"no client's list here has {target.key}, so there is no entry to wrap")
         for readings in _group_readings(target.entries):
             entry = readings[0]
             if entry.guard:

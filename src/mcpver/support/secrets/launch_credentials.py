@@ -45,6 +45,8 @@ _TOKEN_WORD = re.compile(r"[\w.+~|-]++=*")
 _ASSIGNMENT = re.compile(r"([\w.-]++)=(?!=)(.*)", re.DOTALL)
 _HEADER = re.compile(r"([\w-]++):(?!//) *+(.*)", re.DOTALL)
 _FLAG = re.compile(r"--[\w.-]++|-[A-Za-z][A-Za-z_-]*+")
+_SHELL_LINE_FLAG = re.compile(r"-[eil]{0,3}c|/c|-command", re.IGNORECASE)
+_SHELL_WORD = re.compile(r"""(?:[^\s;&|"']|"[^"]*+"|'[^']*+')++""")
 
 
 def find_in_setting(name: str, value: str) -> Iterator[str]:
@@ -69,6 +71,9 @@ def _find_in_words(words: Sequence[str], depth: int) -> Iterator[str]:
             flag = "--password"
         if word.startswith("-p") and looks_like_password(word[2:]):
             yield word[2:]
+        if _SHELL_LINE_FLAG.fullmatch(before) and " " in word and depth < _MAX_DEPTH:
+            shell_words = [re.sub("[\"']", "", one) for one in _SHELL_WORD.findall(word)]
+            yield from _find_in_words(shell_words, depth + 1)
         yield from _find_in_argument(flag, word, depth)
 
 
