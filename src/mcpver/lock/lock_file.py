@@ -11,6 +11,7 @@ from mcpver.lock.offer import LockedKind, Offer
 from mcpver.migrations.declarations import Migrations
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
+from mcpver.support.json_layout import lay_out_json
 from mcpver.support.json_value import JsonObject, encode_json_file, same_json, sort_keys
 from mcpver.support.stored_format import load_stored
 from mcpver.support.text_encoding import decode_text
@@ -132,4 +133,10 @@ def read_lock(path: Path) -> Lock:
 
 def encode_lock(lock: Lock) -> bytes:
     """Encodes a lock with its keys in order, so that a pull request shows only what changed."""
-    return encode_json_file(sort_keys(msgspec.to_builtins(lock)))
+    # A server's own fields keep the order of the class, so that a reader sees its source first.
+    servers = {
+        key: {field: sort_keys(value) for field, value in msgspec.to_builtins(server).items()}
+        for key, server in sorted(lock.servers.items())
+    }
+    text = encode_json_file({"format": lock.format, "servers": servers}).decode()
+    return lay_out_json(text).encode()
