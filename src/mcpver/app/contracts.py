@@ -85,11 +85,12 @@ def compare_sources(
 
 def _compare_as_declared(old: Contract, new: Contract, open_enums: Sequence[str]) -> Comparison:
     """Compare two contracts through the migrations that the new one declares, and the old one did not."""
+    from mcpver.diff.contract.attached_text import attach_new_text
     from mcpver.diff.contract.contracts import compare_contracts
 
     migrations = read_declared_migrations(new)
     released = read_declared_migrations(old) if migrations else None
-    return compare_contracts(old, new, open_enums, migrations, released=released)
+    return attach_new_text(compare_contracts(old, new, open_enums, migrations, released=released), old, new)
 
 
 def _import_comparison() -> None:

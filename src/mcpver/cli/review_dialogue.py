@@ -1,7 +1,7 @@
 """Takes a person on a terminal through a list of changes, one question at a time."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from mcpver.cli.options.report import choose_text_layout
 from mcpver.cli.output import emit, say
@@ -14,16 +14,10 @@ def has_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
-def review_sections(sections: Sequence[ReportSection], actions: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Shows each section, and yields its index with the action chosen for it. A person may also skip, or quit."""
-    layout = choose_text_layout(verbose=False)
-    for index, section in enumerate(sections):
-        emit("\n".join(["", *render_section(section, layout), ""]))
-        answer = choose(f"({index + 1} of {len(sections)})", (*actions, "skip", "quit"))
-        if answer in (None, "quit"):
-            return
-        if answer in actions:
-            yield index, answer
+def review_section(section: ReportSection, position: str, actions: Sequence[str]) -> str:
+    """Shows a section, and gives the action that is chosen for it, or "skip" or "quit"."""
+    emit("\n".join(["", *render_section(section, choose_text_layout(verbose=False)), ""]))
+    return choose(position, (*actions, "skip", "quit")) or "quit"
 
 
 def confirm(question: str) -> bool:

@@ -12,7 +12,7 @@ Level: TypeAlias = Literal["breaking", "review", "compatible"]
 # Whether a finding is about a tool's arguments or about its result.
 Side: TypeAlias = Literal["input", "output"]
 WitnessKind: TypeAlias = Literal["rejected", "ignored", "missing", "default"]
-FailOn: TypeAlias = Literal["breaking", "review", "never"]
+FailOn: TypeAlias = Literal["breaking", "review", "any", "never"]
 SignOffKind: TypeAlias = Literal["migration", "approval"]
 # Which old calls of a name work: all of them, all of them under a pin, only some, or none.
 CoverageStatus: TypeAlias = Literal["all", "pinned", "some", "none"]
@@ -159,6 +159,8 @@ class Finding(Struct, frozen=True, kw_only=True):
         """Tells whether this finding fails a command. An undecided change fails just as a break does."""
         if fail_on == "never":
             return False
+        if fail_on == "any":
+            return True
         return self.level in ("breaking", fail_on) or self.rule == UNDECIDED
 
     @property

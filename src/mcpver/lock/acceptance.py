@@ -6,21 +6,26 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.diff.contract.new_text import PROSE_KEYS
 from mcpver.findings.finding import Rename
-from mcpver.lock.lock_file import Approval, LockedServer
+from mcpver.lock.approval_editor import ApprovalEditor, NameOutcome
+from mcpver.lock.kept_names import (
+    UnprovenNameError,
+    find_kept_names,
+    follow_successors,
+    keep_name,
+    list_successors,
+)
+from mcpver.lock.lock_file import LockedServer
 from mcpver.lock.offer import LockedKind, Offer
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.lists import review_offer
 from mcpver.lock.review.local_values import LocalValues
-from mcpver.lock.review.settled import ReviewItem, SettledName
-from mcpver.support.json_value import Json, JsonObject, same_json
+from mcpver.lock.review.settled import ReviewItem
+from mcpver.support.errors import McpverError
+from mcpver.support.phrasing import join_names
 
-ReviewAction: TypeAlias = Literal["accept", "deny"]
-# optional: it is missing, and stays approved for those who get it. unchanged: it was decided so before.
-NameOutcome: TypeAlias = Literal["approved", "denied", "dropped", "optional", "unchanged"]
-
-_MAX_EARLIER_WORDINGS = 3
+# keep-names: accept, and serve what was renamed under its old name.
+ReviewAction: TypeAlias = Literal["accept", "keep-names", "deny"]
 
 
 class ReviewDecision(NamedTuple):
@@ -50,17 +55,26 @@ def apply_decisions(
     pending: Sequence[PendingChange],
     decisions: Sequence[ReviewDecision],
 ) -> ServerUpdate:
-    """Applies the decisions. `pending` is all that waits, as `review_offer` gives it for these approvals."""
-    editor = _ApprovalEditor(locked, offer, local)
+    """Applies the decisions. `pending` is all that waits, as `review_offer` gives it for these approvals.
+
+    Raises UnprovenNameError if an old name is to be kept, and its calls may not work.
+    """
+    editor = ApprovalEditor(locked, offer, local)
+    ended: list[Rename] = []
     # Denials come last, so that one wins over an acceptance of the same successor.
     for item, action in sorted(decisions, key=lambda decision: decision.action == "deny"):
         if action == "deny":
             editor.deny(item)
-        elif isinstance(item, SettledName):
-            editor.lift_denial(item)
-        else:
+        elif isinstance(item, PendingChange):
             editor.accept(item)
+        elif item.successors and action == "accept":
+            ended += editor.switch_to_successors(item)
+        else:
+            editor.lift_denial(item)
     renames = [rename for change in pending for rename in editor.settle_predecessor(change)]
+    _update_kept_names(editor, locked, renames)
+    _keep_old_names(editor, locked, pending, decisions)
+    renames += ended
     waiting = review_offer(editor.server, offer, local)
     # The version tells a new release from another person's view of the old one, until the last change is decided.
     after = editor.server if waiting or not offer.version else replace(editor.server, version=offer.version)
@@ -76,103 +90,47 @@ def accept_everything(locked: LockedServer, offer: Offer, local: LocalValues) ->
     return apply_decisions(locked, offer, local, pending, decisions)
 
 
-class _ApprovalEditor:
-    def __init__(self, locked: LockedServer, offer: Offer, local: LocalValues) -> None:
-        self.server = locked
-        self.outcomes: dict[tuple[LockedKind, str], NameOutcome] = {}
-        self._offer = offer
-        self._local = local
-        self._is_same_version = locked.version == offer.version
+def _keep_old_names(
+    editor: ApprovalEditor,
+    before: LockedServer,
+    pending: Sequence[PendingChange],
+    decisions: Sequence[ReviewDecision],
+) -> None:
+    """Merged tools share a successor, which the guard then hides, so all of them keep their names."""
+    to_hide = {
+        (item.kind, rename.new)
+        for item, action in decisions
+        if action == "keep-names" and isinstance(item, PendingChange)
+        for rename in item.renames
+        if editor.outcomes[item.kind, rename.new] == "approved"
+    }
+    for change in pending:
+        is_concerned = any((change.kind, rename.new) in to_hide for rename in change.renames)
+        # No client knows a name that was itself served under an older one.
+        if is_concerned and change.approved and not find_kept_names(before, change.kind, change.name):
+            kept = keep_name(change.approved, change.renames, editor.server.approvals(change.kind))
+            editor.put_kept_name(change.kind, change.name, kept, "kept")
 
-    def accept(self, change: PendingChange) -> None:
-        for name, definition in change.offered.items():
-            self._approve(change.kind, name, definition)
-        if change.treatment == "missing" and self._is_same_version:
-            approval = replace(self._find(change.kind, change.name), optional=True)
-            self._put(change.kind, change.name, approval, "optional")
-        elif change.treatment == "missing":
-            self._put(change.kind, change.name, None, "dropped")
 
-    def deny(self, item: ReviewItem) -> None:
-        if isinstance(item, SettledName):
-            self._deny_name(item.kind, item.name, item.definition)
-            return
-        self._deny_name(item.kind, item.name, item.offered.get(item.name))
-        for rename in item.renames:
-            self._deny_name(item.kind, rename.new, item.offered[rename.new])
-
-    def lift_denial(self, item: SettledName) -> None:
-        if not item.is_denied:
-            self.outcomes.setdefault((item.kind, item.name), "unchanged")
-            return
-        self._put(item.kind, item.name, None, "dropped")
-        if item.definition is not None:
-            self._approve(item.kind, item.name, item.definition)
-
-    def settle_predecessor(self, change: PendingChange) -> list[Rename]:
-        """Follows an old name to those of its successors that were decided, and gives those renames.
-
-        Merged tools share a successor, so a decision about one of them settles the others too.
-        """
-        kind, name = change.kind, change.name
-        renames = [rename for rename in change.renames if (kind, rename.new) in self.outcomes]
-        is_denied = self._find(kind, name).denied
-        if is_denied:
-            for rename in renames:
-                self._deny_name(kind, rename.new, change.offered[rename.new])
-        if renames and len(renames) == len(change.renames):
-            if is_denied:
-                # Without its definition, no later tool is taken for its successor.
-                self._put(kind, name, Approval(denied=True), "denied")
-            else:
-                self._put(kind, name, None, "dropped")
-        return renames
-
-    def _approve(self, kind: LockedKind, name: str, definition: JsonObject) -> None:
-        earlier = self._find(kind, name)
-        is_optional = earlier.optional or name in self._offer.optional.get(kind, ())
-        variants = self._select_variants(kind, name, earlier, definition)
-        self._put(
-            kind, name, Approval(definition=definition, variants=variants, optional=is_optional), "approved"
-        )
-
-    def _select_variants(
-        self, kind: LockedKind, name: str, earlier: Approval, definition: JsonObject
-    ) -> tuple[JsonObject, ...]:
-        """Keeps the earlier forms that some client still gets, and those that a teammate may."""
-        offered = self._offer.definitions.get(kind, {}).get(name, [])
-        still_offered, reworded = [], []
-        for form in earlier.definitions:
-            if same_json(form, definition):
+def _update_kept_names(editor: ApprovalEditor, before: LockedServer, renames: Sequence[Rename]) -> None:
+    """Keeps the names that were kept earlier in step with their successors."""
+    for kind, kept_names in editor.server.kept_names.items():
+        for name, kept in kept_names.items():
+            successors, approvals = list_successors(kept), editor.server.approvals(kind)
+            moves = [rename for rename in renames if rename.kind == kind and rename.old in successors]
+            targets = {*successors, *(rename.new for rename in moves)}
+            if name in targets or targets.isdisjoint(approvals):
+                # The server has gone back to the old name, or nothing is left to serve.
+                editor.put_kept_name(kind, name, None, editor.outcomes.get((kind, name), "dropped"))
                 continue
-            if any(same_json(self._local.adapt(form, other), other) for other in offered):
-                still_offered.append(form)
-            elif self._is_same_version and same_json(_remove_prose(form), _remove_prose(definition)):
-                reworded.append(form)
-        return (*still_offered, *reworded[:_MAX_EARLIER_WORDINGS])
-
-    def _deny_name(self, kind: LockedKind, name: str, offered: JsonObject | None) -> None:
-        # A definition is kept, because a rename is recognised by it.
-        definition = self._find(kind, name).definition or offered
-        self._put(kind, name, Approval(definition=definition, denied=True), "denied")
-
-    def _find(self, kind: LockedKind, name: str) -> Approval:
-        return self.server.approvals(kind).get(name, Approval())
-
-    def _put(self, kind: LockedKind, name: str, approval: Approval | None, outcome: NameOutcome) -> None:
-        approvals = dict(self.server.approvals(kind))
-        if approval is None:
-            approvals.pop(name, None)
-        else:
-            approvals[name] = approval
-        self.server = self.server.with_approvals(kind, approvals)
-        self.outcomes[kind, name] = outcome
-
-
-def _remove_prose(value: Json) -> Json:
-    if isinstance(value, list):
-        return [_remove_prose(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    prose = {key for key in PROSE_KEYS if isinstance(value.get(key), str)}
-    return {key: _remove_prose(item) for key, item in value.items() if key not in prose}
+            try:
+                if editor.outcomes.get((kind, name)) == "approved":
+                    raise UnprovenNameError(f"{name} is in use for {join_names(successors)}")
+                if moves or any(editor.outcomes.get((kind, one)) == "approved" for one in successors):
+                    followed = follow_successors(kept, before.approvals(kind), approvals, moves)
+                    editor.put_kept_name(kind, name, followed, "kept")
+            except UnprovenNameError as error:
+                raise McpverError(
+                    f"{error.message}. Nothing was written; first give up the old name {name}, with the "
+                    "command from mcpver status --verbose"
+                ) from None

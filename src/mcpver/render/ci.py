@@ -10,11 +10,13 @@ from mcpver.findings.finding import Finding
 from mcpver.findings.rules import RULES
 from mcpver.render.escaping import printable
 from mcpver.render.json_report import to_json
-from mcpver.render.outline import ReportEntry
+from mcpver.render.outline import PLAIN_MARKS, ReportEntry, mark_up_edits
 from mcpver.render.report import Report
 from mcpver.support.about import __version__
 from mcpver.support.json_value import JsonObject
 from mcpver.support.phrasing import join_names
+
+_EDIT_WIDTH = 500
 
 
 def render_sarif(report: Report) -> str:
@@ -104,7 +106,7 @@ def render_github(report: Report) -> str:
     lines = []
     for entry in (entry for section in report.sections for entry in section.entries):
         severity = _choose_severity(report, entry.first)
-        if severity != "notice" or report.command == "lint":
+        if severity != "notice" or entry.new_text or report.command == "lint":
             file, line = report.place_of(entry.first)
             place = f"file={_percent_encode(printable(file), ':,')},line={line}," if file else ""
             message = _percent_encode("\n".join(_describe_entry(entry)), "\n")
@@ -124,8 +126,8 @@ def _choose_severity(report: Report, finding: Finding) -> str:
 
 def _describe_entry(entry: ReportEntry) -> Iterator[str]:
     yield printable(f"{join_names(entry.subjects, 20)}: {entry.change}")
-    if edits := entry.edits(500):
-        yield printable(edits)
+    if edits := list(mark_up_edits(entry.first.word_diff, PLAIN_MARKS, str, _EDIT_WIDTH, cuts_new=False)):
+        yield printable("".join(text for _, text in edits))
     if proof := entry.proof:
         yield printable(f"{proof.label}: {proof.text}")
     yield from (printable(f"{label}: {text}") for label, text in entry.evidence)

@@ -49,7 +49,7 @@ def _render_entry(entry: ReportEntry) -> Iterator[str]:
     if proof := entry.proof:
         yield f"  - {proof.label.capitalize()}: {markdown_code(proof.text)}"
     if first.word_diff:
-        edits = mark_up_edits(first.word_diff, HTML_MARKS, markdown_text, _EDIT_WIDTH)
+        edits = mark_up_edits(first.word_diff, HTML_MARKS, markdown_text, _EDIT_WIDTH, cuts_new=False)
         yield f"  - Text: {''.join(text for _, text in edits)}"
     for label, text in entry.evidence:
         yield f"  - {label.capitalize()}: {markdown_text(text)}"

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from mcpver.findings.finding import LEVELS, Finding, Size, WordDiff, format_approve_command
+from mcpver.findings.finding import LEVELS, Finding, NewText, Size, WordDiff, format_approve_command
 from mcpver.findings.rules import RULES
 from mcpver.render.escaping import harmless_json, spell_out_blanks
 from mcpver.support.bump import BUMPS
 from mcpver.support.json_value import Json
-from mcpver.support.phrasing import shorten
+from mcpver.support.phrasing import join_names, shorten
 
 PLAIN_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 HTML_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
@@ -21,6 +21,7 @@ _CONTEXT_WORDS = 3
 _MAX_NAME = 200
 _MAX_DETAIL = 1_000
 _MAX_EVIDENCE_LINES = 12
+_NAMES_FOR_NEW_TEXT = 3
 _RULE_ORDER = {rule: index for index, rule in enumerate(RULES)}
 _WITNESS_LABELS = {
     ("input", "rejected"): "now fails",
@@ -124,11 +125,15 @@ class ReportEntry(Struct, frozen=True):
     @property
     def new_text(self) -> list[LabelledLine]:
         """What a model can now read, whole, with its place as the label. Both come from the server."""
-        lines = []
+        names_by_text: dict[NewText, list[str]] = {}
         for finding in self.findings:
-            prefix = f"{describe_subject(finding)} " if len(self.findings) > 1 else ""
             for new in finding.new_text:
-                lines.append(LabelledLine(spell_out_blanks(prefix + new.place), spell_out_blanks(new.text)))
+                names_by_text.setdefault(new, []).append(describe_subject(finding))
+        has_several = len({(finding.kind, finding.name) for finding in self.findings}) > 1
+        lines = []
+        for new, names in names_by_text.items():
+            label = f"{join_names(names, _NAMES_FOR_NEW_TEXT)} {new.place}" if has_several else new.place
+            lines.append(LabelledLine(spell_out_blanks(label), spell_out_blanks(new.text)))
         return lines
 
     @property
@@ -192,15 +197,25 @@ def _abridge_value(value: Json) -> Json:
 
 
 def mark_up_edits(
-    diff: WordDiff, marks: dict[str, str], escape: Callable[[str], str], longest: int
+    diff: WordDiff,
+    marks: dict[str, str],
+    escape: Callable[[str], str],
+    longest: int,
+    *,
+    cuts_new: bool = True,
 ) -> Iterator[tuple[str, str]]:
-    """Put each edit between its `marks`, with a few unchanged words around it. Gives (operation, text)."""
+    """Put each edit between its `marks`, with a few unchanged words around it. Gives (operation, text).
+
+    Each part is cut to `longest` characters. A review needs the new words whole, because a model will obey them.
+    """
     for index, (operation, text) in enumerate(diff):
         words = text.split()
         if operation == "same":
             words = _trim_context(words, follows_edit=index > 0, precedes_edit=index < len(diff) - 1)
         space = " " if text.startswith(" ") else ""
-        yield operation, space + marks[operation].format(escape(shorten(" ".join(words), longest)))
+        run = " ".join(words)
+        shown = spell_out_blanks(run) if operation == "added" and not cuts_new else shorten(run, longest)
+        yield operation, space + marks[operation].format(escape(shown))
 
 
 def _trim_context(words: list[str], *, follows_edit: bool, precedes_edit: bool) -> list[str]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.render.coverage import COVERAGE_TITLE
-from mcpver.render.escaping import printable
+from mcpver.render.escaping import printable, spell_out_blanks
 from mcpver.render.outline import PLAIN_MARKS, ReportEntry, mark_up_edits
 from mcpver.render.report import EXPLAIN_HINT, Report, ReportSection, split_footer_line
 from mcpver.support.phrasing import join_names
@@ -102,9 +102,7 @@ def _render_coverage(report: Report, layout: TextLayout) -> Iterator[str]:
 def render_section(section: ReportSection, layout: TextLayout) -> Iterator[str]:
     """Write the lines of one section."""
     yield from _wrap([_Span(section.tone, section.title)], 0, layout)
-    minor = [
-        entry for entry in section.entries if (entry.first.level, entry.first.bump) == ("compatible", "patch")
-    ]
+    minor = [entry for entry in section.entries if _may_be_summarised(entry)]
     summarised = minor if len(minor) > _MAX_PATCH_ENTRIES and not layout.verbose else []
     left_out = set(map(id, summarised))
     for entry in section.entries:
@@ -117,11 +115,21 @@ def render_section(section: ReportSection, layout: TextLayout) -> Iterator[str]:
         yield from _wrap([_Span("quiet", line)], _ENTRY_INDENT, layout)
 
 
+def _may_be_summarised(entry: ReportEntry) -> bool:
+    """Tell whether an entry is minor, and hides nothing that a model will read."""
+    added = "".join(text for operation, text in entry.first.word_diff if operation == "added")
+    has_invisible_text = not added.isprintable() or spell_out_blanks(added) != added
+    is_minor = (entry.first.level, entry.first.bump) == ("compatible", "patch")
+    return is_minor and not (entry.new_text or has_invisible_text)
+
+
 def _render_entry(entry: ReportEntry, layout: TextLayout) -> Iterator[str]:
     first = entry.first
     heading = _build_heading(entry, layout)
     edit_width = _UNLIMITED if layout.verbose else _EDIT_WIDTH
-    edits = [_Span(*edit) for edit in mark_up_edits(first.word_diff, PLAIN_MARKS, str, edit_width)]
+    edits = [
+        _Span(*edit) for edit in mark_up_edits(first.word_diff, PLAIN_MARKS, str, edit_width, cuts_new=False)
+    ]
     if edits and first.bump == "major":
         yield from _wrap(heading, _ENTRY_INDENT, layout)
         yield from _wrap(edits, _DETAIL_INDENT, layout)

@@ -10,6 +10,7 @@ from mcpver.app.locking.scope import LockScope
 from mcpver.app.locking.status import CheckedServer, StatusResult
 from mcpver.findings.fingerprint_prefix import complete_fingerprint
 from mcpver.lock.acceptance import ReviewAction, ReviewDecision, apply_decisions
+from mcpver.lock.kept_names import UnprovenNameError
 from mcpver.lock.lock_file import Lock, LockedServer, encode_lock, read_lock
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.lists import review_offer
@@ -77,7 +78,30 @@ def resolve_fingerprints(
         if full is None:
             raise _explain_unknown_fingerprint(prefix, checked)
         decisions += [FingerprintDecision(server, full, action) for server in servers_by_fingerprint[full]]
+    renamed = {
+        change.compute_fingerprint(status.key)
+        for status in checked.statuses
+        for change in status.changes
+        if change.renames
+    }
+    if action == "keep-names" and renamed.isdisjoint(decision.fingerprint for decision in decisions):
+        raise McpverError(
+            "none of these is a renamed tool or prompt, so nothing was written; omit --keep-names"
+        )
     return decisions
+
+
+def list_actions(server: CheckedServer, change: PendingChange) -> list[ReviewAction]:
+    """List what a person can decide about a change. Old names are offered only if their calls still work."""
+    status = server.status
+    if not (change.renames and status.locked) or change.is_denied:
+        return ["accept", "deny"]
+    try:
+        decision = ReviewDecision(change, "keep-names")
+        apply_decisions(status.locked, status.offer, server.local, status.changes, [decision])
+    except McpverError:
+        return ["accept", "deny"]
+    return ["accept", "keep-names", "deny"]
 
 
 def save_decisions(
@@ -139,7 +163,11 @@ def _update_server(server: CheckedServer, lock: Lock, decisions: list[Fingerprin
                 "written; run mcpver status"
             )
     chosen = [ReviewDecision(items[decision.fingerprint], decision.action) for decision in decisions]
-    return TargetUpdate(server.target, apply_decisions(locked, status.offer, server.local, pending, chosen))
+    try:
+        update = apply_decisions(locked, status.offer, server.local, pending, chosen)
+    except UnprovenNameError as error:
+        raise McpverError(f"{error.message}. Nothing was written; accept it without --keep-names") from None
+    return TargetUpdate(server.target, update)
 
 
 def _index_items(

@@ -22,9 +22,11 @@ from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers
 from mcpver.findings.finding import Finding
 from mcpver.lock.acceptance import ServerUpdate
-from mcpver.lock.lock_file import LockedServer
+from mcpver.lock.kept_names import list_successors
+from mcpver.lock.lock_file import KeptName, LockedServer
 from mcpver.lock.offer import GREETING
 from mcpver.protocol.contract import Contract
+from mcpver.support.json_value import JsonObject
 
 # A grant is never copied: every rename here is a guess.
 _RESTRICTIONS = RepairOptions(is_enabled=True, includes_grants=False, is_dry_run=False)
@@ -95,7 +97,7 @@ def check_rules(rule_files: RuleFiles, updates: Sequence[TargetUpdate]) -> RuleC
         names = {
             name
             for (kind, name), outcome in update.outcomes.items()
-            if (kind, outcome) == ("tool", "approved")
+            if kind == "tool" and outcome in ("approved", "kept")
         }
         approved |= names
         for key_audit in audit.key_audits:
@@ -136,25 +138,41 @@ def _describe_audited_server(
     foreign = [
         entry for entry in namesakes if not any(start_same_server(entry, own) for own in target.entries)
     ]
+    old, new = _list_tools_for_clients(target, update)
     return AuditedServer(
         keys=keys,
         new_key=None,
         source_labels=[f"{target.key} as approved", f"{target.key} as accepted"],
         # The launch does not change, and no version is given, so that a client with a pin is audited too.
         origins=[ServerOrigin(), ServerOrigin()],
-        old=_as_contract(update.before),
-        new=_as_contract(update.after),
+        old=_as_contract(update.before, old),
+        new=_as_contract(update.after, new),
         declared=ManifestDeclarations(),
-        renames=[rename for rename in update.renames if rename.kind == "tool"],
+        renames=[one for one in update.renames if one.kind == "tool" and one.old in old and one.new in new],
         notes=[],
         scope=ServerScope(target.entries, foreign) if target.entries else ServerScope(),
     )
 
 
-def _as_contract(server: LockedServer) -> Contract:
+def _list_tools_for_clients(
+    target: LockTarget, update: ServerUpdate
+) -> tuple[dict[str, JsonObject], dict[str, JsonObject]]:
+    """List the tools that clients get before and after an update. Only a guard serves a kept name."""
+    before, after = (server.kept_names.get("tool", {}) for server in (update.before, update.after))
+    if not all(entry.guard for entry in target.entries):
+        before, after = {name: kept for name, kept in before.items() if name not in after}, {}
+    return _list_tools(update.before, before), _list_tools(update.after, after)
+
+
+def _list_tools(server: LockedServer, kept_names: dict[str, KeptName]) -> dict[str, JsonObject]:
     """Denied tools are included, because a client without a guard still gets them."""
+    hidden = {successor for kept in kept_names.values() for successor in list_successors(kept)}
+    tools = {
+        name: one.definition for name, one in server.tools.items() if one.definition and name not in hidden
+    }
+    return tools | {name: kept.definition for name, kept in kept_names.items()}
+
+
+def _as_contract(server: LockedServer, tools: dict[str, JsonObject]) -> Contract:
     greeting = server.server[GREETING].definition if GREETING in server.server else None
-    return Contract(
-        tools=tuple(approval.definition for approval in server.tools.values() if approval.definition),
-        server_info=(greeting or {}).get("serverInfo"),
-    )
+    return Contract(tools=tuple(tools.values()), server_info=(greeting or {}).get("serverInfo"))

@@ -6,6 +6,7 @@ from mcpver.app.locking.accept import (
     AcceptResult,
     FingerprintDecision,
     RuleAnswer,
+    list_actions,
     resolve_fingerprints,
     save_decisions,
 )
@@ -16,17 +17,15 @@ from mcpver.cli.options.report import choose_text_layout
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, emit, say, warn, warn_with_log
 from mcpver.cli.parser import Parser
 from mcpver.cli.reading_progress import show_reading_progress
-from mcpver.cli.review_dialogue import confirm, has_terminal, review_sections
+from mcpver.cli.review_dialogue import confirm, has_terminal, review_section
 from mcpver.lock.acceptance import ReviewAction
 from mcpver.lock.report.acceptance import build_rules_report, describe_update
-from mcpver.lock.report.status import build_change_sections, describe_lock_path
+from mcpver.lock.report.changes import build_change_section
+from mcpver.lock.report.status import describe_lock_path, sort_changes
 from mcpver.lock.report.summary import summarize_server
 from mcpver.render.text import render_text
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import plural
-
-# By the word that a person types.
-_ACTIONS: dict[str, ReviewAction] = {"accept": "accept", "deny": "deny"}
 
 
 def configure(parser: Parser) -> None:
@@ -38,22 +37,23 @@ def configure(parser: Parser) -> None:
         metavar="FINGERPRINT",
         help="from mcpver status; with none, go through the changes on a terminal",
     )
-    add("--deny", action="store_true", help="keep these out for good, also after they change or are renamed")
+    choose = parser.add_mutually_exclusive_group().add_argument
+    choose("--deny", action="store_true", help="keep these out for good, also if they change or are renamed")
+    choose("--keep-names", action="store_true", help="accept a rename, and have the guard serve the old name")
     add_lock_options(parser, "mcpver accept 3f9a1c0e5b7d2486 --deny", has_positional_paths=False)
 
 
 def run(arguments: Namespace) -> int:
     """Write the decisions, say what they did, and give the exit code."""
     is_attended = has_terminal()
-    if not arguments.fingerprints and (arguments.deny or not is_attended):
-        cause = "--deny needs" if arguments.deny else "without a terminal, accept needs"
+    action = _read_action(arguments)
+    if not arguments.fingerprints and (action != "accept" or not is_attended):
+        cause = f"--{action} needs" if action != "accept" else "without a terminal, accept needs"
         raise McpverError(f"{cause} a fingerprint, so nothing was decided; mcpver status lists them")
     scope = read_lock_scope(arguments)
     checked = check_servers(scope, ask_to_connect, warn, show_reading_progress)
     if arguments.fingerprints:
-        decisions = resolve_fingerprints(
-            checked, arguments.fingerprints, "deny" if arguments.deny else "accept"
-        )
+        decisions = resolve_fingerprints(checked, arguments.fingerprints, action)
     else:
         decisions = _ask_for_decisions(checked)
     if decisions:
@@ -66,20 +66,29 @@ def run(arguments: Namespace) -> int:
     return 0 if arguments.fingerprints or checked.is_complete else EXIT_COULD_NOT_CHECK
 
 
+def _read_action(arguments: Namespace) -> ReviewAction:
+    if arguments.deny:
+        return "deny"
+    return "keep-names" if arguments.keep_names else "accept"
+
+
 def _ask_for_decisions(checked: StatusResult) -> list[FingerprintDecision]:
     say(*map(summarize_server, checked.statuses))
     warn(f"cannot read {problem}" for problem in checked.found.problems)
-    servers, sections = [], []
-    for server in checked.servers:
-        if problem := server.status.problem:
-            warn_with_log(McpverError(f"could not check {server.status.key}: {problem.message}", problem.log))
-        for section in build_change_sections(server.status, None):
-            servers.append(server)
-            sections.append(section)
-    return [
-        FingerprintDecision(servers[index], sections[index].entries[-1].fingerprint, _ACTIONS[answer])
-        for index, answer in review_sections(sections, list(_ACTIONS))
-    ]
+    for status in checked.statuses:
+        if problem := status.problem:
+            warn_with_log(McpverError(f"could not check {status.key}: {problem.message}", problem.log))
+    waiting = [(server, change) for server in checked.servers for change in sort_changes(server.status)]
+    decisions = []
+    for number, (server, change) in enumerate(waiting, 1):
+        actions = list_actions(server, change)
+        section = build_change_section(server.status, change, None)
+        answer = review_section(section, f"({number} of {len(waiting)})", actions)
+        if answer == "quit":
+            break
+        fingerprint = change.compute_fingerprint(server.status.key)
+        decisions += [FingerprintDecision(server, fingerprint, one) for one in actions if one == answer]
+    return decisions
 
 
 def _ask_about_rules(rules: RuleCheck) -> RuleAnswer:

@@ -35,7 +35,7 @@ def configure(parser: Parser) -> None:
     )
     add(
         "--fail-on",
-        choices=("breaking", "drift", "review", "never"),
+        choices=("breaking", "drift", "review", "any", "never"),
         default="drift",
         help="what exits 1; default: drift, which is breaks and changed formats, scales, pages, orders or values",
     )

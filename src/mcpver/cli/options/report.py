@@ -41,7 +41,8 @@ def add_report_options(parser: Parser) -> None:
 def add_fail_on(parser: Parser, default: str) -> None:
     """Add --fail-on."""
     help_text = f"what exits 1; default: {default}. Undecided counts as breaking"
-    parser.add_argument("--fail-on", choices=("breaking", "review", "never"), default=default, help=help_text)
+    choices = ("breaking", "review", "any", "never")
+    parser.add_argument("--fail-on", choices=choices, default=default, help=help_text)
 
 
 def show_report(report: "Report", arguments: Namespace) -> int:

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from mcpver.audit.report import build_audit_report
 from mcpver.audit.result import AuditResult
-from mcpver.lock.acceptance import NameOutcome, ServerUpdate
+from mcpver.lock.acceptance import ServerUpdate
+from mcpver.lock.approval_editor import NameOutcome
 from mcpver.lock.report.changes import describe_name
 from mcpver.lock.report.summary import describe_guards
 from mcpver.lock.server_status import ServerStatus
@@ -17,6 +18,7 @@ _OUTCOMES: dict[NameOutcome, str] = {
     "approved": "approved",
     "denied": "denied",
     "dropped": "dropped from the lock",
+    "kept": "kept, so the guard serves this name in place of the new one",
     "optional": "marked as optional, since the server's version is the same",
     "unchanged": "was approved already",
 }
@@ -28,6 +30,9 @@ def describe_update(server: ServerStatus, update: ServerUpdate) -> Iterator[str]
         predecessors = [rename.old for rename in update.renames if (rename.kind, rename.new) == (kind, name)]
         origin = f" (successor of {join_names(predecessors)})" if predecessors else ""
         yield f"{server.key}: {describe_name(kind, name)}{origin}: {_OUTCOMES[outcome]}"
+    if "kept" in update.outcomes.values() and server.guards.unguarded:
+        places = join_names(list(server.guards.unguarded))
+        yield f"{server.key} has no guard at {places}, so the new names are used there. Run mcpver lock --wrap."
     if "denied" in update.outcomes.values():
         yield "To undo a denial, take its fingerprint from: mcpver status --verbose"
         if server.guards.unguarded:

@@ -10,6 +10,7 @@ from mcpver.findings.finding import Comparison, Finding, Size
 from mcpver.findings.subject import FindingSubject
 from mcpver.lock.report.changes import TREATMENT_WORDS, build_change_section, find_treatment
 from mcpver.lock.report.summary import describe_settled_names, server_as_json, summarize_server
+from mcpver.lock.review.change import PendingChange
 from mcpver.lock.server_status import ServerStatus
 from mcpver.render.report import Report, ReportSection, build_sections
 from mcpver.storage.repository_paths import line_of_name, path_in_repository
@@ -53,10 +54,12 @@ def build_status_report(
 
 def build_change_sections(server: ServerStatus, accept_flags: str | None) -> list[ReportSection]:
     """Builds a section for each change of a server, the most urgent first."""
-    changes = sorted(
-        server.changes, key=lambda one: _TREATMENT_ORDER.index(find_treatment(one, server.guards))
-    )
-    return [build_change_section(server, change, accept_flags) for change in changes]
+    return [build_change_section(server, change, accept_flags) for change in sort_changes(server)]
+
+
+def sort_changes(server: ServerStatus) -> list[PendingChange]:
+    """Gives a server's changes, the most urgent first."""
+    return sorted(server.changes, key=lambda one: _TREATMENT_ORDER.index(find_treatment(one, server.guards)))
 
 
 def describe_lock_path(path: Path) -> str:
@@ -98,6 +101,8 @@ def _write_footer(servers: Sequence[ServerStatus], accept_flags: str, verbose: b
             yield from describe_settled_names(server, accept_flags)
     if any(server.changes for server in servers):
         yield "The new text above is all that accepting lets the model see. --deny keeps a tool out for good."
+        if any(change.renames and not change.is_denied for server in servers for change in server.changes):
+            yield "Accepting a rename repairs your permission rules. --keep-names serves the old name instead."
         yield f"To go through the changes on a terminal: mcpver accept{accept_flags}"
     if any(server.locked and server.guards.unguarded for server in servers):
         yield "To put the guard in front of the servers that have none: mcpver lock --wrap"

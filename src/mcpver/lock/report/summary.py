@@ -21,6 +21,8 @@ def summarize_server(server: ServerStatus) -> str:
     parts = [_count_changes(server)]
     if denied := [describe_name(one.kind, one.name) for one in _list_settled(server) if one.is_denied]:
         parts.append(f"denied: {join_names(denied)}")
+    if kept := [describe_name(one.kind, one.name) for one in _list_settled(server) if one.successors]:
+        parts.append(f"old names kept: {join_names(kept)}")
     parts.append(describe_guards(server.guards, has_denials=bool(denied)))
     if server.last_seen:
         parts.append(
@@ -65,6 +67,8 @@ def describe_settled_names(server: ServerStatus, accept_flags: str) -> Iterator[
             for new in list_text_to_approve(settled):
                 yield spell_out_blanks(f"{label} + {new.place}: {new.text}")
             yield f"{label} is denied. To undo that: {command}"
+        elif settled.successors:
+            yield f"{label} stands for {join_names(list(settled.successors))}. To give up the old name: {command}"
         elif (settled.kind, settled.name) not in pending:
             yield f"{label} is approved. To keep it out: {command} --deny"
 
@@ -101,6 +105,7 @@ def server_as_json(server: ServerStatus, *, verbose: bool) -> JsonObject:
                 "name": settled.name,
                 "denied": settled.is_denied,
                 "definition": settled.definition,
+                "successors": settled.successors,
             }
             for settled in _list_settled(server)
         ]

@@ -1,0 +1,155 @@
+"""Gives the findings of a comparison the whole text that a model can read because of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from mcpver.diff.contract.client_views import pair_views
+from mcpver.diff.contract.new_text import PROSE_KEYS, NewValue, list_new_values
+from mcpver.diff.contract.server import make_server_subject
+from mcpver.findings.finding import Comparison, Finding, NewText, Rename, Side
+from mcpver.findings.subject import FindingSubject
+from mcpver.protocol.contract import SECTIONS, Contract, Section
+from mcpver.support.json_value import Json, JsonObject, as_object, pointer_keys
+
+_SIDES: dict[str | int, Side] = {"inputSchema": "input", "arguments": "input", "outputSchema": "output"}
+# These say how a schema is put together, and nothing to its reader. Findings report what they change.
+_STRUCTURE_KEYS = ("$schema", "$id", "$ref", "$anchor", "required")
+# The names of types, and the task support that a tool has unless it says otherwise.
+_STANDARD_WORDS = ("string", "number", "integer", "boolean", "array", "object", "null", "forbidden")
+# Under these rules a text is new to its place, also if the definition has the same text elsewhere.
+_ADDING_RULES = (
+    "parameter-added", "parameter-required", "required-with-default",
+    "output-field-added", "output-schema-added", "metadata-changed",
+)  # fmt: skip
+
+
+class _ChangedEntry(NamedTuple):
+    """A definition that is new or differs, under the name that its findings have."""
+
+    subject: FindingSubject
+    old: JsonObject | None
+    new: JsonObject
+    # Its own name, if that is not the subject's.
+    successor: str = ""
+
+
+def attach_new_text(comparison: Comparison, old: Contract, new: Contract) -> Comparison:
+    """Adds each new text to the finding that it belongs to. One that no rule noticed gets a finding of its own."""
+    findings = list(comparison.findings)
+    by_subject: dict[FindingSubject, list[Finding]] = {}
+    for finding in findings:
+        by_subject.setdefault(FindingSubject(finding.kind, finding.name), []).append(finding)
+    texts: dict[str, list[NewText]] = {}
+    for pair in pair_views(old, new):
+        for entry in _list_changed_entries(pair.old, pair.new, comparison.renames):
+            candidates = by_subject.setdefault(entry.subject, [])
+            for value in _select_values(entry, candidates):
+                if not candidates:
+                    candidates.append(_report_unnoticed_text(entry))
+                    findings += candidates
+                owner = max(candidates, key=lambda finding: _rate_owner(finding, value))
+                texts.setdefault(owner.fingerprint, []).append(value.as_text(entry.successor))
+    with_text = (
+        replace(one, new_text=tuple(dict.fromkeys(texts.get(one.fingerprint, ())))) for one in findings
+    )
+    return replace(comparison, findings=tuple(with_text))
+
+
+def _list_changed_entries(old: Contract, new: Contract, renames: Sequence[Rename]) -> Iterator[_ChangedEntry]:
+    for section in SECTIONS:
+        old_entries, new_entries = old.definitions(section), new.definitions(section)
+        if old_entries is not None and new_entries is not None and old_entries != new_entries:
+            yield from _pair_entries(section, old_entries, new_entries, renames)
+    subject = make_server_subject(old)
+    if old.instructions is not None and new.instructions:
+        yield _ChangedEntry(subject, {"instructions": old.instructions}, {"instructions": new.instructions})
+    if old.server_info is not None and new.server_info is not None:
+        # Every release has another version.
+        old_info, new_info = (side | {"version": ""} for side in (old.server_info, new.server_info))
+        yield _ChangedEntry(subject, {"serverInfo": old_info}, {"serverInfo": new_info})
+
+
+def _pair_entries(
+    section: Section, old_entries: Sequence[Json], new_entries: Sequence[Json], renames: Sequence[Rename]
+) -> Iterator[_ChangedEntry]:
+    old_by_name = section.by_name(old_entries)
+    predecessors = {rename.new: rename.old for rename in renames if rename.kind == section.kind}
+    for definition in map(as_object, new_entries):
+        name = section.name_of(definition)
+        if name in old_by_name:
+            if definition not in old_by_name[name]:
+                yield _ChangedEntry(
+                    FindingSubject(section.kind, name), as_object(old_by_name[name][0]), definition
+                )
+            continue
+        # The finding gives its name.
+        rest = {key: value for key, value in definition.items() if key != section.identity}
+        if (old_name := predecessors.get(name)) in old_by_name:
+            subject = FindingSubject(section.kind, old_name)
+            yield _ChangedEntry(subject, as_object(old_by_name[old_name][0]), rest, successor=name)
+        else:
+            yield _ChangedEntry(FindingSubject(section.kind, name), None, rest)
+
+
+def _select_values(entry: _ChangedEntry, findings: Sequence[Finding]) -> Iterator[NewValue]:
+    """Leaves out what a finding shows as an edit, and what says nothing new, such as a schema in another spelling."""
+    if entry.old is None:
+        yield from list_new_values(None, entry.new)
+        return
+    known = {*_STANDARD_WORDS, *_list_strings(entry.old)}
+    edited = {_read_edited_words(finding) for finding in findings if finding.word_diff}
+    for new in list_new_values(entry.old, entry.new):
+        if isinstance(new.value, str) and "".join(new.value.split()) in edited:
+            continue
+        is_fresh = not known.issuperset(_list_strings({str(new.keys[-1]): new.value}))
+        if is_fresh or (findings and new.keys[0] == "_meta") or _describes_addition(new, findings):
+            yield new
+
+
+def _list_strings(value: Json) -> Iterator[str]:
+    if isinstance(value, str) and value.strip():
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _list_strings(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if len(key.split()) > 1:
+                yield key
+            # A parameter may have the name of a keyword.
+            if key not in _STRUCTURE_KEYS or isinstance(item, dict):
+                yield from _list_strings(item)
+
+
+def _read_edited_words(finding: Finding) -> str:
+    """Gives the new text that a finding's edits spell, without its spaces."""
+    return "".join("".join(text.split()) for operation, text in finding.word_diff if operation != "removed")
+
+
+def _describes_addition(new: NewValue, findings: Sequence[Finding]) -> bool:
+    """A new parameter is shown whole, also if another has the same description."""
+    if new.keys[-1] not in PROSE_KEYS and "properties" not in new.keys[-2:-1]:
+        return False
+    additions = [finding for finding in findings if finding.rule in _ADDING_RULES]
+    return any(_is_at_or_above(finding, new) for finding in additions)
+
+
+def _rate_owner(finding: Finding, new: NewValue) -> tuple[bool, int, bool, bool]:
+    """Prefers the finding that is nearest above the value, and then a small change that names its field."""
+    is_above = _is_at_or_above(finding, new)
+    depth = len(finding.path) if is_above else 0
+    return is_above, depth, finding.rule == "metadata-changed", str(new.keys[0]) in finding.detail
+
+
+def _is_at_or_above(finding: Finding, new: NewValue) -> bool:
+    if finding.side != _SIDES.get(new.keys[0]):
+        return False
+    names = [key for before, key in zip(new.keys, new.keys[1:], strict=False) if before == "properties"]
+    path = [key for key in pointer_keys(finding.path) if key != "*"]
+    return names[: len(path)] == path
+
+
+def _report_unnoticed_text(entry: _ChangedEntry) -> Finding:
+    return entry.subject.finding("metadata-changed", "text added", old=entry.old, new=entry.new)
