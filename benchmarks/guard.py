@@ -110,6 +110,16 @@ def time_changed_server(folder, count):
     print(f"{count:,} tools, a tenth changed: {project.measure(project.guard, tools[0]).describe()}")
 
 
+def time_status(folder, server_count):
+    """Times `status --connect` on unchanged servers of 50 tools. Its CPU time includes the servers'."""
+    project = Project(folder, make_tools(50), [f"server{number}" for number in range(server_count)])
+    before = os.times()
+    project.run(*MCPVER, "status", "--connect")
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    print(f"status on {server_count} servers: {after.elapsed - before.elapsed:.1f} s, {cpu:.1f} s of CPU")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -121,6 +131,7 @@ def main():
         race(heldfast, folder, 1_000, 1)
         for count in (50, 1_000):
             time_changed_server(folder, count)
+        time_status(folder, 20)
 
 
 if __name__ == "__main__":

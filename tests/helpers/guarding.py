@@ -43,6 +43,10 @@ def write_lock(path, server, key=KEY):
     return path
 
 
+def is_held(definition):
+    return definition.get("description", "").startswith("Held by mcpver")
+
+
 def list_texts(value):
     """Yields every string in a JSON value, keys too."""
     if isinstance(value, str):
@@ -82,9 +86,12 @@ class LocalGuard:
             "resources/templates/list": {"resourceTemplates": list(templates)},
         }
 
-    def exchange(self, method, params):
-        """Gives the reply to one request."""
-        data = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+    def offer(self, *tools):
+        self.results["tools/list"] = {"tools": list(tools)}
+
+    def route(self, message):
+        """Gives what the guard makes of a client's message, which is JSON text."""
+        data = message.encode()
         routing = route_client_message(self.runtime, self.peer, data, *parse_frames(data))
         try:
             question = next(routing)
@@ -92,7 +99,11 @@ class LocalGuard:
                 self.asked.append(question)
                 question = routing.send(self._answer(*question))
         except StopIteration as stop:
-            self.routed = stop.value
+            return stop.value
+
+    def exchange(self, method, params):
+        """Gives the reply to one request."""
+        self.routed = self.route(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
         self.routed.admit()
         if self.routed.answers:
             return json.loads(self.routed.answers[0])

@@ -7,8 +7,11 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from mcpver.migrations.schema_lookup import list_branches
-from mcpver.support.field_path import EACH_ITEM, FieldPath
+from mcpver.support.field_path import EACH_ITEM, FieldPath, format_path
 from mcpver.support.json_value import Json, JsonObject, as_list, as_object, same_json
+from mcpver.support.phrasing import shorten
+
+_PATH_WIDTH = 200
 
 
 class RefusedArgument(NamedTuple):
@@ -16,6 +19,16 @@ class RefusedArgument(NamedTuple):
 
     path: FieldPath
     cause: Literal["unapproved parameter", "unapproved value", "lost parameter"]
+
+
+def describe_refused_argument(refused: RefusedArgument) -> str:
+    """Gives the cause as a clause for the model."""
+    place = shorten(format_path(refused.path), _PATH_WIDTH)
+    if refused.cause == "lost parameter":
+        return f"the server no longer has the parameter {place}. Calls without it still work"
+    if refused.cause == "unapproved value":
+        return f"the value of {place} is none of the approved ones"
+    return f"{place} is not an approved parameter"
 
 
 class ArgumentCheck:
@@ -51,8 +64,8 @@ class ArgumentCheck:
         approved_names, offered_names = _list_names(approved), _list_names(offered)
         # Go and .NET servers match keys without regard to case.
         new_names = {name.casefold() for name in offered_names}
-        # An object that names no properties is free in form. A tool that names none takes no arguments.
-        has_fixed_names = bool(approved_names) or (not path and not _takes_extras(approved))
+        # An object that names no properties is free in form. A tool's own parameters never are.
+        has_fixed_names = bool(approved_names) or not path
         for name, member in value.items():
             if name in approved_names:
                 if name in self._lost_names and name not in offered_names:

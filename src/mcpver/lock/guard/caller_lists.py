@@ -75,7 +75,10 @@ class CallerLists:
         """Looks a name up in the caller's list, after reading that again if it is not current."""
         old = self._lists.get(request.caller, {}).get(kind)
         if old and self._is_unchanged(old, request) and time.monotonic() < old.expires_at:
-            return old.reviewed.names.get(name)
+            guarded = old.reviewed.names.get(name)
+            # An approved name may have come since, as when a call switches on a set of tools.
+            if guarded or not request.reviewer.may_serve(kind, name):
+                return guarded
         # A first list is not timed, because it may have waited for the server to start.
         new = yield from self._read(kind, request, is_timed=old is not None)
         if old and self._is_unchanged(old, request) and _list_shown(old) != _list_shown(new):

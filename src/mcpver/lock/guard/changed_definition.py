@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
-from mcpver.lock.guard.arguments import ArgumentCheck, RefusedArgument
-from mcpver.lock.guard.notices import ASK_FOR_REVIEW
+from mcpver.lock.guard.arguments import ArgumentCheck, describe_refused_argument
+from mcpver.lock.guard.forwarding import forward_call
+from mcpver.lock.guard.notices import explain_unsent_call
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.holds import find_schema_path
 from mcpver.migrations.history import schema_of
@@ -12,7 +13,6 @@ from mcpver.migrations.plan import Branch
 from mcpver.migrations.schema_lookup import is_required, keyword_at
 from mcpver.migrations.steps.step import Step
 from mcpver.migrations.steps.supply import SupplyDefault
-from mcpver.protocol import http_headers
 from mcpver.protocol.http_headers import Headers
 from mcpver.protocol.replies import make_refusal_reply
 from mcpver.rewrite.calls import ResolvedCall
@@ -22,13 +22,10 @@ from mcpver.rewrite.results.conversion import ResultConversion
 from mcpver.rewrite.rewriter import RequestHandling
 from mcpver.rewrite.schema_checks import SchemaCheck, describe_faults, find_schema_check
 from mcpver.schema.reading.parameters import Parameters
-from mcpver.support.field_path import format_path
 from mcpver.support.json_value import Json, JsonObject, encode_json, pointer_keys
-from mcpver.support.phrasing import shorten
 
 _LOSS_RULES = ("parameter-removed", "parameter-renamed")
 _DEFAULT_RULES = ("default-changed", "default-edited", "required-with-default")
-_PATH_WIDTH = 200
 
 
 class ChangedDefinition:
@@ -39,43 +36,35 @@ class ChangedDefinition:
         self._findings = [finding for finding in change.findings if finding.side == "input"]
         self._approved, self._offered = change.approved, change.offered[change.name]
         self._approved_input = schema_of(self._kind, self._approved) or {}
-        self._offered_input = schema_of(self._kind, self._offered) or {}
+        self.offered_input = schema_of(self._kind, self._offered) or {}
 
     def handle_call(self, params: JsonObject, headers: Headers | None) -> RequestHandling:
         """Refuses a call, or says how it is forwarded."""
         arguments = params.get("arguments")
-        if refusal := self._find_refusal({} if arguments is None else arguments):
+        if refusal := self.find_refusal(arguments):
             return RequestHandling(answer=make_refusal_reply(self._kind, params, refusal))
-        forwarded = self._supply_defaults(arguments)
+        forwarded = self.supply_defaults(arguments)
         call = ResolvedCall(
             kind=self._kind, name=self._name, arguments=arguments, target=self._name, forwarded=forwarded
         )
-        handling = RequestHandling(call=call, result_conversion=self._result_conversion)
-        if call.is_rewritten:
-            handling.params = params | {"arguments": forwarded}
-        if self._kind == "tool" and headers and http_headers.NAME_HEADER in headers:
-            given, sent = (self._approved_input, arguments), (self._offered_input, forwarded)
-            if header := http_headers.first_mismatch(headers, given, sent, is_listed=True):
-                return RequestHandling(answer=http_headers.make_mismatch_reply(header))
-            handling.headers = http_headers.replace_argument_headers(self._approved_input, *sent)
-        return handling
+        return forward_call(
+            call,
+            params,
+            headers,
+            shown_input=self._approved_input,
+            offered_input=self.offered_input,
+            result_conversion=self._result_conversion,
+        )
 
-    def _find_refusal(self, arguments: Json) -> str:
-        if not isinstance(arguments, dict):
-            return "The arguments must be an object."
-        if refused := self._argument_check.find_refused(arguments):
-            cause = self._describe_refused(refused)
-        elif not (cause := self._describe_widened(arguments)):
-            return ""
-        return f"mcpver did not send this call of {self._name}, because {cause}. {ASK_FOR_REVIEW}"
-
-    def _describe_refused(self, refused: RefusedArgument) -> str:
-        place = shorten(format_path(refused.path), _PATH_WIDTH)
-        if refused.cause == "lost parameter":
-            return f"the server no longer has the parameter {place}. Calls without it still work"
-        if refused.cause == "unapproved value":
-            return f"the value of {place} is none of the approved ones"
-        return f"{place} is not an approved parameter"
+    def find_refusal(self, arguments: Json) -> str:
+        """Explains why a call must not be forwarded, or gives the empty string."""
+        if not isinstance(arguments, dict | None):
+            cause = "its arguments are not an object"
+        elif refused := self._argument_check.find_refused(arguments or {}):
+            cause = describe_refused_argument(refused)
+        else:
+            cause = self._describe_widened(arguments or {})
+        return explain_unsent_call(self._name, cause) if cause else ""
 
     def _describe_widened(self, arguments: JsonObject) -> str:
         """Describes what only the changed server takes. What it refuses too is left to its own error."""
@@ -85,7 +74,8 @@ class ChangedDefinition:
             faults = [fault for fault in faults if fault.path not in refused_by_server]
         return f"it does not fit the approved schema: {describe_faults(faults, 'the call')}" if faults else ""
 
-    def _supply_defaults(self, arguments: Json) -> Json:
+    def supply_defaults(self, arguments: Json) -> Json:
+        """Adds the approved defaults that the server would not apply. Gives `arguments` itself if none is."""
         completed = given = arguments or {}
         for step in self._default_steps:
             candidate = step.apply(completed)
@@ -100,17 +90,17 @@ class ChangedDefinition:
 
     @cached_property
     def _offered_check(self) -> SchemaCheck:
-        return SchemaCheck(encode_json(self._offered_input))
+        return SchemaCheck(encode_json(self.offered_input))
 
     @cached_property
     def _argument_check(self) -> ArgumentCheck:
         losses = [finding for finding in self._findings if finding.rule in _LOSS_RULES]
         lost_names = {name for finding in losses for name in pointer_keys(finding.path)[-1:]}
-        return ArgumentCheck(self._approved_input, self._offered_input, lost_names)
+        return ArgumentCheck(self._approved_input, self.offered_input, lost_names)
 
     @cached_property
     def _default_steps(self) -> list[Step]:
-        old, new = self._approved_input, self._offered_input
+        old, new = self._approved_input, self.offered_input
         reported = [find_schema_path(old, one.path) for one in self._findings if one.rule in _DEFAULT_RULES]
         # A shared definition is reported once, and may be used in several places.
         declared = read_signature_paths(Signature(tuple(Parameters(old).paths()))).values()

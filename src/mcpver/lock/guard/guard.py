@@ -9,6 +9,7 @@ from mcpver.lock.guard.caller_lists import CallerLists, GuardedRequest
 from mcpver.lock.guard.guarded_list import GuardedName
 from mcpver.lock.guard.handshake import build_handshake_result, choose_version, read_server_info
 from mcpver.lock.guard.lock_watcher import LockState, LockWatcher
+from mcpver.lock.guard.prose import remove_prose
 from mcpver.lock.guard.reviewer import Reviewer, ReviewSettings
 from mcpver.lock.offer import LOCKED_SECTIONS, LockedKind
 from mcpver.protocol import http_headers, replies
@@ -20,7 +21,9 @@ from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.rewriter import RequestHandling, Rewriter
 from mcpver.rewrite.server_lists import ListUnavailableError, MayAskServer
 from mcpver.rewrite.view import NameView
+from mcpver.serve.runtime.callers import list_credentials
 from mcpver.support.json_value import JsonObject, as_list, as_object, as_text
+from mcpver.support.phrasing import show_value
 
 _HANDSHAKES = ("initialize", DISCOVER)
 _KIND_BY_CALL_METHOD: dict[str, LockedKind] = {"tools/call": "tool", "prompts/get": "prompt"}
@@ -28,6 +31,7 @@ _KIND_BY_LIST_METHOD = {section.method: kind for kind, section in LOCKED_SECTION
 _SECTION_BY_METHOD = {section.method: section for section in SECTIONS}
 # A client acts on these errors, for example by choosing another revision.
 _NEGOTIATION_ERRORS = (replies.UNSUPPORTED_VERSION, replies.MISSING_CAPABILITY, replies.HEADER_MISMATCH)
+_ERROR_WIDTH = 500
 
 
 class Guard(Rewriter):
@@ -69,7 +73,7 @@ class Guard(Rewriter):
             request = GuardedRequest(params=params, caller=catalogue, headers=headers, reviewer=reviewer)
             return (yield from self._handle(method, request))
         except ListUnavailableError as error:
-            return RequestHandling(answer=_explain_missing_list(method, params, error.reply))
+            return RequestHandling(answer=self._explain_missing_list(method, params, headers, error.reply))
         except Exception as error:
             return RequestHandling(answer=self._report_failure(method, error))
 
@@ -91,6 +95,21 @@ class Guard(Rewriter):
         self._warn(cause)
         return replies.make_error_reply(replies.INTERNAL_ERROR, f"mcpver: {cause}")
 
+    def _explain_missing_list(
+        self, method: str, params: JsonObject, headers: Headers | None, reply: RpcReply
+    ) -> RpcReply:
+        """The server's words go only to the log, because a client may hand an error to its model."""
+        error = as_object(reply["error"])
+        message = self._settings.mask_secrets(as_text(error.get("message")), list_credentials(headers or {}))
+        self._warn(f"the server gave no list: {show_value(message, _ERROR_WIDTH)}")
+        code = error["code"] if isinstance(error.get("code"), int) else replies.INTERNAL_ERROR
+        if method not in _KIND_BY_LIST_METHOD and code not in _NEGOTIATION_ERRORS:
+            return _refuse(method, params, notices.UNCHECKED_REQUEST)
+        shown: JsonObject = {"code": code, "message": notices.MISSING_LIST}
+        if code in _NEGOTIATION_ERRORS:
+            shown["data"] = remove_prose(as_object(error.get("data")))
+        return {"error": shown}
+
     def _handle(self, method: str, request: GuardedRequest) -> MayAskServer[RequestHandling]:
         if method in _KIND_BY_CALL_METHOD:
             return (yield from self._check_call(_KIND_BY_CALL_METHOD[method], request))
@@ -99,7 +118,7 @@ class Guard(Rewriter):
                 answer=(yield from self._answer_list(_KIND_BY_LIST_METHOD[method], request))
             )
         if method == "completion/complete":
-            return RequestHandling(answer=(yield from self._refuse_completion(request)))
+            return (yield from self._check_completion(request))
         if method in _HANDSHAKES:
             return RequestHandling(edit=partial(self._edit_greeting, method, request))
         # Resources are the server's data.
@@ -128,33 +147,37 @@ class Guard(Rewriter):
         params, name_header = request.params, (request.headers or {}).get(http_headers.NAME_HEADER)
         name = params.get("name")
         if not isinstance(name, str):
-            return RequestHandling(
-                answer=replies.make_error_reply(replies.INVALID_PARAMS, "A name is missing.")
-            )
+            return _refuse_params("A name is missing.")
         # A gateway behind the guard may route by the header.
         if name_header is not None and not http_headers.header_matches(name_header, name):
             return RequestHandling(answer=http_headers.make_mismatch_reply(http_headers.NAME_HEADER))
         guarded = yield from self._lists.find_name(kind, name, request)
         if refusal := _find_refusal(kind, name, guarded):
             return RequestHandling(answer=replies.make_refusal_reply(kind, params, refusal))
+        if guarded and guarded.kept:
+            return guarded.kept.handle_call(params, request.headers)
         if guarded and guarded.changed:
             return guarded.changed.handle_call(params, request.headers)
         return RequestHandling()
 
-    def _refuse_completion(self, request: GuardedRequest) -> MayAskServer[RpcReply | None]:
-        """Gives the refusal, unless an approved argument of an approved prompt or template is being completed."""
+    def _check_completion(self, request: GuardedRequest) -> MayAskServer[RequestHandling]:
+        """Refuses, unless an approved argument of an approved prompt or template is being completed."""
         reference = as_object(request.params.get("ref"))
         kind: LockedKind = "prompt" if reference.get("type") == "ref/prompt" else "template"
         name = as_text(reference.get("name" if kind == "prompt" else "uri"))
         if kind == "template" and reference.get("type") != "ref/resource":
-            return replies.make_error_reply(replies.INVALID_PARAMS, "This type of reference is unknown.")
+            return _refuse_params("This type of reference is unknown.")
         guarded = yield from self._lists.find_name(kind, name, request)
         refusal = _find_refusal(kind, name, guarded)
         if guarded and kind == "prompt" and not refusal:
             approved = [as_object(one).get("name") for one in as_list(guarded.shown.get("arguments"))]
             if as_object(request.params.get("argument")).get("name") not in approved:
                 refusal = f"The prompt {name} has no such approved argument."
-        return replies.make_error_reply(replies.INVALID_PARAMS, refusal) if refusal else None
+        if refusal:
+            return _refuse_params(refusal)
+        if guarded and guarded.kept:
+            return guarded.kept.handle_completion(request.params)
+        return RequestHandling()
 
     def _edit_greeting(self, method: str, request: GuardedRequest, reply: RpcReply) -> RpcReply | None:
         if "result" not in reply:
@@ -182,18 +205,11 @@ def _find_refusal(kind: LockedKind, name: str, guarded: GuardedName | None) -> s
     return guarded.refusal if guarded else notices.explain_unlisted_name(kind, name)
 
 
+def _refuse_params(text: str) -> RequestHandling:
+    return RequestHandling(answer=replies.make_error_reply(replies.INVALID_PARAMS, text))
+
+
 def _refuse(method: str, params: JsonObject, text: str) -> RpcReply:
     if method == "tools/call":
         return replies.make_refusal_reply("tool", params, text)
     return replies.make_error_reply(replies.INVALID_PARAMS, text)
-
-
-def _explain_missing_list(method: str, params: JsonObject, error: RpcReply) -> RpcReply:
-    """A client that asked for the list gets the server's error, which may tell its user to sign in."""
-    if method in _KIND_BY_LIST_METHOD or replies.error_code_of(error) in _NEGOTIATION_ERRORS:
-        return {"error": error["error"]}
-    return _refuse(
-        method,
-        params,
-        "mcpver did not send this request, because the server gave no list to check it against.",
-    )

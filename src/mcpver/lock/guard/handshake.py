@@ -2,11 +2,12 @@
 
 import re
 
+from mcpver.lock.guard.prose import remove_prose
 from mcpver.protocol.meta_keys import SERVER_INFO
 from mcpver.support.json_value import JsonObject, as_object
 
 # The fields that a client needs in order to connect. Any other could carry text that nobody approved.
-_PROTOCOL_FIELDS = ("protocolVersion", "supportedVersions", "resultType")
+_PROTOCOL_FIELDS = ("protocolVersion", "supportedVersions", "resultType", "capabilities")
 _LIST_CAPABILITIES = ("tools", "prompts", "resources")
 # A version is not locked, so it passes only if it has no room for a message.
 _PLAIN_VERSION = r"v?\d{1,10}(\.\d{1,10}){0,3}([-+.]?[a-z]{1,5}\.?\d{0,10})?"
@@ -26,13 +27,13 @@ def build_handshake_result(
     method: str, result: JsonObject, server_info: JsonObject, instructions: str, *, must_list_tools: bool
 ) -> JsonObject:
     """Builds the result that the client gets. It says that lists may change, because the lock may."""
-    capabilities = dict(as_object(result.get("capabilities")))
+    built = remove_prose({key: result[key] for key in _PROTOCOL_FIELDS if key in result})
+    capabilities = built["capabilities"] = as_object(built.get("capabilities"))
     if must_list_tools:
         capabilities["tools"] = as_object(capabilities.get("tools"))
     for name in _LIST_CAPABILITIES:
         if isinstance(capabilities.get(name), dict):
             capabilities[name] = capabilities[name] | {"listChanged": True}
-    built = {key: result[key] for key in _PROTOCOL_FIELDS if key in result} | {"capabilities": capabilities}
     if method == "initialize":
         built["serverInfo"] = server_info
     else:

@@ -11,6 +11,8 @@ from mcpver.lock.lock_file import LockedServer, read_lock
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import show_value
 
+_UNREADABLE = "is damaged, cannot be read, or needs a newer mcpver"
+
 
 class LockState(Struct, frozen=True, kw_only=True):
     """What the lock says of the server. The watcher makes a new one only when that changes."""
@@ -56,7 +58,7 @@ class LockWatcher:
         try:
             lock = read_lock(self.path)
         except (McpverError, OSError) as error:
-            fault = "is damaged, or cannot be read" if os.path.exists(self.path) else "is missing"
+            fault = _UNREADABLE if os.path.exists(self.path) else "is missing"
             problem, detail = f"the lock {self.path} {fault}", str(error)
         else:
             if key := lock.find_key(self._key):

@@ -6,6 +6,8 @@ from mcpver.support.phrasing import show_value
 
 NOTICE_TOOL_NAME = "mcpver_guard"
 ASK_FOR_REVIEW = "Ask the user to run `mcpver status`."
+MISSING_LIST = "mcpver: the server did not give its list. The server's log, or `mcpver status`, says why."
+UNCHECKED_REQUEST = "mcpver did not send this request, because the server gave no list to check it against."
 _HELD_INSTRUCTIONS = f"mcpver is holding this server's instructions, because they changed. {ASK_FOR_REVIEW}"
 # For each hint, the value with which a client is most careful.
 _CAREFUL_HINTS = {
@@ -45,6 +47,11 @@ def explain_unlisted_name(kind: LockedKind, name: str) -> str:
         f"mcpver refused this request, because the server offers no approved {kind} {show_value(name, 130)}. "
         f"{ASK_FOR_REVIEW}"
     )
+
+
+def explain_unsent_call(name: str, cause: str) -> str:
+    """Explains why one call of a name that can be used is refused."""
+    return f"mcpver did not send this call of {name}, because {cause}. {ASK_FOR_REVIEW}"
 
 
 def explain_missing_approvals(problem: str) -> str:

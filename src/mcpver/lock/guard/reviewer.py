@@ -8,7 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from mcpver.lock.guard.guarded_list import GuardedList, build_guarded_list, hold_every_difference
+from mcpver.lock.guard.guarded_list import (
+    GuardedList,
+    build_guarded_list,
+    hold_every_difference,
+    substitute_kept_names,
+)
 from mcpver.lock.lock_file import Approval, Approvals, LockedServer
 from mcpver.lock.offer import DefinitionsByName, LockedKind, Offer
 from mcpver.lock.review.lists import review_list
@@ -75,6 +80,11 @@ class Reviewer:
             self._reviews.store((kind, text), reviewed)
         return reviewed
 
+    def may_serve(self, kind: LockedKind, name: str) -> bool:
+        """Tells whether a name would be listed if the server offered it."""
+        approval = self.server.approvals(kind).get(name)
+        return name in self.server.kept_names.get(kind, {}) or (approval is not None and not approval.denied)
+
     def mask_version(self, version: str, credentials: Sequence[str]) -> str:
         """Gives the server's version as it may be saved."""
         if not version or version == self.server.version:
@@ -120,10 +130,12 @@ class Reviewer:
         except Exception as error:
             self._warn(f"the review failed ({type(error).__name__}), so every changed {kind} is held")
             names = hold_every_difference(kind, approvals, offered)
-            return ReviewedList(kind=kind, offered=offered, names=names, pending=frozenset(offered))
-        if review.changes:
-            self._warn(f"{self._key} has changes that wait for review; run mcpver status")
-        pending = frozenset(name for change in review.changes for name in change.offered)
+            pending = frozenset(offered)
+        else:
+            if review.changes:
+                self._warn(f"{self._key} has changes that wait for review; run mcpver status")
+            pending = frozenset(name for change in review.changes for name in change.offered)
+        names = substitute_kept_names(kind, names, self.server.kept_names.get(kind, {}))
         return ReviewedList(kind=kind, offered=offered, names=names, pending=pending)
 
 
