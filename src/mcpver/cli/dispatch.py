@@ -35,6 +35,7 @@ COMMANDS = {
     "lock": "Approve the servers that your clients run. --wrap puts the guard in front of them.",
     "status": "Show what changed in the locked servers, and what waits for review.",
     "accept": "Approve or deny changes in the locked servers, and repair the rules that they affect.",
+    "upgrade": "Pin a package to a new version, with the verdict, the rule repairs and the lock.",
     "lint": "Find designs that break easily, and what clients refuse.",
     "explain": "Give the reason, remedy and example of a rule, or list the rules.",
     "completion": "Print the script that completes these commands in a shell.",

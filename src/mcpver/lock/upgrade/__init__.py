@@ -1,0 +1,1 @@
+"""The parts of `upgrade`: the version pins, the patch and the verdict."""
