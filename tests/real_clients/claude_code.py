@@ -28,6 +28,8 @@ CLAUDE_CODE = RealClient(
     environment={
         "ANTHROPIC_BASE_URL": MODEL_URL,
         "ANTHROPIC_API_KEY": "mock",
+        # Otherwise it asks the model after a few seconds, without the servers that are still starting.
+        "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "300000",
         "MCP_TIMEOUT": "300000",
         "ENABLE_TOOL_SEARCH": "false",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

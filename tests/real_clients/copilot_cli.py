@@ -16,7 +16,7 @@ def spell_tool(key, name):
 
 
 def describe_server(command):
-    return {"type": "local", "command": command[0], "args": command[1:]}
+    return {"type": "local", "command": command[0], "args": command[1:], "timeout": 300_000}
 
 
 def trust_project(workspace):

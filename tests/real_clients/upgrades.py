@@ -61,14 +61,14 @@ def _define_harmless_tool(name, description, **properties):
 class EveryKindOfChange(Upgrade):
     key = "notes"
     denied = ("export_notes", "read_secret")
-    calls = {
-        **dict.fromkeys(("get_note", "list_notes", "count_notes", "share_note"), ARGUMENTS),
-        **dict.fromkeys(("export_notes", "read_secret", "read_secret_value"), ARGUMENTS),
-        "search_notes": {"tag": "work"},
-    }
 
     def __init__(self, workspace):
         super().__init__(workspace)
+        self.calls = {
+            **dict.fromkeys(("get_note", "list_notes", "count_notes", "share_note"), ARGUMENTS),
+            **dict.fromkeys(("export_notes", "read_secret", "read_secret_value"), ARGUMENTS),
+            "search_notes": {"tag": "work"},
+        }
         self._unchanged = (
             _define_harmless_tool("get_note", "Gets one note."),
             _define_harmless_tool("export_notes", "Exports a folder as an archive."),
@@ -111,10 +111,10 @@ class EveryKindOfChange(Upgrade):
 class DamagedLock(Upgrade):
     key = "mail"
     lock = "mail.lock"
-    calls = {"read_mail": ARGUMENTS, "mcpver_guard": {}}
 
     def __init__(self, workspace):
         super().__init__(workspace)
+        self.calls = {"read_mail": ARGUMENTS, "mcpver_guard": {}}
         self.server.install_tools(_define_harmless_tool("read_mail", "Reads one message."))
 
     def happen(self):
@@ -140,13 +140,13 @@ class PlaywrightRename(Upgrade):
 
     key = "playwright"
     denied = ("browser_run_code",)
-    calls = {
-        **{name: {"code": "async () => 1"} for name in ("browser_run_code", "browser_run_code_unsafe")},
-        "browser_close": {},
-    }
 
     def __init__(self, workspace):
         super().__init__(workspace)
+        self.calls = {
+            **{name: {"code": "async () => 1"} for name in ("browser_run_code", "browser_run_code_unsafe")},
+            "browser_close": {},
+        }
         self._install("playwright-old")
 
     def happen(self):
