@@ -8,6 +8,8 @@ from picture import picture
 
 from mcpver.config.tables import Config
 from mcpver.findings.rules import RULES
+from mcpver.lock.lock_file import Lock
+from mcpver.lock.seen import _SeenList
 from mcpver.migrations.manifest import Manifest
 from mcpver.render.rule_reference import rules_as_markdown
 
@@ -27,6 +29,8 @@ FILES = {
     ROOT / "docs/reference/rules.md": rules_as_markdown(list(RULES.values())),
     ROOT / "schemas/manifest.schema.json": json_schema(Manifest),
     ROOT / "schemas/mcpver-toml.schema.json": json_schema(Config),
+    ROOT / "schemas/lock.schema.json": json_schema(Lock),
+    ROOT / "schemas/seen.schema.json": json_schema(_SeenList),
 }
 
 if __name__ == "__main__":
