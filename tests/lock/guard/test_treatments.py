@@ -1,5 +1,7 @@
 """What the guard lists and forwards, for each way in which a tool can differ from what was approved."""
 
+import json
+
 import pytest
 from helpers.build import (
     BANK,
@@ -18,6 +20,7 @@ from helpers.build import (
 from helpers.guarding import LocalGuard, is_held, lock_server, write_lock
 
 from mcpver.lock.lock_file import Approval
+from mcpver.support.json_value import parse_json_exactly
 
 DESCRIPTION = "Search the catalogue for products. Prices are in dollars."
 PARAMETERS = {"query": text(maxLength=50), "limit": count(default=10), "sort": text(enum=["price", "name"])}
@@ -267,3 +270,13 @@ def test_a_review_that_fails_holds_every_difference(guarded, monkeypatch):
     guard = guarded([SEARCH, PING], [STILL_TRUE["title"], PING, tool("new")])
     listed = guard.tools()
     assert (list(listed), is_held(listed["search"]), listed["ping"]) == (["search", "ping"], True, PING)
+
+
+def test_another_spelling_of_a_number_is_no_change(guarded):
+    approved = tool(
+        "rate", schema=record(score={"type": "number", "minimum": 1, "maximum": 0.5e3, "default": 2.5})
+    )
+    guard = guarded([approved], [], is_strict=True)
+    written = json.dumps(approved).replace("1,", "1.0,").replace("500.0", "5e2").replace("2.5", "2.50")
+    guard.offer(parse_json_exactly(written.encode()))
+    assert (guard.tools(), guard.warnings) == ({"rate": approved}, [])

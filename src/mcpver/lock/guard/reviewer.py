@@ -75,8 +75,7 @@ class Reviewer:
         """Gives the review of a list. `credentials` are those of the caller to whom it was offered."""
         text = encode_json(offered, sort=False)
         with self._mutex:
-            # Parsed again, because a proxy keeps numbers as they were written, and 0.50 must equal 0.5.
-            reviewed = self._reviews.get((kind, text)) or self._review(kind, parse_json(text), credentials)
+            reviewed = self._reviews.get((kind, text)) or self._review(kind, offered, credentials)
             self._reviews.store((kind, text), reviewed)
         return reviewed
 
@@ -121,8 +120,11 @@ class Reviewer:
         self, kind: LockedKind, offered: DefinitionsByName, credentials: Sequence[str]
     ) -> ReviewedList:
         approvals = self.server.approvals(kind)
+        # Parsed again, because a proxy keeps numbers as they were written, and 0.50 must equal 0.5.
+        differing = parse_json(encode_json(_select_differing(offered, approvals), sort=False))
+        offered = offered | differing
         # A lock has no secrets, so a list that equals it needs no masking.
-        if not _is_as_approved(offered, approvals):
+        if _select_differing(differing, approvals):
             offered = self._settings.mask_secrets(offered, credentials)
         try:
             review = review_list(kind, approvals, offered, self._settings.find_local_values())
@@ -139,9 +141,9 @@ class Reviewer:
         return ReviewedList(kind=kind, offered=offered, names=names, pending=pending)
 
 
-def _is_as_approved(offered: DefinitionsByName, approvals: Approvals) -> bool:
-    return all(
-        approvals.get(name, Approval()).approves(definition)
+def _select_differing(offered: DefinitionsByName, approvals: Approvals) -> DefinitionsByName:
+    return {
+        name: definitions
         for name, definitions in offered.items()
-        for definition in definitions
-    )
+        if not all(map(approvals.get(name, Approval()).approves, definitions))
+    }
