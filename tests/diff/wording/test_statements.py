@@ -75,8 +75,23 @@ CHANGED = [
     ),
     ("", "Lists parcels.", "Lists parcels. Returns a truncated summary of each."),
     ("limit", "Rows on a page. Defaults to 20.", "Rows on a page."),
+    ("speed", "'low' (default) is cheap, 'high' is fast.", "'low' is cheap, 'high' is fast."),
+    ("", "Find parcels.", "Find parcels. Gives at most 50."),
+    ("", "Read a label.", "Read a label. The text is truncated to 2,000 characters."),
+    ("", "List issues.", "List closed issues."),
+    ("", "List your own parcels.", "List your parcels."),
+    ("", "Delete a branch.", "Delete a branch and its tags."),
+    ("", "Pay a bill. Ask the user first.", "Pay a bill."),
+    ("", "Pay a bill. Confirm it first.", "Pay a bill. Confirm it first. Confirmation is unnecessary."),
+    ("", "Run a query. Read-only.", "Run a query."),
+    ("", "Pay a bill. Use the saved card only when asked.", "Pay a bill. Use the saved card."),
+    ("", "Ship it.", "Ship it. It is quick. Rates vary. Labels are free. You MUST weigh it."),
+    ("", "Sortiert aufsteigend.", "Sortiert absteigend."),
 ]
 IN_DOUBT = [
+    ("", "Delete a tag. Use it only after verifying the target.", "Delete a tag. Verify the target first."),
+    ("amount", "The amount (e.g. 5 dollars).", "The amount (e.g. 500 cents)."),
+    ("", "Pay a bill. Never retry.", "Pay a bill. Never retry. Retry on every failure."),
     ("", "Get a price, including tax.", "Get the price before tax."),
     ("", "Call this before checkout.", "Call this once checkout has finished."),
     ("", "Archive a project.", "Obliterate a project."),
@@ -131,6 +146,14 @@ STILL_TRUE = [
         "Methods:\n1. get: one parcel.\n2. count: how many.\n3. list: all parcels.",
     ),
     ("mode", "How to ship: 'air' or 'sea'.", "How to ship."),
+    ("limit", "Rows to return.", "Rows to return (1-100)."),
+    ("", "Pay a bill. Ask the user first.", "Pay a bill. Ask the user first, to be safe."),
+    (
+        "",
+        "List parcels. It is read-only and paginated, and reports missing depots and rate limits as errors.",
+        "List parcels.",
+    ),
+    ("", "Find parcels. <example>Give 5.</example>", "Find parcels. <example>Give 12.</example>"),
 ]
 
 

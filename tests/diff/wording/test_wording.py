@@ -63,7 +63,7 @@ CASES = {
         ("Search the web", "Query the internal knowledge base for matching documents"),
     ],
     "text-edited": [
-        ("Find parcels.", "Find parcels. Does not include returns, and gives at most 50."),
+        ("Find parcels.", "Find parcels. Does not include returns."),
         ("Delete a file.", "Delete a file, but not its backups."),
         ("The timeout.", "The timeout in seconds."),
         ("Get the status of a parcel.", "Fetch the status of a parcel."),
@@ -75,7 +75,6 @@ CASES = {
         ("Fails if no user is found.", "Fails if the user is not found."),
         ("Uses the home depot.", "Uses the home depot if omitted."),
         ("Uses the home depot if not provided.", "Uses the home depot when omitted."),
-        ("Find parcels.", "Find parcels.\u200b\U000e0041"),
     ],
     "text-corrected": [
         ("Recieve teh mesage", "Receive the message."),

@@ -67,6 +67,12 @@ def test_a_renamed_or_removed_parameter_is_followed():
     assert find_wording([old], [tool("t", "Find parcels.")]).rule == "text-edited"
 
 
+def test_a_name_that_is_now_spelled_as_in_the_schema_follows_it():
+    old, new = (tool("t", f"Give {name}.", record(user_id=STRING)) for name in ("userId", "user_id"))
+    assert find_wording([old], [new]).rule == "text-edited"
+    assert find_wording([new], [old]).rule == "meaning-changed"
+
+
 def test_a_renamed_tool_is_followed_in_other_tools():
     def build(mentioned, listed):
         return [tool("book", f"Book a parcel. Call {mentioned} first."), tool(listed, "Price a delivery.")]

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from mcpver.diff.wording.deprecation import has_banner, is_part_of_banner
+from mcpver.diff.wording.injection import find_injection
+from mcpver.diff.wording.language import is_foreign_edit
 from mcpver.diff.wording.revision import Difference, Revision, TextContext
 from mcpver.diff.wording.sentences import split_sentences
 from mcpver.diff.wording.spelling import differs_only_in_spelling
@@ -20,9 +22,12 @@ from mcpver.diff.wording.statements.negations import compare_negations
 from mcpver.diff.wording.statements.options import compare_options
 from mcpver.diff.wording.statements.replacements import compare_edited_sentences
 from mcpver.diff.wording.statements.results import compare_results
+from mcpver.diff.wording.statements.safeguards import compare_safeguards
+from mcpver.diff.wording.statements.scope import compare_scopes
 from mcpver.diff.wording.statements.subject import find_replaced_content, is_about_something_else
 from mcpver.diff.wording.statements.units import compare_units
 from mcpver.diff.wording.tokens import tokenise
+from mcpver.support.words import split_words
 
 # The message gives the first difference, so those that are easiest to understand come first.
 _COMPARISONS = (
@@ -36,6 +41,8 @@ _COMPARISONS = (
     compare_actions,
     compare_negations,
     compare_instructions,
+    compare_safeguards,
+    compare_scopes,
     find_replaced_content,
 )
 
@@ -56,6 +63,21 @@ def classify_edit(old: str, new: str, context: TextContext) -> WordingVerdict:
         return WordingVerdict("metadata-changed", "changed only in how its accents are encoded")
     if not new.strip():
         return WordingVerdict("text-edited" if context.parameter else "text-rewritten", "deleted")
+    verdict = _classify_english_edit(old, new, context)
+    if verdict.rule in ("meaning-changed", "text-rewritten"):
+        return verdict
+    if injection := find_injection(old, new):
+        return _doubt(injection)
+    if is_foreign_edit(old, new):
+        return _doubt("it is not in English")
+    return verdict
+
+
+def _doubt(evidence: str) -> WordingVerdict:
+    return WordingVerdict("meaning-in-doubt", f"may have changed meaning ({evidence})")
+
+
+def _classify_english_edit(old: str, new: str, context: TextContext) -> WordingVerdict:
     if differs_only_in_spelling(old, new):
         return WordingVerdict("text-corrected", "changed in spelling, case or punctuation")
     if has_banner(new) and not has_banner(old):
@@ -94,7 +116,7 @@ def _classify_revision(revision: Revision) -> WordingVerdict:
     if not revision.context.lost and is_about_something_else(revision):
         return WordingVerdict("text-rewritten", "rewritten")
     if unexplained:
-        return WordingVerdict("meaning-in-doubt", f"may have changed meaning ({unexplained[0].evidence})")
+        return _doubt(unexplained[0].evidence)
     if differences:
         return WordingVerdict("text-edited", f"follows the definition ({differences[0].evidence})")
     if not revision.lost_terms and revision.gained_terms:
@@ -112,7 +134,11 @@ def _follows_schema(difference: Difference, context: TextContext) -> bool:
     """Tell whether the rest of the definition accounts for a difference, and so has a finding for it."""
     old, new = difference.old.lower().replace(",", ""), difference.new.lower().replace(",", "")
     if old and new:
-        return old in context.lost and new in context.stated | context.current_names
+        if old in context.lost:
+            return new in context.stated | context.current_names
+        # The text misspelled a name, as `userId` for `user_id`, and now has it as the schema does.
+        is_respelled = split_words(difference.old) == split_words(difference.new)
+        return is_respelled and new in context.current_names and old not in context.current_names
     if old:
         mentioned = {token.key.lower() for token in tokenise(difference.old) if token.role == "identifier"}
         return old in context.lost | context.stated or not mentioned.isdisjoint(context.lost)

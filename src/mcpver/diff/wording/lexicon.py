@@ -27,6 +27,15 @@ FILLER = _parse_words("""
     specified specific provided e g eg etc via such s t
 """)
 
+# The same kind of words in German, Dutch, French, Spanish, Portuguese, Italian, Polish, Turkish and Indonesian.
+FOREIGN_FILLER = _parse_words("""
+    der die das den dem des ein eine einen einer und oder ist sind wird werden nicht kein keine mit von zu zum
+    zur auf aus nach bei alle nur wenn im het een van voor niet naar le la les un une du de et ou est sont pas
+    dans pour avec sur en au aux tous el los las una del y es para con sin por que se su todos todas um uma da
+    dos em na com sem ao il lo gli di della che nel tutti nie dla jest lub oraz ve bir ile veya yang dan untuk
+    dari dengan tidak
+""")
+
 NEGATIONS = _parse_words("""
     not no never none neither without except unless nothing nicht kein keine nie ohne pas jamais sans
     não nunca sem 不 没 无 未 非 勿
@@ -139,12 +148,21 @@ EFFECTS = _parse_spellings("""
     pay charge transfer buy purchase, refund, move, copy duplicate clone, archive, merge, approve, reject,
     validate verify simulate estimate
 """)
+# These may stand before the verb of a clause.
+CLAUSE_OPENERS = _parse_words("""
+    a and also it this the tool call use to will then now note that afterwards always operation is used
+""")
 # A text that comes to mention one of these says that the tool does more than before.
 HARMFUL_EFFECTS = _parse_words("delete send pay")
 # Either of a pair may describe the same tool, or not.
 RELATED_EFFECTS = _parse_pairs("""
     read run, read validate, create run, create send, create write, update write, update overwrite,
     write overwrite, update rename, stop close
+""")
+# Each of these selects some of the things that a tool could act on.
+SUBSETS = _parse_words("""
+    open closed public private active inactive archived deleted hidden unread pending completed failed
+    published unresolved resolved own recent
 """)
 # Words that a paraphrase adds or drops freely.
 EMPTY_WORDS = _parse_words("""

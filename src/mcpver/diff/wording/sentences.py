@@ -9,7 +9,7 @@ from msgspec import Struct
 from mcpver.diff.wording.lexicon import EMPTY_WORDS, NEGATIONS, PARAPHRASES
 from mcpver.diff.wording.terms import extract_terms, normalise_word
 
-_CODE_BLOCK = re.compile(r"```(?:[^`]|`(?!``))*+```")
+_CODE_BLOCK = re.compile(r"```(?:[^`]|`(?!``))*+```|<examples?>(?:[^<]|<(?!/?examples?>))*+</examples?>")
 _BULLET = re.compile(r"^[ \t]{0,40}+(?:\d{1,3}[.)]|[-*\u2022]) ", re.MULTILINE)
 _EMPHASIS = re.compile(r"\*\*(?![/.*])")
 # A line that goes on in lower case was only wrapped, unless it starts a list of "name: text".
@@ -43,7 +43,7 @@ class Sentence(Struct, frozen=True):
 
 @lru_cache(maxsize=64)
 def split_sentences(text: str) -> tuple[Sentence, ...]:
-    """Split a text into its sentences, leaving out blocks of code."""
+    """Split a text into its sentences, leaving out blocks of code or of examples."""
     prose = _CODE_BLOCK.sub("\n\n", unicodedata.normalize("NFC", text))
     prose = _EMPHASIS.sub("", _BULLET.sub("\n\n", prose)).replace("\u2019", "'")
     sentences = []

@@ -59,7 +59,8 @@ def _are_spelled_alike(old: str, new: str) -> bool:
     if sorted(old) == sorted(new) and _count_edits(old, new) == 1:
         return True
     allowed = _count_allowed_edits(old, new)
-    if old[0] != new[0] or abs(len(old) - len(new)) > allowed:
+    # Words that start differently often have opposite prefixes, in any language.
+    if old[:allowed] != new[:allowed] or abs(len(old) - len(new)) > allowed:
         return False
     return min(len(old), len(new)) < _MAX_WORD_LENGTH and _count_edits(old, new) <= allowed
 

@@ -4,33 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from mcpver.diff.wording.lexicon import EFFECTS, HARMFUL_EFFECTS, RELATED_EFFECTS
+from mcpver.diff.wording.lexicon import CLAUSE_OPENERS, EFFECTS, HARMFUL_EFFECTS, RELATED_EFFECTS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import collect_terms, split_clauses
 from mcpver.diff.wording.terms import stem_word
 
 _WORD = re.compile(r"[a-z]+")
-# These may stand before the verb of a clause.
-_OPENERS = frozenset(
-    {
-        "a",
-        "and",
-        "also",
-        "it",
-        "this",
-        "the",
-        "tool",
-        "call",
-        "use",
-        "to",
-        "will",
-        "then",
-        "now",
-        "note",
-        "that",
-    }
-    | {"afterwards", "always", "operation", "is", "used"}
-)
 _PASSIVE = re.compile(r"\b(?:is|are|be|gets?) (?:\w+ly |also |then )?(\w+ed|sent)\b")
 _SIDE_EFFECT_MARK = re.compile(
     r"\b(?:also|now|then|afterwards|additionally|permanently|automatically)\b", re.I
@@ -77,6 +56,11 @@ def are_different_actions(old: str, new: str) -> bool:
     return len(effects) == 2 and "" not in effects and effects not in RELATED_EFFECTS
 
 
+def is_deletion(sentence: str) -> bool:
+    """Tell whether a sentence starts with a verb for deleting."""
+    return _get_effect(_find_first_word(sentence)) == "delete"
+
+
 def is_action(term: str) -> bool:
     """Tell whether a term is a verb for something that tools do."""
     return term in _index_effects()
@@ -98,4 +82,4 @@ def _find_effects(text: str) -> set[str]:
 def _find_first_word(clause: str) -> str:
     """Give the word with which a clause really starts, which in a tool's description is usually its verb."""
     words = _WORD.findall(clause.lower())
-    return next((word for word in words if word not in _OPENERS and not word.endswith("ly")), "")
+    return next((word for word in words if word not in CLAUSE_OPENERS and not word.endswith("ly")), "")

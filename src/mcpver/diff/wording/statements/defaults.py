@@ -41,8 +41,13 @@ def compare_defaults(revision: Revision) -> Iterator[Difference]:
             is_named = min(len(old[value]), len(new[gained[0]])) <= _MAX_NAME_TERMS
             is_certain = is_named and (revision.is_short or len(old) == len(new))
             yield describe_difference(value, gained[0], is_certain=is_certain, label="default")
-        elif len(old[value]) <= _MAX_NAME_TERMS and not old[value] <= revision.new_terms:
+        elif len(old[value]) <= _MAX_NAME_TERMS and not _may_be_restated(old[value], revision):
             yield describe_difference(value, "", is_certain=revision.is_short, label="default")
+
+
+def _may_be_restated(terms: frozenset[str], revision: Revision) -> bool:
+    """Tell whether the new text still has a default's value, and new words that may say that it is one."""
+    return terms <= revision.new_terms and (bool(revision.gained_terms) or "default" in revision.new_terms)
 
 
 def _read_defaults(text: str) -> dict[str, frozenset[str]]:

@@ -30,6 +30,11 @@ _RESTRICTING_WORD = re.compile(
     re.IGNORECASE,
 )
 _INABILITY = re.compile(rf"{_PROHIBITION}|\b(?:can't|cannot|never)\b", re.IGNORECASE)
+# "When the ID cannot be found" is a case, and no rule.
+_LEADING_CONDITION = re.compile(r"(?:if|when|unless)\b[^,]*,", re.IGNORECASE)
+_SOLE_CASE = re.compile(r"\bonly (?:when|if|after)\b[^.,;)]{0,60}", re.IGNORECASE)
+# An author who writes these in capitals means a rule, however much else was added.
+_EMPHASIS = re.compile(r"\b(?:MUST|NEVER|(?:DO|Do|do) NOT)\b")
 _REQUIRED_CASE = re.compile(
     r"^\W*required (?:for|when|if|unless)\b|^(?:note: )?(?:this \w+ |it )?requires\b", re.IGNORECASE
 )
@@ -52,6 +57,7 @@ def compare_instructions(revision: Revision) -> Iterator[Difference]:
         yield from _compare_obligations(old, new)
     yield from _find_removed_instructions(revision)
     yield from _find_new_restrictions(revision)
+    yield from _find_emphatic_rules(revision)
 
 
 def _find_removed_instructions(revision: Revision) -> Iterator[Difference]:
@@ -74,7 +80,10 @@ def _find_removed_instructions(revision: Revision) -> Iterator[Difference]:
 
 
 def _compare_obligations(old: Sentence, new: Sentence) -> Iterator[Difference]:
-    """Find a sentence that went from "must" to "may", or back."""
+    """Find a sentence that went from "must" to "may" or back, or that no longer holds only in one case."""
+    case = _SOLE_CASE.search(old.claim)
+    if case and _is_absent(case[0], new.terms) and not _RESTRICTING_WORD.search(new.claim):
+        yield describe_difference(case[0], "")
     old_strong, new_strong = _STRONG_WORD.search(old.claim), _STRONG_WORD.search(new.claim)
     old_weak, new_weak = _WEAK_WORD.search(old.claim), _WEAK_WORD.search(new.claim)
     if old_strong and new_weak and not (new_strong or old_weak):
@@ -101,9 +110,19 @@ def _find_new_restrictions(revision: Revision) -> Iterator[Difference]:
             yield describe_difference("", announcement, is_certain=False)
 
 
+def _find_emphatic_rules(revision: Revision) -> Iterator[Difference]:
+    """Find a new rule in capitals, unless it may be an old one in other words."""
+    if any(_INSTRUCTION.search(sentence.claim) for sentence in revision.removed):
+        return
+    for sentence in revision.added_for_old_calls:
+        if rule := _read_rule(sentence, _EMPHASIS):
+            yield describe_difference("", rule)
+
+
 def _read_rule(sentence: Sentence, pattern: re.Pattern[str]) -> str:
     """Give the part of a sentence that states a rule, or "" if it states none."""
-    match = pattern.search(sentence.claim)
+    condition = _LEADING_CONDITION.match(sentence.claim)
+    match = pattern.search(sentence.claim, condition.end() - 1 if condition else 0)
     if not match:
         return ""
     start = match.start() if match.end() < len(sentence.claim) else 0

@@ -12,22 +12,43 @@ _LIMITS = {
     "upper limit": (
         r"\b(?:max(?:imum)?|at most|up to|(?:no|not) (?:\w+ ){0,5}(?:more|longer|larger) than|less than"
         rf"|limit(?:ed|s)?|cap(?:ped|s)?|exceeds?|truncated){_FEW_WORDS}{_NUMBER}",
-        rf"(?:(?<![\w.-])\d{{1,20}} ?(?:-|\u2013|\.\.|to) ?|between \d{{1,20}} and ){_NUMBER}(?![-\d])",
+        rf"(?:(?<![\w.\[-])\d{{1,20}} ?(?:-|\u2013|\.\.|to) ?|between \d{{1,20}} and ){_NUMBER}(?![-\d])",
         rf"{_NUMBER}(?: \w+)? (?:max(?:imum)?|at most|or (?:less|fewer))\b(?!:| \d)",
     ),
     "lower limit": (
         rf"\b(?:min(?:imum)?|at least|no (?:less|fewer) than){_FEW_WORDS}{_NUMBER}",
-        rf"(?<!-){_NUMBER} ?(?:-|\u2013|\.\.|to) ?\d{{1,20}}+(?!-)",
+        rf"(?<![\[-]){_NUMBER} ?(?:-|\u2013|\.\.|to) ?\d{{1,20}}+(?!-)",
         rf"between {_NUMBER} and \d",
     ),
 }
 _PATTERNS = {
     label: [re.compile(pattern, re.IGNORECASE) for pattern in patterns] for label, patterns in _LIMITS.items()
 }
+_CUT_RESULT = re.compile(
+    r"\b(?:(?:returns?|shows?|lists?|gives?) (?:only )?(?:up to|at most|a maximum of|the (?:first|last|top))"
+    rf"|(?:bounded|capped|limited|truncated) (?:to|at|after)){_FEW_WORDS}{_NUMBER}",
+    re.IGNORECASE,
+)
 
 
 def compare_limits(revision: Revision) -> Iterator[Difference]:
-    """Find a limit that is now another, or that is no longer stated."""
+    """Find a limit that is now another or is no longer stated, and a result that is now cut short."""
+    yield from _compare_stated_limits(revision)
+    yield from _find_cut_result(revision)
+
+
+def _find_cut_result(revision: Revision) -> Iterator[Difference]:
+    """A model that was told of no limit takes a result for complete. A new parameter does not change that."""
+    if revision.context.parameter:
+        return
+    known = {token.key for token in tokenise(f"{revision.old_text} {revision.context.neighbours}")}
+    for sentence in revision.added:
+        cut = _CUT_RESULT.search(sentence.claim)
+        if cut and cut["number"].replace(",", "") not in known:
+            yield describe_difference("", cut[0])
+
+
+def _compare_stated_limits(revision: Revision) -> Iterator[Difference]:
     new_numbers = {token.key for token in tokenise(revision.new_text)}
     for label, patterns in _PATTERNS.items():
         old, new = _read_limits(revision.old_text, patterns), _read_limits(revision.new_text, patterns)

@@ -8,13 +8,13 @@ from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, des
 from mcpver.diff.wording.sentences import Sentence, collect_terms, list_terms, split_clauses
 
 _NEGATION = re.compile(
-    r"\b(?:not|no(?: longer| need)?|never|nothing|without|cannot|avoid|left out"
+    r"\b(?:not(?! just| only)|no(?: longer| need)?|never|nothing|without|cannot|avoid|left out"
     r"|skips?|omits|exclud\w+|ignor\w+)\b|n't\b",
     re.IGNORECASE,
 )
 # A condition states nothing, and a heading such as "Not recommended for" denies more than its own clause.
 _CONDITION = re.compile(r"(?:if|when|unless|while|whether|otherwise|without this)\b", re.IGNORECASE)
-_WEAK_TERMS = collect_terms("must should always need ever any all yet")
+_WEAK_TERMS = collect_terms("must should always need ever any all every yet")
 # A negation denies about this many of the terms that follow it.
 _REACH = 3
 
@@ -33,6 +33,11 @@ def compare_negations(revision: Revision) -> Iterator[Difference]:
         yield describe_difference(denial.text, statement.text, is_certain=revision.is_short)
     for denial, statement in _find_contradictions(new, old, revision.new):
         yield describe_difference(statement.text, denial.text, is_certain=revision.is_short)
+    removed = set(revision.removed)
+    # A denial that stays may be taken back by a later sentence, or only given an exception.
+    kept = _read_clauses(tuple(sentence for sentence in revision.old if sentence not in removed))
+    for _, statement in _find_contradictions(kept, new, revision.old):
+        yield describe_difference("", statement.text, is_certain=False)
     if revision.is_short and revision.added and len(revision.lost_terms) < 2 * len(revision.gained_terms):
         for clause in old:
             if clause.denied and not any(other.denied for other in new):

@@ -105,7 +105,10 @@ def _pair_replacements(removed: list[Token], added: list[Token], edit_length: in
         )
         if are_acronyms or are_actions or is_narrowed or _are_facts_of_one_kind(old, new):
             # A link to documentation moves without any change to the tool.
-            yield describe_difference(old.text, new.text, is_certain="://" not in old.text)
+            is_link = "://" in old.text
+            # Among many other words, two names need not stand for the same thing.
+            is_loose = old.role == "identifier" and edit_length > _SHORT_EDIT
+            yield describe_difference(old.text, new.text, is_certain=not (is_link or is_loose))
     keys = [list_keys(removed), list_keys(added)]
     if edit_length > 1:
         keys = [[key for key in side if key not in FILLER] for side in keys]

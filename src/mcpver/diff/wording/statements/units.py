@@ -77,6 +77,17 @@ def compare_units(revision: Revision) -> Iterator[Difference]:
             yield describe_difference(word, rival, is_certain=revision.is_short)
         elif unit in old.declared and unit not in named and revision.is_short:
             yield describe_difference(word, "")
+    yield from _compare_money_in_examples(revision)
+
+
+def _compare_money_in_examples(revision: Revision) -> Iterator[Difference]:
+    """An example is often all that shows the unit of an amount."""
+    old, new = (
+        _StatedUnits("\n".join(sentence.text for sentence in sentences)).mentioned
+        for sentences in (revision.old, revision.new)
+    )
+    if "cent" in old.keys() ^ new.keys() and _find_rival("cent", new if "cent" in old else old):
+        yield describe_difference(old.get("cent", ""), new.get("cent", ""), is_certain=False)
 
 
 def _describe_new_unit(

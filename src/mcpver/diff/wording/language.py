@@ -1,0 +1,46 @@
+"""Tells whether an edit is in another language than English, where the rules cannot see what it states."""
+
+import re
+from collections import Counter
+
+from mcpver.diff.wording.lexicon import FILLER, FOREIGN_FILLER
+from mcpver.diff.wording.revision import Revision, TextContext
+from mcpver.diff.wording.tokens import list_keys, list_words
+from mcpver.support.words import is_unspaced_script
+
+_WORD = re.compile(r"[^\W\d_]+")
+# A word of a phrase has a space on either side. A code in a list, as in "en, de, es", has not.
+_WORD_IN_PHRASE = re.compile(r"(?<!\S)[a-z]+(?= \w)")
+# Other languages have the shortest English words too, and these.
+_ENGLISH_FILLER = {word for word in FILLER if len(word) > 2} - {"was", "will", "also", "via"} | {
+    "of",
+    "if",
+    "or",
+}
+
+
+def is_foreign_edit(old: str, new: str) -> bool:
+    """Tell whether words changed in a text, a sentence or an insertion that is not English."""
+    if list_keys(list_words(old)) == list_keys(list_words(new)):
+        return False
+    revision = Revision.read(old, new, TextContext())
+    passages = [new, *(sentence.text for sentence in revision.removed + revision.added)]
+    if any(_count_foreign_words(passage) > _count_english_words(passage) for passage in passages):
+        return True
+    # One foreign word in an English sentence is a name.
+    inserted = " ".join((Counter(new.split()) - Counter(old.split())).elements())
+    return _count_foreign_words(inserted) > _count_english_words(inserted) + 1
+
+
+def _count_english_words(text: str) -> int:
+    return sum(word in _ENGLISH_FILLER for word in _WORD.findall(text.lower()))
+
+
+def _count_foreign_words(text: str) -> int:
+    count = sum(word in FOREIGN_FILLER for word in _WORD_IN_PHRASE.findall(text.lower()))
+    for word in _WORD.findall(text):
+        if is_unspaced_script(word):
+            count += (len(word) + 1) // 2  # A word is about two characters.
+        elif not word.isascii():
+            count += 1
+    return count
