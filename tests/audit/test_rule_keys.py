@@ -51,6 +51,12 @@ def test_the_plugin_form_is_right_where_no_list_has_the_server(present):
     assert present.stale() == []
 
 
+def test_a_dead_rule_in_the_plugin_form_is_found_beside_another_server(present):
+    configure(present, "mail")
+    deny(present, "mcp__plugin_kit_shop__gone_item")
+    assert present.stale() == [("dead", "mcp__plugin_kit_shop__gone_item")]
+
+
 def test_a_connector_without_its_last_word(present):
     present.flags = ["--server", "claude_ai_Shop_MCP_Server"]
     deny(present, "mcp__claude_ai_Shop_MCP", "mcp__claude_ai_Mail")

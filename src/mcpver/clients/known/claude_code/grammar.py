@@ -74,7 +74,9 @@ class ClaudeGrammar:
         return f"the server comes from a plugin, so Claude Code calls it {prefixed}"
 
     def _spell_name(self, key: str, name: str) -> str:
-        return spell_for_claude(self._prefixed_name or key, name)
+        if self._prefixed_name and key not in self.context.other_keys:
+            return spell_for_claude(self._prefixed_name, name)
+        return spell_for_claude(key, name)
 
     def _list_server_names(self, key: str) -> list[str]:
         """Claude Code takes a server's name to end at the first `__`, even if its key goes on."""
