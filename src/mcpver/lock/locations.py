@@ -5,6 +5,9 @@ from pathlib import Path
 
 from mcpver.lock.lock_file import LOCK_FILE_NAME
 
+# An editor fills this in. Another client, which reads the editor's file through a link, passes it on as written.
+_PROJECT_PLACEHOLDER = "${workspaceFolder}"
+
 
 def find_user_lock() -> Path:
     """Give the path of the user's own lock, which need not exist."""
@@ -21,6 +24,8 @@ def find_guard_lock(written: Path | None, folder: Path | None = None) -> Path:
     """
     if written is None:
         return find_user_lock()
+    if written.parts[:1] == (_PROJECT_PLACEHOLDER,):
+        written = written.relative_to(_PROJECT_PLACEHOLDER)
     written, start = Path(os.path.expanduser(written)), folder or Path.cwd()
     for above in (start, *start.parents):
         if above != start and above == Path.home():

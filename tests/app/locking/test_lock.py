@@ -273,3 +273,29 @@ def test_says_when_a_given_server_has_no_entry_to_wrap(desk):
     desk.write(".mcp.json", '{"mcpServers": {')
     lock(desk, *words)
     assert "could not read .mcp.json:1" in lock(desk, "--wrap", *words, code=2).stderr
+
+
+def test_a_linked_file_works_in_a_client_that_lacks_the_editors_placeholder(desk):
+    real = desk.write("shared/servers.json", {"mcpServers": {"shop": entry()}})
+    for name in (".cursor/mcp.json", ".roo/mcp.json"):
+        desk.path(name).parent.mkdir()
+        desk.path(name).symlink_to(real)
+    lock(desk, "--wrap", "--connect")
+    assert desk.path(".cursor/mcp.json").is_symlink()
+    wrapped = written(desk, ".roo/mcp.json")["shop"]
+    assert "${workspaceFolder}/mcpver.lock" in wrapped["args"]
+    assert list_tools(desk, wrapped, desk.project) == {"find"}
+
+
+def test_leaves_a_read_only_file_alone(desk):
+    desk.write(".mcp.json", {"mcpServers": {"shop": entry()}}).chmod(0o444)
+    result = lock(desk, "--wrap", "--server", "shop", "--source", desk.folder / "new.json")
+    assert "alone: its file is read-only" in result.stdout
+    assert written(desk)["shop"] == entry()
+
+
+def test_says_how_to_lock_a_url_that_needs_a_sign_in(desk):
+    with http_mock(lambda exchange: exchange.send(401)) as (url, _):
+        desk.write(".mcp.json", {"mcpServers": {"shop": {"type": "http", "url": url}}})
+        assert "mcpver lock --server shop --oauth" in lock(desk, "--wrap", "--connect", code=2).stdout
+    assert written(desk)["shop"]["url"] == url

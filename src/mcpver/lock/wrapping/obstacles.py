@@ -1,7 +1,10 @@
 """The reasons for which an entry would stop working, or give a secret away, if it were wrapped."""
 
+import os
 import re
+import stat
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from mcpver.clients.configured_server import ConfiguredServer
@@ -28,6 +31,8 @@ def find_obstacle(entry: ConfiguredServer, files: Sequence[ClientFile]) -> str:
     entries = list_entries(client, own_files)
     if entry.file.location.level == "managed":
         return "an administrator manages its file"
+    if _is_read_only(entry.file.location.path):
+        return "its file is read-only"
     is_listed = any(other.node is entry.node for other in entries)
     if not is_listed or any(map(_PLUGIN_FOLDER.search, entry.launch)):
         return "it belongs to a plugin, whose files an update replaces"
@@ -35,6 +40,13 @@ def find_obstacle(entry: ConfiguredServer, files: Sequence[ClientFile]) -> str:
     if entry.url:
         reasons += _check_url_entry(entry, entry.url)
     return reasons[0] if reasons else ""
+
+
+def _is_read_only(path: Path) -> bool:
+    """A file is replaced to be written, so its mode alone would not protect it, and its folder counts too."""
+    real_path = path.resolve()
+    is_protected = real_path.exists() and not real_path.stat().st_mode & stat.S_IWUSR
+    return is_protected or not os.access(real_path.parent, os.W_OK)
 
 
 def _check_server_lists(entry: ConfiguredServer, files: Sequence[ClientFile]) -> Iterator[str]:
