@@ -74,6 +74,7 @@ def serve_stdio(
     runtime: Runtime, source: Source, settings: SourceSettings, tell: Callable[[str], None]
 ) -> None:
     """Serves one client, until it hangs up."""
+    from mcpver.serve.proxy.guarded.stdio import GuardedStdioProxy
     from mcpver.serve.proxy.stdio import StdioProxy
     from mcpver.serve.proxy.upstream import ChildUpstream, Upstream
 
@@ -91,7 +92,8 @@ def serve_stdio(
             )
         # Streams of our own: the interpreter's would be flushed at exit, while a thread may be blocked in them.
         streams = (os.fdopen(0, "rb", closefd=False), os.fdopen(1, "wb", closefd=False))
+        proxy_type = GuardedStdioProxy if runtime.main.follows_lock else StdioProxy
         try:
-            StdioProxy(runtime, upstream, streams, timeout, tell).run()
+            proxy_type(runtime, upstream, streams, timeout, tell).run()
         except McpverError as error:
             raise McpverError(f"{source.label}: {error.message}") from None

@@ -21,7 +21,8 @@ from mcpver.protocol.replies import (
 )
 from mcpver.rewrite.rewriter import Rewriter
 from mcpver.rewrite.server_lists import build_list_params
-from mcpver.serve.proxy.http_reply import ResponseRelay, json_response, stream_response
+from mcpver.serve.proxy.guarded.http_reply import GuardedResponseRelay, GuardedSessions
+from mcpver.serve.proxy.http_reply import UNAUTHORISED_STATUSES, ResponseRelay, json_response, stream_response
 from mcpver.serve.proxy.http_sessions import HttpSessions
 from mcpver.serve.proxy.http_upstream import (
     UPSTREAM_ERRORS,
@@ -40,6 +41,8 @@ MAX_HELD_BYTES = 8 * MAX_BYTES
 # Where the official SDKs put their OAuth endpoints. A client must reach them to answer a challenge.
 _SIGN_IN_PATHS = ("/.well-known", "/authorize", "/token", "/register", "/revoke")
 _DRAIN_SECONDS = 5
+# Of the server's response to a request of our own, the headers that the caller needs with our answer.
+_CALLERS_HEADERS = ("access-control-", "vary", "set-cookie")
 _OTHER_CHARSET = re.compile(r'charset(?!=("?)utf-?8\1\s*(;|$))', re.IGNORECASE)
 
 
@@ -61,6 +64,7 @@ class HttpProxy:
         self._runtime, self._upstream = runtime, upstream
         self._origins = OriginCheck(listening.host, listening.allowed_origins)
         self._sessions = HttpSessions(runtime)
+        self._guarded = GuardedSessions() if runtime.main.follows_lock else None
         own = {upstream.url.path.rstrip("/"): runtime.main}
         self.paths = own | {path.rstrip("/"): rewriter for path, rewriter in listening.mounts.items()}
         self._passed_paths = tuple(
@@ -141,17 +145,24 @@ class HttpProxy:
                 except ValueError:
                     return _refuse(400, "the message is not JSON, or is nested too deep", PARSE_ERROR)
                 routed.awaited = {f.id: None for f in frames if f.method and f.id is not None}
-                routed = await self._route(request, peer, headers, body, frames, routed.is_batch)
+                if self._guarded:
+                    self._guarded.note_requests(peer.session, frames)
+                routed, own_headers = await self._route(request, peer, headers, body, frames, routed.is_batch)
                 if routed.data is None:
-                    return _build_own_response(routed)
+                    response = _build_own_response(routed)
+                    response.headers.extend(own_headers)
+                    return response
             return await self._forward(request, peer, headers, routed)
         except ServerRefusedError as error:
-            return error.response
+            return self._build_relay(peer, routed).report_refusal(error)
         except UPSTREAM_ERRORS as error:
             self._runtime.warn(describe_failure(error))
-            return ResponseRelay(self._runtime, self._sessions, peer, routed).report_failure(
-                describe_failure(error)
-            )
+            return self._build_relay(peer, routed).report_failure(describe_failure(error))
+
+    def _build_relay(self, peer: Peer, routed: RoutedMessage) -> ResponseRelay:
+        if self._guarded:
+            return GuardedResponseRelay(self._runtime, self._sessions, self._guarded, peer, routed)
+        return ResponseRelay(self._runtime, self._sessions, peer, routed)
 
     async def _route(
         self,
@@ -161,22 +172,32 @@ class HttpProxy:
         body: bytes,
         frames: list[Frame],
         is_batch: bool,
-    ) -> RoutedMessage:
-        """Rewrites a message. If mcpver answers all of it, the server still gets to check the credentials."""
+    ) -> tuple[RoutedMessage, list[tuple[str, str]]]:
+        """Rewrites a message, and gives it with the headers for an answer of mcpver's own.
+
+        If mcpver answers all of it, the server still gets to check the credentials.
+        """
         has_asked = False
+        own_headers: list[tuple[str, str]] = []
         failures: list[Exception] = []
 
         async def ask(method: str, params: JsonObject) -> RpcReply:
             nonlocal has_asked
             has_asked = True
             try:
-                return await self._upstream.ask(self._upstream.build_url(request), headers, method, params)
+                reply, received = await self._upstream.ask(
+                    self._upstream.build_url(request), headers, method, params
+                )
             except (ServerRefusedError, *UPSTREAM_ERRORS) as error:
-                if isinstance(error, ServerRefusedError) and error.response.status == 401:
+                if isinstance(error, ServerRefusedError) and error.status == 401:
                     raise
                 # The server may still take a call from a caller to whom it gives no list.
                 failures.append(error)
                 return make_error_reply(INTERNAL_ERROR, f"mcpver: the server gave no {method}")
+            own_headers[:] = [
+                item for item in received.items() if item[0].lower().startswith(_CALLERS_HEADERS)
+            ]
+            return reply
 
         routed = await run_with_server(route_client_message(self._runtime, peer, body, frames, is_batch), ask)
         if routed.data is None and routed.exchanges and not _has_only_header_mismatches(routed):
@@ -187,7 +208,7 @@ class HttpProxy:
             if failures:
                 raise failures[0]
             routed.admit()
-        return routed
+        return routed, own_headers
 
     async def _forward(
         self, request: web.BaseRequest, peer: Peer, headers: CIMultiDict[str], routed: RoutedMessage
@@ -202,7 +223,7 @@ class HttpProxy:
         url, is_unauthorised = self._upstream.build_url(request), False
         try:
             async with self._upstream.send(request.method, url, headers, routed.data) as response:
-                is_unauthorised = response.status in (401, 403)
+                is_unauthorised = response.status in UNAUTHORISED_STATUSES
                 if not is_unauthorised:
                     routed.admit()
                 if has_new_headers and response.status == 400:
@@ -211,11 +232,7 @@ class HttpProxy:
                 relayed = drop_hop_headers(response.headers.items())
                 is_handshake = response.ok and any(frame.method == "initialize" for frame in routed.frames)
                 self._sessions.note_response(relayed, peer, is_handshake=is_handshake)
-                if is_unauthorised:
-                    return await stream_response(request, response, relayed)
-                return await ResponseRelay(self._runtime, self._sessions, peer, routed).relay(
-                    request, response, relayed
-                )
+                return await self._build_relay(peer, routed).relay(request, response, relayed)
         finally:
             # A call that was cancelled, or lost, was still made.
             if not is_unauthorised:

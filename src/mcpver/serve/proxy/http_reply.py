@@ -1,20 +1,30 @@
 """The server's response to one HTTP request, on its way back to the client."""
 
+from collections.abc import Collection
+
 import aiohttp
 from aiohttp import web
 from multidict import CIMultiDict
 
 from mcpver.protocol.event_stream import Event, EventSplitter, event_of
-from mcpver.protocol.json_rpc import Frame, UnreadableMessage, join_messages, parse_frames
+from mcpver.protocol.json_rpc import Frame, RequestId, UnreadableMessage, join_messages, parse_frames
 from mcpver.protocol.replies import INTERNAL_ERROR
 from mcpver.serve.proxy.http_sessions import HttpSessions
-from mcpver.serve.proxy.http_upstream import EVENT_STREAM, UPSTREAM_ERRORS, describe_failure, read_body
+from mcpver.serve.proxy.http_upstream import (
+    EVENT_STREAM,
+    UPSTREAM_ERRORS,
+    ServerRefusedError,
+    describe_failure,
+    read_body,
+)
 from mcpver.serve.proxy.relay import RoutedMessage, encode_error, rewrite_server_message
 from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.errors import McpverError
 
 # A smaller body is read whole, so that its request can still be answered if the server dies halfway.
 _STREAMED_BYTES = 1024 * 1024
+UNAUTHORISED_STATUSES = (401, 403)
+NO_REPLY = "the server's response ended without a reply"
 
 
 def json_response(status: int, messages: list[bytes], *, is_batch: bool = False) -> web.Response:
@@ -38,10 +48,16 @@ class ResponseRelay:
         # Clients show the body of a 200, and only the status of a 502.
         return json_response(200 if self._awaited else 502, errors + self._answers, is_batch=self._is_batch)
 
+    def report_refusal(self, refusal: ServerRefusedError) -> web.Response:
+        """Builds the response for a caller in whose name the server has refused a request."""
+        return web.Response(status=refusal.status, headers=refusal.headers, body=refusal.body)
+
     async def relay(
         self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
     ) -> web.StreamResponse:
         """Sends the server's response on, whether it is JSON or an event stream."""
+        if response.status in UNAUTHORISED_STATUSES:
+            return await stream_response(request, response, headers)
         if response.content_type == EVENT_STREAM:
             return await self._relay_events(request, response, headers)
         must_parse = self._answers or any(
@@ -62,13 +78,13 @@ class ResponseRelay:
                     # The server lacks this method, and the proxy has answered it.
                     status = 200
             body = edited
-        return await _send_body(request, status, headers, body)
+        return await send_body(request, status, headers, body)
 
     async def _relay_events(
         self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
     ) -> web.StreamResponse:
         out, splitter = web.StreamResponse(status=response.status, headers=headers), EventSplitter()
-        cause = "the server's response ended without a reply"
+        cause = NO_REPLY
         await out.prepare(request)
         try:
             for answer in self._answers:
@@ -80,17 +96,16 @@ class ResponseRelay:
             cause = describe_failure(error)
             if isinstance(error, McpverError):
                 self._is_resumable = False
-        if (
-            self._awaited
-            and not self._is_resumable
-            and request.transport
-            and not request.transport.is_closing()
-        ):
-            self._runtime.warn(cause)
-            await out.write(
-                b"".join(event_of(encode_error(key, INTERNAL_ERROR, cause)) for key in self._awaited)
-            )
+        await self._fail_requests(request, out, self._awaited, cause)
         return out
+
+    async def _fail_requests(
+        self, request: web.BaseRequest, out: web.StreamResponse, keys: Collection[RequestId], cause: str
+    ) -> None:
+        """Answers these requests with an error at the end of a stream, unless the client can resume it."""
+        if keys and not self._is_resumable and request.transport and not request.transport.is_closing():
+            self._runtime.warn(cause)
+            await out.write(b"".join(event_of(encode_error(key, INTERNAL_ERROR, cause)) for key in keys))
 
     def _rewrite_event(self, event: Event) -> bytes:
         fields = event.fields()
@@ -99,8 +114,7 @@ class ResponseRelay:
             for key, exchange in self._awaited.items():
                 if exchange and exchange.needs_reply:
                     self._resumable.store((self._peer.session, key), exchange)
-        if fields.get(b"event") == b"endpoint":
-            raise McpverError("the server speaks HTTP+SSE, which only the stdio proxy serves")
+        refuse_sse_endpoint(fields)
         data = fields.get(b"data", b"")
         edited = self._rewrite_messages(data, []) if data else data
         return event.raw if edited is data else event.with_data(edited)
@@ -110,11 +124,7 @@ class ResponseRelay:
         try:
             frames, is_batch = parse_frames(data)
         except ValueError:
-            remnant = UnreadableMessage.of(data, data)
-            if remnant.is_reply and remnant.id is not None and remnant.id in self._awaited:
-                del self._awaited[remnant.id]
-                return encode_error(remnant.id, INTERNAL_ERROR, "the server sent a reply that is not JSON")
-            return data
+            return self._answer_unreadable(data) or data
         messages = [
             rewrite_server_message(self._runtime, self._peer, frame, self._take_exchange(frame))
             for frame in frames
@@ -122,6 +132,14 @@ class ResponseRelay:
         if not own_answers and all(new is old.data for new, old in zip(messages, frames, strict=True)):
             return data
         return join_messages(messages + own_answers, is_batch=is_batch or bool(own_answers))
+
+    def _answer_unreadable(self, data: bytes) -> bytes | None:
+        """Gives the error for the request that a broken message seems to answer, if there is one."""
+        remnant = UnreadableMessage.of(data, data)
+        if not remnant.is_reply or remnant.id is None or remnant.id not in self._awaited:
+            return None
+        del self._awaited[remnant.id]
+        return encode_error(remnant.id, INTERNAL_ERROR, "the server sent a reply that is not JSON")
 
     def _take_exchange(self, frame: Frame) -> Exchange | None:
         if not frame.is_reply or frame.id is None:
@@ -132,6 +150,12 @@ class ResponseRelay:
         if exchange and exchange.handling.call:
             self._resumable.pop(key, None)
         return exchange
+
+
+def refuse_sse_endpoint(fields: dict[bytes, bytes]) -> None:
+    """Raises McpverError for the event of HTTP+SSE that would send the client past the proxy."""
+    if fields.get(b"event") == b"endpoint":
+        raise McpverError("the server speaks HTTP+SSE, which only the stdio proxy serves")
 
 
 async def stream_response(
@@ -150,9 +174,10 @@ async def stream_response(
     return out
 
 
-async def _send_body(
+async def send_body(
     request: web.BaseRequest, status: int, headers: CIMultiDict[str], body: bytes
 ) -> web.StreamResponse:
+    """Sends a whole body to the client."""
     if len(body) <= _STREAMED_BYTES:
         return web.Response(status=status, headers=headers, body=body or None)
     # A large body is streamed, because an idle connection keeps its last `Response` in memory.

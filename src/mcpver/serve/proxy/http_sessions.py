@@ -16,7 +16,7 @@ from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.recent_cache import RecentCache
 
 _PIN_PREFIX = "mcpver-pin~"
-_MAX_REMEMBERED = 10_000
+MAX_REMEMBERED = 10_000
 
 
 class HttpSessions:
@@ -25,9 +25,9 @@ class HttpSessions:
     def __init__(self, runtime: Runtime) -> None:
         self._main = runtime.main
         self._pins = {pinned.view.pin: pinned for _, pinned in runtime.client_pins}
-        self._clients: RecentCache[str, str] = RecentCache(_MAX_REMEMBERED)
+        self._clients: RecentCache[str, str] = RecentCache(MAX_REMEMBERED)
         # Requests whose reply may come on a resumed stream.
-        self.resumable: RecentCache[tuple[str, RequestId], Exchange] = RecentCache(_MAX_REMEMBERED)
+        self.resumable: RecentCache[tuple[str, RequestId], Exchange] = RecentCache(MAX_REMEMBERED)
 
     def identify_peer(
         self, rewriter: Rewriter, received: Mapping[str, str], forwarded: CIMultiDict[str]

@@ -38,8 +38,8 @@ UPSTREAM_ERRORS = (aiohttp.ClientError, TimeoutError, McpverError)
 class ServerRefusedError(Exception):
     """The server refused a request that was made in the caller's name, as it would have the caller's own."""
 
-    def __init__(self, response: web.Response) -> None:
-        self.response = response
+    def __init__(self, status: int, headers: CIMultiDict[str], body: bytes) -> None:
+        self.status, self.headers, self.body = status, headers, body
 
 
 class HttpUpstream:
@@ -106,8 +106,10 @@ class HttpUpstream:
             method, url, headers=headers, data=body or None, allow_redirects=False, proxy=self._proxy
         )
 
-    async def ask(self, url: URL, caller: CIMultiDict[str], method: str, params: JsonObject) -> RpcReply:
-        """Sends a request of mcpver's own with the caller's headers, and returns the reply."""
+    async def ask(
+        self, url: URL, caller: CIMultiDict[str], method: str, params: JsonObject
+    ) -> tuple[RpcReply, CIMultiDict[str]]:
+        """Sends a request of mcpver's own with the caller's headers. Returns the reply, and its headers."""
         request = build_internal_request(method, params)
         headers = CIMultiDict(
             (name, method if name.lower() == http_headers.METHOD_HEADER else value)
@@ -118,20 +120,20 @@ class HttpUpstream:
             asyncio.timeout(self._timeout),
             self.send("POST", url, headers, request.data) as response,
         ):
+            relayed = drop_hop_headers(response.headers.items())
             if response.ok and response.content_type == EVENT_STREAM:
                 splitter = EventSplitter()
                 async for chunk in response.content.iter_any():
                     for event in splitter.feed(chunk):
                         if reply := reply_in(event.fields().get(b"data", b""), request.id):
-                            return reply
+                            return reply, relayed
             body = await read_body(response.content)
             reply = reply_in(body, request.id)
             if not response.ok and error_code_of(reply) != METHOD_NOT_FOUND:
-                relayed = drop_hop_headers(response.headers.items())
-                raise ServerRefusedError(web.Response(status=response.status, headers=relayed, body=body))
+                raise ServerRefusedError(response.status, relayed, body)
             if not reply:
                 raise McpverError(f"the server did not answer {method}")
-            return reply
+            return reply, relayed
 
 
 def drop_hop_headers(headers: Iterable[tuple[str, str]]) -> CIMultiDict[str]:

@@ -120,6 +120,12 @@ def _route_request(runtime: Runtime, peer: Peer, frame: Frame, routed: RoutedMes
             encode_error(frame.id, PARSE_ERROR, "the request is not UTF-8, or is nested too deep")
         )
         return
+    except Exception as error:
+        # The error's own text may quote the server.
+        cause = f"{frame.method} could not be handled ({type(error).__name__}), so it is refused"
+        runtime.warn(cause)
+        routed.answers.append(encode_error(frame.id, INTERNAL_ERROR, cause))
+        return
     routed.exchanges.append(exchange)
     if handling.answer is None:
         _forward(routed, Frame(data, frame.id, frame.method, False), exchange)

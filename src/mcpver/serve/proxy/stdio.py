@@ -1,15 +1,13 @@
 """The proxy for a client on stdio. Its threads block, so a slow side slows the other and nothing piles up."""
 
 import math
-import select
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from queue import Empty, Queue, SimpleQueue
-from typing import IO, TypeAlias
+from typing import IO
 
 from mcpver.protocol.json_rpc import (
     Frame,
@@ -19,14 +17,15 @@ from mcpver.protocol.json_rpc import (
     parse_frames,
     read_lines,
 )
-from mcpver.protocol.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, RpcReply, make_error_reply
-from mcpver.rewrite.server_lists import MayAskServer
+from mcpver.protocol.replies import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR
 from mcpver.serve.proxy.relay import RoutedMessage, encode_error, rewrite_server_message, route_client_message
+from mcpver.serve.proxy.routing_queue import RoutingQueue
+from mcpver.serve.proxy.shutdown import has_no_reader, run_uninterrupted
 from mcpver.serve.proxy.upstream import Upstream
-from mcpver.serve.runtime.internal_requests import INTERNAL_ID_PREFIX, build_internal_request
+from mcpver.serve.runtime.internal_requests import is_internal_id
 from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import TOO_LARGE, JsonObject, as_object
+from mcpver.support.json_value import TOO_LARGE, as_object
 from mcpver.support.recent_cache import RecentCache
 from mcpver.transport.stdio import find_message_start
 
@@ -35,12 +34,7 @@ _QUICK_POLL_SECONDS = 0.02
 _FINAL_ERRORS_SECONDS = 1
 # Once nobody reads the output, the server may be silent for this long while it owes a reply.
 PATIENCE_SECONDS = 5
-_MAX_QUEUED_MESSAGES = 1_000
 _MAX_REMEMBERED_IDS = 1_000
-
-# A client's message whose routing has to wait, with the request that it needs sent to the server first.
-# The request is None if routing has not begun.
-_QueuedMessage: TypeAlias = tuple[MayAskServer[RoutedMessage], tuple[str, JsonObject] | None]
 
 
 class StdioProxy:
@@ -65,13 +59,12 @@ class StdioProxy:
         self._pending: dict[RequestId, Exchange | None] = {}
         self._subscriptions: set[RequestId] = set()
         # A server may send a list although it was cancelled, and a pin must still filter that reply.
-        self._cancelled: RecentCache[RequestId, Exchange] = RecentCache(_MAX_REMEMBERED_IDS)
+        self._cancelled: RecentCache[RequestId, Exchange | None] = RecentCache(_MAX_REMEMBERED_IDS)
         # The server's requests that the client has not answered.
         self._server_requests: RecentCache[RequestId, None] = RecentCache(_MAX_REMEMBERED_IDS)
         # Our own answers to parts of a batch, until the server answers the rest.
         self._held_answers: dict[RequestId, list[bytes]] = {}
-        self._queued: Queue[_QueuedMessage] = Queue(_MAX_QUEUED_MESSAGES)
-        self._internal_replies: SimpleQueue[Frame] = SimpleQueue()
+        self._routing = RoutingQueue(upstream, timeout, self._forward)
         self._write_lock = threading.Lock()
         # Held from when a request leaves `_pending` until its answer is written.
         self._answer_lock = threading.RLock()
@@ -86,15 +79,19 @@ class StdioProxy:
         has_ended = False
         try:
             # The reader may take requests, and a signal may come, before `start` returns.
-            for task in (self._route_queued, self._read_client):
+            for task in self._list_tasks():
                 threading.Thread(target=task, daemon=True).start()
             while not self._is_over.wait(_POLL_SECONDS) and not self._is_client_gone():
                 pass
             has_ended = True
         finally:
-            cause = _run_uninterrupted(partial(self._shut_down, gently=has_ended and self._has_hung_up))
+            cause = run_uninterrupted(partial(self._shut_down, gently=has_ended and self._has_hung_up))
         if cause:
             raise McpverError(cause)
+
+    def _list_tasks(self) -> list[Callable[[], None]]:
+        """Lists what runs in a thread of its own."""
+        return [self._routing.run, self._read_client]
 
     def _shut_down(self, *, gently: bool) -> str | None:
         """Stops the server and writes out counts and recordings. Returns the cause if the server failed."""
@@ -141,16 +138,14 @@ class StdioProxy:
 
     def on_failure(self, key: RequestId, cause: str) -> None:
         """Answers one request with an error, because the server will not answer it."""
-        if key in self._pending or str(key).startswith(INTERNAL_ID_PREFIX):
+        if key in self._pending or is_internal_id(key):
             self._answer_for_the_server(key, cause)
 
     def on_loss(self, cause: str) -> None:
         """Answers every open request with an error, because the server is gone, and ends the run."""
         self._loss_cause = self._loss_cause or cause
-        self._internal_replies.put(
-            Frame(encode_error(None, INTERNAL_ERROR, self._loss_cause), None, "", True)
-        )
-        self._queued.join()
+        self._routing.on_loss(self._loss_cause)
+        self._routing.join()
         self._is_unfinished = self._is_reply_owed()
         for key in list(self._pending):
             self.on_failure(key, self._loss_cause)
@@ -159,7 +154,7 @@ class StdioProxy:
             self._is_over.set()
 
     def _is_reply_owed(self) -> bool:
-        return bool(self._queued.unfinished_tasks) or not set(self._pending) <= self._subscriptions
+        return self._routing.is_busy or not set(self._pending) <= self._subscriptions
 
     def _is_silent_for(self, seconds: float) -> bool:
         return time.monotonic() - self._last_activity > seconds
@@ -167,7 +162,7 @@ class StdioProxy:
     def _is_client_gone(self) -> bool:
         """Whether nobody is left to take a reply, and the server has had its time to finish."""
         return self._is_silent_for(PATIENCE_SECONDS) and (
-            self._has_write_failed or _has_no_reader(self._output)
+            self._has_write_failed or has_no_reader(self._output)
         )
 
     def _read_client(self) -> None:
@@ -188,7 +183,7 @@ class StdioProxy:
         The server's input stays open meanwhile, because many servers drop their work when it closes.
         """
         self._wait_for_replies(self._timeout)
-        self._queued.join()
+        self._routing.join()
         if self._is_reply_owed() and not self._loss_cause:
             self._runtime.warn("the input has ended, and the server still owes a reply; waiting for it")
         self._upstream.hang_up()
@@ -221,42 +216,17 @@ class StdioProxy:
         for frame in frames:
             if frame.is_reply and frame.id is not None:
                 self._server_requests.pop(frame.id, None)
-        # Requests reach the server in the order in which they were sent. It may need a reply to get on.
-        if self._queued.unfinished_tasks and not all(frame.is_reply for frame in frames):
-            self._queued.put((steps, None))
-            return
-        try:
-            self._queued.put((steps, next(steps)))
-        except StopIteration as end:
-            self._forward(end.value)
+        if self._routing.is_busy and not all(map(self._may_overtake, frames)):
+            self._routing.append(steps)
+        else:
+            self._routing.route_now(steps)
 
-    def _route_queued(self) -> None:
-        """Routes queued messages in order, asking the server for what each needs.
+    def _may_overtake(self, frame: Frame) -> bool:
+        """Tells whether a message may pass those that wait for a list.
 
-        It has its own thread, because the client may have to answer the server before the server answers us.
+        Requests keep their order. But to get on, a server may need a reply, or to hear that a call is cancelled.
         """
-        while True:
-            steps, question = self._queued.get()
-            try:
-                question = question or next(steps)
-                while True:
-                    question = steps.send(self._ask(*question))
-            except StopIteration as end:
-                self._forward(end.value)
-            finally:
-                self._queued.task_done()
-
-    def _ask(self, method: str, params: JsonObject) -> RpcReply:
-        """Sends a request of mcpver's own, and waits for its reply."""
-        request = build_internal_request(method, params)
-        with suppress(Empty, ValueError):
-            if not self._loss_cause:
-                self._upstream.send(request.data, [request])
-            while not self._loss_cause:
-                if (reply := self._internal_replies.get(timeout=self._timeout)).id == request.id:
-                    return {key: value for key, value in reply.body().items() if key in ("result", "error")}
-        cause = self._loss_cause or f"the server did not answer {method}"
-        return make_error_reply(INTERNAL_ERROR, f"mcpver: {cause}")
+        return frame.is_reply or _find_cancelled_id(frame) in self._pending
 
     def _forward(self, routed: RoutedMessage) -> None:
         pending, awaited = self._pending, routed.awaited
@@ -280,11 +250,11 @@ class StdioProxy:
             for key in awaited:
                 self.on_failure(key, self._loss_cause)
         elif routed.data:
-            self._upstream.send(routed.data, routed.frames)
-            self._track_sent(routed.frames)
+            self._send(routed.data, routed.frames)
 
-    def _track_sent(self, frames: list[Frame]) -> None:
-        """Notes cancellations and subscriptions, neither of which the server owes a reply for."""
+    def _send(self, data: bytes, frames: list[Frame]) -> None:
+        """Sends a message. It notes cancellations and subscriptions, for which the server owes no reply."""
+        self._upstream.send(data, frames)
         for frame in frames:
             if frame.method == "notifications/cancelled":
                 self._cancel(frame)
@@ -294,13 +264,15 @@ class StdioProxy:
                 }
 
     def _cancel(self, frame: Frame) -> None:
-        with suppress(ValueError, KeyError, TypeError):
-            key = as_object(frame.body().get("params"))["requestId"]
+        key = _find_cancelled_id(frame)
+        if key is None:
+            return
+        with suppress(KeyError):
             exchange = self._pending.pop(key)
             if exchange and exchange.handling.call:
                 exchange.abandon()
-            elif exchange:
-                self._cancelled.store(key, exchange)
+                exchange = None
+            self._cancelled.store(key, exchange)
             if answers := self._release(key):
                 self._write(join_messages(answers, is_batch=True))
 
@@ -312,8 +284,8 @@ class StdioProxy:
                 self._server_requests.store(key, None)
             return [rewrite_server_message(self._runtime, self._peer, frame, None)]
         if isinstance(key, str) and key not in self._pending:
-            if key.startswith(INTERNAL_ID_PREFIX):
-                self._internal_replies.put(frame)
+            if is_internal_id(key):
+                self._routing.on_reply(frame)
                 return []
             # Some servers echo a number as a string.
             key = int(key) if key.isdecimal() and len(key) < 30 else key
@@ -331,8 +303,8 @@ class StdioProxy:
 
     def _answer_for_the_server(self, key: RequestId, cause: str) -> None:
         data = encode_error(key, INTERNAL_ERROR, cause)
-        if str(key).startswith(INTERNAL_ID_PREFIX):
-            self._internal_replies.put(Frame(data, key, "", True))
+        if is_internal_id(key):
+            self._routing.on_reply(Frame(data, key, "", True))
             return
         with self._answer_lock, suppress(KeyError):
             # Of two threads, only one gets to answer.
@@ -360,14 +332,17 @@ class StdioProxy:
         if remnant.id is not None and remnant.is_reply:
             self.on_failure(remnant.id, cause)
         elif remnant.id is not None:
-            data = encode_error(remnant.id, INVALID_REQUEST, cause)
-            # Not from this thread: the server may be waiting for it to read.
-            threading.Thread(target=self._upstream.send, args=(data, []), daemon=True).start()
+            self._refuse_server_request(remnant.id, cause)
         elif remnant.is_reply and len(keys := self._pending.keys() - self._subscriptions) == 1:
             self.on_failure(keys.pop(), cause)
         elif remnant.is_reply and keys:
             # Some request would wait for ever, and nothing says which.
             self.on_loss(cause)
+
+    def _refuse_server_request(self, key: RequestId, cause: str) -> None:
+        data = encode_error(key, INVALID_REQUEST, cause)
+        # Not from this thread: the server may be waiting for it to read.
+        threading.Thread(target=self._upstream.send, args=(data, []), daemon=True).start()
 
     def _refuse(self, remnant: UnreadableMessage, code: int, cause: str) -> None:
         if remnant.is_reply and remnant.id is not None:
@@ -393,30 +368,11 @@ class StdioProxy:
                 self._last_activity = time.monotonic()
 
 
-def _run_uninterrupted(work: Callable[[], str | None]) -> str | None:
-    """Runs `work` to its end even if a signal comes, as clients send one soon after they hang up."""
-    outcomes: list[str | None] = []
-    is_done = threading.Event()
-
-    def run() -> None:
-        try:
-            outcomes.append(work())
-        finally:
-            is_done.set()
-
-    # Only the main thread is interrupted.
-    threading.Thread(target=run, daemon=False).start()
+def _find_cancelled_id(frame: Frame) -> RequestId | None:
+    if frame.method != "notifications/cancelled":
+        return None
     try:
-        is_done.wait()
-    finally:
-        # If a signal interrupted the first wait, its exception is raised after this one.
-        is_done.wait()
-    return outcomes[0] if outcomes else "the proxy could not shut down cleanly"
-
-
-def _has_no_reader(stream: IO[bytes]) -> bool:
-    if sys.platform == "win32":
-        return False
-    poll = select.poll()
-    poll.register(stream, select.POLLOUT)
-    return any(events & (select.POLLHUP | select.POLLERR) for _, events in poll.poll(0))
+        key = as_object(frame.body().get("params")).get("requestId")
+    except ValueError:
+        return None
+    return key if isinstance(key, RequestId) else None

@@ -13,19 +13,24 @@ from mcpver.support.json_value import JsonObject, encode_json
 T = TypeVar("T")
 
 # No client's id can begin like this, nor another proxy's.
-INTERNAL_ID_PREFIX = f"mcpver-{os.urandom(6).hex()}-"
+_INTERNAL_ID_PREFIX = f"mcpver-{os.urandom(6).hex()}-"
 _numbers = itertools.count(1)
 
 
 def build_internal_request(method: str, params: JsonObject) -> Frame:
     """Builds a request whose id no client can have used."""
-    key = f"{INTERNAL_ID_PREFIX}{next(_numbers)}"
+    key = f"{_INTERNAL_ID_PREFIX}{next(_numbers)}"
     return Frame(
         encode_json({"jsonrpc": "2.0", "id": key, "method": method, "params": params}, sort=False),
         key,
         method,
         False,
     )
+
+
+def is_internal_id(key: object) -> bool:
+    """Tells whether this is the id of a request of mcpver's own."""
+    return isinstance(key, str) and key.startswith(_INTERNAL_ID_PREFIX)
 
 
 async def run_with_server(steps: MayAskServer[T], ask: Callable[[str, JsonObject], Awaitable[RpcReply]]) -> T:
