@@ -65,7 +65,7 @@ class Reviewer:
         self.server = server
         self._lock_path, self._key, self._settings, self._warn = lock_path, key, settings, warn
         self._reviews: RecentCache[tuple[LockedKind, bytes], ReviewedList] = RecentCache(_MAX_REVIEWS)
-        self._has_failed_to_save = False
+        self._has_failed_to_save = self._has_reported_changes = False
         # Over stdio, the handshake's reply comes on another thread than the lists.
         self._mutex = threading.Lock()
 
@@ -134,7 +134,8 @@ class Reviewer:
             names = hold_every_difference(kind, approvals, offered)
             pending = frozenset(offered)
         else:
-            if review.changes:
+            if review.changes and not self._has_reported_changes:
+                self._has_reported_changes = True
                 self._warn(f"{self._key} has changes that wait for review; run mcpver status")
             pending = frozenset(name for change in review.changes for name in change.offered)
         names = substitute_kept_names(kind, names, self.server.kept_names.get(kind, {}))
