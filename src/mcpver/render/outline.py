@@ -43,6 +43,10 @@ class ReportEntry(Struct, frozen=True):
     """One change, with a finding for each place where it occurs."""
 
     findings: list[Finding]
+    # The one command that resolves all of them, if each has a command of its own.
+    command: str = ""
+    # A person decides about all of them at once, and must see which they are.
+    shows_every_name: bool = False
 
     @property
     def first(self) -> Finding:
@@ -76,6 +80,8 @@ class ReportEntry(Struct, frozen=True):
     def remedy(self) -> str:
         """What to do about it. A command to sign off covers the whole entry."""
         first = self.first
+        if self.command:
+            return self.command
         if first.remedy and first.approve_flags is not None:
             return format_approve_command(self.fingerprint) + first.approve_flags
         return first.remedy

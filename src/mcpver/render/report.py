@@ -22,6 +22,8 @@ class ReportSection(Struct, frozen=True):
     # How serious it looks.
     tone: Level
     entries: list[ReportEntry]
+    # The title says what all entries are about, so the text report need not repeat that.
+    names_subject: bool = False
 
 
 class Report(Struct, frozen=True, kw_only=True):

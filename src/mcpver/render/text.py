@@ -107,7 +107,7 @@ def render_section(section: ReportSection, layout: TextLayout) -> Iterator[str]:
     left_out = set(map(id, summarised))
     for entry in section.entries:
         if id(entry) not in left_out:
-            yield from _render_entry(entry, layout)
+            yield from _render_entry(entry, layout, names_subject=not section.names_subject)
     if summarised:
         counts = Counter(entry.first.rule for entry in summarised)
         summary = ", ".join(f"{count} {rule}" for rule, count in counts.items())
@@ -123,9 +123,9 @@ def _may_be_summarised(entry: ReportEntry) -> bool:
     return is_minor and not (entry.new_text or has_invisible_text)
 
 
-def _render_entry(entry: ReportEntry, layout: TextLayout) -> Iterator[str]:
+def _render_entry(entry: ReportEntry, layout: TextLayout, *, names_subject: bool) -> Iterator[str]:
     first = entry.first
-    heading = _build_heading(entry, layout)
+    heading = _build_heading(entry, layout, names_subject=names_subject)
     edit_width = _UNLIMITED if layout.verbose else _EDIT_WIDTH
     edits = [
         _Span(*edit) for edit in mark_up_edits(first.word_diff, PLAIN_MARKS, str, edit_width, cuts_new=False)
@@ -161,10 +161,13 @@ def _render_detail(label: str, text: str, layout: TextLayout) -> Iterator[str]:
     return _wrap([_Span("quiet", f"{label}: "), _Span("plain", text)], _DETAIL_INDENT, layout)
 
 
-def _build_heading(entry: ReportEntry, layout: TextLayout) -> list[_Span]:
+def _build_heading(entry: ReportEntry, layout: TextLayout, *, names_subject: bool) -> list[_Span]:
     """Say what changed and where. One name goes before the change, and several go after it."""
     first, subjects = entry.first, entry.subjects
-    if len(subjects) == 1:
+    if not names_subject:
+        places = "" if entry.place else ", ".join(filter(None, (finding.place for finding in entry.findings)))
+        spans = [_Span("plain", f"{places}: {entry.detail} " if places else f"{entry.change} ")]
+    elif len(subjects) == 1:
         separator = " " if entry.place else ": "
         spans = [_Span("name", subjects[0] + separator), _Span("plain", f"{entry.change} ")]
     else:
@@ -179,7 +182,11 @@ def _build_heading(entry: ReportEntry, layout: TextLayout) -> list[_Span]:
 def _count_names_to_show(entry: ReportEntry, layout: TextLayout) -> int:
     first = entry.first
     # Whoever has a script or a rule for a tool must be able to find its name among the breaks.
-    if layout.verbose or (first.level == "breaking" and first.kind in ("tool", "prompt")):
+    if (
+        layout.verbose
+        or entry.shows_every_name
+        or (first.level == "breaking" and first.kind in ("tool", "prompt"))
+    ):
         return _UNLIMITED
     return _NAMES_SHOWN_FOR_PATCH if first.bump == "patch" else _NAMES_SHOWN
 

@@ -193,3 +193,22 @@ def test_what_another_accept_wrote_during_the_dialogue_is_kept(user):
         terminal.answer(CHOICE, "s")
         assert terminal.finish()[1] == 0
     assert (user.approvals["find"].denied, user.approvals["wipe"].definition) == (True, WIPE)
+
+
+@on_posix
+def test_changes_that_are_not_held_are_accepted_together_or_one_by_one(tmp_path):
+    tools = [tool(name, f"Run {name}.") for name in "abcd"]
+    user = Reviewer(tmp_path, tools)
+    before = user.lock.read_bytes()
+    user.offer(*({**one, "title": f"Title {one['name']}"} for one in tools))
+    report = user.mcpver("status", "--connect").stdout
+    assert all(f"+ {name} title: Title {name}" in report for name in "abcd")
+    user.accept(*report.partition("to resolve: mcpver accept ")[2].splitlines()[0].split())
+    assert user.fingerprints() == {}
+    for replies, accepted in (("a", "abcd"), ("osaq", "b")):
+        user.lock.write_bytes(before)
+        with user.on_terminal("accept", "--connect") as terminal:
+            for reply in replies:
+                terminal.answer(CHOICE, reply)
+            assert terminal.finish()[1] == 0
+        assert [name for name, one in user.approvals.items() if "title" in one.definition] == list(accepted)

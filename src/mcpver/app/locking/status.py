@@ -99,7 +99,7 @@ def _add_offer(
     if isinstance(outcome, Contract):
         warn([f"{target.key}: {warning}" for warning in outcome.warnings])
         offer = read_offer(outcome)
-        observer = f"mcpver with --source {scope.source.label}" if scope.source else "mcpver with --connect"
+        observer = f"mcpver --source {scope.source.label}" if scope.source else "mcpver --connect"
         try:
             save_seen(target.lock_path, target.key, offer, observer)
         except McpverError as error:

@@ -1,6 +1,7 @@
 """The `mcpver accept` command."""
 
 from argparse import Namespace
+from collections import deque
 
 from mcpver.app.locking.accept import (
     AcceptResult,
@@ -20,8 +21,7 @@ from mcpver.cli.reading_progress import show_reading_progress
 from mcpver.cli.review_dialogue import confirm, has_terminal, review_section
 from mcpver.lock.acceptance import ReviewAction
 from mcpver.lock.report.acceptance import build_rules_report, describe_update
-from mcpver.lock.report.changes import build_change_section
-from mcpver.lock.report.status import describe_lock_path, sort_changes
+from mcpver.lock.report.status import ChangeGroup, describe_lock_path, group_changes
 from mcpver.lock.report.summary import summarize_server
 from mcpver.render.text import render_text
 from mcpver.support.errors import McpverError
@@ -78,16 +78,32 @@ def _ask_for_decisions(checked: StatusResult) -> list[FingerprintDecision]:
     for status in checked.statuses:
         if problem := status.problem:
             warn_with_log(McpverError(f"could not check {status.key}: {problem.message}", problem.log))
-    waiting = [(server, change) for server in checked.servers for change in sort_changes(server.status)]
+    return _go_through_changes(checked)
+
+
+def _go_through_changes(checked: StatusResult) -> list[FingerprintDecision]:
+    groups = deque(group_changes(checked.statuses))
+    total, done = sum(len(group.changes) for group in groups), 0
     decisions = []
-    for number, (server, change) in enumerate(waiting, 1):
-        actions = list_actions(server, change)
-        section = build_change_section(server.status, change, None)
-        answer = review_section(section, f"({number} of {len(waiting)})", actions)
+    while groups:
+        group = groups.popleft()
+        server = next(one for one in checked.servers if one.status is group.server)
+        if len(group.changes) == 1:
+            actions, others = list_actions(server, group.changes[0]), []
+            position = f"({done + 1} of {total})"
+        else:
+            actions, others = ["accept"], ["one by one"]
+            position = f"({done + 1} to {done + len(group.changes)} of {total})"
+        answer = review_section(group.build_section(None), position, [*actions, *others])
         if answer == "quit":
             break
-        fingerprint = change.compute_fingerprint(server.status.key)
-        decisions += [FingerprintDecision(server, fingerprint, one) for one in actions if one == answer]
+        if answer in others:
+            groups.extendleft(ChangeGroup(group.server, [change]) for change in reversed(group.changes))
+            continue
+        done += len(group.changes)
+        for change in group.changes:
+            fingerprint = change.compute_fingerprint(server.status.key)
+            decisions += [FingerprintDecision(server, fingerprint, one) for one in actions if one == answer]
     return decisions
 
 

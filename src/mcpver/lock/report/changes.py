@@ -1,5 +1,7 @@
 """Describes one change for a person: what happened, how it is treated, and all that accepting it would show."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from mcpver.diff.contract.new_text import list_new_text
@@ -9,10 +11,12 @@ from mcpver.lock.offer import LockedKind
 from mcpver.lock.review.change import PendingChange, Treatment
 from mcpver.lock.review.settled import ReviewItem, SettledName
 from mcpver.lock.server_status import GuardCoverage, ServerStatus
+from mcpver.render.escaping import spell_out_blanks
 from mcpver.render.outline import ReportEntry, group_findings
 from mcpver.render.report import ReportSection
 from mcpver.support.phrasing import join_names, shorten
 
+# The most urgent first.
 TREATMENT_WORDS: dict[Treatment, str] = {
     "held": "held",
     "hidden": "hidden",
@@ -20,10 +24,8 @@ TREATMENT_WORDS: dict[Treatment, str] = {
     "missing": "missing",
 }
 _EFFECTS: dict[Treatment, str] = {
-    "held": "The guard lists it under a notice, and refuses its calls",
-    "hidden": "The model does not see it, and cannot use it",
-    "served": "The model does not see the change",
-    "missing": "It may have been removed, or may need another authorisation",
+    "held": "Its calls are refused",
+    "missing": "It was removed, or needs another authorisation",
 }
 _CAUSES_SHOWN = 3
 _MAX_CAUSE_LENGTH = 200
@@ -33,7 +35,7 @@ def describe_name(kind: LockedKind, name: str) -> str:
     """Names a definition. Anything except a tool has its kind in front."""
     if kind == "server":
         return "the server's instructions"
-    return name if kind == "tool" else f"{kind} {name}"
+    return spell_out_blanks(name if kind == "tool" else f"{kind} {name}")
 
 
 def find_treatment(change: PendingChange, guards: GuardCoverage) -> Treatment:
@@ -76,7 +78,24 @@ def build_change_section(
     )
     details = [replace(detail, new_text=(), facts=detail.facts | facts) for detail in change.findings]
     title = f"{server.key}: {describe_name(change.kind, change.name)} {_describe_event(change)}"
-    return ReportSection(title, finding.level, [*group_findings(details), ReportEntry([finding])])
+    entries = [*group_findings(details), ReportEntry([finding])]
+    return ReportSection(title, finding.level, entries, names_subject=True)
+
+
+def build_served_section(
+    server: ServerStatus, changes: Sequence[PendingChange], accept_flags: str | None
+) -> ReportSection:
+    """Builds one section for many changes that are served as approved, with one command that accepts them all."""
+    sections = [build_change_section(server, change, accept_flags) for change in changes]
+    details = [
+        finding for section in sections for entry in section.entries[:-1] for finding in entry.findings
+    ]
+    own = [section.entries[-1].first for section in sections]
+    fingerprints = " ".join(finding.fingerprint for finding in own)
+    command = "" if accept_flags is None else f"mcpver accept {fingerprints}{accept_flags}"
+    title = f"{server.key}: {len(changes)} changes that are not held"
+    verdict = ReportEntry(own, command, shows_every_name=True)
+    return ReportSection(title, own[0].level, [*group_findings(details), verdict])
 
 
 def _describe_event(change: PendingChange) -> str:
@@ -96,7 +115,8 @@ def _explain(server: ServerStatus, change: PendingChange) -> str:
     if change.is_denied:
         reason += ". Accepting this denies the new name too"
     if treatment == "missing" or not server.guards.is_only_watched:
-        return f"{words} in {server.key}, because {reason}. {_describe_effect(change, treatment)}"
+        effect = _describe_effect(change, treatment)
+        return f"{words} in {server.key}, because {reason}" + (f". {effect}" if effect else "")
     return (
         f"{server.key} has no guard, so the model gets this change now. It would be {words}, because {reason}"
     )
@@ -125,5 +145,5 @@ def _describe_effect(change: PendingChange, treatment: Treatment) -> str:
     if change.kind == "server" and treatment == "held":
         return "The guard puts a notice in their place"
     if change.renames and treatment == "held":
-        return "The guard lists the old name under a notice, hides the new, and refuses calls of both"
-    return _EFFECTS[treatment]
+        return "Calls by both names are refused"
+    return _EFFECTS.get(treatment, "")

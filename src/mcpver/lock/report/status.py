@@ -3,12 +3,18 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from mcpver.findings.finding import Comparison, Finding, Size
 from mcpver.findings.subject import FindingSubject
-from mcpver.lock.report.changes import TREATMENT_WORDS, build_change_section, find_treatment
+from mcpver.lock.report.changes import (
+    TREATMENT_WORDS,
+    build_change_section,
+    build_served_section,
+    find_treatment,
+)
 from mcpver.lock.report.summary import describe_settled_names, server_as_json, summarize_server
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.server_status import ServerStatus
@@ -16,8 +22,21 @@ from mcpver.render.report import Report, ReportSection, build_sections
 from mcpver.storage.repository_paths import line_of_name, path_in_repository
 from mcpver.support.phrasing import plural
 
-# The most urgent first.
-_TREATMENT_ORDER = list(TREATMENT_WORDS)
+# If more changes of a server are served as approved, they share one section.
+_MAX_SERVED_SECTIONS = 3
+
+
+class ChangeGroup(NamedTuple):
+    """What is reviewed together: one change, or all those of a server that are served as approved."""
+
+    server: ServerStatus
+    changes: list[PendingChange]
+
+    def build_section(self, accept_flags: str | None) -> ReportSection:
+        """Builds its section, which ends in the command that accepts it unless `accept_flags` is None."""
+        if len(self.changes) == 1:
+            return build_change_section(self.server, self.changes[0], accept_flags)
+        return build_served_section(self.server, self.changes, accept_flags)
 
 
 def build_status_report(
@@ -27,14 +46,17 @@ def build_status_report(
 
     `problems` are the clients' files that could not be read. `accept_flags` let `accept` find the same locks.
     """
-    changes = [section for server in servers for section in build_change_sections(server, accept_flags)]
+    changes = [group.build_section(accept_flags) for group in group_changes(servers, one_by_one=verbose)]
     unchecked = list(_report_unchecked(servers, problems))
-    sections = (*changes, *build_sections(("Not checked", "breaking", unchecked)))
+    gaps = [
+        replace(one, names_subject=True) for one in build_sections(("Not checked", "breaking", unchecked))
+    ]
+    sections = (*changes, *gaps)
     findings = tuple(
         finding for section in sections for entry in section.entries for finding in entry.findings
     )
     renames = tuple(rename for server in servers for change in server.changes for rename in change.renames)
-    failing = [*(section.entries[-1].first for section in changes), *unchecked]
+    failing = [*(finding for section in changes for finding in section.entries[-1].findings), *unchecked]
     return Report(
         command="status",
         sources=(", ".join(dict.fromkeys(describe_lock_path(server.lock_path) for server in servers)),),
@@ -52,14 +74,17 @@ def build_status_report(
     )
 
 
-def build_change_sections(server: ServerStatus, accept_flags: str | None) -> list[ReportSection]:
-    """Builds a section for each change of a server, the most urgent first."""
-    return [build_change_section(server, change, accept_flags) for change in sort_changes(server)]
-
-
-def sort_changes(server: ServerStatus) -> list[PendingChange]:
-    """Gives a server's changes, the most urgent first."""
-    return sorted(server.changes, key=lambda one: _TREATMENT_ORDER.index(find_treatment(one, server.guards)))
+def group_changes(servers: Sequence[ServerStatus], *, one_by_one: bool = False) -> list[ChangeGroup]:
+    """Puts the changes in the order in which they are reviewed: what is held first, whichever server has it."""
+    groups = []
+    for treatment in TREATMENT_WORDS:
+        for server in servers:
+            changes = [one for one in server.changes if find_treatment(one, server.guards) == treatment]
+            if treatment == "served" and len(changes) > _MAX_SERVED_SECTIONS and not one_by_one:
+                groups.append(ChangeGroup(server, changes))
+            else:
+                groups += [ChangeGroup(server, [change]) for change in changes]
+    return groups
 
 
 def describe_lock_path(path: Path) -> str:
@@ -100,9 +125,11 @@ def _write_footer(servers: Sequence[ServerStatus], accept_flags: str, verbose: b
         for server in servers:
             yield from describe_settled_names(server, accept_flags)
     if any(server.changes for server in servers):
-        yield "The new text above is all that accepting lets the model see. --deny keeps a tool out for good."
+        yield "The lines with + are all the text that accepting lets the model see. --deny keeps a tool out for good."
         if any(change.renames and not change.is_denied for server in servers for change in server.changes):
             yield "Accepting a rename repairs your permission rules. --keep-names serves the old name instead."
+        if not verbose and any(len(group.changes) > 1 for group in group_changes(servers)):
+            yield "With --verbose, each change has a command of its own."
         yield f"To go through the changes on a terminal: mcpver accept{accept_flags}"
     if any(server.locked and server.guards.unguarded for server in servers):
         yield "To put the guard in front of the servers that have none: mcpver lock --wrap"

@@ -25,9 +25,7 @@ def summarize_server(server: ServerStatus) -> str:
         parts.append(f"old names kept: {join_names(kept)}")
     parts.append(describe_guards(server.guards, has_denials=bool(denied)))
     if server.last_seen:
-        parts.append(
-            f"as {server.last_seen.observer} saw it on {server.last_seen.time:%Y-%m-%d at %H:%M} UTC"
-        )
+        parts.append(f"last seen {server.last_seen.time:%Y-%m-%d %H:%M} UTC by {server.last_seen.observer}")
     if server.offer.definitions and (unseen := list_unseen_kinds(server)):
         parts.append(f"its {' and '.join(f'{kind}s' for kind in unseen)} were not seen")
     return f"{server.key}: {'; '.join(parts)}"
