@@ -70,6 +70,8 @@ class Rewriter:
         self._resource = build_manifest_resource(manifest) if manifest else {}
         self._lacks_resources = False
         self._warned_names: set[str] = set()
+        # A transport that signs in by itself shares here the Authorization values that it sends.
+        self.sent_credentials: set[str] = set()
 
     def count_own_changes(self) -> int:
         """Counts how often its lists have changed without the server announcing it, as when the lock changes.

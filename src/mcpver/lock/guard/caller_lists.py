@@ -14,7 +14,6 @@ from mcpver.protocol.http_headers import Headers
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.known_schemas import KnownSchemas
 from mcpver.rewrite.server_lists import MayAskServer, read_server_list
-from mcpver.serve.runtime.callers import list_credentials
 from mcpver.support.json_value import JsonObject, as_text
 
 _DEFAULT_LIFETIME_SECONDS = 2
@@ -32,10 +31,8 @@ class GuardedRequest(Struct, frozen=True, kw_only=True):
     # None over stdio, where there is only one caller.
     headers: Headers | None
     reviewer: Reviewer
-
-    @property
-    def credentials(self) -> Sequence[str]:
-        return list_credentials(self.headers or {})
+    # Those that reached the server in this caller's name. A sign-in may obtain one while the request runs.
+    list_credentials: Callable[[], Sequence[str]]
 
 
 class _CallerList(Struct, frozen=True, kw_only=True):
@@ -61,7 +58,7 @@ class CallerLists:
         """Reviews what the server says of itself in a handshake. Gives None if nothing of it is approved."""
         self._note_version(request, result)
         greeting = build_greeting(read_server_info(result), result.get("instructions"))
-        reviewed = request.reviewer.review("server", {GREETING: [greeting]}, request.credentials)
+        reviewed = request.reviewer.review("server", {GREETING: [greeting]}, request.list_credentials())
         self._save(request, reviewed, has_changed=False)
         return reviewed.names.get(GREETING)
 
@@ -100,7 +97,7 @@ class CallerLists:
         listing_seconds = time.monotonic() - started if is_timed else 0
         self._note_version(request, listed.last_result)
         offered = group_definitions(section, listed.definitions)
-        reviewed = request.reviewer.review(kind, offered, request.credentials)
+        reviewed = request.reviewer.review(kind, offered, request.list_credentials())
         self._save(request, reviewed, has_changed=old is not None and old.reviewed is not reviewed)
         lists[kind] = new = _CallerList(
             reviewed=reviewed,
@@ -112,7 +109,7 @@ class CallerLists:
 
     def _note_version(self, request: GuardedRequest, result: JsonObject) -> None:
         if version := as_text(read_server_info(result).get("version")):
-            self._version = request.reviewer.mask_version(version, request.credentials)
+            self._version = request.reviewer.mask_version(version, request.list_credentials())
 
     def _save(self, request: GuardedRequest, reviewed: ReviewedList, *, has_changed: bool) -> None:
         if request.headers is None:

@@ -70,12 +70,21 @@ class Guard(Rewriter):
             reviewer = self._find_reviewer(state)
             if reviewer is None:
                 return self._handle_without_approvals(method, params, state.problem)
-            request = GuardedRequest(params=params, caller=catalogue, headers=headers, reviewer=reviewer)
+            request = GuardedRequest(
+                params=params,
+                caller=catalogue,
+                headers=headers,
+                reviewer=reviewer,
+                list_credentials=partial(self._list_credentials, headers),
+            )
             return (yield from self._handle(method, request))
         except ListUnavailableError as error:
             return RequestHandling(answer=self._explain_missing_list(method, params, headers, error.reply))
         except Exception as error:
             return RequestHandling(answer=self._report_failure(method, error))
+
+    def _list_credentials(self, headers: Headers | None) -> list[str]:
+        return [*list_credentials(headers or {}), *self.sent_credentials]
 
     def _note_silent_change(self) -> None:
         self._silent_changes += 1
@@ -100,7 +109,7 @@ class Guard(Rewriter):
     ) -> RpcReply:
         """The server's words go only to the log, because a client may hand an error to its model."""
         error = as_object(reply["error"])
-        message = self._settings.mask_secrets(as_text(error.get("message")), list_credentials(headers or {}))
+        message = self._settings.mask_secrets(as_text(error.get("message")), self._list_credentials(headers))
         self._warn(f"the server gave no list: {show_value(message, _ERROR_WIDTH)}")
         code = error["code"] if isinstance(error.get("code"), int) else replies.INTERNAL_ERROR
         if method not in _KIND_BY_LIST_METHOD and code not in _NEGOTIATION_ERRORS:
