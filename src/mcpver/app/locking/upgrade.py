@@ -9,7 +9,7 @@ from mcpver.app.locking.capture import AskConsent, has_consent
 from mcpver.app.locking.rule_check import RuleCheck, TargetUpdate, check_rules, read_rule_files
 from mcpver.app.locking.scope import LockScope
 from mcpver.app.locking.status import _find_guards as find_guards
-from mcpver.app.locking.upgrade_files import FileChange, list_file_changes
+from mcpver.app.locking.upgrade_files import FileChange, list_client_changes, list_lock_changes
 from mcpver.app.locking.upgrade_targets import UpgradeSelection, UpgradeTarget, select_upgrade
 from mcpver.app.source_reading import ReportProgress, SourceRequest, read_sources
 from mcpver.clients.files import ClientFile
@@ -38,6 +38,8 @@ class UpgradeRequest(Struct, frozen=True, kw_only=True):
     scope: LockScope
     # The new or changed tools that are to be denied, and not approved.
     denied_tools: Sequence[str] = ()
+    # Renamed tools are to be served under their old names.
+    keeps_names: bool = False
     transcripts: Sequence[str] = ()
     # The server's name in the transcripts.
     transcript_key: str | None = None
@@ -48,7 +50,7 @@ class UpgradePlan(Struct, frozen=True, kw_only=True):
 
     verdict: UpgradeVerdict
     rules: RuleCheck | None
-    # In the order in which they are written. Empty if there is nothing to do.
+    # The locks come last, so that no guard serves a new name before its restrictions are in place.
     files: list[FileChange]
     warnings: list[str]
 
@@ -73,14 +75,14 @@ def plan_upgrade(request: UpgradeRequest, ask: AskConsent, report: ReportProgres
     ]
     _refuse_unknown_denials(request.denied_tools, servers)
     updates = [TargetUpdate(one.target, server.update) for one, server in zip(pinned, servers, strict=True)]
-    rule_files = read_rule_files(scope, selection.found.workspace, updates)
+    workspace = selection.found.workspace
+    rule_files = read_rule_files(scope, workspace, updates)
     rule_files = rule_files._replace(files=_put_in_pins(rule_files.files, pins))
     rules = check_rules(rule_files, updates)
-    packages = [find_package(entry.launch) for entry in selection.entries] or [selection.package]
     verdict = UpgradeVerdict(
         key=selection.key,
         package=f"{selection.package.registry}:{selection.package.name}",
-        old_versions=list(dict.fromkeys(package.version for package in packages if package and pins)),
+        old_versions=_list_versions(selection),
         version=version,
         servers=servers,
         pins=pins,
@@ -88,10 +90,17 @@ def plan_upgrade(request: UpgradeRequest, ask: AskConsent, report: ReportProgres
         has_counted_calls=bool(request.transcripts),
         notes=[*selection.notes, *_find_old_launch_words(rule_files.files, pins)],
     )
-    warnings = [f"{selection.key}: {warning}" for contract in contracts for warning in contract.warnings]
     return UpgradePlan(
-        verdict=verdict, rules=rules, files=list_file_changes(pins, rules, updates), warnings=warnings
+        verdict=verdict,
+        rules=rules,
+        files=[*list_client_changes(pins, rules), *list_lock_changes(updates, workspace, scope.settings)],
+        warnings=[f"{selection.key}: {warning}" for contract in contracts for warning in contract.warnings],
     )
+
+
+def _list_versions(selection: UpgradeSelection) -> list[str]:
+    packages = [find_package(entry.launch) for entry in selection.entries]
+    return list(dict.fromkeys(package.version for package in packages if package))
 
 
 def _choose_wanted_version(selection: UpgradeSelection, scope: LockScope) -> str:
@@ -150,7 +159,13 @@ def _review_release(
     local = find_local_values(server.request.source, server.request.settings)
     changes = review_offer(server.locked, offer, local)
     update = approve_release(
-        server.locked, offer, local, changes, request.denied_tools, is_other_release=is_other_release
+        server.locked,
+        offer,
+        local,
+        changes,
+        denied_tools=request.denied_tools,
+        keeps_names=request.keeps_names,
+        is_other_release=is_other_release,
     )
     if request.transcripts:
         changes = _count_recorded_calls(changes, server.locked, contract, request, target.client_keys)

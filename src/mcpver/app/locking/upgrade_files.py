@@ -1,18 +1,19 @@
 """Lists the files that an upgrade changes, each with its content before and after."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from mcpver.app.configured_sources import ConfiguredSource
+from mcpver.app.configured_sources import ServerSelection, resolve_servers
 from mcpver.app.locking.lock_keys import LockTarget, match_lock_keys
 from mcpver.app.locking.rule_check import RuleCheck, TargetUpdate
 from mcpver.clients.files import ClientFile
 from mcpver.lock.lock_file import EMPTY_LOCK, Lock, encode_lock, read_lock
 from mcpver.lock.upgrade.approvals import inherit_denials
 from mcpver.lock.wrapping.files import EditedFile
+from mcpver.sources.settings import SourceSettings
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
 
@@ -27,37 +28,46 @@ class FileChange(NamedTuple):
     client_file: ClientFile | None = None
 
 
-def list_file_changes(
-    pins: Sequence[EditedFile], rules: RuleCheck | None, updates: Sequence[TargetUpdate]
-) -> list[FileChange]:
-    """List the clients' files and then the locks, so that no guard serves a new name before its restrictions."""
+def list_client_changes(pins: Sequence[EditedFile], rules: RuleCheck | None) -> list[FileChange]:
+    """List the clients' files that get a pin or a repair. A repair was made on top of its file's pin."""
     changes: dict[Path, FileChange] = {}
     edits = [*((edited.before, edited.after) for edited in pins), *(rules.audit.edits if rules else ())]
     for before, after in edits:
         path = before.location.path
         original = changes[path].before if path in changes else before.encode()
         changes[path] = FileChange(path, original, after.encode(), after)
-    for path in dict.fromkeys(target.lock_path for target, _ in updates):
-        original, lock = read_bounded(path), read_lock(path)
-        updated = _update_lock(lock, path, [one for one in updates if one.target.lock_path == path])
-        if updated != lock:
-            changes[path] = FileChange(path, original, encode_lock(updated))
     return list(changes.values())
 
 
-def _update_lock(lock: Lock, path: Path, updates: Sequence[TargetUpdate]) -> Lock:
-    for target, update in updates:
-        if lock.servers.get(target.key) != update.before:
-            raise McpverError(
-                f"{target.key} changed in {path} meanwhile, so nothing was written; run it again"
-            )
-        lock = lock.with_server(target.key, update.after)
-    targets = [target for target, _ in updates if target.entries]
-    sources = [ConfiguredSource(target.key, list(target.entries), target.request) for target in targets]
-    for server in match_lock_keys(sources, path, EMPTY_LOCK):
+def list_lock_changes(
+    updates: Sequence[TargetUpdate], workspace: Path, settings: SourceSettings
+) -> Iterator[FileChange]:
+    """Yield the locks that change, read afresh. The entries of the `updates` have the new version."""
+    for path in dict.fromkeys(target.lock_path for target, _ in updates):
+        original, lock = read_bounded(path), read_lock(path)
+        own = [one for one in updates if one.target.lock_path == path]
+        updated = lock
+        for target, update in own:
+            if lock.servers.get(target.key) != update.before:
+                raise McpverError(
+                    f"{target.key} changed in {path} meanwhile, so nothing was written; run it again"
+                )
+            updated = updated.with_server(target.key, update.after)
+        for targets in _group_same_servers([one.target for one in own], workspace, settings):
+            updated = _merge_servers(updated, targets)
+        if updated != lock:
+            yield FileChange(path, original, encode_lock(updated))
+
+
+def _group_same_servers(
+    targets: list[LockTarget], workspace: Path, settings: SourceSettings
+) -> Iterator[list[LockTarget]]:
+    """Group the servers of one lock as every command will once they have the same version."""
+    entries = [entry for target in targets for entry in target.entries]
+    sources = resolve_servers(ServerSelection(entries, [], workspace), settings)
+    for server in match_lock_keys(sources, targets[0].lock_path, EMPTY_LOCK):
         nodes = {entry.node for entry in server.entries}
-        lock = _merge_servers(lock, [one for one in targets if nodes >= {e.node for e in one.entries}])
-    return lock
+        yield [one for one in targets if one.entries and all(entry.node in nodes for entry in one.entries)]
 
 
 def _merge_servers(lock: Lock, targets: list[LockTarget]) -> Lock:

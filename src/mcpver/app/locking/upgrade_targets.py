@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from mcpver.app.locking.lock_keys import LockTarget
-from mcpver.app.locking.scope import LockScope
+from mcpver.app.locking.scope import LockScope, is_users_own
 from mcpver.app.locking.targets import FoundTargets, find_targets
 from mcpver.app.source_reading import SourceRequest
 from mcpver.clients.configured_server import ConfiguredServer
@@ -56,6 +56,7 @@ def select_upgrade(written: str, scope: LockScope) -> UpgradeSelection:
     if found.problems and not scope.source:
         raise McpverError(f"cannot read {found.problems[0]}. It may list {key} too, so correct that first")
     named = [target for target in found.targets if key in target.keys]
+    named = [target for target in named if target.key == key or _applies_here(target, found)] or named
     named.sort(key=lambda target: (not target.entries, target.locked is None, target.key != key))
     package = _require_package(named[0], scope)
     name = name_package(package)
@@ -85,6 +86,13 @@ def _split_version(written: str, known: set[str], scope: LockScope) -> tuple[str
     if len(keys) != 1:
         raise McpverError("upgrade takes the key of one server, as in: mcpver upgrade playwright@0.0.75")
     return keys.pop(), wanted
+
+
+def _applies_here(target: LockTarget, found: FoundTargets) -> bool:
+    """Tell whether a server is in use here. The user's own files also have entries for other projects."""
+    return any(
+        entry.project in (None, found.workspace) or not is_users_own(entry) for entry in target.entries
+    )
 
 
 def _require_package(target: LockTarget, scope: LockScope) -> LaunchedPackage:

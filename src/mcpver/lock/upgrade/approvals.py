@@ -5,11 +5,13 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from mcpver.lock.acceptance import ReviewDecision, ServerUpdate, apply_decisions
-from mcpver.lock.lock_file import Approval, LockedServer
+from mcpver.lock.kept_names import UnprovenNameError
+from mcpver.lock.lock_file import LockedServer
 from mcpver.lock.offer import Offer
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.local_values import LocalValues
 from mcpver.lock.review.settled import SettledName
+from mcpver.support.errors import McpverError
 
 
 def approve_release(
@@ -17,23 +19,30 @@ def approve_release(
     offer: Offer,
     local: LocalValues,
     changes: Sequence[PendingChange],
-    denied_tools: Collection[str],
     *,
+    denied_tools: Collection[str],
+    keeps_names: bool,
     is_other_release: bool,
 ) -> ServerUpdate:
     """Accept every change, and then deny `denied_tools`. Earlier denials stay, and follow their renames."""
     # Many servers report the same version in every release. A tool that went would then pass for an optional one.
     before = replace(locked, version=f"before {offer.version}") if is_other_release else locked
-    decisions = [ReviewDecision(change, "accept") for change in changes]
+    decisions = [
+        ReviewDecision(change, "keep-names" if keeps_names and change.renames else "accept")
+        for change in changes
+    ]
     for name, definitions in offer.definitions.get("tool", {}).items():
         if name in denied_tools:
             tool = SettledName(kind="tool", name=name, definition=definitions[0], is_denied=False)
             decisions.append(ReviewDecision(tool, "deny"))
-    update = apply_decisions(before, offer, local, changes, decisions)
+    try:
+        update = apply_decisions(before, offer, local, changes, decisions)
+    except UnprovenNameError as error:
+        raise McpverError(f"{error.message}. Nothing was written; upgrade without --keep-names") from None
     return replace(update, before=locked, after=replace(update.after, version=offer.version))
 
 
 def inherit_denials(server: LockedServer, other: LockedServer) -> LockedServer:
     """Give a server with the denied tools of another, whose place it takes."""
-    denied: dict[str, Approval] = {name: one for name, one in other.tools.items() if one.denied}
+    denied = {name: one for name, one in other.tools.items() if one.denied}
     return replace(server, tools=server.tools | denied)

@@ -53,7 +53,8 @@ def name_package(package: LaunchedPackage) -> PackageName:
 
 def pin_words(words: Sequence[str], package: LaunchedPackage, version: str) -> LaunchWords:
     """Give launch words with another version of their package. Its extras, and an `@` before the version, stay."""
-    name = rf"(?:^|(?<=[=:]))(?P<name>{re.escape(package.name)}(?:\[[^\]]*\])?)"
+    # It starts its word, or follows `--from=` or `npm:`.
+    name = rf"(?:^(?!npm:|pypi:)|(?<=[=:]))(?P<name>{re.escape(package.name)}(?:\[[^\]]*\])?)"
     written = re.compile(rf"{name}(?P<sign>@|==)?{re.escape(package.version)}")
 
     def spell_pin(found: re.Match[str]) -> str:

@@ -134,6 +134,8 @@ def _describe_outcome(server: UpgradedServer, change: PendingChange) -> str:
         return "it is denied, and stays denied under its new name"
     if any(server.update.outcomes.get((change.kind, name)) == "denied" for name in change.offered):
         return "the upgrade denies it"
+    if server.update.outcomes.get((change.kind, change.name)) == "kept":
+        return "the upgrade approves the new name, and a guard serves it under the old one"
     if change.renames:
         return "the upgrade approves the new name, and drops the old one"
     return _OUTCOMES[_classify(change)]
