@@ -169,6 +169,28 @@ def test_headers_reach_a_wrapped_url_and_stay_off_the_command_line(desk):
 
 
 @pytest.mark.parametrize(
+    ("metadata_path", "is_wrapped"),
+    [
+        ("/elsewhere", True),
+        ("/.well-known/oauth-protected-resource/mcp", False),
+        ("/.well-known/oauth-authorization-server", False),
+    ],
+)
+def test_a_url_with_no_credential_is_wrapped_unless_its_server_has_a_sign_in(desk, metadata_path, is_wrapped):
+    def respond(exchange):
+        if exchange.command == "POST":
+            exchange.serve({"tools": [FIND]})
+        else:
+            exchange.send(200 if exchange.path == metadata_path else 404, {})
+
+    with http_mock(respond) as (url, _):
+        desk.write(".mcp.json", {"mcpServers": {"shop": {"type": "http", "url": f"{url}/mcp"}}})
+        result = lock(desk, "--wrap", "--connect")
+    assert ("command" in written(desk)["shop"]) == is_wrapped
+    assert ("has an OAuth sign-in" in " ".join(result.stdout.split())) != is_wrapped
+
+
+@pytest.mark.parametrize(
     ("server", "settings", "reason"),
     [
         ({"url": "https://shop.invalid/mcp"}, {}, "may rely on its client's OAuth"),

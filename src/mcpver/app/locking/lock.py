@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from mcpver.app.source_reading import ReadingOutcome, ReportProgress, SourceRequ
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.lock.lock_file import EMPTY_LOCK, Lock, LockedServer, approve_offer, encode_lock, read_lock
 from mcpver.lock.offer import read_offer
+from mcpver.lock.wrapping.obstacles import HasSignIn
 from mcpver.protocol.contract import Contract
 from mcpver.storage.files import write_together
 from mcpver.storage.locks import lock_folders_of
@@ -69,9 +71,10 @@ def lock_servers(
     by_key = {_identify(target): outcome for target, outcome in zip(unlocked, outcomes or (), strict=False)}
     servers = [_approve(target, by_key.get(_identify(target))) for target in targets]
     lockable = [server.target for server in servers if not server.failure]
-    edits = plan_wrap(lockable, found) if wraps else None
+    has_sign_in = _make_sign_in_check(scope, servers)
+    edits = plan_wrap(lockable, found, has_sign_in) if wraps else None
     if not is_dry_run:
-        servers, edits = _save(scope, servers, edits)
+        servers, edits = _save(scope, servers, edits, has_sign_in)
     return LockResult(
         servers=servers,
         edits=edits,
@@ -129,8 +132,24 @@ def _approve(target: LockTarget, outcome: ReadingOutcome | None) -> LockedTarget
     return LockedTarget(target, approved, warnings=outcome.warnings)
 
 
+def _make_sign_in_check(scope: LockScope, servers: list[LockedTarget]) -> HasSignIn:
+    """Make a check that asks only the servers that the user has agreed to connect to."""
+    agreed = [server for server in servers if scope.connects or (server.approved and not scope.source)]
+    urls = {entry.url for server in agreed for entry in server.target.entries}
+
+    @cache
+    def check(url: str) -> bool | None:
+        if url not in urls:
+            return None
+        from mcpver.transport.oauth_discovery import has_sign_in
+
+        return has_sign_in(url)
+
+    return check
+
+
 def _save(
-    scope: LockScope, servers: list[LockedTarget], edits: WrapPlan | None
+    scope: LockScope, servers: list[LockedTarget], edits: WrapPlan | None, has_sign_in: HasSignIn
 ) -> tuple[list[LockedTarget], WrapPlan | None]:
     """Write the locks and then the entries, so that no guard ever starts without its approvals."""
     paths = {server.target.lock_path for server in servers if not server.failure}
@@ -145,7 +164,7 @@ def _save(
         locks = dict(before)
         servers = [_add_server(locks, server, servers) for server in servers]
         if edits and edits.find_changed_files():
-            edits = _plan_wrap_again(scope, servers)
+            edits = _plan_wrap_again(scope, servers, has_sign_in)
         changes = {path: encode_lock(lock) for path, lock in locks.items() if lock != before[path]}
         write_together(changes | (_encode_edits(edits) if edits else {}))
     return servers, edits
@@ -177,7 +196,7 @@ def _add_server(locks: dict[Path, Lock], server: LockedTarget, servers: list[Loc
     return server
 
 
-def _plan_wrap_again(scope: LockScope, servers: list[LockedTarget]) -> WrapPlan:
+def _plan_wrap_again(scope: LockScope, servers: list[LockedTarget], has_sign_in: HasSignIn) -> WrapPlan:
     """Plan from the files as they are now, for the servers that are still started as they were when read."""
     found = find_targets(scope, is_locking=True)
     earlier = {_identify(server.target): server.target for server in servers if not server.failure}
@@ -187,7 +206,7 @@ def _plan_wrap_again(scope: LockScope, servers: list[LockedTarget]) -> WrapPlan:
         is_unchanged = known and isinstance(known.request, SourceRequest) and known.request == target.request
         if target.locked is not None or is_unchanged:
             targets.append(target)
-    return plan_wrap(targets, found)
+    return plan_wrap(targets, found, has_sign_in)
 
 
 def _encode_edits(edits: WrapPlan) -> dict[Path, bytes]:

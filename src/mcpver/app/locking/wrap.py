@@ -15,7 +15,7 @@ from mcpver.clients.files import ClientFile
 from mcpver.clients.locations import ClientLocations
 from mcpver.lock.locations import find_guard_lock, find_user_lock
 from mcpver.lock.wrapping.files import EditedFile, unwrap_entries, wrap_entries
-from mcpver.lock.wrapping.obstacles import find_obstacle
+from mcpver.lock.wrapping.obstacles import HasSignIn, find_obstacle
 from mcpver.lock.wrapping.program import choose_program
 from mcpver.lock.wrapping.text_edits import LeftAloneError
 from mcpver.storage.files import read_bounded
@@ -50,7 +50,7 @@ class WrapPlan(Struct):
         return [file for file in originals if read_bounded(file.location.path) != file.encode()]
 
 
-def plan_wrap(targets: Sequence[LockTarget], found: FoundTargets) -> WrapPlan:
+def plan_wrap(targets: Sequence[LockTarget], found: FoundTargets, has_sign_in: HasSignIn) -> WrapPlan:
     """Plan to wrap the entries of these servers, which must be locked by the time that it is written."""
     plan, files = WrapPlan(), _include_shared_files(found.discovery)
     guard_words: dict[Node, list[str]] = {}
@@ -65,8 +65,9 @@ def plan_wrap(targets: Sequence[LockTarget], found: FoundTargets) -> WrapPlan:
                 plan.unchanged.append(entry)
                 continue
             try:
-                if obstacle := next(filter(None, (find_obstacle(one, files) for one in readings)), ""):
-                    raise LeftAloneError(obstacle)
+                for reading in readings:
+                    if obstacle := find_obstacle(reading, files, has_sign_in):
+                        raise LeftAloneError(obstacle)
                 options = _spell_options(target, readings, found.workspace)
             except (LeftAloneError, McpverError) as error:
                 plan.left_alone.append((entry, str(error)))

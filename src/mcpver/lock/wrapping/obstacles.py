@@ -3,8 +3,9 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from mcpver.clients.configured_server import ConfiguredServer
@@ -23,8 +24,11 @@ _CONFLICTING_KEY = re.compile(
 )
 _PLUGIN_FOLDER = re.compile("PLUGIN_ROOT|extensionPath")
 
+# Tells whether the server at a URL has an OAuth sign-in. Gives None if that is not known.
+HasSignIn: TypeAlias = Callable[[str], bool | None]
 
-def find_obstacle(entry: ConfiguredServer, files: Sequence[ClientFile]) -> str:
+
+def find_obstacle(entry: ConfiguredServer, files: Sequence[ClientFile], has_sign_in: HasSignIn) -> str:
     """Say why an entry must not be wrapped for its client. Gives no text if it may be."""
     client = next(client for client in CLIENTS if client.id == entry.client)
     own_files = select_client_files(client, files)
@@ -39,7 +43,9 @@ def find_obstacle(entry: ConfiguredServer, files: Sequence[ClientFile]) -> str:
     reasons = [*_check_server_lists(entry, own_files), *_check_merged_entries(entry, entries)]
     if entry.url:
         reasons += _check_url_entry(entry, entry.url)
-    return reasons[0] if reasons else ""
+    if reasons:
+        return reasons[0]
+    return _check_sign_in(entry.url, has_sign_in) if entry.url and not _has_credential(entry) else ""
 
 
 def _is_read_only(path: Path) -> bool:
@@ -92,8 +98,6 @@ def _check_url_entry(entry: ConfiguredServer, url: str) -> Iterator[str]:
         return
     if any(find_in_command([url])):
         yield "its URL has a credential, which would stand on a command line"
-    if not _has_credential(entry) and not is_loopback(urlsplit(url).hostname or ""):
-        yield "it has no credential of its own, so it may rely on its client's OAuth"
     for key in filter(_CONFLICTING_KEY.search, others):
         yield f"its setting {key} would not work with a command"
     names = [name.text for name, _ in entry.headers_node.members()]
@@ -104,6 +108,16 @@ def _check_url_entry(entry: ConfiguredServer, url: str) -> Iterator[str]:
     bearer = entry.node.either(*entry.spelling.bearer_variable)
     if bearer and not re.fullmatch("[A-Z_][A-Z0-9_]*", bearer.text):
         yield "its bearer token's variable has an unusual name, which may be the token itself"
+
+
+def _check_sign_in(url: str, has_sign_in: HasSignIn) -> str:
+    """A server may list its tools to anyone, and still need its client's sign-in for a call."""
+    answer = has_sign_in(url)
+    if answer:
+        return "its server has an OAuth sign-in, and the guard cannot use its client's"
+    if answer is None and not is_loopback(urlsplit(url).hostname or ""):
+        return "it has no credential of its own, so it may rely on its client's OAuth"
+    return ""
 
 
 def _has_credential(entry: ConfiguredServer) -> bool:
