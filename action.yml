@@ -1,14 +1,23 @@
 name: mcpver
-description: Gate an MCP server's release. Writes the job summary, and keeps one pull-request comment a server current.
+description: Gate an MCP server's release, or watch the locked servers that you use. Writes the job summary and a pull-request comment.
 branding:
   icon: git-pull-request
   color: red
 inputs:
+  command:
+    description: check gates your own server. status compares the servers that you use with mcpver.lock.
+    default: check
   config:
-    description: The server's mcpver.toml.
+    description: For check, the server's mcpver.toml.
     default: mcpver.toml
   baseline:
-    description: The release to compare with, on a hotfix branch. By default the last.
+    description: For check, the release to compare with, on a hotfix branch. By default the last.
+    default: ""
+  lock:
+    description: For status, the lock. By default mcpver.lock at the project's root.
+    default: ""
+  servers:
+    description: For status, the keys of the servers to check, one on each line. By default all.
     default: ""
   sarif:
     description: Also write the findings to this file, as SARIF.
@@ -43,24 +52,46 @@ runs:
       id: check
       shell: bash
       env:
+        MCPVER_COMMAND: ${{ inputs.command }}
         MCPVER_CONFIG: ${{ inputs.config }}
         MCPVER_BASELINE: ${{ inputs.baseline }}
+        MCPVER_LOCK: ${{ inputs.lock }}
+        MCPVER_SERVERS: ${{ inputs.servers }}
         MCPVER_SARIF: ${{ inputs.sarif }}
       run: |
         report="$RUNNER_TEMP/mcpver-report.md"
-        flags=(--config "$MCPVER_CONFIG" --format github --write "markdown=$report")
-        if [ -n "$MCPVER_BASELINE" ]; then flags+=(--baseline "$MCPVER_BASELINE"); fi
+        case "${MCPVER_COMMAND:-check}" in
+          check)
+            flags=(check --config "$MCPVER_CONFIG")
+            if [ -n "$MCPVER_BASELINE" ]; then flags+=(--baseline "$MCPVER_BASELINE"); fi
+            ;;
+          status)
+            flags=(status --connect)
+            if [ -n "$MCPVER_LOCK" ]; then flags+=("--lock=$MCPVER_LOCK"); fi
+            while read -r key; do
+              if [ -n "$key" ]; then flags+=("--server=$key"); fi
+            done <<<"$MCPVER_SERVERS"
+            ;;
+          *)
+            echo "::error::The input command must be check or status."
+            exit 2
+            ;;
+        esac
+        flags+=(--format github --write "markdown=$report")
         if [ -n "$MCPVER_SARIF" ]; then flags+=(--write "sarif=$MCPVER_SARIF"); fi
         printf '## mcpver could not check\n\nThe job log has the cause.\n' >"$report"
         code=0
-        "$RUNNER_TEMP/mcpver/bin/mcpver" check "${flags[@]}" || code=$?
+        "$RUNNER_TEMP/mcpver/bin/mcpver" "${flags[@]}" || code=$?
         cat "$report" >>"$GITHUB_STEP_SUMMARY"
         echo "code=$code" >>"$GITHUB_OUTPUT"
     - name: Comment on the pull request
       if: inputs.comment == 'true' && github.event.pull_request.number
       shell: bash
       env:
+        MCPVER_COMMAND: ${{ inputs.command }}
         MCPVER_CONFIG: ${{ inputs.config }}
+        MCPVER_LOCK: ${{ inputs.lock }}
+        MCPVER_SERVERS: ${{ inputs.servers }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
         TOKEN: ${{ inputs.token }}
       run: |

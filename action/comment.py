@@ -9,6 +9,7 @@ import httpx2
 
 # GitHub refuses a comment of more than 65,536 characters.
 LONGEST = 60_000
+NOTHING_TO_SAY = ("## Passes: no changes", "## Nothing to review")
 
 
 def own_comment(api, pull_request, marker):
@@ -30,10 +31,16 @@ def own_comment(api, pull_request, marker):
     return None
 
 
+def name_subject():
+    """Names what was checked, so that each server, and each lock, has a comment of its own."""
+    if os.environ["MCPVER_COMMAND"] == "status":
+        return " ".join(["status", os.environ["MCPVER_LOCK"], *os.environ["MCPVER_SERVERS"].split()])
+    return os.path.normpath(os.environ["MCPVER_CONFIG"])
+
+
 def main():
     report, pull_request = Path(sys.argv[1]).read_text(encoding="utf-8"), os.environ["PULL_REQUEST"]
-    config = os.path.normpath(os.environ["MCPVER_CONFIG"])
-    marker = f"<!-- mcpver {sha256(config.encode()).hexdigest()[:12]} -->\n"
+    marker = f"<!-- mcpver {sha256(name_subject().encode()).hexdigest()[:12]} -->\n"
     if len(report) > LONGEST:
         report = report[:LONGEST].rpartition("\n")[0] + "\n\nThe job summary has the rest.\n"
     api = httpx2.Client(
@@ -45,7 +52,7 @@ def main():
         comment, body = own_comment(api, pull_request, marker), {"body": marker + report}
         if comment and comment["body"] != body["body"]:
             api.patch(f"issues/comments/{comment['id']}", json=body).raise_for_status()
-        elif not comment and not report.startswith("## Passes: no changes"):
+        elif not comment and not report.startswith(NOTHING_TO_SAY):
             api.post(f"issues/{pull_request}/comments", json=body).raise_for_status()
     except httpx2.HTTPError as error:
         cause = (
