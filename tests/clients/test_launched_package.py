@@ -13,6 +13,7 @@ from mcpver.clients.launched_package import find_launched_package
         ("pnpm dlx shop", "shop", False),
         ("/usr/bin/uvx --python 3.12 mcp-server-git==2025.1.14", "mcp-server-git", True),
         ("uvx --with a==1 --from shop[all]>=2 serve", "shop", False),
+        ("uvx --find-links wheels --prerelease allow shop", "shop", False),
         ("uv tool run shop@1.0", "shop", True),
     ],
 )

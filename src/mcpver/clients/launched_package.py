@@ -22,7 +22,9 @@ _RUNNERS: dict[tuple[str, ...], Registry] = {
 _PACKAGE_FLAGS = {"npm": ("-p", "--package"), "pypi": ("--from", "--spec")}
 _FLAGS_WITH_VALUE = re.compile(
     "-[pwcif]|--(registry|cache|prefix|userconfig|loglevel|workspace|node-options|python|with(-\\w+)?"
-    "|(default-|extra-)?index(-url)?|env-file|constraints?|directory|project|exclude-newer|pip-args)"
+    "|(default-|extra-)?index(-url)?|env-file|constraints?|directory|project|exclude-newer|pip-args"
+    "|find-links|index-strategy|prerelease|resolution|overrides?|cache-dir|config-file|python-preference"
+    "|keyring-provider|allow-insecure-host|(refresh|upgrade|reinstall)-package|color)"
 )
 _PACKAGE = {
     "npm": re.compile(r"(?P<name>(?:@[\w.-]+/)?\w[\w.-]*)(?:@(?P<version>[\w.+^~<>=* -]+))?"),
