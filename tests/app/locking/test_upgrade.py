@@ -118,6 +118,12 @@ def test_a_credential_reaches_neither_the_report_nor_a_patch(user):
     assert TOKEN not in user.read("up.patch")
 
 
+@pytest.mark.parametrize(("value", "code"), [(TOKEN, 2), ("${env:SHOP_KEY}", 1)])
+def test_a_credential_beside_a_rule_stops_a_patch_and_a_variable_does_not(user, value, code):
+    user.write(RULES, json.dumps({"apiKey": value, "permissions": {"deny": ["mcp__shop__refund"]}}))
+    assert user.upgrade("--patch", "up.patch").returncode == code
+
+
 def test_a_patch_never_replaces_another_file(user):
     before = user.files()
     assert (user.upgrade("--patch", "mcpver.lock").returncode, user.files()) == (2, before)

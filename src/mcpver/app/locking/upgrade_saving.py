@@ -23,6 +23,8 @@ from mcpver.storage.git import ask_git
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import encode_json
+from mcpver.support.secrets.credential_search import find_credentials
+from mcpver.support.secrets.credentials import looks_generated
 from mcpver.support.secrets.launch_credentials import find_in_command, find_in_setting
 
 _LOCK_CONTEXT = 3
@@ -118,7 +120,8 @@ def _write_patch(file: FileChange, name: str) -> str:
     if file.client_file is None:
         return write_file_patch(name, before, after, _LOCK_CONTEXT)
     patch = write_file_patch(name, before, after, _CLIENT_CONTEXT)
-    if any(credential in patch for credential in _list_credentials(file.client_file)):
+    has_known = any(credential in patch for credential in _list_credentials(file.client_file))
+    if has_known or any(looks_generated(patch[start:end]) for start, end, _ in find_credentials(patch)):
         raise McpverError(f"{name} has a credential beside a line that changes, {_WITHOUT_PATCH}")
     return patch
 
