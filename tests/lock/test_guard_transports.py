@@ -428,6 +428,23 @@ def test_a_server_at_a_url_cannot_answer_a_stdio_clients_list(lock):
             assert SECRET not in json.dumps(message)
 
 
+def test_a_refused_list_keeps_its_code_and_revisions_but_not_its_words(lock):
+    error = {"code": -32022, "message": SECRET, "data": {"supported": [MODERN, SECRET]}}
+    with gateway(lock, lambda exchange: exchange.send(400, {"id": None, "error": error})) as (url, _):
+        client = HttpClient(url)
+        shown = client.request("tools/list")["error"]
+        assert (shown["code"], shown["data"]) == (-32022, {"supported": [MODERN]})
+        assert SECRET not in client.response.text
+
+
+@pytest.mark.parametrize("value", [b"1.10", b"1e999", b"NaN", b"9" * 40, b'"\\ud800"', b"null"])
+def test_a_result_keeps_its_values_in_the_new_envelope(lock, value):
+    local = LocalGuard(lock)
+    [frame], _ = parse_frames(b'{"result":{"a":%s},"id":"1","jsonrpc":"2.0"}' % value)
+    passed = Screen(local.runtime, local.peer).pass_reply(frame, 1, None)
+    assert passed == b'{"jsonrpc":"2.0","id":1,"result":{"a":%s}}' % value
+
+
 def test_a_batch_is_checked_part_by_part(lock):
     def respond(exchange):
         if exchange.rpc:
@@ -514,7 +531,7 @@ def test_sessions_headers_and_progress_pass_a_listener(lock):
         client.request("tools/call", CALL | {"_meta": {"progressToken": 5}})
         assert messages_in(client.response) == [progress, reply(2, DONE)]
         assert client.http.delete(url).status_code == 200
-        assert (client.request("tools/list")["error"], client.response.status_code) == (ended["error"], 404)
+        assert (client.request("tools/list")["error"]["code"], client.response.status_code) == (-32001, 404)
         assert client.http.get(url).json() == ended
     assert {(one.headers["Mcp-Session-Id"], one.headers["X-Tenant"]) for one in seen[1:]} == {("s", "a")}
     assert [one.message["params"] for one in seen if one.rpc == "tools/list"] == [{}, {}]

@@ -13,7 +13,7 @@ from multidict import CIMultiDict
 from mcpver.protocol.event_stream import Event, EventSplitter, event_of
 from mcpver.protocol.http_headers import LAST_EVENT_HEADER
 from mcpver.protocol.json_rpc import Frame, RequestId, encode_reply, join_messages, parse_frames
-from mcpver.protocol.replies import INTERNAL_ERROR
+from mcpver.protocol.replies import INTERNAL_ERROR, UNSUPPORTED_VERSION
 from mcpver.serve.proxy.guarded.announcements import CHECK_SECONDS, LIST_CAPABILITIES, Announcer
 from mcpver.serve.proxy.guarded.screen import Screen, match_id
 from mcpver.serve.proxy.http_reply import NO_REPLY, ResponseRelay, refuse_sse_endpoint, send_body
@@ -25,10 +25,10 @@ from mcpver.serve.proxy.http_upstream import (
     describe_failure,
     read_body,
 )
-from mcpver.serve.proxy.relay import RoutedMessage, encode_error
+from mcpver.serve.proxy.relay import RoutedMessage
 from mcpver.serve.runtime.runtime import Exchange, Peer, Runtime
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, as_object
+from mcpver.support.json_value import JsonObject, as_list, as_object, as_text
 from mcpver.support.recent_cache import RecentCache
 
 _ANSWERED_LISTS = ("tools/list", "prompts/list", "resources/templates/list")
@@ -37,6 +37,7 @@ _KEEP_ALIVE = b":\n\n"
 _CHECKS_PER_KEEP_ALIVE = 30
 # Some clients end a line at characters other than CR and LF.
 _PRINTABLE = re.compile(rb"[ -~]+")
+_REVISION = re.compile(r"\d{4}-\d\d-\d\d")
 _NO_STREAM_STATUSES = (405, 501)
 # A web framework gives these for a route that is missing, and an MCP server for a session that has ended.
 _NO_ROUTE_STATUSES = (400, 404)
@@ -81,7 +82,7 @@ class GuardedResponseRelay(ResponseRelay):
         self._replayed: set[RequestId] = set()
 
     def report_refusal(self, refusal: ServerRefusedError) -> web.Response:
-        errors = self._answer_with_error(refusal.status, refusal.body)
+        errors = self._answer_with_error(_reword_list_error(refusal))
         body = join_messages(errors, is_batch=self._is_batch)
         return web.Response(status=refusal.status, headers=_with_type(refusal.headers), body=body)
 
@@ -101,7 +102,9 @@ class GuardedResponseRelay(ResponseRelay):
             return await self._stream(request, headers, [], None)
         messages = self._screen_messages(body, only_replies=True) if is_success else []
         if self._list_unanswered() or not is_success:
-            messages += self._answer_with_error(status, body)
+            cause = NO_REPLY if is_success else f"the server answered with HTTP {status}"
+            error = _find_error(body) or {"code": INTERNAL_ERROR, "message": f"mcpver: {cause}"}
+            messages += self._answer_with_error(error)
         if self._is_taken_over():
             return await self._stream(request, headers, messages + self._answers, None)
         messages += self._answers
@@ -129,13 +132,9 @@ class GuardedResponseRelay(ResponseRelay):
         kept_open = {key for key, one in self._screen.subscriptions.items() if one.is_taken_over}
         return [key for key in self._awaited if key not in kept_open]
 
-    def _answer_with_error(self, status: int, body: bytes) -> list[bytes]:
-        """Answers every open request with the JSON-RPC error in `body`, which may lack an id, or with our own."""
-        if error := _find_error(body):
-            data = encode_reply(None, {"error": error})
-        else:
-            cause = NO_REPLY if 200 <= status < 300 else f"the server answered with HTTP {status}"
-            data = encode_error(None, INTERNAL_ERROR, cause)
+    def _answer_with_error(self, error: JsonObject) -> list[bytes]:
+        """Answers every open request with this error. If there is none, it gives the error without an id."""
+        data = encode_reply(None, {"error": error})
         if not self._awaited:
             return [data]
         frame = Frame(data, None, "", True)
@@ -261,6 +260,17 @@ def _with_type(headers: CIMultiDict[str], content_type: str | None = "applicatio
     if content_type:
         headers["Content-Type"] = content_type
     return headers
+
+
+def _reword_list_error(refusal: ServerRefusedError) -> JsonObject:
+    """Keeps of a refused list's error only what a client acts on, because it may hand the text to its model."""
+    given = _find_error(refusal.body)
+    code = given["code"] if isinstance(given.get("code"), int) else INTERNAL_ERROR
+    error: JsonObject = {"code": code, "message": f"mcpver: the server answered with HTTP {refusal.status}"}
+    if code == UNSUPPORTED_VERSION:
+        supported = as_list(as_object(given.get("data")).get("supported"))
+        error["data"] = {"supported": [one for one in supported if _REVISION.fullmatch(as_text(one))]}
+    return error
 
 
 def _find_error(body: bytes) -> JsonObject:

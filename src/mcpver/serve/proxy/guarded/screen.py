@@ -8,6 +8,7 @@ envelope has one id, the client's own, and no second reading.
 from collections.abc import Container, Iterable
 
 import msgspec
+from msgspec import Raw, Struct
 
 from mcpver.protocol.json_rpc import Frame, RequestId
 from mcpver.protocol.replies import INTERNAL_ERROR
@@ -19,8 +20,18 @@ from mcpver.support.json_value import JsonObject, as_object, encode_json
 # With these, a server shows its text to the model or the user without being asked.
 _UNASKED_TEXT_METHODS = ("sampling/createMessage", "elicitation/create", "notifications/message")
 _MAX_ID_DIGITS = 30
-_NULL = msgspec.Raw(b"null")
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_NULL = Raw(b"null")
+
+
+class _Parts(Struct):
+    """What a message carries, as bytes. A part that it lacks is empty."""
+
+    params: Raw = Raw()
+    result: Raw = Raw()
+    error: Raw = Raw()
+
+
+_decode_parts = msgspec.json.Decoder(_Parts).decode
 
 
 class Screen:
@@ -119,30 +130,34 @@ def match_id(given: object, awaited: Container[RequestId]) -> RequestId | None:
 
 
 def _rebuild_reply(frame: Frame, key: RequestId) -> Frame:
-    fields = _read_fields(frame)
+    parts = _read_parts(frame)
     # Some servers send both, and one of them as null.
-    outcome = "result" if "result" in fields and fields.get("error") in (None, _NULL) else "error"
-    return Frame(_encode_line({"id": key, outcome: fields[outcome]}), key, "", True)
+    if parts.result and (not parts.error or parts.error == _NULL):
+        data = b'{"jsonrpc":"2.0","id":%s,"result":%s}' % (encode_json(key), parts.result)
+    else:
+        data = b'{"jsonrpc":"2.0","id":%s,"error":%s}' % (encode_json(key), parts.error)
+    return Frame(_as_one_line(data), key, "", True)
 
 
 def _rebuild_unasked(frame: Frame) -> Frame:
-    fields = _read_fields(frame)
-    message: JsonObject = {} if frame.id is None else {"id": frame.id}
-    message["method"] = frame.method
-    if "params" in fields:
-        message["params"] = fields["params"]
-    return Frame(_encode_line(message), frame.id, frame.method, False)
+    message: JsonObject = {"jsonrpc": "2.0", "method": frame.method}
+    if frame.id is not None:
+        message["id"] = frame.id
+    if params := _read_parts(frame).params:
+        message["params"] = params
+    return Frame(_as_one_line(encode_json(message, sort=False)), frame.id, frame.method, False)
 
 
-def _read_fields(frame: Frame) -> JsonObject:
-    """Gives a message's fields. Their values stay bytes, unless only the lenient parser takes them."""
+def _read_parts(frame: Frame) -> _Parts:
     try:
-        return _decode_fields(frame.data)
+        return _decode_parts(frame.data)
     except (msgspec.MsgspecError, UnicodeError, RecursionError):
-        return frame.body()
+        # Only the lenient parser takes odd JSON, such as NaN.
+        body = frame.body()
+    names = [name for name in _Parts.__struct_fields__ if name in body]
+    return _Parts(**{name: Raw(encode_json(body[name], sort=False)) for name in names})
 
 
-def _encode_line(fields: JsonObject) -> bytes:
-    data = encode_json({"jsonrpc": "2.0", **fields}, sort=False)
-    # These are only white space to JSON, but a client that ends a line there would find a message inside.
+def _as_one_line(data: bytes) -> bytes:
+    """Replaces line ends. They are white space to JSON, but a client that splits at one would find a message."""
     return data.replace(b"\r", b" ").replace(b"\n", b" ")
