@@ -124,6 +124,11 @@ def test_a_credential_beside_a_rule_stops_a_patch_and_a_variable_does_not(user, 
     assert user.upgrade("--patch", "up.patch").returncode == code
 
 
+def test_a_second_run_ignores_and_replaces_its_earlier_patch(user):
+    first, second = (user.upgrade("--patch", "up.patch") for _ in range(2))
+    assert (second.returncode, second.stdout) == (1, first.stdout)
+
+
 def test_a_patch_never_replaces_another_file(user):
     before = user.files()
     assert (user.upgrade("--patch", "mcpver.lock").returncode, user.files()) == (2, before)

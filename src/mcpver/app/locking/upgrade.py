@@ -21,6 +21,7 @@ from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.lists import review_offer
 from mcpver.lock.server_status import ServerStatus
 from mcpver.lock.upgrade.approvals import approve_release
+from mcpver.lock.upgrade.git_patch import PATCH_START
 from mcpver.lock.upgrade.pins import find_package, find_source_package, pin_entry, pin_files, pin_source
 from mcpver.lock.upgrade.verdict import UpgradedServer, UpgradeVerdict
 from mcpver.lock.wrapping.files import EditedFile
@@ -214,7 +215,8 @@ def _refuse_unknown_denials(names: Sequence[str], servers: Sequence[UpgradedServ
 def _put_in_pins(files: list[ClientFile], pins: Sequence[EditedFile]) -> list[ClientFile]:
     """Put the pinned files in the place of those on disk, so that a repair in one builds on its pin."""
     pinned = {edited.after.location.path: edited.after for edited in pins}
-    return [pinned.get(file.location.path, file) for file in files]
+    # The patch of an earlier run mentions every old name.
+    return [pinned.get(file.location.path, file) for file in files if not file.text.startswith(PATCH_START)]
 
 
 def _find_old_launch_words(files: Sequence[ClientFile], pins: Sequence[EditedFile]) -> list[str]:
