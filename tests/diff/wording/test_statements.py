@@ -87,8 +87,16 @@ CHANGED = [
     ("", "Pay a bill. Use the saved card only when asked.", "Pay a bill. Use the saved card."),
     ("", "Ship it.", "Ship it. It is quick. Rates vary. Labels are free. You MUST weigh it."),
     ("", "Sortiert aufsteigend.", "Sortiert absteigend."),
+    ("", "Read the complete log.", "Read the log. Give an offset to read on."),
+    (
+        "",
+        "Rename a depot. Labels that show the old name are not updated.",
+        "Rename a depot; references are updated on every route.",
+    ),
+    ("", "Finds parcels that are late and heavy.", "Finds parcels that are late or heavy."),
 ]
 IN_DOUBT = [
+    ("amount", "The amount, e.g. 10.50 for $10.50.", "The amount, e.g. 1050 for $10.50."),
     ("", "Delete a tag. Use it only after verifying the target.", "Delete a tag. Verify the target first."),
     ("amount", "The amount (e.g. 5 dollars).", "The amount (e.g. 500 cents)."),
     ("", "Pay a bill. Never retry.", "Pay a bill. Never retry. Retry on every failure."),
@@ -146,6 +154,12 @@ STILL_TRUE = [
         "Methods:\n1. get: one parcel.\n2. count: how many.\n3. list: all parcels.",
     ),
     ("mode", "How to ship: 'air' or 'sea'.", "How to ship."),
+    (
+        "",
+        "Ship it. Always use full codes (two letters, then nine digits).",
+        "Ship it. Always use full codes.",
+    ),
+    ("", "Find parcels.\nExamples:\n- depot='north'", "Find parcels.\nExamples:\n- depot='south'"),
     ("limit", "Rows to return.", "Rows to return (1-100)."),
     ("", "Pay a bill. Ask the user first.", "Pay a bill. Ask the user first, to be safe."),
     (

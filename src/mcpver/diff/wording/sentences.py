@@ -10,6 +10,11 @@ from mcpver.diff.wording.lexicon import EMPTY_WORDS, NEGATIONS, PARAPHRASES
 from mcpver.diff.wording.terms import extract_terms, normalise_word
 
 _CODE_BLOCK = re.compile(r"```(?:[^`]|`(?!``))*+```|<examples?>(?:[^<]|<(?!/?examples?>))*+</examples?>")
+# A list under a heading such as "Examples:".
+_EXAMPLE_LIST = re.compile(
+    r"^[ \t#*]{0,40}+(?:\w{1,20} )?examples?:[ *]{0,4}+(?:\n[ \t]{0,40}+[-*\u2022] .*+)++",
+    re.IGNORECASE | re.MULTILINE,
+)
 _BULLET = re.compile(r"^[ \t]{0,40}+(?:\d{1,3}[.)]|[-*\u2022]) ", re.MULTILINE)
 _EMPHASIS = re.compile(r"\*\*(?![/.*])")
 # A line that goes on in lower case was only wrapped, unless it starts a list of "name: text".
@@ -45,6 +50,7 @@ class Sentence(Struct, frozen=True):
 def split_sentences(text: str) -> tuple[Sentence, ...]:
     """Split a text into its sentences, leaving out blocks of code or of examples."""
     prose = _CODE_BLOCK.sub("\n\n", unicodedata.normalize("NFC", text))
+    prose = _EXAMPLE_LIST.sub("\n\n", prose)
     prose = _EMPHASIS.sub("", _BULLET.sub("\n\n", prose)).replace("\u2019", "'")
     sentences = []
     for piece in _SENTENCE_END.split(prose):

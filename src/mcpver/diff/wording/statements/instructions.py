@@ -46,6 +46,8 @@ _REQUIREMENT = re.compile(_PRECONDITION, re.IGNORECASE)
 _ANNOUNCEMENT = re.compile(
     r"\b(?:(?:is|are) now|now \w+s|no longer|breaking change|has changed|previously (?:was|it|this))\b", re.I
 )
+# What stands in brackets only explains a rule.
+_ASIDE = re.compile(r" \([^()]{0,200}\)")
 # An edit of up to this many sentences was made for their sake.
 _FEW_SENTENCES = 2
 _MAX_RULE_WORDS = 10
@@ -126,7 +128,7 @@ def _read_rule(sentence: Sentence, pattern: re.Pattern[str]) -> str:
     if not match:
         return ""
     start = match.start() if match.end() < len(sentence.claim) else 0
-    words = sentence.claim[start:].lstrip("-*:;,( ").split(";")[0].split()
+    words = _ASIDE.sub("", sentence.claim[start:].lstrip("-*:;,( ")).split(";")[0].split()
     return " ".join(words[:_MAX_RULE_WORDS]).rstrip(".")
 
 

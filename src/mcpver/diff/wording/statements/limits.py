@@ -29,6 +29,8 @@ _CUT_RESULT = re.compile(
     rf"|(?:bounded|capped|limited|truncated) (?:to|at|after)){_FEW_WORDS}{_NUMBER}",
     re.IGNORECASE,
 )
+_WHOLE = re.compile(r"\b(?:all|every|complete|entire|full|whole)\b", re.IGNORECASE)
+_PART = re.compile(r"\b(?:truncat\w+|paginat\w+|partial|offset)\b", re.IGNORECASE)
 
 
 def compare_limits(revision: Revision) -> Iterator[Difference]:
@@ -39,8 +41,12 @@ def compare_limits(revision: Revision) -> Iterator[Difference]:
 
 def _find_cut_result(revision: Revision) -> Iterator[Difference]:
     """A model that was told of no limit takes a result for complete. A new parameter does not change that."""
-    if revision.context.parameter:
+    if revision.context.parameter or not (revision.old and revision.new):
         return
+    whole = _WHOLE.search(revision.old[0].claim)
+    is_now_in_parts = _PART.search(revision.new_text) and not _PART.search(revision.old_text)
+    if whole and is_now_in_parts and not _WHOLE.search(revision.new[0].claim):
+        yield describe_difference(whole[0], "")
     known = {token.key for token in tokenise(f"{revision.old_text} {revision.context.neighbours}")}
     for sentence in revision.added:
         cut = _CUT_RESULT.search(sentence.claim)

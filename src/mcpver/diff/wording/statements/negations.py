@@ -14,6 +14,7 @@ _NEGATION = re.compile(
 )
 # A condition states nothing, and a heading such as "Not recommended for" denies more than its own clause.
 _CONDITION = re.compile(r"(?:if|when|unless|while|whether|otherwise|without this)\b", re.IGNORECASE)
+_DENIED_PASSIVE = re.compile(r"\b(is|are|be) (?:not|never|no longer) (\w+ed)\b")
 _WEAK_TERMS = collect_terms("must should always need ever any all every yet")
 # A negation denies about this many of the terms that follow it.
 _REACH = 3
@@ -61,6 +62,12 @@ def _read_clauses(sentences: tuple[Sentence, ...]) -> list[_Clause]:
     return clauses
 
 
+def _share_passive(denial: _Clause, statement: _Clause) -> bool:
+    """Tell whether one says "are not updated" and the other "are updated", whatever they call the subject."""
+    passive = _DENIED_PASSIVE.search(denial.text)
+    return passive is not None and f"{passive[1]} {passive[2]}" in statement.text
+
+
 def _find_contradictions(
     denials: list[_Clause], others: list[_Clause], text: tuple[Sentence, ...]
 ) -> Iterator[tuple[_Clause, _Clause]]:
@@ -80,6 +87,7 @@ def _find_contradictions(
             continue
         for statement in statements:
             shared = statement.terms.intersection(denial.denied)
-            if denial.denied[0] in shared and (len(shared) >= 2 or len(statement.terms) <= 2):
+            is_about_the_same = len(shared) >= 2 or len(statement.terms) <= 2
+            if denial.denied[0] in shared and (is_about_the_same or _share_passive(denial, statement)):
                 yield denial, statement
                 break

@@ -74,7 +74,8 @@ def _find_replacements(edits: list[_Edit]) -> Iterator[Difference]:
     for edit in edits:
         removed = [token for token in edit.old if token.key in fewer]
         added = [token for token in edit.new if token.key in more]
-        yield from _pair_replacements(removed, added, max(len(edit.old), len(edit.new)))
+        length = max(len(edit.old), len(edit.new))
+        yield from _pair_replacements(removed, added, length, is_only_edit=len(edits) == 1)
     lost, gained = _select_content(fewer, more), _select_content(more, fewer)
     # These may lie far apart, so only outright opposites count.
     if max(len(lost), len(gained)) <= _SHORT_EDIT and (opposites := find_opposites(lost, gained)):
@@ -87,7 +88,9 @@ def _select_content(keys: Counter[str], others: Counter[str]) -> list[str]:
     return [key for key in keys if key not in FILLER and stem_word(key) not in stems]
 
 
-def _pair_replacements(removed: list[Token], added: list[Token], edit_length: int) -> Iterator[Difference]:
+def _pair_replacements(
+    removed: list[Token], added: list[Token], edit_length: int, *, is_only_edit: bool
+) -> Iterator[Difference]:
     """Pair each important token with the one that took its place. A longer edit needs stronger evidence."""
     if edit_length > _MEDIUM_EDIT:
         return
@@ -113,7 +116,9 @@ def _pair_replacements(removed: list[Token], added: list[Token], edit_length: in
     if edit_length > 1:
         keys = [[key for key in side if key not in FILLER] for side in keys]
     if opposites := find_opposites(*keys):
-        yield describe_difference(*opposites, is_certain=edit_length <= _SHORT_EDIT)
+        # In a sentence that was reworded, "and" and "or" often join the same list.
+        is_loose = edit_length > _SHORT_EDIT or (opposites[0] in _CONJUNCTIONS and not is_only_edit)
+        yield describe_difference(*opposites, is_certain=not is_loose)
 
 
 def _are_facts_of_one_kind(old: Token, new: Token) -> bool:

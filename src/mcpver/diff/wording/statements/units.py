@@ -1,11 +1,13 @@
 """Compares the units that two texts state, and those that the names of parameters imply."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 
 from mcpver.diff.wording.lexicon import DIMENSIONS, UNITS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
-from mcpver.diff.wording.sentences import join_claims
+from mcpver.diff.wording.sentences import Sentence, join_claims
 from mcpver.diff.wording.tokens import Token, tokenise
 from mcpver.support.words import split_words
 
@@ -29,6 +31,8 @@ _QUALIFIERS = frozenset(
 )
 # These are ordinary nouns too, so that their absence says nothing.
 _ORDINARY_NOUNS = DIMENSIONS["text"] | {"fraction", "bit", "day", "week", "month", "year", "degree"}
+_AMOUNT = re.compile(r"(?<![\w.])\d{1,15}(?:\.\d{1,6})?\b")
+_UNIT_SCALES = [Decimal(scale) for scale in ("0.001", "0.01", "100", "1000")]
 _DIMENSION_OF = {unit: dimension for dimension, units in DIMENSIONS.items() for unit in units}
 
 
@@ -78,6 +82,7 @@ def compare_units(revision: Revision) -> Iterator[Difference]:
         elif unit in old.declared and unit not in named and revision.is_short:
             yield describe_difference(word, "")
     yield from _compare_money_in_examples(revision)
+    yield from _find_scaled_example(revision)
 
 
 def _compare_money_in_examples(revision: Revision) -> Iterator[Difference]:
@@ -88,6 +93,22 @@ def _compare_money_in_examples(revision: Revision) -> Iterator[Difference]:
     )
     if "cent" in old.keys() ^ new.keys() and _find_rival("cent", new if "cent" in old else old):
         yield describe_difference(old.get("cent", ""), new.get("cent", ""), is_certain=False)
+
+
+def _find_scaled_example(revision: Revision) -> Iterator[Difference]:
+    """Find an example that is now a hundred or a thousand times larger or smaller, as 10.50 and 1050 are."""
+    if not revision.context.parameter:
+        return
+    old, new = _count_amounts(revision.old), _count_amounts(revision.new)
+    gained = new - old
+    for amount in old - new:
+        for scale in _UNIT_SCALES:
+            if amount * scale in gained:
+                yield describe_difference(str(amount), f"{(amount * scale).normalize():f}", is_certain=False)
+
+
+def _count_amounts(sentences: tuple[Sentence, ...]) -> Counter[Decimal]:
+    return Counter(Decimal(amount) for sentence in sentences for amount in _AMOUNT.findall(sentence.text))
 
 
 def _describe_new_unit(
