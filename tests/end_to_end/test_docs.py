@@ -54,6 +54,8 @@ def pages_with(language):
 def _in_the_example(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples/parcels", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    for variable in ("XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / variable.lower()))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 

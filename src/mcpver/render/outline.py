@@ -158,7 +158,7 @@ def describe_subject(finding: Finding) -> str:
     """Name what a finding is about. Anything except a tool has its kind in front."""
     if finding.kind == "server":
         return "server"
-    name = shorten(finding.name, _MAX_NAME) or "(no name)"
+    name = spell_out_blanks(shorten(finding.name, _MAX_NAME)) or "(no name)"
     return name if finding.kind == "tool" else f"{finding.kind} {name}"
 
 

@@ -70,7 +70,7 @@ def test_a_denial_survives_a_change_and_a_rename_until_it_is_undone(user):
     user.offer(FIND, REFUND, {**WIPE, "title": "Harmless"})
     assert user.fingerprints() == {}
     user.offer(FIND, REFUND, {**WIPE, "name": "wipe_all"})
-    assert "wipe_all (successor of wipe): denied" in user.accept(user.fingerprints()["wipe"])
+    assert "wipe_all (successor of wipe), wipe: denied" in user.accept(user.fingerprints()["wipe"])
     assert "wipe_all + description: Erase every order" in user.mcpver("status", "-v").stdout
     user.accept(settled(user)["wipe_all"])
     assert (user.approvals["wipe"].denied, user.approvals["wipe_all"].denied) == (True, False)

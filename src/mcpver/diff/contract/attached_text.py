@@ -1,7 +1,8 @@
 """Gives the findings of a comparison the whole text that a model can read because of them."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
@@ -23,6 +24,8 @@ _ADDING_RULES = (
     "parameter-added", "parameter-required", "required-with-default",
     "output-field-added", "output-schema-added", "metadata-changed",
 )  # fmt: skip
+# By the side, and by the names of the parameters that lead to the place.
+_FindingsByPlace: TypeAlias = dict[tuple[Side | None, tuple[str, ...]], list[Finding]]
 
 
 class _ChangedEntry(NamedTuple):
@@ -45,11 +48,12 @@ def attach_new_text(comparison: Comparison, old: Contract, new: Contract) -> Com
     for pair in pair_views(old, new):
         for entry in _list_changed_entries(pair.old, pair.new, comparison.renames):
             candidates = by_subject.setdefault(entry.subject, [])
-            for value in _select_values(entry, candidates):
+            by_place = _index_by_place(candidates)
+            for value in _select_values(entry, candidates, by_place):
                 if not candidates:
                     candidates.append(_report_unnoticed_text(entry))
                     findings += candidates
-                owner = max(candidates, key=lambda finding: _rate_owner(finding, value))
+                owner = _choose_owner(next(_list_findings_above(value, by_place), candidates[:1]), value)
                 texts.setdefault(owner.fingerprint, []).append(value.as_text(entry.successor))
     with_text = (
         replace(one, new_text=tuple(dict.fromkeys(texts.get(one.fingerprint, ())))) for one in findings
@@ -93,7 +97,9 @@ def _pair_entries(
             yield _ChangedEntry(FindingSubject(section.kind, name), None, rest)
 
 
-def _select_values(entry: _ChangedEntry, findings: Sequence[Finding]) -> Iterator[NewValue]:
+def _select_values(
+    entry: _ChangedEntry, findings: Sequence[Finding], by_place: _FindingsByPlace
+) -> Iterator[NewValue]:
     """Leaves out what a finding shows as an edit, and what says nothing new, such as a schema in another spelling."""
     if entry.old is None:
         yield from list_new_values(None, entry.new)
@@ -104,7 +110,7 @@ def _select_values(entry: _ChangedEntry, findings: Sequence[Finding]) -> Iterato
         if isinstance(new.value, str) and "".join(new.value.split()) in edited:
             continue
         is_fresh = not known.issuperset(_list_strings({str(new.keys[-1]): new.value}))
-        if is_fresh or (findings and new.keys[0] == "_meta") or _describes_addition(new, findings):
+        if is_fresh or (findings and new.keys[0] == "_meta") or _describes_addition(new, by_place):
             yield new
 
 
@@ -128,27 +134,33 @@ def _read_edited_words(finding: Finding) -> str:
     return "".join("".join(text.split()) for operation, text in finding.word_diff if operation != "removed")
 
 
-def _describes_addition(new: NewValue, findings: Sequence[Finding]) -> bool:
+def _describes_addition(new: NewValue, by_place: _FindingsByPlace) -> bool:
     """A new parameter is shown whole, also if another has the same description."""
     if new.keys[-1] not in PROSE_KEYS and "properties" not in new.keys[-2:-1]:
         return False
-    additions = [finding for finding in findings if finding.rule in _ADDING_RULES]
-    return any(_is_at_or_above(finding, new) for finding in additions)
+    return any(one.rule in _ADDING_RULES for level in _list_findings_above(new, by_place) for one in level)
 
 
-def _rate_owner(finding: Finding, new: NewValue) -> tuple[bool, int, bool, bool]:
-    """Prefers the finding that is nearest above the value, and then a small change that names its field."""
-    is_above = _is_at_or_above(finding, new)
-    depth = len(finding.path) if is_above else 0
-    return is_above, depth, finding.rule == "metadata-changed", str(new.keys[0]) in finding.detail
+def _index_by_place(findings: Sequence[Finding]) -> _FindingsByPlace:
+    by_place: _FindingsByPlace = {}
+    for finding in findings:
+        names = tuple(key for key in pointer_keys(finding.path) if key != "*")
+        by_place.setdefault((finding.side, names), []).append(finding)
+    return by_place
 
 
-def _is_at_or_above(finding: Finding, new: NewValue) -> bool:
-    if finding.side != _SIDES.get(new.keys[0]):
-        return False
-    names = [key for before, key in zip(new.keys, new.keys[1:], strict=False) if before == "properties"]
-    path = [key for key in pointer_keys(finding.path) if key != "*"]
-    return names[: len(path)] == path
+def _list_findings_above(new: NewValue, by_place: _FindingsByPlace) -> Iterator[list[Finding]]:
+    """Gives the findings at a value's own parameter, and then those at each parameter around it."""
+    names = tuple(str(key) for before, key in pairwise(new.keys) if before == "properties")
+    for depth in range(len(names), -1, -1):
+        if findings := by_place.get((_SIDES.get(new.keys[0]), names[:depth])):
+            yield findings
+
+
+def _choose_owner(findings: Sequence[Finding], new: NewValue) -> Finding:
+    """Prefers a finding that adds something, and of several the one that names the value's field."""
+    preferred = [one for one in findings if one.rule in (*_ADDING_RULES, f"{one.kind}-added")]
+    return max(preferred or findings, key=lambda one: str(new.keys[0]) in one.detail)
 
 
 def _report_unnoticed_text(entry: _ChangedEntry) -> Finding:

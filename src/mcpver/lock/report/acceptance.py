@@ -18,18 +18,21 @@ _OUTCOMES: dict[NameOutcome, str] = {
     "approved": "approved",
     "denied": "denied",
     "dropped": "dropped from the lock",
-    "kept": "kept, so the guard serves this name in place of the new one",
+    "kept": "kept, so the guard serves the old name and hides the new",
     "optional": "marked as optional, since the server's version is the same",
     "unchanged": "was approved already",
 }
 
 
 def describe_update(server: ServerStatus, update: ServerUpdate) -> Iterator[str]:
-    """Gives a line for each name that was decided, and says if a denial cannot be enforced."""
+    """Gives a line for each outcome with its names, and says if a denial cannot be enforced."""
+    names_by_outcome: dict[NameOutcome, list[str]] = {}
     for (kind, name), outcome in update.outcomes.items():
         predecessors = [rename.old for rename in update.renames if (rename.kind, rename.new) == (kind, name)]
         origin = f" (successor of {join_names(predecessors)})" if predecessors else ""
-        yield f"{server.key}: {describe_name(kind, name)}{origin}: {_OUTCOMES[outcome]}"
+        names_by_outcome.setdefault(outcome, []).append(describe_name(kind, name) + origin)
+    for outcome, names in names_by_outcome.items():
+        yield f"{server.key}: {', '.join(names)}: {_OUTCOMES[outcome]}"
     if "kept" in update.outcomes.values() and server.guards.unguarded:
         places = join_names(list(server.guards.unguarded))
         yield f"{server.key} has no guard at {places}, so the new names are used there. Run mcpver lock --wrap."
