@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
+from helpers.action import github, run_action
 from helpers.build import tool
 from helpers.project import GET, QUOTE, TRACK, Project
 from helpers.replaying import jsonl, line
@@ -170,53 +171,11 @@ def test_actionlint_passes_the_documented_workflow_and_the_steps_of_the_action(t
         assert result.returncode == code, result.stdout
 
 
-def github(comments):
-    def respond(exchange):
-        if exchange.path == "/user":
-            exchange.send(403)
-        elif exchange.command == "GET":
-            exchange.send(200, comments)
-        elif exchange.command == "POST":
-            comments.append({"id": len(comments), "user": {"type": "Bot"}, **exchange.message})
-            exchange.send(201)
-        else:
-            comments[int(exchange.path.rpartition("/")[2])].update(exchange.message)
-            exchange.send(200)
-
-    return http_mock(respond)
-
-
-def run_action(workspace, config, api):
-    """Runs each step's script as a runner would, with mcpver installed already. Gives the exit code and the summary."""
-    temporary = workspace / "temporary"
-    temporary.mkdir(exist_ok=True)
-    if not (temporary / "mcpver").exists():
-        (temporary / "mcpver").symlink_to(BIN.parent)
-    summary, outputs = temporary / "summary", temporary / "outputs"
-    summary.write_text("")
-    runner = {
-        "RUNNER_TEMP": temporary,
-        "GITHUB_ACTION_PATH": ROOT,
-        "GITHUB_STEP_SUMMARY": summary,
-        "GITHUB_OUTPUT": outputs,
-    }
-    runner |= {"GITHUB_API_URL": api, "GITHUB_REPOSITORY": "o/r", "PATH": os.environ["PATH"]}
-    context = {"inputs.config": config, "inputs.token": "token", "github.event.pull_request.number": "7"}
-    for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]:
-        env = {name: context.get(value.strip("${ }"), "") for name, value in step["env"].items()}
-        command = ["bash", "-eo", "pipefail", "-c", step["run"]]
-        if code := subprocess.run(command, cwd=workspace, env=runner | env, capture_output=True).returncode:
-            break
-        if step.get("id") == "check":
-            context["steps.check.outputs.code"] = outputs.read_text().split("=")[-1].strip()
-    return code, summary.read_text()
-
-
 def test_the_action_skips_the_comment_of_a_deleted_account(tmp_path):
     Project.started(tmp_path, GET).serve(TRACK)
     comments = [{"id": 0, "user": None, "body": "Looks good"}]
     with github(comments) as (api, _):
-        run_action(tmp_path, "mcpver.toml", api)
+        run_action(tmp_path, api, config="mcpver.toml")
     assert [comment["body"][:11] for comment in comments] == ["Looks good", "<!-- mcpver"]
 
 
@@ -224,10 +183,10 @@ def test_the_action_keeps_one_comment_a_server_current(tmp_path):
     parcels, depots = (Project.started(tmp_path / name, GET) for name in ("parcels", "depots"))
     comments = []
     with github(comments) as (api, _):
-        assert (run_action(tmp_path, "parcels/mcpver.toml", api)[0], comments) == (0, [])
+        assert (run_action(tmp_path, api, config="parcels/mcpver.toml")[0], comments) == (0, [])
         for project in (parcels, depots):
             project.serve(TRACK)
-            code, summary = run_action(tmp_path, f"{project.folder.name}/mcpver.toml", api)
+            code, summary = run_action(tmp_path, api, config=f"{project.folder.name}/mcpver.toml")
             assert (code, summary.startswith("## Blocked"), comments[-1]["body"].endswith(summary)) == (
                 1,
                 True,
@@ -236,8 +195,8 @@ def test_the_action_keeps_one_comment_a_server_current(tmp_path):
         forged = {"id": 0, "user": {"type": "User"}, "body": comments[0]["body"]}
         comments[:] = [forged, *({**comment, "id": comment["id"] + 1} for comment in comments)]
         parcels.ok("approve", "--all", "--reason", "Clearer")
-        assert run_action(tmp_path, "parcels/mcpver.toml", api)[0] == 0
+        assert run_action(tmp_path, api, config="parcels/mcpver.toml")[0] == 0
         (depots.folder / "tools.json").unlink()
-        assert run_action(tmp_path, "depots/mcpver.toml", api)[0] == 2
+        assert run_action(tmp_path, api, config="depots/mcpver.toml")[0] == 2
     headlines = [re.search(r"## (\w+)", comment["body"])[1] for comment in comments]
     assert headlines == ["Blocked", "Passes", "mcpver"]

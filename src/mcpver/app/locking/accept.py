@@ -119,7 +119,7 @@ def save_decisions(
         if ask and not _was_shown(plan.rules, shown.rules):
             raise McpverError("a client's rules changed meanwhile, so nothing was written; run it again")
         if plan.rules and not answer.allows_open_restrictions:
-            _refuse_open_restrictions(plan.rules, is_repaired=answer.repairs)
+            refuse_open_restrictions(plan.rules, is_repaired=answer.repairs)
         repairs = plan.repairs if answer.repairs else {}
         if plan.rules and repairs:
             refuse_changed_files(plan.rules.audit)
@@ -198,7 +198,8 @@ def _was_shown(current: RuleCheck | None, shown: RuleCheck | None) -> bool:
     )
 
 
-def _refuse_open_restrictions(rules: RuleCheck, *, is_repaired: bool) -> None:
+def refuse_open_restrictions(rules: RuleCheck, *, is_repaired: bool) -> None:
+    """Raise McpverError if a restriction would miss its tool, or may do so in a file that was not read."""
     left_open = rules.list_open_restrictions(is_repaired=is_repaired)
     if left_open:
         raise McpverError(

@@ -64,7 +64,7 @@ def check_servers(
     servers = []
     for target in found.targets:
         status = ServerStatus(
-            key=target.key, lock_path=target.lock_path, locked=target.locked, guards=_find_guards(target)
+            key=target.key, lock_path=target.lock_path, locked=target.locked, guards=find_guards(target)
         )
         request = target.request if isinstance(target.request, SourceRequest) else None
         local = find_local_values(request.source, request.settings) if request else find_local_values()
@@ -79,7 +79,8 @@ def check_servers(
     return StatusResult(servers, found)
 
 
-def _find_guards(target: LockTarget) -> GuardCoverage:
+def find_guards(target: LockTarget) -> GuardCoverage:
+    """Find which of a server's entries have a guard."""
     guards = {entry.place: entry.guard for entry in target.entries}
     return GuardCoverage(
         guarded=tuple(place for place, guard in guards.items() if guard),

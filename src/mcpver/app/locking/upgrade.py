@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from mcpver.app.locking.capture import AskConsent, has_consent
 from mcpver.app.locking.rule_check import RuleCheck, TargetUpdate, check_rules, read_rule_files
 from mcpver.app.locking.scope import LockScope
-from mcpver.app.locking.status import _find_guards as find_guards
+from mcpver.app.locking.status import find_guards
 from mcpver.app.locking.upgrade_files import FileChange, list_client_changes, list_lock_changes
 from mcpver.app.locking.upgrade_targets import UpgradeSelection, UpgradeTarget, select_upgrade
 from mcpver.app.source_reading import ReportProgress, SourceRequest, read_sources

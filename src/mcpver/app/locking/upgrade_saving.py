@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from mcpver.app.locking.accept import _refuse_open_restrictions as refuse_open_restrictions
+from mcpver.app.locking.accept import refuse_open_restrictions
 from mcpver.app.locking.upgrade import UpgradePlan
 from mcpver.app.locking.upgrade_files import FileChange
 from mcpver.clients.files import ClientFile
