@@ -178,3 +178,17 @@ def test_a_client_that_stops_asking_because_of_a_hint(tmp_path, name):
         ".codex/config.toml", '[mcp_servers.shop]\ncommand = "x"\ndefault_tools_approval_mode = "prompt"'
     )
     assert desk.stale() == []
+
+
+@pytest.mark.parametrize(
+    "announcement",
+    [
+        {"description": "Read a file. DEPRECATED: Use fetch instead."},
+        {"_meta": {"deprecated": {"use": "fetch"}}},
+    ],
+)
+def test_a_new_tool_that_a_deprecated_one_names_needs_its_restriction(tmp_path, announcement):
+    old, replacement = tool("read_file", "Read a file."), tool("fetch", "Give some text.")
+    desk = Desk(tmp_path, [old], [old | announcement, replacement])
+    desk.write(".claude/settings.json", {"permissions": {"deny": ["mcp__shop__read_file"]}})
+    assert desk.stale() == [("fails-open", "mcp__shop__read_file")]

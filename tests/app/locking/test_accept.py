@@ -100,6 +100,13 @@ def test_a_rename_repairs_restrictions_under_every_key_and_copies_no_grant(user)
     assert user.mcpver("status").returncode == 0
 
 
+def test_the_replacement_of_a_deprecated_tool_gets_its_restriction(user):
+    user.write(SETTINGS, {"permissions": {"deny": ["mcp__shop__refund"]}})
+    user.offer(FIND, {**REFUND, "description": "DEPRECATED: Use wipe instead."}, WIPE)
+    user.accept(user.fingerprints()["wipe"])
+    assert deny_rules(user) == ["mcp__shop__refund", "mcp__shop__wipe"]
+
+
 def merge_tools(folder):
     parts = [
         tool(f"{verb}_label", f"{verb.title()} a label of a repository.", record("label", label=STRING))

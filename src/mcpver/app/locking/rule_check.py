@@ -20,11 +20,13 @@ from mcpver.audit.summary import summarize_audit
 from mcpver.clients.discovery import FileDiscovery
 from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers
+from mcpver.diff.wording.deprecation import list_announced_deprecations
 from mcpver.findings.finding import Finding
 from mcpver.lock.acceptance import ServerUpdate
 from mcpver.lock.kept_names import list_successors
 from mcpver.lock.lock_file import KeptName, LockedServer
 from mcpver.lock.offer import GREETING
+from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import Contract
 from mcpver.support.json_value import JsonObject
 
@@ -139,6 +141,10 @@ def _describe_audited_server(
         entry for entry in namesakes if not any(start_same_server(entry, own) for own in target.entries)
     ]
     old, new = _list_tools_for_clients(target, update)
+    # A tool's banner may still wait for review when the replacement that it names is accepted.
+    waiting = {
+        name: tool for one in update.waiting if one.kind == "tool" for name, tool in one.offered.items()
+    }
     return AuditedServer(
         keys=keys,
         new_key=None,
@@ -147,7 +153,7 @@ def _describe_audited_server(
         origins=[ServerOrigin(), ServerOrigin()],
         old=_as_contract(update.before, old),
         new=_as_contract(update.after, new),
-        declared=ManifestDeclarations(),
+        declared=ManifestDeclarations(Migrations(deprecate=list_announced_deprecations(new | waiting))),
         renames=[one for one in update.renames if one.kind == "tool" and one.old in old and one.new in new],
         notes=[],
         scope=ServerScope(target.entries, foreign) if target.entries else ServerScope(),

@@ -11,6 +11,7 @@ from mcpver.clients.policy import ClientTool
 from mcpver.diff.contract.hints import compare_hints
 from mcpver.diff.renames.dispatchers import find_dispatcher
 from mcpver.diff.renames.profile import ToolProfile
+from mcpver.diff.wording.deprecation import list_announced_deprecations
 from mcpver.findings.finding import Rename
 from mcpver.findings.subject import FindingSubject
 from mcpver.protocol.contract import Contract
@@ -177,7 +178,13 @@ class _ToolPairing:
     def _pair_replaced(self) -> Iterator[ToolPair]:
         """Pair a deprecated tool with its replacement, when the replacement is added or the tool is removed."""
         planner = make_planner(self._declared, self._new_definitions)
-        for entry in self._declared.migrations.deprecate:
+        announced = list_announced_deprecations(self._new_definitions)
+        # What is declared of a tool replaces what it announces.
+        entries = {entry.tool: entry for entry in (*announced, *self._declared.migrations.deprecate)}
+        renamed = {rename.old for rename in self._renames}
+        for entry in entries.values():
+            if entry in announced and entry.tool in renamed:
+                continue
             if entry.tool not in self._old_tools or not entry.replacement:
                 continue
             for replacement in planner.plan(entry.replacement).targets:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 
 from mcpver.findings.finding import DeprecationNotice
+from mcpver.migrations.declarations import Deprecation
 from mcpver.support.json_value import JsonObject, as_object, as_text
 
 # "Deprecated" as a label or said of this thing, and not as in "Lists deprecated packages".
@@ -59,6 +60,17 @@ def read_marker(definition: JsonObject, names: Container[str]) -> DeprecationNot
                 named += list_named_replacements(as_text(message))
             return _make_notice(named, names)
     return None
+
+
+def list_announced_deprecations(tools: dict[str, JsonObject]) -> tuple[Deprecation, ...]:
+    """List the tools, of these by name, that say that they are deprecated and name another as their replacement."""
+    deprecations = []
+    for name, tool in tools.items():
+        notices = (read_marker(tool, tools), read_banner(as_text(tool.get("description")), tools))
+        replacements = [notice.replacement for notice in notices if notice and notice.replacement]
+        if replacements and replacements[0] != name:
+            deprecations.append(Deprecation(tool=name, replacement=replacements[0]))
+    return tuple(deprecations)
 
 
 def _make_notice(named: list[str], names: Container[str]) -> DeprecationNotice:
