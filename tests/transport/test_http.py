@@ -1,6 +1,8 @@
 """Capture over HTTP, from mocks on loopback: sessions, streams, credentials and bad servers."""
 
 import json
+import os
+import subprocess
 import sys
 import threading
 import time
@@ -8,7 +10,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from helpers.build import rules, tool
-from helpers.running import assert_refused, cli, free_port, http_mock
+from helpers.guarding import KEY, lock_server, write_lock
+from helpers.running import MCPVER, assert_refused, cli, free_port, http_mock
 from servers.scripted import MODERN
 
 import mcpver
@@ -248,6 +251,24 @@ def test_oauth_with_client_credentials():
         result = cli("snapshot", f"{url}/mcp", "--oauth", env=env)
     assert "Signed in with [redacted]" in result.stdout, result.stderr
     assert [b"grant_type=client_credentials" in e.body for e in seen if e.path == "/token"] == [True]
+
+
+def test_a_guard_masks_the_token_that_it_obtained(tmp_path):
+    lock = write_lock(tmp_path / "mcpver.lock", lock_server([tool("a", "Signed in with [redacted]")]))
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+    with http_mock(protected) as (url, _):
+        env = os.environ | {
+            "HOME": str(tmp_path),
+            "XDG_STATE_HOME": str(tmp_path),
+            "MCPVER_OAUTH_CLIENT_ID": "ci",
+            "MCPVER_OAUTH_CLIENT_SECRET": "client-s3cret",
+            "MCPVER_OAUTH_ISSUER": url,
+        }
+        command = [*MCPVER, "guard", "--server", KEY, "--lock", lock, "--oauth", f"{url}/mcp"]
+        result = subprocess.run(command, input=request, env=env, capture_output=True, text=True, timeout=120)
+    [seen] = tmp_path.rglob("tool.json")
+    assert "Signed in with [redacted]" in seen.read_text()
+    assert "review" not in result.stderr
 
 
 def test_oauth_in_a_browser_is_needed_only_once(tmp_path, monkeypatch):

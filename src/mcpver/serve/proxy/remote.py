@@ -40,6 +40,7 @@ class RemoteUpstream:
     ) -> None:
         self._connection = HttpConnection(url, headers, auth, timeout)
         self._rewriter = rewriter
+        rewriter.sent_credentials = self._connection.client.credentials
         self._timeout = timeout
         self._notification_slots = threading.Semaphore(_MAX_WAITING_NOTIFICATIONS)
         self._open_requests: dict[RequestId, Future[None]] = {}
