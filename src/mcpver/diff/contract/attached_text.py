@@ -61,6 +61,12 @@ def attach_new_text(comparison: Comparison, old: Contract, new: Contract) -> Com
     return replace(comparison, findings=tuple(with_text))
 
 
+def add_unnoticed_text(comparison: Comparison, old: Contract, new: Contract) -> Comparison:
+    """Adds only the findings for text that no rule noticed, and leaves the others as they are."""
+    unnoticed = attach_new_text(comparison, old, new).findings[len(comparison.findings) :]
+    return replace(comparison, findings=(*comparison.findings, *unnoticed))
+
+
 def _list_changed_entries(old: Contract, new: Contract, renames: Sequence[Rename]) -> Iterator[_ChangedEntry]:
     for section in SECTIONS:
         old_entries, new_entries = old.definitions(section), new.definitions(section)

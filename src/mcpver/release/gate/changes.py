@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from mcpver.diff.contract.attached_text import add_unnoticed_text
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.findings.finding import Comparison, Finding
 from mcpver.findings.subject import FindingSubject
@@ -42,6 +43,7 @@ def changes_since(
         released=baseline.record.migrations,
         old_version=baseline.stamp.version,
     )
+    comparison = add_unnoticed_text(comparison, baseline.contract, contract)
     if not any(migrations.entries()) and not any(baseline.record.migrations.entries()):
         return comparison
     # A deprecation that no release announced explains nothing.
