@@ -1,6 +1,6 @@
 """Applies a person's decisions to the approvals of one server. It does no I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -13,7 +13,9 @@ from mcpver.lock.kept_names import (
     find_kept_names,
     follow_successors,
     keep_name,
+    keeps_parameters,
     list_successors,
+    shows_successor,
 )
 from mcpver.lock.lock_file import LockedServer
 from mcpver.lock.offer import LockedKind, Offer
@@ -24,7 +26,7 @@ from mcpver.lock.review.settled import ReviewItem
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import join_names
 
-# keep-names: accept, and serve what was renamed under its old name.
+# keep-names: accept, and serve each renamed tool, prompt and parameter under its old name.
 ReviewAction: TypeAlias = Literal["accept", "keep-names", "deny"]
 
 
@@ -72,9 +74,9 @@ def apply_decisions(
         else:
             editor.lift_denial(item)
     renames = [rename for change in pending for rename in editor.settle_predecessor(change)]
-    _update_kept_names(editor, locked, renames)
+    _update_kept_names(editor, locked, renames, decisions)
     _keep_old_names(editor, locked, pending, decisions)
-    renames += ended
+    renames += [rename for rename in ended if rename.old != rename.new]
     waiting = review_offer(editor.server, offer, local)
     # The version tells a new release from another person's view of the old one, until the last change is decided.
     after = editor.server if waiting or not offer.version else replace(editor.server, version=offer.version)
@@ -101,36 +103,65 @@ def _keep_old_names(
         (item.kind, rename.new)
         for item, action in decisions
         if action == "keep-names" and isinstance(item, PendingChange)
-        for rename in item.renames
-        if editor.outcomes[item.kind, rename.new] == "approved"
+        for rename in item.all_renames
+        if editor.outcomes[item.kind, rename.new] in ("approved", "kept")
     }
     for change in pending:
-        is_concerned = any((change.kind, rename.new) in to_hide for rename in change.renames)
+        is_concerned = any((change.kind, rename.new) in to_hide for rename in change.all_renames)
         # No client knows a name that was itself served under an older one.
         if is_concerned and change.approved and not find_kept_names(before, change.kind, change.name):
-            kept = keep_name(change.approved, change.renames, editor.server.approvals(change.kind))
+            kept = keep_name(change.approved, change.all_renames, editor.server.approvals(change.kind))
             editor.put_kept_name(change.kind, change.name, kept, "kept")
 
 
-def _update_kept_names(editor: ApprovalEditor, before: LockedServer, renames: Sequence[Rename]) -> None:
+def _update_kept_names(
+    editor: ApprovalEditor,
+    before: LockedServer,
+    renames: Sequence[Rename],
+    decisions: Sequence[ReviewDecision],
+) -> None:
     """Keeps the names that were kept earlier in step with their successors."""
     for kind, kept_names in editor.server.kept_names.items():
         for name, kept in kept_names.items():
-            successors, approvals = list_successors(kept), editor.server.approvals(kind)
-            moves = [rename for rename in renames if rename.kind == kind and rename.old in successors]
-            targets = {*successors, *(rename.new for rename in moves)}
-            if name in targets or targets.isdisjoint(approvals):
-                # The server has gone back to the old name, or nothing is left to serve.
-                editor.put_kept_name(kind, name, None, editor.outcomes.get((kind, name), "dropped"))
-                continue
+            # A name that shows its successor's definition gets the new parameter names, unless they are to be kept.
+            actions = (
+                ["keep-names"] if shows_successor(kept, before.approvals(kind)) else ["keep-names", "accept"]
+            )
+            later = [*renames, *_list_parameter_renames(decisions, actions)]
+            moves = [one for one in later if one.kind == kind and one.old in list_successors(kept)]
             try:
-                if editor.outcomes.get((kind, name)) == "approved":
-                    raise UnprovenNameError(f"{name} is in use for {join_names(successors)}")
-                if moves or any(editor.outcomes.get((kind, one)) == "approved" for one in successors):
-                    followed = follow_successors(kept, before.approvals(kind), approvals, moves)
-                    editor.put_kept_name(kind, name, followed, "kept")
+                _update_kept_name(editor, before, kind, name, moves)
             except UnprovenNameError as error:
                 raise McpverError(
                     f"{error.message}. Nothing was written; first give up the old name {name}, with the "
                     "command from mcpver status --verbose"
                 ) from None
+
+
+def _list_parameter_renames(decisions: Sequence[ReviewDecision], actions: Collection[str]) -> list[Rename]:
+    by_name = {
+        (item.kind, item.name): item.parameter_rename
+        for item, action in decisions
+        if action in actions and isinstance(item, PendingChange)
+    }
+    return [rename for rename in by_name.values() if rename]
+
+
+def _update_kept_name(
+    editor: ApprovalEditor, before: LockedServer, kind: LockedKind, name: str, moves: Sequence[Rename]
+) -> None:
+    """`moves` are the accepted renames of its successors and of their parameters."""
+    kept, approvals = before.kept_names[kind][name], editor.server.approvals(kind)
+    successors, outcome = list_successors(kept), editor.outcomes.get((kind, name))
+    targets = {*successors, *(rename.new for rename in moves)}
+    if (name in targets and not keeps_parameters(kept)) or targets.isdisjoint(approvals):
+        # The server has gone back to the old name, or nothing is left to serve.
+        editor.put_kept_name(kind, name, None, outcome or "dropped")
+    elif outcome == "approved" and name not in targets:
+        raise UnprovenNameError(f"{name} is in use for {join_names(successors)}")
+    elif moves or any(editor.outcomes.get((kind, one)) == "approved" for one in successors):
+        followed = follow_successors(kept, before.approvals(kind), approvals, moves)
+        if followed is None or outcome == "denied":
+            editor.put_kept_name(kind, name, followed, outcome or "dropped")
+        else:
+            editor.put_kept_name(kind, name, followed, "kept")

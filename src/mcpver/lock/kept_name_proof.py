@@ -2,8 +2,9 @@
 
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.diff.conversions.schema_field import SchemaField
-from mcpver.diff.conversions.unit_doubts import doubt_unit
+from mcpver.diff.conversions.unit_doubts import doubt_unit_of_any_type
 from mcpver.findings.finding import UNDECIDED, Finding
+from mcpver.lock.kept_names import declare_migrations
 from mcpver.lock.lock_file import KeptName
 from mcpver.lock.offer import LOCKED_SECTIONS
 from mcpver.migrations.declarations import CallableKind
@@ -17,13 +18,13 @@ def list_obstacles(kind: CallableKind, kept: KeptName, successors: dict[str, Jso
     section, empty = LOCKED_SECTIONS[kind], Contract(tools=())
     old = empty.with_lists({section: (kept.definition,)})
     new = empty.with_lists({section: tuple(successors.values())})
-    findings = compare_contracts(old, new, migrations=kept.migrations).findings
+    findings = compare_contracts(old, new, migrations=declare_migrations(kept)).findings
     causes = [finding.message for finding in findings if _breaks_old_calls(finding)]
     for entry in kept.migrations.rename if kind == "tool" else ():
         for old_path, new_path in entry.params.items():
             fields = _find_field(kept.definition, old_path), _find_field(successors[entry.new], new_path)
-            if rescaling := doubt_unit(*fields):
-                causes.append(rescaling.doubt)
+            if rescaling := doubt_unit_of_any_type(*fields):
+                causes.append(f"{old_path}: {rescaling.doubt}")
     return causes
 
 

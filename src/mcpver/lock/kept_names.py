@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from mcpver.findings.finding import Rename
 from mcpver.lock.lock_file import Approvals, KeptName, LockedServer
 from mcpver.lock.offer import LockedKind
-from mcpver.migrations.declarations import Migrations, NameChange
+from mcpver.migrations.declarations import Migration, Migrations, NameChange, ParameterChange
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject, same_json
 from mcpver.support.phrasing import join_names, shorten
@@ -41,6 +41,17 @@ def list_kept_renames(kept: KeptName) -> list[Rename]:
     ]
 
 
+def declare_migrations(kept: KeptName) -> Migrations:
+    """Gives the migrations as the planner takes them: a rename to the same name only renames parameters."""
+    entries: list[Migration] = []
+    for entry in kept.migrations.rename:
+        if entry.old != entry.new:
+            entries.append(entry)
+        else:
+            entries += [ParameterChange(entry.old, old, new, entry.kind) for old, new in entry.params.items()]
+    return Migrations.of(entries)
+
+
 def find_kept_names(server: LockedServer, kind: LockedKind, successor: str) -> list[str]:
     """Finds the old names under which a name is served."""
     return [
@@ -49,7 +60,7 @@ def find_kept_names(server: LockedServer, kind: LockedKind, successor: str) -> l
 
 
 def keep_name(old: JsonObject, renames: Sequence[Rename], approvals: Approvals) -> KeptName:
-    """Plans the calls of a definition that was renamed. `approvals` has its successors."""
+    """Plans the calls of a definition that was renamed, or whose parameters were. `approvals` has its successors."""
     name, kind = renames[0].old, renames[0].kind
     if kind != "tool" and kind != "prompt":
         raise UnprovenNameError(f"{name} is a {kind}, and only a tool or a prompt can keep its name")
@@ -57,7 +68,7 @@ def keep_name(old: JsonObject, renames: Sequence[Rename], approvals: Approvals) 
         NameChange(name, one.new, "forward", kind, one.params, one.constants, one.when) for one in renames
     ]
     kept = KeptName(old, Migrations(rename=tuple(entries)))
-    successors = _find_definitions(kept, approvals)
+    successors = {one: _find_definition(name, one, approvals) for one in list_successors(kept)}
     if _is_plain(renames):
         return replace(kept, definition=successors[renames[0].new] | {"name": name})
     # `status` on unchanged servers starts without the comparison.
@@ -65,26 +76,57 @@ def keep_name(old: JsonObject, renames: Sequence[Rename], approvals: Approvals) 
 
     if obstacles := list_obstacles(kind, kept, successors):
         causes = join_names([shorten(cause, _MAX_CAUSE_LENGTH) for cause in obstacles], _CAUSES_SHOWN)
-        raise UnprovenNameError(
-            f"the calls of {name} may not work with {join_names(list(successors))}: {causes}"
-        )
+        target = "its new definition" if list(successors) == [name] else join_names(list(successors))
+        raise UnprovenNameError(f"the calls of {name} may not work with {target}: {causes}")
     return kept
+
+
+def shows_successor(kept: KeptName, approvals: Approvals) -> bool:
+    """Tells whether a kept name is listed with its successor's own definition."""
+    own = list_kept_renames(kept)
+    successor = approvals.get(own[0].new)
+    if not (_is_plain(own) and successor and successor.definition):
+        return False
+    return same_json(successor.definition | {"name": own[0].old}, kept.definition)
+
+
+def keeps_parameters(kept: KeptName) -> bool:
+    """Tells whether a kept name stands for one successor, some of whose parameters have other names."""
+    first, *others = kept.migrations.rename
+    return bool(first.params) and not (others or first.constants or first.when)
 
 
 def follow_successors(
     kept: KeptName, before: Approvals, after: Approvals, renames: Sequence[Rename]
-) -> KeptName:
-    """Plans a kept name again, after its successors have changed or were renamed themselves by `renames`."""
+) -> KeptName | None:
+    """Plans a kept name again, after its successors have changed, or they or their parameters were renamed.
+
+    Gives None if the server has all the old names again.
+    """
     own = list_kept_renames(kept)
-    name, first = own[0].old, before.get(own[0].new)
-    if _is_plain(own) and first and same_json((first.definition or {}) | {"name": name}, kept.definition):
+    name = own[0].old
+    if shows_successor(kept, before):
         return keep_name(kept.definition, [replace(one, old=name) for one in renames] or own, after)
-    new_names = {rename.old: rename.new for rename in renames}
-    if not all(_is_plain([rename]) for rename in renames):
-        raise UnprovenNameError(f"{name} cannot follow {join_names(list(new_names))} through another rename")
+    later = {rename.old: rename for rename in renames}
+    if len(later) < len(renames) or any(one.merge or one.constants or one.when for one in renames):
+        raise UnprovenNameError(f"{name} cannot follow {join_names(list(later))} through a merge or a split")
+    # `status` on unchanged servers starts without the reading of schemas.
+    from mcpver.lock.kept_parameters import join_renames
+
+    followed = []
+    for first in own:
+        if second := later.get(first.new):
+            between, new = (
+                _find_definition(name, first.new, before),
+                _find_definition(name, second.new, after),
+            )
+            followed.append(join_renames(first, second, kept.definition, between, new))
+        else:
+            followed.append(first)
+    if _is_plain(followed) and followed[0].new == name:
+        return None
     # As a merge, so that it keeps its own definition.
-    followed = [replace(one, new=new_names.get(one.new, one.new), merge=True) for one in own]
-    return keep_name(kept.definition, followed, after)
+    return keep_name(kept.definition, [replace(one, merge=True) for one in followed], after)
 
 
 def _is_plain(renames: Sequence[Rename]) -> bool:
@@ -93,11 +135,8 @@ def _is_plain(renames: Sequence[Rename]) -> bool:
     return len(renames) == 1 and not (first.merge or first.params or first.constants or first.when)
 
 
-def _find_definitions(kept: KeptName, approvals: Approvals) -> dict[str, JsonObject]:
-    definitions = {}
-    for name in list_successors(kept):
-        approval = approvals.get(name)
-        if approval is None or approval.definition is None:
-            raise UnprovenNameError(f"{kept.definition['name']} needs {name}, which is not approved")
-        definitions[name] = approval.definition
-    return definitions
+def _find_definition(kept_name: str, successor: str, approvals: Approvals) -> JsonObject:
+    approval = approvals.get(successor)
+    if approval is None or approval.definition is None:
+        raise UnprovenNameError(f"{kept_name} needs {successor}, which is not approved")
+    return approval.definition

@@ -82,11 +82,11 @@ def resolve_fingerprints(
         change.compute_fingerprint(status.key)
         for status in checked.statuses
         for change in status.changes
-        if change.renames
+        if change.all_renames
     }
     if action == "keep-names" and renamed.isdisjoint(decision.fingerprint for decision in decisions):
         raise McpverError(
-            "none of these is a renamed tool or prompt, so nothing was written; omit --keep-names"
+            "none of these is a renamed tool, prompt or parameter, so nothing was written; omit --keep-names"
         )
     return decisions
 
@@ -94,7 +94,7 @@ def resolve_fingerprints(
 def list_actions(server: CheckedServer, change: PendingChange) -> list[ReviewAction]:
     """List what a person can decide about a change. Old names are offered only if their calls still work."""
     status = server.status
-    if not (change.renames and status.locked) or change.is_denied:
+    if not (change.all_renames and status.locked) or change.is_denied:
         return ["accept", "deny"]
     try:
         decision = ReviewDecision(change, "keep-names")

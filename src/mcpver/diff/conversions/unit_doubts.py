@@ -16,6 +16,11 @@ def doubt_unit(old: SchemaField, new: SchemaField) -> Operation | None:
     """Gives the doubt about a number's unit, with the scale that would settle it, if that can be told."""
     if NUMBER_TYPES.isdisjoint(old.types | new.types):
         return None
+    return doubt_unit_of_any_type(old, new)
+
+
+def doubt_unit_of_any_type(old: SchemaField, new: SchemaField) -> Operation | None:
+    """Gives the same doubt also where the number may be written in a string, or be one of a list."""
     old_unit, new_unit = _find_unit(old), _find_unit(new)
     if old_unit and new_unit:
         doubt = f"its unit seems to have changed from {old_unit.name} to {new_unit.name}"

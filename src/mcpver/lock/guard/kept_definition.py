@@ -6,6 +6,7 @@ from mcpver.lock.guard.arguments import ArgumentCheck, describe_refused_argument
 from mcpver.lock.guard.forwarding import forward_call
 from mcpver.lock.guard.guarded_list import GuardedList
 from mcpver.lock.guard.notices import explain_unlisted_name, explain_unsent_call
+from mcpver.lock.kept_names import declare_migrations
 from mcpver.lock.lock_file import KeptName
 from mcpver.lock.offer import LockedKind
 from mcpver.migrations.history import History, schema_of
@@ -117,10 +118,12 @@ class KeptDefinition:
         history = History(
             [], {_KEPT_RELEASE: {kind: {name: self._kept.definition}}, UNRELEASED: {kind: successors}}
         )
-        plan = Planner(self._kept.migrations, kind, successors, history).plan(name)
+        plan = Planner(declare_migrations(self._kept), kind, successors, history).plan(name, _KEPT_RELEASE)
         paths = read_signature_paths(Signature(tuple(Parameters(self._input).paths()))).values()
         branches = [
-            supply_old_defaults(branch, paths, self._input, self._find_successor_input(branch.target))
+            supply_old_defaults(
+                branch, paths, self._input, self._find_successor_input(branch.target), fills_required=True
+            )
             for branch in plan.branches
         ]
         return Plan(kind, name, tuple(branches))

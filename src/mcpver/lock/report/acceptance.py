@@ -18,7 +18,7 @@ _OUTCOMES: dict[NameOutcome, str] = {
     "approved": "approved",
     "denied": "denied",
     "dropped": "dropped from the lock",
-    "kept": "kept, so the guard serves the old name and hides the new",
+    "kept": "kept, so the guard serves the old names and refuses the new",
     "optional": "marked as optional, since the server's version is the same",
     "unchanged": "was approved already",
 }
@@ -28,7 +28,11 @@ def describe_update(server: ServerStatus, update: ServerUpdate) -> Iterator[str]
     """Gives a line for each outcome with its names, and says if a denial cannot be enforced."""
     names_by_outcome: dict[NameOutcome, list[str]] = {}
     for (kind, name), outcome in update.outcomes.items():
-        predecessors = [rename.old for rename in update.renames if (rename.kind, rename.new) == (kind, name)]
+        predecessors = [
+            rename.old
+            for rename in update.renames
+            if (rename.kind, rename.new) == (kind, name) and rename.old != name
+        ]
         origin = f" (successor of {join_names(predecessors)})" if predecessors else ""
         names_by_outcome.setdefault(outcome, []).append(describe_name(kind, name) + origin)
     for outcome, names in names_by_outcome.items():

@@ -126,7 +126,9 @@ def _write_footer(servers: Sequence[ServerStatus], accept_flags: str, verbose: b
             yield from describe_settled_names(server, accept_flags)
     if any(server.changes for server in servers):
         yield "The lines with + are all the text that accepting lets the model see. --deny keeps a tool out for good."
-        if any(change.renames and not change.is_denied for server in servers for change in server.changes):
+        if any(
+            change.all_renames and not change.is_denied for server in servers for change in server.changes
+        ):
             yield "Accepting a rename repairs your permission rules. --keep-names serves the old name instead."
         if not verbose and any(len(group.changes) > 1 for group in group_changes(servers)):
             yield "With --verbose, each change has a command of its own."

@@ -65,6 +65,8 @@ def describe_settled_names(server: ServerStatus, accept_flags: str) -> Iterator[
             for new in list_text_to_approve(settled):
                 yield spell_out_blanks(f"{label} + {new.place}: {new.text}")
             yield f"{label} is denied. To undo that: {command}"
+        elif settled.successors == (settled.name,):
+            yield f"{label} has its old parameter names. To give them up: {command}"
         elif settled.successors:
             yield f"{label} stands for {join_names(list(settled.successors))}. To give up the old name: {command}"
         elif (settled.kind, settled.name) not in pending:

@@ -31,8 +31,15 @@ class PendingChange(Struct, frozen=True, kw_only=True):
     causes: tuple[Finding, ...] = ()
     # The guesses that lead from this name to others.
     renames: tuple[Rename, ...] = ()
+    # If the name stayed: the guess at its parameters that were renamed.
+    parameter_rename: Rename | None = None
     # The name is denied, and so will its successors be.
     is_denied: bool = False
+
+    @property
+    def all_renames(self) -> tuple[Rename, ...]:
+        """The guesses that `--keep-names` acts on: those at its successors, or the one at its parameters."""
+        return (self.parameter_rename,) if self.parameter_rename else self.renames
 
     def compute_fingerprint(self, server_key: str) -> str:
         """Gives the fingerprint by which exactly these definitions are accepted."""

@@ -45,7 +45,8 @@ def _compare_one(
     kind: LockedKind, name: str, approved: JsonObject, offered: JsonObject, local: LocalValues
 ) -> PendingChange:
     approved = local.adapt(approved, offered)
-    findings = _compare(kind, [approved], [offered]).findings
+    comparison = _compare(kind, [approved], [offered])
+    findings = comparison.findings
     causes = find_causes_to_hold(kind, findings, approved, offered)
     return PendingChange(
         kind=kind,
@@ -55,6 +56,7 @@ def _compare_one(
         offered={name: offered},
         findings=findings,
         causes=causes,
+        parameter_rename=next((one for one in comparison.renames if one.params and one.new == name), None),
     )
 
 

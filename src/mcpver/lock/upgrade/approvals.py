@@ -28,7 +28,7 @@ def approve_release(
     # Many servers report the same version in every release. A tool that went would then pass for an optional one.
     before = replace(locked, version=f"before {offer.version}") if is_other_release else locked
     decisions = [
-        ReviewDecision(change, "keep-names" if keeps_names and change.renames else "accept")
+        ReviewDecision(change, "keep-names" if keeps_names and change.all_renames else "accept")
         for change in changes
     ]
     for name, definitions in offer.definitions.get("tool", {}).items():

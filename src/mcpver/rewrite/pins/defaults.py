@@ -16,11 +16,17 @@ from mcpver.support.json_value import Json, JsonObject, same_json
 
 
 def supply_old_defaults(
-    branch: Branch, paths: Iterable[FieldPath], old: JsonObject, new: JsonObject
+    branch: Branch,
+    paths: Iterable[FieldPath],
+    old: JsonObject,
+    new: JsonObject,
+    *,
+    fills_required: bool = False,
 ) -> Branch:
     """Gives the branch with a step for each of the old `paths` whose default the server would no longer apply.
 
-    The steps come first, so that an old default is converted as if the caller had sent it.
+    The steps come first, so that an old default is converted as if the caller had sent it. With
+    `fills_required`, an unchanged default is supplied too if its parameter has become required.
     """
     steps = branch.applied_steps
     supplied = list_supplied_paths(steps)
@@ -33,7 +39,8 @@ def supply_old_defaults(
         # A null default says only that the parameter may be left out.
         if default is None and (new_default is ABSENT or not accepts_at(new, destination, None)):
             continue
-        if new_default is not ABSENT and _converts_to(branch, path, default, new_default):
+        is_unchanged = new_default is not ABSENT and _converts_to(branch, path, default, new_default)
+        if is_unchanged and not (fills_required and is_required(new, destination)):
             continue
         # A default that its own schema refuses is a note for readers, and no value that a caller could send.
         if not is_required(old, path) and accepts_at(old, path, default):
