@@ -42,7 +42,9 @@ def configure(parser: Parser) -> None:
     add_outcome("--accept", metavar="FINGERPRINT", help="write the upgrade that an earlier run showed")
     add_outcome("--dry-run", action="store_true", help="only show the verdict, and ask nothing about it")
     add("--deny", action="append", default=[], metavar="TOOL", help="keep this tool out; once for each")
-    add("--keep-names", action="store_true", help="have the guard serve renamed tools under their old names")
+    add(
+        "--keep-names", action="store_true", help="have the guard serve the old names of tools and parameters"
+    )
     add_transcript_options(parser, "count your recorded calls that each change affects")
     add_report_options(parser)
     add_lock_options(parser, "mcpver upgrade playwright@0.0.75", has_positional_paths=False)

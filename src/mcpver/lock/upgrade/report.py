@@ -135,6 +135,8 @@ def _describe_outcome(server: UpgradedServer, change: PendingChange) -> str:
     if any(server.update.outcomes.get((change.kind, name)) == "denied" for name in change.offered):
         return "the upgrade denies it"
     if server.update.outcomes.get((change.kind, change.name)) == "kept":
+        if not change.renames:
+            return "the upgrade approves it, and a guard serves its parameters under their old names"
         return "the upgrade approves the new name, and a guard serves it under the old one"
     if change.renames:
         return "the upgrade approves the new name, and drops the old one"
