@@ -32,6 +32,8 @@ class ServerConfig(_Table, frozen=True):
     version_from: str | None = None
     # The copy of the manifest that ships with the server.
     manifest: str | None = None
+    # The generated file that serves the migrations inside a Node server.
+    shim: str | None = None
     # The SOURCE by which users get it, with {version} in it. The notes put it in the audit command.
     published: str | None = None
 
