@@ -29,6 +29,14 @@ class PlannedStep(Struct, frozen=True):
     # The step is not applied, because an old and a new value look alike. It only notes that there is such a value.
     is_pin_only: bool = False
 
+    def explain_ambiguity(self) -> str:
+        """Words the refusal of a call that shows its age, and has a value on which this pin-only step would act."""
+        place = format_path(self.sources[0].path or ())
+        return (
+            f"This call is partly in an old form, and {place} could be meant in the old way or the new: "
+            f"{self.step.describe()}. Send the whole call as the tool is listed now."
+        )
+
 
 class Branch(Struct, frozen=True, kw_only=True):
     """One way that a call can go. Only a split gives a plan more than one."""
@@ -114,12 +122,15 @@ class Plan(Struct, frozen=True):
                 return _run_branch(branch, arguments)
             except OtherBranchError:
                 continue
+        return ConvertedCall(None, arguments, refusal=self.explain_split())
+
+    def explain_split(self) -> str:
+        """Words the refusal of a call that no branch takes."""
         choices = "; ".join(
             f"with {' and '.join(step.describe() for step in branch.conditions)}, use {branch.target}"
             for branch in self.branches
         )
-        refusal = f"{self.name} has been split, and no part of it takes this call: {choices}."
-        return ConvertedCall(None, arguments, refusal=refusal)
+        return f"{self.name} has been split, and no part of it takes this call: {choices}."
 
 
 def _run_branch(branch: Branch, arguments: JsonObject) -> ConvertedCall:
@@ -139,7 +150,7 @@ def _run_branch(branch: Branch, arguments: JsonObject) -> ConvertedCall:
             has_shown_age = has_shown_age or planned.shows_age
             current = converted
     if has_shown_age and ambiguous:
-        return ConvertedCall(branch, arguments, tuple(used), _explain_ambiguity(ambiguous))
+        return ConvertedCall(branch, arguments, tuple(used), ambiguous.explain_ambiguity())
     return ConvertedCall(branch, current, tuple(used))
 
 
@@ -156,11 +167,3 @@ def _if_it_would_act(planned: PlannedStep, arguments: JsonObject) -> PlannedStep
         return None if planned.step.apply(arguments) is arguments else planned
     except CannotConvertError:
         return planned
-
-
-def _explain_ambiguity(planned: PlannedStep) -> str:
-    place = format_path(planned.sources[0].path or ())
-    return (
-        f"This call is partly in an old form, and {place} could be meant in the old way or the new: "
-        f"{planned.step.describe()}. Send the whole call as the tool is listed now."
-    )

@@ -1,8 +1,8 @@
 """`cast` between one value and a list, and between a list and one string."""
 
-from mcpver.migrations.steps.numbers import is_number
+from mcpver.migrations.steps.numbers import is_number, write_number
 from mcpver.migrations.steps.step import Step, ValueStep
-from mcpver.support.json_value import Json, JsonObject, as_count, as_object, encode_json
+from mcpver.support.json_value import Json, JsonObject, as_count, as_object
 from mcpver.support.phrasing import show_value
 
 
@@ -34,8 +34,12 @@ class FromList(ValueStep, frozen=True, kw_only=True):
         if not isinstance(value, list):
             return value
         if len(value) != 1:
-            raise self.refuse(f"must have exactly one item, and has {len(value):,}")
+            raise self.refuse("not_one")
         return value[0]
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {"not_one": "must have exactly one item"}
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         return as_object(node.get("items")) if node.get("type", "array") == "array" else node
@@ -56,13 +60,21 @@ class Join(ValueStep, frozen=True, kw_only=True):
         if not isinstance(value, list):
             return value
         if not all(isinstance(item, str) or is_number(item) for item in value):
-            raise self.refuse("can be joined only if its items are strings or numbers")
-        items = [item if isinstance(item, str) else encode_json(item).decode() for item in value]
+            raise self.refuse("other_type")
+        items = [item if isinstance(item, str) else write_number(item) for item in value]
         joined = self.separator.join(items)
         if _split(joined, self.separator) != items:
-            problem = "that is empty" if items == [""] else f"with {show_value(self.separator)} in it"
-            raise self.refuse(f"has an item {problem}, so it cannot be joined into one string")
+            raise self.refuse("empty" if items == [""] else "separator")
         return joined
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        outcome = "so it cannot be joined into one string"
+        return {
+            "other_type": "can be joined only if its items are strings or numbers",
+            "empty": f"has an item that is empty, {outcome}",
+            "separator": f"has an item with {show_value(self.separator)} in it, {outcome}",
+        }
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         if node.get("type", "array") != "array":

@@ -64,6 +64,11 @@ class MoveValues(Step, frozen=True):
                 return self.parents + move.new + path[len(source) :]
         return path
 
+    def explain_conflict(self, move: Move) -> str:
+        """Words the refusal of a call that has different values at the two ends of a move."""
+        old, new = self._show(move.old), self._show(move.new)
+        return f"{old} and {new} are one parameter, and were given different values. Send only {new}."
+
     def _move_within(self, holder: Json) -> Json:
         found = [(move, value_at(holder, move.old)) for move in self.moves]
         taken = [(move, value) for move, value in found if value is not ABSENT]
@@ -73,10 +78,7 @@ class MoveValues(Step, frozen=True):
             if move.overwrites:
                 holder = FixValue(move.new, value).apply(holder)
             if _would_overwrite(holder, move.new, value):
-                old, new = self._show(move.old), self._show(move.new)
-                raise CannotConvertError(
-                    f"{old} and {new} are one parameter, and were given different values. Send only {new}."
-                )
+                raise CannotConvertError(self.explain_conflict(move))
             holder = put_value(holder, move.new, value)
         return holder
 
@@ -158,14 +160,20 @@ class Unnest(Step, frozen=True):
         if inner is ABSENT:
             return value
         if not isinstance(inner, dict | None):
-            raise CannotConvertError(f"{format_path(self.path)} must be an object.")
+            raise self.refuse("no_object")
         outer = remove_value(value, self.path)
         for name, member in as_object(inner).items():
             if _would_overwrite(outer, (name,), member):
-                raise CannotConvertError(
-                    f"{format_path(self.path)} repeats a name beside it, with another value."
-                )
+                raise self.refuse("conflict")
         return outer | as_object(inner)
+
+    @property
+    def place(self) -> str:
+        return format_path(self.path)
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {"no_object": "must be an object", "conflict": "repeats a name beside it, with another value"}
 
     def convert_schema(self, schema: JsonObject) -> JsonObject:
         outer = remove_property(schema, self.path)

@@ -37,6 +37,15 @@ def from_fraction(fraction: Fraction) -> Json:
     return read_number(text)
 
 
+def write_number(number: Json) -> str:
+    """Spells a number by its value alone, as JavaScript does: 7.0 is "7", 1.50 is "1.5" and 1e-07 is "1e-7"."""
+    fraction = to_fraction(number)
+    if fraction is None:
+        return encode_json(number).decode()
+    with localcontext(prec=4 * _MAX_DIGITS):
+        return str(Decimal(fraction.numerator) / Decimal(fraction.denominator)).lower()
+
+
 def read_number(text: str) -> Json:
     """Reads the text of a JSON number. It is a plain float unless that would change its value."""
     if text.lstrip("-").isdecimal() or Decimal(repr(float(text))) != Decimal(text):

@@ -1,18 +1,20 @@
 """`cast` between strings, numbers and booleans, and between a value and its JSON text."""
 
+import json
 import re
-from typing import Literal, TypeAlias
+from typing import Literal, NoReturn, TypeAlias
 
 from msgspec import field
 from msgspec.structs import replace
 
-from mcpver.migrations.steps.numbers import from_fraction, is_number, read_number, to_fraction
+from mcpver.migrations.steps.numbers import from_fraction, is_number, read_number, to_fraction, write_number
 from mcpver.migrations.steps.step import Step, ValueStep
 from mcpver.migrations.steps.value_editing import json_type
-from mcpver.support.json_value import Json, JsonObject, encode_json, parse_json, parse_json_exactly
+from mcpver.support.json_value import Json, JsonObject, parse_json, parse_json_exactly
 
 ScalarType: TypeAlias = Literal["string", "number", "integer", "boolean"]
-_JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,400})(?:\.\d{1,400})?(?:[eE][+-]?\d{1,3})?", re.ASCII)
+# The shim runs this pattern too, so it keeps to what JavaScript reads alike.
+JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,400})(?:\.\d{1,400})?(?:[eE][+-]?\d{1,3})?", re.ASCII)
 _BOOLEANS: dict[Json, bool] = {"true": True, "false": False, 1: True, 0: False}
 _MAX_LISTED_INTEGERS = 100
 _ARTICLES = {"string": "a string", "number": "a number", "integer": "an integer", "boolean": "true or false"}
@@ -34,8 +36,12 @@ class CastScalar(ValueStep, frozen=True, kw_only=True):
         else:
             converted = _to_number(value, whole=self.target == "integer")
         if converted is None:
-            raise self.refuse(f"cannot be turned into {_ARTICLES[self.target]} without loss")
+            raise self.refuse("loss")
         return converted
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {"loss": f"cannot be turned into {_ARTICLES[self.target]} without loss"}
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         is_numeric = node.get("type") in ("integer", "number")
@@ -59,14 +65,22 @@ class CastScalar(ValueStep, frozen=True, kw_only=True):
 def _to_string(value: Json) -> Json:
     if isinstance(value, str):
         return value
-    if isinstance(value, float):
-        # 7.0 is an integer in JSON, and its text is "7".
-        fraction = to_fraction(value)
-        if fraction is None:
-            return None
-        if fraction.denominator == 1:
-            return str(fraction.numerator)
-    return encode_json(value).decode()
+    if isinstance(value, float) and to_fraction(value) is None:
+        return None
+    return _write_json(value)
+
+
+def _write_json(value: Json) -> str:
+    """Writes compact JSON text as JavaScript does, so that the shim gives the same."""
+    if isinstance(value, list):
+        return f"[{','.join(map(_write_json, value))}]"
+    if isinstance(value, dict):
+        members = [f"{_write_json(key)}:{_write_json(member)}" for key, member in value.items()]
+        return f"{{{','.join(members)}}}"
+    if is_number(value):
+        return write_number(value)
+    # Only a lone surrogate cannot be encoded, and so gets an escape.
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
 def _to_number(value: Json, *, whole: bool) -> Json:
@@ -74,7 +88,7 @@ def _to_number(value: Json, *, whole: bool) -> Json:
         return int(value)
     if isinstance(value, str):
         # Not "007" or " 7", which the way back would not restore.
-        value = read_number(value) if _JSON_NUMBER.fullmatch(value) else None
+        value = read_number(value) if JSON_NUMBER.fullmatch(value) else None
     if not is_number(value) or type(value) is int:
         return value
     fraction = to_fraction(value)
@@ -104,7 +118,7 @@ class ToJson(ValueStep, frozen=True, kw_only=True):
     """Replaces a value by its JSON text."""
 
     def convert(self, value: Json) -> Json:
-        return encode_json(value, sort=False).decode()
+        return _write_json(value)
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         return {"type": "string", "minLength": 1}
@@ -125,11 +139,16 @@ class FromJson(ValueStep, frozen=True, kw_only=True):
         if json_type(value) != "string":
             return value
         try:
-            # Only the first parser holds the text to the limit of nesting.
+            # The first parser holds the text to the limit of nesting, and the second refuses NaN.
             parse_json(value)
+            json.loads(value, parse_constant=_refuse_constant)
             return parse_json_exactly(value.encode(errors="surrogatepass"))
         except ValueError:
-            raise self.refuse("is not JSON text") from None
+            raise self.refuse("no_json") from None
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {"no_json": "is not JSON text"}
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         """A schema says nothing of what is inside a text, so that is checked for each call."""
@@ -140,3 +159,7 @@ class FromJson(ValueStep, frozen=True, kw_only=True):
 
     def describe(self) -> str:
         return f"{self.place} is now a value, and no longer its JSON text"
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")

@@ -22,13 +22,21 @@ class Scale(ValueStep, frozen=True, kw_only=True):
 
     def convert(self, value: Json) -> Json:
         if not is_number(value):
-            raise self.refuse("must be a number")
+            raise self.refuse("no_number")
         product = self._multiply(value)
         if product is None:
-            raise self.refuse(f"cannot be {self._operation} exactly")
+            raise self.refuse("inexact")
         if self.to_integer and not isinstance(product, int):
-            raise self.refuse(f"is no whole number once it is {self._operation}")
+            raise self.refuse("fraction")
         return product
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {
+            "no_number": "must be a number",
+            "inexact": f"cannot be {self._operation} exactly",
+            "fraction": f"is no whole number once it is {self._operation}",
+        }
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         stays_whole = node.get("type") == "integer" and self.factor.denominator == 1

@@ -34,6 +34,20 @@ class Step(Struct, frozen=True):
         """Says what the step does, as a clause for notices and release notes."""
         raise NotImplementedError
 
+    @property
+    def place(self) -> str:
+        """Names what the step acts on, as the subject of its refusals."""
+        raise NotImplementedError
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        """Why a value may be refused, by a name for each cause. The shim gets these texts as data."""
+        return {}
+
+    def refuse(self, cause: str) -> CannotConvertError:
+        """Makes the error for a value that this step cannot convert."""
+        return CannotConvertError(f"{self.place} {self.reasons[cause]}.")
+
 
 class ValueStep(Step, frozen=True):
     """Converts the value at a path, and leaves it in its place. A null is left as it is."""
@@ -55,10 +69,6 @@ class ValueStep(Step, frozen=True):
     def convert_node(self, node: JsonObject) -> JsonObject:
         """Gives the schema of the converted values, for a schema with no union, enum or reference at its top."""
         raise NotImplementedError
-
-    def refuse(self, reason: str) -> CannotConvertError:
-        """Makes the error for a value that this step cannot convert."""
-        return CannotConvertError(f"{self.place} {reason}.")
 
     @property
     def place(self) -> str:

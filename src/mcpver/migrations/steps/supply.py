@@ -163,8 +163,11 @@ def _drop_other_spellings(value: Json, parents: FieldPath, name: str) -> Json:
     def drop(holder: Json) -> Json:
         if not isinstance(holder, dict):
             return holder
-        return {
-            key: member for key, member in holder.items() if key == name or key.casefold() != name.casefold()
-        }
+        return {key: member for key, member in holder.items() if key == name or _fold(key) != _fold(name)}
 
     return edit_values(value, parents, drop)
+
+
+def _fold(key: str) -> str:
+    """Joins the spellings that `casefold` does, in a way that JavaScript has too."""
+    return key.lower().upper()

@@ -11,10 +11,14 @@ from mcpver.support.json_value import Json, JsonObject
 
 TimeUnit: TypeAlias = Literal["s", "ms"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECONDS = {"s": 1_000_000, "ms": 1_000}
+# How many decimals of a second each unit holds.
+DECIMAL_PLACES = {"s": 0, "ms": 3}
 _UNIT_NAMES = {"s": "seconds", "ms": "milliseconds"}
-_ISO = re.compile(
-    r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d(?::\d\d(?P<decimals>\.\d{1,30})?)?(?P<zone>Z|[+-]\d\d:?\d\d)?)?",
+_HOURS = r"(?:[01]\d|2[0-3])"
+# Its groups are the date, the time, the decimals and the zone. The shim runs it too, so they have no names.
+ISO_TIME = re.compile(
+    r"((?!0000)\d{4}-\d\d-\d\d)"
+    rf"(?:[T ]({_HOURS}:[0-5]\d(?::[0-5]\d)?)(?:(?<=:\d\d:\d\d)\.(\d{{1,30}}))?(Z|[+-]{_HOURS}:?[0-5]\d)?)?",
     re.ASCII,
 )
 
@@ -31,20 +35,29 @@ class ToUnix(ValueStep, frozen=True, kw_only=True):
     def convert(self, value: Json) -> Json:
         if not isinstance(value, str):
             return value
-        match = _ISO.fullmatch(value.upper())
+        match = ISO_TIME.fullmatch(value.upper())
         try:
             moment = datetime.fromisoformat(match[0] if match else "")
         except ValueError:
-            raise self.refuse("is not an ISO date or time, such as 2027-06-01T12:00:00Z") from None
+            raise self.refuse("no_time") from None
         assert match
-        if match["time"] and not match["zone"]:
-            raise self.refuse("names no time zone; add one, as in 2027-06-01T12:00:00Z")
+        _, time, decimals, zone = match.groups()
+        if time and not zone:
+            raise self.refuse("no_zone")
         whole = moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC) - _EPOCH
-        seconds = whole // timedelta(seconds=1) + Fraction(match["decimals"] or 0)
-        units = seconds * 1_000_000 / _MICROSECONDS[self.unit]
+        seconds = whole // timedelta(seconds=1) + Fraction(f"0.{decimals or 0}")
+        units = seconds * 10 ** DECIMAL_PLACES[self.unit]
         if units.denominator != 1:
-            raise self.refuse(f"is more exact than whole {_UNIT_NAMES[self.unit]}")
+            raise self.refuse("inexact")
         return units.numerator
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {
+            "no_time": "is not an ISO date or time, such as 2027-06-01T12:00:00Z",
+            "no_zone": "names no time zone; add one, as in 2027-06-01T12:00:00Z",
+            "inexact": f"is more exact than whole {_UNIT_NAMES[self.unit]}",
+        }
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         return {"type": "integer"} if node.get("type", "string") == "string" else node
@@ -68,10 +81,18 @@ class FromUnix(ValueStep, frozen=True, kw_only=True):
         moment = self._read_moment(value)
         if self.is_date:
             if moment.time() != _EPOCH.time():
-                raise self.refuse("is not a midnight in UTC, so no date can stand for it")
+                raise self.refuse("no_midnight")
             return moment.date().isoformat()
         precision = "milliseconds" if moment.microsecond and moment.microsecond % 1_000 == 0 else "auto"
         return moment.isoformat(timespec=precision).replace("+00:00", "Z")
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {
+            "inexact": "is more exact than a microsecond",
+            "out_of_range": "is outside the years 1 to 9999",
+            "no_midnight": "is not a midnight in UTC, so no date can stand for it",
+        }
 
     def convert_node(self, node: JsonObject) -> JsonObject:
         if node.get("type", "number") not in ("integer", "number"):
@@ -86,10 +107,10 @@ class FromUnix(ValueStep, frozen=True, kw_only=True):
 
     def _read_moment(self, number: Json) -> datetime:
         units = to_fraction(number)
-        microseconds = None if units is None else units * _MICROSECONDS[self.unit]
+        microseconds = None if units is None else units * 10 ** (6 - DECIMAL_PLACES[self.unit])
         if microseconds is None or microseconds.denominator != 1:
-            raise self.refuse("is more exact than a microsecond")
+            raise self.refuse("inexact")
         try:
             return _EPOCH + timedelta(microseconds=microseconds.numerator)
         except OverflowError:
-            raise self.refuse("is outside the years 1 to 9999") from None
+            raise self.refuse("out_of_range") from None

@@ -1,0 +1,1 @@
+"""Generates the file that serves migrations inside a Node server."""
