@@ -7,7 +7,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from mcpver.app.project import Project, ProjectOptions
 from mcpver.app.releasing.release import stamp_release
+from mcpver.app.wiring.choice import find_wiring
+from mcpver.app.wiring.lines import Wiring
 from mcpver.config.editing import format_first_config
 from mcpver.config.reading import parse_config
 from mcpver.config.tables import FILE_NAME
@@ -51,6 +54,8 @@ class InitResult(Struct, frozen=True, kw_only=True):
     # The environment variables that mcpver.toml refers to.
     variables: list[str]
     notes: list[str]
+    # How to add the shim, if this is a Node project.
+    shim: Wiring | None
 
 
 def init(
@@ -88,12 +93,14 @@ def init(
     with lock_folders_of(path):
         _refuse_existing_project(path)
         write_together(files, new=files)
+    wiring = find_wiring(Project(ProjectOptions(settings)))
     return InitResult(
         config_path=path,
         release_path=store.path_of(first.version),
         release=release,
         variables=sorted(set(REFERENCE.findall(" ".join([*env.values(), *headers.values()])))),
         notes=[*first.notes, *contract.warnings],
+        shim=wiring if wiring and wiring.key == "shim" else None,
     )
 
 

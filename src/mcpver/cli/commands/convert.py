@@ -14,6 +14,7 @@ from mcpver.cli.options.project import add_project_options, add_sunset, open_pro
 from mcpver.cli.options.values import parse_json_or_text, parse_scale, parse_value_changes
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
+from mcpver.cli.serving_steps import prepare_serving
 from mcpver.migrations.declarations import CallableKind, Cast, Conversion, target_of
 from mcpver.release.gate.migration_findings import declaring_command
 from mcpver.support.errors import McpverError
@@ -76,7 +77,9 @@ def run(arguments: Namespace) -> int:
     if arguments.detected:
         return _run_detected(project, arguments)
     declaration = declare_conversion(project, _read_entry(project, arguments))
-    say(*describe_declaration(project, declaration), f"Next: mcpver check{project_flags(project)}")
+    say(*describe_declaration(project, declaration))
+    prepare_serving(project, declaration.entries)
+    say(f"Next: mcpver check{project_flags(project)}")
     return 0
 
 
@@ -91,6 +94,7 @@ def _run_detected(project: Project, arguments: Namespace) -> int:
             f"Left out a conversion of {target_of(found.entry)}, because {found.doubt}. If it is right, declare it:",
             f"  {declaring_command(found.entry)}{config_flag(project)}",
         )
+    prepare_serving(project, result.entries)
     if result.undeclared_renames:
         names = join_names(result.undeclared_renames)
         say(

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from mcpver.app.releasing.init import ServerAccess, init
+from mcpver.app.wiring.lines import describe_steps
 from mcpver.cli.options.source import (
     add_source_options,
     announce_installs,
@@ -38,6 +39,9 @@ def run(arguments: Namespace) -> int:
         say(f"It holds no secrets, and reads {', '.join(result.variables)} from the environment.")
     flag = f" --config {result.config_path}" if arguments.config else ""
     say(f"Commit both, and run this in CI: mcpver check{flag}")
+    if result.shim:
+        say("To keep old names working in the server itself, add the shim, now or at the first rename:")
+        say(*describe_steps(result.shim, result.config_path))
     return 0
 
 

@@ -22,6 +22,7 @@ from mcpver.cli.options.project import (
 from mcpver.cli.options.values import parse_assignment, parse_json_or_text
 from mcpver.cli.output import say, tell
 from mcpver.cli.parser import Parser
+from mcpver.cli.serving_steps import prepare_serving
 from mcpver.migrations.declarations import MODES, CallableKind, Mode, NameChange, ParameterChange, Removal
 from mcpver.support.errors import McpverError
 
@@ -94,7 +95,9 @@ def run(arguments: Namespace) -> int:
     else:
         entry = _read_entry(project, arguments, kind)
         declaration = declare_rename(project, entry, only_dates=_gives_only_dates(arguments))
-    say(*describe_declaration(project, declaration), f"Next: mcpver check{project_flags(project)}")
+    say(*describe_declaration(project, declaration))
+    prepare_serving(project, declaration.entries)
+    say(f"Next: mcpver check{project_flags(project)}")
     return 0
 
 
@@ -132,6 +135,7 @@ def _run_detected(project: Project, arguments: Namespace) -> int:
         say(f"Declared in {project.file.path}:", *map(summarise_entry, result.entries))
     for guess in result.left_out:
         say(*explain_left_out(guess, config_flag(project)))
+    prepare_serving(project, result.entries)
     say(f"Next: mcpver check{project_flags(project)}")
     return 0
 

@@ -1,0 +1,190 @@
+"""The lines that `init`, `rename` and `convert` print fit the project that they are run in."""
+
+import json
+
+import pytest
+from helpers.project import GET, QUOTE, TRACK
+from helpers.project import Project as Folder
+from helpers.running import write
+
+from mcpver.app.project import Project, ProjectOptions
+from mcpver.app.wiring.choice import find_wiring
+from mcpver.app.wiring.lines import describe_setup
+
+SERVER = "const transport = new StdioServerTransport();\nawait server.connect(transport);\n"
+PYTHON_SERVER = "from mcp.server.fastmcp import FastMCP\n\napp: FastMCP = FastMCP('parcels')\n"
+MODULES = {"package.json": {"type": "module"}}
+COMPILED = {**MODULES, "tsconfig.json": "{}", "src/index.ts": SERVER, "dist/index.js": SERVER}
+
+
+def lay_out(folder, files):
+    for name, content in files.items():
+        path = write(folder / name, content)
+        if isinstance(content, str):
+            path.write_text(content, encoding="utf-8")
+
+
+@pytest.fixture
+def wiring_of(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def find(command, files, keys=""):
+        config = f'format = 1\n[server]\nname = "parcels"\ncommand = {json.dumps(command.split())}\n{keys}'
+        lay_out(tmp_path, {"mcpver.toml": config, **files})
+        return find_wiring(Project(ProjectOptions()))
+
+    return find
+
+
+def importing(path):
+    return f'import {{ withMigrations }} from "{path}";'
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "entry", "shim", "import_line"),
+    [
+        ("node dist/index.js", COMPILED, "src/index.ts", "src/mcpver-shim.ts", importing("./mcpver-shim.js")),
+        ("npm start", COMPILED, "src/index.ts", "src/mcpver-shim.ts", importing("./mcpver-shim.js")),
+        (
+            "node lib/index.js",
+            {"tsconfig.json": "{}", "index.ts": SERVER, "lib/index.js": SERVER},
+            "index.ts",
+            "mcpver-shim.ts",
+            importing("./mcpver-shim.js"),
+        ),
+        (
+            "node dist/cli.js",
+            {
+                "dist/cli.js": SERVER,
+                "src/cli.ts": "run();",
+                "src/a.test.ts": SERVER,
+                "src/client.ts": "client.connect(new StdioClientTransport());",
+                "src/io/stdio.ts": f'import {{ server }} from "../server";\n{SERVER}',
+            },
+            "src/io/stdio.ts",
+            "src/io/mcpver-shim.ts",
+            importing("./mcpver-shim"),
+        ),
+        (
+            "node server.ts",
+            {"server.ts": SERVER},
+            "server.ts",
+            "mcpver-shim.ts",
+            importing("./mcpver-shim.ts"),
+        ),
+        (
+            "node dist/a.mjs",
+            {"a.mts": SERVER, "dist/a.mjs": SERVER},
+            "a.mts",
+            "mcpver-shim.mts",
+            importing("./mcpver-shim.mjs"),
+        ),
+        ("node a.js", {**MODULES, "a.js": SERVER}, "a.js", "mcpver-shim.js", importing("./mcpver-shim.js")),
+        (
+            "node a.js",
+            {"package.json": '\ufeff{"type": "module"}\r\n', "a.js": SERVER},
+            "a.js",
+            "mcpver-shim.js",
+            importing("./mcpver-shim.js"),
+        ),
+        ("node a.mjs", {"a.mjs": "serve();"}, "a.mjs", "mcpver-shim.mjs", importing("./mcpver-shim.mjs")),
+        (
+            "node a.js",
+            {"package.json": "{ broken", "a.js": SERVER},
+            "a.js",
+            "mcpver-shim.cjs",
+            'const { withMigrations } = require("./mcpver-shim.cjs");',
+        ),
+        (
+            "node packages/b/dist/index.js",
+            {f"packages/{name}/{file}": text for name in "ab" for file, text in COMPILED.items()},
+            "packages/b/src/index.ts",
+            "packages/b/src/mcpver-shim.ts",
+            importing("./mcpver-shim.js"),
+        ),
+    ],
+)
+def test_the_shim_fits_the_project(wiring_of, command, files, entry, shim, import_line):
+    wiring = wiring_of(command, files)
+    assert (wiring.entry_name, wiring.key_line) == (entry, f'shim = "{shim}"')
+    assert (wiring.import_line, wiring.packaging) == (import_line, "")
+
+
+@pytest.mark.parametrize(
+    ("code", "call"),
+    [
+        (
+            "  await this.mcp.connect(new StdioServerTransport());\r\n",
+            "await this.mcp.connect(withMigrations(new StdioServerTransport()));",
+        ),
+        (f"await db.connect(url);\n{SERVER}", "await server.connect(withMigrations(transport));"),
+        ("serveStdio(() => build());", "return withMigrations(server);"),
+    ],
+)
+def test_the_call_is_the_servers_own_line(wiring_of, code, call):
+    assert wiring_of("node a.mjs", {"a.mjs": code}).call_line == call
+
+
+@pytest.mark.parametrize(
+    ("script", "package", "missing"),
+    [
+        ("a.js", {"files": ["a.js"]}, "mcpver-shim.js"),
+        ("a.js", {"files": ["*.js"]}, None),
+        ("dist/index.js", {"files": ["./dist/"]}, None),
+        ("dist/index.js", {"files": ["dist/**/*.js"]}, None),
+        ("dist/index.js", {"files": ["dist/index.js"]}, "dist/mcpver-shim.js"),
+        ("dist/index.js", {"files": ["dist/index.js"], "scripts": {"build": "tsup"}}, None),
+    ],
+)
+def test_a_package_that_would_leave_the_shim_out_is_told(wiring_of, script, package, missing):
+    files = {"a.js": SERVER} if script == "a.js" else COMPILED
+    wiring = wiring_of(f"node {script}", files | {"package.json": {"type": "module", **package}})
+    assert wiring.packaging == (f'In package.json, add "{missing}" to "files".' if missing else "")
+
+
+def test_the_import_leads_to_the_configured_shim_which_is_no_proof_of_its_own_use(wiring_of):
+    shim = {"src/made/old.ts": SERVER.replace("(transport)", "(withMigrations(transport))")}
+    wiring = wiring_of("node dist/index.js", COMPILED | shim, 'shim = "src/made/old.ts"')
+    assert (wiring.import_line, wiring.has_key, wiring.has_code) == (importing("./made/old.js"), True, False)
+
+
+def test_a_python_server_gets_the_middleware(wiring_of):
+    wiring = wiring_of("uv run parcels", {"src/parcels/app.py": PYTHON_SERVER, "package.json": {}})
+    assert describe_setup(wiring) == (
+        'add `manifest = "src/parcels/mcpver-manifest.json"` under [server], '
+        "run `mcpver manifest -o src/parcels/mcpver-manifest.json`, and in src/parcels/app.py, "
+        'add `import mcpver` and call this before the server runs: `mcpver.install(app, "mcpver-manifest.json")`'
+    )
+
+
+@pytest.mark.parametrize("command", ["go run .", "node node_modules/other/index.js"])
+def test_any_other_server_gets_no_lines(wiring_of, command):
+    files = {**MODULES, "eslint.config.js": "", "node_modules/other/index.js": SERVER}
+    assert wiring_of(command, files) is None
+
+
+def test_the_lines_are_printed_when_they_are_first_needed(tmp_path):
+    project = Folder(tmp_path)
+    lay_out(tmp_path, COMPILED)
+    project.serve(GET, QUOTE)
+    steps = (
+        "  1. In mcpver.toml, under [server], add:\n"
+        '       shim = "src/mcpver-shim.ts"\n'
+        "  2. Write that file: mcpver shim\n"
+        "  3. In src/index.ts, add the import, and wrap the transport:\n"
+        '       import { withMigrations } from "./mcpver-shim.js";\n'
+        "       await server.connect(withMigrations(transport));\n"
+    )
+    assert steps in project.ok("init", "tools.json", "--version", "1.0.0")
+    project.serve(TRACK, QUOTE)
+    config = project.config.read_text()
+    for words in (
+        ["rename", "--detected", "--mode", "forward"],
+        ["rename", "get_parcel", "track_parcel", "--map", "id=parcel_id", "--mode", "listed"],
+        ["convert", "quote.weight", "--values", "light=1"],
+    ):
+        project.config.write_text(config)
+        assert steps in project.ok(*words)
+    assert "shim" not in project.ok("rename", "--detected", "--mode", "forward")
+    project.config.write_text(config)
+    assert "shim" not in project.ok("rename", "--detected", "--mode", "error")
