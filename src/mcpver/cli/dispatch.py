@@ -27,6 +27,7 @@ COMMANDS = {
     "history": "Show how each tool changed over releases.",
     "notify": "Post the notes to the integrators' webhooks.",
     "proxy": "Serve the migrations in front of any server, so that old callers keep working.",
+    "shim": "Write the file that serves the migrations inside a Node server.",
     "usage": "Show who still calls an old name, and what is safe to retire.",
     "replay": "Run recorded calls again, and find what a schema cannot show.",
     "smoke": "See whether a model still picks the right tool. Calls no tool.",

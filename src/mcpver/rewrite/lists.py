@@ -84,6 +84,21 @@ def with_input_schema(kind: str, definition: JsonObject, schema: JsonObject) -> 
     return definition | {"inputSchema": without_unused_definitions(schema)}
 
 
+def list_old_keys(entry: ViewEntry) -> list[str]:
+    """Lists the fields, beside the input schema, that an entry shows as its old definition had them."""
+    listing = entry.listing
+    if listing is None or listing.old_definition is None:
+        return []
+    keys = []
+    # Where the old tool had no output schema, the target's still describes results that pass as they are.
+    may_change_results = len(entry.forwardings) > 1 or entry.forwardings[0].branch.result_steps
+    if "outputSchema" in listing.old_definition or may_change_results:
+        keys.append("outputSchema")
+    if listing.has_old_description:
+        keys += _WORDING
+    return keys
+
+
 def _undo_steps(schema: JsonObject, listing: Listing) -> JsonObject:
     for path in listing.hidden_paths:
         schema = remove_property(schema, path)
@@ -116,18 +131,14 @@ def _build_definition(view: NameView, entry: ViewEntry, target: JsonObject) -> J
     shown = reword_descriptions(shown, view.shown_names | listing.shown_words)
     if old is not None:
         shown = with_input_schema(entry.kind, shown, schema)
-        # Where the old tool had no output schema, the target's still describes results that pass as they are.
-        if "outputSchema" in old or len(entry.forwardings) > 1 or entry.forwardings[0].branch.result_steps:
-            shown = _take_fields(shown, old, ("outputSchema",))
-        if listing.has_old_description:
-            shown = _take_fields(shown, old, _WORDING)
+        shown = _take_fields(shown, old, list_old_keys(entry))
     shown = notices.add_to_definition(shown, listing.notices)
     if view.pin or shown == target:
         return shown
     return _mark_as_changed(view, entry, shown, target)
 
 
-def _take_fields(shown: JsonObject, old: JsonObject, keys: tuple[str, ...]) -> JsonObject:
+def _take_fields(shown: JsonObject, old: JsonObject, keys: list[str]) -> JsonObject:
     """Gives a definition with these fields as the old one has them, and without those that it lacks."""
     kept = {key: value for key, value in shown.items() if key not in keys}
     return kept | {key: old[key] for key in keys if key in old}

@@ -12,7 +12,7 @@ from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 from mcpver.support.phrasing import shorten
 
 # Some model APIs refuse a whole request for one description that is longer.
-_MAX_DESCRIPTION = 1024
+MAX_DESCRIPTION = 1024
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -61,7 +61,7 @@ def add_to_definition(definition: JsonObject, notices: Sequence[Notice]) -> Json
         return definition
     own = as_text(definition.get("description"))
     text = f"{_join_messages(notices)}\n\n{own}".rstrip()
-    description = shorten(text, _MAX_DESCRIPTION) if len(own) <= _MAX_DESCRIPTION else text
+    description = shorten(text, MAX_DESCRIPTION) if len(own) <= MAX_DESCRIPTION else text
     return _add_to_meta(definition, notices) | {"description": description}
 
 

@@ -43,7 +43,7 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
     visible = {kind: {name for name, names in shown[kind].items() if name in names} for kind in KINDS}
     tools = []
     for target, names in shown["tool"].items():
-        tool = known.get(target) or ManifestTool(target, "1.0.0", UNRELEASED, False)
+        tool = known.get(target) or describe_unreleased_tool(target)
         tools += [_describe_tool(tool, name, view, visible["tool"]) for name in names]
     planners = {kind: manifest.planner(kind) for kind in KINDS}
 
@@ -71,6 +71,11 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
     )
     private = ("surfaces", "names", "history")
     return {key: value for key, value in msgspec.to_builtins(public).items() if key not in private}
+
+
+def describe_unreleased_tool(name: str) -> ManifestTool:
+    """Describes a tool that the server lists and the manifest does not know."""
+    return ManifestTool(name, "1.0.0", UNRELEASED, False)
 
 
 def _keep_visible_migrations(

@@ -33,10 +33,7 @@ class ResultConversion(Struct, frozen=True):
 
     def build_failure(self, result: JsonObject, cause: str) -> JsonObject:
         """Builds the error that replaces a result. Its caller must not take the call for one that never ran."""
-        text = (
-            f"The call of {self.name} did run, so do not repeat it, "
-            f"but its result cannot be given in the form that {self.name} had: {cause}"
-        )
+        text = introduce_failure(self.name) + cause
         kept = {key: result[key] for key in ("resultType", "_meta") if key in result}
         return kept | {"content": [{"type": "text", "text": text}], "isError": True}
 
@@ -77,6 +74,14 @@ class ResultConversion(Struct, frozen=True):
         if faults := self.old_output.list_faults(converted):
             raise CannotConvertError(f"{describe_faults(faults, 'the result')}.")
         return converted
+
+
+def introduce_failure(name: str) -> str:
+    """Gives the words before the cause, in the error that replaces a result."""
+    return (
+        f"The call of {name} did run, so do not repeat it, "
+        f"but its result cannot be given in the form that {name} had: "
+    )
 
 
 def find_result_conversion(call: ResolvedCall, listed: ListedDefinition) -> ResultConversion | None:

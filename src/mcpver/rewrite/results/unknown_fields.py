@@ -20,9 +20,7 @@ class _KnownFields:
     def __init__(self, nodes: list[Json], root: JsonObject) -> None:
         self._root = root
         self._branches = [branch for node in nodes for branch in list_branches(node, root)]
-        self._is_closed = any(
-            branch.get(key) is False for branch in self._branches for key in _CLOSING_KEYWORDS
-        )
+        self._is_closed = any(map(is_closed, self._branches))
         self._names = {name for branch in self._branches for name in as_object(branch.get("properties"))}
         self._patterns = [
             text for branch in self._branches for text in as_object(branch.get("patternProperties"))
@@ -46,13 +44,19 @@ class _KnownFields:
 
     def _find_member(self, step: PathStep) -> "_KnownFields":
         if step not in self._members:
-            nodes = [_find_member_schema(branch, step) for branch in self._branches]
+            nodes = [find_member_schema(branch, step) for branch in self._branches]
             # Several branches may lead to one definition.
             self._members[step] = _KnownFields(list({id(node): node for node in nodes}.values()), self._root)
         return self._members[step]
 
 
-def _find_member_schema(branch: JsonObject, step: PathStep) -> Json:
+def is_closed(branch: JsonObject) -> bool:
+    """Tells whether a schema refuses the fields that it does not declare."""
+    return any(branch.get(key) is False for key in _CLOSING_KEYWORDS)
+
+
+def find_member_schema(branch: JsonObject, step: PathStep) -> Json:
+    """Gives the schema of a field, of each item or of each undeclared field. It is None if there is none."""
     if isinstance(step, str):
         return as_object(branch.get("properties")).get(step)
     return branch.get("items" if step == EACH_ITEM else "additionalProperties")

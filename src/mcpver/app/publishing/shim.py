@@ -1,0 +1,49 @@
+"""The use case of `mcpver shim`: writes the file that serves the migrations inside a Node server."""
+
+from pathlib import Path
+
+from mcpver.app.project import Project
+from mcpver.app.publishing.manifest import project_manifest
+from mcpver.config.manifest_file import read_manifest
+from mcpver.migrations.manifest import Manifest
+from mcpver.serve.shim.generate import generate_shim, is_shim
+from mcpver.storage.files import read_bounded, write_atomically
+from mcpver.support.errors import McpverError
+
+
+def write_project_shim(project: Project, path: Path | None = None) -> Path:
+    """Writes the shim of a project, by default to the file that `server.shim` names. Gives the file."""
+    if path is None:
+        if not project.config.server.shim:
+            raise McpverError(
+                "no file is named for the shim; pass -o FILE, or set server.shim in mcpver.toml"
+            )
+        path = project.folder / project.config.server.shim
+    write_shim(project_manifest(project), path)
+    return path
+
+
+def write_manifest_shim(manifest_file: Path, path: Path | None) -> Path:
+    """Writes the shim for a manifest file. Gives the file."""
+    if path is None:
+        raise McpverError("--manifest needs a file for the shim; pass -o FILE")
+    write_shim(read_manifest(manifest_file), path)
+    return path
+
+
+def write_shim(manifest: Manifest, path: Path) -> None:
+    """Writes a shim atomically. Raises McpverError if the path holds anything but a shim."""
+    text = generate_shim(manifest, path.name)
+    refuse_other_file(path)
+    write_atomically(path, text.encode())
+
+
+def refuse_other_file(path: Path) -> None:
+    """Raises McpverError if writing a shim to this path would destroy something. An empty file may be replaced."""
+    if not path.exists():
+        return
+    if path.is_file():
+        existing = read_bounded(path)
+        if is_shim(existing) or not existing.strip():
+            return
+    raise McpverError(f"{path} is not a shim, and is never overwritten; name another file")

@@ -1,0 +1,28 @@
+"""mcpver shim"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from mcpver.app.publishing.shim import write_manifest_shim, write_project_shim
+from mcpver.cli.options.project import add_project_options, open_project
+from mcpver.cli.output import progress, tell
+from mcpver.cli.parser import Parser
+
+
+def configure(parser: Parser) -> None:
+    """Declares the command's arguments."""
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="a .ts or .js file; default: server.shim")
+    add("--manifest", type=Path, metavar="FILE", help="the migrations, in place of mcpver.toml")
+    add_project_options(parser, "mcpver shim -o src/mcpver-shim.ts")
+
+
+def run(arguments: Namespace) -> int:
+    """Writes the shim of the project, or of a manifest."""
+    if arguments.manifest:
+        path = write_manifest_shim(arguments.manifest, arguments.output)
+    else:
+        path = write_project_shim(open_project(arguments), arguments.output)
+    tell(f"Wrote {path}")
+    progress("To serve it, import withMigrations from that file: server.connect(withMigrations(transport))")
+    return 0
