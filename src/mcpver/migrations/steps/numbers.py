@@ -21,6 +21,8 @@ def to_fraction(number: Json) -> Fraction | None:
     if len(text) > _MAX_DIGITS or not text[-1].isdigit():
         return None
     decimal = Decimal(text)
+    if decimal.is_zero():
+        return Fraction(0)
     return Fraction(decimal) if abs(decimal.adjusted()) <= _MAX_DIGITS else None
 
 
