@@ -1,8 +1,10 @@
 """JSON values as JSON defines them: `true` is not `1`, `1e2` is `100`, key order means nothing."""
 
 import json
+import math
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import msgspec
@@ -163,9 +165,11 @@ def sort_keys(value: Json) -> Json:
 
 
 def normalise_numbers(value: Json) -> Json:
-    """Copies a value with whole floats written as integers."""
+    """Copies a value with whole floats written as integers, and 1.50 as 1.5."""
     if isinstance(value, float) and value.is_integer():
         return int(value)
+    if isinstance(value, _ExactNumber) and math.isfinite(value):
+        return float(value) if Decimal(value.text) == Decimal(repr(float(value))) else value
     if isinstance(value, list):
         return [normalise_numbers(item) for item in value]
     if isinstance(value, dict):

@@ -13,6 +13,7 @@ from helpers.running import installed
 from mcpver.migrations.plan import Branch, Plan, PlannedStep
 from mcpver.migrations.steps.list_casts import Join
 from mcpver.migrations.steps.moves import Move, MoveValues
+from mcpver.migrations.steps.replace_values import Replacement, ReplaceValues
 from mcpver.migrations.steps.scalar_casts import CastScalar, FromJson, ToJson
 from mcpver.migrations.steps.scale import Scale
 from mcpver.migrations.steps.supply import FixValue, SupplyDefault
@@ -25,6 +26,7 @@ A = ("a",)
 TO_CENTS = Scale(A, factor=Fraction(100), to_integer=True)
 TO_NUMBER = CastScalar(A, target="number", source="string")
 TO_STRING = CastScalar(A, target="string", source="number")
+HALF_TO_WORD = ReplaceValues(A, replacements=(Replacement(0.5, "half"),))
 RENAME = MoveValues((), (Move(A, ("__proto__", "isAdmin")),))
 
 
@@ -57,6 +59,7 @@ def test_both_languages_give_these_values(tmp_path):
         (TO_STRING, parse_json_exactly(b"1.50"), {"a": "1.5"}),
         (ToJson(A), {"z": [7.0, -0.0, 1e-7, 1e-5], "é": None}, {"a": '{"z":[7,0,1e-7,0.00001],"é":null}'}),
         (Join(A, separator=","), [1.0, "b"], {"a": "1,b"}),
+        (HALF_TO_WORD, parse_json_exactly(b"0.50"), {"a": "half"}),
         (RENAME, True, {"__proto__": {"isAdmin": True}}),
     ]
     for (step, value, expected), in_node in zip(examples, convert_in_node(tmp_path, examples), strict=True):
