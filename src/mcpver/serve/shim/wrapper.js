@@ -39,6 +39,7 @@ function attachToTransport(transport /*: Json */, options /*: Json */) /*: void 
   const start = transport.start.bind(transport);
   // A server sets its callbacks, and then starts the transport.
   transport.start = (...rest /*: Json[] */) => {
+    transport.start = start;
     const { onclose } = transport;
     const connection = new Connection(transport, options);
     transport.onmessage = (message /*: Json */, extra /*: Json */) => connection.receive(message, extra);
@@ -101,7 +102,7 @@ class Connection {
     this.pending.set(message.id, request);
     if (this.queue.length === 0 && !this.dispatch(request)) return;
     this.queue.push(request);
-    if (this.queue.length === 1) this.workOffQueue().catch((error) => this.transport.onerror?.(error));
+    if (this.queue.length === 1) void this.workOffQueue();
   }
 
   // Forwards or answers a request. If it needs a list first, gives the kind of that list.
@@ -123,9 +124,16 @@ class Connection {
   async workOffQueue() /*: Promise<void> */ {
     while (this.queue.length > 0) {
       const request = this.queue[0];
-      const kind = this.pending.get(request.message.id) === request && this.dispatch(request);
-      if (kind) request.lists[kind] = await this.readList(kind, request);
-      else this.queue.shift();
+      try {
+        const kind = this.pending.get(request.message.id) === request && this.dispatch(request);
+        if (kind) request.lists[kind] = await this.readList(kind, request);
+        else this.queue.shift();
+      } catch (error) {
+        // A transport reports an exception in its `onmessage` in the same way.
+        this.queue.shift();
+        this.pending.delete(request.message.id);
+        this.transport.onerror?.(error);
+      }
     }
   }
 
@@ -163,7 +171,7 @@ class Connection {
     delete meta.progressToken;
     const base = Object.keys(meta).length > 0 ? { _meta: meta } : {};
     const definitions = new Map();
-    let params = base;
+    let params /*: Json */ = base;
     for (let page = 0; page < MAX_PAGES && this.pending.has(request.message.id); page++) {
       const { result, error } = await this.ask(`${kind}s/list`, params, request);
       if (error && error.code !== PROTOCOL.methodNotFound) return { definitions: new Map(), error };
