@@ -14,11 +14,13 @@ from helpers.running import ROOT, assert_refused, cli, write
 import mcpver
 from mcpver.findings.rules import RULES
 
+# These take a running server. tests/release/test_shipping.py shows them.
+OF_A_RUNNING_SERVER = ("runtime-missing", "runtime-stale")
+
 
 def each_rule_of(command):
-    return pytest.mark.parametrize(
-        "rule", [r for r in RULES.values() if r.command == command], ids=lambda rule: rule.id
-    )
+    chosen = [r for r in RULES.values() if r.command == command and r.id not in OF_A_RUNNING_SERVER]
+    return pytest.mark.parametrize("rule", chosen, ids=lambda rule: rule.id)
 
 
 @each_rule_of("diff")

@@ -13,7 +13,7 @@ from mcpver.config.reading import read_config
 from mcpver.findings.finding import Finding
 from mcpver.protocol.contract import Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
-from mcpver.release.store.records import Approval, Lineage, Release, ReleaseStamp, ReleaseTransition
+from mcpver.release.store.records import Approval, Lineage, Release, ReleaseStamp, ReleaseTransition, ServedBy
 from mcpver.release.store.releases import ReleaseStore
 from mcpver.sources.configured import configured_settings, configured_source
 from mcpver.sources.opening import open_source
@@ -82,6 +82,18 @@ class Project:
     @property
     def manifest_path(self) -> Path | None:
         return self.folder / self.config.server.manifest if self.config.server.manifest else None
+
+    @property
+    def shim_path(self) -> Path | None:
+        return self.folder / self.config.server.shim if self.config.server.shim else None
+
+    @property
+    def served_by(self) -> ServedBy:
+        """The runtime that mcpver.toml gives the server. Without one of its own, that leaves the proxy."""
+        server = self.config.server
+        if server.shim:
+            return "shim"
+        return "middleware" if server.manifest and not server.behind_proxy else "proxy"
 
     @property
     def usage_db(self) -> Path | None:

@@ -34,6 +34,8 @@ class ServerConfig(_Table, frozen=True):
     manifest: str | None = None
     # The generated file that serves the migrations inside a Node server.
     shim: str | None = None
+    # `manifest` is for an mcpver proxy in front of the server, so the server itself need not serve it.
+    behind_proxy: bool = False
     # The SOURCE by which users get it, with {version} in it. The notes put it in the audit command.
     published: str | None = None
 

@@ -33,6 +33,10 @@ def _validate_server(server: ServerConfig) -> None:
         raise ConfigMistakeError(("server", "command"), PATH_REMEDY)
     if server.url and not re.match(r"https?://|\$\{", server.url):
         raise ConfigMistakeError(("server", "url"), "it must start with http:// or https://")
+    if server.shim and not re.search(r"\.[cm]?[jt]s$", server.shim):
+        raise ConfigMistakeError(("server", "shim"), "it must end in .ts, .mts, .cts, .js, .mjs or .cjs")
+    if server.shim and server.behind_proxy:
+        raise ConfigMistakeError(("server", "behind_proxy"), "give only one of shim and behind_proxy")
 
 
 def _validate_webhooks(webhooks: Sequence[WebhookConfig]) -> None:

@@ -260,7 +260,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
 
 class GateObservations(Struct, frozen=True, kw_only=True):
-    """What the release gate learned by replaying calls or by asking a model."""
+    """What the release gate learned beyond the contracts, such as by replaying calls or by asking a model."""
 
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()

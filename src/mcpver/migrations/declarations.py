@@ -194,5 +194,11 @@ class Migrations(Struct, frozen=True, kw_only=True, omit_defaults=True):
         yield from self.convert
         yield from self.remove
 
+    @property
+    def forwards_calls(self) -> bool:
+        """Whether some old calls are to keep working, which takes a runtime."""
+        aliases = [entry for entry in self.rename if entry.mode != "error"]
+        return any(not entry.retired for entry in (*aliases, *self.rename_param, *self.convert))
+
     def by_key(self) -> dict[tuple[str, ...], Migration]:
         return {entry.key: entry for entry in self.entries()}

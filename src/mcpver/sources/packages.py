@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mcpver.sources.npm import npx_command
+from mcpver.sources.npm import find_installed_program, isolated_npm_prefix, npx_command
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
 from mcpver.support.secrets.credentials import is_secret_name
@@ -64,24 +64,53 @@ def package_command(
 ) -> Iterator[list[str]]:
     """Gives the command that runs the published package from `folder`, never a local copy of it."""
     if source.kind == "npm":
-        with npx_command(source, environment, timeout, folder) as command:
+        is_tarball = source.target.endswith((".tgz", ".tar.gz")) and "://" not in source.target
+        prepare = _tarball_command if is_tarball else npx_command
+        with prepare(source, environment, timeout, folder) as command:
             yield command
         return
-    package_name = re.split(r"[^\w.-]", source.target)[0]
+    package_name, target = _identify_python_package(source.target, folder)
     # With -P, a file in the working folder cannot stand in for the package.
     launch = ["-P", "-c", _LAUNCHER, package_name, *source.arguments]
     if shutil.which("uvx", path=environment.get("PATH")):
         # Without --isolated, uvx prefers an installed tool of that version, which may be editable.
         uvx = ["uvx", "--quiet", "--isolated", "--no-sources", "--python", ">=3.11"]
         uvx += [f"--with={requirement}" for requirement in requirements]
-        yield [*uvx, "--from", source.target, "python", *launch]
+        yield [*uvx, "--from", target, "python", *launch]
         return
     with TemporaryDirectory(prefix="mcpver-", ignore_cleanup_errors=True) as venv:
         python = str(Path(venv, "Scripts" if os.name == "nt" else "bin", "python"))
         pip_install = [python, "-P", "-m", "pip", "install", "--quiet", "--no-compile"]
         _install([sys.executable, "-P", "-m", "venv", venv], environment, timeout)
-        _install([*pip_install, "--", source.target, *requirements], environment, timeout)
+        _install([*pip_install, "--", target, *requirements], environment, timeout)
         yield [python, *launch]
+
+
+def _identify_python_package(target: str, folder: Path | None) -> tuple[str, str]:
+    """Gives a package's name, and what to install. The name of a packed file starts with the package's."""
+    if not re.fullmatch(r"[^@]+\.(whl|tar\.gz)", target) or "://" in target:
+        return re.split(r"[^\w.-]", target)[0], target
+    path = _find_packed_file(target, folder)
+    return re.split(r"-\d", path.name)[0], str(path)
+
+
+def _find_packed_file(target: str, folder: Path | None) -> Path:
+    path = ((folder or Path()) / Path(target).expanduser()).absolute()
+    if not path.is_file():
+        raise McpverError(f"there is no file {target}; pack the server first")
+    return path
+
+
+@contextmanager
+def _tarball_command(
+    source: Source, environment: Mapping[str, str], timeout: float, folder: Path | None
+) -> Iterator[list[str]]:
+    """Installs the file from `npm pack` afresh. npx would run its cached copy of an earlier file of that name."""
+    tarball = _find_packed_file(source.target.removeprefix("file:"), folder)
+    with isolated_npm_prefix(environment, timeout, folder) as (prefix, isolation):
+        flags = ["--no-audit", "--no-fund", "--no-update-notifier", "--save"]
+        _install(["npm", "install", *isolation, *flags, "--", str(tarball)], environment, timeout)
+        yield [find_installed_program(prefix), *source.arguments]
 
 
 def _install(command: list[str], environment: Mapping[str, str], timeout: float) -> None:

@@ -106,6 +106,10 @@ def parse_source(source: SourceLike) -> Source:
             return _make_program_source(kind, _split_words(rest))
         case "release" | "git" as kind:
             return Source(kind, rest)
+    if source.endswith(".tgz"):
+        return Source("npm", source)
+    if source.endswith(".whl"):
+        return Source("pypi", source)
     return Source("file", source)
 
 

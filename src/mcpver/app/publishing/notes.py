@@ -91,6 +91,8 @@ def _read_unreleased(project: Project) -> ReleaseTransition | None:
         return None
     version = verdict.version.text if verdict.version else UNRELEASED
     stamp = ReleaseStamp(version=version, predecessor=verdict.baseline)
-    record = ReleaseRecord(migrations=verdict.migrations, approvals=verdict.approvals)
+    record = ReleaseRecord(
+        migrations=verdict.migrations, approvals=verdict.approvals, served_by=project.served_by
+    )
     comparison = replace(verdict.comparison, findings=changes, notes=())
     return ReleaseTransition(gate.baseline, Release(stamp, gate.contract, record), comparison)

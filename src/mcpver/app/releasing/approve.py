@@ -21,6 +21,8 @@ from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import shorten
 from mcpver.support.version import Version
 
+_NEVER_WAIVED = ("version-too-small", "manifest-stale", "shim-stale", "runtime-missing", "runtime-stale")
+
 
 def approve(
     project: Project,
@@ -97,7 +99,7 @@ def _refuse_unsignable(finding: Finding, bump: Bump | None, *, waive: bool) -> N
     label = f"{finding.fingerprint[:10]} ({finding.rule})"
     if finding.level == "compatible":
         raise McpverError(f"{label} is compatible, and needs no sign-off")
-    if finding.rule in ("version-too-small", "manifest-stale"):
+    if finding.rule in _NEVER_WAIVED:
         raise McpverError(f"{label} cannot be signed off; instead, {finding.remedy}")
     if finding.is_problem and not waive:
         raise McpverError(f"{label} is a rule of the gate, not a change; fix it, or lift it with --waive")

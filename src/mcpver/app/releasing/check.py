@@ -1,33 +1,24 @@
 """The use case of `mcpver check`: runs the gate on a project."""
 
 from collections.abc import Callable
-
-from msgspec.structs import replace
+from functools import partial
 
 from mcpver.app.project import Project, project_flags
-from mcpver.app.releasing.gate_inputs import open_gate_input
-from mcpver.app.releasing.shipped_manifest import check_shipped_manifest
+from mcpver.app.releasing.gate_inputs import read_gate_input
+from mcpver.app.releasing.shipping import check_shipping, read_servers
 from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.report import build_gate_report
 from mcpver.release.gate.verdict import GateVerdict, judge_release
-from mcpver.release.manifest.variants import draft_manifest
 from mcpver.render.report import Report
 
 
 def check(project: Project) -> GateVerdict:
     """Judges the server against its last release, with replay and smoke if they are configured."""
-    with open_gate_input(project) as gate:
-        verdict = judge_release(gate)
-    stale = None
-    if project.manifest_path:
-        # This comes before replay and smoke, because `mcpver manifest` goes by the contract alone.
-        wanted = draft_manifest(gate, verdict, project.contracts.read)
-        stale = check_shipped_manifest(project.manifest_path, wanted)
-    verdict = add_behaviour_checks(project, gate, verdict)
-    if stale is None:
-        return verdict
-    findings = (*verdict.comparison.findings, stale)
-    return replace(verdict, comparison=replace(verdict.comparison, findings=findings))
+    gate, shipped = read_servers(project, partial(read_gate_input, project))
+    verdict = judge_release(gate)
+    # This comes before replay and smoke, because `mcpver manifest` goes by the contract alone.
+    shipping = check_shipping(project, gate, verdict, shipped)
+    return add_behaviour_checks(project, gate, verdict).with_observations(shipping)
 
 
 def add_behaviour_checks(

@@ -47,6 +47,12 @@ def open_gate_input(project: Project) -> Iterator[GateInput]:
         yield gate
 
 
+def read_gate_input(project: Project) -> GateInput:
+    """Reads the server, stops it, and gives the gate's input for a project that has a release."""
+    with open_gate_input(project) as gate:
+        return gate
+
+
 def read_first_gate_input(project: Project, version: Version | None) -> GateInput:
     """Reads the server, and gives the gate's input for a project that has no release yet."""
     approvals = tuple(project.approvals.values())

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from mcpver.app.project import Project, config_flag, project_flags
 from mcpver.app.releasing.check import add_behaviour_checks, build_check_report
-from mcpver.app.releasing.gate_inputs import open_gate_input, read_first_gate_input
+from mcpver.app.releasing.gate_inputs import read_first_gate_input, read_gate_input
 from mcpver.app.releasing.shipped_manifest import refuse_foreign_file
+from mcpver.app.releasing.shipping import check_wiring, read_servers
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.record import first_record, next_record
 from mcpver.release.gate.verdict import GateVerdict, judge_release
@@ -85,15 +86,17 @@ def _refuse_impossible_release(project: Project, version: Version | None, shippe
 def _record_first_release(
     project: Project, version: Version | None, shipped_on: date | None, *, dry_run: bool
 ) -> ReleaseResult:
-    gate = read_first_gate_input(project, version)
+    gate, server = read_servers(project, partial(read_first_gate_input, project, version))
     verdict = judge_release(gate)
+    wiring = check_wiring(project, verdict, server)
     if not shipped_on:
         verdict = add_behaviour_checks(project, gate, verdict)
-        if verdict.blocking:
-            return ReleaseResult(verdict)
+    verdict = verdict.with_observations(wiring)
+    if verdict.blocking and not shipped_on:
+        return ReleaseResult(verdict)
     text = gate.baseline.stamp.version
     record = replace(first_record(gate.contract, text, verdict.migrations), approvals=verdict.approvals)
-    shipped = _finish_draft(project, stamp_release(gate.contract, text, None, record), shipped_on)
+    shipped = _finish_draft(project, stamp_release(gate.contract, text, None, record), verdict, shipped_on)
     files = _write_release(project, shipped, list(project.approvals), dry_run=dry_run)
     return ReleaseResult(verdict, shipped, files)
 
@@ -102,10 +105,12 @@ def _record_next_release(
     project: Project, version: Version | None, shipped_on: date | None, *, dry_run: bool
 ) -> ReleaseResult:
     judge = partial(judge_release, version=version, ships=True)
-    with open_gate_input(project) as gate:
-        verdict = judge(gate)
+    gate, server = read_servers(project, partial(read_gate_input, project))
+    verdict = judge(gate)
+    wiring = check_wiring(project, verdict, server)
     if not shipped_on:
         verdict = add_behaviour_checks(project, gate, verdict, judge)
+    verdict = verdict.with_observations(wiring)
     if verdict.version is None or (verdict.blocking and not shipped_on):
         return ReleaseResult(verdict)
     text, last = verdict.version.text, gate.baseline.stamp.version
@@ -114,7 +119,7 @@ def _record_next_release(
         gate.baseline, contract, verdict.comparison, verdict.migrations, text, verdict.approvals
     )
     shipped = _finish_draft(
-        project, stamp_release(contract, text, last, record, hotfix=gate.is_hotfix), shipped_on
+        project, stamp_release(contract, text, last, record, hotfix=gate.is_hotfix), verdict, shipped_on
     )
     # A sign-off that no longer matches a change is deleted too, but a hotfix leaves the main line's alone.
     spent = [
@@ -131,29 +136,47 @@ def _record_next_release(
     )
 
 
-def _finish_draft(project: Project, draft: Release, shipped_on: date | None) -> Release:
-    """Adds the project's surfaces, and the date of a past release."""
+def _finish_draft(project: Project, draft: Release, verdict: GateVerdict, shipped_on: date | None) -> Release:
+    """Adds the project's surfaces and runtime, and the date of a past release."""
     stamp = draft.stamp
     if shipped_on:
         stamp = replace(stamp, date=datetime.combine(shipped_on, time(), UTC))
-    return Release(stamp, draft.contract, replace(draft.record, surfaces=project.config.surface))
+    record = replace(draft.record, surfaces=project.config.surface, served_by=project.served_by)
+    if any(finding.rule == "runtime-missing" for finding in verdict.blocking):
+        # An imported release may be older than the server's runtime.
+        record = replace(record, served_by="proxy")
+    return Release(stamp, draft.contract, record)
 
 
 def _write_release(
     project: Project, shipped: Release, spent: list[Path], *, dry_run: bool
 ) -> tuple[Path, ...]:
-    """Writes the release and its manifest, and deletes the `spent` sign-offs. Gives the written paths."""
+    """Writes the release, its manifest and its shim, and deletes the `spent` sign-offs. Gives the written paths."""
     store = project.contracts
-    files = store.file_of(shipped)
-    if project.manifest_path:
-        refuse_foreign_file(project.manifest_path)
-        manifest = manifest_of_release(project.config.server.name, shipped, project.lineage, store.read)
-        files[project.manifest_path] = encode_manifest(manifest)
+    files = store.file_of(shipped) | _build_shipped_files(project, shipped)
     if not dry_run:
         with project.locked() as current:
             _refuse_if_changed(project, current)
             write_together(files | dict.fromkeys(spent), new=[store.path_of(shipped.stamp.version)])
     return tuple(files)
+
+
+def _build_shipped_files(project: Project, shipped: Release) -> dict[Path, bytes]:
+    """Gives the new contents of the manifest and the shim, where they are configured."""
+    if not project.manifest_path and not project.shim_path:
+        return {}
+    files = {}
+    manifest = manifest_of_release(
+        project.config.server.name, shipped, project.lineage, project.contracts.read
+    )
+    if project.manifest_path:
+        refuse_foreign_file(project.manifest_path)
+        files[project.manifest_path] = encode_manifest(manifest)
+    if project.shim_path:
+        from mcpver.app.releasing.shipped_shim import build_shim_file
+
+        files[project.shim_path] = build_shim_file(project.shim_path, manifest)
+    return files
 
 
 def _refuse_if_changed(judged: Project, current: Project) -> None:
@@ -193,6 +216,8 @@ def _build_report(project: Project, result: ReleaseResult, *, dry_run: bool) -> 
 
 def _suggest_next_steps(project: Project, shipped: Release) -> Iterator[str]:
     version = shipped.stamp.version
-    if any(entry.since == version and not entry.retired for entry in shipped.record.migrations.entries()):
-        yield f"Serve its migrations with mcpver.install, or with: mcpver proxy{config_flag(project)}"
+    if project.served_by != "proxy":
+        yield "Build the server again, so that it ships with the new files."
+    elif any(entry.since == version and not entry.retired for entry in shipped.record.migrations.entries()):
+        yield f"Serve its migrations with mcpver shim or mcpver.install, or with: mcpver proxy{config_flag(project)}"
     yield f"Commit that, then tell users: mcpver notes {version}{project_flags(project)}"

@@ -178,4 +178,46 @@ GATE_RULES = [
         before=tools("quote"),
         after={**tools("quote"), "server": {"name": "parcels", "manifest": "missing.json"}},
     ),
+    RuleRecord(
+        id="shim-stale",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "The shim that ships with the server is missing or out of date. It differs from the file that "
+            "mcpver generates from mcpver.toml and the release history."
+        ),
+        remedy="Write it again with mcpver shim, and build the server.",
+        before=tools("quote"),
+        after={**tools("quote"), "server": {"name": "parcels", "shim": "missing.ts"}},
+    ),
+    RuleRecord(
+        id="runtime-missing",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "mcpver.toml names a shim or a manifest, but the server as it ships does not use it. "
+            "A call by an old name fails, whatever the release notes promise."
+        ),
+        remedy=(
+            "Wrap the transport in withMigrations, or call mcpver.install, and build the server. "
+            "If it only runs behind mcpver proxy, set server.behind_proxy."
+        ),
+        before=tools("quote"),
+        after={**tools("quote"), "server": {"name": "parcels", "manifest": "never-installed.json"}},
+    ),
+    RuleRecord(
+        id="runtime-stale",
+        command="check",
+        level="breaking",
+        bump="none",
+        reason=(
+            "The server as it ships has other migrations than mcpver.toml, or does not list an old name that "
+            "it should. It was probably built or started before its shim or manifest was last written."
+        ),
+        remedy="Build the server again. If it is at a URL, restart it too.",
+        before=tools("quote"),
+        after={**tools("quote"), "server": {"name": "parcels", "manifest": "newer-than-the-build.json"}},
+    ),
 ]

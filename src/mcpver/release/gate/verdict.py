@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.findings.finding import Comparison, Finding, format_approve_command
+from mcpver.findings.finding import Comparison, Finding, GateObservations, format_approve_command
 from mcpver.migrations.declarations import MigrationKey, Migrations
 from mcpver.release.gate.changes import changes_since, surface_changes, with_approvals
 from mcpver.release.gate.families import find_empty_families
@@ -54,6 +54,17 @@ class GateVerdict(Struct, frozen=True, kw_only=True):
     def blocking(self) -> list[Finding]:
         """The findings that keep the release from shipping."""
         return [finding for finding in self.comparison.findings if finding.blocks]
+
+    @property
+    def has_misfits(self) -> bool:
+        """Whether a migration does not fit the server, so that a runtime may refuse it."""
+        return any(finding.rule == "migration-misfit" for finding in self.blocking)
+
+    def with_observations(self, observed: GateObservations) -> "GateVerdict":
+        """Adds findings that need no sign-off and affect no version, and their notes."""
+        findings = (*self.comparison.findings, *observed.findings)
+        notes = (*self.comparison.notes, *observed.notes)
+        return replace(self, comparison=replace(self.comparison, findings=findings, notes=notes))
 
 
 def judge_release(gate: GateInput, version: Version | None = None, *, ships: bool = False) -> GateVerdict:

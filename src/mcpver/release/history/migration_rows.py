@@ -79,6 +79,7 @@ class _Table:
         self._planners = {
             kind: Planner(self._migrations, kind, new.contract.callables(kind), history) for kind in KINDS
         }
+        self._needs_proxy = new.record.served_by == "proxy"
         self._statuses = {(one.kind, one.name): one.status for one in transition.comparison.coverage}
 
     def list_renames(self) -> Iterator[MigrationRow]:
@@ -165,7 +166,7 @@ class _Table:
             tool=rename.old,
             old=old,
             new=rename.params[old],
-            meanwhile="accepted" if entry and not entry.retired else _ENDED_PARAMETER,
+            meanwhile=self._say_where("accepted") if entry and not entry.retired else _ENDED_PARAMETER,
             sunset=entry.sunset if entry else None,
             guessed=old in rename.guessed_params,
         )
@@ -199,7 +200,7 @@ class _Table:
             tool=branch.target,
             old=entry.old,
             new=list_moved_paths(branch).get(entry.old, entry.new),
-            meanwhile=_ENDED_PARAMETER if entry.retired else "accepted",
+            meanwhile=_ENDED_PARAMETER if entry.retired else self._say_where("accepted"),
             sunset=entry.sunset,
         )
 
@@ -207,6 +208,8 @@ class _Table:
         if _only_gives_an_error(entry):
             return f"gets an error that names the new {entry.kind}"
         text = "listed and forwarded" if entry.mode == "listed" else "forwarded"
+        if self._needs_proxy:
+            text = self._say_where("works")
         status = self._statuses.get((entry.kind, entry.old))
         if status == "pinned":
             return f"{text}, but some calls work only under a pin"
@@ -219,11 +222,16 @@ class _Table:
         if entry.retired or pin_need == "always" or any(map(_only_gives_an_error, first_renames)):
             return "converted only under a pin"
         if pin_need == "sometimes":
-            return "converted, but some values only under a pin"
+            return f"{self._say_where('converted')}, but some values only under a pin"
         if entry.drop:
-            return "accepted, and dropped"
+            return f"{self._say_where('accepted')}, and dropped"
         has_failures = self._statuses.get((entry.kind, entry.tool)) in ("some", "none")
-        return "converted, but see the calls that do not work" if has_failures else "converted"
+        text = self._say_where("converted")
+        return f"{text}, but see the calls that do not work" if has_failures else text
+
+    def _say_where(self, outcome: str) -> str:
+        """A server with no runtime of its own does none of this."""
+        return f"{outcome} only behind mcpver proxy" if self._needs_proxy else outcome
 
 
 def _only_gives_an_error(entry: NameChange) -> bool:

@@ -63,6 +63,8 @@ class ReleaseNotes(Struct, frozen=True, kw_only=True):
     bump: Bump
     families: tuple[FamilyLine, ...]
     moves: tuple[MigrationRow, ...]
+    # The server does not serve these migrations itself, so they hold only behind mcpver proxy.
+    needs_proxy: bool
     old_calls: tuple[OldCalls, ...]
     # Empty where no tool's name stops working, now or at a sunset.
     warning: str
@@ -80,7 +82,7 @@ def build_notes(
     moves = tuple(list_migration_rows(transition))
     names = sorted({move.old for move in moves if move.kind == "tool" and not move.tool})
     families = tuple(_list_families(moves, transition.new.record.migrations))
-    stamp = transition.new.stamp
+    stamp, record = transition.new.stamp, transition.new.record
     has_merges = any(rename.merge or rename.constants for rename in transition.comparison.renames)
     return ReleaseNotes(
         server=server,
@@ -90,6 +92,7 @@ def build_notes(
         bump=transition.comparison.bump,
         families=families,
         moves=moves,
+        needs_proxy=bool(moves) and record.served_by == "proxy" and record.migrations.forwards_calls,
         old_calls=_list_old_calls(transition, moves),
         warning=write_permission_warning(has_merges=has_merges) if names else "",
         has_merges=has_merges,

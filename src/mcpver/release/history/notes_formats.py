@@ -18,6 +18,7 @@ from mcpver.render.slack import build_slack_message
 from mcpver.support.json_value import JsonObject
 
 FORMAT = 1
+_ONLY_BEHIND_THE_PROXY = "Old names work only behind mcpver proxy; the server itself does not serve them."
 _HOW_TO_FIND = "To find the rules, with your own name for the server, and the SOURCE of each version:"
 _WITHOUT_MCPVER = (
     "Without mcpver, run this in your project and in your client's settings folder. It cannot find a glob:"
@@ -151,6 +152,8 @@ def _write_summary(notes: ReleaseNotes) -> str:
         return f"The contract is that of {notes.previous}."
     is_harmless = notes.bump != "major" and all(calls.status == "all" for calls in notes.old_calls)
     verdict = "Existing calls keep working." if is_harmless else "Some callers will have to change."
+    if notes.needs_proxy:
+        verdict += f" {_ONLY_BEHIND_THE_PROXY}"
     return f"A {notes.bump} change from {notes.previous}. {verdict}" if notes.bump != "none" else verdict
 
 

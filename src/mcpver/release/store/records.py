@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from mcpver.findings.finding import Comparison, Size
 from mcpver.migrations.declarations import Migrations
@@ -14,6 +15,9 @@ from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject
 from mcpver.support.version import Version
 from mcpver.support.version_lookup import find_recorded_version, require_recorded_version
+
+# The runtime that a server's migrations take effect through.
+ServedBy: TypeAlias = Literal["shim", "middleware", "proxy"]
 
 
 class Approval(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -62,6 +66,8 @@ class ReleaseRecord(Struct, frozen=True, kw_only=True, rename="camel"):
     surfaces: dict[str, Surface] = {}
     # By kind and name, the last definition of each tool and prompt that is no longer served.
     removed: dict[str, dict[str, JsonObject]] = {}
+    # A release that was recorded without this key is taken to have served its migrations.
+    served_by: ServedBy | UnsetType = UNSET
 
 
 class Release(Struct, frozen=True):
