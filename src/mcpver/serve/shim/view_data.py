@@ -14,6 +14,7 @@ from mcpver.rewrite.results.conversion import introduce_failure
 from mcpver.rewrite.view import Forwarding, Listing, ViewEntry
 from mcpver.serve.shim.known_fields import list_known_fields
 from mcpver.serve.shim.step_data import plan_as_data
+from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject
 
 
@@ -98,6 +99,11 @@ def _listing_as_data(entry: ViewEntry, listing: Listing, history: History) -> Js
     if old or target_schema is not None:
         keys.append("arguments" if entry.kind == "prompt" else "inputSchema")
         fields |= with_input_schema(entry.kind, {}, build_shown_schema(entry, target_schema or {}))
+    elif listing.undone_steps:
+        raise McpverError(
+            f"the manifest has no schema from which to list {entry.name} with its old parameters; "
+            'write the manifest again with mcpver manifest, or set mode = "forward"'
+        )
     return data | {"replacedKeys": keys, "fields": fields}
 
 
