@@ -1,4 +1,4 @@
-"""One suite for every way to serve migrations: the proxy in its three forms, and the middleware on three SDKs."""
+"""One suite for every way to serve migrations: the proxy, the middleware on three SDKs, and the shim on two."""
 
 import json
 import sqlite3
@@ -9,8 +9,9 @@ import pytest
 from helpers.clients import LEGACY, MODERN, HttpClient, StdioClient, http_proxy, proxy, text_of
 from helpers.depot import depot
 from helpers.running import ROOT, listening, wait_until
+from helpers.shimmed import ShimmedProject, node_server
 
-WAYS = [
+PYTHON_WAYS = [
     *(
         f"{shell} {revision}"
         for shell in ("stdio", "http", "remote", "mcp2", "fastmcp")
@@ -21,6 +22,17 @@ WAYS = [
     f"mcp2-http {MODERN}",
     f"fastmcp-http {MODERN}",
 ]
+# The shim has no pins, surfaces, usage counts, recordings or get_server_info.
+SHIM_WAYS = [
+    f"shim-ts1-stdio {LEGACY}",
+    f"shim-ts1-stateful {LEGACY}",
+    f"shim-ts1-stateless {LEGACY}",
+    f"shim-ts2-stdio {LEGACY}",
+    f"shim-ts2-stdio {MODERN}",
+    f"shim-ts2-stateful {LEGACY}",
+    f"shim-ts2-stateless {LEGACY}",
+    f"shim-ts2-stateless {MODERN}",
+]
 FLAGS = {"pin_clients": "--pin-client"}
 
 
@@ -30,9 +42,14 @@ def upstream():
         yield f"{url}/mcp"
 
 
-@pytest.fixture(scope="module", params=WAYS)
-def serve(request, manifest, upstream):
-    shell, revision = request.param.split()
+@pytest.fixture(scope="module")
+def shimmed_depot(manifest, tmp_path_factory):
+    return ShimmedProject(tmp_path_factory.mktemp("shimmed"), "depot.mjs", manifest)
+
+
+@pytest.fixture
+def serve(way, manifest, upstream, shimmed_depot):
+    shell, revision = way.split()
 
     @contextmanager
     def serving(name="tester", **options):
@@ -41,7 +58,14 @@ def serve(request, manifest, upstream):
             flags.append(FLAGS.get(key, f"--{key.replace('_', '-')}"))
             flags += [] if value is True else ["=".join(*value.items()) if isinstance(value, dict) else value]
         with ExitStack() as stack:
-            if shell == "http":
+            if way in SHIM_WAYS:
+                _, sdk, transport = shell.split("-")
+                server = stack.enter_context(node_server(shimmed_depot.program(sdk), transport))
+                if transport == "stdio":
+                    client = stack.enter_context(StdioClient(server, revision, name))
+                else:
+                    client = HttpClient(*server, revision, name)
+            elif shell == "http":
                 client = HttpClient(stack.enter_context(http_proxy(upstream, *flags)).url, revision, name)
             elif shell.endswith("-http"):
                 command = depot(shell.removesuffix("-http"), manifest=manifest, **options)
@@ -68,9 +92,9 @@ def refused(result):
 
 def check_aliases(client):
     tools = client.tools()
-    assert sorted(tools) == [
+    assert sorted(tools.keys() - {"get_server_info"}) == [
         *("book_slot", "cancel_parcel", "find_parcels", "get_label"),
-        *("get_server_info", "parcel_action", "quote", "quote_v2"),
+        *("parcel_action", "quote", "quote_v2"),
     ]
     result = client.call("get_parcel", id="P1")
     assert ran(result) == ("parcel_action", {"method": "get", "parcel_id": "P1"})
@@ -144,12 +168,26 @@ def check_manifest(client):
         5,
     )
     assert "acme" not in json.dumps(manifest)
-    assert json.loads(text_of(client.call("get_server_info")))["tools"] == manifest["tools"]
 
 
-def test_old_callers_keep_working_and_are_counted_and_recorded(serve, tmp_path):
+def check_server_info(client):
+    assert "get_server_info" in client.tools()
+    assert json.loads(text_of(client.call("get_server_info")))["tools"] == client.manifest()["tools"]
+
+
+@pytest.mark.parametrize("way", PYTHON_WAYS + SHIM_WAYS)
+def test_old_callers_keep_working(way, serve, tmp_path):
     database, recording = tmp_path / "usage.db", tmp_path / "calls.jsonl"
+    with serve(server_info=True, usage_db=database, record=recording) as client:
+        for check in (check_manifest, check_aliases, check_parameters, check_prompts):
+            check(client)
+        if way in PYTHON_WAYS:
+            check_server_info(client)
+            check_counts(database)
+            check_recording(recording)
 
+
+def check_counts(database):
     def counts():
         query = "SELECT tool, old_name, old_param, client, calls FROM calls WHERE calls"
         with sqlite3.connect(database) as connection:
@@ -159,11 +197,7 @@ def test_old_callers_keep_working_and_are_counted_and_recorded(serve, tmp_path):
                 else set()
             )
 
-    with serve(server_info=True, usage_db=database, record=recording) as client:
-        for check in (check_manifest, check_aliases, check_parameters, check_prompts):
-            check(client)
-        wait_until(lambda: database.exists() and ("draft_claim", "claim", "", "tester", 1) in counts())
-        wait_until(lambda: len(recording.read_text().splitlines()) == 12)
+    wait_until(lambda: database.exists() and ("draft_claim", "claim", "", "tester", 1) in counts())
     assert counts() >= {
         ("parcel_action", "get_parcel", "", "tester", 2),
         ("cancel_parcel", "drop_parcel", "", "tester", 1),
@@ -171,6 +205,10 @@ def test_old_callers_keep_working_and_are_counted_and_recorded(serve, tmp_path):
         ("find_parcels", "", "client_ref", "tester", 3),
         ("quote", "quote", "", "tester", 1),
     }
+
+
+def check_recording(recording):
+    wait_until(lambda: len(recording.read_text().splitlines()) == 12)
     first = json.loads(recording.read_text().splitlines()[0])
     assert (first["name"], first["arguments"], first["forwarded"]["name"]) == (
         "get_parcel",
@@ -227,11 +265,13 @@ def check_pinned(client):
     )
 
 
+@pytest.mark.parametrize("way", PYTHON_WAYS)
 def test_a_pin_serves_only_that_releases_names(serve):
     with serve(pin="1.0") as client:
         check_pinned(client)
 
 
+@pytest.mark.parametrize("way", PYTHON_WAYS)
 def test_a_rule_pins_a_legacy_session_and_a_surface_serves_the_rest(serve):
     with serve(name="OldApp", surface="acme", pin_clients={"oldapp/1.*": "1.0.0"}) as client:
         if client.revision == LEGACY:

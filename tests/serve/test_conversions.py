@@ -5,12 +5,13 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from helpers.build import INTEGER, NUMBER, STRING, array, closed, record, tool
+from helpers.build import STRING, array, record, tool
 from helpers.clients import StdioClient, http_proxy, proxy
 from helpers.official_clients import results_of
 from helpers.project import Project
 from helpers.running import SERVERS, installed, listening, scripted
 from helpers.serving import manifest_of
+from helpers.shimmed import SUM, SUM_CONVERSIONS, SUM_RENAME, TOTAL, ShimmedProject, node_server
 
 from mcpver.release.manifest.builder import encode_manifest
 
@@ -20,18 +21,7 @@ SERVER = [sys.executable, SERVERS / "priced.py"]
 
 @pytest.fixture
 def manifest(tmp_path):
-    old = tool(
-        "sum", "", record(price=NUMBER, skus=array(STRING)), outputSchema=closed("price", price=NUMBER)
-    )
-    new = tool("total", "", record(cents=INTEGER, skus=STRING), outputSchema=record("cents", cents=INTEGER))
-    conversions = [
-        {"tool": "sum", "param": "price", "to": "cents", "scale": 100},
-        {"tool": "sum", "param": "skus", "cast": "join"},
-        {"tool": "sum", "result": "price", "to": "cents", "scale": 100},
-    ]
-    built = manifest_of(
-        [old], [new], rename=[{"from": "sum", "to": "total", "mode": "listed"}], convert=conversions
-    )
+    built = manifest_of([SUM], [TOTAL], rename=[SUM_RENAME], convert=SUM_CONVERSIONS)
     (tmp_path / "manifest.json").write_bytes(encode_manifest(built))
     return tmp_path / "manifest.json"
 
@@ -44,14 +34,20 @@ def manifest(tmp_path):
         ("ts2", "listen", "1.0.0"),
         ("ts1", "mcp2", "1.0.0"),
         ("ts2", "mcp1", None),
+        ("mcp1", "shim ts1 stdio", None),
+        ("mcp2", "shim ts2 stateless", None),
     ],
 )
-def test_a_strict_client_accepts_the_converted_result(manifest, client, way, pin):
+def test_a_strict_client_accepts_the_converted_result(manifest, tmp_path, client, way, pin):
     flags = ["--manifest", manifest, *(["--pin", pin] if pin else [])]
     calls = [("sum", {"price": 19.99, "skus": ["a", "b"]}), ("sum", {"price": 0.001, "skus": ["a"]})]
     with ExitStack() as stack:
         if way in ("mcp1", "mcp2"):
             server = [installed("mcp1/bin/python") if way == "mcp1" else sys.executable, SERVER[1], *flags]
+        elif way.startswith("shim"):
+            _, sdk, transport = way.split()
+            project = ShimmedProject(tmp_path, "priced.mjs", manifest)
+            server = stack.enter_context(node_server(project.program(sdk), transport))
         elif way == "stdio":
             server = proxy(*flags, "--", *SERVER)
         else:
