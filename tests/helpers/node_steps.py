@@ -9,6 +9,7 @@ from mcpver.serve.shim.parts import drop_types, read_script, select_parts
 from mcpver.serve.shim.step_data import plan_as_data, write_step_table
 from mcpver.support.json_value import encode_json, parse_json_exactly
 
+TOO_MANY_DIGITS = "needs more digits than a number can have on this server."
 # Everything is frozen, so that a primitive which changes its input or its plan throws.
 DRIVER = """
 const cases = JSON.parse(require("fs").readFileSync(0, "utf8"), (_, value) => Object.freeze(value));

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import suppress
 from decimal import Decimal
 
-from helpers.node_steps import run_in_node, run_in_python
+from helpers.node_steps import TOO_MANY_DIGITS, run_in_node, run_in_python
 from helpers.random_steps import random_arguments, random_plan, random_value_step, value_for
 
 from mcpver.migrations.plan import Branch, Plan, PlannedStep
@@ -21,7 +21,6 @@ from mcpver.support.json_value import encode_json
 
 SEEDS = int(os.environ.get("MCPVER_SHIM_SEEDS", "2000"))
 CALLS_PER_PLAN = 5
-TOO_MANY_DIGITS = "needs more digits than a number can have on this server."
 
 
 def has_number_beyond_javascript(value):
