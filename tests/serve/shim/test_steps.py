@@ -17,7 +17,6 @@ from mcpver.migrations.steps.replace_values import Replacement, ReplaceValues
 from mcpver.migrations.steps.scalar_casts import CastScalar, FromJson, ToJson
 from mcpver.migrations.steps.scale import Scale
 from mcpver.migrations.steps.supply import FixValue, SupplyDefault
-from mcpver.migrations.steps.time_casts import ToUnix
 from mcpver.serve.shim.parts import drop_types, keep_types, read_script
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import parse_json_exactly
@@ -89,11 +88,6 @@ def test_a_declared_number_that_javascript_would_round_is_an_error():
 def test_a_handler_that_changes_a_supplied_value_does_not_change_the_next_call():
     step = SupplyDefault(A, default=[1])
     assert evaluate(step, "(convertCall(plan, {}).args.a.push(2), convertCall(plan, {}).args)") == {"a": [1]}
-
-
-def test_a_result_is_converted_as_it_would_be_sent():
-    result = "{ a: new Date(7000), b: undefined }"
-    assert evaluate(ToUnix(A, unit="s"), f"convertResult(plan.branches[0], {result})") == {"a": 7}
 
 
 def test_a_file_gets_only_the_primitives_that_it_needs():

@@ -59,13 +59,10 @@ function applyStep(value /*: Json */, step /*: Json */) /*: Json */ {
 
 /** Takes a structured result back to the caller's form, or throws a Refusal. */
 function convertResult(branch /*: Json */, result /*: Json */) /*: Json */ {
-  if (branch.resultSteps.length === 0) return result;
-  // A handler's result can hold a Date or the like, and the steps are for what would be sent.
-  const sent = copyJson(result);
-  const converted = branch.resultSteps.reduce(applyStep, sent);
-  return converted === sent ? result : converted;
+  return branch.resultSteps.reduce(applyStep, result);
 }
 
+/** Gives what a caller would read of a value. A handler may change the copy without changing the plan. */
 function copyJson(value /*: Json */) /*: Json */ {
   return value === undefined ? undefined : JSON.parse(JSON.stringify(value));
 }
