@@ -6,9 +6,23 @@ from mcpver.diff.wording.doubt import may_mislead
 from mcpver.findings.finding import Finding
 from mcpver.lock.offer import LockedKind
 from mcpver.migrations.history import schema_of
-from mcpver.migrations.schema_lookup import accepts_at, branches_at, declares, is_required, keyword_at
+from mcpver.migrations.schema_lookup import (
+    accepts_at,
+    branches_at,
+    declares,
+    is_required,
+    keyword_at,
+    types_at,
+)
 from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath
-from mcpver.support.json_value import JsonObject, as_text, encode_json, pointer_keys
+from mcpver.support.json_value import (
+    JsonObject,
+    as_list,
+    as_text,
+    encode_json,
+    normalise_numbers,
+    pointer_keys,
+)
 
 # Under these rules the approved definition can still be served. Any other rule holds, also one that is added later.
 _STILL_TRUE = frozenset(
@@ -17,7 +31,7 @@ _STILL_TRUE = frozenset(
         "parameter-added", "input-widened", "type-lost", "capability-added",
         "output-field-added", "output-schema-added", "output-narrowed",
         # The server is stricter, and its own error reaches the model.
-        "input-narrowed", "extras-closed", "null-dropped",
+        "extras-closed", "null-dropped",
         # The client keeps the approved hints, which are the more careful ones.
         "hint-strengthened", "hint-refined", "approval-dropped", "tool-exposed",
         # Only a client that got the new definition would be troubled.
@@ -45,6 +59,8 @@ def _must_hold(finding: Finding, old: JsonObject, new: JsonObject) -> bool:
     if finding.side != "input":
         return True
     path = find_schema_path(old, finding.path)
+    if finding.rule == "input-narrowed":
+        return _is_in_every_call(old, path) and _refuses_every_value(old, new, path)
     if finding.rule in ("parameter-removed", "parameter-renamed"):
         return _affects_every_call(old, path)
     if finding.rule == "required-with-default":
@@ -73,10 +89,34 @@ def find_schema_path(schema: JsonObject, pointer: str) -> FieldPath:
 def _affects_every_call(old: JsonObject, path: FieldPath) -> bool:
     """Tells whether refusing the calls that use a lost parameter would not be enough."""
     # A call that omits a switch such as `dry_run` relies on its being on.
-    if keyword_at(old, path, "default") is True:
-        return True
+    return keyword_at(old, path, "default") is True or _is_in_every_call(old, path)
+
+
+def _is_in_every_call(old: JsonObject, path: FieldPath) -> bool:
     properties = [path[: index + 1] for index, step in enumerate(path) if isinstance(step, str)]
     return all(is_required(old, outer) for outer in properties)
+
+
+def _refuses_every_value(old: JsonObject, new: JsonObject, path: FieldPath) -> bool:
+    """Tells whether the two schemas have no type in common at a path, or no choice. Null does not count."""
+    old_types, new_types = types_at(old, path) - {"null"}, types_at(new, path)
+    if old_types and new_types and old_types.isdisjoint(new_types):
+        return True
+    old_choices, new_choices = _list_choices(old, path), _list_choices(new, path)
+    return bool(old_choices and new_choices) and old_choices.isdisjoint(new_choices)
+
+
+def _list_choices(schema: JsonObject, path: FieldPath) -> set[bytes]:
+    """Gives the values besides null that a path allows, encoded. Empty unless the schema lists them all."""
+    choices = []
+    for branch in branches_at(schema, path):
+        if "const" in branch:
+            choices.append(branch["const"])
+        elif "enum" in branch:
+            choices += as_list(branch["enum"])
+        elif branch.get("type") not in (None, "null"):
+            return set()
+    return {encode_json(normalise_numbers(choice)) for choice in choices if choice is not None}
 
 
 def _can_supply_default(old: JsonObject, new: JsonObject, path: FieldPath) -> bool:
