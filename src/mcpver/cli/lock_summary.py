@@ -135,6 +135,8 @@ def _advise(result: LockResult, scope: LockScope) -> Iterator[str]:
         keys = join_names(result.unguarded_user_keys)
         steps.append(f"To cover your own configuration too, which has {keys}: mcpver lock --user --wrap")
     if locked:
+        if scope.source and not locked[0].target.entries:
+            options += f" --server {shlex.quote(locked[0].target.key)} --source SOURCE"
         steps.append(f"To see later what has changed: mcpver status{options}")
     if steps:
         yield "Next:"

@@ -83,6 +83,15 @@ def load_seen(lock_path: Path, key: str) -> SeenOffer | None:
     return SeenOffer(offer, datetime.fromtimestamp(int(times[latest]), UTC), lists[latest].observer)
 
 
+def forget_seen(lock_path: Path, key: str) -> None:
+    """Deletes what was saved for this server. Raises McpverError if it cannot."""
+    for path in _find_folder(lock_path, key).glob("*.json"):
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise McpverError(f"cannot delete {path}: {error.strerror}") from None
+
+
 def _read_list(path: Path) -> _SeenList:
     return load_stored(
         read_bounded(path),

@@ -124,3 +124,18 @@ def test_the_example_of_a_status_rule(rule, tmp_path):
     if "error" in rule.after:
         (tmp_path / "script.json").unlink()
     assert user.status("--connect")["findings"][-1]["rule"] == rule.id
+
+
+def test_what_was_seen_before_a_server_was_locked_again_is_no_change(user):
+    user.offer(FIND, REFUND, WIPE)
+    wipe = user.fingerprints()["wipe"]
+    user.offer(FIND, REFUND)
+    user.lock.unlink()
+    assert user.mcpver("lock", "--connect").returncode == 0
+    assert user.status()["servers"][0]["changes"] == []
+    assert_refused(user.mcpver("accept", wipe), "no change has the fingerprint")
+
+
+def test_lock_says_that_a_server_without_an_entry_needs_its_source_again(user):
+    result = user.mcpver("lock", "--server", "other", "--", *user.launch)
+    assert "mcpver status --server other --source SOURCE" in result.stdout

@@ -18,6 +18,7 @@ from mcpver.app.source_reading import ReadingOutcome, ReportProgress, SourceRequ
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.lock.lock_file import EMPTY_LOCK, Lock, LockedServer, approve_offer, encode_lock, read_lock
 from mcpver.lock.offer import read_offer
+from mcpver.lock.seen import forget_seen
 from mcpver.lock.wrapping.obstacles import HasSignIn
 from mcpver.protocol.contract import Contract
 from mcpver.storage.files import write_together
@@ -165,6 +166,10 @@ def _save(
         servers = [_add_server(locks, server, servers) for server in servers]
         if edits and edits.find_changed_files():
             edits = _plan_wrap_again(scope, servers, has_sign_in)
+        for server in servers:
+            if server.approved:
+                # What was seen under an earlier lock is older than this approval, and would pass for a change.
+                forget_seen(server.target.lock_path, server.target.key)
         changes = {path: encode_lock(lock) for path, lock in locks.items() if lock != before[path]}
         write_together(changes | (_encode_edits(edits) if edits else {}))
     return servers, edits
