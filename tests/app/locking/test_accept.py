@@ -219,3 +219,23 @@ def test_changes_that_are_not_held_are_accepted_together_or_one_by_one(tmp_path)
                 terminal.answer(CHOICE, reply)
             assert terminal.finish()[1] == 0
         assert [name for name, one in user.approvals.items() if "title" in one.definition] == list(accepted)
+
+
+def test_the_fingerprints_of_findings_approve_a_change_only_together(user):
+    changed = {**FIND, "title": "Find", "annotations": {"readOnlyHint": False}}
+    user.offer(changed, REFUND)
+    *findings, change = (one["fingerprint"] for one in user.status("--connect")["findings"])
+    assert_refused(user.mcpver("accept", findings[0]), f"give the fingerprint {change}")
+    assert user.approvals["find"].definition == FIND
+    user.accept(*findings)
+    assert user.approvals["find"].definition == changed
+
+
+def test_the_fingerprint_of_a_finding_covers_only_the_definition_that_was_shown(user):
+    user.offer(FIND, REFUND, WIPE)
+    shown = user.status("--connect")["findings"][0]["fingerprint"]
+    user.offer(FIND, REFUND, {**WIPE, "description": "Erase everything."})
+    current = [one["fingerprint"] for one in user.status("--connect")["findings"]]
+    assert_refused(user.mcpver("accept", shown), "no change has the fingerprint")
+    user.accept(*current, "--deny")
+    assert user.approvals["wipe"].denied

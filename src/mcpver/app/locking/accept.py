@@ -72,12 +72,25 @@ def resolve_fingerprints(
         if locked := server.status.locked:
             for fingerprint in _index_items(server, locked, server.status.changes):
                 servers_by_fingerprint.setdefault(fingerprint, []).append(server)
-    decisions = []
+    changes_by_finding = {
+        finding: change.compute_fingerprint(status.key)
+        for status in checked.statuses
+        for change in status.changes
+        for finding in change.fingerprint_findings(status.key)
+    }
+    given = []
     for prefix in prefixes:
-        full = complete_fingerprint(prefix, servers_by_fingerprint)
+        full = complete_fingerprint(prefix, [*servers_by_fingerprint, *changes_by_finding])
         if full is None:
             raise _explain_unknown_fingerprint(prefix, checked)
-        decisions += [FingerprintDecision(server, full, action) for server in servers_by_fingerprint[full]]
+        given.append(full)
+    if action != "deny":
+        _refuse_partial_approvals(set(given), changes_by_finding)
+    decisions = [
+        FingerprintDecision(server, fingerprint, action)
+        for fingerprint in dict.fromkeys(changes_by_finding.get(one, one) for one in given)
+        for server in servers_by_fingerprint[fingerprint]
+    ]
     renamed = {
         change.compute_fingerprint(status.key)
         for status in checked.statuses
@@ -175,6 +188,17 @@ def _index_items(
 ) -> dict[str, ReviewItem]:
     items: list[ReviewItem] = [*list_settled_names(locked, server.status.offer), *pending]
     return {item.compute_fingerprint(server.status.key): item for item in items}
+
+
+def _refuse_partial_approvals(given: set[str], changes_by_finding: dict[str, str]) -> None:
+    """Keep the approval of a harmless finding from taking along the other findings of its definition."""
+    named_by_findings = {changes_by_finding[one] for one in given if one in changes_by_finding} - given
+    for finding, change in changes_by_finding.items():
+        if change in named_by_findings and finding not in given:
+            raise McpverError(
+                "a definition is approved as a whole, and this names only some of its findings, so nothing was "
+                f"written; to approve them all, give the fingerprint {change}"
+            )
 
 
 def _explain_unknown_fingerprint(prefix: str, checked: StatusResult) -> McpverError:

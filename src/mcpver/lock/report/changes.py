@@ -76,7 +76,10 @@ def build_change_section(
         remedy="" if accept_flags is None else f"mcpver accept {fingerprint}{accept_flags}",
         facts=facts,
     )
-    details = [replace(detail, new_text=(), facts=detail.facts | facts) for detail in change.findings]
+    details = [
+        replace(detail, fingerprint=own, new_text=(), facts=detail.facts | facts)
+        for detail, own in zip(change.findings, change.fingerprint_findings(server.key), strict=True)
+    ]
     title = f"{server.key}: {describe_name(change.kind, change.name)} {_describe_event(change)}"
     entries = [*group_findings(details), ReportEntry([finding])]
     return ReportSection(title, finding.level, entries, names_subject=True)

@@ -45,6 +45,11 @@ class PendingChange(Struct, frozen=True, kw_only=True):
         """Gives the fingerprint by which exactly these definitions are accepted."""
         return fingerprint_definitions(server_key, self.kind, self.name, self.offered)
 
+    def fingerprint_findings(self, server_key: str) -> list[str]:
+        """Gives a fingerprint for each finding. It too stands for exactly these definitions."""
+        own = self.compute_fingerprint(server_key)
+        return [compute_fingerprint(encode_json([own, finding.fingerprint])) for finding in self.findings]
+
 
 def fingerprint_definitions(server_key: str, kind: LockedKind, name: str, definitions: JsonObject) -> str:
     """Hashes the definitions that a decision about one name would cover."""
