@@ -1,5 +1,6 @@
 """`upgrade`: what it shows, when it writes, and its patch. A snapshot stands in for the new version."""
 
+import copy
 import json
 import subprocess
 import sys
@@ -221,3 +222,18 @@ def test_a_file_that_changes_during_the_question_stops_every_write(user):
         terminal.type("y\n")
         assert terminal.finish()[1] == 2
     assert user.files() == before
+
+
+def test_servers_that_differed_only_in_version_become_one_with_the_denials_of_both(user):
+    user.configure(".cursor/mcp.json", shop=["npx", "-y", "@shop/mcp@0.9.0"])
+    lock = json.loads(user.read("mcpver.lock"))
+    older = copy.deepcopy(lock["servers"]["shop"])
+    older["tools"]["refund"]["denied"] = True
+    lock["servers"]["shop"]["tools"]["find"]["denied"] = True
+    lock["servers"]["shop@.cursor/mcp.json"] = older
+    user.write("mcpver.lock", lock)
+    user.agree()
+    assert '"@shop/mcp@2.0.0"' in user.read(".cursor/mcp.json")
+    assert list(read_lock(user.lock).servers) == ["shop"]
+    assert [name for name, approval in user.approvals.items() if not approval.denied] == ["export"]
+    assert {"find", "refund_order"} <= user.approvals.keys()

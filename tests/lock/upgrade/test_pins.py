@@ -60,3 +60,8 @@ def test_words_that_another_entry_shares_are_not_edited(tmp_path):
     text = "extensions:\n  shop:\n    cmd: uvx\n    args: &a [b]\n  other:\n    cmd: uvx\n    args: *a\n"
     with pytest.raises(McpverError, match="cannot pin shop"):
         pin(tmp_path, ".config/goose/config.yaml", text)
+
+
+def test_a_tag_is_not_written_as_an_exact_version():
+    words = ["uvx", "mcp-server-time"]
+    assert pin_words(words, find_package(words), "latest") == ("uvx", "mcp-server-time@latest")

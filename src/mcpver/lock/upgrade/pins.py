@@ -58,7 +58,8 @@ def pin_words(words: Sequence[str], package: LaunchedPackage, version: str) -> L
     written = re.compile(rf"{name}(?P<sign>@|==)?{re.escape(package.version)}")
 
     def spell_pin(found: re.Match[str]) -> str:
-        is_at = package.registry == "npm" or found["sign"] == "@"
+        is_exact = package._replace(version=version).is_pinned
+        is_at = package.registry == "npm" or found["sign"] == "@" or not is_exact
         return f"{found['name']}{'@' if is_at else '=='}{version}"
 
     index = package.word_index
