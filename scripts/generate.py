@@ -10,8 +10,10 @@ from mcpver.config.tables import Config
 from mcpver.findings.rules import RULES
 from mcpver.lock.lock_file import Lock
 from mcpver.lock.seen import _SeenList
+from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.manifest import Manifest
 from mcpver.render.rule_reference import rules_as_markdown
+from mcpver.serve.shim.generate import generate_shim
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -24,9 +26,23 @@ def json_schema(kind):
     return json.dumps(schema, indent=2) + "\n"
 
 
+def example_shim():
+    """Gives a shim with no migrations, which the TypeScript example needs to start before its guide is followed."""
+    manifest = Manifest(
+        name="parcels",
+        version="1.0.0",
+        releases=("1.0.0",),
+        tools=(),
+        migrations=Migrations(),
+        definitions={},
+    )
+    return generate_shim(manifest, "mcpver-shim.ts")
+
+
 FILES = {
     ROOT / "docs/report.svg": picture(),
     ROOT / "docs/reference/rules.md": rules_as_markdown(list(RULES.values())),
+    ROOT / "examples/parcels-ts/mcpver-shim.ts": example_shim(),
     ROOT / "schemas/manifest.schema.json": json_schema(Manifest),
     ROOT / "schemas/mcpver-toml.schema.json": json_schema(Config),
     ROOT / "schemas/lock.schema.json": json_schema(Lock),

@@ -10,11 +10,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers.running import ROOT
+from helpers.running import ROOT, installed
 
 from mcpver.cli.dispatch import build_parser
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+NODE_GUIDE = ROOT / "docs/guides/node.md"
+NODE_EXAMPLE = ROOT / "examples/parcels-ts"
 
 
 def blocks(page, language):
@@ -51,8 +53,13 @@ def pages_with(language):
 
 
 @pytest.fixture
-def _in_the_example(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples/parcels", tmp_path, dirs_exist_ok=True)
+def _in_the_example(page, tmp_path, monkeypatch):
+    if page == NODE_GUIDE:
+        shutil.copytree(NODE_EXAMPLE, tmp_path, dirs_exist_ok=True)
+        (tmp_path / "node_modules").symlink_to(installed("node/node_modules"))
+        monkeypatch.setenv("npm_config_update_notifier", "false")
+    else:
+        shutil.copytree(ROOT / "examples/parcels", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     for variable in ("XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(variable, str(tmp_path / variable.lower()))
@@ -79,6 +86,12 @@ def test_console_sessions(page, monkeypatch):
 @pytest.mark.usefixtures("_in_the_example")
 def test_python_sessions(page):
     assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+
+
+def test_the_node_guide_quotes_its_example():
+    [quoted] = blocks(NODE_GUIDE, "ts")
+    source = (NODE_EXAMPLE / "serve.ts").read_text(encoding="utf-8")
+    assert set(quoted.splitlines()) <= {line.strip() for line in source.splitlines()}
 
 
 @pages_with("sh")
