@@ -23,7 +23,10 @@ def test_the_note_has_the_table_the_warning_and_commands_that_work(tmp_path):
     project = aliased(tmp_path / "server")
     project.set('server.published = "npm:parcels@{version}"')
     note = project.ok("notes")
-    assert f"| `get_parcel` | `track_parcel` | `id → parcel_id` | forwarded | {SUNSET} |" in note
+    assert (
+        f"| `get_parcel` | `track_parcel` | `id → parcel_id` | works only behind mcpver proxy | {SUNSET} |"
+        in note
+    )
     assert "A `deny` rule on an old name stops matching without a word" in note
     assert "| `mcp__parcels__*` | yes |" in note
     audit, grep = project.json("notes")["commands"]
@@ -174,6 +177,9 @@ def test_no_output_overwrites_the_record(tmp_path, target):
 def test_notes_as_text_have_no_markdown(tmp_path):
     notes = aliased(tmp_path).ok("notes", "2.0.0", "--format", "text")
     assert notes.startswith("parcels 2.0.0 (2027-01-01)\nA major change from 1.0.0.")
-    assert "  get_parcel → track_parcel (id → parcel_id). Old name: forwarded. Sunset 2027-06-01.\n" in notes
+    assert (
+        "  get_parcel → track_parcel (id → parcel_id). Old name: works only behind mcpver proxy. Sunset 2027-06-01.\n"
+        in notes
+    )
     assert "mcpver audit --server parcels" in notes
     assert [mark for mark in ("#", "`", "**", "| ", "\\_") if mark in notes] == []

@@ -58,7 +58,7 @@ def find_installed_program(prefix: Path) -> str:
         if isinstance(programs, dict) and len(set(programs.values())) == 1
         else short_name
     )
-    if program := shutil.which(chosen, path=prefix / "node_modules" / ".bin"):
+    if program := shutil.which(str(chosen), path=prefix / "node_modules" / ".bin"):
         return program
     raise McpverError(f"the package has no command {chosen}; check bin and files in its package.json")
 
