@@ -130,7 +130,7 @@ def test_text_from_the_server_is_printable_ascii_in_strings():
     assert text.replace("\n", "").isprintable()
     assert "</script" not in text
     assert "<!--" not in text
-    assert all(line.lstrip().startswith("'") for line in text.splitlines() if "${x}" in line)
+    assert all(line.lstrip().startswith(("'", '["tool", ')) for line in text.splitlines() if "${x}" in line)
 
 
 def test_a_file_has_only_the_parts_that_it_needs():

@@ -115,11 +115,17 @@ function joinMessages(notices /*: Json[] */) /*: string */ {
 function describeWithNotices(definition /*: Json */, notices /*: Json[] */) /*: Json */ {
   if (notices.length === 0 || definition._meta?.[PROTOCOL.notices]) return definition;
   const own = typeof definition.description === "string" ? definition.description : "";
-  const characters = Array.from(`${joinMessages(notices)}\n\n${own}`.trimEnd());
+  let description = `${joinMessages(notices)}\n\n${own}`.trimEnd();
   const limit = PROTOCOL.maxDescription;
-  const mustBeCut = characters.length > limit && Array.from(own).length <= limit;
-  const description = mustBeCut ? `${characters.slice(0, limit - 1).join("")}\u2026` : characters.join("");
+  if (isLonger(description, limit) && !isLonger(own, limit)) {
+    description = `${Array.from(description).slice(0, limit - 1).join("")}\u2026`;
+  }
   return { ...withMeta(definition, PROTOCOL.notices, notices), description };
+}
+
+// Counts characters, which `length` does not.
+function isLonger(text /*: string */, limit /*: number */) /*: boolean */ {
+  return text.length > limit && Array.from(text).length > limit;
 }
 
 function taskKey(connection /*: Json */, task /*: Json */) /*: string */ {

@@ -12,7 +12,7 @@ from mcpver.rewrite.published import build_manifest_resource
 from mcpver.serve.shim.manifest_data import manifest_as_data
 from mcpver.serve.shim.parts import drop_types, keep_types, read_script, select_parts
 from mcpver.serve.shim.step_data import write_step_table
-from mcpver.serve.shim.view_data import entry_as_data
+from mcpver.serve.shim.view_data import entry_as_data, listing_as_data
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import Json, JsonObject, encode_json, parse_json
 
@@ -65,15 +65,20 @@ def generate_shim(manifest: Manifest, file_name: str) -> str:
     view = build_current_view(manifest)
     history = manifest.planner("tool").history
     entries = [entry_as_data(entry, history) for entry in view.entries.values()]
+    listings = [
+        listing_as_data(entry, entry.listing, history) for entry in view.entries.values() if entry.listing
+    ]
+    constants = _write_constant("PROTOCOL", _PROTOCOL)
+    constants += _write_constant("RESOURCE", build_manifest_resource(manifest))
     # The data is added after the type comments are gone, so that no description is taken for one.
-    code = in_language(_select_code(entries))
-    data = _write_data(entries, manifest_as_data(manifest, view), build_manifest_resource(manifest))
+    code = _enclose(constants + in_language(_select_code(entries)).strip())
+    data = _write_data(entries, listings, manifest_as_data(manifest, view))
     exports = in_language(read_script("exports.js")).strip()
     if extension == ".cjs":
         exports = exports.replace("export function", "function")
         exports += "\n\n// prettier-ignore\n{\n  exports.withMigrations = withMigrations;\n}"
     header = _HEADER if is_typescript else f"{_HEADER}// @ts-nocheck\n"
-    return f"{header}\n{exports}\n\n{_enclose(f'{data}{code.strip()}')}"
+    return f"{header}\n{exports}\n\n{code}\n{data}"
 
 
 def is_shim(data: bytes) -> bool:
@@ -96,14 +101,28 @@ def _select_code(entries: list[JsonObject]) -> str:
     return select_parts("\n\n".join(script.strip() for script in scripts) + "\n", "attach")
 
 
-def _write_data(entries: list[JsonObject], manifest: JsonObject, resource: JsonObject) -> str:
-    """Declares the data as JSON in strings, which Node need not parse at the start. Each item has its own line."""
-    return (
-        f"const PROTOCOL = JSON.parse({_quote(_as_json(_PROTOCOL))});\n\n"
-        f"const RESOURCE = JSON.parse({_quote(_as_json(resource))});\n\n"
-        f"const ENTRIES = {_write_strings(_split_json(entries, 1))};\n\n"
-        f"const MANIFEST = {_write_strings(_split_json(manifest, 2))};\n\n"
-    )
+def _write_constant(name: str, value: Json) -> str:
+    return f"const {name} = JSON.parse({_quote(_as_json(value))});\n\n"
+
+
+def _write_data(entries: list[JsonObject], listings: list[JsonObject], manifest: JsonObject) -> str:
+    """Writes the data as JSON in strings, with a line for each item.
+
+    Each kind has a function at the top of the file, which Node only skims until it is called.
+    """
+    rows = {
+        "entryRows": [
+            f"[{_as_json(entry['kind'])}, {_as_json(entry['name'])}, {_quote(_as_json(entry))}]"
+            for entry in entries
+        ],
+        "listingLines": list(map(_quote, _split_json(listings, 1))),
+        "manifestLines": list(map(_quote, _split_json(manifest, 2))),
+    }
+    functions = []
+    for name, items in rows.items():
+        lines = "".join(f"    {item},\n" for item in items)
+        functions.append(f"// prettier-ignore\nfunction {name}() {{\n  return [\n{lines}  ];\n}}\n")
+    return "\n".join(functions)
 
 
 def _split_json(value: Json, depth: int) -> list[str]:
@@ -125,10 +144,6 @@ def _as_json(value: Json) -> str:
     """Writes JSON in printable ASCII, and without a `<` that could end a script in a page."""
     text = json.dumps(parse_json(encode_json(value, sort=False)), separators=(",", ":"))
     return text.replace("<", "\\u003c")
-
-
-def _write_strings(texts: list[str]) -> str:
-    return "[\n" + "".join(f"  {_quote(text)},\n" for text in texts) + "]"
 
 
 def _quote(text: str) -> str:

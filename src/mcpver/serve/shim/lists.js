@@ -1,9 +1,10 @@
 function handleList(request /*: Json */, kind /*: string */) /*: Json */ {
-  const entries = [...readEntries().get(kind).values()];
-  if (entries.length === 0) return {};
+  if (indexEntries().get(kind).size === 0) return {};
+  PARSED.listings ??= JSON.parse(listingLines().join(""));
+  const listings = asList(PARSED.listings).filter((listing) => listing.kind === kind);
   const isFirstPage = request.params.cursor == null;
   // An alias on a later page depends on the pages before it, which may have gone over another transport.
-  const dependsOnOtherPages = !isFirstPage && entries.some((entry) => entry.isOld && entry.listing);
+  const dependsOnOtherPages = !isFirstPage && listings.some((listing) => listing.isOld);
   const whole = dependsOnOtherPages ? findList(request, kind) : { definitions: new Map() };
   if (!whole) return { needs: kind };
   const { lists } = request.connection;
@@ -14,27 +15,27 @@ function handleList(request /*: Json */, kind /*: string */) /*: Json */ {
     if (isFirstPage && result.nextCursor == null) rememberList(lists, kind, definitions, request);
     const names = [...whole.definitions.keys()];
     const earlier = names.slice(0, Math.max(names.indexOf(page[0]?.name), 0));
-    return editedReply(result, { [`${kind}s`]: rewritePage(kind, entries, definitions, new Set(earlier)) });
+    return editedReply(result, { [`${kind}s`]: rewritePage(kind, listings, definitions, new Set(earlier)) });
   };
   return { edit };
 }
 
 // An alias stands beside its target, so a caller who cannot list the target does not see the alias.
 // A name that was split stands beside the first of its parts.
-function rewritePage(kind /*: string */, entries /*: Json[] */, page /*: Json */, passed /*: Json */) /*: Json[] */ {
-  const isShadowed = (entry /*: Json */) => entry.isOld && (page.has(entry.name) || passed.has(entry.name));
+function rewritePage(kind /*: string */, listings /*: Json[] */, page /*: Json */, passed /*: Json */) /*: Json[] */ {
+  const isShadowed = ({ name, isOld } /*: Json */) => isOld && (page.has(name) || passed.has(name));
   const listedBeside = new Map();
-  for (const entry of entries.filter((each) => each.listing && !isShadowed(each))) {
-    for (const target of entry.listing.targets) listedBeside.set(target, [...asList(listedBeside.get(target)), entry]);
+  for (const listing of listings.filter((each) => !isShadowed(each))) {
+    for (const target of listing.targets) listedBeside.set(target, [...asList(listedBeside.get(target)), listing]);
   }
   const shown /*: Json[] */ = [];
   for (const [name, definition] of page) {
     const own = findEntry(kind, name);
     if (!own || own.isOld) shown.push(definition);
-    for (const entry of asList(listedBeside.get(name))) {
-      const others = asList(entry.listing.targets).filter((target) => target !== name);
+    for (const listing of asList(listedBeside.get(name))) {
+      const others = asList(listing.targets).filter((target) => target !== name);
       if (others.some((other) => passed.has(other))) continue;
-      shown.push(buildDefinition(entry, withSharedHints(definition, others.map((other) => page.get(other)))));
+      shown.push(buildDefinition(listing, withSharedHints(definition, others.map((other) => page.get(other)))));
     }
     passed.add(name);
   }
@@ -49,7 +50,8 @@ function withSharedHints(definition /*: Json */, otherParts /*: Json[] */) /*: J
 }
 
 // The safety hints stay the target's, since it is what runs. The marks let the gate see the bare server.
-function buildDefinition({ name, listing } /*: Json */, target /*: Json */) /*: Json */ {
+function buildDefinition(listing /*: Json */, target /*: Json */) /*: Json */ {
+  const { name } = listing;
   if (name === target.name) {
     const described = describeWithNotices(target, listing.notices);
     if (described === target) return target;

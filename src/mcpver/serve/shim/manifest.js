@@ -24,7 +24,7 @@ function handleResourceList({ params } /*: Json */, key /*: string */) /*: Json 
 
 function handleResourceRead({ params, lists } /*: Json */) /*: Json */ {
   if (params.uri !== RESOURCE.uri) return {};
-  const manifest = JSON.parse(MANIFEST.join(""));
+  const manifest = JSON.parse(manifestLines().join(""));
   for (const kind of manifest.kinds) {
     if (!lists[kind]) return { needs: kind };
     if (lists[kind].error) return { answer: { error: lists[kind].error } };
@@ -38,7 +38,7 @@ function buildPublicManifest(manifest /*: Json */, lists /*: Json */) /*: Json *
   const canList = (kind /*: string */, name /*: Json */) => {
     const definition = lists[kind].definitions.get(name);
     const entry = findEntry(kind, name);
-    return definition && !definition._meta?.[PROTOCOL.added] && (!entry || entry.isOld || entry.listing);
+    return definition && !definition._meta?.[PROTOCOL.added] && (!entry || entry.isOld || entry.isListed);
   };
   const canListAll = (kind /*: string */, names /*: Json[] */) => names.every((name) => canList(kind, name));
   const tools = [...lists.tool.definitions.keys()].filter((name) => canList("tool", name)).sort().map((name) => {

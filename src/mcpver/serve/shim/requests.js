@@ -22,13 +22,16 @@ const PARSED /*: Json */ = {};
 
 // Gives what is known of a name that the migrations concern.
 function findEntry(kind /*: Json */, name /*: Json */) /*: Json */ {
-  return readEntries().get(kind)?.get(name);
+  const entries = indexEntries().get(kind);
+  if (typeof entries?.get(name) === "string") entries.set(name, JSON.parse(entries.get(name)));
+  return entries?.get(name);
 }
 
-function readEntries() /*: Json */ {
+// By kind and name, an entry, or its JSON until it is first needed.
+function indexEntries() /*: Json */ {
   if (!PARSED.entries) {
     PARSED.entries = new Map([["tool", new Map()], ["prompt", new Map()]]);
-    for (const entry of JSON.parse(ENTRIES.join(""))) PARSED.entries.get(entry.kind).set(entry.name, entry);
+    for (const [kind, name, text] of asList(entryRows())) PARSED.entries.get(kind).set(name, text);
   }
   return PARSED.entries;
 }

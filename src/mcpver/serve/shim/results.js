@@ -1,9 +1,7 @@
 // Gives a tool's result in its old form, or an error result.
 function restoreResult({ entry, branch, outputSchema } /*: Json */, result /*: Json */) /*: Json */ {
   if (result.isError === true) return result;
-  if (branch.resultSteps.length === 0) {
-    if (!branch.oldOutput || sameJson(branch.oldOutput, without(asSent(outputSchema ?? {}), ["title"]))) return result;
-  }
+  if (branch.resultSteps.length === 0 && (!branch.oldOutput || isOldOutput(outputSchema, branch))) return result;
   try {
     const restore = result.structuredContent == null ? restoreTextResult : restoreStructuredResult;
     return { ...result, ...restore(branch, result) };
@@ -13,6 +11,14 @@ function restoreResult({ entry, branch, outputSchema } /*: Json */, result /*: J
     const content = [{ type: "text", text: entry.resultFailure + cause }];
     return { ...Object.fromEntries(kept), content, isError: true };
   }
+}
+
+// The branch remembers the last schema that was the same, so that each list is compared once.
+function isOldOutput(schema /*: Json */, branch /*: Json */) /*: boolean */ {
+  if (!isObject(schema)) return false;
+  if (schema !== branch.sameOutput && !sameJson(branch.oldOutput, without(asSent(schema), ["title"]))) return false;
+  branch.sameOutput = schema;
+  return true;
 }
 
 function restoreValue(branch /*: Json */, value /*: Json */) /*: Json */ {

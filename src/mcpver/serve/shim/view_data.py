@@ -19,7 +19,7 @@ from mcpver.support.json_value import JsonObject
 
 
 def entry_as_data(entry: ViewEntry, history: History) -> JsonObject:
-    """Gives all that the shim knows of one name. `history` has the schemas that the server lists now."""
+    """Gives what the shim does with the calls by one name. `history` has the schemas that the server lists now."""
     # Numbered within the entry, so that a new migration leaves the lines of other names as they are.
     numbers: dict[MigrationKey, int] = {}
 
@@ -34,8 +34,7 @@ def entry_as_data(entry: ViewEntry, history: History) -> JsonObject:
         elif headers := _list_headers(entry, forwarding, history):
             branch["headers"] = headers
     data: JsonObject = {"kind": entry.kind, "name": entry.name, "isOld": entry.is_old, "plan": plan}
-    if entry.listing:
-        data["listing"] = _listing_as_data(entry, entry.listing, history)
+    data["isListed"] = entry.listing is not None
     if any(each.old_output or each.branch.result_steps for each in entry.forwardings):
         data["resultFailure"] = introduce_failure(entry.name)
     return data
@@ -87,9 +86,10 @@ def _list_headers(entry: ViewEntry, forwarding: Forwarding, history: History) ->
     ]
 
 
-def _listing_as_data(entry: ViewEntry, listing: Listing, history: History) -> JsonObject:
-    """An alias is listed as its target is, without the `replacedKeys` and with the `fields`."""
-    data: JsonObject = {"targets": entry.listed_targets, "notices": msgspec.to_builtins(listing.notices)}
+def listing_as_data(entry: ViewEntry, listing: Listing, history: History) -> JsonObject:
+    """Gives how a name is listed. An alias is as its target is, without the `replacedKeys` and with the `fields`."""
+    data: JsonObject = {"kind": entry.kind, "name": entry.name, "isOld": entry.is_old}
+    data |= {"targets": entry.listed_targets, "notices": msgspec.to_builtins(listing.notices)}
     if not entry.is_old:
         return data
     old = listing.old_definition or {}

@@ -97,7 +97,7 @@ class Connection {
   receive(message /*: Json */, extra /*: Json */) /*: void */ {
     if (message.method === "notifications/cancelled") this.cancel(message.params?.requestId, extra);
     const decide = message.id === undefined ? undefined : HANDLERS.get(message.method);
-    if (!decide) return this.deliver(message, extra);
+    if (!decide || (this.queue.length === 0 && isUntouchedCall(message))) return this.deliver(message, extra);
     const request = { message, extra, decide, params: asObject(message.params), lists: {}, connection: this };
     this.pending.set(message.id, request);
     if (this.queue.length === 0 && !this.dispatch(request)) return;
@@ -205,6 +205,10 @@ class Connection {
     this.lists = new Map();
     this.asking?.resolve(errorReply(PROTOCOL.internalError, "The connection was closed."));
   }
+}
+
+function isUntouchedCall({ method, params } /*: Json */) /*: boolean */ {
+  return method === "tools/call" && !indexEntries().get("tool").has(params?.name);
 }
 
 // Every request gets a reply, even one that is nested too deep to be converted.
