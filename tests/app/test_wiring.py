@@ -1,11 +1,12 @@
 """The lines that `init`, `rename` and `convert` print fit the project that they are run in."""
 
 import json
+import sys
 
 import pytest
 from helpers.project import GET, QUOTE, TRACK
 from helpers.project import Project as Folder
-from helpers.running import write
+from helpers.running import scripted, write
 
 from mcpver.app.project import Project, ProjectOptions
 from mcpver.app.wiring.choice import find_wiring
@@ -188,3 +189,62 @@ def test_the_lines_are_printed_when_they_are_first_needed(tmp_path):
     assert "shim" not in project.ok("rename", "--detected", "--mode", "forward")
     project.config.write_text(config)
     assert "shim" not in project.ok("rename", "--detected", "--mode", "error")
+
+
+def test_each_change_to_the_migrations_rewrites_the_shim(tmp_path):
+    project = Folder.started(tmp_path, GET, QUOTE)
+    project.set('server.shim = "shim.mjs"')
+    project.serve(TRACK, QUOTE)
+    for words in (
+        ["rename", "--detected", "--mode", "error"],
+        ["deprecate", "quote"],
+        ["retire", "quote", "--force"],
+    ):
+        assert "Wrote shim.mjs again" in project.ok(*words)
+        written = (tmp_path / "shim.mjs").read_text()
+        project.ok("shim")
+        assert (tmp_path / "shim.mjs").read_text() == written
+    assert "get_parcel" in written
+
+
+def test_a_declaration_stands_even_if_the_shim_cannot_be_written(tmp_path):
+    project = Folder.started(tmp_path, GET, QUOTE)
+    project.set('server.shim = "shim.mjs"')
+    lay_out(tmp_path, {"shim.mjs": SERVER})
+    result = project.run("deprecate", "quote")
+    assert (result.returncode, "the shim is now out of date; run mcpver shim" in result.stderr) == (0, True)
+    assert ("[[deprecate]]" in project.config.read_text(), (tmp_path / "shim.mjs").read_text()) == (
+        True,
+        SERVER,
+    )
+
+
+def test_a_server_that_runs_only_behind_the_proxy_gets_no_lines(tmp_path):
+    project = Folder.started(tmp_path, GET, QUOTE)
+    project.set("server.behind_proxy = true")
+    lay_out(tmp_path, COMPILED)
+    assert "shim" not in project.ok("rename", "get_parcel", "track_parcel", "--mode", "forward")
+
+
+def test_a_shim_is_written_although_the_server_cannot_start_without_it(tmp_path):
+    project, shim = Folder(tmp_path), tmp_path / "shim.mjs"
+    server = f"import {{ spawn }} from 'node:child_process';\nspawn({json.dumps(sys.executable)}, "
+    server += f"{json.dumps(scripted(tools=[GET])[1:])}, {{ stdio: 'inherit' }});\n"
+    lay_out(tmp_path, {"server.mjs": server})
+    project.ok("init", "--version", "1.0.0", "--", "node", "server.mjs")
+    project.set('server.shim = "shim.mjs"')
+    lay_out(tmp_path, {"server.mjs": f"{importing('./shim.mjs')}\n{server}"})
+    project.ok("shim")
+    written = shim.read_text()
+    assert "get_parcel" in written
+
+    conflicted = f"{written}<<<<<<< ours\n=======\n>>>>>>> theirs\n"
+    shim.write_text(conflicted)
+    project.ok("shim")
+    assert shim.read_text() == written
+
+    shim.write_text(conflicted)
+    lay_out(tmp_path, {"server.mjs": "process.exit(1);"})
+    assert (project.run("shim").returncode, shim.read_text()) == (2, conflicted)
+    shim.unlink()
+    assert (project.run("shim").returncode, shim.exists()) == (2, False)

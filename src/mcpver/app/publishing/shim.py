@@ -1,14 +1,20 @@
 """The use case of `mcpver shim`: writes the file that serves the migrations inside a Node server."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mcpver.app.project import Project
 from mcpver.app.publishing.manifest import project_manifest
 from mcpver.config.manifest_file import read_manifest
+from mcpver.config.tables import Config
 from mcpver.migrations.manifest import Manifest
+from mcpver.release.manifest.variants import manifest_before_first_release
 from mcpver.serve.shim.generate import generate_shim, is_shim
-from mcpver.storage.files import read_bounded, write_atomically
+from mcpver.storage.files import read_bounded, write_atomically, write_together
 from mcpver.support.errors import McpverError
+from mcpver.support.merge_conflicts import find_conflict_marker
+from mcpver.support.text_encoding import decode_text
 
 
 def write_project_shim(project: Project, path: Path | None = None) -> Path:
@@ -19,8 +25,29 @@ def write_project_shim(project: Project, path: Path | None = None) -> Path:
                 "no file is named for the shim; pass -o FILE, or set server.shim in mcpver.toml"
             )
         path = project.folder / project.config.server.shim
-    write_shim(project_manifest(project), path)
+    with _importable_shim(project, path):
+        write_shim(project_manifest(project), path)
     return path
+
+
+@contextmanager
+def _importable_shim(project: Project, path: Path) -> Iterator[None]:
+    """Puts an empty shim in place of one that is missing or has a merge conflict, and undoes that on a failure.
+
+    The server has to start before its shim can be written, and it may import the file already.
+    """
+    refuse_other_file(path)
+    before = read_bounded(path) if path.is_file() else None
+    text = decode_text(before or b"", "replace")
+    if text.strip() and find_conflict_marker(text) is None:
+        yield
+        return
+    write_shim(manifest_before_first_release(Config(server=project.config.server), None, None), path)
+    try:
+        yield
+    except BaseException:
+        write_together({path: before})
+        raise
 
 
 def write_manifest_shim(manifest_file: Path, path: Path | None) -> Path:

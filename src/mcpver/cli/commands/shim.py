@@ -24,5 +24,8 @@ def run(arguments: Namespace) -> int:
     else:
         path = write_project_shim(open_project(arguments), arguments.output)
     tell(f"Wrote {path}")
-    progress("To serve it, import withMigrations from that file: server.connect(withMigrations(transport))")
+    if arguments.output:
+        progress(
+            "To serve it, import withMigrations from that file: server.connect(withMigrations(transport))"
+        )
     return 0
