@@ -132,7 +132,7 @@ def _advise(result: LockResult, scope: LockScope) -> Iterator[str]:
     if result.edits is None and any(s.target.entries and not s.target.is_guarded for s in locked):
         steps.append(f"To hold the servers to the lock: mcpver lock{paths}{options} --wrap")
     if result.unguarded_user_keys:
-        keys = join_names(result.unguarded_user_keys)
+        keys = join_names(list(result.unguarded_user_keys))
         steps.append(f"To cover your own configuration too, which has {keys}: mcpver lock --user --wrap")
     if locked:
         if scope.source and not locked[0].target.entries:

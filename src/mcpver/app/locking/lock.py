@@ -171,7 +171,9 @@ def _save(
                 # What was seen under an earlier lock is older than this approval, and would pass for a change.
                 forget_seen(server.target.lock_path, server.target.key)
         changes = {path: encode_lock(lock) for path, lock in locks.items() if lock != before[path]}
-        write_together(changes | (_encode_edits(edits) if edits else {}))
+        if edits:
+            changes |= _encode_edits(edits)
+        write_together(changes)
     return servers, edits
 
 
