@@ -1,6 +1,7 @@
 """Small helpers that put values, counts and lists into a message."""
 
 import json
+from collections.abc import Sequence
 
 from mcpver.support.json_value import Json
 
@@ -21,7 +22,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
-def join_names(names: list[str], most: int = 6) -> str:
+def join_names(names: Sequence[str], most: int = 6) -> str:
     """Joins names with commas. A long list is cut after `most`, and ends in "and 12 more"."""
     if len(names) > most + 1:
         return f"{', '.join(names[:most])} and {len(names) - most} more"

@@ -69,7 +69,7 @@ def check_servers(
         request = target.request if isinstance(target.request, SourceRequest) else None
         local = find_local_values(request.source, request.settings) if request else find_local_values()
         if target.locked:
-            status = _add_offer(status, target, next(outcomes), scope, warn)
+            status = _add_offer(status, target, next(outcomes, None), scope, warn)
             status = replace(status, changes=review_offer(target.locked, status.offer, local))
         elif status.guards.guarded:
             status = replace(status, problem=McpverError(_GUARD_WITHOUT_LOCK))
