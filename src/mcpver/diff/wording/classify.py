@@ -18,6 +18,7 @@ from mcpver.diff.wording.statements.defaults import compare_defaults
 from mcpver.diff.wording.statements.formats import compare_formats
 from mcpver.diff.wording.statements.instructions import compare_instructions
 from mcpver.diff.wording.statements.limits import compare_limits
+from mcpver.diff.wording.statements.names import compare_names
 from mcpver.diff.wording.statements.negations import compare_negations
 from mcpver.diff.wording.statements.options import compare_options
 from mcpver.diff.wording.statements.replacements import compare_edited_sentences
@@ -36,6 +37,7 @@ _COMPARISONS = (
     compare_limits,
     compare_edited_sentences,
     compare_formats,
+    compare_names,
     compare_options,
     compare_results,
     compare_actions,

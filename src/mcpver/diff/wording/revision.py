@@ -13,6 +13,9 @@ MAX_COMPARED = 200
 _SAME_SENTENCE = 0.5
 # A text of up to this many terms is about one thing, so any two of its statements are related.
 _SHORT_TEXT = 40
+# An edit of up to this many sentences was made for their sake.
+FEW_SENTENCES = 2
+_FEW_TERMS = 8
 
 
 class Difference(NamedTuple):
@@ -76,6 +79,12 @@ class Revision:
     def is_short(self) -> bool:
         """Whether the parts that changed are short on both sides."""
         return max(len(unite_terms(self.removed)), len(unite_terms(self.added))) <= _SHORT_TEXT
+
+    @property
+    def is_targeted(self) -> bool:
+        """Whether the edit takes out so little that it does so on purpose, and not to shorten the text."""
+        most_lost = min(len(self.old_terms) / 2, _FEW_TERMS)
+        return len(self.removed) <= FEW_SENTENCES and len(self.lost_terms) <= most_lost
 
     @cached_property
     def pairs(self) -> list[tuple[Sentence, Sentence]]:

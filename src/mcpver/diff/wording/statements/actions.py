@@ -42,6 +42,8 @@ def _find_new_harm(revision: Revision) -> Iterator[Difference]:
         is_certain = is_first or bool(_SIDE_EFFECT_MARK.search(sentence.claim))
         clauses = split_clauses(sentence.claim)
         for clause in clauses[1:] if is_first else clauses:
+            if " " not in clause:
+                continue  # A word alone is a member of a list, such as "email".
             verb = _find_first_word(clause)
             # "Deletes" states what the tool does, and "delete" may be advice.
             if _get_effect(verb) in new_harms and (is_certain or verb.endswith("s")):

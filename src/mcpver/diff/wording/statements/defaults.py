@@ -41,7 +41,7 @@ def compare_defaults(revision: Revision) -> Iterator[Difference]:
             is_named = min(len(old[value]), len(new[gained[0]])) <= _MAX_NAME_TERMS
             is_certain = is_named and (revision.is_short or len(old) == len(new))
             yield describe_difference(value, gained[0], is_certain=is_certain, label="default")
-        elif len(old[value]) <= _MAX_NAME_TERMS and not _may_be_restated(old[value], revision):
+        elif not _may_be_restated(old[value], revision):
             yield describe_difference(value, "", is_certain=revision.is_short, label="default")
 
 

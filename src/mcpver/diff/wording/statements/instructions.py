@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.diff.wording.revision import Difference, Revision, describe_difference
+from mcpver.diff.wording.revision import FEW_SENTENCES, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import Sentence, collect_terms, join_claims
 
 _START = r"(?:^\W*|[:;,(] ?|\b(?:you|should|and|but|please) )"
@@ -13,7 +13,7 @@ _PRECONDITION = r"\b(?:requires|required (?:for|when|if)|needs (?:a|an|the))\b"
 _SCOPE = (
     r"^\W*only\b|\bonly (?:works?|supports?|returns?|lists?|accepts?|available|applies|allowed|valid)\b"
     r"|\b(?:works?|supports?|returns?|lists?|accepts?|available|applies|allowed|valid) only\b"
-    r"|\b(?:restricted|limited) to\b|\b(?:since|within) the (?:last|past)\b|\sonly\.?$"
+    r"|\b(?:restricted|limited|scoped) to\b|\b(?:since|within) the (?:last|past)\b|\sonly\.?$"
 )
 _WITHDRAWAL = r"\bno longer\b|\b(?:is|are) now (?:required|mandatory|ignored)\b|\bnow requires\b"
 _EXCLUSION = (
@@ -48,9 +48,13 @@ _ANNOUNCEMENT = re.compile(
 )
 # What stands in brackets only explains a rule.
 _ASIDE = re.compile(r" \([^()]{0,200}\)")
-# An edit of up to this many sentences was made for their sake.
-_FEW_SENTENCES = 2
 _MAX_RULE_WORDS = 10
+_LOST_SHARE = 1 / 3
+_SHORTENING_SHARE = 2 / 3
+# "Use this when" says where a tool helps, and not what it does.
+_ADVICE = re.compile(r"\W*(?:use (?:this|it)|useful|best for)\b", re.IGNORECASE)
+_PART_END = re.compile(r"[;()\u2014]| - ")
+_CONDITION = re.compile(r"\b(?:if|when|unless|otherwise|except)\b", re.IGNORECASE)
 
 
 def compare_instructions(revision: Revision) -> Iterator[Difference]:
@@ -77,8 +81,24 @@ def _find_removed_instructions(revision: Revision) -> Iterator[Difference]:
             yield describe_difference(inability, "", is_certain=revision.is_short)
         elif required_case and not still_requires:
             yield describe_difference(required_case, "", is_certain=revision.is_short)
-        elif (instruction or inability) and sentence not in edited and revision.gained_terms:
-            yield describe_difference(instruction or inability, "", is_certain=False)
+        elif instruction and sentence not in edited and revision.gained_terms:
+            yield describe_difference(instruction, "", is_certain=False)
+        yield from _find_lost_rules(sentence, revision)
+
+
+def _find_lost_rules(sentence: Sentence, revision: Revision) -> Iterator[Difference]:
+    """Find a condition or a rule, in any words, that lost too many of its terms to be only reworded."""
+    is_shortening = len(revision.gained_terms) < len(revision.lost_terms) * _SHORTENING_SHARE
+    if is_shortening and not revision.is_targeted:
+        return
+    for part in _PART_END.split(sentence.claim):
+        terms = collect_terms(part)
+        if len(terms & revision.lost_terms) <= max(len(terms) * _LOST_SHARE, 1) or _ADVICE.match(part):
+            continue
+        if _CONDITION.search(part):
+            yield describe_difference(part.strip(" ."), "", is_certain=revision.is_targeted)
+        elif _RESTRICTING_WORD.search(part):
+            yield describe_difference(part.strip(" ."), "", is_certain=revision.is_short)
 
 
 def _compare_obligations(old: Sentence, new: Sentence) -> Iterator[Difference]:
@@ -95,14 +115,16 @@ def _compare_obligations(old: Sentence, new: Sentence) -> Iterator[Difference]:
 
 
 def _find_new_restrictions(revision: Revision) -> Iterator[Difference]:
-    is_deliberate = len(revision.added) - len(revision.pairs) <= _FEW_SENTENCES
+    is_deliberate = len(revision.added) - len(revision.pairs) <= FEW_SENTENCES
     was_restricting = bool(_RESTRICTING_WORD.search(join_claims(revision.removed)))
     was_announcing = bool(_ANNOUNCEMENT.search(revision.old_text))
     for sentence in revision.added_for_old_calls:
         rule = _read_rule(sentence, _RESTRICTION)
         is_worded_anew = was_restricting and not _is_absent(rule, revision.old_terms)
-        if rule and not is_worded_anew:
-            yield describe_difference("", rule, is_certain=is_deliberate)
+        if rule and not is_worded_anew and rule not in revision.old_text:
+            # A new rule for one case mostly writes down what the server did before.
+            is_certain = is_deliberate and not _CONDITION.search(sentence.claim)
+            yield describe_difference("", rule, is_certain=is_certain)
         requirement = _read_rule(sentence, _REQUIREMENT)
         is_whole_edit = len(revision.added) == 1 and not revision.context.parameter
         if requirement and is_whole_edit and _is_absent(requirement, revision.old_terms):
@@ -118,7 +140,7 @@ def _find_emphatic_rules(revision: Revision) -> Iterator[Difference]:
         return
     for sentence in revision.added_for_old_calls:
         if rule := _read_rule(sentence, _EMPHASIS):
-            yield describe_difference("", rule)
+            yield describe_difference("", rule, is_certain=not _CONDITION.search(sentence.claim))
 
 
 def _read_rule(sentence: Sentence, pattern: re.Pattern[str]) -> str:

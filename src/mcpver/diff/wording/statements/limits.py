@@ -44,9 +44,9 @@ def _find_cut_result(revision: Revision) -> Iterator[Difference]:
     if revision.context.parameter or not (revision.old and revision.new):
         return
     whole = _WHOLE.search(revision.old[0].claim)
-    is_now_in_parts = _PART.search(revision.new_text) and not _PART.search(revision.old_text)
-    if whole and is_now_in_parts and not _WHOLE.search(revision.new[0].claim):
-        yield describe_difference(whole[0], "")
+    is_qualified = revision.new[0].terms & revision.gained_terms or _PART.search(revision.new_text)
+    if whole and is_qualified and not _WHOLE.search(revision.new[0].claim):
+        yield describe_difference(whole[0], "", is_certain=revision.is_targeted)
     known = {token.key for token in tokenise(f"{revision.old_text} {revision.context.neighbours}")}
     for sentence in revision.added:
         cut = _CUT_RESULT.search(sentence.claim)

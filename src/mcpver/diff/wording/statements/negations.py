@@ -14,7 +14,6 @@ _NEGATION = re.compile(
 )
 # A condition states nothing, and a heading such as "Not recommended for" denies more than its own clause.
 _CONDITION = re.compile(r"(?:if|when|unless|while|whether|otherwise|without this)\b", re.IGNORECASE)
-_DENIED_PASSIVE = re.compile(r"\b(is|are|be) (?:not|never|no longer) (\w+ed)\b")
 _WEAK_TERMS = collect_terms("must should always need ever any all every yet")
 # A negation denies about this many of the terms that follow it.
 _REACH = 3
@@ -39,10 +38,6 @@ def compare_negations(revision: Revision) -> Iterator[Difference]:
     kept = _read_clauses(tuple(sentence for sentence in revision.old if sentence not in removed))
     for _, statement in _find_contradictions(kept, new, revision.old):
         yield describe_difference("", statement.text, is_certain=False)
-    if revision.is_short and revision.added and len(revision.lost_terms) < 2 * len(revision.gained_terms):
-        for clause in old:
-            if clause.denied and not any(other.denied for other in new):
-                yield describe_difference(clause.text, "", is_certain=False)
 
 
 def _read_clauses(sentences: tuple[Sentence, ...]) -> list[_Clause]:
@@ -60,12 +55,6 @@ def _read_clauses(sentences: tuple[Sentence, ...]) -> list[_Clause]:
             denied = following[:_REACH] + preceding[-1 if following else -2 :]
         clauses.append(_Clause(text.rstrip("."), terms, denied))
     return clauses
-
-
-def _share_passive(denial: _Clause, statement: _Clause) -> bool:
-    """Tell whether one says "are not updated" and the other "are updated", whatever they call the subject."""
-    passive = _DENIED_PASSIVE.search(denial.text)
-    return passive is not None and f"{passive[1]} {passive[2]}" in statement.text
 
 
 def _find_contradictions(
@@ -88,6 +77,6 @@ def _find_contradictions(
         for statement in statements:
             shared = statement.terms.intersection(denial.denied)
             is_about_the_same = len(shared) >= 2 or len(statement.terms) <= 2
-            if denial.denied[0] in shared and (is_about_the_same or _share_passive(denial, statement)):
+            if denial.denied[0] in shared and is_about_the_same:
                 yield denial, statement
                 break

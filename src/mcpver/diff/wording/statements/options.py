@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mcpver.diff.wording.revision import Difference, Revision, describe_difference
+from mcpver.diff.wording.revision import FEW_SENTENCES, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import collect_terms
 from mcpver.diff.wording.tokens import list_words
 
@@ -11,8 +11,6 @@ _SEPARATOR = re.compile(r",? (?:or|and) |, | \| ")
 _ASIDE = re.compile(r" ?\([^(),]{0,80}\)")
 _OPEN_LIST = re.compile(r"\betc\b|\.\.\.|\band more\b")
 _MAX_MEMBER_WORDS = 4
-# Where more sentences changed, a list was probably just shortened with the rest.
-_FEW_SENTENCES = 2
 
 
 def compare_options(revision: Revision) -> Iterator[Difference]:
@@ -25,7 +23,7 @@ def compare_options(revision: Revision) -> Iterator[Difference]:
             terms = {member: collect_terms(member) for member in members}
             lost = [member for member in members if terms[member] and terms[member].isdisjoint(new_terms)]
             is_any_kept = any(terms[member] and member.strip(".`'\"") in new.claim for member in members)
-            if is_any_kept and len(revision.removed) <= _FEW_SENTENCES:
+            if is_any_kept and len(revision.removed) <= FEW_SENTENCES:
                 yield from (describe_difference(member.strip(".`'\""), "") for member in lost)
 
 
@@ -37,7 +35,7 @@ def _list_values(claim: str) -> list[str]:
 def _list_members(claim: str) -> list[str]:
     """List the members of "a, b and c", or of "a or b". Two parts around "and" are mostly no list."""
     first, *others = _SEPARATOR.split(_ASIDE.sub("", claim).partition(")")[0])
-    if len(others) < 2 and " or " not in claim:
+    if len(others) < 2 and (" or " not in claim or ", or " in claim):
         return []
     # The first part also has the words before the list, so only its end is a member.
     members = [first.rpartition(" ")[2], *others]

@@ -117,7 +117,9 @@ def _pair_replacements(
         keys = [[key for key in side if key not in FILLER] for side in keys]
     if opposites := find_opposites(*keys):
         # In a sentence that was reworded, "and" and "or" often join the same list.
-        is_loose = edit_length > _SHORT_EDIT or (opposites[0] in _CONJUNCTIONS and not is_only_edit)
+        is_loose = edit_length > _SHORT_EDIT or (
+            not is_only_edit and (edit_length > 1 or opposites[0] in _CONJUNCTIONS)
+        )
         yield describe_difference(*opposites, is_certain=not is_loose)
 
 

@@ -18,6 +18,7 @@ _END_OF_NOUN = re.compile(
     re.IGNORECASE,
 )
 _SEPARATED = re.compile(r"\b\w+[ -](?:separated|delimited)\b|\bJSON(?:[ -]encoded)? string\b", re.IGNORECASE)
+_LEADING_ASIDE = re.compile(r"^\(\w+\) ")
 _CONTAINERS = frozenset({"list", "object", "string"})
 # The ways in which an argument can point to a thing.
 _REFERENCES = frozenset({"id", "url", "path", "index", "name", "token"})
@@ -52,6 +53,7 @@ def _read_results(text: str) -> dict[str, str]:
 
 def _read_shape(phrase: str) -> dict[str, str]:
     """Map the shape that a phrase starts with to the word for it. It is empty if there is none."""
+    phrase = _LEADING_ASIDE.sub("", phrase)
     if separated := _SEPARATED.search(phrase):
         return {"string": separated[0]}
     for word in reversed(_WORD.findall(_END_OF_NOUN.split(phrase)[0])):

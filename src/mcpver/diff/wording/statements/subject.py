@@ -69,7 +69,7 @@ def _is_one_noun_exchanged(old: Sentence, new: Sentence) -> bool:
 
 def _is_replaced(old: frozenset[str], new: frozenset[str], revision: Revision) -> bool:
     lost, gained = _omit_actions(old & revision.lost_terms), _omit_actions(new & revision.gained_terms)
-    if not (lost and gained):
+    if not lost or len(gained) < len(lost) * _GAINED_SHARE:
         return False
     return len(lost) >= len(old) * _LOST_SHARE and len(gained) >= len(new) * _GAINED_SHARE
 
