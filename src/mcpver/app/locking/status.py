@@ -60,7 +60,7 @@ def check_servers(
     if not found.targets:
         raise McpverError("no server is locked or switched on here, so nothing was checked; run mcpver lock")
     locked = [target for target in found.targets if target.locked]
-    outcomes = iter(capture_targets(locked, scope, ask, report) or [None] * len(locked))
+    outcomes = iter(capture_targets(locked, scope, ask, report) or ())
     servers = []
     for target in found.targets:
         status = ServerStatus(
