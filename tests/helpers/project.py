@@ -67,10 +67,15 @@ class Project:
 
     def set(self, line):
         """A dotted key, such as `policy.require_bump = true`."""
-        key = line.removeprefix("server.")
-        self.edit("format = 1\n", f"format = 1\n{line}\n") if key == line else self.edit(
-            "\n[server]\n", f"\n[server]\n{key}\n"
-        )
+        table, _, key = line.partition(".")
+        if f"\n[{table}]\n" in self.config.read_text():
+            self.edit(f"\n[{table}]\n", f"\n[{table}]\n{key}\n")
+        else:
+            self.edit("format = 1\n", f"format = 1\n{line}\n")
+
+    def check_versions(self, mode):
+        """Replaces the `version_check` that `init` wrote."""
+        self.edit('version_check = "major"', f'version_check = "{mode}"')
 
     def recorded(self, version):
         return json.loads((self.folder / "contracts" / f"{version}.json").read_text())

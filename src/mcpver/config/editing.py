@@ -27,12 +27,15 @@ _TEMPLATE = """\
 # Paths, and the server's working directory, are relative to this file.
 format = {format}
 
+[policy]
+# Refuse a version that is too small only for a major change, and warn of the rest. Or "all", or "warn".
+version_check = "major"
 # The days between the release that announces a deprecation, or a rename, and its sunset.
-# policy.min_deprecation_days = 90
+# min_deprecation_days = 90
 # Demand the version bump in the same change, not only at release.
-# policy.require_bump = true
+# require_bump = true
 # Output enums whose callers expect new values, as tool/path globs.
-# policy.open_enums = ["get_parcel/status"]
+# open_enums = ["get_parcel/status"]
 
 [server]
 {server}

@@ -43,6 +43,8 @@ class ServerConfig(_Table, frozen=True):
 class PolicyConfig(_Table, frozen=True):
     """What the gate demands."""
 
+    # Which changes a version that is too small is refused for. The others get a warning.
+    version_check: Literal["all", "major", "warn"] = "all"
     require_bump: bool = False
     min_deprecation_days: _Days = 90
     open_enums: tuple[str, ...] = ()

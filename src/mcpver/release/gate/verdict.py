@@ -26,6 +26,7 @@ from mcpver.release.gate.versions import (
     new_declared_version,
     propose_version,
     uses_calendar_versions,
+    warn_of_small_version,
 )
 from mcpver.release.store.records import Approval
 from mcpver.support.phrasing import join_names
@@ -93,6 +94,7 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
         *comparison.notes,
         *_write_removal_notes(gate, comparison, migrations),
         *_write_version_notes(gate, comparison, version),
+        *(() if problem else warn_of_small_version(gate, version, proposed, comparison.bump)),
     )
     return GateVerdict(
         comparison=replace(comparison, findings=tuple(findings), notes=notes),

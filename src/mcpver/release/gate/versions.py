@@ -1,5 +1,6 @@
 """Checks that the version is large enough for what changed, and proposes one that is."""
 
+from mcpver.config.tables import PolicyConfig
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.release.gate.gate_input import GateInput
@@ -48,6 +49,28 @@ def _find_overtaken_release(gate: GateInput, version: Version) -> str | None:
     return None
 
 
+def refuses_small_version(policy: PolicyConfig, bump: Bump) -> bool:
+    """Tells whether a version that is too small for this bump is refused. If it is not, it gets a warning."""
+    return policy.version_check == "all" or (policy.version_check == "major" and bump == "major")
+
+
+def _describe_small_step(gate: GateInput, version: Version, bump: Bump) -> str | None:
+    """Says that a later version announces less than this bump. Gives None if it announces enough."""
+    last = Version.parse(gate.baseline.stamp.version)
+    if uses_calendar_versions(gate) or BUMPS.index(version.announces(last)) >= BUMPS.index(bump):
+        return None
+    return f"{last.text} to {version.text} is too small a step for a {bump} change"
+
+
+def warn_of_small_version(
+    gate: GateInput, version: Version | None, proposed: Version, bump: Bump
+) -> tuple[str, ...]:
+    """Gives the warning, if any, for a version in which `find_version_problem` found nothing to refuse."""
+    if version and (small_step := _describe_small_step(gate, version, bump)):
+        return (f"Warning: {small_step}. {proposed.text} would announce it.",)
+    return ()
+
+
 def find_version_problem(
     gate: GateInput, version: Version | None, proposed: Version, bump: Bump, *, ships: bool
 ) -> Finding | None:
@@ -70,8 +93,10 @@ def find_version_problem(
     elif gate.is_hotfix and is_semantic and (later := _find_overtaken_release(gate, version)):
         message = f"{version.text} would pass for an update of {later}, which it is not built on"
         remedy = GateRemedy(f"keep the hotfix to a change that fits a version below {later}")
-    elif is_semantic and BUMPS.index(version.announces(last)) < BUMPS.index(bump):
-        message = f"{last.text} to {version.text} is too small a step for a {bump} change"
+    elif refuses_small_version(gate.config.policy, bump) and (
+        small_step := _describe_small_step(gate, version, bump)
+    ):
+        message = small_step
     else:
         return None
     subject = FindingSubject("server", gate.config.server.name)
