@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from urllib.parse import quote
 from xml.etree import ElementTree
 
+from msgspec.structs import replace
+
 from mcpver.findings.finding import Finding
 from mcpver.findings.rules import RULES
+from mcpver.render.edit_lines import format_edit_lines, list_entry_lines
 from mcpver.render.escaping import printable
 from mcpver.render.json_report import to_json
-from mcpver.render.outline import PLAIN_MARKS, ReportEntry, mark_up_edits
+from mcpver.render.outline import ReportEntry
 from mcpver.render.report import Report
 from mcpver.support.about import __version__
 from mcpver.support.json_value import JsonObject
 from mcpver.support.phrasing import join_names
-
-_EDIT_WIDTH = 500
 
 
 def render_sarif(report: Report) -> str:
@@ -109,7 +110,9 @@ def render_github(report: Report) -> str:
         if severity != "notice" or entry.new_text or report.command == "lint":
             file, line = report.place_of(entry.first)
             place = f"file={_percent_encode(printable(file), ':,')},line={line}," if file else ""
-            message = _percent_encode("\n".join(_describe_entry(entry)), "\n")
+            # An annotation is read by itself, so it has all of its own new text.
+            alone = replace(entry, shows_whole_text=False, shown_elsewhere=frozenset())
+            message = _percent_encode("\n".join(_describe_entry(alone)), "\n")
             lines.append(f"::{severity} {place}title={entry.first.rule}::{message}")
     return "\n".join([*lines, *map(printable, (report.headline, *report.summary, *report.footer))]) + "\n"
 
@@ -126,8 +129,7 @@ def _choose_severity(report: Report, finding: Finding) -> str:
 
 def _describe_entry(entry: ReportEntry) -> Iterator[str]:
     yield printable(f"{join_names(entry.subjects, 20)}: {entry.change}")
-    if edits := list(mark_up_edits(entry.first.word_diff, PLAIN_MARKS, str, _EDIT_WIDTH, cuts_new=False)):
-        yield printable("".join(text for _, text in edits))
+    yield from format_edit_lines(list_entry_lines(entry))
     if proof := entry.proof:
         yield printable(f"{proof.label}: {proof.text}")
     yield from (printable(f"{label}: {text}") for label, text in entry.evidence)

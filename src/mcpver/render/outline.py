@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from mcpver.findings.finding import LEVELS, Finding, NewText, Size, WordDiff, format_approve_command
+from mcpver.findings.finding import LEVELS, Finding, NewText, Size, TextEdit, WordDiff, format_approve_command
 from mcpver.findings.rules import RULES
 from mcpver.render.escaping import harmless_json, spell_out_blanks
 from mcpver.support.bump import BUMPS
 from mcpver.support.json_value import Json
 from mcpver.support.phrasing import join_names, shorten
 
-PLAIN_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 HTML_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
 
 _CONTEXT_WORDS = 3
@@ -47,6 +46,10 @@ class ReportEntry(Struct, frozen=True):
     command: str = ""
     # A person decides about all of them at once, and must see which they are.
     shows_every_name: bool = False
+    # Its edit is shown with all of the new text, and not only with the sentences that changed.
+    shows_whole_text: bool = False
+    # The new texts of its findings that another entry of the section shows whole, as an edit.
+    shown_elsewhere: frozenset[str] = frozenset()
 
     @property
     def first(self) -> Finding:
@@ -97,9 +100,14 @@ class ReportEntry(Struct, frozen=True):
             resolutions.append(("or ignore the value", first.lossy_repair))
         return resolutions
 
-    def edits(self, longest: int) -> str:
-        """Show the edits to a description as plain text, with each part cut to `longest` characters."""
-        return "".join(text for _, text in mark_up_edits(self.first.word_diff, PLAIN_MARKS, str, longest))
+    @property
+    def text_edit(self) -> TextEdit | None:
+        """The two versions of a text, if its words changed."""
+        first = self.first
+        if not first.word_diff:
+            return None
+        # The first instructions of a server are all added words.
+        return first.text_edit or TextEdit("", "".join(text for _, text in first.word_diff))
 
     @property
     def subjects(self) -> list[str]:
@@ -134,7 +142,8 @@ class ReportEntry(Struct, frozen=True):
         names_by_text: dict[NewText, list[str]] = {}
         for finding in self.findings:
             for new in finding.new_text:
-                names_by_text.setdefault(new, []).append(describe_subject(finding))
+                if new.text not in self.shown_elsewhere:
+                    names_by_text.setdefault(new, []).append(describe_subject(finding))
         has_several = len({(finding.kind, finding.name) for finding in self.findings}) > 1
         lines = []
         for new, names in names_by_text.items():
@@ -162,12 +171,17 @@ def describe_subject(finding: Finding) -> str:
     return name if finding.kind == "tool" else f"{finding.kind} {name}"
 
 
-def group_findings(findings: Iterable[Finding]) -> list[ReportEntry]:
-    """Put the findings of the same change into one entry, and the most serious entries first."""
+def group_findings(findings: Iterable[Finding], *, whole_texts: bool = False) -> list[ReportEntry]:
+    """Put the findings of the same change into one entry, and the most serious entries first.
+
+    With `whole_texts`, each edited text is shown whole, so the same edit of two different texts is two entries.
+    """
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in findings:
-        groups.setdefault(_identify_change(finding), []).append(finding)
-    return sorted(map(ReportEntry, groups.values()), key=_rank_entry)
+        texts = finding.text_edit if whole_texts else None
+        groups.setdefault((_identify_change(finding), texts), []).append(finding)
+    entries = [ReportEntry(group, shows_whole_text=whole_texts) for group in groups.values()]
+    return sorted(entries, key=_rank_entry)
 
 
 def _identify_change(finding: Finding) -> tuple[object, ...]:

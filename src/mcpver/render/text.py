@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.render.coverage import COVERAGE_TITLE
+from mcpver.render.edit_lines import EditLine, list_entry_lines
 from mcpver.render.escaping import printable, spell_out_blanks
-from mcpver.render.outline import PLAIN_MARKS, ReportEntry, mark_up_edits
+from mcpver.render.outline import ReportEntry
 from mcpver.render.report import EXPLAIN_HINT, Report, ReportSection, split_footer_line
 from mcpver.support.phrasing import join_names
 
@@ -22,12 +23,13 @@ _STYLES = {
     "quiet": "2",
     "removed": "31",
     "added": "32",
+    "removed words": "1;7;31",
+    "added words": "1;7;32",
 }
 _BREAKS_AFTER_SPACE = re.compile(r"(?<= )")
 
 _UNLIMITED = 10**9
 _NAMES_SHOWN = 8
-_EDIT_WIDTH = 200
 _NAMES_SHOWN_FOR_PATCH = 2
 # More patch-level entries than this are summarised in one line.
 _MAX_PATCH_ENTRIES = 3
@@ -120,21 +122,15 @@ def _may_be_summarised(entry: ReportEntry) -> bool:
     added = "".join(text for operation, text in entry.first.word_diff if operation == "added")
     has_invisible_text = not added.isprintable() or spell_out_blanks(added) != added
     is_minor = (entry.first.level, entry.first.bump) == ("compatible", "patch")
-    return is_minor and not (entry.new_text or has_invisible_text)
+    shows_new_text = bool(entry.new_text or (entry.shows_whole_text and entry.text_edit))
+    return is_minor and not (shows_new_text or has_invisible_text)
 
 
 def _render_entry(entry: ReportEntry, layout: TextLayout, *, names_subject: bool) -> Iterator[str]:
     first = entry.first
-    heading = _build_heading(entry, layout, names_subject=names_subject)
-    edit_width = _UNLIMITED if layout.verbose else _EDIT_WIDTH
-    edits = [
-        _Span(*edit) for edit in mark_up_edits(first.word_diff, PLAIN_MARKS, str, edit_width, cuts_new=False)
-    ]
-    if edits and first.bump == "major":
-        yield from _wrap(heading, _ENTRY_INDENT, layout)
-        yield from _wrap(edits, _DETAIL_INDENT, layout)
-    else:
-        yield from _wrap(heading + edits, _ENTRY_INDENT, layout)
+    yield from _wrap(_build_heading(entry, layout, names_subject=names_subject), _ENTRY_INDENT, layout)
+    for line in list_entry_lines(entry, verbose=layout.verbose):
+        yield from _render_edit_line(line, layout)
     shows_proof = layout.verbose or (first.level == "breaking" and first.blocks)
     if shows_proof and (proof := entry.proof):
         yield from _render_detail(proof.label, proof.text, _without_wrapping(layout))
@@ -144,6 +140,16 @@ def _render_entry(entry: ReportEntry, layout: TextLayout, *, names_subject: bool
         yield from _render_new_text(place, text, layout)
     for label, text in entry.resolutions:
         yield from _render_detail(label, text, _without_wrapping(layout))
+
+
+def _render_edit_line(line: EditLine, layout: TextLayout) -> Iterator[str]:
+    """Put the line's mark before every row, so that no text can pass for a line of the report."""
+    style = "quiet" if line.kind == "same" else line.kind
+    spans = [_Span(f"{style} words" if run.is_changed else style, run.text) for run in line.runs]
+    inner = replace(layout, width=layout.width - _DETAIL_INDENT - len(line.mark))
+    mark = _paint_row([_Span(style, line.mark)], _DETAIL_INDENT, layout)
+    for row in _wrap(spans, 0, inner):
+        yield f"{mark} {row}"
 
 
 def _render_new_text(place: str, text: str, layout: TextLayout) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Describes one change for a person: what happened, how it is treated, and all that accepting it would show."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -81,7 +82,7 @@ def build_change_section(
         for detail, own in zip(change.findings, change.fingerprint_findings(server.key), strict=True)
     ]
     title = f"{server.key}: {describe_name(change.kind, change.name)} {_describe_event(change)}"
-    entries = [*group_findings(details), ReportEntry([finding])]
+    entries = _list_entries(details, ReportEntry([finding]))
     return ReportSection(title, finding.level, entries, names_subject=True)
 
 
@@ -98,7 +99,16 @@ def build_served_section(
     command = "" if accept_flags is None else f"mcpver accept {fingerprints}{accept_flags}"
     title = f"{server.key}: {len(changes)} changes that are not held"
     verdict = ReportEntry(own, command, shows_every_name=True)
-    return ReportSection(title, own[0].level, [*group_findings(details), verdict])
+    return ReportSection(title, own[0].level, _list_entries(details, verdict))
+
+
+def _list_entries(details: Sequence[Finding], verdict: ReportEntry) -> list[ReportEntry]:
+    """Shows each edited text once: whole, with its edits marked, and not again among the verdict's new text."""
+    edited = Counter(one.text_edit.new for one in details if one.text_edit and one.word_diff)
+    to_approve = Counter(new.text for finding in verdict.findings for new in finding.new_text)
+    # If the same text also stands in a place that has no edit, the verdict names all of its places.
+    shown = frozenset(text for text, count in edited.items() if to_approve[text] <= count)
+    return [*group_findings(details, whole_texts=True), replace(verdict, shown_elsewhere=shown)]
 
 
 def _describe_event(change: PendingChange) -> str:

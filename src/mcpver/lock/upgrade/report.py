@@ -12,7 +12,6 @@ from mcpver.lock.report.summary import describe_guards, server_as_json
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.upgrade.verdict import UpgradedServer, UpgradeVerdict
 from mcpver.lock.wrapping.patch import render_wrap_patch
-from mcpver.render.outline import ReportEntry
 from mcpver.render.report import Report, ReportSection
 from mcpver.support.phrasing import join_names, plural
 
@@ -126,7 +125,7 @@ def _build_section(server: UpgradedServer, change: PendingChange) -> ReportSecti
     section = build_change_section(server.status, change, None)
     *details, last = section.entries
     outcome = replace(last.first, detail=_describe_outcome(server, change))
-    return replace(section, entries=[*details, ReportEntry([outcome])])
+    return replace(section, entries=[*details, replace(last, findings=[outcome])])
 
 
 def _describe_outcome(server: UpgradedServer, change: PendingChange) -> str:

@@ -14,6 +14,7 @@ from mcpver.migrations.families import find_new_pattern
 from mcpver.release.history.migration_rows import MigrationRow, list_migration_rows
 from mcpver.release.history.old_calls import OldCalls, list_coverage_to_tell, summarise_coverage
 from mcpver.release.store.records import ReleaseTransition
+from mcpver.render.edit_lines import format_edit_lines, list_edit_lines
 from mcpver.render.outline import ReportEntry, describe_subject, group_findings
 from mcpver.support.bump import Bump
 from mcpver.support.phrasing import plural
@@ -49,6 +50,7 @@ class ChangelogEntry(Struct, frozen=True):
 
     text: str
     breaking: bool
+    # One line for each sentence, with "- " before an old one and "+ " before a new one.
     edits: str = ""
     reason: str = ""
 
@@ -212,6 +214,6 @@ def _build_changelog(
 def _build_changelog_entry(entry: ReportEntry, reasons: dict[str, str], suffix: str = "") -> ChangelogEntry:
     if entry.first.bump != "major":
         return ChangelogEntry(entry.change + suffix, breaking=False)
-    return ChangelogEntry(
-        entry.change + suffix, True, entry.edits(300), reasons.get(entry.first.fingerprint, "")
-    )
+    lines = format_edit_lines(list_edit_lines(entry.text_edit, "brief")) if entry.text_edit else []
+    reason = reasons.get(entry.first.fingerprint, "")
+    return ChangelogEntry(entry.change + suffix, True, "\n".join(lines), reason)

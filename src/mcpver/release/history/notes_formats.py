@@ -14,6 +14,7 @@ from mcpver.release.history.notes import (
 )
 from mcpver.release.history.old_calls import OldCalls
 from mcpver.render.escaping import markdown_code, markdown_text, printable
+from mcpver.render.markdown import render_diff_block
 from mcpver.render.slack import build_slack_message
 from mcpver.support.json_value import JsonObject
 
@@ -77,8 +78,7 @@ def _warning_as_markdown(notes: ReleaseNotes) -> list[str]:
 def _change_as_markdown(change: ChangelogEntry) -> Iterator[str]:
     text = markdown_text(change.text)
     yield f"- **Breaking:** {text}" if change.breaking else f"- {text}"
-    if change.edits:
-        yield f"  - {markdown_code(change.edits)}"
+    yield from render_diff_block(change.edits.splitlines())
     if change.reason:
         yield f"  - Why: {markdown_text(change.reason)}"
 
@@ -117,8 +117,7 @@ def _old_calls_as_text(calls: OldCalls) -> Iterator[str]:
 
 def _change_as_text(change: ChangelogEntry) -> Iterator[str]:
     yield f"    Breaking: {change.text}" if change.breaking else f"    {change.text}"
-    if change.edits:
-        yield f"      {change.edits}"
+    yield from (f"      {line}" for line in change.edits.splitlines())
     if change.reason:
         yield f"      Why: {change.reason}"
 
