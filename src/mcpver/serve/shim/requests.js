@@ -54,7 +54,7 @@ function without(fields /*: Json */, keys /*: string[] */) /*: Json */ {
 }
 
 function withMeta(fields /*: Json */, key /*: string */, value /*: Json */) /*: Json */ {
-  return { ...fields, _meta: { ...asObject(fields._meta), [key]: value } };
+  return withMembers(fields, [["_meta", withMembers(asObject(fields._meta), [[key, value]])]]);
 }
 
 // The `tag` goes, so that a cache does not take the edited result for the server's own.

@@ -78,9 +78,22 @@ function member(holder /*: Json */, key /*: string | number */) /*: Json */ {
 
 /** Copies an object or a list with some members set, or removed where they are undefined. */
 function withMembers(holder /*: Json */, edits /*: [Json, Json][] */) /*: Json */ {
-  const members = new Map([...(Array.isArray(holder) ? holder.entries() : Object.entries(holder)), ...edits]);
-  const kept = [...members].filter(([, value]) => value !== undefined);
-  return Array.isArray(holder) ? kept.map(([, item]) => item) : Object.fromEntries(kept);
+  if (Array.isArray(holder)) {
+    const items = [...holder];
+    for (const [index, item] of edits) items[index] = item;
+    return items.filter((item) => item !== undefined);
+  }
+  const copy /*: Json */ = {};
+  for (const key of Object.keys(holder)) setMember(copy, key, holder[key]);
+  for (const [key, value] of edits) setMember(copy, key, value);
+  return copy;
+}
+
+/** Sets or removes an own property. Assigning to `__proto__` would change the prototype instead. */
+function setMember(holder /*: Json */, key /*: string */, value /*: Json */) /*: void */ {
+  if (value === undefined) delete holder[key];
+  else if (key !== "__proto__") holder[key] = value;
+  else Object.defineProperty(holder, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 const EACH_ITEM = -1;
