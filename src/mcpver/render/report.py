@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from mcpver.findings.finding import LEVELS, Comparison, FailOn, Finding, Level
 from mcpver.render.coverage import CoverageLine
+from mcpver.render.definitions import FindDefinitions
 from mcpver.render.outline import ReportEntry, describe_size_change, group_findings
 from mcpver.support.json_value import JsonObject
 
@@ -47,6 +48,9 @@ class Report(Struct, frozen=True, kw_only=True):
     # More keys for the JSON report.
     extra: JsonObject = {}
     locate: LocateFinding | None = None
+    # For the page: the definitions that a finding is about, and what their two sides are called.
+    definitions: FindDefinitions | None = None
+    side_titles: tuple[str, str] = ("Old", "New")
     # Turns the path of a file that a finding names into its path in the repository.
     resolve_path: Callable[[str], str] = str
     # Where SARIF shows a finding that has no file. GitHub refuses a whole report if one result has none.
@@ -95,7 +99,12 @@ def split_footer_line(line: str) -> tuple[str, str]:
 
 
 def build_diff_report(
-    comparison: Comparison, old: str, new: str, fail_on: FailOn, locate: LocateFinding | None
+    comparison: Comparison,
+    old: str,
+    new: str,
+    fail_on: FailOn,
+    locate: LocateFinding | None,
+    definitions: FindDefinitions | None = None,
 ) -> Report:
     """Build the report of `diff`. `old` and `new` name the two sources."""
     sections = build_level_sections(comparison, ("Breaking", "Review", "Compatible"))
@@ -114,4 +123,5 @@ def build_diff_report(
         failing=select_failing(comparison, fail_on),
         footer=footer,
         locate=locate,
+        definitions=definitions,
     )

@@ -59,8 +59,11 @@ def run(arguments: Namespace) -> int:
         comparison = count_affected_calls(
             comparison, old_contract, new_contract, arguments.transcripts, arguments.server_key
         )
+    from mcpver.render.definitions import ChangedDefinitions
     from mcpver.render.report import build_diff_report
 
-    return show_report(
-        build_diff_report(comparison, old.label, new.label, arguments.fail_on, make_locator(new)), arguments
+    definitions = ChangedDefinitions(old_contract, new_contract, comparison.renames)
+    report = build_diff_report(
+        comparison, old.label, new.label, arguments.fail_on, make_locator(new), definitions.find
     )
+    return show_report(report, arguments)

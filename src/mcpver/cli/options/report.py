@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mcpver.render.text import TextLayout
     from mcpver.sources.spec import Source
 
-FORMATS = ("text", "markdown", "json", "sarif", "junit", "github")
+FORMATS = ("text", "markdown", "html", "json", "sarif", "junit", "github")
 _MIN_WIDTH = 60
 
 
@@ -108,6 +108,10 @@ def _render_report(report: "Report", format_name: str, verbose: bool, *, on_term
         from mcpver.render.markdown import render_markdown
 
         return render_markdown(report)
+    if format_name == "html":
+        from mcpver.render.html.report_page import render_html
+
+        return render_html(report)
     if format_name == "json":
         from mcpver.render.json_report import render_json
 

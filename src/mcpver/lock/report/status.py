@@ -15,6 +15,7 @@ from mcpver.lock.report.changes import (
     build_served_section,
     find_treatment,
 )
+from mcpver.lock.report.definitions import make_definition_finder
 from mcpver.lock.report.summary import describe_settled_names, server_as_json, summarize_server
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.server_status import ServerStatus
@@ -71,6 +72,8 @@ def build_status_report(
             "problems": problems,
         },
         locate=_locate_in_lock,
+        definitions=make_definition_finder(servers),
+        side_titles=("Approved", "Offered"),
     )
 
 

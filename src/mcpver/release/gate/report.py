@@ -11,6 +11,7 @@ from mcpver.migrations.declarations import Migrations, NameChange
 from mcpver.migrations.families import find_new_pattern
 from mcpver.release.gate.verdict import GateVerdict
 from mcpver.render.coverage import coverage_as_json, group_coverage
+from mcpver.render.definitions import ChangedDefinitions
 from mcpver.render.outline import describe_size_change
 from mcpver.render.report import LocateFinding, Report, ReportSection, build_sections
 from mcpver.support.phrasing import plural
@@ -44,6 +45,7 @@ def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: 
             "coverage": [coverage_as_json(entry) for entry in verdict.comparison.coverage],
         },
         locate=locate,
+        definitions=ChangedDefinitions(*verdict.contracts, verdict.comparison.renames).find,
     )
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.findings.finding import Comparison, Finding, GateObservations, format_approve_command
 from mcpver.migrations.declarations import MigrationKey, Migrations
+from mcpver.protocol.contract import Contract
 from mcpver.release.gate.changes import changes_since, surface_changes, with_approvals
 from mcpver.release.gate.families import find_empty_families
 from mcpver.release.gate.gate_input import GateInput, migrations_in_force, replace_migrations
@@ -50,6 +51,8 @@ class GateVerdict(Struct, frozen=True, kw_only=True):
     proposed: Version
     # The sign-offs that apply.
     approvals: tuple[Approval, ...]
+    # The baseline's contract, and the server's.
+    contracts: tuple[Contract, Contract]
 
     @property
     def blocking(self) -> list[Finding]:
@@ -103,6 +106,7 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
         version=version,
         proposed=proposed,
         approvals=tuple(used.values()),
+        contracts=(gate.baseline.contract, gate.contract),
     )
 
 
