@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from mcpver.findings.finding import Comparison, Size
 from mcpver.lock.report.acceptance import build_rules_report
 from mcpver.lock.report.changes import build_change_section, describe_name
+from mcpver.lock.report.definitions import make_definition_finder
 from mcpver.lock.report.summary import describe_guards, server_as_json
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.upgrade.verdict import UpgradedServer, UpgradeVerdict
@@ -52,6 +53,8 @@ def build_upgrade_report(verdict: UpgradeVerdict, fingerprint: str) -> Report:
         failing=frozenset(finding.fingerprint for finding in failing),
         patch=tuple(patch),
         footer=tuple(footer),
+        definitions=make_definition_finder([server.status for server in verdict.servers]),
+        side_titles=("Approved", "Offered"),
         extra={
             "package": verdict.package,
             "old_versions": verdict.old_versions,
