@@ -13,13 +13,16 @@ from helpers.running import ROOT, assert_refused, cli, write
 
 import mcpver
 from mcpver.findings.rules import RULES
+from mcpver.findings.rules.profiles import PROFILE_RULES
 
 # These take a running server. tests/release/test_shipping.py shows them.
 OF_A_RUNNING_SERVER = ("runtime-missing", "runtime-stale")
 
 
 def each_rule_of(command):
-    chosen = [r for r in RULES.values() if r.command == command and r.id not in OF_A_RUNNING_SERVER]
+    # tests/release/test_profiles.py runs the examples of the profile rules.
+    elsewhere = {*OF_A_RUNNING_SERVER, *(rule.id for rule in PROFILE_RULES)}
+    chosen = [r for r in RULES.values() if r.command == command and r.id not in elsewhere]
     return pytest.mark.parametrize("rule", chosen, ids=lambda rule: rule.id)
 
 

@@ -64,7 +64,7 @@ def build_replay_request(
     source, source_settings = chosen_project.server() if chosen_project else (server, settings)
     assert source
     transcripts = Transcripts(options.transcripts)
-    old_contract = project.baseline.contract if project and project.baseline else None
+    old_contract = project.baseline.contract.default_profile if project and project.baseline else None
     old_release = project.baseline.stamp.version if project and project.baseline else None
     served_manifest = _choose_manifest(manifest, chosen_project)
     if baseline and not release:

@@ -55,6 +55,13 @@ def read_sources(
     named_requests: Sequence[tuple[str, SourceRequest]], report: ReportProgress
 ) -> list[ReadingOutcome]:
     """Read the sources in parallel, and give the outcomes in the same order. Equal requests are read once."""
+    return start_reading(named_requests, report)()
+
+
+def start_reading(
+    named_requests: Sequence[tuple[str, SourceRequest]], report: ReportProgress
+) -> Callable[[], list[ReadingOutcome]]:
+    """Begin to read the sources in parallel, and give the function that waits for their outcomes."""
     requests = [request for _, request in named_requests]
     first_indexes = [requests.index(request) for request in requests]
     names_by_index: dict[int, list[str]] = {}
@@ -62,15 +69,19 @@ def read_sources(
         names_by_index.setdefault(index, []).append(name)
     finished = _start_readers({index: requests[index] for index in names_by_index})
     report(ReadingProgress(0, len(names_by_index)))
-    outcomes: dict[int, ReadingOutcome] = {}
-    for done in range(1, len(names_by_index) + 1):
-        index, outcome = finished.get()
-        if not isinstance(outcome, Contract | McpverError):
-            raise outcome
-        outcomes[index] = outcome
-        has_failed = isinstance(outcome, McpverError)
-        report(ReadingProgress(done, len(names_by_index), names_by_index[index], has_failed))
-    return [outcomes[index] for index in first_indexes]
+
+    def wait_for_outcomes() -> list[ReadingOutcome]:
+        outcomes: dict[int, ReadingOutcome] = {}
+        for done in range(1, len(names_by_index) + 1):
+            index, outcome = finished.get()
+            if not isinstance(outcome, Contract | McpverError):
+                raise outcome
+            outcomes[index] = outcome
+            has_failed = isinstance(outcome, McpverError)
+            report(ReadingProgress(done, len(names_by_index), names_by_index[index], has_failed))
+        return [outcomes[index] for index in first_indexes]
+
+    return wait_for_outcomes
 
 
 def _start_readers(requests: Mapping[int, SourceRequest]) -> SimpleQueue[tuple[int, Contract | Exception]]:

@@ -40,6 +40,16 @@ class ServerConfig(_Table, frozen=True):
     published: str | None = None
 
 
+class ProfileConfig(_Table, frozen=True):
+    """The same server, configured another way. Its settings are added to those of `[server]`."""
+
+    env: dict[str, str] = {}
+    args: tuple[str, ...] = ()
+    headers: dict[str, str] = {}
+    # Every tool that it lists must be marked read-only.
+    only_read_only: bool = False
+
+
 class PolicyConfig(_Table, frozen=True):
     """What the gate demands."""
 
@@ -116,6 +126,7 @@ class Config(Migrations, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     server: ServerConfig
     format: int = FORMAT
+    profile: dict[str, ProfileConfig] = {}
     policy: PolicyConfig = PolicyConfig()
     lint: LintConfig = LintConfig()
     usage: UsageConfig = UsageConfig()

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from mcpver.config.migration_rules import validate_migration_tables
 from mcpver.config.mistakes import ConfigMistakeError
-from mcpver.config.tables import Config, ServerConfig, WebhookConfig
+from mcpver.config.tables import Config, ProfileConfig, ServerConfig, WebhookConfig
+from mcpver.protocol.contract import DEFAULT_PROFILE
 from mcpver.support.toml_lines import TomlKeyPath
 from mcpver.support.toml_text import PATH_REMEDY
 
@@ -16,6 +17,8 @@ _ESCAPED_PATH = re.compile(r"(?:[A-Za-z]:|\.)[\t\n\r]|[^\n]*[\b\f]")
 def validate_config(config: Config) -> None:
     """Raises ConfigMistakeError for the first rule that the configuration breaks."""
     _validate_server(config.server)
+    for name, profile in config.profile.items():
+        _validate_profile(name, profile)
     if config.policy.require_bump and not config.server.version_from:
         raise ConfigMistakeError(
             ("policy", "require_bump"), "it needs a version to look at; set server.version_from"
@@ -37,6 +40,15 @@ def _validate_server(server: ServerConfig) -> None:
         raise ConfigMistakeError(("server", "shim"), "it must end in .ts, .mts, .cts, .js, .mjs or .cjs")
     if server.shim and server.behind_proxy:
         raise ConfigMistakeError(("server", "behind_proxy"), "give only one of shim and behind_proxy")
+
+
+def _validate_profile(name: str, profile: ProfileConfig) -> None:
+    if name == DEFAULT_PROFILE:
+        raise ConfigMistakeError(("profile", name), "[server] is the default profile; choose another name")
+    if not re.fullmatch(r"\w[\w.+-]{0,63}", name):
+        raise ConfigMistakeError(("profile", name), "name it with at most 64 letters, digits and hyphens")
+    if any(_ESCAPED_PATH.match(word) for word in profile.args):
+        raise ConfigMistakeError(("profile", name, "args"), PATH_REMEDY)
 
 
 def _validate_webhooks(webhooks: Sequence[WebhookConfig]) -> None:

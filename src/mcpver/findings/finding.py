@@ -1,5 +1,6 @@
 """The finding, which every command reports, and the results that hold findings."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -105,6 +106,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     place: str = ""
     # The clients that it concerns, such as "legacy clients", if that is not all of them.
     only_for: str = ""
+    # The profiles in which it occurs. Empty if the server has none.
+    profiles: tuple[str, ...] = ()
     witness: Witness | None = None
     word_diff: WordDiff = ()
     text_edit: TextEdit | None = None
@@ -137,8 +140,9 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     @property
     def description(self) -> str:
-        """What happened, and for which clients, without the place."""
-        return f"{self.detail} (only for {self.only_for})" if self.only_for else self.detail
+        """What happened, for which clients and in which profiles, without the place."""
+        text = f"{self.detail} (only for {self.only_for})" if self.only_for else self.detail
+        return f"{text} ({describe_profiles(self.profiles)})" if self.profiles else text
 
     @property
     def message(self) -> str:
@@ -167,6 +171,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     def blocks(self) -> bool:
         """Whether this finding keeps a release from shipping."""
         return self.level != "compatible" and not self.signed_off
+
+
+def describe_profiles(names: Sequence[str]) -> str:
+    """Names profiles for a message, as in "profiles default, admin"."""
+    return f"{'profile' if len(names) == 1 else 'profiles'} {', '.join(names)}"
 
 
 def format_approve_command(fingerprint: str) -> str:

@@ -3,7 +3,7 @@
 # This is the function that hashlib.blake2b names. Importing hashlib also loads OpenSSL, which adds
 # about 6 ms to a `diff` that takes 0.1 s.
 from _blake2 import blake2b
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,6 +18,12 @@ from mcpver.support.phrasing import join_names
 def compute_fingerprint(change: bytes) -> str:
     """Hashes the description of a change into the fingerprint that sign-offs name."""
     return blake2b(change, digest_size=16).hexdigest()
+
+
+def narrow_fingerprints(finding: Finding, scope: Sequence[object]) -> Finding:
+    """Ties a finding's fingerprints to the clients or profiles that it concerns, where that is not all of them."""
+    fingerprint, *others = (compute_fingerprint(f"{one} {scope}".encode()) for one in finding.fingerprints)
+    return replace(finding, fingerprint=fingerprint, other_fingerprints=tuple(others))
 
 
 def reclassify_finding(finding: Finding, rule: str) -> Finding:

@@ -33,7 +33,7 @@ def merge_views(contracts: Mapping[ClientKind, Contract | None]) -> Contract:
     """Makes one contract of what each client got. None stands for a client that was refused."""
     served = [contract for kind in CLIENT_KINDS if (contract := contracts.get(kind))]
     merged = replace(
-        served[0].with_lists({section: _unite_lists(section, served) for section in SECTIONS}),
+        served[0].with_lists({section: unite_lists(section, served) for section in SECTIONS}),
         client_capabilities=max((contract.client_capabilities or {} for contract in served), key=len),
         ttl_ms=max(contract.ttl_ms for contract in served),
         late_names=frozenset(name for contract in served for name in contract.late_names),
@@ -101,7 +101,7 @@ def _narrow_to(contract: Contract, other: Contract) -> Contract:
     return seen.with_lists(lists)
 
 
-def _unite_lists(section: Section, contracts: list[Contract]) -> tuple[Json, ...]:
+def unite_lists(section: Section, contracts: list[Contract]) -> tuple[Json, ...]:
     """Gives every entry that any client gets. Under one name, the first contract's definition wins."""
     first, *others = (contract.definitions(section) or () for contract in contracts)
     if all(other == first for other in others):

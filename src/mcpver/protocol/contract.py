@@ -12,6 +12,9 @@ from mcpver.support.json_value import Json, JsonObject, as_object, as_text, enco
 EntryKind: TypeAlias = Literal["tool", "prompt", "resource", "template", "server"]
 Era: TypeAlias = Literal["legacy", "modern"]
 
+# The profile that is the server as `[server]` configures it.
+DEFAULT_PROFILE = "default"
+
 
 class Section(Struct, frozen=True):
     """One of the four lists that a server publishes."""
@@ -109,6 +112,9 @@ class Contract(Struct, frozen=True, kw_only=True):
     client_capabilities: JsonObject | None = None
     # One for each kind of client that was tried, in each era that is served. Empty means "not recorded".
     views: tuple[ClientView, ...] = ()
+    # The contract of each profile, with the default one first, if the server has several. The lists
+    # above then hold everything that any profile lists. Stored only with a release.
+    profiles: dict[str, "Contract"] = {}
     # The entries that the server announced only after it was first asked, as `names` gives them. Not stored.
     late_names: frozenset[tuple[str, str]] = frozenset()
     # The migrations that its file declares, if that is a release. Stored by the release, not from here.
@@ -119,6 +125,11 @@ class Contract(Struct, frozen=True, kw_only=True):
     manifest: str = ""
     # What was odd about the capture. For people only: not stored, not compared.
     warnings: tuple[str, ...] = ()
+
+    @property
+    def default_profile(self) -> "Contract":
+        """What the server offers in its default configuration."""
+        return self.profiles.get(DEFAULT_PROFILE, self)
 
     @property
     def likely_key(self) -> str:

@@ -44,6 +44,8 @@ def finding_as_json(finding: Finding) -> JsonObject:
     row |= finding.facts
     if finding.evidence:
         row["evidence"] = [f"{label}: {text}" for label, text in finding.evidence]
+    if finding.profiles:
+        row["profiles"] = finding.profiles
     if finding.side:
         row["side"] = finding.side
     if witness := finding.witness:

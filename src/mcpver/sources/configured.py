@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mcpver.config.tables import ServerConfig
+from mcpver.config.tables import ProfileConfig, ServerConfig
 from mcpver.protocol.meta_keys import BARE
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source
 from mcpver.support.errors import McpverError
-from mcpver.support.variables import expand_variables
+from mcpver.support.variables import REFERENCE, expand_variables
 
 
 def configured_source(server: ServerConfig, folder: Path) -> Source:
@@ -49,6 +49,39 @@ def configured_settings(
         oauth=given.oauth or (server.oauth and with_credentials),
         folder=config.parent if with_credentials else None,
         config=config,
+    )
+
+
+def apply_profile(
+    profile: ProfileConfig, source: Source, settings: SourceSettings, *, with_credentials: bool
+) -> tuple[Source, SourceSettings]:
+    """Gives the server as a profile configures it. The profile's values win, because they are what sets it apart."""
+    if not source.is_live:
+        raise McpverError(f"{source.label} is only a contract, so it has no profiles; name a server to run")
+    if not with_credentials and _has_credentials(profile):
+        raise McpverError(
+            "it has a credential or a ${NAME}, which only the configured server gets; leave --source out"
+        )
+    if source.kind == "url":
+        if (profile.env or profile.args) and not profile.headers:
+            raise McpverError("env and args do not reach a server at a URL; give the profile headers")
+        headers = {name.lower(): expand(value) for name, value in profile.headers.items()}
+        return source, replace(settings, headers={**settings.headers, **headers})
+    if profile.headers and not (profile.env or profile.args):
+        raise McpverError("headers do not reach a server that mcpver starts; give the profile env or args")
+    env = {name: expand(value) for name, value in profile.env.items()}
+    arguments = (*source.arguments, *map(expand, profile.args))
+    return replace(source, arguments=arguments), replace(settings, env={**settings.env, **env, BARE: "1"})
+
+
+def _has_credentials(profile: ProfileConfig) -> bool:
+    from mcpver.support.secrets.launch_credentials import find_in_command, find_in_setting
+
+    named = [*profile.env.items(), *profile.headers.items()]
+    return (
+        any(map(REFERENCE.search, [*profile.args, *(value for _, value in named)]))
+        or any(find_in_command(profile.args))
+        or any(any(find_in_setting(name, value)) for name, value in named)
     )
 
 

@@ -49,6 +49,11 @@ def dump(contract: Contract, about: JsonObject | None = None) -> bytes:
 
     The same server always gives the same bytes, however it orders its lists and keys.
     """
+    return encode_json_file({"format": FORMAT, **(about or {}), **as_document(contract)})
+
+
+def as_document(contract: Contract) -> JsonObject:
+    """Gives the keys of a snapshot that hold the contract."""
     document: JsonObject = {
         "serverInfo": contract.server_info,
         "protocolVersion": contract.protocol_version,
@@ -62,8 +67,7 @@ def dump(contract: Contract, about: JsonObject | None = None) -> bytes:
             document[section.key] = section.in_order(definitions)
     if contract.views:
         document["views"] = [_view_as_json(view) for view in contract.views]
-    ordered = {key: sort_keys(value) for key, value in document.items() if value is not None}
-    return encode_json_file({"format": FORMAT, **(about or {}), **ordered})
+    return {key: sort_keys(value) for key, value in document.items() if value is not None}
 
 
 def _view_as_json(view: ClientView) -> JsonObject:
@@ -86,7 +90,7 @@ def load_with_document(data: bytes, origin: str) -> tuple[Contract, JsonObject]:
     """As `load`, and also gives the file's JSON, which holds the other fields of a release."""
     try:
         document = _decode(data)
-        return _read_contract(_unwrap(document)), as_object(document)
+        return read_document(_unwrap(document)), as_object(document)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise McpverError(f"{origin} is not JSON ({error.msg} at {place}): {_EXPECTED}") from None
@@ -125,7 +129,8 @@ def _unwrap(document: Json) -> JsonObject:
     return as_object(fields.get("result", fields))
 
 
-def _read_contract(document: JsonObject) -> Contract:
+def read_document(document: JsonObject) -> Contract:
+    """Reads a contract from the object that holds its lists. Raises ValueError if it cannot."""
     is_snapshot = isinstance(document.get("format"), int)
     newest = RELEASE_FORMAT if "migrations" in document else FORMAT
     if reason := why_too_new(document.get("format"), newest):

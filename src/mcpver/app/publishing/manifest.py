@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from mcpver.app.profile_reading import capture_profiles
 from mcpver.app.project import Project
 from mcpver.app.publishing.transitions import compare_in_order, find_owning_project
 from mcpver.app.releasing.gate_inputs import open_gate_input
@@ -53,7 +54,7 @@ def project_manifest(project: Project) -> Manifest:
     """Gives the manifest of the server as it is now. If no server is configured, that of the last release."""
     config, baseline = project.config, project.baseline
     if baseline is None:
-        contract = project.capture() if project.has_server else None
+        contract = capture_profiles(project) if project.has_server else None
         declared = project.declared_version(contract or Contract(tools=()))
         return manifest_before_first_release(config, contract, declared)
     if project.has_server:

@@ -43,6 +43,9 @@ def compare_in_order(sources: Sequence[Source], settings: SourceSettings) -> lis
     """Treats sources as successive releases. Only a `release:` has declared migrations; other renames are guesses."""
     refuse_shared_headers(sources, settings.headers)
     releases = [_read_as_release(source, settings) for source in sources]
+    if any(source.kind != "release" for source in sources):
+        # Any other source is one configuration, which says nothing of a release's profiles.
+        releases = [replace(release, contract=release.contract.default_profile) for release in releases]
     labels = [release.stamp.version for release in releases]
     for index, release in enumerate(releases):
         # Two commands, or two URLs, may differ only in what a label leaves out.

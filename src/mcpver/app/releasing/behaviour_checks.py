@@ -87,7 +87,7 @@ def _replay_for_gate(
         settings=settings,
         transcripts=Transcripts(options.transcripts),
         options=options,
-        baseline=gate.baseline.contract,
+        baseline=gate.baseline.contract.default_profile,
         baseline_release=gate.baseline.stamp.version,
         manifest=manifest,
     )

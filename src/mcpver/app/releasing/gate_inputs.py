@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from mcpver.app.profile_reading import capture_profiles, serving_profiles
 from mcpver.app.project import Project
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.protocol.contract import Contract
@@ -23,7 +24,7 @@ def open_gate_input(project: Project) -> Iterator[GateInput]:
 
     This is a context manager so that the history is read while the server starts.
     """
-    with project.serving() as read_contract:
+    with serving_profiles(project) as read_contract:
         baseline, store = project.baseline, project.contracts
         if baseline is None:
             raise McpverError(f"{store.folder} has no release; record the first with mcpver release VERSION")
@@ -56,7 +57,7 @@ def read_gate_input(project: Project) -> GateInput:
 def read_first_gate_input(project: Project, version: Version | None) -> GateInput:
     """Reads the server, and gives the gate's input for a project that has no release yet."""
     approvals = tuple(project.approvals.values())
-    contract = project.capture()
+    contract = capture_profiles(project)
     version = version or project.declared_version(contract)
     if version is None:
         raise McpverError("the first release needs a version; run mcpver release VERSION")

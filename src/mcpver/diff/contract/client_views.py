@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.diff.contract.server import make_server_subject
 from mcpver.findings.finding import Finding
-from mcpver.findings.subject import compute_fingerprint
+from mcpver.findings.subject import narrow_fingerprints
 from mcpver.protocol.client_views import align_contracts, apply_view, era_of
 from mcpver.protocol.contract import ClientKind, ClientView, Contract, Era
 
@@ -94,13 +94,7 @@ def _find_served_eras(contract: Contract) -> set[Era]:
 def _restrict_finding(finding: Finding, affected: set[ClientKind], everyone: set[ClientKind]) -> Finding:
     # A sign-off of a change for some clients must not pass the same change for all of them.
     clients = [tuple(client) for client in sorted(affected)]
-    fingerprint, *others = (compute_fingerprint(f"{one} {clients}".encode()) for one in finding.fingerprints)
-    return replace(
-        finding,
-        only_for=_describe_clients(affected, everyone),
-        fingerprint=fingerprint,
-        other_fingerprints=tuple(others),
-    )
+    return replace(narrow_fingerprints(finding, clients), only_for=_describe_clients(affected, everyone))
 
 
 def _describe_clients(affected: set[ClientKind], everyone: set[ClientKind]) -> str:

@@ -12,14 +12,14 @@ from mcpver.diff.contract.client_views import (
     note_unrecorded_legacy_clients,
     pair_views,
 )
+from mcpver.diff.contract.merging import merge_coverage, merge_renames, rank_finding
 from mcpver.diff.contract.pairing_by_name import PairedEntries, pair_by_name
 from mcpver.diff.contract.server import compare_server
 from mcpver.diff.contract.token_size import compare_sizes
 from mcpver.diff.contract.wording import judge_wording_in_context
-from mcpver.findings.finding import LEVELS, Comparison, Coverage, Finding, Rename
+from mcpver.findings.finding import Comparison, Coverage, Finding, Rename
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import PROMPTS, SECTIONS, TOOLS, Contract, Section
-from mcpver.support.bump import BUMPS
 from mcpver.support.json_value import as_object
 from mcpver.support.phrasing import show_value
 
@@ -61,6 +61,15 @@ def compare_contracts(
     Those that `old` already had are not applied again: the ones in `released`, and the ones that are dated
     `old_version` or earlier.
     """
+    if old.profiles or new.profiles:
+        from mcpver.diff.contract.profiles import compare_profiles
+
+        def compare_one(old_profile: Contract, new_profile: Contract, served: Migrations) -> Comparison:
+            return compare_contracts(
+                old_profile, new_profile, open_enums, served, released=released, old_version=old_version
+            )
+
+        return compare_profiles(old, new, migrations or Migrations(), compare_one)
     pairs = pair_views(old, new)
     declarations = _Declarations(migrations or Migrations(), released, old_version)
     parts = [_compare_view(pair.old, pair.new, open_enums, declarations) for pair in pairs]
@@ -68,47 +77,12 @@ def compare_contracts(
     findings += compare_served_clients(old, new)
     notes = dict.fromkeys(note for part in parts for note in part.notes)
     return Comparison(
-        findings=tuple(sorted(findings, key=_rank_finding)),
-        renames=tuple(sorted(_merge_renames(parts), key=_rank_rename)),
+        findings=tuple(sorted(findings, key=rank_finding)),
+        renames=merge_renames(parts),
         size=max((part.size for part in parts), key=lambda size: size.new_tokens),
         notes=(*notes, *note_unrecorded_legacy_clients(old, new)),
-        coverage=_merge_coverage(parts),
+        coverage=merge_coverage(entry for part in parts for entry in part.coverage),
     )
-
-
-def _merge_renames(parts: list[Comparison]) -> list[Rename]:
-    """Where views disagree on the successors of a name, the first one counts."""
-    renames: list[Rename] = []
-    for part in parts:
-        known = {(rename.kind, rename.old) for rename in renames}
-        renames += [rename for rename in part.renames if (rename.kind, rename.old) not in known]
-    return renames
-
-
-def _merge_coverage(parts: list[Comparison]) -> tuple[Coverage, ...]:
-    """Where views disagree on a name, the one in which the fewest calls work counts."""
-    entries = [entry for part in parts for entry in part.coverage]
-    entries.sort(key=lambda entry: ("all", "pinned", "some", "none").index(entry.status))
-    worst = {(entry.kind != "tool", entry.name): entry for entry in entries}
-    return tuple(worst[key] for key in sorted(worst))
-
-
-def _rank_finding(finding: Finding) -> tuple[int | str, ...]:
-    """Put the most serious findings first, and tools before other kinds."""
-    return (
-        LEVELS.index(finding.level),
-        -BUMPS.index(finding.bump),
-        finding.kind != "tool",
-        finding.kind,
-        finding.name,
-        finding.path,
-        finding.rule,
-        finding.message,
-    )
-
-
-def _rank_rename(rename: Rename) -> tuple[bool, str, str]:
-    return rename.kind != "tool", rename.kind, rename.old
 
 
 def _compare_view(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject, reclassify_finding
-from mcpver.support.json_value import JsonObject, as_object, as_text
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text
 from mcpver.support.phrasing import show_value
 
 # The specification's default for each hint is always the opposite of its safe value.
@@ -62,6 +62,11 @@ def _may_skip_approval(hint: str, old: JsonObject) -> bool:
     if hint == "openWorldHint":
         return not _is_read_only(old)
     return hint != "idempotentHint"
+
+
+def is_marked_read_only(tool: Json) -> bool:
+    """Tell whether a tool's definition says that it changes nothing."""
+    return _is_read_only(as_object(as_object(tool).get("annotations")))
 
 
 def _is_read_only(hints: JsonObject) -> bool:

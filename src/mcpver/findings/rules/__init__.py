@@ -8,6 +8,7 @@ from mcpver.findings.rules.breaking import BREAKING_RULES
 from mcpver.findings.rules.compatible import COMPATIBLE_RULES
 from mcpver.findings.rules.gate import GATE_RULES
 from mcpver.findings.rules.lint import LINT_RULES
+from mcpver.findings.rules.profiles import PROFILE_RULES
 from mcpver.findings.rules.protocol import PROTOCOL_RULES
 from mcpver.findings.rules.record import RuleRecord
 from mcpver.findings.rules.replay import REPLAY_RULES
@@ -25,6 +26,7 @@ RULES: dict[str, RuleRecord] = {
         *COMPATIBLE_RULES,
         *PROTOCOL_RULES,
         *GATE_RULES,
+        *PROFILE_RULES,
         *REPLAY_RULES,
         *SMOKE_RULES,
         *LINT_RULES,

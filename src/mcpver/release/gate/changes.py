@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.diff.contract.attached_text import add_unnoticed_text
 from mcpver.diff.contract.contracts import compare_contracts
+from mcpver.diff.contract.profiles import compare_profiles
 from mcpver.findings.finding import Comparison, Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import (
@@ -35,15 +36,19 @@ def changes_since(
     baseline: Release, contract: Contract, migrations: Migrations, open_enums: Sequence[str] = ()
 ) -> Comparison:
     """Compares a contract, and the migrations that are in force, with a release."""
-    comparison = compare_contracts(
-        baseline.contract,
-        contract,
-        open_enums,
-        migrations,
-        released=baseline.record.migrations,
-        old_version=baseline.stamp.version,
-    )
-    comparison = add_unnoticed_text(comparison, baseline.contract, contract)
+
+    def compare_profile(old: Contract, new: Contract, served: Migrations) -> Comparison:
+        comparison = compare_contracts(
+            old,
+            new,
+            open_enums,
+            served,
+            released=baseline.record.migrations,
+            old_version=baseline.stamp.version,
+        )
+        return add_unnoticed_text(comparison, old, new)
+
+    comparison = compare_profiles(baseline.contract, contract, migrations, compare_profile)
     if not any(migrations.entries()) and not any(baseline.record.migrations.entries()):
         return comparison
     # A deprecation that no release announced explains nothing.

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from mcpver.migrations.stored_formats import choose_format
 from mcpver.release.store.records import Approval, Lineage, Release, ReleaseRecord, ReleaseStamp
+from mcpver.release.store.stored_profiles import decode_profiles, encode_profiles
 from mcpver.sources import snapshots
 from mcpver.sources.release_files import RELEASES_FOLDER, list_recorded_versions
 from mcpver.storage.files import read_bounded
@@ -50,14 +51,16 @@ class ReleaseStore:
         path = self.path_of(stamp.version)
         contract, document = snapshots.load_with_document(read_bounded(path), str(path))
         record = convert_stored(document, ReleaseRecord, label=str(path), noun="release", remedy=_RESTORE)
-        return Release(stamp, contract, record)
+        return Release(stamp, decode_profiles(contract, document, label=str(path), remedy=_RESTORE), record)
 
     def file_of(self, release: Release) -> dict[Path, bytes | None]:
         """Gives the path and contents of a release's file, for `write_together`."""
         record = msgspec.to_builtins(release.record)
         about = {**msgspec.to_builtins(release.stamp), **record, "removed": sort_keys(record["removed"])}
         about["format"] = choose_format(release.record.migrations)
-        return {self.path_of(release.stamp.version): snapshots.dump(release.contract, about)}
+        if release.contract.profiles:
+            about["profiles"] = encode_profiles(release.contract)
+        return {self.path_of(release.stamp.version): snapshots.dump(release.contract.default_profile, about)}
 
     def approvals(self) -> dict[Path, Approval]:
         """Reads the sign-offs that wait for a release, by their file."""
