@@ -17,6 +17,7 @@ from mcpver.release.gate.migration_findings import (
     migration_finding,
     with_remedy,
 )
+from mcpver.release.gate.read_only import drop_leaked_additions, find_writing_tools
 from mcpver.release.gate.record import with_since
 from mcpver.release.gate.repair_remedies import add_repair_remedies
 from mcpver.release.gate.sunsets import find_sunset_problems
@@ -137,6 +138,7 @@ def _collect_findings(gate: GateInput, migrations: Migrations, approvals: list[A
     comparison = changes_since(gate.baseline, gate.contract, migrations, gate.config.policy.open_enums)
     findings = [
         *_require_sign_off_for_deletions(gate, comparison.findings),
+        *find_writing_tools(gate.contract, gate.config.profile),
         *gate.behaviour,
         *gate.beyond_baseline,
         *validate_migrations(gate.baseline, gate.contract, migrations, gate.config.surface),
@@ -145,7 +147,7 @@ def _collect_findings(gate: GateInput, migrations: Migrations, approvals: list[A
         *validate_surfaces(gate.contract, gate.config.surface),
         *find_sunset_problems(gate, migrations),
     ]
-    return replace(comparison, findings=with_approvals(findings, approvals))
+    return replace(comparison, findings=tuple(drop_leaked_additions(with_approvals(findings, approvals))))
 
 
 def _require_sign_off_for_deletions(gate: GateInput, findings: Iterable[Finding]) -> Iterator[Finding]:
