@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
+from mcpver.findings.policy import FindingPolicy, Ignore, RuleOverride
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.surface import Surface
 
@@ -60,6 +61,12 @@ class PolicyConfig(_Table, frozen=True):
     open_enums: tuple[str, ...] = ()
     # Only for years of two digits: a longer one is recognised.
     calendar_versions: bool = False
+    rules: dict[str, RuleOverride] = {}
+    ignore: tuple[Ignore, ...] = ()
+
+    @property
+    def for_findings(self) -> FindingPolicy:
+        return FindingPolicy(rules=self.rules, ignore=self.ignore)
 
 
 class LintConfig(_Table, frozen=True):

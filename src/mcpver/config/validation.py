@@ -23,6 +23,11 @@ def validate_config(config: Config) -> None:
         raise ConfigMistakeError(
             ("policy", "require_bump"), "it needs a version to look at; set server.version_from"
         )
+    if config.policy.rules or config.policy.ignore:
+        # This imports every rule, which a running server otherwise never needs.
+        from mcpver.config.policy_rules import validate_policy
+
+        validate_policy(config.policy.for_findings)
     _validate_variable_name(("usage", "caller_key_env"), config.usage.caller_key_env)
     validate_migration_tables(config)
     _validate_webhooks(config.webhook)
