@@ -1,5 +1,6 @@
 """Chooses the lines that show an edited text: each changed sentence, with the old above the new."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
@@ -19,8 +20,10 @@ LineKind: TypeAlias = Literal["same", "removed", "added"]
 
 # An unchanged line has a mark too, or an item of a list would look like a removed line.
 _MARKS: dict[LineKind, str] = {"same": "= ", "removed": "- ", "added": "+ "}
+_WORD_WITH_SPACES = re.compile(r" ?[^ ]+ ?")
 _CONTEXT_WORDS = 5
 _CONTEXT_WIDTH = 80
+_SHORT_SENTENCE = 100
 _BRIEF_REMOVED_SENTENCES = 6
 _BRIEF_REMOVED_WIDTH = 300
 
@@ -87,7 +90,15 @@ def _join_new(pair: SentencePair) -> str:
 
 
 def _build_line(kind: LineKind, text: str) -> EditLine:
-    return EditLine(kind, (TextRun(spell_out_blanks(text), is_changed=False),))
+    return _join_runs(kind, [TextRun(text, is_changed=False)])
+
+
+def _join_runs(kind: LineKind, runs: Iterable[TextRun]) -> EditLine:
+    first, *others = (TextRun(spell_out_blanks(run.text), run.is_changed) for run in runs if run.text)
+    # The dash of a list would read as a second mark.
+    if first.text.startswith("- "):
+        first = first._replace(text=f"•{first.text[1:]}")
+    return EditLine(kind, (first, *others))
 
 
 def _show_context(unchanged: Sequence[SentencePair]) -> EditLine:
@@ -107,18 +118,18 @@ def _show_removed(sentences: list[str], extent: EditExtent) -> list[EditLine]:
 
 def _show_edited(pair: SentencePair, extent: EditExtent) -> Iterator[EditLine]:
     sides: dict[LineKind, tuple[TextRun, ...]] = {"removed": pair.old, "added": pair.new}
+    is_trimmed = extent != "whole" and len(_join_new(pair)) > _SHORT_SENTENCE
     for kind, runs in sides.items():
-        shown = runs if extent == "whole" else _trim_runs(runs)
-        yield EditLine(kind, tuple(TextRun(spell_out_blanks(run.text), run.is_changed) for run in shown))
+        yield _join_runs(kind, _trim_runs(runs) if is_trimmed else runs)
 
 
 def _trim_runs(runs: Sequence[TextRun]) -> Iterator[TextRun]:
     """Keep only the unchanged words near an edit, so that it can be found without colour."""
     for index, run in enumerate(runs):
-        words = run.text.split(" ")
-        head = words[: _CONTEXT_WORDS + 1] if index > 0 or len(runs) == 1 else []
-        tail = words[-_CONTEXT_WORDS - 1 :] if index + 1 < len(runs) or len(runs) == 1 else []
+        words = _WORD_WITH_SPACES.findall(run.text)
+        head = words[:_CONTEXT_WORDS] if index > 0 else []
+        tail = words[-_CONTEXT_WORDS:] if index + 1 < len(runs) else []
         if run.is_changed or len(words) <= len(head) + len(tail) + _CONTEXT_WORDS:
             yield run
         else:
-            yield TextRun(" ".join([*head, "…", *tail]), is_changed=False)
+            yield TextRun("".join([*head, "… " if tail else "…", *tail]), is_changed=False)

@@ -8,15 +8,15 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mcpver.diff.wording.alignment import find_differences
+from mcpver.diff.wording.alignment import ChangedStretch, find_differences
 from mcpver.diff.wording.terms import dice_similarity
 
 _CODE_BLOCK = re.compile(r"(```(?:[^`]|`(?!``))*+```)")
 # Any other kind of space stays in the text, so that a report can spell it out.
 _WHITESPACE = re.compile(r"[ \t\r\n]+")
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\d\.)(?<!\.\.\.)[ \t\n]|(?<=\w\d\.) (?=[A-Z])"
-    r"|(?<=\w \d\.) (?=[A-Z])|(?<=[\u3002\uff01\uff1f])"
+    r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\d\.)(?<!\.\.\.)[ \t\n](?![)\]}])"
+    r"|(?:(?<=[\w.]\d\.)|(?<=\w \d\.)|(?<=\.\*\*)) (?=[A-Z`*])|(?<=[\u3002\uff01\uff1f])"
     # A line that goes on in lower case was only wrapped, unless it starts with "name:".
     r"|\n(?![ \t]{0,40}+(?![\w-]{1,60}+:)[a-z(])"
 )
@@ -27,12 +27,20 @@ _WORD_OR_SYMBOL = re.compile(r"\w+|[^ ]")
 _SIMILAR = 0.45
 # A sentence is compared only with those this close to its place, which keeps the cost linear.
 _REACH = 25
-# Up to this many unchanged characters between two edits are marked with them.
-_STRAY_CHARACTERS = 4
+# A long passage with fewer pairs than this share of its sentences was rewritten. It reads best as all of the
+# old above all of the new, so only sentences that are nearly the same are paired in it.
+_REWRITTEN_SHARE = 0.4
+_LONG_PASSAGE = 10
+_NEARLY_SAME = 0.8
+_SHORT_WORD = 3
+_FEW_WORDS = 2
 
 
 class TextRun(NamedTuple):
-    """A part of a sentence. It is changed if the other version does not have it."""
+    """A part of a sentence. It is changed if the other version does not have it.
+
+    An empty changed run stands where only the other version has words.
+    """
 
     text: str
     is_changed: bool
@@ -99,12 +107,18 @@ def _match_edited(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int
     if len(old) == len(new) == 1:
         return [(0, 0)]
     matches: list[tuple[int, int]] = []
-    for _, old_index, new_index in sorted(_list_candidates(old, new)):
+    weak = set()
+    for distance, old_index, new_index in sorted(_list_candidates(old, new)):
         at = bisect(matches, (old_index, new_index))
         before = matches[at - 1] if at else (-1, -1)
         after = matches[at] if at < len(matches) else (len(old), len(new))
         if before[0] < old_index < after[0] and before[1] < new_index < after[1]:
             matches.insert(at, (old_index, new_index))
+            if 1 - distance < _NEARLY_SAME:
+                weak.add(old_index)
+    shortest = min(len(old), len(new))
+    if len(old) + len(new) > _LONG_PASSAGE and len(matches) < _REWRITTEN_SHARE * shortest:
+        return [match for match in matches if match[0] not in weak]
     return matches
 
 
@@ -124,26 +138,40 @@ def _list_candidates(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[f
 
 
 def _collect_words(sentence: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(sentence.lower()))
+    """Give a sentence's words. The short ones, such as "the", count only where there are few others."""
+    words = frozenset(_WORD.findall(sentence.lower()))
+    long_words = frozenset(word for word in words if len(word) > _SHORT_WORD)
+    return long_words if len(long_words) > _FEW_WORDS else words
 
 
 def _compare_words(old: str, new: str) -> SentencePair:
     old_words, new_words = list(_WORD_OR_SYMBOL.finditer(old)), list(_WORD_OR_SYMBOL.finditer(new))
-    stretches = find_differences([word[0] for word in old_words], [word[0] for word in new_words])
+    edits: list[ChangedStretch] = []
+    for edit in find_differences([word[0] for word in old_words], [word[0] for word in new_words]):
+        between = old_words[edits[-1].old_end : edit.old_start] if edits else []
+        if between and between[-1].end() - between[0].start() <= _SHORT_WORD:
+            # A stray word between two edits would make both harder to read.
+            edits[-1] = edits[-1]._replace(old_end=edit.old_end, new_end=edit.new_end)
+        else:
+            edits.append(edit)
     return SentencePair(
-        _split_runs(old, [old_words[stretch.old_start : stretch.old_end] for stretch in stretches]),
-        _split_runs(new, [new_words[stretch.new_start : stretch.new_end] for stretch in stretches]),
+        _split_runs(old, old_words, [(edit.old_start, edit.old_end) for edit in edits]),
+        _split_runs(new, new_words, [(edit.new_start, edit.new_end) for edit in edits]),
     )
 
 
-def _split_runs(sentence: str, edits: list[list[re.Match[str]]]) -> tuple[TextRun, ...]:
-    """Split a sentence at its edits, each of which is a list of adjacent words."""
-    bounds: list[int] = []
-    for words in filter(None, edits):
-        if bounds and words[0].start() - bounds[-1] <= _STRAY_CHARACTERS:
-            bounds[-1] = words[-1].end()
-        else:
-            bounds += [words[0].start(), words[-1].end()]
-    slices = zip([0, *bounds], [*bounds, len(sentence)], strict=True)
-    runs = (TextRun(sentence[start:end], index % 2 == 1) for index, (start, end) in enumerate(slices))
-    return tuple(run for run in runs if run.text)
+def _split_runs(
+    sentence: str, words: list[re.Match[str]], edits: list[tuple[int, int]]
+) -> tuple[TextRun, ...]:
+    """Split a sentence at its edits, each of which is a slice of its words."""
+    runs, position = [], 0
+    for first, last in edits:
+        start = words[first].start() if first < len(words) else len(sentence)
+        end = words[last - 1].end() if last > first else start
+        if start > position:
+            runs.append(TextRun(sentence[position:start], is_changed=False))
+        runs.append(TextRun(sentence[start:end], is_changed=True))
+        position = end
+    if position < len(sentence):
+        runs.append(TextRun(sentence[position:], is_changed=False))
+    return tuple(runs)
