@@ -1,6 +1,6 @@
 """The use case of `mcpver rename --detected`: declares the renames that the comparison guessed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -35,11 +35,21 @@ def declare_detected_renames(
     only if a tool or prompt was renamed.
     """
     with open_gate_input(project) as gate:
-        detected = [rename for rename in _detect_renames(gate) if only in (None, rename.old)]
+        detected = [rename for rename in detect_renames(gate) if only in (None, rename.old)]
     renames, doubtful = sort_guesses(detected, gate.baseline.contract, gate.contract, is_named=bool(only))
     needs_mode = any(r.old != r.new and not r.declared and r.kind in KINDS for r in renames)
     mode: Mode = choose_mode() if needs_mode else "error"
     sunset = sunset or choose_sunset(project)
+    entries = _gather_families(gate, list_rename_entries(project, renames, mode, sunset), mode, sunset)
+    if entries:
+        write_entries(project, entries)
+    return DeclaredRenames(entries, doubtful)
+
+
+def list_rename_entries(
+    project: Project, renames: Sequence[Rename], mode: Mode, sunset: date
+) -> list[Migration]:
+    """Lists the entries that declare these guesses."""
     entries = []
     for entry in as_migrations(renames, mode, sunset):
         # An entry that exists and does not fit is for a person to correct.
@@ -47,13 +57,11 @@ def declare_detected_renames(
             entries.append(honour_deprecation_sunset(project, entry))
     for rename in renames:
         entries = _move_parameters_into_alias(project, rename, entries)
-    entries = _gather_families(gate, entries, mode, sunset)
-    if entries:
-        write_entries(project, entries)
-    return DeclaredRenames(entries, doubtful)
+    return entries
 
 
-def _detect_renames(gate: GateInput) -> list[Rename]:
+def detect_renames(gate: GateInput) -> list[Rename]:
+    """Lists the renames since the baseline, both the declared and the guessed."""
     migrations = migrations_in_force(gate.config.migrations, gate.baseline, gate.contract)
     open_enums = gate.config.policy.open_enums
     return [

@@ -56,18 +56,13 @@ def _add_replacement_aliases(gate: GateInput, migrations: Migrations, comparison
 def _add_conversions(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:
     if not any(finding.blocks and finding.side for finding in comparison.findings):
         return comparison
-    # A release without breaks is judged faster without the word lists.
-    from mcpver.release.gate.conversions import detect_conversions
-
-    open_enums = gate.config.policy.open_enums
-    repairs: dict[tuple[str, ...], list[DetectedConversion]] = {}
-    for found in detect_conversions(gate.baseline, gate.contract, migrations, comparison, open_enums):
-        for place in {_locate(finding) for finding in found.repairs}:
-            repairs.setdefault(place, []).append(found)
+    repairs = index_conversions(gate, migrations, comparison)
     repeats = Counter((finding.rule, finding.place, finding.detail) for finding in comparison.findings)
     findings = []
     for finding in comparison.findings:
-        conversions = repairs.get(_locate(finding), []) if finding.blocks and not finding.is_problem else []
+        conversions = (
+            repairs.get(locate_finding(finding), []) if finding.blocks and not finding.is_problem else []
+        )
         is_repeated = repeats[finding.rule, finding.place, finding.detail] > 1
         findings.append(
             _add_repair(finding, conversions, is_repeated=is_repeated) if conversions else finding
@@ -75,8 +70,23 @@ def _add_conversions(gate: GateInput, migrations: Migrations, comparison: Compar
     return replace(comparison, findings=tuple(findings))
 
 
-def _locate(finding: Finding) -> tuple[str, ...]:
-    """A finding's rule and words may differ beside other conversions, but its place does not."""
+def index_conversions(
+    gate: GateInput, migrations: Migrations, comparison: Comparison
+) -> "dict[tuple[str, ...], list[DetectedConversion]]":
+    """Detects the conversions, and lists them by the place of each finding that they repair."""
+    # A release without breaks is judged faster without the word lists.
+    from mcpver.release.gate.conversions import detect_conversions
+
+    open_enums = gate.config.policy.open_enums
+    repairs: dict[tuple[str, ...], list[DetectedConversion]] = {}
+    for found in detect_conversions(gate.baseline, gate.contract, migrations, comparison, open_enums):
+        for place in {locate_finding(finding) for finding in found.repairs}:
+            repairs.setdefault(place, []).append(found)
+    return repairs
+
+
+def locate_finding(finding: Finding) -> tuple[str, ...]:
+    """Gives a finding's place. Its rule and words may differ beside other conversions, but that does not."""
     aspect = "value"
     if finding.word_diff:
         aspect = "wording"

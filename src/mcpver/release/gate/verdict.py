@@ -35,7 +35,7 @@ from mcpver.support.phrasing import join_names
 from mcpver.support.version import Version
 
 _WAIVER_SUGGESTED_FOR = ("ended-early", "name-reused")
-_RENAME_RULES = ("tool-renamed", "tool-merged", "tool-split", "prompt-renamed", "parameter-renamed")
+RENAME_RULES = ("tool-renamed", "tool-merged", "tool-split", "prompt-renamed", "parameter-renamed")
 
 
 class GateVerdict(Struct, frozen=True, kw_only=True):
@@ -173,7 +173,7 @@ def _add_remedy(finding: Finding) -> Finding:
         if finding.rule in _WAIVER_SUGGESTED_FOR:
             return with_remedy(finding, GateRemedy(f"{finding.remedy}, or:", f"{approve} --waive"))
         return finding
-    if finding.rule in _RENAME_RULES and not finding.repair:
+    if finding.rule in RENAME_RULES and not finding.repair:
         return with_remedy(finding, GateRemedy(command="mcpver rename --detected"))
     return replace(with_remedy(finding, GateRemedy(command=approve)), approve_flags="")
 
