@@ -248,3 +248,10 @@ def test_a_shim_is_written_although_the_server_cannot_start_without_it(tmp_path)
     assert (project.run("shim").returncode, shim.read_text()) == (2, conflicted)
     shim.unlink()
     assert (project.run("shim").returncode, shim.exists()) == (2, False)
+
+
+def test_a_rename_that_is_not_built_yet_says_so(tmp_path):
+    project = Folder.started(tmp_path, GET)
+    project.ok("rename", "get_parcel", "track_parcel")
+    [finding] = project.blocking()
+    assert "build the server again" in finding["remedy"]

@@ -103,4 +103,12 @@ def _check_runtime(
         return GateObservations()
     if project.config.server.behind_proxy:
         return GateObservations(notes=(_ONLY_BEHIND_THE_PROXY,))
-    return GateObservations(notes=(f"{_ONLY_BEHIND_THE_PROXY} {_HOW_TO_SERVE}",))
+    return GateObservations(notes=(f"{_ONLY_BEHIND_THE_PROXY} {_advise_serving(project)}",))
+
+
+def _advise_serving(project: Project) -> str:
+    from mcpver.app.wiring.choice import find_wiring
+    from mcpver.app.wiring.lines import describe_setup
+
+    wiring = find_wiring(project)
+    return f"To serve them from the server itself, {describe_setup(wiring)}" if wiring else _HOW_TO_SERVE

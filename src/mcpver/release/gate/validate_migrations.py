@@ -79,7 +79,10 @@ def _check_entry(context: MisfitContext, entry: Migration) -> Iterator[Finding]:
     kind = context.kind
     if isinstance(entry, NameChange) and entry.old in context.listed and not entry.when:
         message = f"is declared renamed to {entry.new}, but the server lists a {kind} of that name"
-        yield migration_finding(entry, "name-reused", message, GateRemedy(f"give the {kind} another name"))
+        advice = f"give the {kind} another name"
+        if entry.new not in context.listed and entry.key not in context.released:
+            advice = f"rename the {kind} in the server too; if you have, build the server again"
+        yield migration_finding(entry, "name-reused", message, GateRemedy(advice))
     elif isinstance(entry, Deprecation):
         yield from _check_retirement(context, entry) if entry.retired else _check_deprecation(context, entry)
     elif entry.retired:
