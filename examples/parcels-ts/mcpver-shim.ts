@@ -38,36 +38,6 @@ class Shim {
 
     const RESOURCE = JSON.parse('{"uri":"mcp://parcels/version-manifest","name":"version-manifest","description":"The version of this server and of each tool, with deprecations and renames.","mimeType":"application/json","_meta":{"mcpver/added":true}}');
 
-    const ENTRIES = [
-      '[]',
-    ];
-
-    const MANIFEST = [
-      '{',
-      '"head":{',
-      '"format":1',
-      ',"name":"parcels"',
-      ',"version":"1.0.0"',
-      ',"releases":["1.0.0"]',
-      ',"tools":[]',
-      ',"migrations":{}',
-      ',"definitions":{}',
-      '}',
-      ',"kinds":[',
-      '"tool"',
-      ']',
-      ',"tools":{}',
-      ',"unknownTool":{',
-      '"name":""',
-      ',"version":"1.0.0"',
-      ',"since":"unreleased"',
-      ',"deprecated":false',
-      '}',
-      ',"migrations":[]',
-      ',"definitions":[]',
-      '}',
-    ];
-
     const LIST_LIFETIME_MS = 30000;
 
     const MAX_PAGES = 1000;
@@ -155,7 +125,7 @@ class Shim {
       asked = 0;
       // By kind, the last whole list. A change replaces the map, so that a list on its way is not kept.
       lists: Map<string, Json> = new Map();
-      clientName = "";
+      clientInfo: Json = undefined;
 
       constructor(transport: Json, options: Json) {
         this.transport = transport;
@@ -167,7 +137,7 @@ class Shim {
       receive(message: Json, extra: Json): void {
         if (message.method === "notifications/cancelled") this.cancel(message.params?.requestId, extra);
         const decide = message.id === undefined ? undefined : HANDLERS.get(message.method);
-        if (!decide) return this.deliver(message, extra);
+        if (!decide || (this.queue.length === 0 && isUntouchedCall(message))) return this.deliver(message, extra);
         const request = { message, extra, decide, params: asObject(message.params), lists: {}, connection: this };
         this.pending.set(message.id, request);
         if (this.queue.length === 0 && !this.dispatch(request)) return;
@@ -277,6 +247,10 @@ class Shim {
       }
     }
 
+    function isUntouchedCall({ method, params }: Json): boolean {
+      return method === "tools/call" && !indexEntries().get("tool").has(params?.name);
+    }
+
     // Every request gets a reply, even one that is nested too deep to be converted.
     function orInternalError(work: () => Json, key: string): Json {
       try {
@@ -323,13 +297,16 @@ class Shim {
 
     // Gives what is known of a name that the migrations concern.
     function findEntry(kind: Json, name: Json): Json {
-      return readEntries().get(kind)?.get(name);
+      const entries = indexEntries().get(kind);
+      if (typeof entries?.get(name) === "string") entries.set(name, JSON.parse(entries.get(name)));
+      return entries?.get(name);
     }
 
-    function readEntries(): Json {
+    // By kind and name, an entry, or its JSON until it is first needed.
+    function indexEntries(): Json {
       if (!PARSED.entries) {
         PARSED.entries = new Map([["tool", new Map()], ["prompt", new Map()]]);
-        for (const entry of JSON.parse(ENTRIES.join(""))) PARSED.entries.get(entry.kind).set(entry.name, entry);
+        for (const [kind, name, text] of asList(entryRows())) PARSED.entries.get(kind).set(name, text);
       }
       return PARSED.entries;
     }
@@ -352,7 +329,7 @@ class Shim {
     }
 
     function withMeta(fields: Json, key: string, value: Json): Json {
-      return { ...fields, _meta: { ...asObject(fields._meta), [key]: value } };
+      return withMembers(fields, [["_meta", withMembers(asObject(fields._meta), [[key, value]])]]);
     }
 
     // The `tag` goes, so that a cache does not take the edited result for the server's own.
@@ -429,12 +406,13 @@ class Shim {
     }
 
     function reportUse({ params, extra, connection }: Json, call: Json): void {
+      if (!connection.options.onUse) return;
       const { kind, name, isOld } = call.entry;
       const oldName = call.branch ? call.branch.oldName : isOld ? name : "";
       const oldParameters = [...new Set(call.oldParameters.map((parameter: Json) => parameter.path))];
       const isRepeat = "requestState" in params || "inputResponses" in params || params._meta?.[PROTOCOL.replayed];
-      if (!connection.options.onUse || isRepeat || (!oldName && oldParameters.length === 0)) return;
-      const client = readClientName(params._meta?.[PROTOCOL.clientInfo]) || connection.clientName;
+      if (isRepeat || (!oldName && oldParameters.length === 0)) return;
+      const client = readClientName(params._meta?.[PROTOCOL.clientInfo]) || readClientName(connection.clientInfo);
       const caller = extra?.authInfo?.clientId ?? "";
       const use = { kind, name, target: call.target, oldName, oldParameters, refused: Boolean(call.refusal), client, caller };
       // Neither an exception nor a rejection in the callback may break the call.
@@ -443,7 +421,9 @@ class Shim {
 
     // The caller chose this text, and it may become the label of a metric.
     function readClientName(info: Json): string {
-      return typeof info?.name === "string" ? info.name.slice(0, 64).trim().replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "?") : "";
+      // As a literal, this would be built at start-up, which takes about a millisecond.
+      const unprintable = new RegExp("[\\p{C}\\p{Zl}\\p{Zp}]", "gu");
+      return typeof info?.name === "string" ? info.name.slice(0, 64).trim().replace(unprintable, "?") : "";
     }
 
     function editCallReply(outcome: Json, { result }: Json, connection: Json): Json {
@@ -487,11 +467,17 @@ class Shim {
     function describeWithNotices(definition: Json, notices: Json[]): Json {
       if (notices.length === 0 || definition._meta?.[PROTOCOL.notices]) return definition;
       const own = typeof definition.description === "string" ? definition.description : "";
-      const characters = Array.from(`${joinMessages(notices)}\n\n${own}`.trimEnd());
+      let description = `${joinMessages(notices)}\n\n${own}`.trimEnd();
       const limit = PROTOCOL.maxDescription;
-      const mustBeCut = characters.length > limit && Array.from(own).length <= limit;
-      const description = mustBeCut ? `${characters.slice(0, limit - 1).join("")}\u2026` : characters.join("");
+      if (isLonger(description, limit) && !isLonger(own, limit)) {
+        description = `${Array.from(description).slice(0, limit - 1).join("")}\u2026`;
+      }
       return { ...withMeta(definition, PROTOCOL.notices, notices), description };
+    }
+
+    // Counts characters, which `length` does not.
+    function isLonger(text: string, limit: number): boolean {
+      return text.length > limit && Array.from(text).length > limit;
     }
 
     function taskKey(connection: Json, task: Json): string {
@@ -514,11 +500,12 @@ class Shim {
     }
 
     function handleList(request: Json, kind: string): Json {
-      const entries = [...readEntries().get(kind).values()];
-      if (entries.length === 0) return {};
+      if (indexEntries().get(kind).size === 0) return {};
+      PARSED.listings ??= JSON.parse(listingLines().join(""));
+      const listings = asList(PARSED.listings).filter((listing) => listing.kind === kind);
       const isFirstPage = request.params.cursor == null;
       // An alias on a later page depends on the pages before it, which may have gone over another transport.
-      const dependsOnOtherPages = !isFirstPage && entries.some((entry) => entry.isOld && entry.listing);
+      const dependsOnOtherPages = !isFirstPage && listings.some((listing) => listing.isOld);
       const whole = dependsOnOtherPages ? findList(request, kind) : { definitions: new Map() };
       if (!whole) return { needs: kind };
       const { lists } = request.connection;
@@ -529,27 +516,27 @@ class Shim {
         if (isFirstPage && result.nextCursor == null) rememberList(lists, kind, definitions, request);
         const names = [...whole.definitions.keys()];
         const earlier = names.slice(0, Math.max(names.indexOf(page[0]?.name), 0));
-        return editedReply(result, { [`${kind}s`]: rewritePage(kind, entries, definitions, new Set(earlier)) });
+        return editedReply(result, { [`${kind}s`]: rewritePage(kind, listings, definitions, new Set(earlier)) });
       };
       return { edit };
     }
 
     // An alias stands beside its target, so a caller who cannot list the target does not see the alias.
     // A name that was split stands beside the first of its parts.
-    function rewritePage(kind: string, entries: Json[], page: Json, passed: Json): Json[] {
-      const isShadowed = (entry: Json) => entry.isOld && (page.has(entry.name) || passed.has(entry.name));
+    function rewritePage(kind: string, listings: Json[], page: Json, passed: Json): Json[] {
+      const isShadowed = ({ name, isOld }: Json) => isOld && (page.has(name) || passed.has(name));
       const listedBeside = new Map();
-      for (const entry of entries.filter((each) => each.listing && !isShadowed(each))) {
-        for (const target of entry.listing.targets) listedBeside.set(target, [...asList(listedBeside.get(target)), entry]);
+      for (const listing of listings.filter((each) => !isShadowed(each))) {
+        for (const target of listing.targets) listedBeside.set(target, [...asList(listedBeside.get(target)), listing]);
       }
       const shown: Json[] = [];
       for (const [name, definition] of page) {
         const own = findEntry(kind, name);
         if (!own || own.isOld) shown.push(definition);
-        for (const entry of asList(listedBeside.get(name))) {
-          const others = asList(entry.listing.targets).filter((target) => target !== name);
+        for (const listing of asList(listedBeside.get(name))) {
+          const others = asList(listing.targets).filter((target) => target !== name);
           if (others.some((other) => passed.has(other))) continue;
-          shown.push(buildDefinition(entry, withSharedHints(definition, others.map((other) => page.get(other)))));
+          shown.push(buildDefinition(listing, withSharedHints(definition, others.map((other) => page.get(other)))));
         }
         passed.add(name);
       }
@@ -564,7 +551,8 @@ class Shim {
     }
 
     // The safety hints stay the target's, since it is what runs. The marks let the gate see the bare server.
-    function buildDefinition({ name, listing }: Json, target: Json): Json {
+    function buildDefinition(listing: Json, target: Json): Json {
+      const { name } = listing;
       if (name === target.name) {
         const described = describeWithNotices(target, listing.notices);
         if (described === target) return target;
@@ -581,7 +569,7 @@ class Shim {
 
     // Announces resources, so that the manifest can be read.
     function handleHandshake({ params, connection }: Json): Json {
-      connection.clientName = readClientName(params.clientInfo);
+      connection.clientInfo = params.clientInfo;
       const edit = ({ result }: Json) => {
         const own = result?.capabilities;
         if (!isObject(own) || own.resources != null) return undefined;
@@ -605,7 +593,7 @@ class Shim {
 
     function handleResourceRead({ params, lists }: Json): Json {
       if (params.uri !== RESOURCE.uri) return {};
-      const manifest = JSON.parse(MANIFEST.join(""));
+      const manifest = JSON.parse(manifestLines().join(""));
       for (const kind of manifest.kinds) {
         if (!lists[kind]) return { needs: kind };
         if (lists[kind].error) return { answer: { error: lists[kind].error } };
@@ -619,7 +607,7 @@ class Shim {
       const canList = (kind: string, name: Json) => {
         const definition = lists[kind].definitions.get(name);
         const entry = findEntry(kind, name);
-        return definition && !definition._meta?.[PROTOCOL.added] && (!entry || entry.isOld || entry.listing);
+        return definition && !definition._meta?.[PROTOCOL.added] && (!entry || entry.isOld || entry.isListed);
       };
       const canListAll = (kind: string, names: Json[]) => names.every((name) => canList(kind, name));
       const tools = [...lists.tool.definitions.keys()].filter((name) => canList("tool", name)).sort().map((name) => {
@@ -707,6 +695,26 @@ class Shim {
       return Object.prototype.hasOwnProperty.call(holder ?? {}, key) ? holder[key] : undefined;
     }
 
+    /** Copies an object or a list with some members set, or removed where they are undefined. */
+    function withMembers(holder: Json, edits: [Json, Json][]): Json {
+      if (Array.isArray(holder)) {
+        const items = [...holder];
+        for (const [index, item] of edits) items[index] = item;
+        return items.filter((item) => item !== undefined);
+      }
+      const copy: Json = {};
+      for (const key of Object.keys(holder)) setMember(copy, key, holder[key]);
+      for (const [key, value] of edits) setMember(copy, key, value);
+      return copy;
+    }
+
+    /** Sets or removes an own property. Assigning to `__proto__` would change the prototype instead. */
+    function setMember(holder: Json, key: string, value: Json): void {
+      if (value === undefined) delete holder[key];
+      else if (key !== "__proto__") holder[key] = value;
+      else Object.defineProperty(holder, key, { value, enumerable: true, writable: true, configurable: true });
+    }
+
     const EACH_ITEM = -1;
 
     const EACH_VALUE = -2;
@@ -738,4 +746,46 @@ class Shim {
 
     return attach;
   })();
+}
+
+// prettier-ignore
+function entryRows() {
+  return [
+  ];
+}
+
+// prettier-ignore
+function listingLines() {
+  return [
+    '[]',
+  ];
+}
+
+// prettier-ignore
+function manifestLines() {
+  return [
+    '{',
+    '"head":{',
+    '"format":1',
+    ',"name":"parcels"',
+    ',"version":"1.0.0"',
+    ',"releases":["1.0.0"]',
+    ',"tools":[]',
+    ',"migrations":{}',
+    ',"definitions":{}',
+    '}',
+    ',"kinds":[',
+    '"tool"',
+    ']',
+    ',"tools":{}',
+    ',"unknownTool":{',
+    '"name":""',
+    ',"version":"1.0.0"',
+    ',"since":"unreleased"',
+    ',"deprecated":false',
+    '}',
+    ',"migrations":[]',
+    ',"definitions":[]',
+    '}',
+  ];
 }
