@@ -94,8 +94,29 @@ CHANGED = [
         "Rename a depot; references are updated on every route.",
     ),
     ("", "Finds parcels that are late and heavy.", "Finds parcels that are late or heavy."),
+    (
+        "",
+        "Add a note.\nArgs:\n  note: What the note says.",
+        "Add a note.\nArgs:\n  body: What the note says.",
+    ),
+    ("label", "The layout. Call get-label-schema first.", "The layout. Call get-label-layout first."),
+    (
+        "days",
+        "Days to look back from the start. Ignored when a depot is given.",
+        "Days to look back from the start.",
+    ),
+    (
+        "speed",
+        "Throttles the line. If omitted, the speed stays as it was.",
+        "Throttles the line. Omit to turn it off.",
+    ),
+    ("", "List all scans of a parcel.", "List the latest scans of a parcel."),
+    ("rates", "(Optional) Dictionary of rates.", "(Optional) JSON string of rates."),
 ]
 IN_DOUBT = [
+    ("", "Ship it. Rates come from rate_card.", "Ship it. Rates vary."),
+    ("", "Get a parcel's status. It reflects customs.", "Get a parcel's current status."),
+    ("end", "The last stop.", "The last stop. If the trip is one way, you MUST set it."),
     ("amount", "The amount, e.g. 10.50 for $10.50.", "The amount, e.g. 1050 for $10.50."),
     ("", "Delete a tag. Use it only after verifying the target.", "Delete a tag. Verify the target first."),
     ("amount", "The amount (e.g. 5 dollars).", "The amount (e.g. 500 cents)."),
@@ -108,6 +129,9 @@ IN_DOUBT = [
     ("", "Read a message.", "Read a message. The message is deleted."),
 ]
 STILL_TRUE = [
+    ("depot", "The ID of the depot that holds it, or null to unset.", "Depot ID (null to unset)."),
+    ("", "Get a sender.", "Get a sender, with name, email, and address."),
+    ("", "Manage depots: create/delete/list_all.", "Manage depots: create/move/delete/list_all."),
     (
         "",
         "Find parcels by address. A powerful tool for support teams who want a quick overview of shipments.",

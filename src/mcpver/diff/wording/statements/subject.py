@@ -36,6 +36,11 @@ def find_replaced_content(revision: Revision) -> Iterator[Difference]:
         yield Difference("its first sentence was rewritten", is_certain=False)
     elif _is_replaced(revision.old_terms, revision.new_terms, revision):
         yield Difference("much of it was rewritten", is_certain=False)
+    elif revision.is_targeted and _omit_actions(revision.gained_terms):
+        # The first sentence names the subject, and the later ones state how it behaves.
+        for sentence in revision.old[1:]:
+            if lost := _omit_actions(sentence.terms & revision.lost_terms):
+                yield describe_difference(_spell_terms(lost, sentence), "", is_certain=False)
 
 
 def _find_exchanged_words(old: Sentence, new: Sentence, revision: Revision) -> Iterator[Difference]:
