@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -63,18 +64,25 @@ class Reviewer(Desk):
         environment = {**os.environ, **QUIET, **self.env}
         return subprocess.Popen([*MCPVER, *words], cwd=self.project, env=environment, **streams)
 
-    @contextmanager
     def on_terminal(self, *words):
-        import pty
+        return run_on_terminal(words, self.project, self.env)
 
-        ours, theirs = pty.openpty()
-        with self.start(*words, stdin=theirs, stdout=theirs, stderr=theirs) as process:
-            os.close(theirs)
-            try:
-                yield Terminal(ours, process)
-            finally:
-                process.kill()
-                os.close(ours)
+
+@contextmanager
+def run_on_terminal(words, folder, env):
+    import pty
+
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    with subprocess.Popen(
+        [*MCPVER, *words], cwd=folder, env={**os.environ, **QUIET, **env}, **streams
+    ) as process:
+        os.close(theirs)
+        try:
+            yield Terminal(ours, process)
+        finally:
+            process.kill()
+            os.close(ours)
 
 
 class Terminal:
@@ -105,6 +113,9 @@ class Terminal:
 
     def type(self, keys):
         os.write(self._descriptor, keys.encode())
+
+    def interrupt(self):
+        self._process.send_signal(signal.SIGINT)
 
     def finish(self):
         return self.read_until(None), self._process.wait(60)

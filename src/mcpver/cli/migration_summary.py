@@ -7,6 +7,13 @@ from mcpver.app.project import Project
 from mcpver.migrations.declarations import Conversion, Deprecation, Migration, NameChange, Removal, target_of
 from mcpver.support.phrasing import show_value
 
+MODES_EXPLAINED = (
+    "What should a call by the old name get?",
+    "  error    an error that names the new tool",
+    "  forward  it is forwarded. That also passes any client's deny rule that names only the new tool",
+    "  listed   it is forwarded, and the old name is listed too",
+)
+
 
 def describe_declaration(project: Project, declaration: Declaration) -> list[str]:
     """Lists the entries that were written, and those that they replaced."""

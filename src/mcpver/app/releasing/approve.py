@@ -7,9 +7,10 @@ from pathlib import Path
 
 from mcpver.app.project import Project
 from mcpver.app.releasing.check import add_behaviour_checks, check
-from mcpver.app.releasing.gate_inputs import read_first_gate_input
+from mcpver.app.releasing.gate_inputs import read_first_gate_input, read_gate_input
 from mcpver.findings.finding import Finding
 from mcpver.findings.fingerprint_prefix import complete_fingerprint
+from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.verdict import GateVerdict, judge_release
 from mcpver.release.store.records import Approval
 from mcpver.render.outline import group_findings
@@ -37,36 +38,56 @@ def approve(
 
     If `prefixes` is None, it signs off every change that waits.
     """
-    if not any(character.isalnum() for character in reason):
+    if not is_reason(reason):
         raise McpverError("--reason says nothing; write why the change is right")
-    verdict = check(project) if project.baseline_stamp else _check_first_release(project)
+    verdict = check(project) if project.baseline_stamp else judge_for_sign_off(project)[1]
     chosen = _choose_findings(verdict.comparison.findings, prefixes, bump)
     for finding in chosen:
         _refuse_unsignable(finding, bump if prefixes else None, waive=waive)
-    signer, moment = by or _identify_signer(project), now()
+    sign_off(project, verdict, chosen, reason, by=by or identify_signer(project), bump=bump)
+    return chosen
+
+
+def is_reason(text: str) -> bool:
+    """Tells whether a text says anything."""
+    return any(character.isalnum() for character in text)
+
+
+def sign_off(
+    project: Project,
+    verdict: GateVerdict,
+    findings: Sequence[Finding],
+    reason: str,
+    *,
+    by: str,
+    bump: Bump | None,
+) -> None:
+    """Writes the sign-offs for these findings of a verdict."""
+    moment = now()
     approvals = [
         Approval(
             fingerprint=finding.fingerprint,
             rule=finding.rule,
             name=finding.name,
             message=shorten(finding.message, 500),
-            by=signer,
+            by=by,
             date=moment,
             reason=reason.strip(),
             bump=bump if finding.level == "review" else None,
             baseline=verdict.baseline or "",
             waiver=finding.is_problem,
         )
-        for finding in chosen
+        for finding in findings
     ]
     _write_approvals(project, approvals)
-    return chosen
 
 
-def _check_first_release(project: Project) -> GateVerdict:
-    """Gives what `release` would say. No finding of a first release depends on its version."""
-    gate = read_first_gate_input(project, Version.parse("0"))
-    return add_behaviour_checks(project, gate, judge_release(gate))
+def judge_for_sign_off(project: Project) -> tuple[GateInput, GateVerdict]:
+    """Reads the server, and gives the gate's input with a verdict that has all that can be signed off."""
+    # No finding of a first release depends on its version.
+    any_version = Version.parse("0")
+    gate = read_gate_input(project) if project.baseline_stamp else read_first_gate_input(project, any_version)
+    return gate, add_behaviour_checks(project, gate, judge_release(gate))
 
 
 def _choose_findings(
@@ -107,7 +128,8 @@ def _refuse_unsignable(finding: Finding, bump: Bump | None, *, waive: bool) -> N
         raise McpverError(f"{label} is breaking; --bump is only for findings that need review")
 
 
-def _identify_signer(project: Project) -> str:
+def identify_signer(project: Project) -> str:
+    """Names the person who signs off: by git's settings, or else by their account."""
     name = ask_git(project.folder, "config", "user.name")
     email = ask_git(project.folder, "config", "user.email")
     if email:

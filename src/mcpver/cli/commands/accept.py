@@ -18,7 +18,7 @@ from mcpver.cli.options.report import choose_text_layout
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, emit, say, warn, warn_with_log
 from mcpver.cli.parser import Parser
 from mcpver.cli.reading_progress import show_reading_progress
-from mcpver.cli.review_dialogue import confirm, has_terminal, review_section
+from mcpver.cli.review_dialogue import ONE_BY_ONE, choose_action, confirm, has_terminal, show_section
 from mcpver.lock.acceptance import ReviewAction
 from mcpver.lock.report.acceptance import build_rules_report, describe_update
 from mcpver.lock.report.status import ChangeGroup, describe_lock_path, group_changes
@@ -88,19 +88,16 @@ def _go_through_changes(checked: StatusResult) -> list[FingerprintDecision]:
     while groups:
         group = groups.popleft()
         server = next(one for one in checked.servers if one.status is group.server)
-        if len(group.changes) == 1:
-            actions, others = list_actions(server, group.changes[0]), []
-            position = f"({done + 1} of {total})"
-        else:
-            actions, others = ["accept"], ["one by one"]
-            position = f"({done + 1} to {done + len(group.changes)} of {total})"
-        answer = review_section(group.build_section(None), position, [*actions, *others])
+        size = len(group.changes)
+        actions: list[ReviewAction] = list_actions(server, group.changes[0]) if size == 1 else ["accept"]
+        show_section(group.build_section(None))
+        answer = choose_action(actions, done=done, size=size, total=total)
         if answer == "quit":
             break
-        if answer in others:
+        if answer == ONE_BY_ONE:
             groups.extendleft(ChangeGroup(group.server, [change]) for change in reversed(group.changes))
             continue
-        done += len(group.changes)
+        done += size
         for change in group.changes:
             fingerprint = change.compute_fingerprint(server.status.key)
             decisions += [FingerprintDecision(server, fingerprint, one) for one in actions if one == answer]
