@@ -17,6 +17,7 @@ from mcpver.release.manifest.builder import build_manifest
 from mcpver.replay.report import list_caveats, summarise_calls
 from mcpver.replay.transcripts.calls import Transcripts
 from mcpver.support.errors import McpverError
+from mcpver.support.phrasing import join_names
 from mcpver.support.version import UNRELEASED
 
 
@@ -100,6 +101,24 @@ def _replay_for_gate(
     if problem and not (verdict.blocking or replayed.findings):
         remedy = "in [replay], name the tools that are safe to run in allow_writes, or set schema_only = true"
         raise McpverError(f"the replay executed and compared nothing; {remedy}", problem.log)
+    notes = (f"Replay: {summarise_calls(replayed)}.", *list_caveats(replayed))
+    return _without_other_profiles(gate, GateObservations(findings=replayed.findings, notes=notes))
+
+
+def _without_other_profiles(gate: GateInput, replayed: GateObservations) -> GateObservations:
+    """Replay runs the default profile, where it is no fault that another profile's tool is missing."""
+    contracts = (gate.baseline.contract, gate.contract)
+    anywhere = {name for contract in contracts for name in contract.callables("tool")}
+    elsewhere = anywhere - {
+        name for contract in contracts for name in contract.default_profile.callables("tool")
+    }
+    skipped = sorted({finding.name for finding in replayed.findings} & elsewhere)
+    if not skipped:
+        return replayed
     return GateObservations(
-        findings=replayed.findings, notes=(f"Replay: {summarise_calls(replayed)}.", *list_caveats(replayed))
+        findings=tuple(finding for finding in replayed.findings if finding.name not in elsewhere),
+        notes=(
+            *replayed.notes,
+            f"Replay: not run, because only other profiles list them: {join_names(skipped)}.",
+        ),
     )
