@@ -57,12 +57,13 @@ function refusalReply(kind /*: string */, params /*: Json */, text /*: string */
 }
 
 function reportUse({ params, extra, connection } /*: Json */, call /*: Json */) /*: void */ {
+  if (!connection.options.onUse) return;
   const { kind, name, isOld } = call.entry;
   const oldName = call.branch ? call.branch.oldName : isOld ? name : "";
   const oldParameters = [...new Set(call.oldParameters.map((parameter /*: Json */) => parameter.path))];
   const isRepeat = "requestState" in params || "inputResponses" in params || params._meta?.[PROTOCOL.replayed];
-  if (!connection.options.onUse || isRepeat || (!oldName && oldParameters.length === 0)) return;
-  const client = readClientName(params._meta?.[PROTOCOL.clientInfo]) || connection.clientName;
+  if (isRepeat || (!oldName && oldParameters.length === 0)) return;
+  const client = readClientName(params._meta?.[PROTOCOL.clientInfo]) || readClientName(connection.clientInfo);
   const caller = extra?.authInfo?.clientId ?? "";
   const use = { kind, name, target: call.target, oldName, oldParameters, refused: Boolean(call.refusal), client, caller };
   // Neither an exception nor a rejection in the callback may break the call.
@@ -71,7 +72,9 @@ function reportUse({ params, extra, connection } /*: Json */, call /*: Json */) 
 
 // The caller chose this text, and it may become the label of a metric.
 function readClientName(info /*: Json */) /*: string */ {
-  return typeof info?.name === "string" ? info.name.slice(0, 64).trim().replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "?") : "";
+  // As a literal, this would be built at start-up, which takes about a millisecond.
+  const unprintable = new RegExp("[\\p{C}\\p{Zl}\\p{Zp}]", "gu");
+  return typeof info?.name === "string" ? info.name.slice(0, 64).trim().replace(unprintable, "?") : "";
 }
 
 function editCallReply(outcome /*: Json */, { result } /*: Json */, connection /*: Json */) /*: Json */ {

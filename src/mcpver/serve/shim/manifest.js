@@ -1,6 +1,6 @@
 // Announces resources, so that the manifest can be read.
 function handleHandshake({ params, connection } /*: Json */) /*: Json */ {
-  connection.clientName = readClientName(params.clientInfo);
+  connection.clientInfo = params.clientInfo;
   const edit = ({ result } /*: Json */) => {
     const own = result?.capabilities;
     if (!isObject(own) || own.resources != null) return undefined;

@@ -85,7 +85,7 @@ class Connection {
   asked = 0;
   // By kind, the last whole list. A change replaces the map, so that a list on its way is not kept.
   lists /*: Map<string, Json> */ = new Map();
-  clientName = "";
+  clientInfo /*: Json */ = undefined;
 
   constructor(transport /*: Json */, options /*: Json */) {
     this.transport = transport;
