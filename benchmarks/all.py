@@ -16,6 +16,7 @@ SELF_CONTAINED = (
     "conversion_speed",
     "scale",
     "guard",
+    "shim",
 )
 ON_A_CORPUS = (
     "witnesses",
