@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from mcpver.config.tables import Config
-from mcpver.support.errors import closest_word, did_you_mean
+from mcpver.support.errors import did_you_mean
 from mcpver.support.json_value import Json, JsonObject
 from mcpver.support.phrasing import show_value
 from mcpver.support.toml_lines import TomlKeyPath
@@ -61,11 +61,9 @@ def explain_validation_error(error: msgspec.ValidationError, raw: JsonObject) ->
         wanted = _describe_wanted(schema["properties"][missing[1]])
         return ConfigMistakeError(place, f"{missing[1]} is missing; add it, as {wanted}")
     invalid = re.fullmatch(r"Invalid enum value '(.*)'", problem)
-    if invalid and (close := closest_word(invalid[1], schema["enum"])):
-        hint = f"did you mean {close}? Write {_describe_wanted(schema)}"
-        return ConfigMistakeError(place, f"invalid enum value '{invalid[1]}'; {hint}")
+    hint = did_you_mean(invalid[1], schema["enum"]) if invalid else ""
     got = re.sub(r"Expected `.*`, got `(\w+)`", r"a value of type \1 does not fit", problem).replace("`", "")
-    return ConfigMistakeError(place, f"{got[0].lower()}{got[1:]}; write {_describe_wanted(schema)}")
+    return ConfigMistakeError(place, f"{got[0].lower()}{got[1:]}; write {_describe_wanted(schema)}{hint}")
 
 
 def _find_place(message: str, raw: JsonObject) -> TomlKeyPath:

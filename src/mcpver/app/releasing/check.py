@@ -5,6 +5,7 @@ from functools import partial
 
 from mcpver.app.project import Project, project_flags
 from mcpver.app.releasing.gate_inputs import read_gate_input
+from mcpver.app.releasing.second_capture import find_unstable_values
 from mcpver.app.releasing.shipping import check_shipping, read_servers
 from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.report import build_gate_report
@@ -13,6 +14,11 @@ from mcpver.render.report import Report
 
 
 def check(project: Project) -> GateVerdict:
+    """Judges the server against its last release, and tells which of the values that fail are unstable."""
+    return find_unstable_values(project, judge_project(project))
+
+
+def judge_project(project: Project) -> GateVerdict:
     """Judges the server against its last release, with replay and smoke if they are configured."""
     gate, shipped = read_servers(project, partial(read_gate_input, project))
     verdict = judge_release(gate)
@@ -36,8 +42,12 @@ def add_behaviour_checks(
     return run_behaviour_checks(project, gate, verdict, judge)
 
 
-def build_check_report(project: Project, verdict: GateVerdict) -> Report:
+def build_check_report(project: Project, verdict: GateVerdict, *, lists_ignored: bool = False) -> Report:
     """Builds the report of a verdict, with commands that work for this project."""
     return build_gate_report(
-        verdict, server=project.config.server.name, flags=project_flags(project), locate=project.locate
+        verdict,
+        server=project.config.server.name,
+        flags=project_flags(project),
+        locate=project.locate,
+        lists_ignored=lists_ignored,
     )

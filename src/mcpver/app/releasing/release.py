@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from mcpver.app.project import Project, config_flag, project_flags
 from mcpver.app.releasing.check import add_behaviour_checks, build_check_report
 from mcpver.app.releasing.gate_inputs import read_first_gate_input, read_gate_input
+from mcpver.app.releasing.second_capture import find_unstable_values
 from mcpver.app.releasing.shipped_manifest import refuse_foreign_file
 from mcpver.app.releasing.shipping import check_wiring, read_servers
 from mcpver.protocol.contract import Contract
@@ -36,7 +37,12 @@ class ReleaseResult(Struct, frozen=True):
 
 
 def release(
-    project: Project, version: Version | None, *, dry_run: bool = False, shipped_on: date | None = None
+    project: Project,
+    version: Version | None,
+    *,
+    dry_run: bool = False,
+    shipped_on: date | None = None,
+    lists_ignored: bool = False,
 ) -> Report:
     """Records a release, and reports on it.
 
@@ -52,7 +58,11 @@ def release(
         # It is too late to act on the findings of a past release.
         findings = tuple(replace(finding, remedy="") for finding in verdict.comparison.findings)
         verdict = replace(verdict, comparison=replace(verdict.comparison, findings=findings))
-    return _build_report(project, replace(result, verdict=verdict), dry_run=dry_run)
+    elif verdict.baseline:
+        verdict = find_unstable_values(project, verdict)
+    return _build_report(
+        project, replace(result, verdict=verdict), dry_run=dry_run, lists_ignored=lists_ignored
+    )
 
 
 def stamp_release(
@@ -137,11 +147,13 @@ def _record_next_release(
 
 
 def _finish_draft(project: Project, draft: Release, verdict: GateVerdict, shipped_on: date | None) -> Release:
-    """Adds the project's surfaces and runtime, and the date of a past release."""
+    """Adds the project's surfaces, runtime and policy, and the date of a past release."""
     stamp = draft.stamp
     if shipped_on:
         stamp = replace(stamp, date=datetime.combine(shipped_on, time(), UTC))
     record = replace(draft.record, surfaces=project.config.surface, served_by=project.served_by)
+    if project.config.policy.rules or project.config.policy.ignore:
+        record = replace(record, policy=project.config.policy.for_findings)
     if any(finding.rule == "runtime-missing" for finding in verdict.blocking):
         # An imported release may be older than the server's runtime.
         record = replace(record, served_by="proxy")
@@ -192,8 +204,8 @@ def _refuse_if_changed(judged: Project, current: Project) -> None:
     raise McpverError(f"{change} while this release was being checked, so nothing was written; run it again")
 
 
-def _build_report(project: Project, result: ReleaseResult, *, dry_run: bool) -> Report:
-    report = build_check_report(project, result.verdict)
+def _build_report(project: Project, result: ReleaseResult, *, dry_run: bool, lists_ignored: bool) -> Report:
+    report = build_check_report(project, result.verdict, lists_ignored=lists_ignored)
     report = replace(report, extra={**report.extra, "released": result.release is not None and not dry_run})
     if result.release is None:
         if report.failing:

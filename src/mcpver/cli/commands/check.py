@@ -22,4 +22,4 @@ def run(arguments: Namespace) -> int:
     project = open_project(arguments)
     verdict = check(project)
     warn(project.warnings)
-    return show_report(build_check_report(project, verdict), arguments)
+    return show_report(build_check_report(project, verdict, lists_ignored=arguments.verbose), arguments)

@@ -35,6 +35,12 @@ def run(arguments: Namespace) -> int:
     """Records the release if the gate passes it, and gives the exit code."""
     project = open_project(arguments)
     version = Version.parse(arguments.version) if arguments.version else None
-    report = release(project, version, dry_run=arguments.dry_run, shipped_on=arguments.shipped)
+    report = release(
+        project,
+        version,
+        dry_run=arguments.dry_run,
+        shipped_on=arguments.shipped,
+        lists_ignored=arguments.verbose,
+    )
     warn(project.warnings)
     return show_report(report, arguments)

@@ -9,6 +9,7 @@ from mcpver.diff.contract.attached_text import add_unnoticed_text
 from mcpver.diff.contract.contracts import compare_contracts
 from mcpver.diff.contract.profiles import compare_profiles
 from mcpver.findings.finding import Comparison, Finding
+from mcpver.findings.rules import RULES
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import (
     Conversion,
@@ -94,7 +95,9 @@ def with_approvals(findings: Iterable[Finding], approvals: Iterable[Approval]) -
         approval = next((by_fingerprint[one] for one in finding.fingerprints if one in by_fingerprint), None)
         if approval is None or (finding.is_problem and not approval.waiver):
             return finding
-        bump = approval.bump if approval.bump and finding.level == "review" else finding.bump
+        # A policy may have given the rule another level since the sign-off was made.
+        takes_bump = "review" in (finding.level, RULES[finding.rule].level)
+        bump = approval.bump if approval.bump and takes_bump else finding.bump
         return replace(finding, signed_off="approval", bump=bump, remedy="", fingerprint=approval.fingerprint)
 
     return tuple(map(signed, findings))

@@ -9,6 +9,8 @@ from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Migrations, NameChange
 from mcpver.migrations.families import find_new_pattern
+from mcpver.release.gate.policy import list_ignored_findings, policy_outcome_as_json
+from mcpver.release.gate.unstable_values import list_ignore_lines
 from mcpver.release.gate.verdict import GateVerdict
 from mcpver.render.coverage import coverage_as_json, group_coverage
 from mcpver.render.definitions import ChangedDefinitions
@@ -17,13 +19,17 @@ from mcpver.render.report import LocateFinding, Report, ReportSection, build_sec
 from mcpver.support.phrasing import plural
 
 
-def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: LocateFinding) -> Report:
+def build_gate_report(
+    verdict: GateVerdict, *, server: str, flags: str, locate: LocateFinding, lists_ignored: bool = False
+) -> Report:
     """Lays a verdict out as a report. `flags` are appended to each command that the report suggests."""
     joined = _join_families(verdict.comparison.findings, verdict.migrations)
     findings = tuple(_append_flags(finding, flags) for finding in joined)
     sections = _sort_into_sections(findings)
     blocking = [entry.first for section in sections for entry in section.entries if entry.first.blocks]
-    to_fix = sum(finding.is_problem for finding in blocking)
+    if lists_ignored:
+        sections += build_sections(("Ignored", "compatible", list_ignored_findings(verdict.policy)))
+    to_fix = sum(finding.is_problem or "unstable" in finding.facts for finding in blocking)
     to_sign_off = len(blocking) - to_fix
     version = verdict.version.text if verdict.version else None
     return Report(
@@ -34,6 +40,7 @@ def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: 
         sections=sections,
         failing=frozenset(finding.fingerprint for finding in findings if finding.blocks),
         coverage=tuple(group_coverage(verdict.comparison.coverage)),
+        patch=list_ignore_lines(findings),
         footer=_write_footer(verdict, to_sign_off, flags),
         extra={
             "passed": not blocking,
@@ -43,6 +50,7 @@ def build_gate_report(verdict: GateVerdict, *, server: str, flags: str, locate: 
             "proposed_version": verdict.proposed.text,
             "approvals": msgspec.to_builtins(verdict.approvals),
             "coverage": [coverage_as_json(entry) for entry in verdict.comparison.coverage],
+            **policy_outcome_as_json(verdict.policy),
         },
         locate=locate,
         definitions=ChangedDefinitions(*verdict.contracts, verdict.comparison.renames).find,
@@ -98,7 +106,7 @@ def _write_headline(verdict: GateVerdict, to_fix: int, to_sign_off: int) -> str:
     comparison = verdict.comparison
     if comparison.bump != "none":
         bump = f"needs a {comparison.bump} bump"
-    elif any(finding.signed_off for finding in comparison.findings):
+    elif verdict.policy.ignored or any(f.signed_off or not f.is_problem for f in comparison.findings):
         bump = "needs no bump"
     else:
         bump = f"no changes since {verdict.baseline}"

@@ -17,6 +17,7 @@ from mcpver.release.gate.migration_findings import (
     migration_finding,
     with_remedy,
 )
+from mcpver.release.gate.policy import PolicyOutcome, apply_policy, write_policy_notes
 from mcpver.release.gate.read_only import drop_leaked_additions, find_writing_tools
 from mcpver.release.gate.record import with_since
 from mcpver.release.gate.repair_remedies import add_repair_remedies
@@ -54,6 +55,7 @@ class GateVerdict(Struct, frozen=True, kw_only=True):
     approvals: tuple[Approval, ...]
     # The baseline's contract, and the server's.
     contracts: tuple[Contract, Contract]
+    policy: PolicyOutcome = PolicyOutcome()
 
     @property
     def blocking(self) -> list[Finding]:
@@ -82,7 +84,9 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
         return _judge_first_release(gate)
     migrations = migrations_in_force(gate.config.migrations, gate.baseline, gate.contract)
     offered = _list_sign_offs(gate)
-    comparison = add_repair_remedies(gate, migrations, _collect_findings(gate, migrations, offered))
+    comparison, policy = apply_policy(_collect_findings(gate, migrations), gate.config.policy.for_findings)
+    signed = drop_leaked_additions(with_approvals(comparison.findings, offered))
+    comparison = add_repair_remedies(gate, migrations, replace(comparison, findings=tuple(signed)))
 
     version = version or new_declared_version(gate)
     proposed = propose_version(gate, comparison.bump)
@@ -96,6 +100,7 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
     used = {approval.fingerprint: approval for approval in offered if approval.fingerprint in approved}
     notes = (
         *comparison.notes,
+        *write_policy_notes(policy),
         *_write_removal_notes(gate, comparison, migrations),
         *_write_version_notes(gate, comparison, version),
         *(() if problem else warn_of_small_version(gate, version, proposed, comparison.bump)),
@@ -107,6 +112,7 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
         version=version,
         proposed=proposed,
         approvals=tuple(used.values()),
+        policy=policy,
         contracts=(gate.baseline.contract, gate.contract),
     )
 
@@ -134,7 +140,7 @@ def _list_sign_offs(gate: GateInput) -> list[Approval]:
     return waivers + waiting
 
 
-def _collect_findings(gate: GateInput, migrations: Migrations, approvals: list[Approval]) -> Comparison:
+def _collect_findings(gate: GateInput, migrations: Migrations) -> Comparison:
     comparison = changes_since(gate.baseline, gate.contract, migrations, gate.config.policy.open_enums)
     findings = [
         *_require_sign_off_for_deletions(gate, comparison.findings),
@@ -147,7 +153,7 @@ def _collect_findings(gate: GateInput, migrations: Migrations, approvals: list[A
         *validate_surfaces(gate.contract, gate.config.surface),
         *find_sunset_problems(gate, migrations),
     ]
-    return replace(comparison, findings=tuple(drop_leaked_additions(with_approvals(findings, approvals))))
+    return replace(comparison, findings=tuple(findings))
 
 
 def _require_sign_off_for_deletions(gate: GateInput, findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from msgspec import UNSET, Struct, UnsetType
 
 from mcpver.findings.finding import Comparison, Size
+from mcpver.findings.policy import FindingPolicy
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
@@ -68,6 +69,8 @@ class ReleaseRecord(Struct, frozen=True, kw_only=True, rename="camel"):
     removed: dict[str, dict[str, JsonObject]] = {}
     # A release that was recorded without this key is taken to have served its migrations.
     served_by: ServedBy | UnsetType = UNSET
+    # The levels, bumps and ignores that it was made under, if there were any.
+    policy: FindingPolicy | UnsetType = UNSET
 
 
 class Release(Struct, frozen=True):
