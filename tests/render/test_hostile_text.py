@@ -125,7 +125,7 @@ def check_markdown(text):
     html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
     own = "h1 h2 h3 h4 p ul li code pre ins del strong table thead tbody tr th td"
     assert set(re.findall(r"<(\w+)", html)) <= set(own.split())
-    prose = re.sub("<code>.*?</code>", "", html, flags=re.DOTALL)
+    prose = re.sub("<code[^>]*>.*?</code>", "", html, flags=re.DOTALL)
     assert not re.search(r"www\.|@all|<h\d>h", prose)
     # A cell that was split leaves the fence of its code span standing.
     assert not re.search("<td>`", prose)
@@ -157,8 +157,8 @@ def check_html(text):
 
 CHECKS = {"text": check_log, "markdown": check_markdown, "json": check_json, "sarif": check_json}
 CHECKS |= {"junit": check_junit, "github": check_github}
-REPORT = tuple(CHECKS)
 CHECKS |= {"html": check_html}
+REPORT = tuple(CHECKS)
 PAIR = ("--from", FILE_NAME, "--to", "tools.json")
 PARROT = shlex.join([sys.executable, str(SERVERS / "parrot.py"), "script.json"])
 RUNS = {

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from mcpver.findings.finding import Finding, Rename
+from mcpver.findings.finding import Finding, Rename, describe_profiles
 from mcpver.protocol.contract import SECTIONS, Contract
-from mcpver.support.json_value import Json, JsonObject, same_json
+from mcpver.protocol.profiles import split_profiles
+from mcpver.support.json_value import Json, JsonObject, encode_json, same_json
 
 _DefinitionsByName: TypeAlias = dict[tuple[str, str], list[Json]]
 _SERVER = ("server", "")
@@ -21,7 +22,7 @@ class DefinitionPair(NamedTuple):
     successor: str = ""
     # The new path of each renamed parameter, by its old path.
     params: Mapping[str, str] = {}
-    # The clients that get it, if others get another.
+    # The profiles or clients that get it, if others get another.
     only_for: str = ""
 
 
@@ -29,7 +30,9 @@ FindDefinitions: TypeAlias = Callable[[Finding], Sequence[DefinitionPair]]
 
 
 class _IndexedView(NamedTuple):
-    clients: list[str]
+    """The definitions that some clients get in one profile."""
+
+    audience: str
     old: _DefinitionsByName
     new: _DefinitionsByName
 
@@ -44,29 +47,38 @@ class ChangedDefinitions:
             self._renames.setdefault((rename.kind, rename.old), []).append(rename)
 
     def find(self, finding: Finding) -> list[DefinitionPair]:
-        """Gives a pair for each successor of the finding's subject, and for each kind of client that gets another."""
+        """Gives a pair for each successor of the finding's subject. Profiles and clients may each have their own."""
         key = _SERVER if finding.kind == "server" else (finding.kind, finding.name)
-        by_view = [list(self._pair_up(view, key)) for view in self._views]
-        if all(pairs == by_view[0] for pairs in by_view):
-            return by_view[0]
+        views = [view for view in self._views if key in view.old or key in view.new]
+        equal: dict[bytes, tuple[DefinitionPair, list[str]]] = {}
+        for view in views:
+            for pair in self._pair_up(view, key):
+                equal.setdefault(encode_json([pair.old, pair.new]), (pair, []))[1].append(view.audience)
         return [
-            pair._replace(only_for=", ".join(view.clients))
-            for view, pairs in zip(self._views, by_view, strict=True)
-            for pair in pairs
+            pair if len(audiences) == len(views) else pair._replace(only_for="; ".join(audiences))
+            for pair, audiences in equal.values()
         ]
 
     @cached_property
     def _views(self) -> list[_IndexedView]:
+        # Every report imports this module, and most never compare two contracts.
         from mcpver.diff.contract.client_views import pair_views
 
-        return [
-            _IndexedView(
-                [client.description for client in pair.clients],
-                _index_definitions(pair.old, pair.new),
-                _index_definitions(pair.new, pair.old),
-            )
-            for pair in pair_views(self._old, self._new)
-        ]
+        old_profiles, new_profiles = split_profiles(self._old), split_profiles(self._new)
+        kept = [profile for profile in new_profiles if profile in old_profiles]
+        views = []
+        for profile in kept:
+            pairs = pair_views(old_profiles[profile], new_profiles[profile])
+            for clients, old, new in pairs:
+                audience = [describe_profiles([profile])] if len(kept) > 1 else []
+                if len(pairs) > 1:
+                    audience += [client.description for client in clients]
+                views.append(
+                    _IndexedView(
+                        ", ".join(audience), _index_definitions(old, new), _index_definitions(new, old)
+                    )
+                )
+        return views
 
     def _pair_up(self, view: _IndexedView, key: tuple[str, str]) -> Iterator[DefinitionPair]:
         kind, name = key
@@ -93,8 +105,12 @@ def _index_definitions(contract: Contract, other: Contract) -> _DefinitionsByNam
 
 
 def _describe_server(contract: Contract) -> JsonObject:
+    # Every release has another version.
+    info = contract.server_info and {
+        key: value for key, value in contract.server_info.items() if key != "version"
+    }
     parts = {
-        "serverInfo": contract.server_info,
+        "serverInfo": info,
         "instructions": contract.instructions,
         "capabilities": contract.capabilities,
     }

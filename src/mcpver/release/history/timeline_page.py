@@ -1,14 +1,12 @@
 """The history as one HTML page that needs nothing else. Without scripts it only loses its filter."""
 
-import html
-from base64 import b64encode
 from collections.abc import Iterator
-from hashlib import sha256
 
 from mcpver.findings.finding import Finding
 from mcpver.release.history.timeline import Timeline, TimelineCell, TimelineColumn
-from mcpver.render.escaping import printable
-from mcpver.render.outline import HTML_MARKS, ReportEntry, mark_up_edits
+from mcpver.render.html.entries import render_change, render_edit, render_proof
+from mcpver.render.html.frame import escape, render_page, show_text
+from mcpver.render.outline import ReportEntry
 
 _SIGNS = {"added": "+", "removed": "\u00d7", "renamed": "→", "merged": "→", "split": "→"}
 _SCRIPT = """
@@ -23,18 +21,12 @@ document.querySelector("form").oninput = () => {
 };
 """
 _STYLE = """
-:root { color-scheme: light dark; --page: #fff; --ink: #1f2328; --quiet: #59636e; --line: #d1d9e0;
-  --breaking: #c4202b; --review: #8a5a00; --compatible: #1a7335; }
-@media (prefers-color-scheme: dark) { :root { --page: #0d1117; --ink: #e6edf3; --quiet: #9198a1;
-  --line: #3d444d; --breaking: #ff7b72; --review: #e3b341; --compatible: #56d364; } }
-body { margin: 0; height: 100vh; display: grid; grid-template: auto minmax(0, 1fr) / minmax(0, 1fr) 27rem;
-  font: 14px/1.45 system-ui, sans-serif; background: var(--page); color: var(--ink); }
+body { height: 100vh; display: grid; grid-template: auto minmax(0, 1fr) / minmax(0, 1fr) 27rem; }
 @media (max-width: 900px) { body { grid-template: auto minmax(0, 3fr) minmax(0, 2fr) / minmax(0, 1fr); } }
 body:not(:has(section:target)) { grid-template: auto minmax(0, 1fr) / minmax(0, 1fr); }
 body:not(:has(section:target)) aside { display: none; }
 header { grid-column: 1 / -1; padding: .8rem 1rem; border-bottom: 1px solid var(--line); }
-h1 { margin: 0; font-size: 1.25rem; } h2 { margin: 0 0 .5rem; font-size: 1rem; }
-header p { margin: .3rem 0; } small, header p { color: var(--quiet); font-weight: normal; }
+h2 { margin-bottom: .5rem; } header p { color: var(--quiet); }
 main, aside { overflow: auto; } aside { padding: 1rem; border-left: 1px solid var(--line); overflow-wrap: anywhere; }
 table { border-collapse: separate; border-spacing: 0; }
 thead th { position: sticky; top: 0; z-index: 2; padding: .4rem .45rem; border-bottom: 1px solid var(--line); }
@@ -45,19 +37,12 @@ tbody tr:hover th { text-decoration: underline; } td { height: 1.7rem; padding: 
 td.listed { background: linear-gradient(var(--line), var(--line)) center / 100% 3px no-repeat; }
 .mark { display: inline-block; min-width: 1.3rem; border: 1.5px solid; border-radius: .7rem; font-size: 12px;
   font-weight: 600; line-height: 1.15rem; text-align: center; text-decoration: none; background: var(--page); }
-.breaking { color: var(--breaking); } .review { color: var(--review); } .compatible { color: var(--compatible); }
 .mark.breaking { background: var(--breaking); border-color: var(--breaking); color: var(--page); }
-.mark.review { border-radius: 2px; } .mark:focus { outline: 2px solid var(--ink); outline-offset: 1px; }
+.mark.review { border-radius: 2px; }
 section:not(:target) { display: none; } section { scroll-margin: 1rem; }
-ul { margin: 0; padding: 0; list-style: none; } li { padding: .5rem 0; border-top: 1px solid var(--line); }
-li p { margin: .3rem 0 0; } code { font-size: 12px; } del { color: var(--breaking); } ins { color: var(--compatible); }
+li { padding: .5rem 0; border-top: 1px solid var(--line); } .note { margin-top: .3rem; }
 """
-_PAGE = """<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; style-src '{style_hash}'; script-src '{script_hash}'">
-<title>History of {server}</title><style>{style}</style></head>
-<body><header><h1>History of {server}</h1>
+_BODY = """<header><h1>History of {server}</h1>
 <p><span class="mark breaking">2</span> breaking &nbsp; <span class="mark review">2</span> to review &nbsp;
 <span class="mark compatible">2</span> compatible.
 A number counts the changes; + is added, \u00d7 removed, → renamed, merged or split.
@@ -69,9 +54,7 @@ Choose a mark to see the findings behind it.</p>
 </tbody></table></main>
 <aside aria-live="polite">
 {panels}
-</aside>
-<script>{script}</script></body></html>
-"""
+</aside>"""
 
 
 def timeline_as_html(timeline: Timeline) -> str:
@@ -79,28 +62,25 @@ def timeline_as_html(timeline: Timeline) -> str:
     row_numbers = {name: number for number, name in enumerate(timeline.rows)}
     rows, panels = [], []
     for name, cells in timeline.rows.items():
-        row = f'<tr><th scope="row" title="{_escape(name)}">{_escape(name)}</th>'
+        row = f'<tr><th scope="row" title="{escape(name)}">{escape(name)}</th>'
         for index, column in enumerate(timeline.columns):
             cell = cells.get(index, TimelineCell())
             row += '<td class="listed">' if cell.listed else "<td>"
             if cell.event and (cell.findings or cell.origins or column.predecessor):
                 anchor = f"c{row_numbers[name]}-{index}"
-                label = _escape(f"{name} in {column.version}: {cell.event}")
+                label = escape(f"{name} in {column.version}: {cell.event}")
                 row += _render_mark(cell, anchor, label)
                 details = "".join(_render_panel(cell, row_numbers, index))
                 panels.append(f'<section id="{anchor}"><h2>{label}</h2>{details}</section>')
             row += "</td>"
         rows.append(f"{row}</tr>")
-    return _PAGE.format(
-        server=_escape(timeline.server),
+    body = _BODY.format(
+        server=escape(timeline.server),
         columns="".join(map(_render_heading, timeline.columns)),
         rows="\n".join(rows),
         panels="\n".join(panels),
-        style=_STYLE,
-        script=_SCRIPT,
-        style_hash=_hash_for_csp(_STYLE),
-        script_hash=_hash_for_csp(_SCRIPT),
     )
+    return render_page(title=f"History of {timeline.server}", body=body, style=_STYLE, script=_SCRIPT)
 
 
 def _render_mark(cell: TimelineCell, anchor: str, label: str) -> str:
@@ -120,16 +100,16 @@ def _render_heading(column: TimelineColumn) -> str:
         kind = column.bump
     else:
         kind = "first"
-    details = "".join(f"<small>{_escape(part)}</small>" for part in (kind, f"{column.tools} tools"))
-    return f'<th scope="col" title="{column.date or ""}">{_escape(column.version)}{details}</th>'
+    details = "".join(f"<small>{escape(part)}</small>" for part in (kind, f"{column.tools} tools"))
+    return f'<th scope="col" title="{column.date or ""}">{escape(column.version)}{details}</th>'
 
 
 def _render_panel(cell: TimelineCell, row_numbers: dict[str, int], column: int) -> Iterator[str]:
     def link(name: str) -> str:
         return (
-            f'<a href="#c{row_numbers[name]}-{column}">{_escape(name)}</a>'
+            f'<a href="#c{row_numbers[name]}-{column}">{escape(name)}</a>'
             if name in row_numbers
-            else _escape(name)
+            else escape(name)
         )
 
     if cell.origins:
@@ -137,25 +117,10 @@ def _render_panel(cell: TimelineCell, row_numbers: dict[str, int], column: int) 
     if cell.successors:
         verb = "Split into" if cell.is_split else "Continues as"
         yield f"<p>{verb} {', '.join(map(link, cell.successors))}.</p>"
-    yield from (f"<p>{_escape(line)}</p>" for line in (*cell.conversions, *cell.old_calls))
+    yield from (f"<p>{show_text(line)}</p>" for line in (*cell.conversions, *cell.old_calls))
     yield f"<ul>{''.join(map(_render_finding, cell.findings))}</ul>"
 
 
 def _render_finding(finding: Finding) -> str:
     entry = ReportEntry([finding])
-    signed = f", signed off by {finding.signed_off}" if finding.signed_off else ""
-    text = f'<li><b class="{finding.level}">{finding.level}</b> {_escape(entry.change)} '
-    text += f"<small>{finding.rule}, {finding.bump}{signed}</small>"
-    if finding.word_diff:
-        text += f"<p>{''.join(piece for _, piece in mark_up_edits(finding.word_diff, HTML_MARKS, _escape, 2_000))}</p>"
-    if proof := entry.proof:
-        text += f"<p><small>{proof[0]}:</small> <code>{_escape(proof[1])}</code></p>"
-    return f"{text}</li>"
-
-
-def _escape(text: str) -> str:
-    return html.escape(printable(text))
-
-
-def _hash_for_csp(text: str) -> str:
-    return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"
+    return f"<li>{render_change(entry)}{render_edit(entry)}{render_proof(entry)}</li>"

@@ -1,7 +1,6 @@
 """Regroups a report by subject: one card for each tool, prompt, resource or server that has findings."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from mcpver.findings.finding import LEVELS, Finding, Level
 from mcpver.render.outline import ReportEntry, describe_subject
@@ -27,8 +26,9 @@ class Card(Struct):
 
     @property
     def level(self) -> Level:
-        """The level of its most serious finding."""
-        return min((entry.first.level for entry in self.entries), key=LEVELS.index)
+        """The level of its most serious finding that is not signed off."""
+        levels = (entry.first.level for entry in self.entries if not entry.first.signed_off)
+        return min(levels, key=LEVELS.index, default=LEVELS[-1])
 
 
 class SharedEntry(Struct, frozen=True):
@@ -48,7 +48,8 @@ def build_cards(report: Report) -> tuple[list[Card], list[SharedEntry]]:
             shares.setdefault(_identify_subject(finding), []).append(finding)
         for key, findings in shares.items():
             card = cards.setdefault(key, Card(f"s{len(cards)}", []))
-            card.entries.append(entry if len(shares) == 1 else replace(entry, findings=findings, command=""))
+            # A command can name a whole entry or one finding, but not a part of an entry.
+            card.entries += [entry] if len(shares) == 1 else [ReportEntry([one]) for one in findings]
         if len(shares) > 1:
             shared.append(SharedEntry(entry, [cards[key] for key in shares]))
     return list(cards.values()), shared

@@ -1,7 +1,5 @@
 """The parts of a finding, as every page shows them."""
 
-from collections.abc import Iterator
-
 from mcpver.render.html.frame import show_text
 from mcpver.render.html.texts import pair_sentences
 from mcpver.render.outline import ReportEntry
@@ -39,11 +37,13 @@ def render_command(text: str) -> str:
     return f'{show_text(text[:start])}<code class="command">{show_text(text[start:])}</code>'
 
 
-def render_new_text(entry: ReportEntry) -> Iterator[str]:
-    """Writes a change's edited sentences, old above new, and whatever else a model can now read."""
-    if edit := entry.text_edit:
-        for old, new, is_edited in pair_sentences(edit.old, edit.new):
-            if is_edited:
-                yield f'<div class="note edited"><div class="old">{old}</div><div class="new">{new}</div></div>'
-    for place, text in entry.new_text:
-        yield render_note(f"new {place}", show_text(text))
+def render_edit(entry: ReportEntry) -> str:
+    """Writes the edited sentences of a change, old above new, or nothing if it edits no text."""
+    edit = entry.text_edit
+    if edit is None:
+        return ""
+    return "".join(
+        f'<div class="note edited"><div class="old">{old}</div><div class="new">{new}</div></div>'
+        for old, new, is_edited in pair_sentences(edit.old, edit.new)
+        if is_edited
+    )

@@ -8,7 +8,7 @@ from mcpver.render.html.cards import Card, SharedEntry, build_cards
 from mcpver.render.html.entries import (
     render_change,
     render_command,
-    render_new_text,
+    render_edit,
     render_note,
     render_proof,
 )
@@ -38,7 +38,7 @@ class _ReportPage:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._cards, self._shared = build_cards(report)
-        self._profiles = sorted({name for one in report.comparison.findings for name in _list_profiles(one)})
+        self._profiles = sorted({name for one in report.comparison.findings for name in one.profiles})
 
     def render_body(self) -> Iterator[str]:
         report = self._report
@@ -77,14 +77,18 @@ class _ReportPage:
         return _FILTER.format(levels="".join(f"<option>{one}</option>" for one in LEVELS), profiles=profiles)
 
     def _render_shared(self) -> Iterator[str]:
-        title = f"{plural(len(self._shared), 'change')} in more than one place"
+        title = f"{plural(len(self._shared), 'change')} shared by several definitions"
         yield f'<details class="card" id="shared" data-findings><summary>{title}</summary><ul>'
         yield from map(self._render_shared_entry, self._shared)
         yield "</ul></details>"
 
     def _render_shared_entry(self, shared: SharedEntry) -> str:
         links = ", ".join(f'<a href="#{card.anchor}">{show_text(card.title)}</a>' for card in shared.cards)
-        notes = render_note(f"in {len(shared.cards):,}", links) + _render_resolutions(shared.entry)
+        notes = (
+            render_edit(shared.entry)
+            + render_note(f"in {len(shared.cards):,}", links)
+            + _render_resolutions(shared.entry)
+        )
         return self._render_item(
             shared.entry, render_change(shared.entry, self._render_badges(shared.entry)) + notes
         )
@@ -100,9 +104,10 @@ class _ReportPage:
         yield "</ul>"
         # A reviewer must not have to open anything to see what a model will read.
         is_open = any(
-            finding.level != "compatible" or finding.new_text or finding.word_diff or self._blocks(finding)
+            finding.blocks or finding.new_text or finding.word_diff or self._is_failing(finding)
             for entry in card.entries
             for finding in entry.findings
+            if not finding.signed_off
         )
         yield from (render_definitions(pair, report.side_titles, is_open=is_open) for pair in pairs)
         yield "</article>"
@@ -114,16 +119,17 @@ class _ReportPage:
         yield render_proof(entry)
         yield from (render_note(label, show_text(text)) for label, text in entry.evidence)
         if not has_definitions:
-            yield from render_new_text(entry)
+            yield render_edit(entry)
+            yield from (render_note(f"new {place}", show_text(text)) for place, text in entry.new_text)
         yield _render_resolutions(entry)
 
     def _render_item(self, entry: ReportEntry, content: str) -> str:
         """Gives the list item the attributes that the filter reads."""
         attributes = f'data-level="{entry.first.level}"'
-        if self._blocks(entry.first):
+        if self._is_failing(entry.first):
             attributes += " data-blocks"
-        if all(map(_list_profiles, entry.findings)):
-            numbers = {self._profiles.index(name) for one in entry.findings for name in _list_profiles(one)}
+        if all(one.profiles for one in entry.findings):
+            numbers = {self._profiles.index(name) for one in entry.findings for name in one.profiles}
             attributes += f' data-profiles="{" ".join(map(str, sorted(numbers)))}"'
         return f"<li {attributes}>{content}</li>"
 
@@ -132,13 +138,9 @@ class _ReportPage:
             '<b class="badge blocks">blocks</b> ' if entry.first.fingerprint in self._report.failing else ""
         )
 
-    def _blocks(self, finding: Finding) -> bool:
+    def _is_failing(self, finding: Finding) -> bool:
         """In `status`, the findings that explain a blocking change count with it."""
         return not self._report.failing.isdisjoint((finding.fingerprint, finding.facts.get("change")))
-
-
-def _list_profiles(finding: Finding) -> tuple[str, ...]:
-    return getattr(finding, "profiles", ())
 
 
 def _render_resolutions(entry: ReportEntry) -> str:
@@ -146,7 +148,7 @@ def _render_resolutions(entry: ReportEntry) -> str:
 
 
 def _render_index_link(card: Card) -> str:
-    sign = f'<b class="{card.level}" role="img" aria-label="{card.level}">{_SIGNS[card.level]}</b>'
+    sign = f'<b class="{card.level}" aria-hidden="true">{_SIGNS[card.level]}</b>'
     return f'<a href="#{card.anchor}">{sign}{escape(card.title)}</a>'
 
 
