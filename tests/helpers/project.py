@@ -1,10 +1,15 @@
 """A project in a folder, driven through the command line, with a clock of its own."""
 
 import json
+import os
 import subprocess
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from io import BytesIO, TextIOWrapper
+from unittest.mock import patch
 
 from helpers.build import STRING, record, tool
-from helpers.running import cli, write
+from helpers.running import QUIET, cli, write
+from mcpver.cli.main import main
 
 GET = tool("get_parcel", "Show where a parcel is now.", record("id", id=STRING))
 TRACK = tool("track_parcel", "Show where a parcel is now.", record("parcel_id", parcel_id=STRING))
@@ -90,6 +95,22 @@ class Project:
     def commit(self):
         self.git("add", "-A")
         self.git("commit", "-m", "Change")
+
+
+class InProcessProject(Project):
+    """Runs each command without starting a new Python, which is much quicker."""
+
+    def run(self, *words, **env):
+        out, err = (TextIOWrapper(BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        variables = {**QUIET, "MCPVER_NOW": self.today, **env}
+        with (
+            chdir(self.folder),
+            patch.dict(os.environ, variables),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            code = main(list(map(str, words)))
+        return subprocess.CompletedProcess(words, code, *(s.buffer.getvalue().decode() for s in (out, err)))
 
 
 def aliased(folder, **more):

@@ -65,6 +65,7 @@ def test_init_finds_the_version_and_check_follows_it(tmp_path, files):
     declare("1.4.2")
     project.ok("init", "tools.json")
     project.serve(GET, BOOK)
+    project.check_versions("all")
     project.set("policy.require_bump = true")
     for version, blocked in (("1.4.2", True), ("1.4.3", True), ("1.4.1", True), ("1.5.0", False)):
         declare(version)
@@ -78,6 +79,7 @@ def test_versions_from_git_tags(tmp_path):
     project.commit()
     project.git("tag", "v1.4.2")
     project.ok("init", "tools.json")
+    project.check_versions("all")
     project.serve(GET, BOOK)
     project.commit()
     project.git("tag", "v1.4.3")
