@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 from contextlib import chdir, redirect_stderr, redirect_stdout
-from io import BytesIO, TextIOWrapper
+from tempfile import TemporaryFile
 from unittest.mock import patch
 
 from helpers.build import STRING, record, tool
 from helpers.running import QUIET, cli, write
+
 from mcpver.cli.main import main
 
 GET = tool("get_parcel", "Show where a parcel is now.", record("id", id=STRING))
@@ -101,16 +102,18 @@ class InProcessProject(Project):
     """Runs each command without starting a new Python, which is much quicker."""
 
     def run(self, *words, **env):
-        out, err = (TextIOWrapper(BytesIO(), "utf-8", write_through=True) for _ in range(2))
-        variables = {**QUIET, "MCPVER_NOW": self.today, **env}
         with (
+            TemporaryFile("w+", encoding="utf-8") as out,
+            TemporaryFile("w+", encoding="utf-8") as err,
             chdir(self.folder),
-            patch.dict(os.environ, variables),
+            patch.dict(os.environ, {**QUIET, "MCPVER_NOW": self.today, **env}),
             redirect_stdout(out),
             redirect_stderr(err),
         ):
             code = main(list(map(str, words)))
-        return subprocess.CompletedProcess(words, code, *(s.buffer.getvalue().decode() for s in (out, err)))
+            out.seek(0)
+            err.seek(0)
+            return subprocess.CompletedProcess(words, code, out.read(), err.read())
 
 
 def aliased(folder, **more):
