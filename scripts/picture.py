@@ -18,6 +18,8 @@ STYLES = {
     "32": 'fill="#56d364"',
     "1;31": 'fill="#ff7b72" font-weight="bold"',
     "1;32": 'fill="#56d364" font-weight="bold"',
+    "1;7;31": 'fill="#ff7b72" font-weight="bold" text-decoration="underline"',
+    "1;7;32": 'fill="#56d364" font-weight="bold" text-decoration="underline"',
     "1;33": 'fill="#e3b341" font-weight="bold"',
 }
 

@@ -1,22 +1,19 @@
 """Groups findings into the entries that the formats for people show: one for each cause."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import reduce
 from operator import xor
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from mcpver.findings.finding import LEVELS, Finding, NewText, Size, TextEdit, WordDiff, format_approve_command
+from mcpver.findings.finding import LEVELS, Finding, NewText, Size, TextEdit, format_approve_command
 from mcpver.findings.rules import RULES
 from mcpver.render.escaping import harmless_json, spell_out_blanks
 from mcpver.support.bump import BUMPS
 from mcpver.support.json_value import Json
 from mcpver.support.phrasing import join_names, shorten
 
-HTML_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
-
-_CONTEXT_WORDS = 3
 _MAX_NAME = 200
 _MAX_DETAIL = 1_000
 _MAX_EVIDENCE_LINES = 12
@@ -214,35 +211,3 @@ def _abridge_value(value: Json) -> Json:
     if isinstance(value, dict):
         return {_abridge_value(key): _abridge_value(item) for key, item in value.items()}
     return value
-
-
-def mark_up_edits(
-    diff: WordDiff,
-    marks: dict[str, str],
-    escape: Callable[[str], str],
-    longest: int,
-    *,
-    cuts_new: bool = True,
-) -> Iterator[tuple[str, str]]:
-    """Put each edit between its `marks`, with a few unchanged words around it. Gives (operation, text).
-
-    Each part is cut to `longest` characters. A review needs the new words whole, because a model will obey them.
-    """
-    for index, (operation, text) in enumerate(diff):
-        words = text.split()
-        if operation == "same":
-            words = _trim_context(words, follows_edit=index > 0, precedes_edit=index < len(diff) - 1)
-        space = " " if text.startswith(" ") else ""
-        run = " ".join(words)
-        shown = spell_out_blanks(run) if operation == "added" and not cuts_new else shorten(run, longest)
-        yield operation, space + marks[operation].format(escape(shown))
-
-
-def _trim_context(words: list[str], *, follows_edit: bool, precedes_edit: bool) -> list[str]:
-    """Keep only the unchanged words that are next to an edit."""
-    kept = 2 * _CONTEXT_WORDS if follows_edit and precedes_edit else _CONTEXT_WORDS
-    if len(words) <= kept + 1:
-        return words
-    head = words[:_CONTEXT_WORDS] if follows_edit else []
-    tail = words[-_CONTEXT_WORDS:] if precedes_edit else []
-    return [*head, "…", *tail]

@@ -12,7 +12,7 @@ from mcpver.app.migrating.rename import (
     find_declared_mode,
 )
 from mcpver.app.project import Project, config_flag, project_flags
-from mcpver.cli.migration_summary import describe_declaration, summarise_entry
+from mcpver.cli.migration_summary import MODES_EXPLAINED, describe_declaration, summarise_entry
 from mcpver.cli.options.project import (
     add_project_options,
     add_sunset,
@@ -25,13 +25,6 @@ from mcpver.cli.parser import Parser
 from mcpver.cli.serving_steps import prepare_serving
 from mcpver.migrations.declarations import MODES, CallableKind, Mode, NameChange, ParameterChange, Removal
 from mcpver.support.errors import McpverError
-
-_MODES_EXPLAINED = (
-    "What should a call by the old name get?",
-    "  error    an error that names the new tool",
-    "  forward  it is forwarded. That also passes any client's deny rule that names only the new tool",
-    "  listed   it is forwarded, and the old name is listed too",
-)
 
 
 def configure(parser: Parser) -> None:
@@ -163,7 +156,7 @@ def _read_entry(project: Project, arguments: Namespace, kind: CallableKind) -> N
 def _ask_mode() -> Mode:
     if not (sys.stdin and sys.stdin.isatty()):
         return "error"
-    for line in _MODES_EXPLAINED:
+    for line in MODES_EXPLAINED:
         tell(line)
     while True:
         tell("Mode [error]:")
