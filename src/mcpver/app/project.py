@@ -144,6 +144,14 @@ class Project:
                 replace(self.options, settings=replace(self.options.settings, config=self.file.path))
             )
 
+    def ignore_in_prettier(self) -> dict[Path, bytes]:
+        """Gives the new contents of each .prettierignore that has to list the project's JSON files."""
+        from mcpver.storage.prettier import ignore_in_prettier
+
+        return ignore_in_prettier(
+            self.folder, [*self.contracts.json_globs, *filter(None, [self.manifest_path])]
+        )
+
     def locate(self, finding: Finding) -> tuple[str, int]:
         """Gives the file and line at which a report should show a finding."""
         from mcpver.storage.repository_paths import path_in_repository
@@ -168,9 +176,9 @@ class Project:
             raise McpverError("the server reports no version; set one, or change server.version_from")
         if not source:
             return None
-        from mcpver.release.store.project_version import read_version
+        from mcpver.release.tooling.version_sources import read_declared_version
 
-        return read_version(self.folder, source)
+        return read_declared_version(self.folder, source)
 
 
 def project_flags(project: Project) -> str:

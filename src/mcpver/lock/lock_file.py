@@ -11,8 +11,8 @@ from mcpver.lock.offer import LockedKind, Offer
 from mcpver.migrations.declarations import Migrations
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
-from mcpver.support.json_layout import lay_out_json
-from mcpver.support.json_value import JsonObject, encode_json_file, same_json, sort_keys
+from mcpver.support.json_layout import encode_laid_out_json
+from mcpver.support.json_value import JsonObject, same_json, sort_keys
 from mcpver.support.stored_format import load_stored
 from mcpver.support.text_encoding import decode_text
 
@@ -138,5 +138,4 @@ def encode_lock(lock: Lock) -> bytes:
         key: {field: sort_keys(value) for field, value in msgspec.to_builtins(server).items()}
         for key, server in sorted(lock.servers.items())
     }
-    text = encode_json_file({"format": lock.format, "servers": servers}).decode()
-    return lay_out_json(text).encode()
+    return encode_laid_out_json({"format": lock.format, "servers": servers})

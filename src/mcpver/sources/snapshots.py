@@ -15,6 +15,7 @@ from mcpver.protocol.contract import (
     Section,
 )
 from mcpver.support.errors import McpverError
+from mcpver.support.json_layout import encode_laid_out_json
 from mcpver.support.json_value import (
     Json,
     JsonObject,
@@ -22,7 +23,6 @@ from mcpver.support.json_value import (
     as_count,
     as_object,
     as_text,
-    encode_json_file,
     parse_json,
     sort_keys,
 )
@@ -49,7 +49,7 @@ def dump(contract: Contract, about: JsonObject | None = None) -> bytes:
 
     The same server always gives the same bytes, however it orders its lists and keys.
     """
-    return encode_json_file({"format": FORMAT, **(about or {}), **as_document(contract)})
+    return encode_laid_out_json({"format": FORMAT, **(about or {}), **as_document(contract)})
 
 
 def as_document(contract: Contract) -> JsonObject:

@@ -11,3 +11,9 @@ def ask_git(folder: Path, *words: str) -> str:
     except OSError:
         return ""
     return "" if result.returncode else result.stdout.decode(errors="replace").strip()
+
+
+def folders_up_to_top(folder: Path) -> list[Path]:
+    """Lists this folder and each above it, up to the top of its repository. Outside one, it stands alone."""
+    levels = ask_git(folder, "rev-parse", "--show-cdup").count("..")
+    return [folder.joinpath(*[".."] * depth) for depth in range(levels + 1)]

@@ -5,11 +5,18 @@ import re
 import textwrap
 from unicodedata import combining, east_asian_width
 
+from mcpver.support.json_value import Json, encode_json_file
+
 _LINE_WIDTH = 80
 _NUMBER = re.compile(r"-?\d[\d.eE+-]*,?")
 _PADDED_EXPONENT = re.compile(r"e(?:\+|(-))0*(?=\d+,?$)", re.MULTILINE)
 # A string cannot end a line with a bracket, so the ends of lines show the structure.
 _OPENS_CONTAINER = ("[", "{")
+
+
+def encode_laid_out_json(value: Json) -> bytes:
+    """Encodes a value for a file that users commit."""
+    return lay_out_json(encode_json_file(value).decode()).encode()
 
 
 def lay_out_json(text: str) -> str:

@@ -21,7 +21,8 @@ from mcpver.storage.clock import now
 from mcpver.storage.files import read_bounded, write_atomically
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject, encode_json, encode_json_file
+from mcpver.support.json_layout import encode_laid_out_json
+from mcpver.support.json_value import JsonObject, encode_json
 from mcpver.support.stored_format import load_stored
 from mcpver.support.version import Version
 from mcpver.usage.report import build_reminder, describe_caller, reminder_for_slack
@@ -174,7 +175,7 @@ def _read_log(path: Path) -> _SentLog:
 
 
 def _write_log(path: Path, log: _SentLog) -> None:
-    write_atomically(path, encode_json_file(msgspec.to_builtins(log)))
+    write_atomically(path, encode_laid_out_json(msgspec.to_builtins(log)))
 
 
 def _read_url_and_key(webhook: WebhookConfig) -> tuple[str, bytes | None]:

@@ -5,6 +5,7 @@ from functools import partial
 
 from mcpver.app.project import Project, project_flags
 from mcpver.app.releasing.gate_inputs import read_gate_input
+from mcpver.app.releasing.release_tools import add_pending_version, observe_release_tools
 from mcpver.app.releasing.second_capture import find_unstable_values
 from mcpver.app.releasing.shipping import check_shipping, read_servers
 from mcpver.release.gate.gate_input import GateInput
@@ -21,10 +22,12 @@ def check(project: Project) -> GateVerdict:
 def judge_project(project: Project) -> GateVerdict:
     """Judges the server against its last release, with replay and smoke if they are configured."""
     gate, shipped = read_servers(project, partial(read_gate_input, project))
+    gate = add_pending_version(project, gate)
     verdict = judge_release(gate)
     # This comes before replay and smoke, because `mcpver manifest` goes by the contract alone.
     shipping = check_shipping(project, gate, verdict, shipped)
-    return add_behaviour_checks(project, gate, verdict).with_observations(shipping)
+    verdict = add_behaviour_checks(project, gate, verdict).with_observations(shipping)
+    return verdict.with_observations(observe_release_tools(project, gate, verdict))
 
 
 def add_behaviour_checks(

@@ -17,15 +17,17 @@ from mcpver.config.tables import FILE_NAME
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.release.gate.record import first_record
-from mcpver.release.store.project_version import find_version_source, read_version
+from mcpver.release.store.project_version import find_version_source
 from mcpver.release.store.records import Release
 from mcpver.release.store.releases import ReleaseStore
+from mcpver.release.tooling.version_sources import find_release_tool, read_declared_version
 from mcpver.sources.configured import configured_settings, configured_source, describe_source
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.storage.files import write_together
 from mcpver.storage.locks import lock_folders_of
+from mcpver.storage.prettier import ignore_in_prettier
 from mcpver.support.errors import McpverError
 from mcpver.support.secrets.launch_credentials import find_in_setting
 from mcpver.support.variables import REFERENCE
@@ -92,14 +94,19 @@ def init(
     files = {path: text.encode(), **store.file_of(release)}
     with lock_folders_of(path):
         _refuse_existing_project(path)
-        write_together(files, new=files)
+        ignore_files = ignore_in_prettier(folder, store.json_globs)
+        write_together(files | ignore_files, new=files)
     wiring = find_wiring(Project(ProjectOptions(settings)))
     return InitResult(
         config_path=path,
         release_path=store.path_of(first.version),
         release=release,
         variables=sorted(set(REFERENCE.findall(" ".join([*env.values(), *headers.values()])))),
-        notes=[*first.notes, *contract.warnings],
+        notes=[
+            *first.notes,
+            *(f"Added mcpver's JSON files to {file}." for file in ignore_files),
+            *contract.warnings,
+        ],
         shim=wiring if wiring and wiring.key == "shim" else None,
     )
 
@@ -141,12 +148,18 @@ class _FirstVersion(NamedTuple):
 
 
 def _choose_first_version(source: Source, folder: Path, given: Version | None) -> _FirstVersion:
-    version_from = find_version_source(folder) if source.kind in ("cmd", "url", "file") else None
-    declared = read_version(folder, version_from) if version_from else None
+    version_from = tool = None
+    if source.kind in ("cmd", "url", "file"):
+        tool = find_release_tool(folder)
+        version_from = tool.version_from if tool else find_version_source(folder)
+    declared = read_declared_version(folder, version_from) if version_from else None
     if given and declared and given.identity != declared.identity:
         note = f"{version_from} says {declared.text}, so it is not followed; set server.version_from when they agree."
         return _FirstVersion(given.text, None, (note,))
     version = given or declared or source.version
+    if version and tool:
+        note = f"check reads the pending version from {tool.name}. Run mcpver release in its version step."
+        return _FirstVersion(version.text, version_from, (note,))
     if version:
         return _FirstVersion(version.text, version_from)
     note = f"No version was found, so this is {_FIRST_VERSION}. To start elsewhere, delete both and pass --version."

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from mcpver.app.project import Project, config_flag, project_flags
 from mcpver.app.releasing.check import add_behaviour_checks, build_check_report
 from mcpver.app.releasing.gate_inputs import read_first_gate_input, read_gate_input
+from mcpver.app.releasing.release_tools import add_pending_version, observe_release_tools
 from mcpver.app.releasing.second_capture import find_unstable_values
 from mcpver.app.releasing.shipped_manifest import refuse_foreign_file
 from mcpver.app.releasing.shipping import check_wiring, read_servers
@@ -19,6 +20,7 @@ from mcpver.release.gate.record import first_record, next_record
 from mcpver.release.gate.verdict import GateVerdict, judge_release
 from mcpver.release.manifest.builder import encode_manifest
 from mcpver.release.manifest.variants import manifest_of_release
+from mcpver.release.store.project_version import CONVENTIONAL_COMMITS
 from mcpver.release.store.records import Release, ReleaseRecord, ReleaseStamp
 from mcpver.render.report import Report
 from mcpver.storage.clock import now
@@ -116,10 +118,13 @@ def _record_next_release(
 ) -> ReleaseResult:
     judge = partial(judge_release, version=version, ships=True)
     gate, server = read_servers(project, partial(read_gate_input, project))
+    if version is None:
+        gate = add_pending_version(project, gate)
     verdict = judge(gate)
     wiring = check_wiring(project, verdict, server)
     if not shipped_on:
         verdict = add_behaviour_checks(project, gate, verdict, judge)
+        verdict = verdict.with_observations(observe_release_tools(project, gate, verdict))
     verdict = verdict.with_observations(wiring)
     if verdict.version is None or (verdict.blocking and not shipped_on):
         return ReleaseResult(verdict)
@@ -138,8 +143,10 @@ def _record_next_release(
         if approval.baseline == last or not gate.is_hotfix
     ]
     notes = []
-    if gate.declared and gate.declared.identity != verdict.version.identity:
-        source = project.config.server.version_from
+    source = project.config.server.version_from or ""
+    # A tool that reads commits sets its version after this step.
+    is_set_later = source.startswith(CONVENTIONAL_COMMITS)
+    if gate.declared and gate.declared.identity != verdict.version.identity and not is_set_later:
         notes.append(f"{source} does not say {text} yet; make it agree before you publish.")
     return ReleaseResult(
         verdict, shipped, _write_release(project, shipped, spent, dry_run=dry_run), tuple(notes)
@@ -165,7 +172,7 @@ def _write_release(
 ) -> tuple[Path, ...]:
     """Writes the release, its manifest and its shim, and deletes the `spent` sign-offs. Gives the written paths."""
     store = project.contracts
-    files = store.file_of(shipped) | _build_shipped_files(project, shipped)
+    files = store.file_of(shipped) | _build_shipped_files(project, shipped) | project.ignore_in_prettier()
     if not dry_run:
         with project.locked() as current:
             _refuse_if_changed(project, current)
@@ -210,6 +217,12 @@ def _build_report(project: Project, result: ReleaseResult, *, dry_run: bool, lis
     if result.release is None:
         if report.failing:
             return report
+        if result.verdict.comparison.bump != "none":
+            return replace(
+                report,
+                headline=f"Nothing to release: the version is still {result.verdict.baseline}",
+                footer=report.comparison.notes,
+            )
         return replace(
             report, headline=f"Nothing to release: no bump is needed since {result.verdict.baseline}"
         )

@@ -1,7 +1,10 @@
 """The gate's checks of how migrations reach users: the files that ship with the server, and its runtime."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeAlias
+
+from msgspec.structs import replace
 
 from mcpver.app.project import Project, config_flag
 from mcpver.app.releasing.shipped_manifest import check_shipped_manifest
@@ -46,7 +49,11 @@ def check_shipping(
     if not project.manifest_path and not project.shim_path:
         return check_wiring(project, verdict, shipped)
     wanted = draft_manifest(gate, verdict, project.contracts.read)
-    stale = tuple(_find_stale_files(project, wanted, is_servable=not verdict.has_misfits))
+    drafts = [wanted]
+    if verdict.version:
+        # A release tool raises the version before `release` can write the files again.
+        drafts.append(draft_manifest(gate, replace(verdict, version=None), project.contracts.read))
+    stale = tuple(_find_stale_files(project, drafts, is_servable=not verdict.has_misfits))
     # No build can be current until those are fixed.
     must_wait = bool(stale) or verdict.has_misfits
     if isinstance(shipped, McpverError):
@@ -76,14 +83,19 @@ def _lacks_manifest(project: Project) -> bool:
     return False
 
 
-def _find_stale_files(project: Project, wanted: Manifest, *, is_servable: bool) -> Iterator[Finding]:
-    if project.manifest_path and (stale := check_shipped_manifest(project.manifest_path, wanted)):
-        yield stale
+def _find_stale_files(project: Project, drafts: list[Manifest], *, is_servable: bool) -> Iterator[Finding]:
+    """A file is stale if it matches none of the drafts."""
+    checks = []
+    if project.manifest_path:
+        checks.append(partial(check_shipped_manifest, project.manifest_path))
     if project.shim_path and is_servable:
         from mcpver.app.releasing.shipped_shim import check_shipped_shim
 
-        if stale := check_shipped_shim(project.shim_path, wanted):
-            yield stale
+        checks.append(partial(check_shipped_shim, project.shim_path))
+    for check_file in checks:
+        findings = [finding for draft in drafts if (finding := check_file(draft))]
+        if len(findings) == len(drafts):
+            yield findings[0]
 
 
 def _check_runtime(

@@ -19,6 +19,7 @@ from mcpver.migrations.declarations import (
 from mcpver.migrations.families import expand_released_families
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.families import expand_declared
+from mcpver.release.gate.pending_version import PendingVersion
 from mcpver.release.store.records import Approval, Lineage, Release
 from mcpver.support.version import Version
 
@@ -34,6 +35,8 @@ class GateInput(Struct, frozen=True, kw_only=True):
     approvals: tuple[Approval, ...] = ()
     # What the project says that its version is.
     declared: Version | None = None
+    # What its release tool would make of that. Only `check` and `release` read it.
+    pending: PendingVersion | None = None
     # The baseline was chosen by hand.
     is_hotfix: bool = False
     # What replay and smoke found.

@@ -47,6 +47,7 @@ def build_gate_report(
             "server": server,
             "baseline": verdict.baseline,
             "version": version,
+            "pending_version": verdict.pending.text if verdict.pending else None,
             "proposed_version": verdict.proposed.text,
             "approvals": msgspec.to_builtins(verdict.approvals),
             "coverage": [coverage_as_json(entry) for entry in verdict.comparison.coverage],
@@ -126,6 +127,6 @@ def _write_footer(verdict: GateVerdict, to_sign_off: int, flags: str) -> tuple[s
     if to_sign_off > 1:
         footer.append(f"To sign off all of them: mcpver approve --all --reason WHY{flags}")
     elif not verdict.blocking and (verdict.version or comparison.bump != "none"):
-        version = verdict.version or verdict.proposed
+        version = verdict.pending or verdict.version or verdict.proposed
         footer.append(f"When it ships, record it: mcpver release {version.text}{flags}")
     return tuple(footer)

@@ -24,8 +24,9 @@ from mcpver.release.gate.repair_remedies import add_repair_remedies
 from mcpver.release.gate.sunsets import find_sunset_problems
 from mcpver.release.gate.validate_migrations import validate_migrations, validate_surfaces
 from mcpver.release.gate.versions import (
+    choose_version_to_ship,
+    find_pending_version,
     find_version_problem,
-    may_choose_version,
     new_declared_version,
     propose_version,
     uses_calendar_versions,
@@ -49,6 +50,8 @@ class GateVerdict(Struct, frozen=True, kw_only=True):
     baseline: str | None
     # The version that it is meant to ship as, if one was given or declared.
     version: Version | None
+    # The version that the release tool would choose now. It may change with every commit.
+    pending: Version | None = None
     # The smallest version that would do.
     proposed: Version
     # The sign-offs that apply.
@@ -88,12 +91,14 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
     signed = drop_leaked_additions(with_approvals(comparison.findings, offered))
     comparison = add_repair_remedies(gate, migrations, replace(comparison, findings=tuple(signed)))
 
-    version = version or new_declared_version(gate)
     proposed = propose_version(gate, comparison.bump)
-    if ships and version is None and comparison.bump != "none" and may_choose_version(gate):
-        version = proposed
+    if version is None:
+        version = (
+            choose_version_to_ship(gate, proposed, comparison.bump) if ships else new_declared_version(gate)
+        )
+    pending = find_pending_version(gate, ships=ships)
     findings = [_add_remedy(finding) for finding in comparison.findings]
-    if problem := find_version_problem(gate, version, proposed, comparison.bump, ships=ships):
+    if problem := find_version_problem(gate, pending or version, proposed, comparison.bump, ships=ships):
         findings.append(problem)
 
     approved = {finding.fingerprint for finding in findings if finding.signed_off == "approval"}
@@ -103,13 +108,14 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
         *write_policy_notes(policy),
         *_write_removal_notes(gate, comparison, migrations),
         *_write_version_notes(gate, comparison, version),
-        *(() if problem else warn_of_small_version(gate, version, proposed, comparison.bump)),
+        *(() if problem else warn_of_small_version(gate, pending or version, proposed, comparison.bump)),
     )
     return GateVerdict(
         comparison=replace(comparison, findings=tuple(findings), notes=notes),
         migrations=migrations,
         baseline=gate.baseline.stamp.version,
         version=version,
+        pending=pending,
         proposed=proposed,
         approvals=tuple(used.values()),
         policy=policy,
@@ -198,12 +204,17 @@ def _write_removal_notes(gate: GateInput, comparison: Comparison, migrations: Mi
 
 def _write_version_notes(gate: GateInput, comparison: Comparison, version: Version | None) -> Iterator[str]:
     if gate.declared and version is None:
-        if comparison.bump != "none":
+        if comparison.bump != "none" and not gate.pending:
             yield f"The contract changed under an unchanged version ({gate.declared.text})."
         if gate.lineage.find(gate.declared.text) != gate.baseline.stamp:
             yield (
                 f"{gate.config.server.version_from} says {gate.declared.text}, and the last release is "
                 f"{gate.baseline.stamp.version}. On a hotfix branch, pass --baseline."
             )
+    if gate.pending and gate.pending.version and (unrecorded := new_declared_version(gate)):
+        yield (
+            f"{unrecorded.text} has no recorded release, so the server is still compared with "
+            f"{gate.baseline.stamp.version}. Run mcpver release in your release tool's version step."
+        )
     if comparison.bump == "major" and uses_calendar_versions(gate):
         yield "A calendar version cannot signal a break, so say it in the release notes: mcpver notes"

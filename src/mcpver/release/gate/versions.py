@@ -23,10 +23,23 @@ def new_declared_version(gate: GateInput) -> Version | None:
     return gate.declared
 
 
-def may_choose_version(gate: GateInput) -> bool:
-    """Tells whether `release` may pick the version. It may not if a file or the server declares one."""
+def choose_version_to_ship(gate: GateInput, proposed: Version, bump: Bump) -> Version | None:
+    """Gives the version that `release` takes when it is given none, or None if there is no new one.
+
+    It picks one itself only where no file declares the version, and no release tool has a say.
+    """
+    if gate.pending and gate.pending.source == "commits" and gate.pending.version:
+        return gate.pending.version
+    if declared := new_declared_version(gate):
+        return declared
     source = gate.config.server.version_from
-    return not source or source.startswith("git-tag")
+    may_pick = not source or source.startswith("git-tag")
+    return proposed if may_pick and bump != "none" else None
+
+
+def find_pending_version(gate: GateInput, *, ships: bool) -> Version | None:
+    """Gives the version that a release tool will choose. It counts for nothing once the release is under way."""
+    return gate.pending.version if gate.pending and not ships else None
 
 
 def propose_version(gate: GateInput, bump: Bump) -> Version:
@@ -59,16 +72,29 @@ def _describe_small_step(gate: GateInput, version: Version, bump: Bump) -> str |
     last = Version.parse(gate.baseline.stamp.version)
     if uses_calendar_versions(gate) or BUMPS.index(version.announces(last)) >= BUMPS.index(bump):
         return None
+    if gate.pending and gate.pending.version == version:
+        return f"{gate.pending.describe()}, which is too small a step from {last.text} for a {bump} change"
     return f"{last.text} to {version.text} is too small a step for a {bump} change"
+
+
+def _describe_missing_request(gate: GateInput, bump: Bump) -> str | None:
+    """Says that the contract changed, and that nothing asks the release tool for a new version."""
+    if bump != "none" and gate.pending and gate.pending.version is None:
+        return f"{gate.pending.describe()}, and this is a {bump} change"
+    return None
 
 
 def warn_of_small_version(
     gate: GateInput, version: Version | None, proposed: Version, bump: Bump
 ) -> tuple[str, ...]:
     """Gives the warning, if any, for a version in which `find_version_problem` found nothing to refuse."""
-    if version and (small_step := _describe_small_step(gate, version, bump)):
-        return (f"Warning: {small_step}. {proposed.text} would announce it.",)
-    return ()
+    problem = _describe_small_step(gate, version, bump) if version else _describe_missing_request(gate, bump)
+    if problem is None:
+        return ()
+    if gate.pending and gate.pending.version == version:
+        advice = " ".join(filter(None, _suggest_version(gate, version, proposed, bump)))
+        return (f"Warning: {problem}. To announce it, {advice}",)
+    return (f"Warning: {problem}. {proposed.text} would announce it.",)
 
 
 def find_version_problem(
@@ -80,8 +106,12 @@ def find_version_problem(
     """
     last = Version.parse(gate.baseline.stamp.version)
     is_semantic = not uses_calendar_versions(gate)
-    remedy = _suggest_version(gate, proposed, bump)
-    if version is None:
+    remedy = _suggest_version(gate, version, proposed, bump)
+    if version is None and (missing_request := _describe_missing_request(gate, bump)):
+        if not (gate.config.policy.require_bump or refuses_small_version(gate.config.policy, bump)):
+            return None
+        message = missing_request
+    elif version is None:
         if bump == "none" or not (ships or gate.config.policy.require_bump):
             return None
         message = f"the version is still {last.text}, and this is a {bump} change"
@@ -105,13 +135,17 @@ def find_version_problem(
     return with_remedy(finding, remedy)
 
 
-def _suggest_version(gate: GateInput, proposed: Version, bump: Bump) -> GateRemedy:
+def _suggest_version(gate: GateInput, version: Version | None, proposed: Version, bump: Bump) -> GateRemedy:
+    if gate.pending and bump != "none":
+        return gate.pending.suggest_remedy(Version.parse(gate.baseline.stamp.version), version, bump)
     command = f"mcpver release {proposed.text}"
     source = gate.config.server.version_from
     if not source:
         return GateRemedy(command=command)
     if source.startswith("git-tag"):
         where = "with a git tag"
+    elif source.startswith(("changesets", "conventional-commits")):
+        where = "in your release tool"
     elif source == "server":
         where = "in the server"
     else:

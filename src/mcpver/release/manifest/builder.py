@@ -15,7 +15,8 @@ from mcpver.release.manifest.definition_history import DefinitionHistory
 from mcpver.release.manifest.name_history import build_name_history
 from mcpver.release.manifest.open_outputs import find_open_outputs
 from mcpver.release.store.records import ReleaseRecord
-from mcpver.support.json_value import JsonObject, encode_json_file, sort_keys
+from mcpver.support.json_layout import encode_laid_out_json
+from mcpver.support.json_value import JsonObject, sort_keys
 from mcpver.support.version import UNRELEASED
 
 
@@ -71,7 +72,7 @@ def build_manifest(
 
 def encode_manifest(manifest: Manifest) -> bytes:
     """Gives the contents of a manifest file."""
-    return encode_json_file(msgspec.to_builtins(manifest))
+    return encode_laid_out_json(msgspec.to_builtins(manifest))
 
 
 def _describe_tools(record: ReleaseRecord) -> Iterator[ManifestTool]:

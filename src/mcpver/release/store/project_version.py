@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from mcpver.storage.files import read_bounded
-from mcpver.storage.git import ask_git
+from mcpver.storage.git import ask_git, folders_up_to_top
 from mcpver.support.errors import McpverError, did_you_mean
-from mcpver.support.json_value import Json, as_object, as_text, parse_json
+from mcpver.support.json_value import Json, JsonObject, as_object, as_text, parse_json
 from mcpver.support.merge_conflicts import refuse_merge_conflict
 from mcpver.support.phrasing import show_value
 from mcpver.support.text_encoding import decode_text
@@ -14,6 +14,9 @@ from mcpver.support.toml_text import parse_toml
 from mcpver.support.version import Version
 
 GIT_TAG = "git-tag"
+CHANGESETS = "changesets"
+CONVENTIONAL_COMMITS = "conventional-commits"
+_KEYWORDS = (GIT_TAG, "server", CHANGESETS, CONVENTIONAL_COMMITS)
 _FILES = ("pyproject.toml", "package.json", "Cargo.toml", "VERSION")
 _TOML_KEYS = ("project.version", "tool.poetry.version", "package.version", "workspace.package.version")
 _ASSIGNMENT = r"""(?im)\b_*version_*(?:\s*:\s*\w+)?\s*:?=\s*["']([^"'\n]+)["']"""
@@ -26,11 +29,18 @@ def read_version(folder: Path, source: str) -> Version | None:
     """
     kind, _, prefix = source.partition(":")
     if kind == GIT_TAG:
-        return _read_highest_tag(folder, prefix)
+        return max(list_version_tags(folder, prefix).values(), default=None)
     path = folder / source
     if not path.is_file():
-        hint = did_you_mean(source, (*_FILES, GIT_TAG, "server")) or "; name a file, git-tag or server"
+        hint = (
+            did_you_mean(source, (*_FILES, *_KEYWORDS)) or f"; name a file, or one of {', '.join(_KEYWORDS)}"
+        )
         raise McpverError(f"server.version_from names {path}, which is no file{hint}")
+    return read_file_version(path)
+
+
+def read_file_version(path: Path) -> Version:
+    """Reads the version that a file states."""
     text = _find_version_text(path)
     if version := Version.find(text):
         return version
@@ -40,13 +50,21 @@ def read_version(folder: Path, source: str) -> Version | None:
 
 def find_version_source(folder: Path) -> str | None:
     """Finds the nearest file in the repository that states a version. Failing that, it tries the tags."""
-    levels_to_top = ask_git(folder, "rev-parse", "--show-cdup").count("..")
-    for depth in range(levels_to_top + 1):
-        upward = "../" * depth
+    return find_version_file(folder) or (GIT_TAG if read_version(folder, GIT_TAG) else None)
+
+
+def find_version_file(folder: Path) -> str | None:
+    """Finds the nearest file in the repository that states a version, as a path from this folder."""
+    for depth, parent in enumerate(folders_up_to_top(folder)):
         for name in _FILES:
-            if found := _find_file_with_version(folder / upward, name):
-                return upward + found
-    return GIT_TAG if read_version(folder, GIT_TAG) else None
+            if found := _find_file_with_version(parent, name):
+                return "../" * depth + found
+    return None
+
+
+def read_optional_object(path: Path) -> JsonObject:
+    """Reads a JSON or TOML file. Gives an empty object if there is no such file."""
+    return as_object(_read_document(path)) if path.is_file() else {}
 
 
 def _find_file_with_version(folder: Path, name: str) -> str | None:
@@ -63,14 +81,17 @@ def _find_file_with_version(folder: Path, name: str) -> str | None:
     return None
 
 
-def _read_highest_tag(folder: Path, prefix: str) -> Version | None:
-    """Takes the highest tag, because the nearest may be that of a hotfix that was merged back."""
-    versions = []
+def list_version_tags(folder: Path, prefix: str) -> dict[str, Version]:
+    """Lists the versions that HEAD's history is tagged with, by tag.
+
+    The highest is the last release. The nearest may be that of a hotfix that was merged back.
+    """
+    versions = {}
     for tag in ask_git(folder, "tag", "--merged").split():
         text = tag.removeprefix(prefix)
         if tag.startswith(prefix) and "." in text and (version := Version.find(text)):
-            versions.append(version)
-    return max(versions, default=None)
+            versions[tag] = version
+    return versions
 
 
 def _find_version_text(path: Path) -> str:

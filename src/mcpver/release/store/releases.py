@@ -14,7 +14,8 @@ from mcpver.sources import snapshots
 from mcpver.sources.release_files import RELEASES_FOLDER, list_recorded_versions
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, JsonObject, encode_json_file, sort_keys
+from mcpver.support.json_layout import encode_laid_out_json
+from mcpver.support.json_value import Json, JsonObject, sort_keys
 from mcpver.support.stored_format import convert_stored, load_stored
 from mcpver.support.version import Version
 
@@ -38,6 +39,11 @@ class ReleaseStore:
 
     def __init__(self, project: Path) -> None:
         self.folder = project / RELEASES_FOLDER
+
+    @property
+    def json_globs(self) -> list[Path]:
+        """Covers the releases, the sign-offs and the webhook logs."""
+        return [self.folder / "**" / "*.json"]
 
     def lineage(self) -> Lineage:
         """Reads the order of the recorded releases."""
@@ -72,7 +78,7 @@ class ReleaseStore:
 
         The name includes a checksum, so that two branches never write one file differently.
         """
-        data = encode_json_file({"format": APPROVAL_FORMAT, **msgspec.to_builtins(approval)})
+        data = encode_laid_out_json({"format": APPROVAL_FORMAT, **msgspec.to_builtins(approval)})
         return {self.folder / "approvals" / f"{approval.fingerprint}-{zlib.crc32(data):08x}.json": data}
 
     def _read_stamp(self, version: str) -> ReleaseStamp:

@@ -1,0 +1,1 @@
+"""What a repository's release tools say of the coming version."""
