@@ -93,15 +93,73 @@ def test_the_ranking_passes_typo_fixes_and_says_what_it_is(tmp_path):
     assert "routing drift only" in result.stdout
 
 
-def test_the_ranking_follows_renames_and_reads_no_names():
-    renamed = [tool("price_of_a_delivery", WHERE), tool("where_is_my_parcel", PRICE)]
-    renames = [
-        NameChange("track", "price_of_a_delivery", "error"),
-        NameChange("quote", "where_is_my_parcel", "error"),
+def test_the_ranking_follows_renames_and_catches_misleading_names():
+    harmless = [NameChange("track", "locate_parcel", "error")]
+    run = tried([TRACK, QUOTE], [tool("locate_parcel", WHERE), QUOTE], FIND, model=None, migrations=harmless)
+    assert verdicts(run) == ["kept"]
+
+    old = [tool("cancel_order", "Act on an order."), tool("repeat_order", "Act on an order.")]
+    new = [tool("reorder", "Act on an order."), tool("cancel", "Act on an order.")]
+    crossed = [NameChange("cancel_order", "reorder", "error"), NameChange("repeat_order", "cancel", "error")]
+    case = {"prompt": "Cancel my order", "tool": "cancel_order"}
+    (finding,) = tried(old, new, case, model=None, migrations=crossed).findings
+    assert finding.message.endswith("is now closer to cancel")
+
+
+def test_a_good_name_does_not_hide_a_description_that_went_wrong():
+    old = [tool("where_is_my_parcel", WHERE), tool("price_of_a_delivery", PRICE)]
+    new = [tool("where_is_my_parcel", PRICE), tool("price_of_a_delivery", WHERE)]
+    cases = [{**FIND, "tool": "where_is_my_parcel"}, {**COST, "tool": "price_of_a_delivery"}]
+    assert verdicts(tried(old, new, *cases, model=None)) == ["routing-drifted"] * 2
+
+
+@pytest.mark.parametrize(
+    ("description", "verdict"),
+    [
+        ("Gives the money back.", "kept"),
+        ("Give the money back to the buyer.", "kept"),
+        ("Lists the warehouses.", "routing-drifted"),
+        ("", "routing-drifted"),
+    ],
+)
+def test_a_prompt_that_needs_the_name_still_guards_the_description(description, verdict):
+    others = [tool("get_order", "Show an order."), QUOTE]
+    old, new = ([tool("refund_order", text), *others] for text in ("Give the money back.", description))
+    case = {"prompt": "Refund order 7", "tool": "refund_order"}
+    assert verdicts(tried(old, new, case, model=None)) == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name"),
+    [
+        ("Which charts are installed?", "list_charts"),
+        ("Install the chart", "install_chart"),
+        ("Merge PR 42", "merge_pull_request"),
+        ("Comment 'install the chart' on issue 12", "add_comment"),
+        ("Reboot the machine", "machine_2"),
+    ],
+)
+def test_the_ranking_reads_names_parameters_and_the_kind_of_request(prompt, name):
+    tools = [
+        tool("list_charts", "List the charts that are installed."),
+        tool("install_chart", "Install a chart."),
+        tool("merge_pull_request"),
+        tool("merge_accounts", "Merge two accounts."),
+        tool("add_comment", "Comment on an issue."),
+        tool("machine_2", "Control a machine.", record(action={"enum": ["reboot", "halt"]})),
+        tool("machine_1", "Control a machine."),
     ]
-    assert (
-        verdicts(tried([TRACK, QUOTE], renamed, FIND, COST, model=None, migrations=renames)) == ["kept"] * 2
-    )
+    (outcome,) = tried(tools, tools, {"prompt": prompt, "tool": name}, model=None).outcomes
+    assert (outcome.status, outcome.new.facts["rank"]) == ("kept", 1)
+
+
+@pytest.mark.parametrize(
+    "prompt", ["42", "'a b'", "?", "在哪里", "a." * 5_000], ids=lambda text: ascii(text[:5])
+)
+def test_the_ranking_takes_any_prompt_and_any_schema(prompt):
+    odd = tool("_", "```x```", {"properties": {"a": True, "b": {"enum": [1, None], "description": 3}}})
+    run = tried([TRACK, odd], [TRACK, odd], {**FIND, "prompt": prompt}, model=None)
+    assert verdicts(run) in (["kept"], ["failing"])
 
 
 def test_a_twin_is_a_tie_and_a_closer_newcomer_is_not():

@@ -25,7 +25,7 @@ from mcpver.smoke.endpoint import ModelEndpoint, parse_endpoint
 from mcpver.smoke.findings import build_finding
 from mcpver.smoke.offer import build_offer, build_offers
 from mcpver.smoke.prompts_file import read_prompts
-from mcpver.smoke.ranking import rank_prompt
+from mcpver.smoke.ranking import PromptRanker
 from mcpver.smoke.report import list_gate_notes
 from mcpver.smoke.result import Expectation, ModelUsage, PromptOutcome, PromptsFile, SmokeRun
 from mcpver.smoke.server_change import ServerChange
@@ -98,7 +98,7 @@ def run_smoke(
     if endpoint := resolve_endpoint(settings):
         outcomes, usage = _ask_model(change, served, endpoint, settings, progress, reads_cache=reads_cache)
     else:
-        outcomes, usage = _rank_descriptions(change, served, settings, progress), None
+        outcomes, usage = _rank_tools(change, served, settings, progress), None
     outcomes += [
         PromptOutcome(expectation=expectation, status="gone", rule="expected-tool-gone")
         for expectation in expectations
@@ -178,12 +178,13 @@ def write_draft(path: Path, capture: Callable[[], Contract]) -> None:
     create_exclusively(path, draft_prompts(build_offer(capture())).encode())
 
 
-def _rank_descriptions(
+def _rank_tools(
     change: ServerChange, expectations: Sequence[Expectation], settings: SmokeConfig, progress: Progress
 ) -> list[PromptOutcome]:
-    progress("Ranking the tools by their descriptions")
+    progress("Ranking the tools for each prompt")
     embedder = Embedder(Path(settings.embedding_dir) if settings.embedding_dir else None)
-    return [rank_prompt(change, expectation, embedder.similarity) for expectation in expectations]
+    ranker = PromptRanker(change, embedder)
+    return [ranker.rank(expectation) for expectation in expectations]
 
 
 def _ask_model(

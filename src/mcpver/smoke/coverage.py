@@ -46,7 +46,7 @@ def summarise_by_tool(
         if taken := sum(outcome.rival in change.successors(name) for outcome in compared):
             text += f"; it now takes {taken} that it should not"
         if is_ranking and expecting:
-            text += " (by the tools' descriptions alone)"
+            text += " (by ranking, with no chat model)"
         lines[name] = text
     return {name: (_LABEL, text) for name, text in lines.items()}
 

@@ -1,6 +1,7 @@
 """Says how close two texts are in meaning, with a small model that runs on the CPU."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,9 +36,12 @@ class Embedder:
             raise McpverError("smoke without --model needs an extra: pip install 'mcpver[embed]'") from None
         self._truncation = Truncation(MAX_TOKENS)
         self._vectors: dict[str, NDArray[float32]] = {}
+        # The texts are short, so more threads would mostly wait for each other.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
         try:
             self._tokenizer = Tokenizer.from_file(vocabulary).compile()
-            self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
             self._embed("")
         # Neither library has a base class for its errors.
         except Exception as error:
@@ -49,6 +53,15 @@ class Embedder:
     def similarity(self, left: str, right: str) -> float:
         """Returns the cosine similarity of two texts, from -1 to 1."""
         return float(self._embed(left) @ self._embed(right))
+
+    def match_words(self, wanted: Sequence[str], offered: Sequence[str]) -> float:
+        """Returns the mean similarity of each wanted word to the closest offered word, or 0 if there are none."""
+        import numpy
+
+        if not wanted or not offered:
+            return 0
+        left, right = (numpy.array([self._embed(word) for word in words]) for words in (wanted, offered))
+        return float((left @ right.T).max(axis=1).mean())
 
     def _embed(self, text: str) -> "NDArray[float32]":
         import numpy

@@ -47,6 +47,8 @@ def _describe_regression(outcome: PromptOutcome) -> str:
             return f"needs no tool, and now goes to {outcome.rival}"
         case "needless-call":
             return "needs no tool, and now gets a call"
+        case "routing-drifted" if outcome.new and outcome.new.facts["ranked_by"] == "definition":
+            return f"is now closer to {outcome.rival}"
         case "routing-drifted" if outcome.rival:
             return f"is now closer to the description of {outcome.rival}"
     return f"now goes to {outcome.rival}" if outcome.rival else "no longer reaches it"

@@ -69,8 +69,8 @@ def _count_statuses(run: SmokeRun) -> str:
 def _describe_method(run: SmokeRun) -> str:
     if not (usage := run.usage):
         return (
-            f"This checks routing drift only: {run.model} ranked the descriptions. "
-            "Arguments, names and instructions need --model."
+            f"This checks routing drift only: {run.model} ranked the tools. "
+            "Arguments and instructions need --model."
         )
     cached = f", and {usage.cached:,} answers for the baseline from the cache" if usage.cached else ""
     tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"

@@ -103,7 +103,7 @@ class SmokeRun(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     renames: tuple[Rename, ...]
     notes: tuple[str, ...]
-    # None where descriptions were ranked, and no chat model was asked.
+    # None where the tools were ranked, and no chat model was asked.
     usage: ModelUsage | None
 
     def select_outcomes(self, *statuses: PromptStatus) -> list[PromptOutcome]:
