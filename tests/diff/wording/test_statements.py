@@ -110,6 +110,7 @@ CHANGED = [
         "Throttles the line. If omitted, the speed stays as it was.",
         "Throttles the line. Omit to turn it off.",
     ),
+    ("", "Pay a bill.", "Pay a bill. Only works if the account is verified."),
     ("", "List all scans of a parcel.", "List the latest scans of a parcel."),
     ("rates", "(Optional) Dictionary of rates.", "(Optional) JSON string of rates."),
 ]

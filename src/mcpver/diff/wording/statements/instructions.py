@@ -54,6 +54,7 @@ _SHORTENING_SHARE = 2 / 3
 # "Use this when" says where a tool helps, and not what it does.
 _ADVICE = re.compile(r"\W*(?:use (?:this|it)|useful|best for)\b", re.IGNORECASE)
 _PART_END = re.compile(r"[;()\u2014]| - ")
+_OPENING_CASE = re.compile(r"(?:^|: )(?:if|when)\b", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:if|when|unless|otherwise|except)\b", re.IGNORECASE)
 
 
@@ -123,7 +124,7 @@ def _find_new_restrictions(revision: Revision) -> Iterator[Difference]:
         is_worded_anew = was_restricting and not _is_absent(rule, revision.old_terms)
         if rule and not is_worded_anew and rule not in revision.old_text:
             # A new rule for one case mostly writes down what the server did before.
-            is_certain = is_deliberate and not _CONDITION.search(sentence.claim)
+            is_certain = is_deliberate and not _OPENING_CASE.search(sentence.claim)
             yield describe_difference("", rule, is_certain=is_certain)
         requirement = _read_rule(sentence, _REQUIREMENT)
         is_whole_edit = len(revision.added) == 1 and not revision.context.parameter
@@ -140,7 +141,7 @@ def _find_emphatic_rules(revision: Revision) -> Iterator[Difference]:
         return
     for sentence in revision.added_for_old_calls:
         if rule := _read_rule(sentence, _EMPHASIS):
-            yield describe_difference("", rule, is_certain=not _CONDITION.search(sentence.claim))
+            yield describe_difference("", rule, is_certain=not _OPENING_CASE.search(sentence.claim))
 
 
 def _read_rule(sentence: Sentence, pattern: re.Pattern[str]) -> str:
