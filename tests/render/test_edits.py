@@ -7,8 +7,8 @@ import pytest
 from helpers.build import compare_tools, tool
 from markdown_it import MarkdownIt
 
+from mcpver.diff.wording import terms
 from mcpver.findings.finding import TextEdit
-from mcpver.render import sentence_comparison
 from mcpver.render.ci import render_github, render_junit, render_sarif
 from mcpver.render.edit_lines import format_edit_lines, list_edit_lines
 from mcpver.render.markdown import render_markdown
@@ -94,10 +94,8 @@ def test_the_pairs_hold_both_texts_and_every_new_word_is_shown():
 
 
 def test_a_very_long_text_is_paired_with_a_linear_number_of_comparisons(monkeypatch):
-    calls, measure = [], sentence_comparison.dice_similarity
-    monkeypatch.setattr(
-        sentence_comparison, "dice_similarity", lambda *sets: calls.append(1) or measure(*sets)
-    )
+    calls, measure = [], terms.dice_similarity
+    monkeypatch.setattr(terms, "dice_similarity", lambda *sets: calls.append(1) or measure(*sets))
     old = [f"Item{number} has part{number} and piece{number}." for number in range(2_000)]
     new = ["A first line.", *old[:-1], "Item1999 has part1999 and piece1999 too."]
     assert [line[0] for line in show(" ".join(old), " ".join(new))] == ["+", "=", "-", "+"]

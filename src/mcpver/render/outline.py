@@ -103,8 +103,10 @@ class ReportEntry(Struct, frozen=True):
         first = self.first
         if not first.word_diff:
             return None
-        # The first instructions of a server are all added words.
-        return first.text_edit or TextEdit("", "".join(text for _, text in first.word_diff))
+        if first.text_edit or self.shows_whole_text:
+            return first.text_edit
+        # The first instructions of a server are all added words. Where texts are whole, they are new text.
+        return TextEdit("", "".join(text for _, text in first.word_diff))
 
     @property
     def subjects(self) -> list[str]:

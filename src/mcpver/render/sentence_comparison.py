@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mcpver.diff.wording.alignment import ChangedStretch, find_differences
-from mcpver.diff.wording.terms import dice_similarity
 
 _CODE_BLOCK = re.compile(r"(```(?:[^`]|`(?!``))*+```)")
 # Any other kind of space stays in the text, so that a report can spell it out.
@@ -124,6 +123,9 @@ def _match_edited(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int
 
 def _list_candidates(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[float, int, int]]:
     """Give (distance, old index, new index) for the sentences that are alike."""
+    # A report without an edited text starts faster without the word lists.
+    from mcpver.diff.wording.terms import dice_similarity
+
     new_words = [_collect_words(sentence) for sentence in new]
     # A very long text comes here whole, with its unchanged sentences, which may be out of reach.
     new_indexes = {sentence: index for index, sentence in enumerate(new)}

@@ -166,6 +166,17 @@ def test_the_dialogue_accepts_denies_skips_and_quits(user):
 
 
 @on_posix
+def test_ctrl_c_keeps_the_answers_so_far(user):
+    user.offer(FIND, REFUND, tool("a"), tool("b"))
+    with user.on_terminal("accept", "--connect") as terminal:
+        terminal.answer(CHOICE, "a")
+        terminal.read_until(CHOICE)
+        terminal.interrupt()
+        assert "Still to review: 1 change" in terminal.finish()[0]
+    assert [name for name in user.approvals if len(name) == 1] == ["a"]
+
+
+@on_posix
 def test_the_end_of_the_input_decides_nothing(user):
     user.offer(FIND, REFUND, WIPE)
     with user.on_terminal("accept", "--connect") as terminal:

@@ -123,3 +123,25 @@ def test_server_text_stays_text():
     assert len(re.findall(r"(?m)^\s*(to resolve|::)", text)) == 1
     assert not re.search(r"(?<!\\)<img", re.sub("`.*?`", "", markdown))
     assert ElementTree.fromstring(junit).get("failures") == "1"
+
+
+@pytest.mark.parametrize("name", ["text", "markdown"])
+def test_an_edited_text_is_shown_once_and_whole(name):
+    def list_tools(ending, **parameters):
+        return [
+            tool(f"t{number}", f"Start{number} here. Middle{number} there. {ending}", record(**parameters))
+            for number in range(5)
+        ]
+
+    locked = lock_server(list_tools("Takes a word."))
+    contract = Contract(tools=tuple(list_tools("Takes a word or two.")), instructions="Greet everyone.")
+    shown = RENDERERS[name](build_report(locked, read_offer(contract)))
+    assert [shown.count(f"Start{number} here.") for number in range(5)] == [1] * 5
+    assert (shown.count("+ Takes a word or two."), shown.count("Greet everyone.")) == (5, 1)
+
+
+def test_an_edited_text_that_also_describes_a_new_parameter_is_named_there():
+    locked = lock_server([tool("find", "Search.")])
+    schema = record(query={**STRING, "description": "Search it all."})
+    report = build_report(locked, read_offer(Contract(tools=(tool("find", "Search it all.", schema),))))
+    assert "query.description: Search it all." in RENDERERS["text"](report)
