@@ -57,7 +57,9 @@ def _validate_override(place: TomlKeyPath, rule: RuleRecord, override: RuleOverr
 
 def _validate_ignore(place: TomlKeyPath, ignore: Ignore) -> None:
     if not any(character.isalnum() for character in ignore.reason):
-        raise ConfigMistakeError((*place, "reason"), "it says nothing; write why these findings do not matter")
+        raise ConfigMistakeError(
+            (*place, "reason"), "it says nothing; write why these findings do not matter"
+        )
     for key, value in (("rule", ignore.rule), ("tool", ignore.tool)):
         if value is not None and not value:
             raise ConfigMistakeError((*place, key), "it is empty; give it a value, or leave it out")

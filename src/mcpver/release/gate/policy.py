@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.findings.finding import Comparison, Coverage, Finding
 from mcpver.findings.policy import FindingPolicy, Ignore, RuleOverride
+from mcpver.release.gate.unstable_values import join_variants
 from mcpver.render.json_report import finding_as_json
 from mcpver.support.json_value import JsonObject
 from mcpver.support.phrasing import plural, show_value
@@ -32,14 +33,20 @@ def apply_policy(comparison: Comparison, policy: FindingPolicy) -> tuple[Compari
 
     This comes before the sign-offs, so that a sign-off's own bump has the last word.
     """
-    kept, ignored = [], []
+    kept = []
+    selected: dict[Ignore, list[Finding]] = {}
     used: set[Ignore] = set()
     for finding in comparison.findings:
         if matching := [ignore for ignore in policy.ignore if ignore.matches(finding)]:
             used.update(matching)
-            ignored.append(IgnoredFinding(finding, matching[0].reason))
+            selected.setdefault(matching[0], []).append(finding)
         else:
             kept.append(_apply_override(finding, policy.rules.get(finding.rule)))
+    ignored = [
+        IgnoredFinding(finding, ignore.reason)
+        for ignore, findings in selected.items()
+        for finding in join_variants(findings)
+    ]
     unused = tuple(ignore for ignore in policy.ignore if ignore not in used)
     coverage = _drop_ignored_coverage(comparison.coverage, kept, ignored)
     return replace(comparison, findings=tuple(kept), coverage=coverage), PolicyOutcome(tuple(ignored), unused)

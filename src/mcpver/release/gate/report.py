@@ -10,7 +10,7 @@ from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Migrations, NameChange
 from mcpver.migrations.families import find_new_pattern
 from mcpver.release.gate.policy import list_ignored_findings, policy_outcome_as_json
-from mcpver.release.gate.unstable_values import list_ignore_lines
+from mcpver.release.gate.unstable_values import is_unstable, list_ignore_lines
 from mcpver.release.gate.verdict import GateVerdict
 from mcpver.render.coverage import coverage_as_json, group_coverage
 from mcpver.render.definitions import ChangedDefinitions
@@ -29,7 +29,7 @@ def build_gate_report(
     blocking = [entry.first for section in sections for entry in section.entries if entry.first.blocks]
     if lists_ignored:
         sections += build_sections(("Ignored", "compatible", list_ignored_findings(verdict.policy)))
-    to_fix = sum(finding.is_problem or "unstable" in finding.facts for finding in blocking)
+    to_fix = sum(finding.is_problem or is_unstable(finding) for finding in blocking)
     to_sign_off = len(blocking) - to_fix
     version = verdict.version.text if verdict.version else None
     return Report(
@@ -93,9 +93,9 @@ def _append_flags(finding: Finding, flags: str) -> Finding:
 
 
 def _sort_into_sections(findings: Sequence[Finding]) -> tuple[ReportSection, ...]:
-    waiting = [finding for finding in findings if finding.blocks and not finding.is_problem]
+    waiting = [f for f in findings if f.blocks and not f.is_problem and not is_unstable(f)]
     return build_sections(
-        ("To fix", "breaking", [f for f in findings if f.blocks and f.is_problem]),
+        ("To fix", "breaking", [f for f in findings if f.blocks and (f.is_problem or is_unstable(f))]),
         ("Breaking, and not signed off", "breaking", [f for f in waiting if f.level == "breaking"]),
         ("To review, and not signed off", "review", [f for f in waiting if f.level == "review"]),
         ("Signed off", "compatible", [f for f in findings if f.signed_off]),

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from mcpver.findings.finding import Finding
 from mcpver.findings.policy import Ignore
+from mcpver.support.bump import BUMPS
 from mcpver.support.toml_text import toml_string
 
 # Which of these a text gets depends on the words that differ, so its ignore must name them all.
@@ -42,10 +43,39 @@ def mark_unstable(findings: Iterable[Finding], again: Iterable[Finding]) -> tupl
     A fingerprint covers the new value, so that of a stable value comes again.
     """
     repeated = {finding.fingerprint for finding in again}
-    return tuple(
-        _mark(finding) if could_be_unstable(finding) and finding.fingerprint not in repeated else finding
-        for finding in findings
-    )
+    stable, unstable = [], []
+    for finding in findings:
+        if could_be_unstable(finding) and finding.fingerprint not in repeated:
+            unstable.append(finding)
+        else:
+            stable.append(finding)
+    return (*stable, *map(_mark, join_variants(unstable)))
+
+
+def join_variants(findings: Iterable[Finding]) -> list[Finding]:
+    """Keeps one finding for a value that differs for each kind of client or profile, the most serious.
+
+    The server is started once for each of those, so an unstable value gives as many findings.
+    """
+    groups: dict[object, list[Finding]] = {}
+    for index, finding in enumerate(findings):
+        place = (_list_related_rules(finding), finding.kind, finding.name, finding.side, finding.path)
+        groups.setdefault(place if finding.only_for or finding.profiles else index, []).append(finding)
+    joined = []
+    for variants in groups.values():
+        worst = max(variants, key=lambda variant: BUMPS.index(variant.bump))
+        profiles = tuple(dict.fromkeys(name for variant in variants for name in variant.profiles))
+        joined.append(replace(worst, only_for="", profiles=profiles) if len(variants) > 1 else worst)
+    return joined
+
+
+def _list_related_rules(finding: Finding) -> str | tuple[str, ...]:
+    return _WORDING_RULES if finding.rule in _WORDING_RULES else finding.rule
+
+
+def is_unstable(finding: Finding) -> bool:
+    """Tells whether a second capture showed that the value of this finding is unstable."""
+    return "unstable" in finding.facts
 
 
 def _mark(finding: Finding) -> Finding:
@@ -67,7 +97,7 @@ def _select_finding(finding: Finding) -> Ignore:
     # TOML has no form for a lone surrogate, so a wildcard stands for it.
     tool = re.sub(_LONE_SURROGATE, "?", re.sub(r"[*?\[]", r"[\g<0>]", finding.name))
     path = "/".join("*" if re.search(_LONE_SURROGATE, step) else step for step in finding.path.split("/"))
-    rule = _WORDING_RULES if finding.rule in _WORDING_RULES else finding.rule
+    rule = _list_related_rules(finding)
     if finding.kind == "server":
         return Ignore(rule=rule, kind="server", reason=_REASON)
     kind = None if finding.kind == "tool" else finding.kind
@@ -86,7 +116,7 @@ def format_ignore(ignore: Ignore) -> str:
 
 def list_ignore_lines(findings: Iterable[Finding]) -> tuple[str, ...]:
     """Gives the lines to paste into mcpver.toml to ignore the unstable ones among these findings."""
-    tables = dict.fromkeys(finding.facts["ignore"] for finding in findings if finding.facts.get("unstable"))
+    tables = dict.fromkeys(finding.facts["ignore"] for finding in findings if is_unstable(finding))
     if not tables:
         return ()
     return ("# To ignore the unstable values, add this to mcpver.toml:", *"".join(tables).splitlines())
