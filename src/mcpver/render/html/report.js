@@ -1,7 +1,8 @@
 const form = document.querySelector("form");
+const links = new Map([...document.querySelectorAll("nav a")].map((link) => [link.getAttribute("href"), link]));
 const cards = [...document.querySelectorAll("[data-findings]")].map((card) => ({
   card,
-  link: document.querySelector(`nav a[href="#${card.id}"]`),
+  link: links.get(`#${card.id}`),
   findings: [...card.querySelectorAll("li[data-level]")].map((item) => ({
     item,
     text: `${card.querySelector("h2")?.textContent ?? ""} ${item.textContent}`.toLowerCase(),
