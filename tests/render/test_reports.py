@@ -143,7 +143,7 @@ def test_hostile_text_cannot_drive_a_terminal_or_a_ci_runner(hostile, output_for
 def test_hostile_text_adds_no_markup(hostile):
     html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(hostile("markdown"))
     assert set(re.findall(r"<(\w+)", html)) == {"h2", "h3", "p", "ul", "li", "code", "pre"}
-    assert not re.search(r"http://|www\.|@all", re.sub("<code>.*?</code>", "", html))
+    assert not re.search(r"http://|www\.|@all", re.sub("(?s)<code.*?</code>", "", html))
 
 
 def test_hostile_text_survives_in_json(hostile):

@@ -1,14 +1,13 @@
 """Lines up two versions of a text sentence by sentence, so that a person can read what changed.
 
 The wording rules set examples and code aside. This keeps every character except runs of plain whitespace.
+It imports the wording package late, because a report without an edited text starts faster without it.
 """
 
 import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-
-from mcpver.diff.wording.alignment import ChangedStretch, find_differences
 
 _CODE_BLOCK = re.compile(r"(```(?:[^`]|`(?!``))*+```)")
 # Any other kind of space stays in the text, so that a report can spell it out.
@@ -59,6 +58,8 @@ class SentencePair(NamedTuple):
 
 def compare_sentences(old: str, new: str) -> list[SentencePair]:
     """Pair up all the sentences of two texts. Each side keeps its order, and nothing is cut or escaped."""
+    from mcpver.diff.wording.alignment import find_differences
+
     old_sentences, new_sentences = _split_losslessly(old), _split_losslessly(new)
     pairs: list[SentencePair] = []
     position = 0
@@ -123,7 +124,6 @@ def _match_edited(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int
 
 def _list_candidates(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[float, int, int]]:
     """Give (distance, old index, new index) for the sentences that are alike."""
-    # A report without an edited text starts faster without the word lists.
     from mcpver.diff.wording.terms import dice_similarity
 
     new_words = [_collect_words(sentence) for sentence in new]
@@ -147,6 +147,8 @@ def _collect_words(sentence: str) -> frozenset[str]:
 
 
 def _compare_words(old: str, new: str) -> SentencePair:
+    from mcpver.diff.wording.alignment import ChangedStretch, find_differences
+
     old_words, new_words = list(_WORD_OR_SYMBOL.finditer(old)), list(_WORD_OR_SYMBOL.finditer(new))
     edits: list[ChangedStretch] = []
     for edit in find_differences([word[0] for word in old_words], [word[0] for word in new_words]):
