@@ -54,7 +54,7 @@ def _write_changeset(arguments: Namespace) -> int:
 
     if arguments.version or arguments.all or arguments.output != "-" or parse_source_pair(arguments):
         raise McpverError(
-            "--changeset writes its own file for what is unreleased; leave out VERSION, --all, -o, --from and --to"
+            "--changeset is for what is unreleased; leave out VERSION, --all, -o, --from and --to"
         )
     path, package, request = write_changeset(open_project(arguments))
     if request != "none":

@@ -26,8 +26,6 @@ _OWN_PRESET = re.compile(r"conventionalcommits|breakingHeaderPattern|\bextends\b
 class CommitSettings(Struct, frozen=True, kw_only=True):
     """Which commits count for a package, and how."""
 
-    # The tool whose configuration was found, if any.
-    tool: str = ""
     # Only commits that change this folder count. None stands for the whole repository.
     folder: Path | None = None
     excluded: tuple[Path, ...] = ()
@@ -74,7 +72,7 @@ def _read_release_please(root: Path, folder: Path) -> CommitSettings | None:
     if options.get("bump-patch-for-minor-pre-major"):
         lowered["minor"] = "patch"
     return CommitSettings(
-        tool="release-please",
+        dialect=CommitDialect("release-please"),
         folder=None if is_root else root / key,
         excluded=tuple(root / as_text(path) for path in as_list(options.get("exclude-paths"))),
         tag_prefixes=_list_release_please_prefixes(root / key, options, is_root=is_root),
@@ -101,10 +99,9 @@ def _read_semantic_release(folder: Path, top: Path) -> CommitSettings | None:
     if tag_format := _TAG_FORMAT.search(text):
         prefixes = (tag_format[1],)
     return CommitSettings(
-        tool="semantic-release",
         folder=folder if is_package else None,
         tag_prefixes=(*_guess_tag_prefixes(folder), *prefixes) if is_package else prefixes,
-        dialect=CommitDialect(reads_mark=bool(_OWN_PRESET.search(text)), reads_body=False),
+        dialect=CommitDialect("semantic-release", reads_mark=bool(_OWN_PRESET.search(text))),
     )
 
 

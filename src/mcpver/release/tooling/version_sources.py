@@ -36,5 +36,5 @@ def find_release_tool(folder: Path) -> ReleaseTool | None:
 
     if is_versioned_by_changesets(folder):
         return ReleaseTool("changesets", CHANGESETS)
-    tool = read_commit_settings(folder).tool
+    tool = read_commit_settings(folder).dialect.tool
     return ReleaseTool(tool, CONVENTIONAL_COMMITS) if tool else None
