@@ -98,7 +98,7 @@ def depends_on_list(view: NameView, call: ResolvedCall) -> bool:
     entry = view.entries.get((call.kind, call.name))
     if entry is None:
         return False
-    if entry.is_old and not view.pin:
+    if _follows_rename(view, call):
         return True
     forwarding = call.forwarding
     if forwarding is None:
@@ -107,6 +107,36 @@ def depends_on_list(view: NameView, call: ResolvedCall) -> bool:
         return True
     pinned = forwarding.pinned_parameters
     return pinned is not None and not as_object(call.arguments).keys() <= pinned.accepted
+
+
+def has_unlisted_target(view: NameView, catalogue: Catalogue, call: ResolvedCall) -> bool:
+    """Whether a rename leads this call to a name that the caller's list lacks, as another profile's tool."""
+    if not (call.entry and _follows_rename(view, call)):
+        return False
+    target_entry = view.entries.get((call.kind, call.target))
+    if target_entry and all(forwarding.refusal for forwarding in target_entry.forwardings):
+        return False  # The target was retired, and the caller is told so.
+    targets = [call.target] if call.forwarding else call.entry.plan.targets
+    return not any((call.kind, target) in catalogue.listed for target in targets)
+
+
+def withhold_alias(catalogue: Catalogue, call: ResolvedCall) -> ResolvedCall:
+    """Leaves a call with an unlisted target as it came, so that the server answers as it would without aliases."""
+    assert call.entry
+    kind, name, arguments = call.kind, call.name, call.arguments
+    unchanged = ResolvedCall(kind=kind, name=name, arguments=arguments, target=name, forwarded=arguments)
+    if call.entry.is_old and any((kind, target) in catalogue.listed for target in call.entry.plan.targets):
+        # Other parts of the split are served, so the server's "unknown tool" would mislead.
+        unchanged.refusal = f"This call of {name} is not available here."
+    return unchanged
+
+
+def _follows_rename(view: NameView, call: ResolvedCall) -> bool:
+    """Whether a call is by an alias, or takes a part of a split whose name stays."""
+    if view.pin:
+        return False
+    is_old = call.entry is not None and call.entry.is_old
+    return is_old or (call.forwarding is not None and bool(call.forwarding.branch.renames))
 
 
 def _add_old_parameters(call: ResolvedCall, forwarding: Forwarding, converted: ConvertedCall) -> None:

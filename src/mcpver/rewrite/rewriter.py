@@ -13,7 +13,13 @@ from mcpver.protocol.contract import PROMPTS, TOOLS, Section
 from mcpver.protocol.http_headers import Headers
 from mcpver.protocol.meta_keys import ADDED
 from mcpver.protocol.replies import RpcReply
-from mcpver.rewrite.calls import ResolvedCall, depends_on_list, resolve_call
+from mcpver.rewrite.calls import (
+    ResolvedCall,
+    depends_on_list,
+    has_unlisted_target,
+    resolve_call,
+    withhold_alias,
+)
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.completions import find_prompt_to_complete, rewrite_completion_params
 from mcpver.rewrite.known_schemas import KnownSchemas
@@ -204,12 +210,19 @@ class Rewriter:
         if not depends_on_list(self.view, call):
             return call
         # A server that still has an old name is probably in the middle of a rollout, and may drop it unannounced.
-        if self._is_current(catalogue, kind) and not catalogue.has_own_old_name(kind, name):
+        # One that lacks the target may have added it.
+        may_be_stale = catalogue.has_own_old_name(kind, name) or has_unlisted_target(
+            self.view, catalogue, call
+        )
+        if self._is_current(catalogue, kind) and not may_be_stale:
             return call
         # A caller may be allowed to call and not to list. Then what is known already decides.
         with suppress(ListUnavailableError):
             yield from self._refresh_catalogue(_SECTIONS[kind], params, catalogue)
-        return resolve_call(self.view, catalogue, kind, name, arguments)
+        call = resolve_call(self.view, catalogue, kind, name, arguments)
+        if kind in catalogue.read_at and has_unlisted_target(self.view, catalogue, call):
+            return withhold_alias(catalogue, call)
+        return call
 
     def _is_current(self, catalogue: Catalogue, kind: str) -> bool:
         return catalogue.read_at.get(kind) == self.known.changes

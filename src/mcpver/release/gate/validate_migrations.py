@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import (
@@ -16,6 +18,7 @@ from mcpver.migrations.declarations import (
 )
 from mcpver.migrations.surface import Surface
 from mcpver.protocol.contract import Contract
+from mcpver.protocol.profiles import prefer_profile
 from mcpver.release.gate.migration_findings import GateRemedy, migration_finding, with_remedy
 from mcpver.release.gate.misfits.context import (
     CORRECT_OR_DELETE,
@@ -40,7 +43,7 @@ def validate_migrations(
     findings: dict[str, Finding] = {}
     for kind in KINDS:
         if entries := [entry for entry in migrations.entries() if entry.key.kind == kind]:
-            for finding in _check_kind(MisfitContext(baseline, contract, migrations, kind), entries):
+            for finding in _check_kind(_list_contexts(baseline, contract, migrations, kind), entries):
                 findings.setdefault(finding.fingerprint, finding)
     yield from findings.values()
     # The runtime would only repeat a cycle or an impossible move, without naming the migration.
@@ -59,13 +62,34 @@ def validate_surfaces(contract: Contract, surfaces: dict[str, Surface]) -> Itera
                 yield with_remedy(finding, CORRECT_OR_DELETE)
 
 
-def _check_kind(context: MisfitContext, entries: list[Migration]) -> Iterator[Finding]:
-    """Checks the migrations of tools, or of prompts: each by itself, and then the plan of each name."""
-    faulty = set()
-    for entry in entries:
-        for finding in _check_entry(context, entry):
-            faulty.add(finding.migration)
-            yield finding
+def _list_contexts(
+    baseline: Release, contract: Contract, migrations: Migrations, kind: str
+) -> list[MisfitContext]:
+    """Gives a context with the names of all profiles, and another for each profile that defines them its own way."""
+    pairs = [(baseline.contract, contract)]
+    for profile in contract.profiles:
+        pair = prefer_profile(baseline.contract, profile), prefer_profile(contract, profile)
+        if any(
+            own.callables(kind) != united.callables(kind) for own, united in zip(pair, pairs[0], strict=True)
+        ):
+            pairs.append(pair)
+    return [MisfitContext(replace(baseline, contract=old), new, migrations, kind) for old, new in pairs]
+
+
+def _check_kind(contexts: list[MisfitContext], entries: list[Migration]) -> Iterator[Finding]:
+    """Checks the migrations of tools, or of prompts: each by itself, and then the plan of each name.
+
+    A migration need fit only one profile's definitions, but may do harm in none that it fits.
+    """
+    misfits = [[list(_check_entry(context, entry)) for entry in entries] for context in contexts]
+    for by_context in zip(*misfits, strict=True):
+        if all(by_context):
+            yield from by_context[0]
+    for context, by_entry in zip(contexts, misfits, strict=True):
+        yield from _check_plans(context, {finding.migration for found in by_entry for finding in found})
+
+
+def _check_plans(context: MisfitContext, faulty: set[tuple[str, ...]]) -> Iterator[Finding]:
     for name in sorted(context.pair.names):
         findings = list(check_moves(context, name))
         if name in context.in_baseline:

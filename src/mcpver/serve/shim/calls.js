@@ -26,12 +26,29 @@ function routeCall(request /*: Json */, kind /*: string */, name /*: Json */, gi
   const entry = findEntry(kind, name);
   if (!entry) return {};
   const call = resolveCall(entry, given);
-  if (!entry.isOld && !(call.branch?.hasOpenOutput && call.notices.length > 0)) return { call };
+  const followsRename = entry.isOld || call.target !== name;
+  if (!followsRename && !(call.branch?.hasOpenOutput && call.notices.length > 0)) return { call };
   const list = findList(request, kind);
   // A server that still has an old name is probably in the middle of a rollout, and may drop it unannounced.
   const isShadowed = entry.isOld && list?.definitions.has(name);
-  if (!list || (isShadowed && !request.lists[kind])) return { needs: kind };
-  return isShadowed ? {} : { call, listed: list.definitions.get(call.target) };
+  // One that lacks the target may have added it.
+  const isWithheld = followsRename && list && !list.error && hasUnlistedTarget(call, list);
+  if (!list || ((isShadowed || isWithheld) && !request.lists[kind])) return { needs: kind };
+  if (isShadowed) return {};
+  if (!isWithheld) return { call, listed: list.definitions.get(call.target) };
+  // If other parts of a split are served, the server's "unknown tool" would mislead.
+  if (!entry.isOld || !listsAnyTarget(list, entry.plan.branches)) return {};
+  return { call: { entry: { kind, name }, oldParameters: [], refusal: `This call of ${name} is not available here.` } };
+}
+
+// An alias is served only where its target is listed. The caller of a retired target is told that it has gone.
+function hasUnlistedTarget({ entry, branch, target } /*: Json */, list /*: Json */) /*: boolean */ {
+  const isRetired = findEntry(entry.kind, target)?.plan.branches.every((each /*: Json */) => each.refusesAll);
+  return !isRetired && !listsAnyTarget(list, branch ? [branch] : entry.plan.branches);
+}
+
+function listsAnyTarget(list /*: Json */, branches /*: Json[] */) /*: boolean */ {
+  return branches.some((branch) => list.definitions.has(branch.target));
 }
 
 function handleCall(request /*: Json */, kind /*: string */) /*: Json */ {
