@@ -12,6 +12,7 @@ from mcpver.app.publishing.transitions import (
     read_transitions,
 )
 from mcpver.app.releasing.gate_inputs import open_gate_input
+from mcpver.findings.rules import RULES
 from mcpver.release.gate.behaviour import behaviour_findings_from
 from mcpver.release.gate.changes import is_for_one_customer
 from mcpver.release.gate.verdict import judge_release
@@ -86,7 +87,10 @@ def _read_unreleased(project: Project) -> ReleaseTransition | None:
             approval for approval in gate.approvals if approval.baseline == gate.baseline.stamp.version
         ]
         verdict = judge_release(replace(gate, behaviour=behaviour_findings_from(waiting)))
-    changes = tuple(f for f in verdict.comparison.findings if not f.is_problem and not is_for_one_customer(f))
+    # A rule without a bump reports a fault and not a change, whatever level the policy gives it.
+    changes = tuple(
+        f for f in verdict.comparison.findings if RULES[f.rule].bump != "none" and not is_for_one_customer(f)
+    )
     if not changes:
         return None
     version = verdict.version.text if verdict.version else UNRELEASED
