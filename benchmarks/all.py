@@ -9,6 +9,7 @@ from pathlib import Path
 SELF_CONTAINED = (
     "speed",
     "gate",
+    "version_policy",
     "audit",
     "replay",
     "proxy_speed",
