@@ -1,4 +1,7 @@
-"""Times `check` beside `diff` on the same change, with 100 releases in the history. Linux only."""
+"""Times `check` beside `diff` on the same change, with 100 releases in the history. Linux only.
+
+Then times `check` of a server with three profiles beside the three captures alone.
+"""
 
 import argparse
 import json
@@ -6,6 +9,8 @@ import os
 import statistics
 import sys
 import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from speed import HERE, ROUNDS, change_a_tenth, install, make_tools, run
@@ -35,6 +40,34 @@ def build_history(mcpver, folder, count):
     return {"diff": [mcpver, "diff", "last.json", "--", *server], "check": [mcpver, "check"]}
 
 
+def time_profiles(mcpver, folder, count, rounds):
+    """Gives the median seconds of three `snapshot` commands that run at once, and of `check`."""
+    server = [sys.executable, str(HERE / "listing_server.py"), "default.json"]
+
+    def serve(tools):
+        for name, listed in (("default", tools[: count * 4 // 5]), ("all", tools), ("small", tools[::2])):
+            (folder / f"{name}.json").write_text(json.dumps({"tools": listed}))
+
+    def capture(arguments):
+        run([mcpver, "snapshot", "--", *server, *arguments], folder, expected=0)
+
+    def capture_all():
+        start = time.perf_counter()
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(capture, ([], ["all.json"], ["small.json"])))
+        return time.perf_counter() - start
+
+    (folder / "mcpver.toml").write_text(
+        f'[server]\nname = "bench"\ncommand = {json.dumps(server)}\n'
+        '[profile.all]\nargs = ["all.json"]\n[profile.small]\nargs = ["small.json"]\n'
+    )
+    serve(make_tools(count))
+    run([mcpver, "release", "1.0.0"], folder, expected=0)
+    serve(change_a_tenth(make_tools(count)))
+    times = [(capture_all(), run([mcpver, "check"], folder, expected=1)[0]) for _ in range(rounds)]
+    return map(statistics.median, zip(*times, strict=True))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -51,6 +84,13 @@ def main():
         diff, check = (statistics.median(times[label]) for label in ("diff", "check"))
         print(
             f"{count:,} tools: diff {diff * 1000:.0f} ms, check {check * 1000:.0f} ms; {check / diff:.2f} times"
+        )
+    for count in (10, 100, 1_000):
+        with tempfile.TemporaryDirectory() as name:
+            captures, check = time_profiles(mcpver, Path(name), count, ROUNDS)
+        print(
+            f"Three profiles of up to {count:,} tools: captures {captures * 1000:.0f} ms,",
+            f"check {check * 1000:.0f} ms; {check / captures:.2f} times",
         )
 
 

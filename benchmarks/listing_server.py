@@ -1,9 +1,9 @@
-"""A minimal stdio server that lists the tools of a JSON file, so that timings measure the client."""
+"""A minimal stdio server that lists the tools of the last file that it is given, so that timings measure the client."""
 
 import json
 import sys
 
-with open(sys.argv[1], encoding="utf-8") as file:
+with open(sys.argv[-1], encoding="utf-8") as file:
     TOOLS = file.read()
 GREETING = (
     '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"bench","version":"1"}}'

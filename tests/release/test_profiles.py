@@ -285,25 +285,47 @@ def test_three_profiles_from_the_first_release_to_the_notes(tmp_path):
 
     project.serve(find="", cancel="writes", erase="writes admin")
     project.ok("rename", "purge", "erase", "--mode", "listed")
-    assert project.summarise_blocking() == [("tool-removed", "quote", ["default", "admin", "read-only"])]
+    assert project.summarise_blocking() == [
+        ("tool-removed", "quote", ["default", "admin", "read-only"]),
+        ("text-edited", "purge", ["admin"]),
+    ]
     project.ok("approve", "--all", "--reason", "Nobody asks for quotes")
     project.ok("release", "2.0.0")
     recorded = project.recorded("2.0.0")
-    assert [approval["name"] for approval in recorded["approvals"]] == ["quote"]
+    assert [approval["name"] for approval in recorded["approvals"]] == ["purge", "quote"]
     assert recorded["toolVersions"]["erase"]["version"] == "2.0.0"
     assert "renamed to erase (profile admin)" in project.ok("notes")
     assert "erase" in project.ok("history")
     project.ok("deprecate", "erase")
+    differences = project.json("diff", "release:2.0.0/read-only", "release:2.0.0/admin")["findings"]
+    assert [finding["name"] for finding in differences] == ["cancel", "erase"]
+    assert "only the default is read" in project.run("diff", "release:1.0.0", "release:2.0.0").stderr
+    assert_refused(project.run("snapshot", "release:2.0.0/owner"), "default, admin, read-only")
+
+
+GREETING_SERVER = """
+import json, os, sys
+from scripted import serve
+
+[path] = sys.argv[1:]
+serve({**json.load(open(path)), "instructions": os.environ.get("GREETING", "")})
+"""
 
 
 @pytest.mark.slow
 def test_a_profile_keeps_its_secret_and_is_named_when_it_fails(tmp_path):
     secret = "sk-Zq81LmX0pR7vT3bN5cW9"
-    project = ProfiledProject(tmp_path, find="")
-    project.add('env = { GREETING = "Use ${ADMIN_TOKEN}" }')
+    project = Project(tmp_path)
+    script = write(tmp_path / "script.json", {"tools": [FIND]})
+    (tmp_path / "server.py").write_text(GREETING_SERVER)
+    project.config.write_text(
+        f'[server]\nname = "parcels"\ncommand = {json.dumps([sys.executable, "server.py", str(script)])}\n'
+        f"env = {{ PYTHONPATH = {json.dumps(str(SERVERS))} }}\n"
+        '[profile.admin]\nenv = { GREETING = "Use ${ADMIN_TOKEN}" }\n'
+    )
     assert_refused(project.run("release", "1.0.0"), "profile admin:", "ADMIN_TOKEN")
     project.ok("release", "1.0.0", "--shipped", START, ADMIN_TOKEN=secret)
     assert project.recorded("1.0.0")["profiles"]["admin"]["server"]["instructions"].startswith("Use ")
     assert not any(secret.encode() in data for data in project.files().values())
-    project.serve(cancel="writes")
-    assert_refused(project.run("check", ADMIN_TOKEN=secret), "profile read-only:", "lists no tools")
+    project.add('[profile.broken]\nargs = ["--unknown"]')
+    assert_refused(project.run("check", ADMIN_TOKEN=secret), "profile broken:", "too many values")

@@ -27,6 +27,8 @@ class Source(Struct, frozen=True):
     # A path, URL, program, package, version or REF:PATH.
     target: str
     arguments: tuple[str, ...] = ()
+    # Of a release: the one profile to read.
+    profile: str = ""
 
     @property
     def is_live(self) -> bool:
@@ -73,6 +75,8 @@ class Source(Struct, frozen=True):
             return f"cmd:{' '.join(map(_redact_word, words))}"
         if self.is_live:
             return f"{self.kind}:{_redact_word(self.target)}"
+        if self.profile:
+            return f"{self.kind}:{self.target}/{self.profile}"
         return self.target if self.kind == "file" else f"{self.kind}:{self.target}"
 
 
@@ -104,8 +108,11 @@ def parse_source(source: SourceLike) -> Source:
     match prefix if colon else None:
         case "cmd" | "npm" | "pypi" as kind:
             return _make_program_source(kind, _split_words(rest))
-        case "release" | "git" as kind:
-            return Source(kind, rest)
+        case "release":
+            version, _, profile = rest.partition("/")
+            return Source("release", version, profile=profile)
+        case "git":
+            return Source("git", rest)
     if source.endswith(".tgz"):
         return Source("npm", source)
     if source.endswith(".whl"):

@@ -16,14 +16,26 @@ from mcpver.support.phrasing import show_value
 def read_stored(source: Source, config: Path | None) -> Contract:
     """Reads the contract of a file, `release:` or `git:` source. `config` says where releases are."""
     if source.kind == "git":
-        return snapshots.load(_read_from_git(source.target), source.label)
+        return _load(_read_from_git(source.target), source.label, source)
     path = _find_release(source.target, config) if source.kind == "release" else Path(source.target)
     if source.kind == "file" and not path.exists():
         _refuse_mistyped_server(source.target)
     if path.suffix in (".py", ".js", ".mjs", ".ts"):
         runner = "python" if path.suffix == ".py" else "node"
         raise McpverError(f"{path} is a program, not a contract; to run it, write 'cmd:{runner} {path}'")
-    return snapshots.load(read_bounded(path), str(path))
+    return _load(read_bounded(path), str(path), source)
+
+
+def _load(data: bytes, origin: str, source: Source) -> Contract:
+    """A source is one configuration of a server, so of a release with profiles this gives one."""
+    default, document = snapshots.load_with_document(data, origin)
+    if not source.profile and not ("profiles" in document and "toolVersions" in document):
+        return default
+    from mcpver.sources.stored_profiles import decode_profiles, select_profile
+
+    return select_profile(
+        decode_profiles(default, document, label=origin, remedy="restore it from git"), source
+    )
 
 
 def _refuse_mistyped_server(missing_file: str) -> None:

@@ -351,7 +351,8 @@ def test_the_headers_of_an_old_call_must_repeat_its_arguments(tmp_path):
 def test_a_large_integer_in_a_text_is_never_rounded(tmp_path):
     script = """
     const content = [{ type: "text", text: '{"total": 2, "id": 9007199254740993}' }];
-    const rig = new Rig(withMigrations, () => ({ result: { content } }));
+    const answer = (request) => (request.method === "tools/list" ? serve(request) : { result: { content } });
+    const rig = new Rig(withMigrations, answer);
     const { result } = await rig.request("tools/call", { name: "textual" });
     assert.equal(result.isError, true);
     assert.match(result.content[0].text, /did run.*cannot hold exactly/);

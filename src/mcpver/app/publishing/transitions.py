@@ -11,6 +11,7 @@ from mcpver.release.store.records import Release, ReleaseStamp, ReleaseTransitio
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, refuse_shared_headers
+from mcpver.sources.stored_profiles import select_profile
 from mcpver.support.errors import McpverError
 
 
@@ -43,7 +44,7 @@ def compare_in_order(sources: Sequence[Source], settings: SourceSettings) -> lis
     """Treats sources as successive releases. Only a `release:` has declared migrations; other renames are guesses."""
     refuse_shared_headers(sources, settings.headers)
     releases = [_read_as_release(source, settings) for source in sources]
-    if any(source.kind != "release" for source in sources):
+    if any(source.kind != "release" or source.profile for source in sources):
         # Any other source is one configuration, which says nothing of a release's profiles.
         releases = [replace(release, contract=release.contract.default_profile) for release in releases]
     labels = [release.stamp.version for release in releases]
@@ -65,6 +66,9 @@ def find_owning_project(source: Source, settings: SourceSettings) -> Project | N
 
 def _read_as_release(source: Source, settings: SourceSettings) -> Release:
     if project := find_owning_project(source, settings):
-        return project.contracts.read(project.lineage.named(source.target))
+        release = project.contracts.read(project.lineage.named(source.target))
+        return (
+            replace(release, contract=select_profile(release.contract, source)) if source.profile else release
+        )
     label = source.version.text if source.version else source.label
     return Release(ReleaseStamp(version=label), read_source(source, settings))

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from mcpver.migrations.stored_formats import choose_format
 from mcpver.release.store.records import Approval, Lineage, Release, ReleaseRecord, ReleaseStamp
-from mcpver.release.store.stored_profiles import decode_profiles, encode_profiles
 from mcpver.sources import snapshots
 from mcpver.sources.release_files import RELEASES_FOLDER, list_recorded_versions
+from mcpver.sources.stored_profiles import decode_profiles, encode_profiles
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
 from mcpver.support.json_layout import encode_laid_out_json
