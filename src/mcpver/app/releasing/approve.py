@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcpver.app.project import Project
-from mcpver.app.releasing.check import add_behaviour_checks, check
+from mcpver.app.releasing.check import add_behaviour_checks, judge_project
 from mcpver.app.releasing.gate_inputs import read_first_gate_input, read_gate_input
 from mcpver.findings.finding import Finding
 from mcpver.findings.fingerprint_prefix import complete_fingerprint
@@ -40,7 +40,7 @@ def approve(
     """
     if not is_reason(reason):
         raise McpverError("--reason says nothing; write why the change is right")
-    verdict = check(project) if project.baseline_stamp else judge_for_sign_off(project)[1]
+    verdict = judge_project(project) if project.baseline_stamp else judge_for_sign_off(project)[1]
     chosen = _choose_findings(verdict.comparison.findings, prefixes, bump)
     for finding in chosen:
         _refuse_unsignable(finding, bump if prefixes else None, waive=waive)
