@@ -37,9 +37,8 @@ def run_behaviour_checks(
     if observed := (*replayed.findings, *smoked.findings):
         releases = map(project.contracts.read, gate.lineage.up_to(gate.baseline.stamp))
         shipped = {approval.fingerprint for release in releases for approval in release.record.approvals}
-        verdict = judge(
-            replace(gate, behaviour=drop_known_findings(observed, verdict.comparison.findings, shipped))
-        )
+        changes = (*verdict.comparison.findings, *(one.finding for one in verdict.policy.ignored))
+        verdict = judge(replace(gate, behaviour=drop_known_findings(observed, changes, shipped)))
     comparison = verdict.comparison
     if paths := project.options.transcripts or options.transcripts:
         key = project.options.server_key or options.server_key
