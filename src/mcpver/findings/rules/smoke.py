@@ -88,8 +88,8 @@ SMOKE_RULES = [
         level="review",
         bump="major",
         reason=(
-            "The expected tool's description used to be the closest in meaning to a prompt, and now "
-            "another tool's description is closer. No chat model was asked."
+            "The expected tool used to fit a prompt best, by its description or by its whole definition, and now "
+            "another tool fits better. No chat model was asked."
         ),
         remedy="Read the two descriptions side by side, or ask a real model with --model.",
         before={**_described(track=_TRACK, quote=_QUOTE), "case": _WHERE},
