@@ -7,6 +7,7 @@ import random
 import re
 import tomllib
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -126,6 +127,8 @@ def simulated():
 if __name__ == "__main__":
     arguments = corpus_argument(__doc__)
     model = Embedder()
+    # Each planted change leaves all the other tools as they were.
+    model.similarity, model.match_words = cache(model.similarity), cache(model.match_words)
     for title, prompt_set in PROMPT_SETS.items():
         print(f"Prompts: {title}")
         real_releases(arguments.corpus, prompt_set, model, arguments.verbose)

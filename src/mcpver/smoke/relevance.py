@@ -63,6 +63,9 @@ class RelevanceScorer:
             for name, tool in offer.tools.items()
         }
         self._summary_rarity = TermRarity([text.summary_terms for text in self._texts.values()], [])
+        self._summary_weights = {
+            name: self._summary_rarity.weigh(text.summary_terms) for name, text in self._texts.items()
+        }
         self._parameter_rarity = TermRarity([text.parameter_terms for text in self._texts.values()], [])
 
     def score_descriptions(self, prompt: str) -> dict[str, float]:
@@ -85,7 +88,7 @@ class RelevanceScorer:
                 self._embedder.similarity(request, text.summary),
                 self._embedder.similarity(prompt, text.whole),
                 self._embedder.match_words(words, text.words),
-                cosine_similarity(summary_weights, self._summary_rarity.weigh(text.summary_terms)),
+                cosine_similarity(summary_weights, self._summary_weights[name]),
             )
             score = fmean(measures) + _PARAMETER_BONUS * measure_coverage(
                 parameter_weights, text.parameter_terms
