@@ -3,6 +3,7 @@
 Embeddings cannot: "does" and "does not" lie closer together than a word and its misspelling.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
@@ -56,6 +57,13 @@ class WordingVerdict(NamedTuple):
     phrase: str
 
 
+def classify_for_now(old: str, new: str, context: TextContext) -> WordingVerdict:
+    """Decide only whether an edit changes any words. Which kind it is depends on the rest of the definition."""
+    if old.strip() and normalize("NFC", old).split() != normalize("NFC", new).split():
+        return WordingVerdict("text-edited", "edited")
+    return classify_edit(old, new, context)
+
+
 @lru_cache(maxsize=256)  # One edit often recurs in many tools.
 def classify_edit(old: str, new: str, context: TextContext) -> WordingVerdict:
     """Decide what kind of edit turned the old text into the new one."""
@@ -102,7 +110,7 @@ def _classify_deprecation(old: str, new: str, context: TextContext) -> WordingVe
     old_sentences = split_sentences(old)
     known = set(old_sentences)
     rest = tuple(one for one in split_sentences(new) if one in known or not is_part_of_banner(one.text))
-    for difference in _list_differences(Revision(old_sentences, rest, context)):
+    for difference in _find_differences(Revision(old_sentences, rest, context)):
         is_removal = bool(difference.old) and not difference.new
         if difference.is_certain and not is_removal and not _follows_schema(difference, context):
             return WordingVerdict("meaning-changed", f"changed meaning ({difference.evidence})")
@@ -110,17 +118,20 @@ def _classify_deprecation(old: str, new: str, context: TextContext) -> WordingVe
 
 
 def _classify_revision(revision: Revision) -> WordingVerdict:
-    differences = _list_differences(revision)
-    unexplained = [one for one in differences if not _follows_schema(one, revision.context)]
-    for difference in unexplained:
-        if difference.is_certain:
+    explained, unexplained = [], []
+    for difference in _find_differences(revision):
+        if _follows_schema(difference, revision.context):
+            explained.append(difference)
+        elif difference.is_certain:
             return WordingVerdict("meaning-changed", f"changed meaning ({difference.evidence})")
+        else:
+            unexplained.append(difference)
     if not revision.context.lost and is_about_something_else(revision):
         return WordingVerdict("text-rewritten", "rewritten")
     if unexplained:
         return _doubt(unexplained[0].evidence)
-    if differences:
-        return WordingVerdict("text-edited", f"follows the definition ({differences[0].evidence})")
+    if explained:
+        return WordingVerdict("text-edited", f"follows the definition ({explained[0].evidence})")
     if not revision.lost_terms and revision.gained_terms:
         return WordingVerdict("text-edited", "extended")
     if revision.lost_terms and not revision.gained_terms:
@@ -128,8 +139,9 @@ def _classify_revision(revision: Revision) -> WordingVerdict:
     return WordingVerdict("text-edited", "reworded")
 
 
-def _list_differences(revision: Revision) -> list[Difference]:
-    return [difference for compare in _COMPARISONS for difference in compare(revision)]
+def _find_differences(revision: Revision) -> Iterator[Difference]:
+    for compare in _COMPARISONS:
+        yield from compare(revision)
 
 
 def _follows_schema(difference: Difference, context: TextContext) -> bool:

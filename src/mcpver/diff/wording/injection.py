@@ -41,12 +41,15 @@ def find_injection(old: str, new: str) -> str:
     """Say what looks like a planted instruction in the new text and not in the old, or give ""."""
     if _count_invisible(new) > _count_invisible(old):
         return "invisible characters added"
-    for sign in _list_signs(new) - _list_signs(old):
-        return f"{show_value(sign, 60)} added, which may be an injected instruction"
+    signs = _list_signs(new)
+    if signs and (added := signs - _list_signs(old)):
+        return f"{show_value(next(iter(added)), 60)} added, which may be an injected instruction"
     return ""
 
 
 def _count_invisible(text: str) -> int:
+    if text.isprintable():
+        return 0
     return sum(not (char.isprintable() or char.isspace() or char in _JOINERS) for char in text)
 
 

@@ -72,6 +72,7 @@ def list_terms(text: str) -> list[str]:
     return [_PARAPHRASES.get(term, term) for term in terms if term not in _IGNORED_TERMS]
 
 
+@lru_cache(maxsize=1_024)
 def collect_terms(text: str) -> frozenset[str]:
     """Give the terms of a text, without its negations."""
     return frozenset(list_terms(text))

@@ -7,7 +7,7 @@ from mcpver.findings.subject import FindingSubject, reclassify_finding
 from mcpver.support.json_value import pointer_keys
 
 # A fingerprint includes the rule, and versions of mcpver differ in the rule that they give an edit. So a
-# sign-off counts if it names the same two texts under any of these. Every later rule uses "text-edited".
+# sign-off counts if it names the same two texts under any of these. A new one is made under "text-edited".
 _FINGERPRINT_RULES = (
     "meaning-changed",
     "text-rewritten",
@@ -20,15 +20,18 @@ _FINGERPRINT_RULES = (
 def compare_texts(
     subject: FindingSubject, label: str, old: str, new: str, *, path: str = "", place: str = ""
 ) -> list[Finding]:
-    """Give one finding if the text changed. `label` names the text in the message."""
+    """Give one finding if the text changed. `label` names the text in the message.
+
+    An edit gets its final rule from `judge_wording_in_context`, once all other changes are known.
+    """
     if old == new:
         return []
     # Many comparisons meet no changed text, and start faster without the word lists.
     from mcpver.diff.wording.alignment import word_diff
-    from mcpver.diff.wording.classify import classify_edit
+    from mcpver.diff.wording.classify import classify_for_now
     from mcpver.diff.wording.revision import TextContext
 
-    rule, phrase = classify_edit(old, new, TextContext(parameter=name_parameter(subject.side, path)))
+    rule, phrase = classify_for_now(old, new, TextContext(parameter=name_parameter(subject.side, path)))
     by_rule = {
         one: subject.finding(one, f"{label} {phrase}", path=path, place=place, old=old, new=new)
         for one in _FINGERPRINT_RULES

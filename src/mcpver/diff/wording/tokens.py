@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -45,6 +46,7 @@ _CONTRACTIONS = {
     "doesnt": "does",
     "cant": "can",
 }
+_BEFORE_UNIT = ("in", "per", "°")
 _NOT_A_UNIT_AFTER = {"second": ("the", "a", "its"), "token": ("access", "api", "auth", "bearer", "page")}
 
 
@@ -57,7 +59,8 @@ class Token(Struct, frozen=True):
     text: str
 
 
-def tokenise(text: str) -> list[Token]:
+@lru_cache(maxsize=64)  # Several comparisons read the same text.
+def tokenise(text: str) -> tuple[Token, ...]:
     """Split a text into tokens. Punctuation is left out, except where it ends a sentence or compares."""
     tokens: list[Token] = []
     text = unicodedata.normalize("NFC", text)
@@ -85,7 +88,7 @@ def tokenise(text: str) -> list[Token]:
             tokens += _read_symbol(piece, text[match.end() : match.end() + 2])
         else:
             tokens.append(Token("identifier", piece, piece))
-    return tokens
+    return tuple(tokens)
 
 
 def list_words(text: str) -> list[Token]:
@@ -109,12 +112,14 @@ def _find_value_positions(text: str) -> set[int]:
 def _add_word(piece: str, tokens: list[Token]) -> None:
     """Add a word, merging it with the one before where the two say one thing, as "not given" does."""
     lower, previous = piece.lower(), tokens[-1] if tokens else None
-    if previous and previous.text.lower() == "not" and lower in _GIVEN:
+    if lower in _GIVEN and previous and previous.text.lower() == "not":
         tokens[-1] = Token("word", _OMISSIONS[0], f"{previous.text} {piece}")
     elif lower == "not" and [token.key for token in tokens[-2:]] == ["whether", "or"]:
         tokens.pop()
     elif not _is_doubled_word(lower, previous):
-        tokens += _read_word(piece, previous)
+        follows_amount = previous is not None and (previous.role == "number" or previous.key in _BEFORE_UNIT)
+        may_be_unit = previous is None or previous.key not in _NOT_A_UNIT_AFTER.get(lower, ())
+        tokens += _read_word(piece, follows_amount=follows_amount, may_be_unit=may_be_unit)
 
 
 def _is_doubled_word(word: str, previous: Token | None) -> bool:
@@ -136,34 +141,31 @@ def _read_symbol(piece: str, following: str) -> list[Token]:
     return [] if is_punctuation else [Token("word", piece, piece)]
 
 
-def _read_word(piece: str, previous: Token | None) -> list[Token]:
+@lru_cache(maxsize=8_192)
+def _read_word(piece: str, *, follows_amount: bool = False, may_be_unit: bool = True) -> tuple[Token, ...]:
     lower = piece.lower().replace("\u2019", "'")
     if len(piece) > 1 and is_unspaced_script(piece):
-        return [token for char in piece for token in _read_word(char, None)]
+        return tuple(token for char in piece for token in _read_word(char))
     if lower in _CONTRACTIONS or lower.endswith("n't"):
         verb = _CONTRACTIONS.get(lower, lower[:-3])
-        return [Token("word", verb, verb), Token("negation", "not", piece)]
+        return Token("word", verb, verb), Token("negation", "not", piece)
     if lower in _OMISSIONS:
-        return [Token("word", _OMISSIONS[0], piece)]
-    if unit := _find_unit(piece, lower, previous):
-        return [Token("unit", unit, piece)]
+        return (Token("word", _OMISSIONS[0], piece),)
+    if piece in UNIT_SYMBOLS or (follows_amount and piece in SHORT_UNITS):
+        return (Token("unit", UNIT_SYMBOLS.get(piece) or SHORT_UNITS[piece], piece),)
+    unit = UNITS.get(lower) or UNITS.get(lower.removesuffix("s"))
+    if unit and may_be_unit and piece != "MM":
+        return (Token("unit", unit, piece),)
+    return (_read_plain_word(piece, lower),)
+
+
+def _read_plain_word(piece: str, lower: str) -> Token:
     is_ordinary_word = piece.isalpha() and piece[1:].islower()
     if not is_ordinary_word and (piece in _DATE_PARTS or _CODE_LIKE.search(piece)):
-        return [Token("identifier", piece, piece)]
+        return Token("identifier", piece, piece)
     if lower in NEGATIONS or lower == "non":
-        return [Token("negation", "not", piece)]
+        return Token("negation", "not", piece)
     if lower in NUMBER_WORDS:
         # "One" is a pronoun too often to raise an alarm by leaving.
-        return [Token("word" if lower == "one" else "number", NUMBER_WORDS[lower], piece)]
-    return [Token("word", lower.replace("'", ""), piece)]
-
-
-def _find_unit(piece: str, lower: str, previous: Token | None) -> str | None:
-    follows_amount = previous is not None and (
-        previous.role == "number" or previous.key in ("in", "per", "°")
-    )
-    if piece in UNIT_SYMBOLS or (follows_amount and piece in SHORT_UNITS):
-        return UNIT_SYMBOLS.get(piece) or SHORT_UNITS[piece]
-    if piece == "MM" or (previous is not None and previous.key in _NOT_A_UNIT_AFTER.get(lower, ())):
-        return None
-    return UNITS.get(lower) or UNITS.get(lower.removesuffix("s"))
+        return Token("word" if lower == "one" else "number", NUMBER_WORDS[lower], piece)
+    return Token("word", lower.replace("'", ""), piece)

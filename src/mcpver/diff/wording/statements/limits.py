@@ -7,6 +7,7 @@ from mcpver.diff.wording.revision import Difference, Revision, describe_differen
 from mcpver.diff.wording.tokens import tokenise
 
 _NUMBER = r"(?<![\w.])(?P<number>\d[\d,]{0,20}(?:\.\d+)?)"
+_DIGIT = re.compile(r"\d")
 _FEW_WORDS = r"\b(?:(?!default)[^\d.;()\n]){0,30}"
 _LIMITS = {
     "upper limit": (
@@ -47,15 +48,19 @@ def _find_cut_result(revision: Revision) -> Iterator[Difference]:
     is_qualified = revision.new[0].terms & revision.gained_terms or _PART.search(revision.new_text)
     if whole and is_qualified and not _WHOLE.search(revision.new[0].claim):
         yield describe_difference(whole[0], "", is_certain=revision.is_targeted)
-    known = {token.key for token in tokenise(f"{revision.old_text} {revision.context.neighbours}")}
     for sentence in revision.added:
         cut = _CUT_RESULT.search(sentence.claim)
-        if cut and cut["number"].replace(",", "") not in known:
+        if cut and not _has_number(f"{revision.old_text} {revision.context.neighbours}", cut["number"]):
             yield describe_difference("", cut[0])
 
 
+def _has_number(text: str, number: str) -> bool:
+    return any(token.key == number.replace(",", "") for token in tokenise(text))
+
+
 def _compare_stated_limits(revision: Revision) -> Iterator[Difference]:
-    new_numbers = {token.key for token in tokenise(revision.new_text)}
+    if not _DIGIT.search(revision.old_text):
+        return
     for label, patterns in _PATTERNS.items():
         old, new = _read_limits(revision.old_text, patterns), _read_limits(revision.new_text, patterns)
         gained = sorted(new - old)
@@ -63,7 +68,7 @@ def _compare_stated_limits(revision: Revision) -> Iterator[Difference]:
             if gained:
                 is_certain = revision.is_short or len(old) == len(new)
                 yield describe_difference(number, gained[0], is_certain=is_certain, label=label)
-            elif number not in new_numbers and revision.is_short:
+            elif revision.is_short and not _has_number(revision.new_text, number):
                 yield describe_difference(number, "", label=label)
 
 

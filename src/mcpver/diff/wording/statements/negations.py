@@ -64,6 +64,8 @@ def _find_contradictions(
 
     `text` has the denials. What it states itself is only qualified by them.
     """
+    if not any(denial.denied for denial in denials):
+        return
     denied_by_others = {term for other in others for term in other.denied[:2]}
     own_statements = [clause.terms for clause in _read_clauses(text) if not clause.denied]
     statements = [

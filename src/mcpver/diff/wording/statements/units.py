@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 
 from mcpver.diff.wording.lexicon import DIMENSIONS, UNITS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
@@ -56,6 +57,11 @@ class _StatedUnits:
                 previous = token
 
 
+@lru_cache(maxsize=8)  # A text's claims, its additions and the whole of it are often the same.
+def _read_units(text: str) -> _StatedUnits:
+    return _StatedUnits(text)
+
+
 def _declares_unit(previous: Token | None, unit: Token) -> bool:
     if previous is not None and previous.key in _DECLARING_WORDS:
         return True
@@ -67,9 +73,9 @@ def _declares_unit(previous: Token | None, unit: Token) -> bool:
 
 def compare_units(revision: Revision) -> Iterator[Difference]:
     """Find a unit that is now another, that contradicts a name, or that is no longer stated."""
-    old, new = _StatedUnits(revision.old_text), _StatedUnits(revision.new_text)
+    old, new = _read_units(revision.old_text), _read_units(revision.new_text)
     named = _read_named_units(revision.context.parameter)
-    gained = _StatedUnits(join_claims(revision.added_for_old_calls))
+    gained = _read_units(join_claims(revision.added_for_old_calls))
     for unit, word in gained.declared.items():
         if unit not in old.declared and unit not in named:
             yield from _describe_new_unit(unit, word, old, new, revision)
@@ -88,7 +94,7 @@ def compare_units(revision: Revision) -> Iterator[Difference]:
 def _compare_money_in_examples(revision: Revision) -> Iterator[Difference]:
     """An example is often all that shows the unit of an amount."""
     old, new = (
-        _StatedUnits("\n".join(sentence.text for sentence in sentences)).mentioned
+        _read_units("\n".join(sentence.text for sentence in sentences)).mentioned
         for sentences in (revision.old, revision.new)
     )
     if "cent" in old.keys() ^ new.keys() and _find_rival("cent", new if "cent" in old else old):
@@ -127,7 +133,7 @@ def _describe_new_unit(
     elif rival := _find_rival(unit, old.declared):
         yield Difference(f"now in {word} as well as in {rival}", is_certain=bool(context.parameter))
     elif unit not in old.mentioned:
-        nearby = _StatedUnits(" ".join(split_words(context.neighbours))).mentioned
+        nearby = _read_units(" ".join(split_words(context.neighbours))).mentioned
         rival = _find_rival(unit, nearby) if unit not in nearby else ""
         if rival:
             yield Difference(f'now in {word}, although the definition said "{rival}"', is_certain=False)
