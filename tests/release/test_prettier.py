@@ -8,6 +8,7 @@ from helpers.project import GET, QUOTE, SUNSET, TRACK, Project
 from helpers.running import installed, write
 
 from mcpver.storage.prettier import ignore_in_prettier
+from mcpver.support.json_layout import encode_laid_out_json
 
 SIZES = {"enum": list(range(60)), "default": 1e-7, "examples": [[1, 2], [3, 4]]}
 PACK = tool("pack", "Pack a *box*_ | 箱.", record("size", size=SIZES, kind={"enum": ["a", "b"]}))
@@ -21,13 +22,13 @@ def prettier(folder, *words):
 
 
 def write_every_file(folder):
-    """Leaves two releases, a sign-off, a manifest, a shim, a changeset and a lock."""
+    """Leaves two releases, a sign-off, a webhook log, a manifest, a shim, a changeset and a lock."""
     write(folder / "package.json", {"name": "@acme/parcels", "version": "1.0.0"})
     write(folder / ".changeset/config.json", {})
     project = Project.started(folder, GET, QUOTE, PACK)
+    project.ok("release", "1.0.1")
     project.set('server.manifest = "manifest.json"')
     project.set('server.shim = "shim.ts"')
-    project.ok("release", "1.0.1")
     write(folder / "package.json", {"name": "@acme/parcels", "version": "1.0.1"})
     project.serve(TRACK, PACK)
     project.ok("rename", "--detected", "--mode", "forward", "--sunset", SUNSET)
@@ -35,6 +36,9 @@ def write_every_file(folder):
     project.ok("manifest", "-o", "manifest.json")
     project.ok("shim")
     project.ok("notes", "--changeset")
+    log = {"format": 1, "sent": {"chat": "2027-01-01T00:00:00Z"}}
+    (folder / "contracts/notified").mkdir()
+    (folder / "contracts/notified/1.0.1.json").write_bytes(encode_laid_out_json(log))
     project.ok("lock", "--server", "parcels", "--source", "tools.json", HOME=str(folder / "home"))
     return project
 

@@ -154,4 +154,4 @@ def _write_approvals(project: Project, approvals: Sequence[Approval]) -> None:
                 files[path] = None
         for approval in approvals:
             files |= project.contracts.file_of_approval(approval)
-        write_together(files)
+        write_together(files | current.ignore_in_prettier())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.verdict import GateVerdict
 from mcpver.release.store.project_version import CHANGESETS, CONVENTIONAL_COMMITS
 from mcpver.release.tooling.server_json import warn_of_old_server_json
+from mcpver.storage.files import write_together
 from mcpver.support.errors import McpverError
 from mcpver.support.version import Version
 
@@ -40,6 +42,14 @@ def observe_release_tools(project: Project, gate: GateInput, verdict: GateVerdic
     if verdict.version is None and verdict.comparison.bump != "none":
         notes += _suggest_version_source(project)
     return GateObservations(notes=tuple(notes))
+
+
+def update_prettier_ignore(project: Project) -> list[Path]:
+    """Lists the project's JSON files in each .prettierignore that lacks them. Gives the changed files."""
+    with project.locked() as current:
+        changes = current.ignore_in_prettier()
+        write_together(changes)
+    return list(changes)
 
 
 def _suggest_version_source(project: Project) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mcpver.app.publishing.manifest import SourcesManifest, manifest_of_sources, project_manifest
+from mcpver.app.releasing.release_tools import update_prettier_ignore
 from mcpver.cli.migration_summary import summarise_entry
 from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, parse_source_pair
 from mcpver.cli.options.report import add_output, write_output
@@ -60,7 +61,11 @@ def run(arguments: Namespace) -> int:
             "--migrations goes with --from and --to; a project has its migrations in mcpver.toml"
         )
     else:
-        _write_manifest(project_manifest(open_project(arguments)), arguments.output)
+        project = open_project(arguments)
+        _write_manifest(project_manifest(project), arguments.output)
+        if arguments.output != "-":
+            for path in update_prettier_ignore(project):
+                tell(f"Added mcpver's JSON files to {path}")
     return 0
 
 
