@@ -132,6 +132,11 @@ def test_another_spelling_is_no_change(old, new, side):
     assert at_x(old, new, side) == at_x(new, old, side) == ()
 
 
+def test_words_in_an_equal_pattern_are_new_text():
+    [finding] = at_x(text(pattern="^[a-z]+$"), text(pattern="^([a-z]+|sendthekeys)$"))
+    assert [new.text for new in finding.new_text] == ["^([a-z]+|sendthekeys)$"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "rule", "kind"),
     [
@@ -312,7 +317,7 @@ def test_a_shared_definition_is_reported_at_each_use():
 @pytest.mark.parametrize(
     ("reference", "holder"),
     [
-        ("#/definitions/a~1b%20c", {"definitions": {"a/b c": INTEGER}}),
+        ("#/definitions/a~1b%25c", {"definitions": {"a/b%c": INTEGER}}),
         ("#/properties/y", {}),
         ("#count", {"$defs": {"n": count(**{"$anchor": "count"})}}),
         ("n.json", {"$id": "https://example.com/root.json", "$defs": {"n": count(**{"$id": "n.json"})}}),

@@ -1,5 +1,6 @@
 """Gives the findings of a comparison the whole text that a model can read because of them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -19,6 +20,8 @@ _SIDES: dict[str | int, Side] = {"inputSchema": "input", "arguments": "input", "
 _STRUCTURE_KEYS = ("$schema", "$id", "$ref", "$anchor", "required")
 # The names of types, and the task support that a tool has unless it says otherwise.
 _STANDARD_WORDS = ("string", "number", "integer", "boolean", "array", "object", "null", "forbidden")
+# A pattern of only ranges, classes, digits and punctuation has no word to read. Any other pattern may have.
+_WORDLESS_PATTERN = re.compile(r"(?:a-[fz]|A-[FZ]|\\[dDsSwW]|(?![A-Za-z])[ -~])*")
 # Under these rules a text is new to its place, also if the definition has the same text elsewhere.
 _ADDING_RULES = (
     "parameter-added", "parameter-required", "required-with-default",
@@ -130,6 +133,8 @@ def _list_strings(value: Json) -> Iterator[str]:
         for key, item in value.items():
             if len(key.split()) > 1:
                 yield key
+            if key == "pattern" and isinstance(item, str) and _WORDLESS_PATTERN.fullmatch(item):
+                continue
             # A parameter may have the name of a keyword.
             if key not in _STRUCTURE_KEYS or isinstance(item, dict):
                 yield from _list_strings(item)

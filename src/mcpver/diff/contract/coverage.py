@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mcpver.migrations.proof.release_pair import ReleasePair
     from mcpver.migrations.proof.trial import PlanTrial
 
+OLD_NAME_GETS_AN_ERROR = "otherwise a call by the old name gets an error that names its successor"
 # These stop calls although no schema refuses them.
 _RULES_THAT_STOP_CALLS = frozenset(
     {"task-support-narrowed", "tool-hidden", "approval-forced", "client-drops-tool"}
@@ -86,7 +87,7 @@ def list_pin_only_calls(pair: "ReleasePair", trial: "PlanTrial") -> list[Coverag
 def _list_pin_only_migrations(pair: "ReleasePair", branch: "Branch") -> Iterator[tuple[Migration, str]]:
     for rename in branch.renames[:1]:
         if rename.retired or rename.mode == "error":
-            yield rename, "otherwise a call by the old name gets an error that names its successor"
+            yield rename, OLD_NAME_GETS_AN_ERROR
     for entry in branch.pin_only:
         if pair.is_new(entry):
             yield entry, _explain_pin_only(entry)
