@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
 
@@ -14,6 +14,7 @@ from tomlkit.items import AoT, Item, Table
 
 from mcpver.config.migration_rules import MIGRATION_TABLES
 from mcpver.config.mistakes import NO_NULL
+from mcpver.config.placement import find_entry_headers, find_place, format_headings
 from mcpver.config.reading import ConfigFile, parse_config
 from mcpver.config.tables import FORMAT, ServerConfig
 from mcpver.migrations.declarations import Migration
@@ -41,17 +42,18 @@ version_check = "major"
 {server}
 # manifest = "versions.json"  # a copy to ship with the server; check fails when it is stale
 
-# mcpver rename, convert, deprecate and retire write their entries below.
-"""
+# mcpver rename, convert, deprecate and retire write each entry below the name that it is for.
+# These headings keep the entries of two branches apart, so that git can merge them.
+{headings}"""
 # A line with three quotes may be the last of a multi-line string.
 _BLANK_OR_COMMENT = re.compile(r"""[ \t]*(#(?!.*["']{3}).*)?""")
 _NO_VERSION_FILE = '# version_from = "pyproject.toml"  # or package.json, Cargo.toml, git-tag, server\n'
 
 
-def format_first_config(server: ServerConfig) -> str:
-    """Writes the text of a new project's mcpver.toml."""
+def format_first_config(server: ServerConfig, names: Iterable[str]) -> str:
+    """Writes the text of a new project's mcpver.toml. `names` are those of its tools and prompts."""
     table = _format_lines(msgspec.to_builtins(server)) + ("" if server.version_from else _NO_VERSION_FILE)
-    return _TEMPLATE.format(format=FORMAT, server=table.rstrip("\n"))
+    return _TEMPLATE.format(format=FORMAT, server=table.rstrip("\n"), headings=format_headings(names))
 
 
 def with_migrations(
@@ -59,7 +61,7 @@ def with_migrations(
 ) -> ConfigFile:
     """Gives the file with these entries in it, and without the `superseded` ones.
 
-    An entry takes the place of the one with its key, or else of a superseded one, or is added at the end.
+    An entry takes the place of the one with its key, or else of a superseded one, or is added near its name.
     """
     text = file.text.replace("\r\n", "\n").removesuffix("\n") + "\n"
     tables: dict[str, list[Migration]] = {name: list(getattr(file.config, name)) for name in MIGRATION_TABLES}
@@ -70,9 +72,13 @@ def with_migrations(
         if index is None and (old := next((e for e in to_delete if e.key.table == table), None)):
             to_delete.remove(old)
             index = _find_index(declared, old)
-        if index is None:
-            text = _add_entry(text, table, _as_fields(entry))
+        if index is None and _is_inline(text, table):
+            text = _add_inline_entry(text, table, _as_fields(entry))
             declared.append(entry)
+        elif index is None:
+            offset = find_place(text, tables, entry.key.name)
+            declared.insert(len(find_entry_headers(text[:offset], table)), entry)
+            text = _insert_table(text, offset, format_entry(entry))
         else:
             text = _update_entry(text, table, index, _compare_fields(declared[index], entry))
             declared[index] = entry
@@ -109,9 +115,15 @@ def _compare_fields(old: Migration, new: Migration) -> JsonObject:
     return changed
 
 
-def _add_entry(text: str, table: str, fields: JsonObject) -> str:
-    if not _is_inline(text, table):
-        return f"{text}\n[[{table}]]\n{_format_lines(fields)}"
+def _insert_table(text: str, offset: int, lines: str) -> str:
+    """Inserts a table with a blank line on each side."""
+    before, after = text[:offset], text[offset:]
+    if after and before.endswith("\n\n"):
+        return f"{before}{lines}\n{after}"
+    return f"{before}\n{lines}\n{after}" if after else f"{before}\n{lines}"
+
+
+def _add_inline_entry(text: str, table: str, fields: JsonObject) -> str:
     end = _find_next_header(text, table, 0)
     part: Json = tomlkit.parse(text[:end])
     part[table].append(_as_toml_item(fields))
@@ -144,7 +156,7 @@ def _delete_entry(text: str, table: str, index: int) -> str:
 
 def _find_entry_span(text: str, table: str, index: int) -> tuple[int, int]:
     """Gives the offsets of an entry's `[[table]]` line, and of its end. Comments after it belong to what follows."""
-    start = _find_entry_headers(text, table)[index]
+    start = find_entry_headers(text, table)[index]
     end = _find_next_header(text, table, text.index("\n", start))
     lines = text[start:end].removesuffix("\n").split("\n")
     while _BLANK_OR_COMMENT.fullmatch(lines[-1]):
@@ -154,12 +166,7 @@ def _find_entry_span(text: str, table: str, index: int) -> tuple[int, int]:
 
 def _is_inline(text: str, table: str) -> bool:
     """Tells whether the entries are written as `rename = [{...}]`, at the top of the file."""
-    return not _find_entry_headers(text, table) and table in tomllib.loads(text)
-
-
-def _find_entry_headers(text: str, table: str) -> list[int]:
-    """Gives the offset of each `[[table]]` line."""
-    return [match.start() for match in re.finditer(rf"(?m)^[ \t]*\[\[\s*{table}\s*\]\]", text)]
+    return not find_entry_headers(text, table) and table in tomllib.loads(text)
 
 
 def _find_next_header(text: str, table: str, offset: int) -> int:

@@ -50,16 +50,17 @@ def read_config(path: Path | None) -> ConfigFile:
     path = path or find_nearest_file(FILE_NAME)
     if path is None:
         raise McpverError(f"there is no {FILE_NAME} here or above; run mcpver init SOURCE, or pass --config")
-    return _read_file(path / FILE_NAME if path.is_dir() else path, needs_server=True)
+    file = path / FILE_NAME if path.is_dir() else path
+    return decode_config(file, read_bounded(file))
 
 
 def read_migrations_file(path: Path) -> ConfigFile:
     """Reads a file of the migration tables of mcpver.toml, which need not have a [server] table."""
-    return _read_file(path, needs_server=False)
+    return decode_config(path, read_bounded(path), needs_server=False)
 
 
-def _read_file(path: Path, *, needs_server: bool) -> ConfigFile:
-    data = read_bounded(path)
+def decode_config(path: Path, data: bytes, *, needs_server: bool = True) -> ConfigFile:
+    """Decodes the contents of an mcpver.toml. `path` names the file in errors."""
     if len(data) > MAX_CONFIG_BYTES:
         raise McpverError(f"cannot use {path}: it holds more than the limit of 1 MiB")
     encoding = encoding_of(data)

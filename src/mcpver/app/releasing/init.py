@@ -85,7 +85,8 @@ def init(
     )
     if not name:
         name = contract.name if contract.name != "server" else folder.resolve().name
-    text = format_first_config(replace(server, name=name, version_from=first.version_from))
+    names = [*contract.callables("tool"), *contract.callables("prompt")]
+    text = format_first_config(replace(server, name=name, version_from=first.version_from), names)
     parse_config(path, text)  # Refuses to write a file that could not be read back.
     release = stamp_release(
         contract, first.version, None, first_record(contract, first.version, Migrations())

@@ -12,6 +12,11 @@ from mcpver.cli.parser import Parser
 
 def configure(parser: Parser) -> None:
     """Declares the command's arguments."""
+    parser.add_argument(
+        "--base",
+        metavar="REF",
+        help="for a pull request: leave out what this git branch has signed off or declared",
+    )
     add_report_options(parser)
     add_transcript_options(parser)
     add_project_options(parser, "mcpver check --format github --write markdown=summary.md")
@@ -20,6 +25,6 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     """Runs the gate, prints its report, and gives the exit code."""
     project = open_project(arguments)
-    verdict = check(project)
+    verdict = check(project, arguments.base)
     warn(project.warnings)
     return show_report(build_check_report(project, verdict, lists_ignored=arguments.verbose), arguments)

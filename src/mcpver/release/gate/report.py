@@ -51,6 +51,7 @@ def build_gate_report(
             "proposed_version": verdict.proposed.text,
             "approvals": msgspec.to_builtins(verdict.approvals),
             "coverage": [coverage_as_json(entry) for entry in verdict.comparison.coverage],
+            **({"base": msgspec.to_builtins(verdict.base)} if verdict.base else {}),
             **policy_outcome_as_json(verdict.policy),
         },
         locate=locate,
@@ -107,8 +108,12 @@ def _write_headline(verdict: GateVerdict, to_fix: int, to_sign_off: int) -> str:
     comparison = verdict.comparison
     if comparison.bump != "none":
         bump = f"needs a {comparison.bump} bump"
+    elif verdict.base and verdict.base.withdrawn:
+        bump = f"takes away {plural(len(verdict.base.withdrawn), 'decision')} of {verdict.base.ref}"
     elif verdict.policy.ignored or any(f.signed_off or not f.is_problem for f in comparison.findings):
         bump = "needs no bump"
+    elif verdict.base and verdict.base.left_out:
+        bump = f"no changes beyond those of {verdict.base.ref}"
     else:
         bump = f"no changes since {verdict.baseline}"
     tasks = []

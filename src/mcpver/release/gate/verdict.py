@@ -40,6 +40,18 @@ _WAIVER_SUGGESTED_FOR = ("ended-early", "name-reused")
 RENAME_RULES = ("tool-renamed", "tool-merged", "tool-split", "prompt-renamed", "parameter-renamed")
 
 
+class BaseOutcome(Struct, frozen=True, kw_only=True):
+    """How a verdict was narrowed to a pull request."""
+
+    ref: str
+    # How many findings the base branch has signed off or declared.
+    left_out: int
+    # The base's sign-offs and migrations that the pull request deletes, in words.
+    withdrawn: tuple[str, ...]
+    # The pull request adds, edits or deletes a sign-off, a migration or the policy.
+    has_decisions: bool
+
+
 class GateVerdict(Struct, frozen=True, kw_only=True):
     """What the gate found, and the version that the release should have."""
 
@@ -59,6 +71,8 @@ class GateVerdict(Struct, frozen=True, kw_only=True):
     # The baseline's contract, and the server's.
     contracts: tuple[Contract, Contract]
     policy: PolicyOutcome = PolicyOutcome()
+    # Set by `check --base`.
+    base: BaseOutcome | None = None
 
     @property
     def blocking(self) -> list[Finding]:
@@ -106,8 +120,7 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
     notes = (
         *comparison.notes,
         *write_policy_notes(policy),
-        *_write_removal_notes(gate, comparison, migrations),
-        *_write_version_notes(gate, comparison, version),
+        *write_change_notes(gate, comparison, migrations, version),
         *(() if problem else warn_of_small_version(gate, pending or version, proposed, comparison.bump)),
     )
     return GateVerdict(
@@ -188,6 +201,14 @@ def _add_remedy(finding: Finding) -> Finding:
     if finding.rule in RENAME_RULES and not finding.repair:
         return with_remedy(finding, GateRemedy(command="mcpver rename --detected"))
     return replace(with_remedy(finding, GateRemedy(command=approve)), approve_flags="")
+
+
+def write_change_notes(
+    gate: GateInput, comparison: Comparison, migrations: Migrations, version: Version | None
+) -> Iterator[str]:
+    """Writes the notes on removed tools, and on the version that these changes would ship under."""
+    yield from _write_removal_notes(gate, comparison, migrations)
+    yield from _write_version_notes(gate, comparison, version)
 
 
 def _write_removal_notes(gate: GateInput, comparison: Comparison, migrations: Migrations) -> Iterator[str]:

@@ -71,7 +71,7 @@ class ReleaseStore:
     def approvals(self) -> dict[Path, Approval]:
         """Reads the sign-offs that wait for a release, by their file."""
         paths = sorted((self.folder / "approvals").glob("*.json"))
-        return {path: _read_approval(path) for path in paths}
+        return {path: decode_approval(read_bounded(path), str(path)) for path in paths}
 
     def file_of_approval(self, approval: Approval) -> dict[Path, bytes | None]:
         """Gives the path and contents of a sign-off's file, for `write_together`.
@@ -101,9 +101,7 @@ def _decode_stamp_fields(data: bytes, path: Path) -> JsonObject:
     return document
 
 
-def _read_approval(path: Path) -> Approval:
+def decode_approval(data: bytes, label: str) -> Approval:
+    """Decodes the contents of a sign-off's file. `label` names the file in errors."""
     remedy = "resolve its merge conflict, or restore or delete it"
-    data = read_bounded(path)
-    return load_stored(
-        data, Approval, label=str(path), noun="sign-off", newest=APPROVAL_FORMAT, remedy=remedy
-    )
+    return load_stored(data, Approval, label=label, noun="sign-off", newest=APPROVAL_FORMAT, remedy=remedy)
