@@ -40,32 +40,78 @@ def build_history(mcpver, folder, count):
     return {"diff": [mcpver, "diff", "last.json", "--", *server], "check": [mcpver, "check"]}
 
 
-def time_profiles(mcpver, folder, count, rounds):
-    """Gives the median seconds of three `snapshot` commands that run at once, and of `check`."""
-    server = [sys.executable, str(HERE / "listing_server.py"), "default.json"]
+class ListedProfiles:
+    """The minimal server, with most of its tools by default, all in one profile, and half in another."""
 
-    def serve(tools):
-        for name, listed in (("default", tools[: count * 4 // 5]), ("all", tools), ("small", tools[::2])):
-            (folder / f"{name}.json").write_text(json.dumps({"tools": listed}))
+    server = (sys.executable, str(HERE / "listing_server.py"), "default.json")
+    arguments = (["all.json"], ["small.json"])
+
+    def __init__(self, count):
+        self.count, self.label = count, f"{count:,} tools on the minimal server"
+
+    def serve(self, folder, change):
+        tools = make_tools(self.count)
+        if change == "edited values":
+            change_a_tenth(tools)
+        for name, listed in (
+            ("default", tools[: self.count * 4 // 5]),
+            ("all", tools),
+            ("small", tools[::2]),
+        ):
+            kept = listed[1:] if change == "a removed tool" else listed
+            (folder / f"{name}.json").write_text(json.dumps({"tools": kept}))
+
+
+class SdkProfiles:
+    """The tests' server of the official Python SDK, which the running interpreter must have."""
+
+    server = (sys.executable, str(HERE.parent / "tests/servers/profiled.py"), "tools.json")
+    arguments = (["--admin"], ["--same"])
+    label = "30 tools on the Python SDK"
+
+    def serve(self, folder, change):
+        tools = {f"tool_{number}": "admin" if number % 3 == 1 else "" for number in range(30)}
+        if change == "a removed tool":
+            del tools["tool_0"]
+        (folder / "tools.json").write_text(json.dumps(tools))
+
+
+def time_profiles(mcpver, profiles, change, rounds):
+    """Gives the median seconds of three `snapshot` commands that run at once, and of `check`."""
 
     def capture(arguments):
-        run([mcpver, "snapshot", "--", *server, *arguments], folder, expected=0)
+        run([mcpver, "snapshot", "--", *profiles.server, *arguments], folder, expected=0)
 
     def capture_all():
         start = time.perf_counter()
         with ThreadPoolExecutor(3) as pool:
-            list(pool.map(capture, ([], ["all.json"], ["small.json"])))
+            list(pool.map(capture, ([], *profiles.arguments)))
         return time.perf_counter() - start
 
-    (folder / "mcpver.toml").write_text(
-        f'[server]\nname = "bench"\ncommand = {json.dumps(server)}\n'
-        '[profile.all]\nargs = ["all.json"]\n[profile.small]\nargs = ["small.json"]\n'
-    )
-    serve(make_tools(count))
-    run([mcpver, "release", "1.0.0"], folder, expected=0)
-    serve(change_a_tenth(make_tools(count)))
-    times = [(capture_all(), run([mcpver, "check"], folder, expected=1)[0]) for _ in range(rounds)]
+    lines = ["[server]", 'name = "bench"', f"command = {json.dumps(profiles.server)}"]
+    for number, arguments in enumerate(profiles.arguments):
+        lines += [f"[profile.p{number}]", f"args = {json.dumps(arguments)}"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "mcpver.toml").write_text("\n".join(lines))
+        profiles.serve(folder, None)
+        run([mcpver, "release", "1.0.0"], folder, expected=0)
+        profiles.serve(folder, change)
+        times = [(capture_all(), run([mcpver, "check"], folder, expected=1)[0]) for _ in range(rounds)]
     return map(statistics.median, zip(*times, strict=True))
+
+
+def report_profiles(mcpver, rounds):
+    cases = [(each, "a removed tool") for each in (SdkProfiles(), *map(ListedProfiles, (10, 100, 1_000)))]
+    # These make `check` capture every profile again, to see whether the values are stable.
+    cases += [(ListedProfiles(count), "edited values") for count in (10, 100)]
+    for profiles, change in cases:
+        captures, check = time_profiles(mcpver, profiles, change, rounds)
+        print(
+            f"Three profiles, {profiles.label}, {change}: captures {captures * 1000:.0f} ms,",
+            f"check {check * 1000:.0f} ms; {check / captures:.2f} times",
+            flush=True,
+        )
 
 
 def main():
@@ -85,13 +131,7 @@ def main():
         print(
             f"{count:,} tools: diff {diff * 1000:.0f} ms, check {check * 1000:.0f} ms; {check / diff:.2f} times"
         )
-    for count in (10, 100, 1_000):
-        with tempfile.TemporaryDirectory() as name:
-            captures, check = time_profiles(mcpver, Path(name), count, ROUNDS)
-        print(
-            f"Three profiles of up to {count:,} tools: captures {captures * 1000:.0f} ms,",
-            f"check {check * 1000:.0f} ms; {check / captures:.2f} times",
-        )
+    report_profiles(mcpver, ROUNDS)
 
 
 if __name__ == "__main__":

@@ -188,7 +188,7 @@ def _identify_change(finding: Finding) -> tuple[object, ...]:
     # Each break keeps its own witness, so breaks at different places stay apart. So do different remedies.
     place = finding.place if finding.level == "breaking" else ""
     remedy = finding.remedy if finding.bump == "none" else finding.repair
-    return finding.rule, finding.bump, place, finding.detail, finding.only_for, edits, remedy
+    return finding.rule, finding.bump, place, finding.description, edits, remedy
 
 
 def _rank_entry(entry: ReportEntry) -> tuple[int, ...]:

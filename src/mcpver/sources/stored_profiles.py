@@ -83,7 +83,10 @@ def select_profile(release: Contract, source: Source) -> Contract:
     names = ", ".join(profiles)
     if source.profile:
         raise McpverError(f"{source.label} is no profile of that release, which has: {names}")
-    warning = f"{source.label} has the profiles {names}, and only the default is read; name one as release:VERSION/PROFILE"
+    warning = (
+        f"{source.label} has the profiles {names}, and only the default is read; "
+        "name one as release:VERSION/PROFILE"
+    )
     return replace(release.default_profile, warnings=(warning,))
 
 
