@@ -27,7 +27,9 @@ def test_each_command_has_an_example_that_parses(name):
 
 def test_the_overview():
     assert cli("--version").stdout == cli("replay", "--version").stdout == f"mcpver {mcpver.__version__}\n"
-    assert all(f"\n  {name} " in cli("--help").stdout for name in ("snapshot", "completion"))
+    overview = cli("--help").stdout
+    assert all(f"\n  {name} " in overview for name in COMMANDS)
+    assert overview.index("I maintain a server") < overview.index("I run other people's servers")
     assert_refused(cli("chek"), "did you mean check?")
 
 
