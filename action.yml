@@ -13,6 +13,9 @@ inputs:
   baseline:
     description: For check, the release to compare with, on a hotfix branch. By default the last.
     default: ""
+  base:
+    description: For check, the branch or commit whose sign-offs and migrations are left out. By default the base of the pull request, or of the merge queue's entry. Empty reports everything.
+    default: ${{ github.event.merge_group.base_sha || github.base_ref }}
   lock:
     description: For status, the lock. By default mcpver.lock at the project's root.
     default: ""
@@ -55,15 +58,26 @@ runs:
         MCPVER_COMMAND: ${{ inputs.command }}
         MCPVER_CONFIG: ${{ inputs.config }}
         MCPVER_BASELINE: ${{ inputs.baseline }}
+        MCPVER_BASE: ${{ inputs.base }}
         MCPVER_LOCK: ${{ inputs.lock }}
         MCPVER_SERVERS: ${{ inputs.servers }}
         MCPVER_SARIF: ${{ inputs.sarif }}
       run: |
         report="$RUNNER_TEMP/mcpver-report.md"
+        rm -f "$RUNNER_TEMP/mcpver-report.json"
         case "${MCPVER_COMMAND:-check}" in
           check)
             flags=(check --config "$MCPVER_CONFIG")
             if [ -n "$MCPVER_BASELINE" ]; then flags+=(--baseline "$MCPVER_BASELINE"); fi
+            if [ -n "$MCPVER_BASE" ]; then
+              folder=$MCPVER_CONFIG
+              if [ ! -d "$folder" ]; then folder=$(dirname -- "$folder"); fi
+              if bash "$GITHUB_ACTION_PATH/action/fetch-base.sh" "$folder" "$MCPVER_BASE"; then
+                flags+=("--base=origin/$MCPVER_BASE" --write "json=$RUNNER_TEMP/mcpver-report.json")
+              else
+                echo "::warning::mcpver could not fetch the base branch, so it reports every change since the last release. Check out with fetch-depth: 0."
+              fi
+            fi
             ;;
           status)
             flags=(status --connect)
@@ -82,7 +96,7 @@ runs:
         printf '## mcpver could not check\n\nThe job log has the cause.\n' >"$report"
         code=0
         "$RUNNER_TEMP/mcpver/bin/mcpver" "${flags[@]}" || code=$?
-        cat "$report" >>"$GITHUB_STEP_SUMMARY"
+        "$RUNNER_TEMP/mcpver/bin/python" "$GITHUB_ACTION_PATH/action/shorten.py" "$report"
         echo "code=$code" >>"$GITHUB_OUTPUT"
     - name: Comment on the pull request
       if: inputs.comment == 'true' && github.event.pull_request.number
@@ -95,7 +109,7 @@ runs:
         PULL_REQUEST: ${{ github.event.pull_request.number }}
         TOKEN: ${{ inputs.token }}
       run: |
-        "$RUNNER_TEMP/mcpver/bin/python" -P "$GITHUB_ACTION_PATH/action/comment.py" "$RUNNER_TEMP/mcpver-report.md"
+        "$RUNNER_TEMP/mcpver/bin/python" "$GITHUB_ACTION_PATH/action/comment.py" "$RUNNER_TEMP/mcpver-report.md" "$RUNNER_TEMP/mcpver-report.json"
     - name: Give the verdict
       shell: bash
       env:

@@ -1,14 +1,16 @@
 """Keeps one pull-request comment a server current. It never changes the verdict of the job."""
 
+import json
 import os
 import sys
 from hashlib import sha256
 from pathlib import Path
 
 import httpx2
+from shorten import shorten
 
 # GitHub refuses a comment of more than 65,536 characters.
-LONGEST = 60_000
+MAX_COMMENT_BYTES = 60_000
 NOTHING_TO_SAY = ("## Passes: no changes", "## Nothing to review")
 
 
@@ -38,11 +40,19 @@ def name_subject():
     return os.path.normpath(os.environ["MCPVER_CONFIG"])
 
 
+def is_worth_a_comment(report, json_path):
+    """A compatible change may be the base branch's, since no file records it, so it starts no comment."""
+    if report.startswith(NOTHING_TO_SAY):
+        return False
+    facts = json.loads(json_path.read_bytes()) if json_path.exists() else {}
+    return "base" not in facts or not facts["passed"] or facts["base"]["has_decisions"]
+
+
 def main():
     report, pull_request = Path(sys.argv[1]).read_text(encoding="utf-8"), os.environ["PULL_REQUEST"]
     marker = f"<!-- mcpver {sha256(name_subject().encode()).hexdigest()[:12]} -->\n"
-    if len(report) > LONGEST:
-        report = report[:LONGEST].rpartition("\n")[0] + "\n\nThe job summary has the rest.\n"
+    run = "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}".format_map(os.environ)
+    report = shorten(report, MAX_COMMENT_BYTES, f"See [the job's summary and log]({run}).")
     api = httpx2.Client(
         base_url=f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/",
         headers={"Authorization": f"Bearer {os.environ['TOKEN']}", "Accept": "application/vnd.github+json"},
@@ -52,7 +62,7 @@ def main():
         comment, body = own_comment(api, pull_request, marker), {"body": marker + report}
         if comment and comment["body"] != body["body"]:
             api.patch(f"issues/comments/{comment['id']}", json=body).raise_for_status()
-        elif not comment and not report.startswith(NOTHING_TO_SAY):
+        elif not comment and is_worth_a_comment(report, Path(sys.argv[2])):
             api.post(f"issues/{pull_request}/comments", json=body).raise_for_status()
     except httpx2.HTTPError as error:
         cause = (

@@ -40,9 +40,14 @@ def run_action(workspace, api, env=None, **inputs):
         "GITHUB_OUTPUT": outputs,
     }
     runner |= {"GITHUB_API_URL": api, "GITHUB_REPOSITORY": "o/r", "PATH": os.environ["PATH"]}
+    runner |= {"GITHUB_SERVER_URL": api, "GITHUB_RUN_ID": "9"}
     runner |= env or {}
     action = yaml.safe_load((ROOT / "action.yml").read_text())
-    inputs = {name: one["default"] for name, one in action["inputs"].items()} | {"token": "token", **inputs}
+    inputs = {name: one["default"] for name, one in action["inputs"].items()} | {
+        "token": "token",
+        "base": "",
+        **inputs,
+    }
     context = {f"inputs.{name}": value for name, value in inputs.items()}
     context["github.event.pull_request.number"] = "7"
     for step in action["runs"]["steps"]:

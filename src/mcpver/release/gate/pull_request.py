@@ -172,6 +172,7 @@ def _write_base_notes(gate: GateInput, base: BaseBranch, left_out: int) -> Itera
     yield from base.notes
     if left_out:
         yield f"Left out {plural(left_out, 'change')} that {base.ref} has already signed off or declared."
-    if base.fork and base.tip:
-        if unmerged := sorted(base.tip.versions - base.fork.versions - gate.lineage.stamps.keys()):
-            yield f"{base.ref} has since released {join_names(unmerged, 5)}. Merge it to check against that."
+    if base.fork is None or base.tip is None:
+        return
+    if unmerged := sorted(base.tip.versions - base.fork.versions - gate.lineage.stamps.keys()):
+        yield f"{base.ref} has since released {join_names(unmerged, 5)}. Merge it to check against that."
