@@ -27,10 +27,10 @@ def test_the_note_has_the_table_the_warning_and_commands_that_work(tmp_path):
         f"| `get_parcel` | `track_parcel` | `id → parcel_id` | works only behind mcpver proxy | {SUNSET} |"
         in note
     )
-    assert "A `deny` rule on an old name stops matching without a word" in note
-    assert "| `mcp__parcels__*` | yes |" in note
+    assert "A deny rule on an old name silently stops matching" in note
+    assert "`mcp__parcels__*` survives a rename" in note
     audit, grep = project.json("notes")["commands"]
-    assert audit == "mcpver audit --server parcels --from npm:parcels@1.0.0 --to npm:parcels@2.0.0"
+    assert audit == "mcpver audit --from npm:parcels@1.0.0 --to npm:parcels@2.0.0"
     write(tmp_path / "user/.claude/settings.json", {"deny": ["mcp__parcels__get_parcel"]})
     write(tmp_path / "user/other.json", {"deny": ["mcp__parcels__get_parcel_events"]})
     found = subprocess.run(grep, shell=True, cwd=tmp_path / "user", capture_output=True, text=True).stdout
@@ -143,7 +143,7 @@ def test_the_grep_finds_a_dotted_name_as_clients_spell_it(tmp_path):
     )
     notes = json.loads(cli("notes", "--from", old, "--to", new, "--format", "json").stdout)
     folder = write(tmp_path / "user/settings.json", {"deny": ["mcp__shop__files_delete"]}).parent
-    assert subprocess.run(notes["commands"][1], shell=True, cwd=folder, capture_output=True).returncode == 0
+    assert subprocess.run(notes["commands"][-1], shell=True, cwd=folder, capture_output=True).returncode == 0
 
 
 def test_a_retired_name_points_to_the_end_of_its_chain(tmp_path):
@@ -178,8 +178,8 @@ def test_notes_as_text_have_no_markdown(tmp_path):
     notes = aliased(tmp_path).ok("notes", "2.0.0", "--format", "text")
     assert notes.startswith("parcels 2.0.0 (2027-01-01)\nA major change from 1.0.0.")
     assert (
-        "  get_parcel → track_parcel (id → parcel_id). Old name: works only behind mcpver proxy. Sunset 2027-06-01.\n"
+        "  - get_parcel → track_parcel (id → parcel_id). Old name: works only behind mcpver proxy. Sunset 2027-06-01.\n"
         in notes
     )
-    assert "mcpver audit --server parcels" in notes
+    assert "grep -rniE" in notes
     assert [mark for mark in ("#", "`", "**", "| ", "\\_") if mark in notes] == []

@@ -49,7 +49,7 @@ def test_a_conversion_that_serves_every_old_call_says_so():
     conversion = Conversion("find", "order", values=values, **RELEASED)
     text = notes_as_text(notes_of(find(order={"enum": ["asc"]}), find(order={"enum": ["ASC"]}), conversion))
     assert 'find.order (in order, "asc" is now "ASC"). Old form: converted. Sunset 2027-06-01.' in text
-    assert "find: all old calls work." in text
+    assert "All old calls work for find." in text
 
 
 def test_calls_that_get_an_error_are_named_with_an_example():
@@ -59,15 +59,15 @@ def test_calls_that_get_an_error_are_named_with_an_example():
     assert calls["status"] == "some"
     assert "tags" in calls["exceptions"][0]["example"]
     for text in (notes_as_text(notes), notes_as_markdown(notes), str(notes_for_slack(notes))):
-        assert "some old calls do not work" in text
-        assert "all old calls work" not in text
+        assert "Not working: some calls get an error" in text
+        assert "old calls work" not in text
 
 
 def test_a_change_of_unit_in_place_is_promised_only_under_a_pin():
     conversion = Conversion("find", "budget", scale=100, **RELEASED)
     text = notes_as_text(notes_of(find(budget=NUMBER), find(budget=NUMBER), conversion))
     assert "Old form: converted only under a pin." in text
-    assert "find: not all old calls work without a pin." in text
+    assert "update your calls to find, run the server behind mcpver proxy with a pin to 1.0.0" in text
     assert "keep working" not in text
 
 
@@ -106,16 +106,17 @@ def test_a_declared_removal_is_no_guess():
     old, new = [tool("get_parcel", "Show a parcel.")], [tool("fetch_parcel", "Show a parcel.")]
     assert "probably" in notes_as_text(notes_of(old, new))
     text = notes_as_text(notes_of(old, new, Removal("get_parcel", since="2.0.0")))
-    assert "get_parcel → nothing. Old name: fails." in text
+    assert "get_parcel: tool removed." in text
     assert "probably" not in text
 
 
-def test_a_prefix_on_many_tools_is_one_line_above_the_table():
+def test_a_prefix_on_many_tools_is_one_line():
     names = [f"job_{number}" for number in range(73)]
     members = [NameChange(name, f"jira_{name}", "error", family="*", since="2.0.0") for name in names]
     notes = notes_of(map(tool, names), [tool(f"jira_{name}") for name in names], *members)
     markdown = notes_as_markdown(notes)
-    assert markdown.index("73 tools renamed: `*` → `jira_*`.") < markdown.index("| `job_0` | `jira_job_0` |")
+    [line] = [line for line in markdown.splitlines() if "`job_72`" in line]
+    assert line.startswith("73 tools renamed: `*` → `jira_*`.")
     assert (len(notes.moves), len(notes.old_calls)) == (73, 1)
     assert len(notes.changes) == 1
     assert "jira_job_7" not in str(notes_for_slack(notes))

@@ -4,7 +4,8 @@ import json
 import random
 import sys
 
-import msgspec
+import msgspecimport re
+
 import pytest
 from helpers.build import INTEGER, STRING, record, tool
 from helpers.project import START, Project
@@ -294,7 +295,7 @@ def test_three_profiles_from_the_first_release_to_the_notes(tmp_path):
     recorded = project.recorded("2.0.0")
     assert [approval["name"] for approval in recorded["approvals"]] == ["purge", "quote"]
     assert recorded["toolVersions"]["erase"]["version"] == "2.0.0"
-    assert "renamed to erase (profile admin)" in project.ok("notes")
+    assert re.search(r"\| (probably )?`erase` \|.*\| profile admin \|", project.ok("notes"))
     assert "erase" in project.ok("history")
     project.ok("deprecate", "erase")
     differences = project.json("diff", "release:2.0.0/read-only", "release:2.0.0/admin")["findings"]

@@ -13,7 +13,7 @@ from mcpver.config.reading import read_config
 from mcpver.findings.finding import Finding
 from mcpver.protocol.contract import Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
-from mcpver.release.store.records import Approval, Lineage, Release, ReleaseStamp, ReleaseTransition, ServedBy
+from mcpver.release.store.records import Approval, Lineage, Release, ReleaseStamp, ServedBy
 from mcpver.release.store.releases import ReleaseStore
 from mcpver.sources.configured import configured_settings, configured_source
 from mcpver.sources.opening import open_source
@@ -22,7 +22,7 @@ from mcpver.sources.spec import Source
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import as_object, as_text
-from mcpver.support.version import UNRELEASED, Version
+from mcpver.support.version import Version
 
 
 class ProjectOptions(Struct, frozen=True):
@@ -157,15 +157,6 @@ class Project:
         from mcpver.storage.repository_paths import path_in_repository
 
         return path_in_repository(self.file.path), self.file.line_of_migration(finding.migration)
-
-    def published_sources(self, transition: ReleaseTransition) -> tuple[str, str] | None:
-        """Gives the SOURCEs by which users get the old and the new release, if those are known."""
-        pattern = self.config.server.published
-        if not pattern or transition.old is None or transition.new.stamp.version == UNRELEASED:
-            return None
-        old = pattern.replace("{version}", transition.old.stamp.version)
-        new = pattern.replace("{version}", transition.new.stamp.version)
-        return old, new
 
     def declared_version(self, contract: Contract) -> Version | None:
         """Reads the version from the place that `server.version_from` names."""

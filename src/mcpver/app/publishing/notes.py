@@ -5,6 +5,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from mcpver.app.project import Project
+from mcpver.app.publishing.published_package import find_published_sources
 from mcpver.app.publishing.transitions import (
     compare_in_order,
     find_owning_project,
@@ -50,7 +51,8 @@ def notes_of_sources(old: Source, new: Source, settings: SourceSettings, name: s
     """Gives the notes for users who move from one source to another."""
     transition = compare_in_order([old, new], settings)[-1]
     if owner := find_owning_project(new, settings):
-        return build_notes(transition, name or owner.config.server.name, owner.published_sources(transition))
+        sources = find_published_sources(owner, transition)
+        return build_notes(transition, name or owner.config.server.name, sources)
     labels = None
     if old.kind not in _NOT_USABLE_BY_LABEL and new.kind not in _NOT_USABLE_BY_LABEL:
         labels = (old.label, new.label)
@@ -59,7 +61,7 @@ def notes_of_sources(old: Source, new: Source, settings: SourceSettings, name: s
 
 def _build_project_notes(project: Project, transition: ReleaseTransition) -> ReleaseNotes:
     transition = _skip_previews(project, transition)
-    return build_notes(transition, project.config.server.name, project.published_sources(transition))
+    return build_notes(transition, project.config.server.name, find_published_sources(project, transition))
 
 
 def _skip_previews(project: Project, transition: ReleaseTransition) -> ReleaseTransition:

@@ -30,6 +30,7 @@ from mcpver.support.json_value import JsonObject
 from mcpver.support.phrasing import show_value
 
 _TOLD_IN_THE_TABLE = frozenset({"tool-removed", "prompt-removed"})
+_DEPRECATED = "served, and deprecated"
 _ENDED_PARAMETER = "fails, or is ignored"
 
 
@@ -51,6 +52,21 @@ class MigrationRow(Struct, frozen=True, kw_only=True):
     guessed: bool = False
     # For one member of a family: the family's pattern of old names, such as "*".
     family: str | None = None
+
+    @property
+    def is_of_a_tool(self) -> bool:
+        """Whether a tool's own name changes or ends, so that permission rules are affected."""
+        return self.kind == "tool" and not self.tool
+
+    @property
+    def is_deprecation(self) -> bool:
+        """Whether the old name is still served as it was."""
+        return self.meanwhile == _DEPRECATED
+
+    @property
+    def is_plain_removal(self) -> bool:
+        """Whether there is nothing to say but that the name is gone."""
+        return self == MigrationRow(kind=self.kind, old=self.old, new=None, meanwhile="fails")
 
 
 def list_migration_rows(transition: ReleaseTransition) -> list[MigrationRow]:
@@ -188,7 +204,7 @@ class _Table:
         replacement = (
             " or ".join(self._plan("tool", entry.replacement).targets) if entry.replacement else None
         )
-        meanwhile = "fails" if entry.retired or is_removed else "served, and deprecated"
+        meanwhile = "fails" if entry.retired or is_removed else _DEPRECATED
         return MigrationRow(
             kind="tool", old=entry.tool, new=replacement, meanwhile=meanwhile, sunset=entry.sunset
         )
@@ -206,6 +222,8 @@ class _Table:
 
     def _describe_old_name(self, entry: NameChange) -> str:
         if _only_gives_an_error(entry):
+            if self._needs_proxy:
+                return f"gets an error, which names the new {entry.kind} only behind mcpver proxy"
             return f"gets an error that names the new {entry.kind}"
         text = "listed and forwarded" if entry.mode == "listed" else "forwarded"
         if self._needs_proxy:

@@ -1,18 +1,22 @@
 """What to tell users about a release: a migration note, and a changelog by tool."""
 
-import re
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
 from msgspec import Struct
 
-from mcpver.clients.tool_names import spell_claude_glob, spell_for_claude
 from mcpver.diff.renames.families import group_into_families
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.families import find_new_pattern
 from mcpver.release.history.migration_rows import MigrationRow, list_migration_rows
+from mcpver.release.history.notes_changes import ToldChange, list_reasons, list_told_changes
 from mcpver.release.history.old_calls import OldCalls, list_coverage_to_tell, summarise_coverage
+from mcpver.release.history.permission_advice import (
+    list_rule_kinds,
+    write_audit_command,
+    write_grep_command,
+    write_permission_warning,
+)
 from mcpver.release.store.records import ReleaseTransition
 from mcpver.render.edit_lines import format_edit_lines, list_edit_lines
 from mcpver.render.outline import ReportEntry, describe_subject, group_findings
@@ -70,11 +74,15 @@ class ReleaseNotes(Struct, frozen=True, kw_only=True):
     old_calls: tuple[OldCalls, ...]
     # Empty where no tool's name stops working, now or at a sunset.
     warning: str
-    # Whether the warning covers merged tools too. This is left out of the JSON report.
-    has_merges: bool
     rules: tuple[tuple[str, str, str], ...]
+    # The audit of the upgrade if its sources are known, and then the grep.
     commands: tuple[str, ...]
+    # Every change, by tool, for programs.
     changes: dict[str, list[ChangelogEntry]]
+    # Each reason of a major change's sign-off, with the tools that it is for.
+    reasons: dict[str, list[str]]
+    # The changes as people read them. This is left out of the JSON report.
+    told: tuple[ToldChange, ...]
 
 
 def build_notes(
@@ -82,10 +90,13 @@ def build_notes(
 ) -> ReleaseNotes:
     """Builds the notes of a transition. `sources` are the old and new SOURCE by which users get the server."""
     moves = tuple(list_migration_rows(transition))
-    names = sorted({move.old for move in moves if move.kind == "tool" and not move.tool})
+    names = sorted({move.old for move in moves if move.is_of_a_tool})
     families = tuple(_list_families(moves, transition.new.record.migrations))
     stamp, record = transition.new.stamp, transition.new.record
     has_merges = any(rename.merge or rename.constants for rename in transition.comparison.renames)
+    has_successors = any(move.is_of_a_tool and move.new for move in moves)
+    warning = write_permission_warning(has_successors=has_successors, has_merges=has_merges)
+    audit = [write_audit_command(*sources)] if sources else []
     return ReleaseNotes(
         server=server,
         version="Unreleased" if stamp.version == UNRELEASED else stamp.version,
@@ -96,11 +107,12 @@ def build_notes(
         moves=moves,
         needs_proxy=bool(moves) and record.served_by == "proxy" and record.migrations.forwards_calls,
         old_calls=_list_old_calls(transition, moves),
-        warning=write_permission_warning(has_merges=has_merges) if names else "",
-        has_merges=has_merges,
-        rules=_rules(server, names[0]) if names else (),
-        commands=_suggest_commands(server, names, sources) if names else (),
+        warning=warning if names else "",
+        rules=list_rule_kinds(server, names[0]) if names else (),
+        commands=(*audit, write_grep_command(names)) if names else (),
         changes=_build_changelog(transition, families),
+        reasons=list_reasons(transition),
+        told=tuple(list_told_changes(transition, [move for move in moves if not move.is_plain_removal])),
     )
 
 
@@ -113,7 +125,7 @@ def _list_families(moves: Sequence[MigrationRow], migrations: Migrations) -> Ite
     for (kind, pattern), members in declared.items():
         entries = [entry for entry in migrations.rename if (entry.kind, entry.family) == (kind, pattern)]
         yield _build_family_line(pattern, find_new_pattern(entries), members)
-    guessed = {move.old: move for move in moves if move.guessed and move.kind == "tool" and not move.tool}
+    guessed = {move.old: move for move in moves if move.guessed and move.is_of_a_tool}
     for patterns, names in group_into_families(
         (old, move.new or "") for old, move in guessed.items()
     ).items():
@@ -136,56 +148,6 @@ def _build_family_line(old: str, new: str, members: Sequence[MigrationRow]) -> F
 def _list_old_calls(transition: ReleaseTransition, moves: Sequence[MigrationRow]) -> tuple[OldCalls, ...]:
     migrated = {(move.kind, move.tool or move.old) for move in moves}
     return tuple(summarise_coverage(list_coverage_to_tell(transition.comparison, migrated)))
-
-
-def write_permission_warning(*, has_merges: bool, deny: str = "deny") -> str:
-    """Explains what a rename does to permission rules. `deny` is that word, in the format's own markup."""
-    text = (
-        f"A {deny} rule on an old name stops matching without a word, and the tool then runs under whatever else "
-        "allows it. An alias does not prevent this. Add the new name to each deny rule, ask rule and hook, and "
-        "keep the old one too. An allow rule on an old name stops matching as well, so unattended runs stall."
-    )
-    if has_merges:
-        text += " A rule on a merged tool covers everything that it does, so choose its rule afresh."
-    return text
-
-
-def _rules(server: str, example: str) -> tuple[tuple[str, str, str], ...]:
-    """(rule, does it survive a rename, what it costs), in Claude Code's spelling."""
-    return (
-        (spell_for_claude(server, example), "no", "it must be kept up by hand"),
-        (
-            spell_claude_glob(server, "get_*"),
-            "only if the prefix stays",
-            "any new tool with that prefix falls under it",
-        ),
-        (
-            spell_claude_glob(server, "*"),
-            "yes",
-            "as a deny it blocks every tool; as an allow it admits every future one",
-        ),
-    )
-
-
-def _suggest_commands(server: str, names: list[str], sources: tuple[str, str] | None) -> tuple[str, str]:
-    old, new = sources or ("OLD_SERVER", "NEW_SERVER")
-    # Clients replace a dot, or anything odd, and one ignores case.
-    pattern = "|".join(re.sub(r"[^A-Za-z0-9_-]", ".", name) for name in names)
-    return (
-        shlex.join(["mcpver", "audit", "--server", server, "--from", old, "--to", new]),
-        # Not -w: in a rule the name follows an underscore.
-        shlex.join(
-            [
-                "grep",
-                "-rniE",
-                "--exclude-dir=.git",
-                "--exclude-dir=node_modules",
-                "-e",
-                f"({pattern})([^[:alnum:]_-]|$)",
-                ".",
-            ]
-        ),
-    )
 
 
 def _build_changelog(
