@@ -2,10 +2,10 @@
 
 import json
 import random
+import re
 import sys
 
-import msgspecimport re
-
+import msgspec
 import pytest
 from helpers.build import INTEGER, STRING, record, tool
 from helpers.project import START, Project
