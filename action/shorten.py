@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import sys
 from pathlib import Path
 
@@ -31,8 +32,14 @@ def shorten(report, max_bytes, pointer):
 
 def main():
     report = Path(sys.argv[1]).read_text(encoding="utf-8")
+    short = shorten(report, MAX_SUMMARY_BYTES, "The job log has all of it.")
     with open(os.environ["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8") as summary:
-        summary.write(shorten(report, MAX_SUMMARY_BYTES, "The job log has all of it."))
+        summary.write(short)
+    if short != report:
+        # The report has a server's text, which the runner must not take for commands.
+        token = secrets.token_hex()
+        log = f"::group::The whole report\n::stop-commands::{token}\n{report}\n::{token}::\n::endgroup::\n"
+        sys.stdout.buffer.write(log.encode())
 
 
 if __name__ == "__main__":
