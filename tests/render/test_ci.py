@@ -150,9 +150,8 @@ def test_the_pre_commit_hook(blocked, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_actionlint_passes_the_documented_workflow_and_the_steps_of_the_action(tmp_path):
-    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guides/ci.md").read_text(), re.DOTALL)[
-        1
-    ].replace("OWNER/mcpver@REF", "./")
+    guide = (ROOT / "docs/guides/ci.md").read_text().replace("OWNER/mcpver@REF", "./")
+    workflow, watcher = re.findall(r"```yaml\n(name:.*?)```", guide, re.DOTALL)
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     # It checks only the interface of an action, so its steps are also given to it as a workflow.
     inputs = {name: {"type": "string"} for name in action["inputs"]}
@@ -165,7 +164,7 @@ def test_actionlint_passes_the_documented_workflow_and_the_steps_of_the_action(t
     folder = tmp_path / ".github/workflows"
     folder.mkdir(parents=True)
     (folder / "steps.yml").write_text(yaml.safe_dump(steps))
-    for text, code in ((workflow, 0), (workflow.replace("config:", "confg:"), 1)):
+    for text, code in ((workflow, 0), (watcher, 0), (workflow.replace("config:", "confg:"), 1)):
         (folder / "contract.yml").write_text(text)
         result = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == code, result.stdout
