@@ -38,13 +38,6 @@ class Shim {
 
     const RESOURCE = JSON.parse('{"uri":"mcp://parcels/version-manifest","name":"version-manifest","description":"The version of this server and of each tool, with deprecations and renames.","mimeType":"application/json","_meta":{"mcpver/added":true}}');
 
-    const LIST_LIFETIME_MS = 30000;
-
-    const MAX_PAGES = 1000;
-
-    // No caller can guess it, so the replies to our own requests cannot be mistaken for a caller's.
-    const OWN_ID_PREFIX = `mcpver-${Math.random()}-`;
-
     const ATTACHED = new WeakSet<object>();
 
     // The object is changed in place, so that its class and every other reference to it keep working.
@@ -104,27 +97,32 @@ class Shim {
         const call = entry && resolveCall(entry, params.arguments);
         if (!call || call.refusal) return resolve(context);
         // The server may still have a tool of its own under the old name.
-        const own = call.target === entry.name ? undefined : await resolve({ ...context, isMigrated: true });
+        const own = call.branch.target === entry.name ? undefined : await resolve({ ...context, isMigrated: true });
         const request = { ...context.request, params: forwardedParams(params, call) };
         return own ?? resolve({ ...context, request, isMigrated: true });
       };
     }
 
+    const KIND_BY_CALL_METHOD = new Map([["tools/call", "tool"], ["prompts/get", "prompt"]]);
+
+    const LIST_LIFETIME_MS = 30000;
+
+    const MAX_PAGES = 1000;
+
+    // No caller can guess it, so the replies to our own requests cannot be mistaken for a caller's.
+    const OWN_ID_PREFIX = `mcpver-${Math.random()}-`;
+
     // Stands between one transport and its server, and follows each request that the migrations concern to its reply.
     class Connection {
-      transport: Json;
-      deliver: Json;
-      write: Json;
-      options: Json;
-      // By id, the requests that wait for their turn or for their reply.
-      pending: Map<Json, Json> = new Map();
+      transport: Json; deliver: Json; write: Json; options: Json;
+      // By id, the functions that edit the replies which are still to come.
+      edits: Map<Json, Json> = new Map();
       // The first of these waits for one of the server's lists. The others wait so that calls keep their order.
       queue: Json[] = [];
       // Our own request for a page of that list.
       asking: Json = undefined;
-      asked = 0;
-      // By kind, the last whole list. A change replaces the map, so that a list on its way is not kept.
-      lists: Map<string, Json> = new Map();
+      // By kind, the last whole list. A change replaces the object, so that a list on its way is not kept.
+      lists: Json = {};
       clientInfo: Json = undefined;
 
       constructor(transport: Json, options: Json) {
@@ -136,10 +134,9 @@ class Shim {
 
       receive(message: Json, extra: Json): void {
         if (message.method === "notifications/cancelled") this.cancel(message.params?.requestId, extra);
-        const decide = message.id === undefined ? undefined : HANDLERS.get(message.method);
-        if (!decide || (this.queue.length === 0 && isUntouchedCall(message))) return this.deliver(message, extra);
-        const request = { message, extra, decide, params: asObject(message.params), lists: {}, connection: this };
-        this.pending.set(message.id, request);
+        const handler = message.id === undefined ? undefined : HANDLERS.get(message.method);
+        if (!handler) return this.deliver(message, extra);
+        const request = { message, extra, handler, params: asObject(message.params), lists: {}, connection: this };
         if (this.queue.length === 0 && !this.dispatch(request)) return;
         this.queue.push(request);
         if (this.queue.length === 1) void this.workOffQueue();
@@ -147,128 +144,110 @@ class Shim {
 
       // Forwards or answers a request. If it needs a list first, gives the kind of that list.
       dispatch(request: Json): string | undefined {
-        const { message, extra } = request;
-        const { needs, answer, params, edit } = orInternalError(() => request.decide(request), "answer");
-        if (needs) return needs;
-        request.edit = edit;
-        if (!edit) this.pending.delete(message.id);
+        const { message, extra, handler } = request;
+        const { needs, answer, params, edit } = attempt(handler, request, { answer: INTERNAL_ERROR });
+        if (edit) this.edits.set(message.id, edit);
         if (answer) {
           const written = this.write({ jsonrpc: "2.0", id: message.id, ...answer });
           Promise.resolve(written).catch((error) => this.transport.onerror?.(error));
-        } else {
+        } else if (!needs) {
           this.deliver(params ? { ...message, params } : message, extra);
         }
-        return undefined;
+        return needs;
       }
 
       async workOffQueue(): Promise<void> {
         while (this.queue.length > 0) {
           const request = this.queue[0];
           try {
-            const kind = this.pending.get(request.message.id) === request && this.dispatch(request);
+            const kind = !request.isCancelled && this.dispatch(request);
             if (kind) request.lists[kind] = await this.readList(kind, request);
             else this.queue.shift();
           } catch (error) {
             // A transport reports an exception in its `onmessage` in the same way.
             this.queue.shift();
-            this.pending.delete(request.message.id);
+            this.edits.delete(request.message.id);
             this.transport.onerror?.(error);
           }
         }
       }
 
       send(message: Json, options: Json): Json {
-        if (message.method !== undefined) return this.sendFromServer(message, options);
-        if (typeof message.id === "string" && message.id.startsWith(OWN_ID_PREFIX)) {
-          if (message.id === this.asking?.id) this.asking.resolve(message);
+        const { id, method } = message;
+        if (method !== undefined) return this.sendFromServer(message, options);
+        if (typeof id === "string" && id.startsWith(OWN_ID_PREFIX)) {
+          if (id === this.asking?.id) this.asking.resolve(message);
           return Promise.resolve();
         }
-        const edit = this.pending.get(message.id)?.edit;
-        if (!edit) return this.write(message, options);
-        this.pending.delete(message.id);
-        const { reply } = orInternalError(() => ({ reply: edit(message) }), "reply");
-        return this.write(reply ? { jsonrpc: "2.0", id: message.id, ...reply } : message, options);
+        const edit = this.edits.get(id);
+        if (edit) this.edits.delete(id);
+        const reply = edit && attempt(edit, message, INTERNAL_ERROR);
+        return this.write(reply ? { jsonrpc: "2.0", id, ...reply } : message, options);
       }
 
       // Sends a notification, or a request to the client.
       sendFromServer(message: Json, options: Json): Json {
-        if (message.method.endsWith("/list_changed")) this.lists = new Map();
-        if (message.method.startsWith("notifications/tasks")) {
-          const edited = editTaskStatus(findTask(this, message.params), { result: message.params });
-          if (edited) message = { ...message, params: edited.result };
-        }
+        if (message.method.endsWith("/list_changed")) this.lists = {};
         // The transport has a stream for the caller's request, and none for ours.
-        if (this.asking && options?.relatedRequestId === this.asking.id) {
-          options = { ...options, relatedRequestId: this.asking.request.message.id };
-        }
-        return this.write(message, options);
+        const isRelatedToOurs = this.asking && options?.relatedRequestId === this.asking.id;
+        return this.write(message, isRelatedToOurs ? { ...options, relatedRequestId: this.queue[0]?.message.id } : options);
       }
 
-      // Gives `{ definitions }`, a map by name, with `error` if the server did not give its list to this caller.
+      // Asks the server in the caller's name. Gives `{ definitions }`, a map by name, or else `{ error }`.
       async readList(kind: string, request: Json): Promise<Json> {
-        const lists = this.lists;
-        const meta = { ...asObject(request.params._meta) };
-        delete meta.progressToken;
-        const base = Object.keys(meta).length > 0 ? { _meta: meta } : {};
+        const { lists } = this;
+        const meta = without(asObject(request.params._meta), ["progressToken"]);
         const definitions = new Map();
-        let params: Json = base;
-        for (let page = 0; page < MAX_PAGES && this.pending.has(request.message.id); page++) {
-          const { result, error } = await this.ask(`${kind}s/list`, params, request);
-          if (error && error.code !== PROTOCOL.methodNotFound) return { definitions: new Map(), error };
+        let params: Json = Object.keys(meta).length > 0 ? { _meta: meta } : {};
+        for (let page = 0; page < MAX_PAGES && !request.isCancelled; page++) {
+          const { result, error }: Json = await new Promise((resolve) => {
+            this.asking = { id: OWN_ID_PREFIX + Math.random(), resolve };
+            this.deliver({ jsonrpc: "2.0", id: this.asking.id, method: `${kind}s/list`, params }, request.extra);
+          });
+          this.asking = undefined;
+          if (error && error.code !== PROTOCOL.methodNotFound) return { error };
           for (const definition of asList(result?.[`${kind}s`])) definitions.set(definition?.name, definition);
           if (result?.nextCursor == null) return rememberList(lists, kind, definitions, request);
-          params = { ...base, cursor: result.nextCursor };
+          params = { ...params, cursor: result.nextCursor };
         }
-        return { definitions: new Map(), ...errorReply(PROTOCOL.internalError, `The server's ${kind}s/list never ends.`) };
-      }
-
-      // Sends the server a request in a caller's name. It never reaches the transport.
-      async ask(method: string, params: Json, request: Json): Promise<Json> {
-        const id = OWN_ID_PREFIX + this.asked++;
-        const reply = await new Promise((resolve) => {
-          this.asking = { id, request, resolve };
-          this.deliver({ jsonrpc: "2.0", id, method, params }, request.extra);
-        });
-        this.asking = undefined;
-        return reply;
+        return errorReply(PROTOCOL.internalError, `The server's ${kind}s/list never ends.`);
       }
 
       cancel(id: Json, extra: Json): void {
-        this.pending.delete(id);
-        if (!this.asking || this.asking.request.message.id !== id) return;
+        this.edits.delete(id);
+        for (const request of this.queue) request.isCancelled ||= request.message.id === id;
+        if (!this.asking || !this.queue[0]?.isCancelled) return;
         this.deliver({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: this.asking.id } }, extra);
-        this.asking.resolve(errorReply(PROTOCOL.internalError, "The request was cancelled."));
+        this.asking.resolve(INTERNAL_ERROR);
       }
 
       close(): void {
-        this.pending.clear();
-        this.lists = new Map();
-        this.asking?.resolve(errorReply(PROTOCOL.internalError, "The connection was closed."));
+        this.edits.clear();
+        this.lists = {};
+        for (const request of this.queue) request.isCancelled = true;
+        this.asking?.resolve(INTERNAL_ERROR);
       }
     }
 
-    function isUntouchedCall({ method, params }: Json): boolean {
-      return method === "tools/call" && !indexEntries().get("tool").has(params?.name);
-    }
+    const INTERNAL_ERROR = errorReply(PROTOCOL.internalError, "The migrations could not be applied to this message.");
 
     // Every request gets a reply, even one that is nested too deep to be converted.
-    function orInternalError(work: () => Json, key: string): Json {
+    function attempt(work: Json, input: Json, fallback: Json): Json {
       try {
-        return work();
+        return work(input);
       } catch {
-        return { [key]: errorReply(PROTOCOL.internalError, "The migrations could not be applied to this message.") };
+        return fallback;
       }
     }
 
     function rememberList(lists: Json, kind: string, definitions: Json, request: Json): Json {
-      const list = { definitions, token: request.extra?.authInfo?.token, expiresAt: Date.now() + LIST_LIFETIME_MS };
-      lists.set(kind, list);
-      return list;
+      lists[kind] = { definitions, token: request.extra?.authInfo?.token, expiresAt: Date.now() + LIST_LIFETIME_MS };
+      return lists[kind];
     }
 
     // Gives the list that was read for this request, or else a recent one of the same caller.
     function findList(request: Json, kind: string): Json {
-      const known = request.connection.lists.get(kind);
+      const known = request.connection.lists[kind];
       const isCurrent = known && known.token === request.extra?.authInfo?.token && Date.now() < known.expiresAt;
       return request.lists[kind] ?? (isCurrent ? known : undefined);
     }
@@ -278,37 +257,26 @@ class Shim {
     const HANDLERS = new Map<string, (request: Json) => Json>([
       ["initialize", handleHandshake],
       ["server/discover", handleHandshake],
-      ["tools/call", (request) => handleCall(request, "tool")],
-      ["prompts/get", (request) => handleCall(request, "prompt")],
-      ["tools/list", (request) => handleList(request, "tool")],
-      ["prompts/list", (request) => handleList(request, "prompt")],
       ["resources/list", (request) => handleResourceList(request, "resources")],
       ["resources/templates/list", (request) => handleResourceList(request, "resourceTemplates")],
       ["resources/read", handleResourceRead],
-      ["completion/complete", (request) => FEATURES.completions?.(request) ?? {}],
-      ["tasks/get", (request) => handleTask(request, editTaskStatus)],
-      ["tasks/result", (request) => handleTask(request, editCallReply)],
+      ["tools/call", (request) => handleCall(request, "tool")],
     ]);
 
-    const KIND_BY_CALL_METHOD = new Map([["tools/call", "tool"], ["prompts/get", "prompt"]]);
-
-    // Filled by the first request that needs it, which keeps start-up fast.
-    const PARSED: Json = {};
-
     // Gives what is known of a name that the migrations concern.
-    function findEntry(kind: Json, name: Json): Json {
-      const entries = indexEntries().get(kind);
-      if (typeof entries?.get(name) === "string") entries.set(name, JSON.parse(entries.get(name)));
-      return entries?.get(name);
-    }
+    const findEntry = makeLookup(entryRows);
 
-    // By kind and name, an entry, or its JSON until it is first needed.
-    function indexEntries(): Json {
-      if (!PARSED.entries) {
-        PARSED.entries = new Map([["tool", new Map()], ["prompt", new Map()]]);
-        for (const [kind, name, text] of asList(entryRows())) PARSED.entries.get(kind).set(name, text);
-      }
-      return PARSED.entries;
+    // Each row has a kind, a name and JSON. Nothing is read or parsed until it is needed, which keeps start-up fast.
+    function makeLookup(readRows: () => Json[]) {
+      let tables: Json;
+      return (kind: Json, name: Json): Json => {
+        if (!tables) {
+          tables = { tool: new Map(), prompt: new Map() };
+          for (const row of readRows()) tables[row[0]].set(row[1], row[2]);
+        }
+        const found = tables[kind]?.get(name);
+        return typeof found === "string" ? tables[kind].set(name, JSON.parse(found)).get(name) : found;
+      };
     }
 
     function asObject(value: Json): Json {
@@ -319,17 +287,8 @@ class Shim {
       return Array.isArray(value) ? value : [];
     }
 
-    // A server hands over live objects, which may hold dates and undefined. This gives what its caller would read.
-    function asSent(value: Json): Json {
-      return value === undefined ? undefined : JSON.parse(JSON.stringify(value));
-    }
-
     function without(fields: Json, keys: string[]): Json {
       return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key)));
-    }
-
-    function withMeta(fields: Json, key: string, value: Json): Json {
-      return withMembers(fields, [["_meta", withMembers(asObject(fields._meta), [[key, value]])]]);
     }
 
     // The `tag` goes, so that a cache does not take the edited result for the server's own.
@@ -347,74 +306,83 @@ class Shim {
       return { result: { ...result, resultType: "complete", ...hints } };
     }
 
-    const MAX_TASKS = 10000;
+    function handleCall(request: Json, kind: string): Json {
+      const { params, connection } = request;
+      const { needs, call } = routeCall(request, findEntry(kind, params.name), params.arguments);
+      if (!call) return { needs };
+      if (connection.options.onUse) reportUse(request, call);
+      if (call.refusal) return { answer: resultReply(params, { content: [textBlock(call.refusal)], isError: true }) };
+      const needsReply = call.notices.length > 0 || call.entry.resultFailure;
+      return { params: forwardedParams(params, call), edit: needsReply && ((reply: Json) => editCallReply(call, reply)) };
+    }
 
-    // By session and id, the calls that started a task. Its result may be fetched over another transport.
-    const TASKS = new Map<string, Json>();
+    // Gives `{ call }`, or `{ needs }`, or nothing if the migrations leave the call alone.
+    function routeCall(request: Json, entry: Json, given: Json): Json {
+      if (!entry) return {};
+      const call = resolveCall(entry, given);
+      const { followsRename, hasOpenOutput, requiredTargets } = call.branch;
+      if (!followsRename && !(hasOpenOutput && call.notices.length > 0)) return { call };
+      const list = findList(request, entry.kind);
+      if (!list) return { needs: entry.kind };
+      if (list.error) return { call };
+      // An alias is served only where its target is listed, and only if the server no longer has the old name.
+      const isShadowed = entry.isOld && list.definitions.has(entry.name);
+      if (!isShadowed && (!requiredTargets || listsAny(list, requiredTargets))) return { call };
+      // Either may have changed unannounced, so a remembered list is not enough to turn a call away.
+      if (!request.lists[entry.kind]) return { needs: entry.kind };
+      return {};
+    }
+
+    function listsAny(list: Json, names: string[]): boolean {
+      return names.some((name) => list.definitions.has(name));
+    }
 
     // Decides where a call goes, with which arguments, and what its caller is told.
     function resolveCall(entry: Json, given: Json): Json {
-      const original = asObject(given);
-      const { branch, args, used, refusal } = convertCall(entry.plan, original);
-      const { target } = branch ?? entry.plan.branches[0];
-      const needed = (parameter: Json) => parameter.isOfResult || used.includes(parameter.migration);
-      const oldParameters = asList(branch?.oldParameters).filter(needed);
-      const notices = [...asList(branch?.notices), ...oldParameters.map((parameter) => parameter.notice)];
-      const isMisshapen = branch && given != null && !isObject(given);
-      const retirements = oldParameters.map((parameter) => parameter.refusal).filter(Boolean).join(" ");
-      const reason = branch?.refusesAll || (isMisshapen && "The arguments must be an object.") || retirements || refusal;
-      return { entry, branch, target, forwarded: args === original ? given : args, oldParameters, notices, refusal: reason };
+      const branch = entry.branches[0];
+      const call = { entry, branch, args: given, notices: branch.notices, oldParameters: [], refusal: "" };
+      if (given != null && !isObject(given)) call.refusal = "The arguments must be an object.";
+      call.refusal = call.branch.refusesAll ?? call.refusal;
+      return call;
     }
 
-    function forwardedParams(params: Json, call: Json): Json {
-      return { ...params, name: call.target, ...(call.forwarded == null ? {} : { arguments: call.forwarded }) };
+    function forwardedParams(params: Json, { branch, args }: Json): Json {
+      return args == null ? { ...params, name: branch.target } : { ...params, name: branch.target, arguments: args };
     }
 
-    // Gives `{ call, listed }`, or `{ needs }`, or nothing if the migrations leave the call alone.
-    function routeCall(request: Json, kind: string, name: Json, given: Json): Json {
-      const entry = findEntry(kind, name);
-      if (!entry) return {};
-      const call = resolveCall(entry, given);
-      if (!entry.isOld && !(call.branch?.hasOpenOutput && call.notices.length > 0)) return { call };
-      const list = findList(request, kind);
-      // A server that still has an old name is probably in the middle of a rollout, and may drop it unannounced.
-      const isShadowed = entry.isOld && list?.definitions.has(name);
-      if (!list || (isShadowed && !request.lists[kind])) return { needs: kind };
-      return isShadowed ? {} : { call, listed: list.definitions.get(call.target) };
+    function editCallReply(call: Json, { result }: Json): Json {
+      if (!isObject(result)) return undefined;
+      const isTask = result.resultType === "task" || (result.task?.taskId !== undefined && !("content" in result));
+      if (isTask || (result.resultType ?? "complete") !== "complete") return undefined;
+      return { result: appendNotices(result, call) };
     }
 
-    function handleCall(request: Json, kind: string): Json {
-      const { params } = request;
-      const { needs, call, listed } = routeCall(request, kind, params.name, params.arguments);
-      if (!call) return { needs };
-      const mismatch = !call.refusal && FEATURES.headers?.(request, call);
-      if (mismatch) return { answer: mismatch };
-      reportUse(request, call);
-      if (call.refusal) return { answer: refusalReply(kind, params, call.refusal) };
-      const { branch, notices, entry } = call;
-      // A task keeps this, so it holds no arguments.
-      const outcome = { entry, branch, notices, outputSchema: listed?.outputSchema };
-      const needsReply = notices.length > 0 || branch.resultSteps.length > 0;
-      const edit = needsReply && ((reply: Json) => editCallReply(outcome, reply, request.connection));
-      return { params: forwardedParams(params, call), edit };
+    function textBlock(text: string): Json {
+      return { type: "text", text };
     }
 
-    // A model reads a tool's error result and can correct itself. A prompt has no such result.
-    function refusalReply(kind: string, params: Json, text: string): Json {
-      if (kind === "prompt") return errorReply(PROTOCOL.invalidParams, text);
-      return resultReply(params, { content: [{ type: "text", text }], isError: true });
+    function appendNotices(result: Json, call: Json): Json {
+      const content = result.content ?? [];
+      if (call.notices.length === 0 || !Array.isArray(content) || result._meta?.[PROTOCOL.notices]) return result;
+      const text = joinMessages(call.notices);
+      // The new key stands before the spread, because Node is slow to add one after it.
+      const edited = { _meta: undefined, ...result };
+      edited._meta = { [PROTOCOL.notices]: call.notices, ...asObject(result._meta) };
+      edited.content = [...content, textBlock(text)];
+      return edited;
+    }
+
+    function joinMessages(notices: Json[]): string {
+      return notices.map((notice) => notice.message).join(" ");
     }
 
     function reportUse({ params, extra, connection }: Json, call: Json): void {
-      if (!connection.options.onUse) return;
-      const { kind, name, isOld } = call.entry;
-      const oldName = call.branch ? call.branch.oldName : isOld ? name : "";
-      const oldParameters = [...new Set(call.oldParameters.map((parameter: Json) => parameter.path))];
+      const { entry: { kind, name }, branch: { target, oldName }, oldParameters } = call;
       const isRepeat = "requestState" in params || "inputResponses" in params || params._meta?.[PROTOCOL.replayed];
       if (isRepeat || (!oldName && oldParameters.length === 0)) return;
       const client = readClientName(params._meta?.[PROTOCOL.clientInfo]) || readClientName(connection.clientInfo);
       const caller = extra?.authInfo?.clientId ?? "";
-      const use = { kind, name, target: call.target, oldName, oldParameters, refused: Boolean(call.refusal), client, caller };
+      const use = { kind, name, target, oldName, oldParameters, refused: Boolean(call.refusal), client, caller };
       // Neither an exception nor a rejection in the callback may break the call.
       new Promise((resolve) => resolve(connection.options.onUse(use))).catch(() => {});
     }
@@ -424,147 +392,6 @@ class Shim {
       // As a literal, this would be built at start-up, which takes about a millisecond.
       const unprintable = new RegExp("[\\p{C}\\p{Zl}\\p{Zp}]", "gu");
       return typeof info?.name === "string" ? info.name.slice(0, 64).trim().replace(unprintable, "?") : "";
-    }
-
-    function editCallReply(outcome: Json, { result }: Json, connection: Json): Json {
-      if (!isObject(result)) return undefined;
-      const task = result.resultType === "task" && "taskId" in result ? result : result.task;
-      if (connection && task?.taskId !== undefined && !("content" in result)) {
-        TASKS.set(taskKey(connection, task), outcome);
-        if (TASKS.size > MAX_TASKS) TASKS.delete(TASKS.keys().next().value ?? "");
-        return undefined;
-      }
-      if ((result.resultType ?? "complete") !== "complete") return undefined;
-      if (outcome.entry.kind === "prompt") return { result: describeWithNotices(result, outcome.notices) };
-      return { result: appendNotices(FEATURES.results?.(outcome, result) ?? result, outcome) };
-    }
-
-    function appendNotices(result: Json, { notices, branch, outputSchema }: Json): Json {
-      const content = result.content ?? [];
-      if (notices.length === 0 || !Array.isArray(content) || result._meta?.[PROTOCOL.notices]) return result;
-      const text = joinMessages(notices);
-      const edited = { ...withMeta(result, PROTOCOL.notices, notices), content: [...content, { type: "text", text }] };
-      const structured = branch.hasOpenOutput && hasRoomForNotice(outputSchema) && asSent(result.structuredContent);
-      if (isObject(structured) && !(PROTOCOL.structuredNotice in structured)) {
-        edited.structuredContent = { ...structured, [PROTOCOL.structuredNotice]: text };
-      }
-      return edited;
-    }
-
-    // Whether the schema declares properties, and is sure to allow the notice beside them.
-    function hasRoomForNotice(schema: Json): boolean {
-      const names = Object.keys(asObject(schema?.properties));
-      if (names.length === 0 || names.includes(PROTOCOL.structuredNotice)) return false;
-      const others = schema.additionalProperties ?? true;
-      const isPlain = Object.keys(schema).every((keyword) => PROTOCOL.plainKeywords.includes(keyword));
-      return isPlain && (others === true || sameJson(others, {}));
-    }
-
-    function joinMessages(notices: Json[]): string {
-      return notices.map((notice) => notice.message).join(" ");
-    }
-
-    function describeWithNotices(definition: Json, notices: Json[]): Json {
-      if (notices.length === 0 || definition._meta?.[PROTOCOL.notices]) return definition;
-      const own = typeof definition.description === "string" ? definition.description : "";
-      let description = `${joinMessages(notices)}\n\n${own}`.trimEnd();
-      const limit = PROTOCOL.maxDescription;
-      if (isLonger(description, limit) && !isLonger(own, limit)) {
-        description = `${Array.from(description).slice(0, limit - 1).join("")}\u2026`;
-      }
-      return { ...withMeta(definition, PROTOCOL.notices, notices), description };
-    }
-
-    // Counts characters, which `length` does not.
-    function isLonger(text: string, limit: number): boolean {
-      return text.length > limit && Array.from(text).length > limit;
-    }
-
-    function taskKey(connection: Json, task: Json): string {
-      return JSON.stringify([connection.transport.sessionId, task?.taskId]);
-    }
-
-    function findTask(connection: Json, params: Json): Json {
-      return TASKS.get(taskKey(connection, params));
-    }
-
-    function handleTask({ connection, params }: Json, editReply: Json): Json {
-      const outcome = findTask(connection, params);
-      return outcome ? { edit: (reply: Json) => editReply(outcome, reply) } : {};
-    }
-
-    // The status of a task may hold the result of its call.
-    function editTaskStatus(outcome: Json, { result: status }: Json): Json {
-      const edited = outcome && editCallReply(outcome, asObject(status), undefined);
-      return edited && { result: { ...status, ...edited } };
-    }
-
-    function handleList(request: Json, kind: string): Json {
-      if (indexEntries().get(kind).size === 0) return {};
-      PARSED.listings ??= JSON.parse(listingLines().join(""));
-      const listings = asList(PARSED.listings).filter((listing) => listing.kind === kind);
-      const isFirstPage = request.params.cursor == null;
-      // An alias on a later page depends on the pages before it, which may have gone over another transport.
-      const dependsOnOtherPages = !isFirstPage && listings.some((listing) => listing.isOld);
-      const whole = dependsOnOtherPages ? findList(request, kind) : { definitions: new Map() };
-      if (!whole) return { needs: kind };
-      const { lists } = request.connection;
-      const edit = ({ result }: Json) => {
-        const page = result?.[`${kind}s`];
-        if (!Array.isArray(page)) return undefined;
-        const definitions = new Map(page.map((definition) => [definition?.name, definition]));
-        if (isFirstPage && result.nextCursor == null) rememberList(lists, kind, definitions, request);
-        const names = [...whole.definitions.keys()];
-        const earlier = names.slice(0, Math.max(names.indexOf(page[0]?.name), 0));
-        return editedReply(result, { [`${kind}s`]: rewritePage(kind, listings, definitions, new Set(earlier)) });
-      };
-      return { edit };
-    }
-
-    // An alias stands beside its target, so a caller who cannot list the target does not see the alias.
-    // A name that was split stands beside the first of its parts.
-    function rewritePage(kind: string, listings: Json[], page: Json, passed: Json): Json[] {
-      const isShadowed = ({ name, isOld }: Json) => isOld && (page.has(name) || passed.has(name));
-      const listedBeside = new Map();
-      for (const listing of listings.filter((each) => !isShadowed(each))) {
-        for (const target of listing.targets) listedBeside.set(target, [...asList(listedBeside.get(target)), listing]);
-      }
-      const shown: Json[] = [];
-      for (const [name, definition] of page) {
-        const own = findEntry(kind, name);
-        if (!own || own.isOld) shown.push(definition);
-        for (const listing of asList(listedBeside.get(name))) {
-          const others = asList(listing.targets).filter((target) => target !== name);
-          if (others.some((other) => passed.has(other))) continue;
-          shown.push(buildDefinition(listing, withSharedHints(definition, others.map((other) => page.get(other)))));
-        }
-        passed.add(name);
-      }
-      return shown;
-    }
-
-    // Keeps only the safety hints that every part of a split has. A client assumes the worst for the rest.
-    function withSharedHints(definition: Json, otherParts: Json[]): Json {
-      if (otherParts.length === 0 || !isObject(definition.annotations)) return definition;
-      const isShared = ([key, value]: Json) => otherParts.every((part) => part?.annotations?.[key] === value);
-      return { ...definition, annotations: Object.fromEntries(Object.entries(definition.annotations).filter(isShared)) };
-    }
-
-    // The safety hints stay the target's, since it is what runs. The marks let the gate see the bare server.
-    function buildDefinition(listing: Json, target: Json): Json {
-      const { name } = listing;
-      if (name === target.name) {
-        const described = describeWithNotices(target, listing.notices);
-        if (described === target) return target;
-        return withMeta(described, PROTOCOL.original, { description: target.description ?? null });
-      }
-      const kept = { ...without(target, listing.replacedKeys), name };
-      // Generators put the tool's name into titles.
-      for (const key of ["inputSchema", "outputSchema", "annotations"]) {
-        const title = kept[key]?.title;
-        if (typeof title === "string") kept[key] = { ...kept[key], title: title.split(target.name).join(name) };
-      }
-      return withMeta(describeWithNotices({ ...kept, ...listing.fields }, listing.notices), PROTOCOL.added, true);
     }
 
     // Announces resources, so that the manifest can be read.
@@ -604,145 +431,28 @@ class Shim {
 
     // Leaves out whatever would tell a caller of a name that it cannot list.
     function buildPublicManifest(manifest: Json, lists: Json): Json {
-      const canList = (kind: string, name: Json) => {
+      const canList = (kind: string, name: string) => {
         const definition = lists[kind].definitions.get(name);
-        const entry = findEntry(kind, name);
-        return definition && !definition._meta?.[PROTOCOL.added] && (!entry || entry.isOld || entry.isListed);
+        return definition && !definition._meta?.[PROTOCOL.added] && !findEntry(kind, name)?.isHidden;
       };
-      const canListAll = (kind: string, names: Json[]) => names.every((name) => canList(kind, name));
-      const tools = [...lists.tool.definitions.keys()].filter((name) => canList("tool", name)).sort().map((name) => {
-        const tool = member(manifest.tools, name) ?? { ...manifest.unknownTool, name };
-        return !tool.replacement || canList("tool", tool.replacement) ? tool : without(tool, ["replacement", "changelog"]);
-      });
-      const migrations: Json = {};
-      for (const { table, kind, targets, replacements, fields } of manifest.migrations) {
-        if (!canListAll(kind, targets)) continue;
-        migrations[table] = migrations[table] ?? [];
-        migrations[table].push(canListAll("tool", replacements) ? fields : without(fields, ["replacement"]));
+      const { head, tools, unknownTool, parts } = manifest;
+      const known = new Map<string, Json>(tools.map((tool: Json) => [tool.name, tool]));
+      for (const name of [...lists.tool.definitions.keys()].filter((each) => canList("tool", each)).sort()) {
+        let tool = known.get(name) ?? { ...unknownTool, name };
+        head.tools.push(tool);
       }
-      const definitions: Json = {};
-      for (const kind of manifest.kinds) {
-        const kept = asList(manifest.definitions).filter((old) => old.kind === kind && canListAll(kind, old.targets));
-        if (kept.length > 0) definitions[kind] = Object.fromEntries(kept.map((old) => [old.name, old.definition]));
+      for (const part of parts) {
+        if (!part.targets.every((name: string) => canList(part.kind, name))) continue;
+        if (part.migration) head.migrations[part.table] = [...asList(head.migrations[part.table]), part.migration];
       }
-      return { ...manifest.head, tools, migrations, definitions };
+      return head;
     }
-
-    const FEATURES: Json = {  };
 
     type Json = any;
-
-    type Path = (string | number)[];
-
-    type Primitive = (value: Json, step: Json) => Json;
-
-    /** A value cannot be converted without loss. The message is for the caller. */
-    class Refusal extends Error {}
-
-    /** Runs a call's arguments through the steps of the branch that it selects. */
-    function convertCall(plan: Json, args: Json) {
-      for (const branch of plan.branches) {
-        const outcome = runBranch(branch, args);
-        if (outcome) return { branch, args: outcome.args, used: [...outcome.used], refusal: outcome.refusal };
-      }
-      return { branch: undefined, args, used: [], refusal: String(plan.refusal) };
-    }
-
-    /** Gives nothing if the call is for another branch. */
-    function runBranch(branch: Json, args: Json) {
-      const used: Set<number> = new Set();
-      let current = args;
-      let hasShownAge = false;
-      let ambiguity = "";
-      for (const step of branch.steps) {
-        const converted = tryStep(current, step);
-        if (converted === undefined) return undefined;
-        if (converted === current) continue;
-        if (step.ambiguity) {
-          // Only a pin applies this step, because an old and a new value look alike.
-          ambiguity ||= step.ambiguity;
-          continue;
-        }
-        for (const source of step.sources) {
-          if (valueAt(current, source.path) !== undefined) used.add(source.migration);
-        }
-        if (converted instanceof Refusal) return { args, used, refusal: converted.message };
-        hasShownAge ||= step.showsAge;
-        current = converted;
-      }
-      return hasShownAge && ambiguity ? { args, used, refusal: ambiguity } : { args: current, used, refusal: "" };
-    }
-
-    function tryStep(value: Json, step: Json): Json {
-      try {
-        return applyStep(value, step);
-      } catch (error) {
-        if (error instanceof Refusal) return error;
-        throw error;
-      }
-    }
-
-    function applyStep(value: Json, step: Json): Json {
-      return STEPS[step.op]!(value, step);
-    }
 
     function isObject(value: Json): boolean {
       return typeof value === "object" && value !== null && !Array.isArray(value);
     }
-
-    /** Reads an own property, so that `constructor` and `__proto__` are names like any other. */
-    function member(holder: Json, key: string | number): Json {
-      return Object.prototype.hasOwnProperty.call(holder ?? {}, key) ? holder[key] : undefined;
-    }
-
-    /** Copies an object or a list with some members set, or removed where they are undefined. */
-    function withMembers(holder: Json, edits: [Json, Json][]): Json {
-      if (Array.isArray(holder)) {
-        const items = [...holder];
-        for (const [index, item] of edits) items[index] = item;
-        return items.filter((item) => item !== undefined);
-      }
-      const copy: Json = {};
-      for (const key of Object.keys(holder)) setMember(copy, key, holder[key]);
-      for (const [key, value] of edits) setMember(copy, key, value);
-      return copy;
-    }
-
-    /** Sets or removes an own property. Assigning to `__proto__` would change the prototype instead. */
-    function setMember(holder: Json, key: string, value: Json): void {
-      if (value === undefined) delete holder[key];
-      else if (key !== "__proto__") holder[key] = value;
-      else Object.defineProperty(holder, key, { value, enumerable: true, writable: true, configurable: true });
-    }
-
-    const EACH_ITEM = -1;
-
-    const EACH_VALUE = -2;
-
-    /** Lists the keys or positions that the first step of a path names. */
-    function keysAt(value: Json, [first]: Path): Path {
-      if (Array.isArray(value)) return [...value.keys()].filter((index) => first === EACH_ITEM || first === index);
-      if (!isObject(value)) return [];
-      if (first === EACH_VALUE) return Object.keys(value);
-      return typeof first === "string" ? [first] : [];
-    }
-
-    /** Gives the first value that the path names. */
-    function valueAt(value: Json, path: Path): Json {
-      if (path.length === 0) return value;
-      const found = keysAt(value, path).map((key) => valueAt(member(value, key), path.slice(1)));
-      return found.find((one) => one !== undefined);
-    }
-
-    function sameJson(left: Json, right: Json): boolean {
-      const areAlike = Array.isArray(left) ? Array.isArray(right) : isObject(left) && isObject(right);
-      if (!areAlike) return left === right;
-      const keys = Object.keys(left);
-      return keys.length === Object.keys(right).length && keys.every((key) => sameJson(left[key], member(right, key)));
-    }
-
-    const STEPS: Record<string, Primitive> = {
-    };
 
     return attach;
   })();
@@ -751,13 +461,6 @@ class Shim {
 // prettier-ignore
 function entryRows() {
   return [
-  ];
-}
-
-// prettier-ignore
-function listingLines() {
-  return [
-    '[]',
   ];
 }
 
@@ -777,15 +480,14 @@ function manifestLines() {
     ',"kinds":[',
     '"tool"',
     ']',
-    ',"tools":{}',
+    ',"tools":[]',
     ',"unknownTool":{',
     '"name":""',
     ',"version":"1.0.0"',
     ',"since":"unreleased"',
     ',"deprecated":false',
     '}',
-    ',"migrations":[]',
-    ',"definitions":[]',
+    ',"parts":[]',
     '}',
   ];
 }

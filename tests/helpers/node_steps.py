@@ -2,10 +2,11 @@
 
 import json
 import subprocess
+from collections import defaultdict
 from decimal import Decimal
 
 from mcpver.migrations.steps.step import CannotConvertError
-from mcpver.serve.shim.parts import drop_types, read_script, select_parts
+from mcpver.serve.shim.parts import drop_types, read_script, select_lines, select_parts
 from mcpver.serve.shim.step_data import plan_as_data, write_step_table
 from mcpver.support.json_value import encode_json, parse_json_exactly
 
@@ -22,9 +23,11 @@ function resultOf(branch, result) {
   }
 }
 const outcomes = cases.flatMap(({ plan, calls }) => calls.map(([given, result]) => {
-  const { branch, args, used, refusal } = convertCall(plan, given);
+  const { branch, args, used, refusal: ofStep } = convertCall(plan, given);
+  const refusal = branch.refusesAll ?? ofStep;
   const call = refusal ? { refusal } : { value: args, isUnchanged: args === given };
-  return { call: { ...call, target: branch?.target ?? null, used }, result: resultOf(plan.branches[0], result) };
+  const target = branch.refusesAll ? null : branch.target;
+  return { call: { ...call, target, used }, result: resultOf(plan.branches[0], result) };
 }));
 if (Object.keys(Object.prototype).length) throw new Error("Object.prototype was changed");
 console.log(JSON.stringify(outcomes));
@@ -40,7 +43,8 @@ def as_data(plan):
 
 
 def select_primitives(plans, user="convertCall convertResult"):
-    return select_parts(read_script("steps.js") + "\n" + write_step_table(plans), user)
+    every_line = select_lines(read_script("steps.js"), defaultdict(lambda: True))
+    return select_parts(every_line + "\n" + write_step_table(plans), user)
 
 
 def run_in_node(folder, cases):

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from helpers.build import STRING, closed, record, tool
+from helpers.build import NUMBER, STRING, closed, record, tool
 from helpers.running import assert_refused, cli, installed, write
 from helpers.serving import manifest_of
 from helpers.shimmed import SUM, SUM_CONVERSIONS, SUM_RENAME, TOTAL
@@ -28,6 +28,32 @@ FULL = manifest_of(
     ],
     convert=SUM_CONVERSIONS,
 )
+A_TO_B = {"from": "a", "to": "b", "mode": "forward"}
+BY_X, BY_Y = record(x=NUMBER), record(y=NUMBER)
+ONE_MIGRATION = [
+    manifest_of([tool("a")], [tool("b")], rename=[A_TO_B]),
+    manifest_of([tool("a")], [tool("b")], rename=[A_TO_B | {"mode": "listed"}]),
+    manifest_of([tool("b")], rename=[A_TO_B | {"mode": "listed"}]),
+    manifest_of([tool("a", "", BY_X)], [tool("b", "", BY_Y)], rename=[A_TO_B | {"params": {"x": "y"}}]),
+    manifest_of([tool("a", "", BY_REGION)], [tool("b", "", BY_REGION)], rename=[A_TO_B]),
+    manifest_of([tool("a")], [tool("b")], rename=[A_TO_B | {"mode": "listed", "when": {"x": 1}}]),
+    *(
+        manifest_of([tool("a", outputSchema=old)], [tool("b", outputSchema=BY_X)], rename=[A_TO_B])
+        for old in (BY_X, BY_Y, closed(x=NUMBER))
+    ),
+    manifest_of([tool("a"), tool("b")], deprecate=[{"tool": "a", "replacement": "b"}]),
+    manifest_of([tool("a")], deprecate=[{"tool": "a", "retired": True}]),
+    manifest_of([tool("a", "", BY_Y)], rename_param=[{"tool": "a", "from": "x", "to": "y"}]),
+    manifest_of(
+        [tool("a", "", BY_X)], [tool("a", "", BY_X)], convert=[{"tool": "a", "param": "x", "scale": 10}]
+    ),
+    manifest_of([tool("a")], [tool("a")], convert=[{"tool": "a", "result": "x", "to": "y"}]),
+    manifest_of(
+        Contract(tools=(), prompts=({"name": "a"},)),
+        Contract(tools=(), prompts=({"name": "b"},)),
+        rename=[A_TO_B | {"kind": "prompt"}],
+    ),
+]
 USAGE = """
 import { withMigrations, type DeprecatedUse } from "./full.js";
 
@@ -88,6 +114,16 @@ def test_it_passes_the_strictest_type_check_and_keeps_the_type_of_the_transport(
 
 
 @pytest.mark.slow
+def test_it_passes_the_type_check_with_any_one_migration(repository):
+    """Each gets other optional lines, and a line that is left out must leave no name undefined or unused."""
+    for number, manifest in enumerate(ONE_MIGRATION):
+        write_shim(manifest, repository / f"one{number}.ts")
+    files = [path.name for path in repository.glob("one*.ts")]
+    write(repository / "each.json", {"extends": "./tsconfig.json", "files": files})
+    assert_passes(repository, "tsc", "--project", "each.json")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -135,9 +171,22 @@ def test_text_from_the_server_is_printable_ascii_in_strings():
 
 def test_a_file_has_only_the_parts_that_it_needs():
     renamed = manifest_of([tool("a")], [tool("b")], rename=[{"from": "a", "to": "b", "mode": "listed"}])
-    for part in ("function restoreResult", "function findHeaderMismatch", "function handleCompletion"):
-        assert part in generate_shim(FULL, "shim.js")
-        assert part not in generate_shim(renamed, "shim.js")
+    full, plain = generate_shim(FULL, "shim.js"), generate_shim(renamed, "shim.js")
+    for name in ("restoreResult", "findHeaderMismatch", "handleCompletion", "handleTask", "convertCall"):
+        assert f"function {name}" in full
+        assert name not in plain
+    assert "// only with" not in full
+
+
+def test_a_rename_converts_no_results_if_the_output_schema_is_open_and_stays():
+    def converts_results(old, new):
+        tools = [tool("a", outputSchema=old)], [tool("b", outputSchema=new)]
+        manifest = manifest_of(*tools, rename=[{"from": "a", "to": "b", "mode": "listed"}])
+        return "restoreResult" in generate_shim(manifest, "shim.js")
+
+    assert not converts_results(record(name=STRING), record(name=STRING))
+    assert converts_results(record(name=STRING), record(name=STRING, city=STRING))
+    assert converts_results(closed(name=STRING), closed(name=STRING))
 
 
 def test_an_alias_is_never_listed_with_the_schema_of_its_target_for_lack_of_its_own():

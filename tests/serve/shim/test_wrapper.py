@@ -293,10 +293,11 @@ def test_nothing_is_kept_of_a_request_that_ended(tmp_path, unanswered, ending):
     const watched = new WeakRef({});
     const isKept = async () => {
       await settle();
+      rig.received.length = 0;
       gc();
       return watched.deref() !== undefined;
     };
-    rig.post(1, "tools/call", get, watched.deref());
+    rig.post(1, "tools/call", { name: "get", arguments: watched.deref() });
     assert.equal(await isKept(), true);
     ENDING;
     assert.equal(await isKept(), false);

@@ -35,26 +35,22 @@ function handleResourceRead({ params, lists } /*: Json */) /*: Json */ {
 
 // Leaves out whatever would tell a caller of a name that it cannot list.
 function buildPublicManifest(manifest /*: Json */, lists /*: Json */) /*: Json */ {
-  const canList = (kind /*: string */, name /*: Json */) => {
+  const canList = (kind /*: string */, name /*: string */) => {
     const definition = lists[kind].definitions.get(name);
-    const entry = findEntry(kind, name);
-    return definition && !definition._meta?.[PROTOCOL.added] && (!entry || entry.isOld || entry.isListed);
+    return definition && !definition._meta?.[PROTOCOL.added] && !findEntry(kind, name)?.isHidden;
   };
-  const canListAll = (kind /*: string */, names /*: Json[] */) => names.every((name) => canList(kind, name));
-  const tools = [...lists.tool.definitions.keys()].filter((name) => canList("tool", name)).sort().map((name) => {
-    const tool = member(manifest.tools, name) ?? { ...manifest.unknownTool, name };
-    return !tool.replacement || canList("tool", tool.replacement) ? tool : without(tool, ["replacement", "changelog"]);
-  });
-  const migrations /*: Json */ = {};
-  for (const { table, kind, targets, replacements, fields } of manifest.migrations) {
-    if (!canListAll(kind, targets)) continue;
-    migrations[table] = migrations[table] ?? [];
-    migrations[table].push(canListAll("tool", replacements) ? fields : without(fields, ["replacement"]));
+  const { head, tools, unknownTool, parts } = manifest;
+  const known = new Map/*:: <string, Json> */(tools.map((tool /*: Json */) => [tool.name, tool]));
+  for (const name of [...lists.tool.definitions.keys()].filter((each) => canList("tool", each)).sort()) {
+    let tool = known.get(name) ?? { ...unknownTool, name };
+    if (tool.replacement && !canList("tool", tool.replacement)) tool = without(tool, ["replacement", "changelog"]); // only with replacements
+    head.tools.push(tool);
   }
-  const definitions /*: Json */ = {};
-  for (const kind of manifest.kinds) {
-    const kept = asList(manifest.definitions).filter((old) => old.kind === kind && canListAll(kind, old.targets));
-    if (kept.length > 0) definitions[kind] = Object.fromEntries(kept.map((old) => [old.name, old.definition]));
+  for (const part of parts) {
+    if (!part.targets.every((name /*: string */) => canList(part.kind, name))) continue;
+    if (asList(part.replacements).some((name) => !canList("tool", name))) delete part.migration.replacement; // only with replacements
+    if (part.migration) head.migrations[part.table] = [...asList(head.migrations[part.table]), part.migration];
+    if (part.definitions) head.definitions[part.kind] = { ...head.definitions[part.kind], ...part.definitions }; // only with definitions
   }
-  return { ...manifest.head, tools, migrations, definitions };
+  return head;
 }

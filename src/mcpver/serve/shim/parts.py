@@ -1,10 +1,12 @@
 """Cuts the hand-written JavaScript down to what one shim needs, and writes it with or without its types.
 
 Each top-level declaration, with the comment above it, is a part. Types stand in comments: `/*: T */` is an
-annotation, and `/*:: text */` is any other text that only TypeScript gets.
+annotation, and `/*:: text */` is any other text that only TypeScript gets. A line that ends in `// only with NAME`
+belongs to one of the features of `features.py`, and so do the comment lines above it.
 """
 
 import re
+from collections.abc import Mapping
 from importlib.resources import files
 
 _BETWEEN_PARTS = re.compile(r"\n\n+(?=\S)")
@@ -14,6 +16,7 @@ _DECLARATION = re.compile(
 _PROSE = re.compile(r"^\s*//.*$|/\*\*(?s:.*?)\*/", re.MULTILINE)
 # A word after one dot names a property, and no declaration.
 _NAME = re.compile(r"(?:\.\.\.|(?<![.\w]))(\w+)")
+_OPTIONAL_LINE = re.compile(r"^((?: *//.*\n)*.*) // only with (\w+)\n", re.MULTILINE)
 _ANNOTATION = re.compile(r" ?/\*: (.*?) \*/", re.DOTALL)
 _TYPE_TEXT = re.compile(r"( ?)/\*::\s(.*?)\s\*/", re.DOTALL)
 
@@ -21,6 +24,11 @@ _TYPE_TEXT = re.compile(r"( ?)/\*::\s(.*?)\s\*/", re.DOTALL)
 def read_script(name: str) -> str:
     """Reads one of the JavaScript files of this package."""
     return files("mcpver.serve.shim").joinpath(name).read_text(encoding="utf-8")
+
+
+def select_lines(code: str, features: Mapping[str, bool]) -> str:
+    """Gives the code without the lines of the features that are off, and without the markers of the others."""
+    return _OPTIONAL_LINE.sub(lambda line: f"{line[1]}\n" if features[line[2]] else "", code)
 
 
 def select_parts(code: str, user: str) -> str:

@@ -3,37 +3,32 @@
 const HANDLERS = new Map/*:: <string, (request: Json) => Json> */([
   ["initialize", handleHandshake],
   ["server/discover", handleHandshake],
-  ["tools/call", (request) => handleCall(request, "tool")],
-  ["prompts/get", (request) => handleCall(request, "prompt")],
-  ["tools/list", (request) => handleList(request, "tool")],
-  ["prompts/list", (request) => handleList(request, "prompt")],
   ["resources/list", (request) => handleResourceList(request, "resources")],
   ["resources/templates/list", (request) => handleResourceList(request, "resourceTemplates")],
   ["resources/read", handleResourceRead],
-  ["completion/complete", (request) => FEATURES.completions?.(request) ?? {}],
-  ["tasks/get", (request) => handleTask(request, editTaskStatus)],
-  ["tasks/result", (request) => handleTask(request, editCallReply)],
+  ["tools/call", (request) => handleCall(request, "tool")],
+  ["tools/list", (request) => handleList(request, "tool")], // only with toolListings
+  ["prompts/get", (request) => handleCall(request, "prompt")], // only with prompts
+  ["prompts/list", (request) => handleList(request, "prompt")], // only with promptListings
+  ["completion/complete", handleCompletion], // only with prompts
+  ["tasks/get", (request) => handleTask(request, editTaskStatus)], // only with results
+  ["tasks/result", (request) => handleTask(request, editCallReply)], // only with results
 ]);
 
-const KIND_BY_CALL_METHOD = new Map([["tools/call", "tool"], ["prompts/get", "prompt"]]);
-
-// Filled by the first request that needs it, which keeps start-up fast.
-const PARSED /*: Json */ = {};
-
 // Gives what is known of a name that the migrations concern.
-function findEntry(kind /*: Json */, name /*: Json */) /*: Json */ {
-  const entries = indexEntries().get(kind);
-  if (typeof entries?.get(name) === "string") entries.set(name, JSON.parse(entries.get(name)));
-  return entries?.get(name);
-}
+const findEntry = makeLookup(entryRows);
 
-// By kind and name, an entry, or its JSON until it is first needed.
-function indexEntries() /*: Json */ {
-  if (!PARSED.entries) {
-    PARSED.entries = new Map([["tool", new Map()], ["prompt", new Map()]]);
-    for (const [kind, name, text] of asList(entryRows())) PARSED.entries.get(kind).set(name, text);
-  }
-  return PARSED.entries;
+// Each row has a kind, a name and JSON. Nothing is read or parsed until it is needed, which keeps start-up fast.
+function makeLookup(readRows /*: () => Json[] */) {
+  let tables /*: Json */;
+  return (kind /*: Json */, name /*: Json */) /*: Json */ => {
+    if (!tables) {
+      tables = { tool: new Map(), prompt: new Map() };
+      for (const row of readRows()) tables[row[0]].set(row[1], row[2]);
+    }
+    const found = tables[kind]?.get(name);
+    return typeof found === "string" ? tables[kind].set(name, JSON.parse(found)).get(name) : found;
+  };
 }
 
 function asObject(value /*: Json */) /*: Json */ {
@@ -44,17 +39,12 @@ function asList(value /*: Json */) /*: Json[] */ {
   return Array.isArray(value) ? value : [];
 }
 
-// A server hands over live objects, which may hold dates and undefined. This gives what its caller would read.
-function asSent(value /*: Json */) /*: Json */ {
-  return value === undefined ? undefined : JSON.parse(JSON.stringify(value));
-}
-
 function without(fields /*: Json */, keys /*: string[] */) /*: Json */ {
   return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key)));
 }
 
-function withMeta(fields /*: Json */, key /*: string */, value /*: Json */) /*: Json */ {
-  return withMembers(fields, [["_meta", withMembers(asObject(fields._meta), [[key, value]])]]);
+function withMeta(fields /*: Json */, meta /*: Json */) /*: Json */ {
+  return { ...fields, _meta: { ...asObject(fields._meta), ...meta } };
 }
 
 // The `tag` goes, so that a cache does not take the edited result for the server's own.

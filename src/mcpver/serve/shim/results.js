@@ -8,7 +8,7 @@ function restoreResult({ entry, branch, outputSchema } /*: Json */, result /*: J
   } catch (error) {
     const cause = error instanceof Refusal ? error.message : "it is not plain JSON, or is nested too deep.";
     const kept = Object.entries(result).filter(([key]) => key === "resultType" || key === "_meta");
-    const content = [{ type: "text", text: entry.resultFailure + cause }];
+    const content = [textBlock(entry.resultFailure + cause)];
     return { ...Object.fromEntries(kept), content, isError: true };
   }
 }
@@ -16,15 +16,16 @@ function restoreResult({ entry, branch, outputSchema } /*: Json */, result /*: J
 // The branch remembers the last schema that was the same, so that each list is compared once.
 function isOldOutput(schema /*: Json */, branch /*: Json */) /*: boolean */ {
   if (!isObject(schema)) return false;
-  if (schema !== branch.sameOutput && !sameJson(branch.oldOutput, without(asSent(schema), ["title"]))) return false;
+  if (schema !== branch.sameOutput && !sameJson(branch.oldOutput, without(copyJson(schema), ["title"]))) return false;
   branch.sameOutput = schema;
   return true;
 }
 
 function restoreValue(branch /*: Json */, value /*: Json */) /*: Json */ {
-  const converted = convertResult(branch, value);
-  const known = branch.knownFields ? keepKnownFields(converted, branch.knownFields, 0) : converted;
-  return sameJson(known, value) ? value : known;
+  let restored = value;
+  restored = convertResult(branch, restored); // only with resultSteps
+  if (branch.knownFields) restored = keepKnownFields(restored, branch.knownFields, 0); // only with knownFields
+  return sameJson(restored, value) ? value : restored;
 }
 
 // Leaves out the fields that a closed old schema does not declare. `place` is an index into `places`.
@@ -69,7 +70,7 @@ function restoreTextResult(branch /*: Json */, result /*: Json */) /*: Json */ {
 
 // Also converts each text that repeats the structured content. Other text stays.
 function restoreStructuredResult(branch /*: Json */, result /*: Json */) /*: Json */ {
-  const structured = asSent(result.structuredContent);
+  const structured = copyJson(result.structuredContent);
   const structuredContent = restoreValue(branch, structured);
   if (structuredContent === structured) return {};
   const content = [...asList(result.content)];
@@ -77,10 +78,10 @@ function restoreStructuredResult(branch /*: Json */, result /*: Json */) /*: Jso
   const inner = unwrap(structured);
   for (const { index, value } of readTextBlocks(content)) {
     const block = content[index];
+    const isInner = inner !== structured && (sameJson(value, inner) || block.text === inner);
     if (sameJson(value, structured)) content[index] = withJsonText(block, structuredContent);
-    else if (inner !== structured && (sameJson(value, inner) || block.text === inner)) {
-      content[index] = withJsonText(block, unwrap(structuredContent));
-    } else if (hasLikeFields(value, structured)) content[index] = withJsonText(block, convertResult(branch, value));
+    else if (isInner) content[index] = withJsonText(block, unwrap(structuredContent));
+    else if (hasLikeFields(value, structured)) content[index] = withJsonText(block, convertResult(branch, value)); // only with resultSteps
   }
   return { content: restoreItemBlocks(result.content, inner, unwrap(structuredContent)) ?? content, structuredContent };
 }

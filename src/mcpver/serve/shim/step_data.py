@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from mcpver.migrations.declarations import Migration
 from mcpver.migrations.plan import Plan, PlannedStep
 from mcpver.migrations.steps.list_casts import FromList, Join, Split, ToList
-from mcpver.migrations.steps.moves import MoveValues, Nest, Unnest
+from mcpver.migrations.steps.moves import Move, MoveValues, Nest, Unnest
 from mcpver.migrations.steps.replace_values import Replacement, ReplaceValues
 from mcpver.migrations.steps.scalar_casts import JSON_NUMBER, CastScalar, FromJson, ToJson
 from mcpver.migrations.steps.scale import Scale
@@ -23,7 +23,8 @@ from mcpver.support.phrasing import show_value
 _LARGEST_SAFE_INTEGER = 2**53 - 1
 # The other primitives convert one value, and `forEachValue` makes a step of them.
 _WHOLE_STEPS = frozenset(
-    {"moveValues", "nest", "unnest", "fillValue", "dropValue", "fixValue", "selectBranch", "replaceValues"}
+    {"renameMembers", "moveValues", "nest", "unnest"}
+    | {"fillValue", "dropValue", "fixValue", "selectBranch", "replaceValues"}
 )
 
 
@@ -40,7 +41,9 @@ def plan_as_data(plan: Plan, number: Callable[[Migration], int]) -> JsonObject:
         ]
     }
     if all(branch.conditions for branch in plan.branches):
-        data["refusal"] = plan.explain_split()
+        # It takes the calls that select no part of a split.
+        refused = {"target": plan.branches[0].target, "steps": [], "resultSteps": []}
+        data["branches"].append(refused | {"refusesAll": plan.explain_split()})
     return data
 
 
@@ -71,6 +74,12 @@ def _write_step(step: Step) -> JsonObject:
 
 def _write_whole_step(step: Step) -> JsonObject:
     match step:
+        case MoveValues(parents=()) if all(map(_is_plain_rename, step.moves)):
+            renames = [
+                {"old": move.old[0], "new": move.new[0], "conflict": step.explain_conflict(move)}
+                for move in step.moves
+            ]
+            return {"op": "renameMembers", "moves": renames}
         case MoveValues():
             moves = [
                 {
@@ -103,6 +112,10 @@ def _write_whole_step(step: Step) -> JsonObject:
                 "isDefault": step.is_default,
             }
     raise NotImplementedError(type(step).__name__)
+
+
+def _is_plain_rename(move: Move) -> bool:
+    return len(move.old) == len(move.new) == 1 and not move.overwrites
 
 
 def _write_fill(step: SupplyDefault | CopyValue) -> JsonObject:

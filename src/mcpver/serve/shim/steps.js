@@ -10,38 +10,39 @@
 /** A value cannot be converted without loss. The message is for the caller. */
 class Refusal extends Error {}
 
-/** Runs a call's arguments through the steps of the branch that it selects. */
-function convertCall(plan /*: Json */, args /*: Json */) {
+/** Runs a call's arguments through the steps of the branch that it selects. The last branch takes any call. */
+function convertCall(plan /*: Json */, args /*: Json */) /*: Json */ {
   for (const branch of plan.branches) {
     const outcome = runBranch(branch, args);
-    if (outcome) return { branch, args: outcome.args, used: [...outcome.used], refusal: outcome.refusal };
+    if (outcome) return outcome;
   }
-  return { branch: undefined, args, used: [], refusal: String(plan.refusal) };
 }
 
 /** Gives nothing if the call is for another branch. */
-function runBranch(branch /*: Json */, args /*: Json */) {
-  const used /*: Set<number> */ = new Set();
-  let current = args;
-  let hasShownAge = false;
-  let ambiguity = "";
+function runBranch(branch /*: Json */, args /*: Json */) /*: Json */ {
+  const outcome = { branch, args, used: [], refusal: "" };
+  let hasShownAge = false; // only with ambiguities
+  let ambiguity = ""; // only with ambiguities
   for (const step of branch.steps) {
-    const converted = tryStep(current, step);
-    if (converted === undefined) return undefined;
-    if (converted === current) continue;
-    if (step.ambiguity) {
-      // Only a pin applies this step, because an old and a new value look alike.
-      ambiguity ||= step.ambiguity;
-      continue;
-    }
-    for (const source of step.sources) {
-      if (valueAt(current, source.path) !== undefined) used.add(source.migration);
-    }
-    if (converted instanceof Refusal) return { args, used, refusal: converted.message };
-    hasShownAge ||= step.showsAge;
-    current = converted;
+    const converted = tryStep(outcome.args, step);
+    if (converted === undefined) return undefined; // only with splits
+    if (converted === outcome.args) continue;
+    // Only a pin applies such a step, because an old and a new value look alike.
+    ambiguity ||= step.ambiguity; // only with ambiguities
+    if (step.ambiguity) continue; // only with ambiguities
+    noteUsedMigrations(outcome, step); // only with oldParameters
+    if (converted instanceof Refusal) return { ...outcome, refusal: converted.message };
+    hasShownAge ||= step.showsAge; // only with ambiguities
+    outcome.args = converted;
   }
-  return hasShownAge && ambiguity ? { args, used, refusal: ambiguity } : { args: current, used, refusal: "" };
+  if (hasShownAge && ambiguity) outcome.refusal = ambiguity; // only with ambiguities
+  return outcome;
+}
+
+function noteUsedMigrations({ args, used } /*: Json */, step /*: Json */) /*: void */ {
+  for (const { migration, path } of step.sources) {
+    if (!used.includes(migration) && valueAt(args, path) !== undefined) used.push(migration);
+  }
 }
 
 function tryStep(value /*: Json */, step /*: Json */) /*: Json */ {
@@ -62,7 +63,7 @@ function convertResult(branch /*: Json */, result /*: Json */) /*: Json */ {
   return branch.resultSteps.reduce(applyStep, result);
 }
 
-/** Gives what a caller would read of a value. A handler may change the copy without changing the plan. */
+/** Gives what a caller would read of a live value, which may hold dates. A change to the copy leaves the value alone. */
 function copyJson(value /*: Json */) /*: Json */ {
   return value === undefined ? undefined : JSON.parse(JSON.stringify(value));
 }
@@ -78,15 +79,9 @@ function member(holder /*: Json */, key /*: string | number */) /*: Json */ {
 
 /** Copies an object or a list with some members set, or removed where they are undefined. */
 function withMembers(holder /*: Json */, edits /*: [Json, Json][] */) /*: Json */ {
-  if (Array.isArray(holder)) {
-    const items = [...holder];
-    for (const [index, item] of edits) items[index] = item;
-    return items.filter((item) => item !== undefined);
-  }
-  const copy /*: Json */ = {};
-  for (const key of Object.keys(holder)) setMember(copy, key, holder[key]);
-  for (const [key, value] of edits) setMember(copy, key, value);
-  return copy;
+  const copy = Array.isArray(holder) ? [...holder] : { ...holder };
+  for (const edit of edits) setMember(copy, edit[0], edit[1]);
+  return Array.isArray(copy) ? copy.filter((item) => item !== undefined) : copy;
 }
 
 /** Sets or removes an own property. Assigning to `__proto__` would change the prototype instead. */
@@ -100,28 +95,32 @@ const EACH_ITEM = -1;
 
 const EACH_VALUE = -2;
 
-/** Lists the keys or positions that the first step of a path names. */
-function keysAt(value /*: Json */, [first] /*: Path */) /*: Path */ {
-  if (Array.isArray(value)) return [...value.keys()].filter((index) => first === EACH_ITEM || first === index);
+/** Lists the keys or positions that one step of a path names. */
+function keysAt(value /*: Json */, step /*: Json */) /*: Path */ {
+  if (Array.isArray(value)) return [...value.keys()].filter((index) => step === EACH_ITEM || step === index);
   if (!isObject(value)) return [];
-  if (first === EACH_VALUE) return Object.keys(value);
-  return typeof first === "string" ? [first] : [];
+  if (step === EACH_VALUE) return Object.keys(value);
+  return typeof step === "string" ? [step] : [];
 }
 
 /** Gives the first value that the path names. */
-function valueAt(value /*: Json */, path /*: Path */) /*: Json */ {
-  if (path.length === 0) return value;
-  const found = keysAt(value, path).map((key) => valueAt(member(value, key), path.slice(1)));
-  return found.find((one) => one !== undefined);
+function valueAt(value /*: Json */, path /*: Path */, depth = 0) /*: Json */ {
+  if (depth === path.length) return value;
+  for (const key of keysAt(value, path[depth])) {
+    const found = valueAt(member(value, key), path, depth + 1);
+    if (found !== undefined) return found;
+  }
+  return undefined;
 }
 
 /** Applies `edit` at each place that the path names, also where its last property is missing. */
-function editValues(value /*: Json */, path /*: Path */, edit /*: (found: Json) => Json */) /*: Json */ {
-  if (path.length === 0) return edit(value);
+function editValues(value /*: Json */, path /*: Path */, edit /*: (found: Json) => Json */, depth = 0) /*: Json */ {
+  if (depth === path.length) return edit(value);
   const edits /*: [Json, Json][] */ = [];
-  for (const key of keysAt(value, path)) {
-    const edited = editValues(member(value, key), path.slice(1), edit);
-    if (edited !== member(value, key)) edits.push([key, edited]);
+  for (const key of keysAt(value, path[depth])) {
+    const found = member(value, key);
+    const edited = editValues(found, path, edit, depth + 1);
+    if (edited !== found) edits.push([key, edited]);
   }
   return edits.length === 0 ? value : withMembers(value, edits);
 }
@@ -154,6 +153,22 @@ function wouldOverwrite(holder /*: Json */, [name, ...rest] /*: Path */, value /
   if (name === undefined) return holder !== undefined && !sameJson(holder, value);
   if (holder === undefined || holder === null) return false;
   return !isObject(holder) || wouldOverwrite(member(holder, name), rest, value);
+}
+
+/** Does what `moveValues` does, for the usual case that every path is one name at the top. */
+function renameMembers(value /*: Json */, step /*: Json */) /*: Json */ {
+  const moves = step.moves.filter((move /*: Json */) => isObject(value) && member(value, move.old) !== undefined);
+  if (moves.length === 0) return value;
+  const renamed = {};
+  for (const key of Object.keys(value)) {
+    if (!moves.some((move /*: Json */) => move.old === key)) setMember(renamed, key, value[key]);
+  }
+  for (const move of moves) {
+    const present = member(renamed, move.new);
+    if (present !== undefined && !sameJson(present, value[move.old])) throw new Refusal(move.conflict);
+    setMember(renamed, move.new, value[move.old]);
+  }
+  return renamed;
 }
 
 /** The moves happen at once, so two names can swap. */
@@ -333,11 +348,14 @@ function fromList(value /*: Json */, step /*: Json */) /*: Json */ {
 /** Refuses a list that splitting would not give back. */
 function joinItems(value /*: Json */, step /*: Json */) /*: Json */ {
   if (!Array.isArray(value)) return value;
-  if (!value.every((item) => ["string", "number"].includes(typeof item))) throw new Refusal(step.refusals.other_type);
+  if (!value.every((item) => typeof item === "string" || typeof item === "number")) {
+    throw new Refusal(step.refusals.other_type);
+  }
   const items = value.map((item) => String(requireSafe(item, step)));
   const joined = items.join(step.separator);
-  if (sameJson(items, [""])) throw new Refusal(step.refusals.empty);
-  if (!sameJson(splitText(joined, step), items)) throw new Refusal(step.refusals.separator);
+  if (items.length === 1 && joined === "") throw new Refusal(step.refusals.empty);
+  const pieces = splitText(joined, step);
+  if (items.some((item, index) => item !== pieces[index])) throw new Refusal(step.refusals.separator);
   return joined;
 }
 

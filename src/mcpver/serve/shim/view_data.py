@@ -8,17 +8,20 @@ from mcpver.migrations.declarations import Migration, MigrationKey
 from mcpver.migrations.history import History, schema_of
 from mcpver.migrations.plan import Branch
 from mcpver.migrations.steps.moves import MoveValues
+from mcpver.migrations.steps.schema_editing import without_title
 from mcpver.protocol.http_headers import find_argument_headers, make_mismatch_reply
+from mcpver.protocol.meta_keys import ADDED
 from mcpver.rewrite.lists import build_shown_schema, list_old_keys, with_input_schema
+from mcpver.rewrite.notices import add_to_definition
 from mcpver.rewrite.results.conversion import introduce_failure
-from mcpver.rewrite.view import Forwarding, Listing, ViewEntry
+from mcpver.rewrite.view import Forwarding, Listing, NameView, ViewEntry
 from mcpver.serve.shim.known_fields import list_known_fields
 from mcpver.serve.shim.step_data import plan_as_data
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import JsonObject
+from mcpver.support.json_value import JsonObject, same_json
 
 
-def entry_as_data(entry: ViewEntry, history: History) -> JsonObject:
+def entry_as_data(entry: ViewEntry, view: NameView, history: History) -> JsonObject:
     """Gives what the shim does with the calls by one name. `history` has the schemas that the server lists now."""
     # Numbered within the entry, so that a new migration leaves the lines of other names as they are.
     numbers: dict[MigrationKey, int] = {}
@@ -26,25 +29,30 @@ def entry_as_data(entry: ViewEntry, history: History) -> JsonObject:
     def number(migration: Migration) -> int:
         return numbers.setdefault(migration.key, len(numbers))
 
-    plan = plan_as_data(entry.plan, number)
-    for branch, forwarding in zip(plan["branches"], entry.forwardings, strict=True):
-        branch |= _forwarding_as_data(forwarding, number)
+    branches = plan_as_data(entry.plan, number)["branches"]
+    for branch, forwarding in zip(branches, entry.forwardings, strict=False):
+        branch |= _forwarding_as_data(forwarding, number) | _old_output_as_data(forwarding, history)
+        branch |= _route_as_data(entry, [forwarding.branch.target], view)
         if entry.kind == "prompt":
             branch["argumentNames"] = _find_argument_names(forwarding.branch)
         elif headers := _list_headers(entry, forwarding, history):
             branch["headers"] = headers
-    data: JsonObject = {"kind": entry.kind, "name": entry.name, "isOld": entry.is_old, "plan": plan}
-    data["isListed"] = entry.listing is not None
-    if any(each.old_output or each.branch.result_steps for each in entry.forwardings):
+    for unselected in branches[len(entry.forwardings) :]:
+        unselected |= {"oldName": entry.name if entry.is_old else "", "notices": []}
+        unselected |= _route_as_data(entry, entry.plan.targets, view)
+    data: JsonObject = {"kind": entry.kind, "name": entry.name, "isOld": entry.is_old, "branches": branches}
+    if entry.is_old and len(branches) > 1:
+        data["parts"] = entry.plan.targets
+    if not entry.is_old and not entry.listing:
+        data["isHidden"] = True
+    if any("oldOutput" in branch or branch["resultSteps"] for branch in branches):
         data["resultFailure"] = introduce_failure(entry.name)
     return data
 
 
 def _forwarding_as_data(forwarding: Forwarding, number: Callable[[Migration], int]) -> JsonObject:
-    old_output = forwarding.old_output.schema if forwarding.old_output else None
     optional = {
         "refusesAll": forwarding.refusal,
-        "notices": msgspec.to_builtins(forwarding.notices),
         "oldParameters": [
             {
                 "migration": number(parameter.migration),
@@ -56,10 +64,33 @@ def _forwarding_as_data(forwarding: Forwarding, number: Callable[[Migration], in
             for parameter in forwarding.old_parameters.values()
         ],
         "hasOpenOutput": forwarding.has_open_output,
-        "oldOutput": old_output,
-        "knownFields": list_known_fields(old_output) if old_output else None,
     }
-    return {"oldName": forwarding.old_name} | {key: value for key, value in optional.items() if value}
+    data = {"oldName": forwarding.old_name, "notices": msgspec.to_builtins(forwarding.notices)}
+    return data | {key: value for key, value in optional.items() if value}
+
+
+def _old_output_as_data(forwarding: Forwarding, history: History) -> JsonObject:
+    """Gives nothing if results pass as they are: the target has the same schema, and it allows new fields."""
+    if not forwarding.old_output:
+        return {}
+    old = forwarding.old_output.schema
+    if known_fields := list_known_fields(old):
+        return {"oldOutput": old, "knownFields": known_fields}
+    current = schema_of("tool", history.latest_definition("tool", forwarding.branch.target), "outputSchema")
+    if current and same_json(without_title(current), old) and not forwarding.branch.result_steps:
+        return {}
+    return {"oldOutput": old}
+
+
+def _route_as_data(entry: ViewEntry, targets: list[str], view: NameView) -> JsonObject:
+    """Says whether a call depends on the caller's list, and the names of which that list must have one."""
+    if not entry.is_old and targets[0] == entry.name:
+        return {}
+    target = view.entries.get((entry.kind, targets[0]))
+    # The caller of a retired target is told that it has gone.
+    if target and all(forwarding.refusal for forwarding in target.forwardings):
+        return {"followsRename": True}
+    return {"followsRename": True, "requiredTargets": targets}
 
 
 def _find_argument_names(branch: Branch) -> dict[str, str]:
@@ -86,12 +117,26 @@ def _list_headers(entry: ViewEntry, forwarding: Forwarding, history: History) ->
     ]
 
 
-def listing_as_data(entry: ViewEntry, listing: Listing, history: History) -> JsonObject:
-    """Gives how a name is listed. An alias is as its target is, without the `replacedKeys` and with the `fields`."""
-    data: JsonObject = {"kind": entry.kind, "name": entry.name, "isOld": entry.is_old}
-    data |= {"targets": entry.listed_targets, "notices": msgspec.to_builtins(listing.notices)}
-    if not entry.is_old:
-        return data
+def listings_as_data(view: NameView, history: History) -> dict[tuple[str, str], list[JsonObject]]:
+    """Gives, by the kind and the server's name of a definition, the listings that stand beside it."""
+    listings: dict[tuple[str, str], list[JsonObject]] = {}
+    for entry in view.entries.values():
+        if entry.listing is None:
+            continue
+        data: JsonObject = {"name": entry.name, "isOld": entry.is_old}
+        if entry.is_old:
+            data |= _alias_as_data(entry, entry.listing, history)
+        elif entry.listing.notices:
+            data["notices"] = msgspec.to_builtins(entry.listing.notices)
+        for target in entry.listed_targets:
+            others = [other for other in entry.listed_targets if other != target]
+            listing = data | {"otherParts": others} if others else data
+            listings.setdefault((entry.kind, target), []).append(listing)
+    return listings
+
+
+def _alias_as_data(entry: ViewEntry, listing: Listing, history: History) -> JsonObject:
+    """An alias is as its target is, without the `replacedKeys`, and with the `fields` and the `meta`."""
     old = listing.old_definition or {}
     keys = list_old_keys(entry)
     fields = {key: old[key] for key in keys if key in old}
@@ -104,7 +149,13 @@ def listing_as_data(entry: ViewEntry, listing: Listing, history: History) -> Jso
             f"the manifest has no schema from which to list {entry.name} with its old parameters; "
             'write the manifest again with mcpver manifest, or set mode = "forward"'
         )
-    return data | {"replacedKeys": keys, "fields": fields}
+    if "description" not in keys:
+        # They go before the target's description, which only the running server has.
+        notices = msgspec.to_builtins(listing.notices)
+        return {"replacedKeys": keys, "fields": fields, "meta": {ADDED: True}, "notices": notices}
+    fields = add_to_definition(fields, listing.notices)
+    meta = fields.pop("_meta", {}) | {ADDED: True}
+    return {"replacedKeys": keys, "fields": fields, "meta": meta}
 
 
 def _find_input_schema(kind: str, name: str, history: History) -> JsonObject | None:
