@@ -1,5 +1,6 @@
 """Two branches that each declare a migration, merged by git."""
 
+import re
 from contextlib import suppress
 from subprocess import CalledProcessError
 
@@ -28,6 +29,7 @@ def branch_twice(project, first, second):
 @pytest.mark.parametrize("first", [RENAME, ("deprecate", "get_parcel")])
 def test_the_first_migrations_of_a_project_merge(tmp_path, first, line_end):
     project = InProcessProject.started(tmp_path, GET, QUOTE)
+    project.add("timeout = 30")
     project.config.write_text(project.config.read_text(), newline=line_end)
     before = project.config.read_bytes().splitlines(keepends=True)
     branch_twice(project, first, ("deprecate", "quote"))
@@ -39,7 +41,7 @@ def test_the_first_migrations_of_a_project_merge(tmp_path, first, line_end):
 
 def test_without_headings_an_entry_goes_between_the_others_and_their_comments_stay(tmp_path):
     project = InProcessProject.started(tmp_path, BOOK, GET, QUOTE)
-    project.config.write_text(project.config.read_text().partition("# mcpver rename")[0])
+    project.config.write_text(re.sub(r"# --- .*\n", "", project.config.read_text()))
     commented = '# Support asked for this.\n[[deprecate]]\ntool = "get_parcel"\n'
     project.add(commented)
     branch_twice(project, ("deprecate", "book"), ("deprecate", "quote"))
@@ -52,9 +54,12 @@ def test_without_headings_an_entry_goes_between_the_others_and_their_comments_st
 
 def test_a_key_below_the_headings_stays_in_its_table(tmp_path):
     project = InProcessProject.started(tmp_path, GET, QUOTE)
-    project.add("timeout = 7")
+    project.edit("[server]", "min_deprecation_days = 7\n[server]")
     project.ok("deprecate", "get_parcel")
-    assert (declared(project), read_config(project.config).config.server.timeout) == (["get_parcel"], 7)
+    assert (declared(project), read_config(project.config).config.policy.min_deprecation_days) == (
+        ["get_parcel"],
+        7,
+    )
 
 
 @pytest.mark.parametrize(

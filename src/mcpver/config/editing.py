@@ -23,6 +23,7 @@ from mcpver.support.json_value import Json, JsonObject
 from mcpver.support.phrasing import show_value
 from mcpver.support.toml_text import toml_key, toml_string
 
+# [server] comes last, so that a key that is appended to the file belongs to it.
 _TEMPLATE = """\
 # What was decided about this server's contract. contracts/ holds what shipped. Commit both.
 # Paths, and the server's working directory, are relative to this file.
@@ -38,13 +39,13 @@ version_check = "major"
 # Output enums whose callers expect new values, as tool/path globs.
 # open_enums = ["get_parcel/status"]
 
+# mcpver rename, convert, deprecate and retire write each entry below the name that it is for.
+# These headings keep the entries of two branches apart, so that git can merge them.
+{headings}
 [server]
 {server}
 # manifest = "versions.json"  # a copy to ship with the server; check fails when it is stale
-
-# mcpver rename, convert, deprecate and retire write each entry below the name that it is for.
-# These headings keep the entries of two branches apart, so that git can merge them.
-{headings}"""
+"""
 # A line with three quotes may be the last of a multi-line string.
 _BLANK_OR_COMMENT = re.compile(r"""[ \t]*(#(?!.*["']{3}).*)?""")
 _NO_VERSION_FILE = '# version_from = "pyproject.toml"  # or package.json, Cargo.toml, git-tag, server\n'

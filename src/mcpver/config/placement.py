@@ -5,6 +5,7 @@ their names, and `init` writes a heading for each name, which is such a line fro
 """
 
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from mcpver.migrations.declarations import Migration
 # Any other name could end its comment, or mislead a reader, and gets no heading.
 _PLAIN_NAME = r"[A-Za-z0-9_./-]{1,128}"
 _HEADING = re.compile(rf"(?m)^# --- ({_PLAIN_NAME}) ---[ \t]*$")
+_SERVER_HEADER = re.compile(r"(?m)^\[server\]")
+_AFTER_EVERY_NAME = chr(sys.maxunicode)
 _NEXT_STATEMENT = re.compile(r"(?m)^[ \t]*([^#\s])")
 
 
@@ -36,6 +39,8 @@ def find_entry_headers(text: str, table: str) -> list[int]:
 def find_place(text: str, tables: Mapping[str, Sequence[Migration]], name: str) -> int:
     """Gives the offset for a new entry: after all that is there for its name, or else in alphabetical order."""
     landmarks = [_Landmark(match.start(), match[1]) for match in _HEADING.finditer(text)]
+    if landmarks and (server := _SERVER_HEADER.search(text, landmarks[-1].offset)):
+        landmarks.append(_Landmark(server.start(), _AFTER_EVERY_NAME))
     for table, entries in tables.items():
         for offset, entry in zip(find_entry_headers(text, table), entries, strict=False):
             landmarks.append(_Landmark(offset, entry.key.name))
