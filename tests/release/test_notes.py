@@ -83,6 +83,14 @@ def test_an_error_that_only_the_proxy_gives_is_not_promised_without_it(reworked)
     assert "gets an error, which names the new tool only behind mcpver proxy" in reworked.ok("notes")
 
 
+def test_a_guess_is_told_once_and_no_key_is_made_up(tmp_path):
+    old = write(tmp_path / "1.0.0.json", [GET, page_tool("click", "ref")])
+    new = write(tmp_path / "2.0.0.json", [TRACK, page_tool("click", "target")])
+    notes = cli("notes", "--from", old, "--to", new).stdout
+    assert "1 probably renamed tool" in notes
+    assert (notes.count("target"), "mcp__" in notes) == (1, False)
+
+
 NPM = {"name": "@acme/parcels", "version": "2.0.0", "bin": "cli.js"}
 PYPI = '[project]\nname = "parcels-mcp"\nversion = "2.0.0"\nscripts = {parcels = "parcels:main"}\n'
 

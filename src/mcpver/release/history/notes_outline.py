@@ -15,6 +15,8 @@ from mcpver.release.history.old_calls import OldCallException
 from mcpver.support.phrasing import join_names, plural, shorten
 
 _ONLY_BEHIND_THE_PROXY = "Old names work only behind mcpver proxy; the server itself does not serve them."
+# What a server that gives no name is called. No user has that key, so an example rule would be made up.
+_UNNAMED_SERVER = "server"
 _LONGEST_EXAMPLE = 200
 _LONGEST_PLACE = 200
 _FEW_NAMES = 3
@@ -202,7 +204,7 @@ class NotesOutline:
         """Tells of the old calls that a migration does not serve, unless a finding or the table does."""
         told = {
             (finding.kind, finding.name, finding.message)
-            for change in self._select("calls")
+            for change in self._notes.told
             for finding in change.entry.findings
         }
         alike: dict[str, list[tuple[str, OldCallException]]] = {}
@@ -235,7 +237,8 @@ class NotesOutline:
         if not notes.warning:
             return
         yield Paragraph(notes.warning)
-        if renamed := self._list_renamed_tools():
+        renamed = self._list_renamed_tools()
+        if renamed and notes.server != _UNNAMED_SERVER:
             old, new = (
                 spell_for_claude(notes.server, name or "") for name in (renamed[0].old, renamed[0].new)
             )
@@ -281,11 +284,12 @@ def _classify_move(move: MigrationRow) -> str:
     """Gives the noun under which the summary counts a move."""
     if move.conversion:
         return "converted value"
+    renamed = "probably renamed" if move.guessed else "renamed"
     if move.tool:
-        return "renamed parameter"
+        return f"{renamed} parameter"
     if move.is_deprecation:
         return f"deprecated {move.kind}"
-    return f"{'renamed' if move.new else 'removed'} {move.kind}"
+    return f"{renamed if move.new else 'removed'} {move.kind}"
 
 
 def _join_with_and(parts: Sequence[str]) -> str:
