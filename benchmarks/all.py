@@ -10,6 +10,7 @@ SELF_CONTAINED = (
     "speed",
     "gate",
     "version_policy",
+    "merges",
     "audit",
     "replay",
     "proxy_speed",
