@@ -493,7 +493,10 @@ def test_cancelled_and_lost_calls_are_recorded_without_a_result(between, tmp_pat
     assert not any("result" in record or "error" in record for record in records)
 
 
-@pytest.mark.parametrize(("listed", "route"), [("get_parcel", "get_parcel"), ("quote", "parcel_action")])
+@pytest.mark.parametrize(
+    ("listed", "route"),
+    [("get_parcel", "get_parcel"), ("parcel_action", "parcel_action"), ("quote", "get_parcel")],
+)
 def test_a_call_has_one_route_before_a_list_after_it_and_after_a_change(between, listed, route):
     with between(has_listed=False) as (client, server):
 

@@ -113,6 +113,8 @@ def has_unlisted_target(view: NameView, catalogue: Catalogue, call: ResolvedCall
     """Whether a rename leads this call to a name that the caller's list lacks, as another profile's tool."""
     if not (call.entry and _follows_rename(view, call)):
         return False
+    if call.kind not in catalogue.listed_kinds:
+        return False  # A server that lists nothing does not say what it can run.
     target_entry = view.entries.get((call.kind, call.target))
     if target_entry and all(forwarding.refusal for forwarding in target_entry.forwardings):
         return False  # The target was retired, and the caller is told so.

@@ -38,16 +38,21 @@ class Catalogue:
         self.shadowed: set[tuple[str, str]] = set()
         # By kind: how many changes the server had announced when its whole list was read.
         self.read_at: dict[str, int] = {}
+        # The kinds of which the server lists anything at all.
+        self.listed_kinds: set[str] = set()
 
     def _clear(self, kind: str) -> None:
         self.listed = {key: listed for key, listed in self.listed.items() if key[0] != kind}
         self.shadowed = {key for key in self.shadowed if key[0] != kind}
         self.read_at.pop(kind, None)
+        self.listed_kinds.discard(kind)
 
     def note(self, kind: str, definitions: list[Json], *, is_first: bool) -> None:
         """Takes in one page of a list. The first page replaces what was known."""
         if is_first:
             self._clear(kind)
+        if definitions:
+            self.listed_kinds.add(kind)
         view = self._view
         for definition in definitions:
             name = TOOLS.name_of(definition)
