@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from tempfile import TemporaryFile
@@ -70,6 +71,9 @@ class Project:
     def edit(self, old, new):
         assert old in self.config.read_text()
         self.config.write_text(self.config.read_text().replace(old, new))
+
+    def delete_entries(self, table):
+        self.config.write_text(re.sub(rf"\[\[{table}\]\]\n(.+\n)+", "", self.config.read_text()))
 
     def set(self, line):
         """A dotted key, such as `policy.require_bump = true`."""

@@ -59,7 +59,7 @@ def test_a_conversion_is_released_served_and_retired(tmp_path):
 
 def test_a_deleted_conversion_needs_a_sign_off_and_stays_on_record(tmp_path):
     project = scaled(tmp_path)
-    project.config.write_text(project.config.read_text().partition("\n[[convert]]")[0])
+    project.delete_entries("convert")
     assert project.blocked_by() == ["ended-early", "migration-ended"]
     assert json.loads(project.ok("manifest"))["migrations"]["convert"][0]["retired"]
 
@@ -129,7 +129,7 @@ def test_the_known_tools_settle_a_target_with_several_dots(tmp_path):
     project.ok("convert", "files.list.path", "--drop")
     project.ok("convert", "files.list.depth", "--drop")
     pairs = [(entry["tool"], entry["param"]) for entry in declared(project, "convert")]
-    assert pairs == [("files.list", "path"), ("files", "list.depth")]
+    assert pairs == [("files", "list.depth"), ("files.list", "path")]
 
 
 def test_values_may_be_one_list_in_json(tmp_path):

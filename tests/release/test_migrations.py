@@ -166,7 +166,7 @@ def test_an_alias_cannot_be_ended_early_by_hand(tmp_path, shortcut):
 
 def test_a_deleted_rename_is_a_break_and_stays_in_the_manifest(tmp_path):
     project = aliased(tmp_path)
-    project.config.write_text(project.config.read_text().partition("[[rename]]")[0])
+    project.delete_entries("rename")
     assert project.blocked_by() == ["ended-early", "migration-ended"]
     project.today = LATER
     project.ok("approve", "--all", "--reason", "Nobody calls it")
