@@ -98,7 +98,7 @@ def depends_on_list(view: NameView, call: ResolvedCall) -> bool:
     entry = view.entries.get((call.kind, call.name))
     if entry is None:
         return False
-    if _follows_rename(view, call):
+    if (entry.is_old and not view.pin) or _follows_rename(view, call):
         return True
     forwarding = call.forwarding
     if forwarding is None:
