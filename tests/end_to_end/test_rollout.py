@@ -77,6 +77,7 @@ def test_a_whole_rollout(language, tmp_path):
     project.declare_version("2.0.0")
     released = project.follow(passing.stdout, "release")
     assert "Released 2.0.0" in released.stdout
+    project.set('server.published = "release:{version}"')
     notes = project.follow(released.stdout, "notes").stdout
     assert "| `get_parcel` | `track_parcel` |" in notes
 
@@ -96,10 +97,9 @@ def test_a_whole_rollout(language, tmp_path):
     settings = write(
         tmp_path / "user/.claude/settings.json", {"permissions": {"deny": ["mcp__parcels__get_parcel"]}}
     )
-    sides = notes.replace("OLD_SERVER", "release:1.0.0").replace("NEW_SERVER", "release:2.0.0")
-    stale = project.follow(sides, "audit", tmp_path / "user")
+    stale = project.follow(notes, "audit", tmp_path / "user")
     assert (stale.returncode, "run again with --fix" in stale.stdout) == (1, True)
-    assert project.follow(sides, "audit", tmp_path / "user", "--fix").returncode == 0
+    assert project.follow(notes, "audit", tmp_path / "user", "--fix").returncode == 0
     assert "mcp__parcels__track_parcel" in json.loads(settings.read_text())["permissions"]["deny"]
 
     early = project.run("retire", "get_parcel")

@@ -91,6 +91,13 @@ def test_a_guess_is_told_once_and_no_key_is_made_up(tmp_path):
     assert (notes.count("target"), "mcp__" in notes) == (1, False)
 
 
+def test_a_reason_that_was_never_filled_in_is_not_told(tmp_path):
+    project = Project.started(tmp_path, GET, QUOTE)
+    project.serve(GET)
+    project.ok("approve", "--all", "--reason", "WHY")
+    assert "WHY" not in json.dumps(project.json("notes"))
+
+
 NPM = {"name": "@acme/parcels", "version": "2.0.0", "bin": "cli.js"}
 PYPI = '[project]\nname = "parcels-mcp"\nversion = "2.0.0"\nscripts = {parcels = "parcels:main"}\n'
 

@@ -9,7 +9,7 @@ from mcpver.diff.renames.families import group_into_families
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.families import find_new_pattern
 from mcpver.release.history.migration_rows import MigrationRow, list_migration_rows
-from mcpver.release.history.notes_changes import ToldChange, list_reasons, list_told_changes
+from mcpver.release.history.notes_changes import ToldChange, index_reasons, list_reasons, list_told_changes
 from mcpver.release.history.old_calls import OldCalls, list_coverage_to_tell, summarise_coverage
 from mcpver.release.history.permission_advice import (
     list_rule_kinds,
@@ -153,7 +153,7 @@ def _list_old_calls(transition: ReleaseTransition, moves: Sequence[MigrationRow]
 def _build_changelog(
     transition: ReleaseTransition, families: Sequence[FamilyLine]
 ) -> dict[str, list[ChangelogEntry]]:
-    reasons = {approval.fingerprint: approval.reason for approval in transition.new.record.approvals}
+    reasons = index_reasons(transition)
     changes: dict[str, list[ChangelogEntry]] = {}
     widespread = [ChangelogEntry(family.describe(str), breaking=True) for family in families]
     told = {(f"{family.kind}-renamed", name) for family in families for name in family.members}

@@ -31,6 +31,8 @@ _RULES_OF_ADDITIONS = frozenset(
     }
 )  # fmt: skip
 _RULES_OF_METADATA = frozenset({"metadata-changed", "dialect-changed"})
+# The reason of whoever ran a suggested `approve` command without filling it in.
+_PLACEHOLDER_REASON = "WHY"
 
 
 class ToldChange(Struct, frozen=True, kw_only=True):
@@ -71,9 +73,15 @@ def list_subjects(changes: Iterable[ToldChange]) -> list[str]:
     return list(dict.fromkeys(subject for change in changes for subject in change.subjects))
 
 
+def index_reasons(transition: ReleaseTransition) -> dict[str, str]:
+    """Gives the reason of each sign-off by its fingerprint."""
+    approvals = transition.new.record.approvals
+    return {one.fingerprint: one.reason for one in approvals if one.reason != _PLACEHOLDER_REASON}
+
+
 def list_reasons(transition: ReleaseTransition) -> dict[str, list[str]]:
     """Gives each reason for which a major change was signed off, with the subjects of those changes."""
-    reasons = {approval.fingerprint: approval.reason for approval in transition.new.record.approvals}
+    reasons = index_reasons(transition)
     subjects: dict[str, set[str]] = {}
     for finding in transition.comparison.findings:
         for fingerprint in finding.fingerprints:
