@@ -81,7 +81,10 @@ def measure_calls(folder):
 
 
 def measure_start(folder):
-    rounds = [[run_node(folder, "start.mjs", way) for way in ("direct", "shim")] for _ in range(STARTS)]
+    rounds = [
+        [run_node(folder, "start.mjs", way, str(RENAMED_TOOLS)) for way in ("direct", "shim")]
+        for _ in range(STARTS)
+    ]
     for event in rounds[0][0]:
         growth = statistics.median(shim[event] - direct[event] for direct, shim in rounds)
         print(f"start-up, to the {event}: {growth:.1f} ms more CPU")

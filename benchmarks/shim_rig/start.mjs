@@ -1,4 +1,4 @@
-// start.mjs direct|shim prints the milliseconds of CPU from a loaded SDK to the handshake, and on to a list and a call.
+// start.mjs direct|shim TOOLS prints the milliseconds of CPU from a loaded SDK to the handshake, and on to a list and a call.
 // Loading Node and the SDK is left out, because it is the same both ways and varies by more than the shim costs.
 import assert from "node:assert";
 import { setTimeout } from "node:timers/promises";
@@ -9,6 +9,8 @@ const { buildServer } = await import("./echo.mjs");
 const hasShim = process.argv[2] === "shim";
 const [client, transport] = InMemoryTransport.createLinkedPair();
 const server = buildServer();
+// The shim reads an alias's definition only if the server lists its target.
+for (let number = 0; number < Number(process.argv[3]); number++) server.registerTool(`read_record_${number}`, {}, () => {});
 
 function request(method, params) {
   return new Promise((resolve) => {

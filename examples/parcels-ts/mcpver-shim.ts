@@ -114,7 +114,10 @@ class Shim {
 
     // Stands between one transport and its server, and follows each request that the migrations concern to its reply.
     class Connection {
-      transport: Json; deliver: Json; write: Json; options: Json;
+      transport: Json;
+      deliver: Json;
+      write: Json;
+      options: Json;
       // By id, the functions that edit the replies which are still to come.
       edits: Map<Json, Json> = new Map();
       // The first of these waits for one of the server's lists. The others wait so that calls keep their order.
@@ -313,7 +316,8 @@ class Shim {
       if (connection.options.onUse) reportUse(request, call);
       if (call.refusal) return { answer: resultReply(params, { content: [textBlock(call.refusal)], isError: true }) };
       const needsReply = call.notices.length > 0 || call.entry.resultFailure;
-      return { params: forwardedParams(params, call), edit: needsReply && ((reply: Json) => editCallReply(call, reply)) };
+      const edit = needsReply && ((reply: Json) => editCallReply(call, reply));
+      return { params: forwardedParams(params, call), edit };
     }
 
     // Gives `{ call }`, or `{ needs }`, or nothing if the migrations leave the call alone.
@@ -364,7 +368,7 @@ class Shim {
     function appendNotices(result: Json, call: Json): Json {
       const content = result.content ?? [];
       if (call.notices.length === 0 || !Array.isArray(content) || result._meta?.[PROTOCOL.notices]) return result;
-      const text = joinMessages(call.notices);
+      const text = call.notices.length === 1 ? call.notices[0].message : joinMessages(call.notices);
       // The new key stands before the spread, because Node is slow to add one after it.
       const edited = { _meta: undefined, ...result };
       edited._meta = { [PROTOCOL.notices]: call.notices, ...asObject(result._meta) };

@@ -12,6 +12,7 @@ from helpers.serving import LocalProxy, manifest_of
 from helpers.shimmed import SUM, SUM_CONVERSIONS, SUM_RENAME, TOTAL
 from msgspec.structs import replace
 
+from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import Contract
 from mcpver.serve.shim.generate import generate_shim
 
@@ -176,6 +177,12 @@ def without_first_release(manifest):
     return replace(manifest, history={"2.0.0": latest})
 
 
+def with_only(name):
+    """Keeps the migrations of one name, so that the file lacks the lines which only the others need."""
+    kept = [migration for migration in MANIFEST.migrations.entries() if migration.key.name == name]
+    return replace(MANIFEST, migrations=Migrations.of(kept))
+
+
 def read_manifest_text(reply):
     for resource in reply.get("result", {}).get("contents", []):
         resource["text"] = json.loads(resource["text"])
@@ -190,6 +197,10 @@ def read_manifest_text(reply):
         pytest.param(MANIFEST, [one for one in NEW_TOOLS if one["name"] not in ("fetch", "add")], id="fewer"),
         pytest.param(MANIFEST, [*NEW_TOOLS, tool("get"), tool("hard"), tool("extra")], id="old names"),
         pytest.param(manifest_of(NEW_TOOLS), NEW_TOOLS, id="no migrations"),
+        *(
+            pytest.param(with_only(name), NEW_TOOLS, id=f"only {name}", marks=pytest.mark.slow)
+            for name in sorted({migration.key.name for migration in MANIFEST.migrations.entries()})
+        ),
     ],
 )
 def test_each_message_is_what_the_proxy_gives(tmp_path, manifest, tools):

@@ -5,10 +5,16 @@ function handleCall(request /*: Json */, kind /*: string */) /*: Json */ {
   const mismatch = !call.refusal && findHeaderMismatch(request, call); // only with headers
   if (mismatch) return { answer: mismatch }; // only with headers
   if (connection.options.onUse) reportUse(request, call);
-  if (call.refusal && kind === "prompt") return { answer: errorReply(PROTOCOL.invalidParams, call.refusal) }; // only with prompts
+  // A model reads a tool's error result and can correct itself. A prompt has no such result.
+  if (call.refusal && kind === "prompt") return refusePrompt(call); // only with prompts
   if (call.refusal) return { answer: resultReply(params, { content: [textBlock(call.refusal)], isError: true }) };
   const needsReply = call.notices.length > 0 || call.entry.resultFailure;
-  return { params: forwardedParams(params, call), edit: needsReply && ((reply /*: Json */) => editCallReply(call, reply)) };
+  const edit = needsReply && ((reply /*: Json */) => editCallReply(call, reply));
+  return { params: forwardedParams(params, call), edit };
+}
+
+function refusePrompt(call /*: Json */) /*: Json */ {
+  return { answer: errorReply(PROTOCOL.invalidParams, call.refusal) };
 }
 
 // Gives `{ call }`, or `{ needs }`, or nothing if the migrations leave the call alone.

@@ -6,7 +6,7 @@ function handleCompletion(request /*: Json */) /*: Json */ {
   const given = { ...asObject(context?.arguments), [argument.name]: null };
   const { needs, call } = routeCall(request, findEntry("prompt", ref.name), given);
   if (!call) return { needs };
-  if (call.refusal) return { answer: errorReply(PROTOCOL.invalidParams, call.refusal) };
+  if (call.refusal) return refusePrompt(call);
   const name = member(call.branch.argumentNames, argument.name) ?? argument.name;
   const edited = { ...params, ref: { ...ref, name: call.branch.target }, argument: { ...argument, name } };
   const others = Object.entries(call.args).filter(([, value]) => value !== null);

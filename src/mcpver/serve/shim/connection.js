@@ -7,7 +7,10 @@ const OWN_ID_PREFIX = `mcpver-${Math.random()}-`;
 
 // Stands between one transport and its server, and follows each request that the migrations concern to its reply.
 class Connection {
-  /*:: transport: Json; deliver: Json; write: Json; options: Json; */
+  transport /*: Json */;
+  deliver /*: Json */;
+  write /*: Json */;
+  options /*: Json */;
   // By id, the functions that edit the replies which are still to come.
   edits /*: Map<Json, Json> */ = new Map();
   // The first of these waits for one of the server's lists. The others wait so that calls keep their order.

@@ -23,9 +23,9 @@ function handleList(request /*: Json */, kind /*: string */) /*: Json */ {
 function rewritePage(kind /*: string */, page /*: Json */, passed /*: Json */) /*: Json[] */ {
   const shown /*: Json[] */ = [];
   for (const [name, definition] of page) {
-    shown.push(definition);
     // A current name with migrations is shown by its listing, or not at all.
-    if (findEntry(kind, name)?.isOld === false) shown.pop(); // only with currentNames
+    const entry = findEntry(kind, name);
+    if (!entry || entry.isOld) shown.push(definition);
     for (const listing of asList(findListings(kind, name))) {
       if (listing.isOld && (page.has(listing.name) || passed.has(listing.name))) continue;
       // A name that was split stands beside the first of its parts.

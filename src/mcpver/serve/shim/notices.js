@@ -1,7 +1,7 @@
 function appendNotices(result /*: Json */, call /*: Json */) /*: Json */ {
   const content = result.content ?? [];
   if (call.notices.length === 0 || !Array.isArray(content) || result._meta?.[PROTOCOL.notices]) return result;
-  const text = joinMessages(call.notices);
+  const text = call.notices.length === 1 ? call.notices[0].message : joinMessages(call.notices);
   // The new key stands before the spread, because Node is slow to add one after it.
   const edited = { _meta: undefined, ...result };
   edited._meta = { [PROTOCOL.notices]: call.notices, ...asObject(result._meta) };

@@ -22,8 +22,7 @@ function isOldOutput(schema /*: Json */, branch /*: Json */) /*: boolean */ {
 }
 
 function restoreValue(branch /*: Json */, value /*: Json */) /*: Json */ {
-  let restored = value;
-  restored = convertResult(branch, restored); // only with resultSteps
+  let restored = convertResult(branch, value);
   if (branch.knownFields) restored = keepKnownFields(restored, branch.knownFields, 0); // only with knownFields
   return sameJson(restored, value) ? value : restored;
 }
@@ -81,7 +80,7 @@ function restoreStructuredResult(branch /*: Json */, result /*: Json */) /*: Jso
     const isInner = inner !== structured && (sameJson(value, inner) || block.text === inner);
     if (sameJson(value, structured)) content[index] = withJsonText(block, structuredContent);
     else if (isInner) content[index] = withJsonText(block, unwrap(structuredContent));
-    else if (hasLikeFields(value, structured)) content[index] = withJsonText(block, convertResult(branch, value)); // only with resultSteps
+    else if (hasLikeFields(value, structured)) content[index] = withJsonText(block, convertResult(branch, value));
   }
   return { content: restoreItemBlocks(result.content, inner, unwrap(structuredContent)) ?? content, structuredContent };
 }
