@@ -309,7 +309,8 @@ import json, os, sys
 from scripted import serve
 
 [path] = sys.argv[1:]
-serve({**json.load(open(path)), "instructions": os.environ.get("GREETING", "")})
+[tool] = json.load(open(path))["tools"]
+serve({"tools": [tool | {"description": os.environ.get("GREETING", "")}]})
 """
 
 
@@ -326,7 +327,8 @@ def test_a_profile_keeps_its_secret_and_is_named_when_it_fails(tmp_path):
     )
     assert_refused(project.run("release", "1.0.0"), "profile admin:", "ADMIN_TOKEN")
     project.ok("release", "1.0.0", "--shipped", START, ADMIN_TOKEN=secret)
-    assert project.recorded("1.0.0")["profiles"]["admin"]["server"]["instructions"].startswith("Use ")
+    [recorded] = project.recorded("1.0.0")["profiles"]["admin"]["definitions"]["tools"]
+    assert recorded["description"].startswith("Use ")
     assert not any(secret.encode() in data for data in project.files().values())
     project.add('[profile.broken]\nargs = ["--unknown"]')
     assert_refused(project.run("check", ADMIN_TOKEN=secret), "profile broken:", "too many values")
