@@ -52,7 +52,7 @@ def test_the_example_server_from_1_0_to_3_0(tmp_path):
     assert "changed under an unchanged version" in project.ok("check")
     assert project.blocked_by("release") == ["version-too-small"]
     develop(version="1.0.1")
-    assert project.blocked_by() == ["version-too-small"]
+    assert "1.0.0 to 1.0.1 is too small a step for a minor change" in " ".join(project.ok("check").split())
     develop(version="1.1.0")
     project.ok("release")
 

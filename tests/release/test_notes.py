@@ -98,7 +98,7 @@ def test_a_reason_that_was_never_filled_in_is_not_told(tmp_path):
     assert "WHY" not in json.dumps(project.json("notes"))
 
 
-NPM = {"name": "@acme/parcels", "version": "2.0.0", "bin": "cli.js"}
+NPM = {"name": "@acme/parcels", "version": "2.0.0", "bin": "cli.js", "publishConfig": {"access": "public"}}
 PYPI = '[project]\nname = "parcels-mcp"\nversion = "2.0.0"\nscripts = {parcels = "parcels:main"}\n'
 
 
@@ -111,13 +111,16 @@ PYPI = '[project]\nname = "parcels-mcp"\nversion = "2.0.0"\nscripts = {parcels =
         ("package.json", json.dumps(NPM | {"publishConfig": {"registry": "https://npm.example"}}), None),
         ("package.json", json.dumps(NPM | {"bin": None}), None),
         ("pyproject.toml", PYPI, "pypi:parcels-mcp=="),
-        ("pyproject.toml", PYPI + 'classifiers = ["Private :: Do Not Upload"]', None),
+        ("pyproject.toml", PYPI.replace("parcels-mcp", "unregistered"), None),
+        ("package.json", json.dumps(NPM | {"publishConfig": {}}), None),
         ("VERSION", "2.0.0", None),
     ],
 )
 def test_the_audit_names_the_published_package_or_is_left_out(tmp_path, file, content, source):
     project = aliased(tmp_path)
     (tmp_path / file).write_text(content, encoding="utf-8")
+    entry = {"name": "com.example/parcels", "packages": [{"identifier": "parcels-mcp"}]}
+    (tmp_path / "server.json").write_text(json.dumps(entry))
     project.set(f'server.version_from = "{file}"')
     *audit, grep = project.json("notes", "2.0.0")["commands"]
     assert audit == ([f"mcpver audit --from {source}1.0.0 --to {source}2.0.0"] if source else [])

@@ -5,8 +5,9 @@ from pathlib import Path
 from mcpver.app.project import Project
 from mcpver.release.store.project_version import CHANGESETS, read_optional_object
 from mcpver.release.store.records import ReleaseTransition
+from mcpver.release.tooling.server_json import list_registered_packages
 from mcpver.storage.git import folders_up_to_top
-from mcpver.support.json_value import JsonObject, as_list, as_object, as_text
+from mcpver.support.json_value import JsonObject, as_object, as_text
 from mcpver.support.version import UNRELEASED
 
 
@@ -22,14 +23,19 @@ def find_published_sources(project: Project, transition: ReleaseTransition) -> t
 
 
 def _read_package_pattern(project: Project) -> str | None:
-    """Without `version_from`, the numbers of the releases need not be those of any package."""
+    """Names the package only if the project shows that it is public. Otherwise the name may be a stranger's.
+
+    Without `version_from`, the numbers of the releases need not be those of any package.
+    """
     server = project.config.server
     if not server.version_from or server.url:
         return None
     for folder in folders_up_to_top(_find_versioned_folder(project.folder, server.version_from)):
         node, python = (read_optional_object(folder / name) for name in ("package.json", "pyproject.toml"))
         if node or python:
-            return _name_npm_package(node) or _name_python_package(as_object(python.get("project")))
+            registered = list_registered_packages(folder)
+            python_package = as_object(python.get("project"))
+            return _name_npm_package(node, registered) or _name_python_package(python_package, registered)
     return None
 
 
@@ -41,14 +47,13 @@ def _find_versioned_folder(folder: Path, version_from: str) -> Path:
     return file.parent if file.is_file() else folder
 
 
-def _name_npm_package(package: JsonObject) -> str | None:
-    """A private name may be a stranger's in the public registry, and audit would run that package."""
-    is_private = package.get("private") or as_object(package.get("publishConfig")).get("registry")
-    name = as_text(package.get("name"))
-    return f"npm:{name}@{{version}}" if name and package.get("bin") and not is_private else None
+def _name_npm_package(package: JsonObject, registered: list[str]) -> str | None:
+    name, settings = as_text(package.get("name")), as_object(package.get("publishConfig"))
+    is_private = package.get("private") or settings.get("registry")
+    is_public = name in registered or package.get("mcpName") or settings.get("access") == "public"
+    return f"npm:{name}@{{version}}" if name and package.get("bin") and is_public and not is_private else None
 
 
-def _name_python_package(package: JsonObject) -> str | None:
-    is_private = any(as_text(one).startswith("Private ::") for one in as_list(package.get("classifiers")))
+def _name_python_package(package: JsonObject, registered: list[str]) -> str | None:
     name = as_text(package.get("name"))
-    return f"pypi:{name}=={{version}}" if name and package.get("scripts") and not is_private else None
+    return f"pypi:{name}=={{version}}" if name and name in registered and package.get("scripts") else None

@@ -104,6 +104,10 @@ def _refuse_conflicting_flags(arguments: Namespace) -> None:
         raise McpverError(
             "--when, --map and --set belong to the rename of one tool; give OLD NEW without --param"
         )
+    if arguments.param and "=" in arguments.param:
+        raise McpverError(
+            "--param takes a tool's name; to rename a parameter with its tool, use --map OLD=NEW"
+        )
     if arguments.removed and arguments.param:
         raise McpverError(
             "--removed is for a tool or a prompt; for a parameter, use mcpver convert TOOL.PARAM --drop"

@@ -1,4 +1,4 @@
-"""Notices when server.json, the server's entry in the MCP registry, names an old version."""
+"""Reads server.json, the server's entry in the MCP registry: its packages, and whether its version is old."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,6 +34,12 @@ def warn_of_old_server_json(folder: Path, current: Version) -> Iterator[str]:
             f"Warning: {path} has fallen behind {current.text}. It says {join_names(behind)}. "
             "Update it before you publish to the MCP registry."
         )
+
+
+def list_registered_packages(folder: Path) -> list[str]:
+    """Lists the names of the packages in the nearest server.json."""
+    _, entry = _find_entry(folder) or (None, {})
+    return [_name_package(as_object(package)) for package in as_list(entry.get("packages"))]
 
 
 def _find_entry(folder: Path) -> tuple[Path, JsonObject] | None:
