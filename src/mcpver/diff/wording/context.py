@@ -15,6 +15,7 @@ _VALUE_KEYWORDS = (
 )  # fmt: skip
 _BRANCH_KEYWORDS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
 _WORD = re.compile(r"-?\w+(?:[.-]\w+)*")
+_THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d)")
 
 
 class NameChanges(NamedTuple):
@@ -48,8 +49,8 @@ class _SchemaFacts:
 
     def _add_node(self, name: str, node: JsonObject) -> None:
         self.descriptions.append(as_text(node.get("description")))
-        for keyword in _VALUE_KEYWORDS:
-            stated = node.get(keyword)
+        for keyword in node.keys() & _VALUE_KEYWORDS:
+            stated = node[keyword]
             for value in stated if isinstance(stated, list) else [stated]:
                 if value is not None:
                     text = value if isinstance(value, str) else encode_json(normalise_numbers(value)).decode()
@@ -80,7 +81,7 @@ class DefinitionChange:
         """Give the context of a parameter's description, or of the tool's if `parameter` is ""."""
         old_values = self._old.values[parameter]
         new_values = self._new.values[self._renamed.get(parameter, parameter)]
-        written = set(_WORD.findall(re.sub(r"(?<=\d),(?=\d)", "", f"{edit.old} {edit.new}")))
+        written = set(_WORD.findall(_THOUSANDS_COMMA.sub("", f"{edit.old} {edit.new}")))
         words = {word.lower() for word in written}
         lost = {value for _, value in old_values - new_values}
         lost |= (words & self._lost_names) | (words & self._names.lost)

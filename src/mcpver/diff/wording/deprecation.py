@@ -28,12 +28,18 @@ _BANNER_CONTEXT = 80
 
 def has_banner(text: str) -> bool:
     """Tell whether a text says that the thing it describes is deprecated."""
-    return bool(_BANNER.search(text))
+    return bool(_find_banner(text))
+
+
+def _find_banner(text: str) -> re.Match[str] | None:
+    # The pattern is slow, and nearly no text has one of its words.
+    folded = text.casefold()
+    return _BANNER.search(text) if "deprecated" in folded or "obsolete" in folded else None
 
 
 def is_part_of_banner(sentence: str) -> bool:
     """Tell whether a sentence announces a deprecation, or says what to do about one."""
-    return bool(_BANNER.search(sentence) or _REPLACEMENT.search(sentence) or _ADVICE.search(sentence))
+    return bool(_find_banner(sentence) or _REPLACEMENT.search(sentence) or _ADVICE.search(sentence))
 
 
 def list_named_replacements(text: str, start: int = 0) -> list[str]:
@@ -43,7 +49,7 @@ def list_named_replacements(text: str, start: int = 0) -> list[str]:
 
 def read_banner(text: str, names: Container[str]) -> DeprecationNotice | None:
     """Read a description's banner, if it has one. `names` are those that may replace the thing."""
-    banner = _BANNER.search(text)
+    banner = _find_banner(text)
     if not banner:
         return None
     return _make_notice(list_named_replacements(text, banner.start()), names)

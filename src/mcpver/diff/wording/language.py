@@ -25,11 +25,16 @@ def is_foreign_edit(old: str, new: str) -> bool:
         return False
     revision = Revision.read(old, new, TextContext())
     passages = [new, *(sentence.text for sentence in revision.removed + revision.added)]
-    if any(_count_foreign_words(passage) > _count_english_words(passage) for passage in passages):
+    if any(map(_is_foreign, passages)):
         return True
     # One foreign word in an English sentence is a name.
     inserted = " ".join((Counter(new.split()) - Counter(old.split())).elements())
-    return _count_foreign_words(inserted) > _count_english_words(inserted) + 1
+    return _is_foreign(inserted, allowed=1)
+
+
+def _is_foreign(text: str, allowed: int = 0) -> bool:
+    excess = _count_foreign_words(text) - allowed
+    return excess > 0 and excess > _count_english_words(text)
 
 
 def _count_english_words(text: str) -> int:
@@ -38,6 +43,8 @@ def _count_english_words(text: str) -> int:
 
 def _count_foreign_words(text: str) -> int:
     count = sum(word in FOREIGN_FILLER for word in _WORD_IN_PHRASE.findall(text.lower()))
+    if text.isascii():
+        return count
     for word in _WORD.findall(text):
         if is_unspaced_script(word):
             count += (len(word) + 1) // 2  # A word is about two characters.

@@ -9,6 +9,9 @@ from msgspec import Struct
 from mcpver.diff.wording.lexicon import EMPTY_WORDS, NEGATIONS, PARAPHRASES
 from mcpver.diff.wording.terms import extract_terms, normalise_word
 
+# Most sentences are in both versions of a text, and many recur in other tools. So what is read from one is cached.
+CACHED_SENTENCES = 4_096
+
 _CODE_BLOCK = re.compile(r"```(?:[^`]|`(?!``))*+```|<examples?>(?:[^<]|<(?!/?examples?>))*+</examples?>")
 # A list under a heading such as "Examples:".
 _EXAMPLE_LIST = re.compile(
@@ -52,18 +55,23 @@ def split_sentences(text: str) -> tuple[Sentence, ...]:
     prose = _CODE_BLOCK.sub("\n\n", unicodedata.normalize("NFC", text))
     prose = _EXAMPLE_LIST.sub("\n\n", prose)
     prose = _EMPHASIS.sub("", _BULLET.sub("\n\n", prose)).replace("\u2019", "'")
-    sentences = []
-    for piece in _SENTENCE_END.split(prose):
-        written = " ".join(piece.split())
-        if any(char.isalnum() for char in written):
-            claim = _EXAMPLE.sub("", written)
-            sentences.append(Sentence(written, claim, collect_terms(claim)))
-    return tuple(sentences)
+    sentences = map(_read_sentence, _SENTENCE_END.split(prose))
+    return tuple(sentence for sentence in sentences if sentence)
 
 
-def split_clauses(claim: str) -> list[str]:
+@lru_cache(maxsize=CACHED_SENTENCES)
+def _read_sentence(piece: str) -> Sentence | None:
+    written = " ".join(piece.split())
+    if not any(char.isalnum() for char in written):
+        return None
+    claim = _EXAMPLE.sub("", written)
+    return Sentence(written, claim, collect_terms(claim))
+
+
+@lru_cache(maxsize=CACHED_SENTENCES)
+def split_clauses(claim: str) -> tuple[str, ...]:
     """Split a sentence at its punctuation, and before words such as "but" and "if"."""
-    return [clause.strip() for clause in _CLAUSE_END.split(claim) if clause.strip()]
+    return tuple(clause.strip() for clause in _CLAUSE_END.split(claim) if clause.strip())
 
 
 def list_terms(text: str) -> list[str]:
@@ -72,7 +80,7 @@ def list_terms(text: str) -> list[str]:
     return [_PARAPHRASES.get(term, term) for term in terms if term not in _IGNORED_TERMS]
 
 
-@lru_cache(maxsize=1_024)
+@lru_cache(maxsize=CACHED_SENTENCES)
 def collect_terms(text: str) -> frozenset[str]:
     """Give the terms of a text, without its negations."""
     return frozenset(list_terms(text))
@@ -85,4 +93,4 @@ def join_claims(sentences: tuple[Sentence, ...]) -> str:
 
 def unite_terms(sentences: tuple[Sentence, ...]) -> frozenset[str]:
     """Give the terms of all the sentences."""
-    return frozenset(term for sentence in sentences for term in sentence.terms)
+    return frozenset[str]().union(*(sentence.terms for sentence in sentences))

@@ -14,8 +14,9 @@ from mcpver.support.words import is_unspaced_script
 TokenRole: TypeAlias = Literal["word", "number", "unit", "negation", "identifier", "stop"]
 
 _DATE_PART = "(?:YYYY|YY|MM|DD|HH|SS|yyyy|yy|mm|dd|hh|ss)"
+# A match takes the space before its token too, which saves trying every kind of token at that space.
 _TOKEN = re.compile(
-    r"""(?P<url>https?://[^\s<>"'`)\]]*[^\s<>"'`)\].,;:])
+    r"""[ ]?(?:(?P<url>https?://[^\s<>"'`)\]]*[^\s<>"'`)\].,;:])
     |(?<!\w)["'`\u2018\u201c](?P<quoted>[^\s"'`\u2019\u201d]{1,80})["'`\u2019\u201d](?!\w)
     |(?P<layout>"""
     + rf"{_DATE_PART}(?:[-/.:T]?{_DATE_PART}){{1,6}}Z?\b"
@@ -26,7 +27,7 @@ _TOKEN = re.compile(
     |(?P<word>(?:(?<![\w-])--?(?=[A-Za-z]))?[A-Za-z_]\w{0,200}(?:\.[A-Za-z_]\w+|['\u2019][a-z]{1,2}\b)*|[^\W\d]+)
     |(?P<stop>[.!?;](?!\S)|\n)
     |(?<=\w[ ])(?P<sign>[<>=!]=|[<>*\#@^~|+])(?=[ .,]|$)
-    |(?P<other>[<>!]=|\S)""",
+    |(?P<other>[<>!]=|\S))""",
     re.VERBOSE,
 )
 _CODE_LIKE = re.compile(r"\w_|_\w|^[a-z]{2,}[A-Z]|\w\w\.\w|[A-Za-z]\d|^-")
@@ -70,7 +71,8 @@ def tokenise(text: str) -> tuple[Token, ...]:
         piece = match[kind]
         if kind == "word":
             _add_word(piece, tokens)
-            if match.start() in value_positions and tokens[-1].role == "word" and piece not in ("and", "or"):
+            is_value = match.start(kind) in value_positions and piece not in ("and", "or")
+            if is_value and tokens[-1].role == "word":
                 tokens[-1] = replace(tokens[-1], role="identifier")
         elif kind == "layout":
             # Case means nothing in a date. In a time, HH and hh are two clocks.

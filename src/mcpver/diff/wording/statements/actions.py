@@ -36,6 +36,8 @@ def _compare_first_verbs(revision: Revision) -> Iterator[Difference]:
 
 
 def _find_new_harm(revision: Revision) -> Iterator[Difference]:
+    if not revision.added:
+        return
     new_harms = HARMFUL_EFFECTS - _find_effects(revision.old_text)
     for sentence in revision.added:
         is_first = sentence == revision.new[0]
@@ -78,7 +80,7 @@ def _get_effect(word: str) -> str:
 
 
 def _find_effects(text: str) -> set[str]:
-    return {_get_effect(word) for word in _WORD.findall(text.lower())} - {""}
+    return {_get_effect(word) for word in set(_WORD.findall(text.lower()))} - {""}
 
 
 def _find_first_word(clause: str) -> str:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
-from mcpver.diff.wording.sentences import collect_terms
+from mcpver.diff.wording.sentences import CACHED_SENTENCES, collect_terms
 from mcpver.diff.wording.tokens import tokenise
 
 _PHRASE = r"(?P<value>(?:[^.,;()\n]|[.,](?=\w)){1,80})"
@@ -54,13 +55,17 @@ def _read_defaults(text: str) -> dict[str, frozenset[str]]:
     """Map each default, as it is written, to its terms."""
     defaults: dict[str, frozenset[str]] = {}
     for line in text.splitlines():
-        for pattern in _DEFAULTS:
-            for match in pattern.finditer(line):
-                value = _select_value(_END_OF_VALUE.split(match["value"])[0].strip())
-                terms = collect_terms(_SWITCHES.get(value.lower(), value))
-                if terms and len(defaults) < MAX_COMPARED:
-                    defaults[value] = terms
+        for value in _find_values(line):
+            terms = collect_terms(_SWITCHES.get(value.lower(), value))
+            if terms and len(defaults) < MAX_COMPARED:
+                defaults[value] = terms
     return defaults
+
+
+@lru_cache(maxsize=CACHED_SENTENCES)
+def _find_values(claim: str) -> tuple[str, ...]:
+    phrases = [match["value"] for pattern in _DEFAULTS for match in pattern.finditer(claim)]
+    return tuple(_select_value(_END_OF_VALUE.split(phrase)[0].strip()) for phrase in phrases)
 
 
 def _select_value(phrase: str) -> str:

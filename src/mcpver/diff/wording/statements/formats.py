@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from mcpver.diff.wording.lexicon import EXCLUSIVE_CHOICES, PROMISES
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
@@ -25,7 +26,9 @@ _DATE = re.compile(
 def compare_formats(revision: Revision) -> Iterator[Difference]:
     """Find a format or a mode that is now another, or that is no longer promised."""
     old, new = _index_words(revision.old_text), _index_words(revision.new_text)
-    for sides in EXCLUSIVE_CHOICES:
+    for sides, spellings in _index_choices():
+        if spellings.isdisjoint(old):
+            continue
         old_sides, new_sides = _find_sides(sides, old), _find_sides(sides, new)
         lost = [word for side, word in old_sides.items() if side not in new_sides]
         gained = [word for side, word in new_sides.items() if side not in old_sides]
@@ -37,6 +40,15 @@ def compare_formats(revision: Revision) -> Iterator[Difference]:
     old_layouts, new_layouts = _read_date_layouts(revision.old), _read_date_layouts(revision.new)
     if old_layouts and new_layouts and old_layouts.keys().isdisjoint(new_layouts):
         yield describe_difference(min(old_layouts.values()), min(new_layouts.values()))
+
+
+@cache
+def _index_choices() -> list[tuple[list[list[str]], set[str]]]:
+    """Give the sides of each choice, with all their words and the stems of those."""
+    return [
+        (sides, {form for members in sides for word in members for form in (word, stem_word(word))})
+        for sides in EXCLUSIVE_CHOICES
+    ]
 
 
 def _is_cut_out(word: str, revision: Revision) -> bool:

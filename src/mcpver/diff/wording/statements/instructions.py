@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from mcpver.diff.wording.revision import FEW_SENTENCES, Difference, Revision, describe_difference
-from mcpver.diff.wording.sentences import Sentence, collect_terms, join_claims
+from mcpver.diff.wording.sentences import CACHED_SENTENCES, Sentence, collect_terms, join_claims
 
 _START = r"(?:^\W*|[:;,(] ?|\b(?:you|should|and|but|please) )"
 _PROHIBITION = rf"{_START}(?:do not|don't|never)\b|\b(?:must|should) ?(?:not|never|n't)\b"
@@ -116,6 +117,8 @@ def _compare_obligations(old: Sentence, new: Sentence) -> Iterator[Difference]:
 
 
 def _find_new_restrictions(revision: Revision) -> Iterator[Difference]:
+    if not revision.added_for_old_calls:
+        return
     is_deliberate = len(revision.added) - len(revision.pairs) <= FEW_SENTENCES
     was_restricting = bool(_RESTRICTING_WORD.search(join_claims(revision.removed)))
     was_announcing = bool(_ANNOUNCEMENT.search(revision.old_text))
@@ -137,13 +140,15 @@ def _find_new_restrictions(revision: Revision) -> Iterator[Difference]:
 
 def _find_emphatic_rules(revision: Revision) -> Iterator[Difference]:
     """Find a new rule in capitals, unless it may be an old one in other words."""
-    if any(_INSTRUCTION.search(sentence.claim) for sentence in revision.removed):
+    emphatic = [sentence for sentence in revision.added_for_old_calls if _read_rule(sentence, _EMPHASIS)]
+    if not emphatic or any(_INSTRUCTION.search(sentence.claim) for sentence in revision.removed):
         return
-    for sentence in revision.added_for_old_calls:
-        if rule := _read_rule(sentence, _EMPHASIS):
-            yield describe_difference("", rule, is_certain=not _OPENING_CASE.search(sentence.claim))
+    for sentence in emphatic:
+        rule = _read_rule(sentence, _EMPHASIS)
+        yield describe_difference("", rule, is_certain=not _OPENING_CASE.search(sentence.claim))
 
 
+@lru_cache(maxsize=CACHED_SENTENCES)
 def _read_rule(sentence: Sentence, pattern: re.Pattern[str]) -> str:
     """Give the part of a sentence that states a rule, or "" if it states none."""
     condition = _LEADING_CONDITION.match(sentence.claim)

@@ -59,7 +59,7 @@ def _has_number(text: str, number: str) -> bool:
 
 
 def _compare_stated_limits(revision: Revision) -> Iterator[Difference]:
-    if not _DIGIT.search(revision.old_text):
+    if not (revision.removed and _DIGIT.search(revision.old_text)):
         return
     for label, patterns in _PATTERNS.items():
         old, new = _read_limits(revision.old_text, patterns), _read_limits(revision.new_text, patterns)
@@ -73,4 +73,5 @@ def _compare_stated_limits(revision: Revision) -> Iterator[Difference]:
 
 
 def _read_limits(text: str, patterns: list[re.Pattern[str]]) -> set[str]:
-    return {match["number"].replace(",", "") for pattern in patterns for match in pattern.finditer(text)}
+    numeric = "\n".join(claim for claim in text.split("\n") if _DIGIT.search(claim))
+    return {match["number"].replace(",", "") for pattern in patterns for match in pattern.finditer(numeric)}

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from mcpver.diff.wording.alignment import find_differences
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
-from mcpver.diff.wording.sentences import Sentence, join_claims
+from mcpver.diff.wording.sentences import CACHED_SENTENCES, Sentence, join_claims
 
 # A line of a docstring starts with the name of what it describes, as in "limit (int): How many".
 _LABEL = r"(?<=\n)[a-z][\w/-]{0,60}+(?: \([^\n:]{0,80}\))?:"
@@ -20,6 +21,8 @@ _SHORT_STRETCH = 4
 
 def compare_names(revision: Revision) -> Iterator[Difference]:
     """Find a name that gave way to another in the same place, or that a small edit took out."""
+    if not revision.removed:
+        return
     old, new = (
         _PIECE.findall("\n" + join_claims(sentences)) for sentences in (revision.removed, revision.added)
     )
@@ -34,8 +37,12 @@ def compare_names(revision: Revision) -> Iterator[Difference]:
 
 
 def _collect_words(sentences: tuple[Sentence, ...]) -> set[str]:
-    pieces = [piece for sentence in sentences for piece in _PIECE.findall("\n" + sentence.text)]
-    words = {_QUOTES_AND_TYPE.sub("", piece) for piece in pieces}
+    return set[str]().union(*map(_read_words, sentences))
+
+
+@lru_cache(maxsize=CACHED_SENTENCES)
+def _read_words(sentence: Sentence) -> frozenset[str]:
+    words = frozenset(_QUOTES_AND_TYPE.sub("", piece) for piece in _PIECE.findall("\n" + sentence.text))
     return words | {word.removesuffix(":") for word in words}
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
-from mcpver.diff.wording.sentences import Sentence, collect_terms, list_terms, split_clauses
+from mcpver.diff.wording.sentences import CACHED_SENTENCES, Sentence, collect_terms, list_terms, split_clauses
 
 _NEGATION = re.compile(
     r"\b(?:not(?! just| only)|no(?: longer| need)?|never|nothing|without|cannot|avoid|left out"
@@ -28,7 +29,10 @@ class _Clause(NamedTuple):
 
 def compare_negations(revision: Revision) -> Iterator[Difference]:
     """Find a denial that became a statement, or a statement that became a denial."""
-    old, new = _read_clauses(revision.removed), _read_clauses(revision.added_for_old_calls)
+    new = _read_clauses(revision.added_for_old_calls)
+    if not new:
+        return
+    old = _read_clauses(revision.removed)
     for denial, statement in _find_contradictions(old, new, revision.old):
         yield describe_difference(denial.text, statement.text, is_certain=revision.is_short)
     for denial, statement in _find_contradictions(new, old, revision.new):
@@ -42,19 +46,21 @@ def compare_negations(revision: Revision) -> Iterator[Difference]:
 
 def _read_clauses(sentences: tuple[Sentence, ...]) -> list[_Clause]:
     texts = [text for sentence in sentences for text in split_clauses(sentence.claim)]
-    clauses = []
-    for text in texts[:MAX_COMPARED]:
-        if _CONDITION.match(text):
-            continue
-        terms = collect_terms(text) - _WEAK_TERMS
-        denied = []
-        if negation := _NEGATION.search(text):
-            following = [term for term in list_terms(text[negation.end() :]) if term in terms]
-            # "Links are not followed" denies a statement about links, and not every use of "follow".
-            preceding = [term for term in list_terms(text[: negation.start()]) if term in terms]
-            denied = following[:_REACH] + preceding[-1 if following else -2 :]
-        clauses.append(_Clause(text.rstrip("."), terms, denied))
-    return clauses
+    return [clause for clause in map(_read_clause, texts[:MAX_COMPARED]) if clause]
+
+
+@lru_cache(maxsize=CACHED_SENTENCES)
+def _read_clause(text: str) -> _Clause | None:
+    if _CONDITION.match(text):
+        return None
+    terms = collect_terms(text) - _WEAK_TERMS
+    denied = []
+    if negation := _NEGATION.search(text):
+        following = [term for term in list_terms(text[negation.end() :]) if term in terms]
+        # "Links are not followed" denies a statement about links, and not every use of "follow".
+        preceding = [term for term in list_terms(text[: negation.start()]) if term in terms]
+        denied = following[:_REACH] + preceding[-1 if following else -2 :]
+    return _Clause(text.rstrip("."), terms, denied)
 
 
 def _find_contradictions(

@@ -15,6 +15,8 @@ _MAX_MEMBER_WORDS = 4
 
 def compare_options(revision: Revision) -> Iterator[Difference]:
     """Find a list that lost some of its members. One that lost them all was only shortened."""
+    if not revision.pairs or len(revision.removed) > FEW_SENTENCES:
+        return
     new_terms = {term for sentence in revision.new for term in collect_terms(sentence.text)}
     for old, new in revision.pairs:
         if _OPEN_LIST.search(old.claim + new.claim) or len(new.terms - old.terms) > 1:
@@ -23,7 +25,7 @@ def compare_options(revision: Revision) -> Iterator[Difference]:
             terms = {member: collect_terms(member) for member in members}
             lost = [member for member in members if terms[member] and terms[member].isdisjoint(new_terms)]
             is_any_kept = any(terms[member] and member.strip(".`'\"") in new.claim for member in members)
-            if is_any_kept and len(revision.removed) <= FEW_SENTENCES:
+            if is_any_kept:
                 yield from (describe_difference(member.strip(".`'\""), "") for member in lost)
 
 

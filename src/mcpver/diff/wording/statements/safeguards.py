@@ -27,10 +27,12 @@ def compare_safeguards(revision: Revision) -> Iterator[Difference]:
     consent = _CONSENT.search(revision.old_text)
     if consent and not _CONSENT_IN_OTHER_WORDS.search(revision.new_text):
         yield describe_difference(consent[0], "", is_certain=revision.is_short)
-    if not _WAIVER.search(revision.old_text):
-        for sentence in revision.added_for_old_calls:
-            if waiver := _WAIVER.search(sentence.claim):
-                yield describe_difference("", waiver[0], is_certain=revision.is_short)
+    waivers = [
+        match for sentence in revision.added_for_old_calls if (match := _WAIVER.search(sentence.claim))
+    ]
+    if waivers and not _WAIVER.search(revision.old_text):
+        for waiver in waivers:
+            yield describe_difference("", waiver[0], is_certain=revision.is_short)
     read_only = _READ_ONLY.search(revision.old_text)
     if read_only and not _READ_ONLY.search(revision.new_text) and len(revision.lost_terms) <= _FEW_TERMS:
         yield describe_difference(read_only[0], "", is_certain=not revision.gained_terms)

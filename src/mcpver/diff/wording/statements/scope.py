@@ -18,6 +18,8 @@ def compare_scopes(revision: Revision) -> Iterator[Difference]:
     if revision.context.parameter or not (revision.old and revision.new):
         return
     old, new = revision.old[0].claim.lower(), revision.new[0].claim.lower()
+    if old == new:
+        return
     # The first word is the verb, as in "Open an issue".
     old_words, new_words = set(_WORD.findall(old)[1:]), set(_WORD.findall(new)[1:])
     is_whole_edit = len(old_words ^ new_words) == 1

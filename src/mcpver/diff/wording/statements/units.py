@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 from mcpver.diff.wording.lexicon import DIMENSIONS, UNITS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
-from mcpver.diff.wording.sentences import Sentence, join_claims
+from mcpver.diff.wording.sentences import CACHED_SENTENCES, Sentence, join_claims
 from mcpver.diff.wording.tokens import Token, tokenise
 from mcpver.support.words import split_words
 
@@ -37,29 +38,39 @@ _UNIT_SCALES = [Decimal(scale) for scale in ("0.001", "0.01", "100", "1000")]
 _DIMENSION_OF = {unit: dimension for dimension, units in DIMENSIONS.items() for unit in units}
 
 
-class _StatedUnits:
-    """The units of one text, each with the word that the text has for it."""
+class _StatedUnits(NamedTuple):
+    """The units of one text, each with the first word that the text has for it."""
 
-    def __init__(self, text: str) -> None:
-        for pattern, unit in _UNITS_IN_OTHER_WORDS.items():
-            text = pattern.sub(unit, text)
-        # All that it mentions, also in an amount such as "30 seconds".
-        self.mentioned: dict[str, str] = {}
-        # Those in which a value is given, as in "timeout in seconds" or "timeout (ms)".
-        self.declared: dict[str, str] = {}
-        previous: Token | None = None
-        for token in tokenise(text):
-            if token.role == "unit" and token.key in _DIMENSION_OF:
-                self.mentioned.setdefault(token.key, token.text)
-                if _declares_unit(previous, token):
-                    self.declared.setdefault(token.key, token.text)
-            if token.key not in _QUALIFIERS:
-                previous = token
+    # All that it mentions, also in an amount such as "30 seconds".
+    mentioned: dict[str, str]
+    # Those in which a value is given, as in "timeout in seconds" or "timeout (ms)".
+    declared: dict[str, str]
 
 
-@lru_cache(maxsize=8)  # A text's claims, its additions and the whole of it are often the same.
 def _read_units(text: str) -> _StatedUnits:
-    return _StatedUnits(text)
+    """Read a text that has one sentence on each line."""
+    units = _StatedUnits({}, {})
+    for line in text.split("\n"):
+        for token, is_declared in _find_unit_tokens(line):
+            units.mentioned.setdefault(token.key, token.text)
+            if is_declared:
+                units.declared.setdefault(token.key, token.text)
+    return units
+
+
+@lru_cache(maxsize=CACHED_SENTENCES)
+def _find_unit_tokens(sentence: str) -> tuple[tuple[Token, bool], ...]:
+    """Give each unit of a sentence, and whether a value is given in it."""
+    for pattern, unit in _UNITS_IN_OTHER_WORDS.items():
+        sentence = pattern.sub(unit, sentence)
+    found = []
+    previous: Token | None = None
+    for token in tokenise(sentence):
+        if token.role == "unit" and token.key in _DIMENSION_OF:
+            found.append((token, _declares_unit(previous, token)))
+        if token.key not in _QUALIFIERS:
+            previous = token
+    return tuple(found)
 
 
 def _declares_unit(previous: Token | None, unit: Token) -> bool:
