@@ -26,7 +26,7 @@ function routeCall(request /*: Json */, entry /*: Json */, given /*: Json */) /*
   if (!followsRename && !(hasOpenOutput && call.notices.length > 0)) return { call };
   const list = findList(request, entry.kind);
   if (!list) return { needs: entry.kind };
-  if (list.error) return { call };
+  if (list.error || list.definitions.size === 0) return { call };
   call.outputSchema = list.definitions.get(call.branch.target)?.outputSchema; // only with outputSchemas
   // An alias is served only where its target is listed, and only if the server no longer has the old name.
   const isShadowed = entry.isOld && list.definitions.has(entry.name);
