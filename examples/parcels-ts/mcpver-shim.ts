@@ -328,7 +328,7 @@ class Shim {
       if (!followsRename && !(hasOpenOutput && call.notices.length > 0)) return { call };
       const list = findList(request, entry.kind);
       if (!list) return { needs: entry.kind };
-      if (list.error) return { call };
+      if (list.error || list.definitions.size === 0) return { call };
       // An alias is served only where its target is listed, and only if the server no longer has the old name.
       const isShadowed = entry.isOld && list.definitions.has(entry.name);
       if (!isShadowed && (!requiredTargets || listsAny(list, requiredTargets))) return { call };
