@@ -23,7 +23,7 @@ from mcpver.clients.servers import list_all_servers
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, refuse_shared_headers
-from mcpver.storage.files import read_bounded, write_atomically
+from mcpver.storage.files import read_bounded, write_together
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import join_names
@@ -157,4 +157,4 @@ def refuse_changed_files(audit: FileAudit) -> None:
 def _save_repairs(audit: FileAudit) -> None:
     refuse_changed_files(audit)
     for _, after in audit.edits:
-        write_atomically(after.location.path, after.encode())
+        write_together({after.location.path: after.encode()})

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Container, Iterator, Mapping
+import zlib
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from mcpver.support.json_value import MAX_BYTES, TOO_LARGE
 
 # These may lead to an ordinary file, which a shell has opened and others write to.
 _OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
+_DRAFT_SUFFIX = ".mcpver.tmp"
 
 
 def read_bounded(path: Path) -> bytes:
@@ -68,7 +70,7 @@ def _draft_of(target: Path, data: bytes) -> Iterator[Path]:
     if len(data) > MAX_BYTES:
         raise McpverError(f"cannot write {target}: it would hold {TOO_LARGE}, and could not be read back")
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{os.urandom(6).hex()}.mcpver.tmp")
+    draft = target.with_name(f"{_name_drafts_of(target)}-{os.urandom(6).hex()}{_DRAFT_SUFFIX}")
     is_rewrite = target.exists()
     try:
         with open(draft, "xb", opener=partial(os.open, mode=0o600 if is_rewrite else 0o666)) as file:
@@ -80,6 +82,25 @@ def _draft_of(target: Path, data: bytes) -> Iterator[Path]:
         yield draft
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _name_drafts_of(target: Path) -> str:
+    """Gives the start of each draft's name. The target's own name may be too long to add to."""
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
+def discard_drafts(paths: Iterable[Path]) -> None:
+    """Deletes the drafts of these files that a killed command left. Call it under their lock.
+
+    The draft of a client's file has its secrets, under a name that git does not ignore.
+    """
+    targets = [Path(os.path.realpath(path)) for path in paths]
+    starts = {(target.parent, _name_drafts_of(target)) for target in targets}
+    for folder in {target.parent for target in targets}:
+        with suppress(OSError):
+            for draft in folder.glob(f".*{_DRAFT_SUFFIX}"):
+                if (folder, draft.name.partition("-")[0]) in starts:
+                    draft.unlink()
 
 
 def _copy_access(original: Path, draft: Path) -> None:
@@ -101,8 +122,10 @@ def _copy_access(original: Path, draft: Path) -> None:
 def write_together(changes: Mapping[Path, bytes | None], *, new: Container[Path] = ()) -> None:
     """Writes, or for None deletes, all of the files. If that is cut short, each is put back as it was.
 
-    The paths in `new` must not exist yet.
+    Call it under their lock. A killed command puts nothing back, so list the changes in an order in which it
+    is safe to stop after any of them. The paths in `new` must not exist yet.
     """
+    discard_drafts(changes)
     originals = {path: read_bounded(path) if path.is_file() else None for path in changes}
     new_folders = {folder for path in changes for folder in path.parents if not folder.exists()}
     touched = []

@@ -29,14 +29,19 @@ class FileChange(NamedTuple):
 
 
 def list_client_changes(pins: Sequence[EditedFile], rules: RuleCheck | None) -> list[FileChange]:
-    """List the clients' files that get a pin or a repair. A repair was made on top of its file's pin."""
+    """List the clients' files that get a pin or a repair. A repair was made on top of its file's pin.
+
+    The repairs come first, so that no client starts the new version before its restrictions are in place.
+    """
     changes: dict[Path, FileChange] = {}
     edits = [*((edited.before, edited.after) for edited in pins), *(rules.audit.edits if rules else ())]
     for before, after in edits:
         path = before.location.path
         original = changes[path].before if path in changes else before.encode()
         changes[path] = FileChange(path, original, after.encode(), after)
-    return list(changes.values())
+    pinned = {edited.before.location.path for edited in pins}
+    repaired = {before.location.path for before, _ in rules.audit.edits} if rules else set()
+    return sorted(changes.values(), key=lambda file: (file.path not in repaired, file.path in pinned))
 
 
 def list_lock_changes(

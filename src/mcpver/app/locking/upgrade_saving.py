@@ -15,7 +15,7 @@ from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers
 from mcpver.findings.fingerprint_prefix import complete_fingerprint
 from mcpver.findings.subject import compute_fingerprint
-from mcpver.lock.seen import save_seen
+from mcpver.lock.seen import forget_seen, save_seen
 from mcpver.lock.upgrade.git_patch import PATCH_START, write_file_patch
 from mcpver.lock.upgrade.report import list_shown_patch
 from mcpver.storage.files import read_bounded, write_together
@@ -65,9 +65,12 @@ def save_upgrade(plan: UpgradePlan, *, allows_open_restrictions: bool) -> None:
         refuse_open_restrictions(plan.rules, is_repaired=True)
     with lock_folders_of(*(file.path for file in plan.files)):
         _refuse_changed_files(plan.files)
+        for server in plan.verdict.servers:
+            # Otherwise `status` would compare the new lock with the old version.
+            with suppress(McpverError):
+                forget_seen(server.status.lock_path, server.status.key)
         write_together({file.path: file.after for file in plan.files})
     for server in plan.verdict.servers:
-        # Otherwise `status` would compare the new lock with the old version, until a guard has seen the new one.
         with suppress(McpverError):
             save_seen(server.status.lock_path, server.status.key, server.status.offer, "mcpver upgrade")
 

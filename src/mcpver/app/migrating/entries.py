@@ -22,7 +22,7 @@ from mcpver.migrations.declarations import (
 from mcpver.migrations.families import list_members, make_member
 from mcpver.release.gate.sunsets import default_sunset
 from mcpver.storage.clock import now
-from mcpver.storage.files import write_atomically
+from mcpver.storage.files import write_together
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.json_value import JsonObject
 
@@ -128,7 +128,7 @@ def write_entries(
                     "so nothing was written; run this again"
                 )
         edited = with_migrations(current.file, entries, superseded)
-        write_atomically(edited.path, edited.text.encode(edited.encoding))
+        write_together({edited.path: edited.text.encode(edited.encoding)})
 
 
 def _with_dates_of(entry: Migration, other: Migration) -> Migration:

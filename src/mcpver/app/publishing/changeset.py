@@ -17,7 +17,7 @@ from mcpver.release.tooling.changesets import (
     list_versions_by_request,
     read_changeset,
 )
-from mcpver.storage.files import read_bounded, write_atomically
+from mcpver.storage.files import read_bounded, write_together
 from mcpver.support.bump import Bump
 from mcpver.support.merge_conflicts import find_conflict_marker
 from mcpver.support.text_encoding import decode_text
@@ -47,7 +47,7 @@ def write_changeset(project: Project) -> WrittenChangeset:
         text = format_changeset(
             package.name, request, notes.bump, notes_as_markdown(notes), _read_earlier(path)
         )
-        write_atomically(path, text.encode())
+        write_together({path: text.encode()})
     return WrittenChangeset(path, package.name, request)
 
 

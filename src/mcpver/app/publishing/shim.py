@@ -11,7 +11,7 @@ from mcpver.config.tables import Config
 from mcpver.migrations.manifest import Manifest
 from mcpver.release.manifest.variants import manifest_before_first_release
 from mcpver.serve.shim.generate import generate_shim, is_shim
-from mcpver.storage.files import read_bounded, write_atomically, write_together
+from mcpver.storage.files import discard_drafts, read_bounded, write_atomically, write_together
 from mcpver.support.errors import McpverError
 from mcpver.support.merge_conflicts import find_conflict_marker
 from mcpver.support.text_encoding import decode_text
@@ -26,7 +26,10 @@ def write_project_shim(project: Project, path: Path | None = None) -> Path:
             )
         path = project.folder / project.config.server.shim
     with _importable_shim(project, path):
-        write_shim(project_manifest(project), path)
+        manifest = project_manifest(project)
+        with project.locked():
+            discard_drafts([path])
+            write_shim(manifest, path)
     return path
 
 

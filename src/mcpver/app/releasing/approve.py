@@ -149,9 +149,10 @@ def _write_approvals(project: Project, approvals: Sequence[Approval]) -> None:
         if current.baseline_stamp != project.baseline_stamp:
             raise McpverError("a release was recorded meanwhile, so nothing was signed off; run mcpver check")
         files: dict[Path, bytes | None] = {}
-        for path, earlier in current.approvals.items():
-            if (earlier.fingerprint, earlier.baseline) in signed:
-                files[path] = None
         for approval in approvals:
             files |= project.contracts.file_of_approval(approval)
+        # A sign-off goes only once the one that replaces it is there.
+        for path, earlier in current.approvals.items():
+            if (earlier.fingerprint, earlier.baseline) in signed:
+                files.setdefault(path, None)
         write_together(files | current.ignore_in_prettier())

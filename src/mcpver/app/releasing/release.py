@@ -172,12 +172,14 @@ def _write_release(
 ) -> tuple[Path, ...]:
     """Writes the release, its manifest and its shim, and deletes the `spent` sign-offs. Gives the written paths."""
     store = project.contracts
-    files = store.file_of(shipped) | _build_shipped_files(project, shipped) | project.ignore_in_prettier()
+    record = store.file_of(shipped)
+    others = _build_shipped_files(project, shipped) | project.ignore_in_prettier()
     if not dry_run:
         with project.locked() as current:
             _refuse_if_changed(project, current)
-            write_together(files | dict.fromkeys(spent), new=[store.path_of(shipped.stamp.version)])
-    return tuple(files)
+            # A version cannot be released twice, so a command that is killed must not have recorded it early.
+            write_together(others | record | dict.fromkeys(spent), new=record)
+    return (*record, *others)
 
 
 def _build_shipped_files(project: Project, shipped: Release) -> dict[Path, bytes]:

@@ -8,6 +8,7 @@ from mcpver.app.project import Project
 from mcpver.app.wiring.choice import find_wiring
 from mcpver.app.wiring.lines import Wiring
 from mcpver.migrations.declarations import Conversion, Migration, NameChange, ParameterChange
+from mcpver.storage.files import read_bounded
 
 
 def rewrite_shim(project: Project) -> Path | None:
@@ -17,6 +18,14 @@ def rewrite_shim(project: Project) -> Path | None:
     from mcpver.app.publishing.shim import write_project_shim
 
     return write_project_shim(Project(project.options))
+
+
+def rewrite_stale_shim(project: Project) -> Path | None:
+    """Like `rewrite_shim`, but gives None if the file was current already."""
+    path = project.shim_path
+    before = read_bounded(path) if path and path.is_file() else None
+    written = rewrite_shim(project)
+    return written if written and read_bounded(written) != before else None
 
 
 def find_missing_wiring(project: Project, declared: Sequence[Migration]) -> Wiring | None:

@@ -127,6 +127,7 @@ def _run_detected(project: Project, arguments: Namespace) -> int:
     )
     if not result.entries and not result.left_out:
         say("No undeclared rename was detected.")
+        prepare_serving(project, ())
         return 0
     if result.entries:
         say(f"Declared in {project.file.path}:", *map(summarise_entry, result.entries))
