@@ -12,6 +12,7 @@ import pytest
 from helpers.clients import LEGACY, MODERN, PREFIX, HttpClient, Running, StdioClient, messages_in
 from helpers.guarding import KEY, LocalGuard, lock_server, write_lock
 from helpers.official_clients import CLIENTS
+from helpers.reviewing import Reviewer
 from helpers.running import MCPVER, SERVERS, cli, http_mock, installed, listening, scripted, wait_until
 
 from mcpver.lock.guard.guard import Guard
@@ -570,3 +571,42 @@ def test_progress_and_a_cancellation_pass_while_the_guard_waits_for_a_list(lock)
         assert server.receive() == cancel
         server.send(reply(request["id"], {"tools": [TRACK]}))
         assert client.receive()["id"] == listing
+
+
+def test_a_listener_gives_no_list_for_a_request_whose_header_lacks_its_method(lock):
+    script = {**SCRIPT, "revision": MODERN}
+    with gateway(lock, serve_without_stream(script)) as (url, _):
+        client = HttpClient(url, MODERN)
+        message = client.message("tools/list", {})
+        for header, status in (
+            ({"Mcp-Method": "prompts/list"}, 400),
+            ({}, 400),
+            ({"Mcp-Method": "tools/list"}, 200),
+        ):
+            response = client.http.post(url, json=message, headers={"MCP-Protocol-Version": MODERN, **header})
+            assert (response.status_code, response.json()["id"]) == (status, message["id"])
+            assert status == 200 or response.json()["error"]["code"] == -32020
+
+
+def test_guards_keep_serving_while_several_accepts_run(tmp_path):
+    names = ("refund", "cancel", "invite")
+    added = [{**TRACK, "name": name, "description": f"Run {name}."} for name in names]
+    user = Reviewer(tmp_path, [TRACK])
+    user.offer(TRACK, *added)
+    fingerprints = user.fingerprints()
+
+    def are_all_up_to_date():
+        for client in clients:
+            assert {"track"} <= set(client.tools()) <= {"track", "refund", "cancel"}
+        return all(len(client.tools()) == 3 for client in clients)
+
+    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+        for name, value in user.env.items():
+            patch.setenv(name, value)
+        clients = [
+            stack.enter_context(StdioClient(guard(user.lock, "--", *user.launch))).open() for _ in range(2)
+        ]
+        assert not are_all_up_to_date()
+        accepts = [user.start("accept", fingerprints[name]) for name in ("refund", "cancel")]
+        wait_until(are_all_up_to_date)
+        assert [process.wait() for process in accepts] == [0, 0]

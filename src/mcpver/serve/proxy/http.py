@@ -9,6 +9,7 @@ from aiohttp import web
 from msgspec import Struct
 from multidict import CIMultiDict
 
+from mcpver.protocol.http_headers import METHOD_HEADER, build_request_headers, make_mismatch_reply
 from mcpver.protocol.json_rpc import Frame, parse_frames
 from mcpver.protocol.replies import (
     HEADER_MISMATCH,
@@ -149,7 +150,8 @@ class HttpProxy:
                     self._guarded.note_requests(peer.session, frames)
                 routed, own_headers = await self._route(request, peer, headers, body, frames, routed.is_batch)
                 if routed.data is None:
-                    response = _build_own_response(routed)
+                    refusal = _check_method_header(frames, received) if self._guarded else None
+                    response = _build_own_response(routed) if refusal is None else refusal
                     response.headers.extend(own_headers)
                     return response
             return await self._forward(request, peer, headers, routed)
@@ -257,6 +259,17 @@ def _read_headers(request: web.BaseRequest) -> dict[str, str]:
 def _has_only_header_mismatches(routed: RoutedMessage) -> bool:
     answers = [exchange.handling.answer or {} for exchange in routed.exchanges]
     return all(error_code_of(answer) == HEADER_MISMATCH for answer in answers)
+
+
+def _check_method_header(frames: list[Frame], received: dict[str, str]) -> web.Response | None:
+    """Refuses a request whose header lacks its method, as the server would if it got the request."""
+    for frame in frames:
+        if frame.method and frame.id is not None:
+            expected = build_request_headers(frame.method, as_object(frame.body().get("params")))
+            if expected and received.get(METHOD_HEADER) != expected[METHOD_HEADER]:
+                message = make_mismatch_reply(METHOD_HEADER)["error"]["message"]
+                return json_response(400, [encode_error(frame.id, HEADER_MISMATCH, message)])
+    return None
 
 
 def _build_own_response(routed: RoutedMessage) -> web.Response:
