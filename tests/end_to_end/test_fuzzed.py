@@ -20,6 +20,9 @@ from mcpver.clients.files import ClientFile, FileLocation
 from mcpver.clients.policy import ClientTool, Decision, Policy
 from mcpver.clients.rule_builders import make_name_rule
 from mcpver.config.reading import parse_config
+from mcpver.lock.lock_file import read_lock
+from mcpver.migrations.steps.replace_values import Replacement, ReplaceValues
+from mcpver.migrations.steps.value_editing import ABSENT
 from mcpver.protocol.event_stream import EventSplitter
 from mcpver.support.documents.node import UnreadableDocumentError
 from mcpver.support.documents.toml import read_toml
@@ -35,7 +38,23 @@ def file_of(name, text):
 def test_every_target_of_the_fuzzer_runs(tmp_path):
     command = [sys.executable, ROOT / "scripts/fuzz.py", "--seconds", "0"]
     result = subprocess.run(command, capture_output=True, text=True, env={"HOME": str(tmp_path)})
-    assert result.stdout.count("1 cases, 0 kinds of failure") == 9, result.stdout + result.stderr
+    assert result.stdout.count("1 cases, 0 kinds of failure") == 14, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [('"denied"', r'"\ud800"'), ('"name": "find"', '"nam": "find"'), ('"name": "refund"', '"name": "a"')],
+)
+def test_a_damaged_lock_is_refused(tmp_path, old, new):
+    path = tmp_path / "mcpver.lock"
+    path.write_text((ROOT / "tests/stored/lock-format-1.lock").read_text().replace(old, new))
+    with pytest.raises(McpverError, match="is damaged"):
+        read_lock(path)
+
+
+def test_a_value_is_supplied_to_a_schema_with_malformed_properties():
+    schema = {"type": "object", "properties": 7}
+    assert ReplaceValues(("a",), replacements=(Replacement(ABSENT, 1),)).convert_schema(schema) == schema
 
 
 def test_new_data_replaces_a_data_line_that_has_no_colon():

@@ -6,9 +6,12 @@ import shutil
 import pytest
 from helpers.build import INTEGER, count, record, tool
 from helpers.desk import Desk
-from helpers.project import aliased
-from helpers.running import assert_refused, cli, write
+from helpers.project import InProcessProject, aliased
+from helpers.reviewing import Reviewer
+from helpers.running import ROOT, assert_refused, cli, write
 
+from mcpver import McpverError
+from mcpver.lock.lock_file import read_lock
 from mcpver.release.store.project_version import read_version
 
 SAVINGS = {
@@ -107,3 +110,43 @@ def test_client_settings_are_repaired_in_the_form_that_they_have(tmp_path, save)
     assert desk.stale("--fix") == []
     for name, text in files.items():
         assert desk.path(name).read_bytes() == save(text.replace("«", "").replace("»", ""))
+
+
+@savings
+def test_conversions_and_a_policy(tmp_path, save):
+    project = InProcessProject(shutil.copytree(ROOT / "tests/stored/project-format-2", tmp_path / "saved"))
+    project.add('[policy.rules] # Café\ntool-added = { bump = "patch" }')
+    project.serve(*json.loads((project.folder / "tools.json").read_text())["tools"], tool("added"))
+    expected = project.json("check")
+    project.config.write_bytes(save(project.config.read_text("utf-8")))
+    assert project.json("check") == expected
+    assert [finding["bump"] for finding in expected["findings"] if finding["name"] == "added"] == ["patch"]
+
+
+@savings
+def test_entries_are_wrapped_and_unwrapped_in_the_form_that_they_have(tmp_path, save):
+    user = Reviewer(tmp_path)
+    files = {
+        ".mcp.json": json.dumps({"mcpServers": {"shop": {"command": "shop", "args": ["a"]}}}, indent=2),
+        ".codex/config.toml": '# é\n[mcp_servers.shop]\ncommand = "shop"\nargs = [\n  "a",\n]\n',
+    }
+
+    def run_on(encode, *flags):
+        for name, text in files.items():
+            user.write(name, encode(text))
+        for flag in flags:
+            InProcessProject(user.project).ok("lock", flag, **user.env)
+        return [user.path(name).read_bytes() for name in files]
+
+    wrapped = [data.decode() for data in run_on(str.encode, "--wrap")]
+    assert all('"guard"' in text for text in wrapped)
+    user.lock.write_bytes(save(user.lock.read_text("utf-8")))
+    assert run_on(save, "--wrap") == list(map(save, wrapped))
+    assert run_on(save, "--wrap", "--unwrap") == list(map(save, files.values()))
+
+
+def test_a_lock_in_a_windows_code_page_is_refused(tmp_path):
+    user = Reviewer(tmp_path)
+    user.lock.write_bytes(user.lock.read_text().replace("catalogue", "café").encode("cp1252"))
+    with pytest.raises(McpverError, match="is not UTF-8"):
+        read_lock(user.lock)

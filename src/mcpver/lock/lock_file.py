@@ -1,5 +1,6 @@
 """The format of `mcpver.lock`: the definitions that people approved, in full."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
@@ -126,9 +127,29 @@ def read_lock(path: Path) -> Lock:
     """Reads a lock. Raises McpverError if it is missing, damaged or of a later format."""
     if not path.exists():
         raise McpverError(f"there is no lock at {path}; write it with mcpver lock")
-    text = decode_text(read_bounded(path), "replace")
     remedy = "restore it from version control"
-    return load_stored(text.encode(), Lock, label=str(path), noun="lock", newest=LOCK_FORMAT, remedy=remedy)
+    try:
+        data = decode_text(read_bounded(path)).encode()
+    except UnicodeError:
+        raise McpverError(f"{path} is not UTF-8; save it as that, or {remedy}") from None
+    lock = load_stored(data, Lock, label=str(path), noun="lock", newest=LOCK_FORMAT, remedy=remedy)
+    for server in lock.servers.values():
+        for name, definition in _list_named_definitions(server):
+            # A guard would list it under the one name, and judge its calls under the other.
+            if definition.get("name") != name:
+                raise McpverError(
+                    f"{path} is damaged: the definition of {name} does not have that name; {remedy}"
+                )
+    return lock
+
+
+def _list_named_definitions(server: LockedServer) -> Iterator[tuple[str, JsonObject]]:
+    for kind in ("tool", "prompt"):
+        for name, approval in server.approvals(kind).items():
+            for definition in approval.definitions:
+                yield name, definition
+        for name, kept in server.kept_names.get(kind, {}).items():
+            yield name, kept.definition
 
 
 def encode_lock(lock: Lock) -> bytes:

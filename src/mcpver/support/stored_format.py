@@ -37,5 +37,5 @@ def convert_stored(document: Json, record_type: type[T], *, label: str, noun: st
     """Checks a decoded document against its record type."""
     try:
         return msgspec.convert(document, record_type)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise McpverError(f"{label} is damaged, or is no {noun} ({error}); {remedy}") from None

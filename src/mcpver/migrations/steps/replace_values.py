@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from mcpver.migrations.steps.schema_editing import edit_schema, set_required
 from mcpver.migrations.steps.step import Step, ValueStep
 from mcpver.migrations.steps.value_editing import ABSENT, edit_values
-from mcpver.support.json_value import Json, JsonObject, same_json
+from mcpver.support.json_value import Json, JsonObject, as_object, same_json
 from mcpver.support.phrasing import join_names, show_value
 
 
@@ -63,7 +63,7 @@ def _with_supplied_value(
     schema: JsonObject, parent: tuple[str | int, ...], name: str, value: Json
 ) -> JsonObject:
     def supply(node: JsonObject) -> JsonObject:
-        if name not in node.get("properties", ()):
+        if name not in as_object(node.get("properties")):
             return node
         member = {"anyOf": [node["properties"][name], {"const": value}]}
         return set_required(node | {"properties": node["properties"] | {name: member}}, name, required=True)

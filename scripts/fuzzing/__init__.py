@@ -1,0 +1,1 @@
+"""The targets of scripts/fuzz.py. Each takes a random generator, tries one case, and raises if that fails."""
