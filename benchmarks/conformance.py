@@ -5,13 +5,14 @@ It needs Node 22 on PATH.
 
 import argparse
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from proxy_rig import listening
@@ -58,12 +59,16 @@ def count_differences(direct_url, served_url, way, folder):
 def compare_proxy(url, folder):
     (folder / "mcpver.toml").write_text(CONFIG)
     options = ["--config", "mcpver.toml", "--usage-db", "usage.db", "--record", "calls.jsonl"]
-    command = [*MCPVER, "proxy", *options, "--listen", "0", url]
-    proxy = subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
-    try:
-        return count_differences(url, proxy.stderr.readline().split()[-1], "proxied", folder)
-    finally:
-        proxy.terminate()
+    with chdir(folder), listening([*MCPVER, "proxy", *options, url, "--listen"]) as (proxied_url, _):
+        return count_differences(url, proxied_url, "proxied", folder)
+
+
+def compare_guard(url, folder):
+    os.environ["XDG_STATE_HOME"] = str(folder)
+    options = ["--server", "reference", "--lock", str(folder / "mcpver.lock")]
+    subprocess.run([*MCPVER, "lock", *options, "--source", url], cwd=folder, check=True)
+    with listening([*MCPVER, "guard", *options, url, "--listen"]) as (guarded_url, _):
+        return count_differences(url, guarded_url, "guarded", folder)
 
 
 @contextmanager
@@ -99,7 +104,12 @@ def main(folder):
         metavar="FOLDER",
         help="the suite's examples/servers/typescript, with its packages installed, to add the shim to",
     )
+    way.add_argument(
+        "--guard", metavar="URL", help="the reference server, to lock and put the guard in front of"
+    )
     options = parser.parse_args()
+    if options.guard:
+        return bool(compare_guard(options.guard, folder))
     if options.shim:
         return bool(compare_shim(options.shim, folder))
     return bool(compare_proxy(options.url, folder))
