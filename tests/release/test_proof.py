@@ -325,3 +325,9 @@ def test_the_size_is_that_of_the_list_as_served():
     assert size.new_tokens > 2 * size.old_tokens
     later = gate.check(tools).verdict.comparison.size
     assert (later.old_tokens, later.tools) == (later.new_tokens, {})
+
+
+@pytest.mark.parametrize(("old", "is_lost"), [({}, False), (NUMBER, True)])
+def test_a_converted_parameter_loses_its_type_only_if_it_had_one(old, is_lost):
+    gate = check(record(x=old), record(x={}), convert("scale = 100"))
+    assert ("type-lost" in rules(gate.blocking)) == is_lost

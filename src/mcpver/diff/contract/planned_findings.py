@@ -22,8 +22,10 @@ from mcpver.migrations.proof.paths import (
 )
 from mcpver.migrations.proof.schema_views import restore_call, undo_steps
 from mcpver.migrations.proof.trial import PlanTrial, TrialRun
+from mcpver.migrations.schema_lookup import types_at
 from mcpver.migrations.steps.step import Step
 from mcpver.migrations.steps.supply import CopyValue, SupplyDefault
+from mcpver.migrations.steps.value_editing import JSON_TYPES
 from mcpver.support.field_path import FieldPath, format_path, path_as_pointer
 from mcpver.support.json_value import Json, as_object, pointer_keys
 
@@ -100,6 +102,8 @@ class PlannedSide:
         ]
         if finding.rule in _DEFAULT_RULES and finding.path in supplied:
             return None
+        if finding.rule == "type-lost" and self._has_type_only_from_step(finding):
+            return None
         witness = finding.witness
         if witness is None or witness.kind == "missing":
             return finding
@@ -119,6 +123,14 @@ class PlannedSide:
             detail = f"{finding.detail}; undecided whether a converted value can meet that"
             return replace(reclassify_finding(finding, UNDECIDED), detail=detail, witness=None)
         return replace(finding, witness=None)
+
+    def _has_type_only_from_step(self, finding: Finding) -> bool:
+        """A step gives its value a type, also where the old schema had none to lose."""
+        old_schema = as_object(self._trial.old.get("inputSchema"))
+        return any(
+            is_within(finding.path, path_as_pointer(path)) and types_at(old_schema, path) == JSON_TYPES
+            for path, _ in self._conversions
+        )
 
     def _run_witness(self, pointer: str, viewed: Json) -> list[TrialRun]:
         """Runs the real values that a witness of the converted schemas may stand for."""
