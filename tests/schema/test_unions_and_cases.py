@@ -11,6 +11,7 @@ from helpers.build import (
     NUMBER,
     STRING,
     at_x,
+    closed,
     count,
     mapping,
     record,
@@ -150,3 +151,24 @@ def test_a_new_case_that_requires_a_parameter():
         "x.b: now required (when a is given)",
         {"x": {"a": True}},
     )
+
+
+def tagged_variant(number, **keywords):
+    return closed("kind", kind={"const": f"k{number}"}, **{f"f{number}": text(**keywords)})
+
+
+def untagged_variant(number, **keywords):
+    return closed(f"f{number}", **{f"f{number}": text(**keywords)})
+
+
+@pytest.mark.parametrize("variant", [tagged_variant, untagged_variant])
+def test_a_union_of_hundreds_of_variants_gets_a_verdict(variant):
+    variants = [variant(number) for number in range(300)]
+    old = {"oneOf": variants}
+    assert rules(at_x(old, {"oneOf": [*variants, variant(300)]})) == ["input-widened"]
+    assert rules(at_x(old, {"oneOf": [*variants[:-1], variant(299, maxLength=5)]})) == ["input-narrowed"]
+
+
+def test_a_new_variant_with_the_tag_of_another_refuses_the_calls_that_fit_both():
+    overlapping = record("kind", kind={"enum": ["card", "cash"]})
+    assert "input-narrowed" in rules(at_x({"oneOf": [CARD, BANK]}, {"oneOf": [CARD, BANK, overlapping]}))

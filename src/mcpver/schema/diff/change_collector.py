@@ -68,10 +68,11 @@ class ChangeCollector:
         self.changes.append(SchemaChange(kind, position.old_path, detail, old, new, witness))
 
     def check_receiver_accepts(
-        self, position: WalkPosition, sent: SchemaNode, received: SchemaNode
+        self, position: WalkPosition, sent: SchemaNode, received: SchemaNode, suspects: Sequence[Json] = ()
     ) -> Containment:
         """Checks whether the receiver accepts everything that is sent. If it does not, the change breaks."""
-        return Containment(Subschema(self.sender, sent), Subschema(self.receiver, received), position.name)
+        sender, receiver = Subschema(self.sender, sent), Subschema(self.receiver, received)
+        return Containment(sender, receiver, position.name, suspects)
 
     def check_sender_accepts(self, sent: SchemaNode, received: SchemaNode) -> Containment:
         """Checks the opposite direction. If it does not hold, the receiver accepts more than is sent."""

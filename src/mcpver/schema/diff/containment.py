@@ -1,6 +1,6 @@
 """Decides whether a receiver accepts everything that a sender may send, and finds counterexamples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -31,15 +31,18 @@ class Containment:
 
     The answer is in `holds`. It is None if neither the engine nor a search for a counterexample could
     tell. `name` is the name of the property, which helps to make counterexamples look realistic.
+    `suspects` are values that are likely to be counterexamples. One that is saves asking the engine.
     """
 
-    def __init__(self, sender: Subschema, receiver: Subschema, name: str = "") -> None:
+    def __init__(
+        self, sender: Subschema, receiver: Subschema, name: str = "", suspects: Sequence[Json] = ()
+    ) -> None:
         self._sender = sender
         self._receiver = receiver
         self._name = name
         self._sent = build_sent_schema(sender.document, sender.node)
         self._received = receiver.document.standalone(receiver.node)
-        self.holds = self._decide()
+        self.holds = self._decide(suspects)
 
     def find_counterexamples(self) -> Iterator[Json]:
         """Yields values that the sender may send and the receiver refuses."""
@@ -49,7 +52,9 @@ class Containment:
         yield from self._select_refused(islice(self._sample_difference(), _MAX_PROBES))
         yield from self._select_refused(islice(samples, _MAX_PROBES))
 
-    def _decide(self) -> bool | None:
+    def _decide(self, suspects: Sequence[Json]) -> bool | None:
+        if suspects and _yields_anything(self._select_refused(iter(suspects))):
+            return False
         branches = self._sender.document.shape(self._sender.node).branches
         is_enum = all("enum" in branch for branch in branches)
         if is_enum and engine.compile_validator(self._sent) and engine.compile_validator(self._received):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.schema.diff.change_collector import ChangeCollector
 from mcpver.schema.diff.equivalence import are_equivalent
-from mcpver.schema.diff.variants import UnionVariant, select_structured
+from mcpver.schema.diff.variants import UnionVariant, VariantIndex, select_structured
 from mcpver.schema.reading.keywords import KEYWORDS_BY_TYPE, NOTHING, SchemaNode, types_of, without
 from mcpver.schema.reading.sent_values import is_free_form
 
@@ -46,11 +46,12 @@ def _pair_variants(
     matches = _find_equivalent_variants(collector, senders, receivers)
     pairs = [BranchPair(type_name, sent[index], received[match]) for index, match in matches.items()]
     matched = set(matches.values())
-    unmatched = [variant for index, variant in enumerate(receivers) if index not in matched]
+    unmatched = VariantIndex([variant for index, variant in enumerate(receivers) if index not in matched])
+    all_senders, all_receivers = VariantIndex(senders), VariantIndex(receivers)
     for index, sender in enumerate(senders):
         if index in matches:
             continue
-        receiver = _find_most_similar(sender, unmatched)
+        receiver = _find_most_similar(sender, unmatched.list_candidates(sender))
         if receiver is None and collector.is_input:
             # An open variant may accept the calls that were meant for a removed one. Pairing the two
             # shows that the parameters of those calls were removed.
@@ -59,11 +60,15 @@ def _pair_variants(
             continue
         pair = BranchPair(type_name, sender.branch, receiver.branch)
         if len(senders) > len(receivers):
-            pair = replace(pair, sent_elsewhere=receiver.collect_compatible_names(senders, except_for=sender))
-        elif len(senders) < len(receivers):
-            pair = replace(
-                pair, received_elsewhere=sender.collect_compatible_names(receivers, except_for=receiver)
+            names = receiver.collect_compatible_names(
+                all_senders.list_candidates(receiver), except_for=sender
             )
+            pair = replace(pair, sent_elsewhere=names)
+        elif len(senders) < len(receivers):
+            names = sender.collect_compatible_names(
+                all_receivers.list_candidates(sender), except_for=receiver
+            )
+            pair = replace(pair, received_elsewhere=names)
         pairs.append(pair)
     return pairs
 

@@ -189,6 +189,28 @@ class UnionVariant(Struct, frozen=True):
         return any(self.tags[name].isdisjoint(other.tags[name]) for name in shared_tags)
 
 
+class VariantIndex:
+    """Finds the variants that may share a value with another, without trying each of a large union."""
+
+    def __init__(self, variants: list[UnionVariant]) -> None:
+        self._variants = variants
+        first_tags = variants[0].tags if variants else {}
+        common_tags = [name for name in first_tags if all(name in variant.tags for variant in variants)]
+        self._positions: dict[str, dict[bytes, list[int]]] = {name: {} for name in common_tags}
+        for name, by_value in self._positions.items():
+            for position, variant in enumerate(variants):
+                for value in variant.tags[name]:
+                    by_value.setdefault(value, []).append(position)
+
+    def list_candidates(self, other: UnionVariant) -> list[UnionVariant]:
+        """Lists the variants in order, without those that conflict with `other` in a tag that all have."""
+        for name, by_value in self._positions.items():
+            if name in other.tags:
+                positions = {position for value in other.tags[name] for position in by_value.get(value, ())}
+                return [self._variants[position] for position in sorted(positions)]
+        return self._variants
+
+
 def _collect_member_features(document: SchemaDocument, branch: SchemaNode) -> set[str]:
     """Describes what a list or a map holds."""
     features = set()

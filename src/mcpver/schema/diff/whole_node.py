@@ -16,6 +16,8 @@ from mcpver.schema.diff.pairing import BranchPair
 from mcpver.schema.reading.keywords import SchemaNode, select_keywords, types_of
 from mcpver.schema.reading.shape import SchemaShape
 from mcpver.schema.witness.builder import WalkPosition
+from mcpver.support.field_path import FieldPath
+from mcpver.support.json_value import Json, as_list, as_object
 
 _WHOLE_NODE_KEYWORDS = ("anyOf", "oneOf", "patternProperties", "unevaluatedItems", "unevaluatedProperties")
 _NOTE_CHANGES = {ChangeKind.ANNOTATION, ChangeKind.DEFAULT, ChangeKind.DESCRIPTION}
@@ -75,7 +77,9 @@ def check_whole_node(
         collector.changes[start:] = [change for change in found if change.effect in _NOTE_CHANGES]
         return None
     sent, received = collector.to_sender_receiver(old, new)
-    containment = collector.check_receiver_accepts(position, sent, received)
+    # The engine's cost is quadratic in the variants of a union, so the witnesses are tried first.
+    suspects = _list_witnessed_values(found, position.old_path if collector.is_input else position.new_path)
+    containment = collector.check_receiver_accepts(position, sent, received, suspects)
     if containment.holds:
         _drop_disproved_refusals(collector, position, old, new, start)
         return None
@@ -87,6 +91,17 @@ def check_whole_node(
         return None
     collector.add_refusal(position, containment, _describe_whole_node(old, new), old, new)
     return collector.changes.pop()
+
+
+def _list_witnessed_values(changes: list[SchemaChange], path: FieldPath) -> list[Json]:
+    """Lists the values that the witnesses of the changes have at a path."""
+    values = [change.witness.value for change in changes if change.witness]
+    for step in path:
+        if isinstance(step, str):
+            values = [value[step] for value in values if step in as_object(value)]
+        else:
+            values = [member for value in values for member in (*as_list(value), *as_object(value).values())]
+    return values
 
 
 def _drop_disproved_refusals(

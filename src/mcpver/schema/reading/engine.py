@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import jsonschema_rs
 
-from mcpver.schema.reading.engine_limits import is_tractable
+from mcpver.schema.reading.engine_limits import has_wide_choice, is_tractable
 from mcpver.support.json_value import Json, JsonObject
 
 Dialect: TypeAlias = Literal["draft-04", "draft-06", "draft-07", "2019-09", "2020-12"]
@@ -124,6 +124,8 @@ def covers(wide: JsonObject, narrow: JsonObject) -> bool | None:
 
 def subtract_schemas(included: JsonObject, excluded: JsonObject) -> Json:
     """Builds a schema for the values in `included` and not in `excluded`. None if the engine cannot."""
+    if has_wide_choice(included) or has_wide_choice(excluded):
+        return None
     try:
         return _canonicalise(included).subtract(_canonicalise(excluded)).to_json_schema()
     except _ENGINE_ERRORS:

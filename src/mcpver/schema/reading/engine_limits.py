@@ -15,6 +15,8 @@ _MAX_INLINED_REFERENCES = 20_000
 _MAX_SMALLEST_VALUE = 100_000
 # The engine tries every combination of the alternatives in conditions that must all hold.
 _MAX_CONDITIONS = 6
+# Subtracting a `oneOf` of hundreds of objects takes the engine many minutes.
+_MAX_SUBTRACTED_VARIANTS = 64
 _BRANCHING_KEYWORDS = frozenset({"anyOf", "if", "oneOf"})
 
 
@@ -27,6 +29,17 @@ def is_tractable(schema: SchemaNode) -> bool:
     if b'"minItems"' not in encoded and b'"allOf"' not in encoded:
         return True
     return all(_is_within_limits(node, 1) for node in (schema, *definitions.values()))
+
+
+def has_wide_choice(schema: SchemaNode) -> bool:
+    """Tells whether a standalone schema has a `oneOf` with too many objects for a subtraction."""
+    waiting = [schema, *schema.get("$defs", {}).values()]
+    for node in waiting:
+        variants = [member for member in node.get("oneOf", ()) if "properties" in member or "$ref" in member]
+        if len(variants) > _MAX_SUBTRACTED_VARIANTS:
+            return True
+        waiting += [child for keyword, value in node.items() for child in iter_subschemas(keyword, value)]
+    return False
 
 
 def _is_within_limits(node: SchemaNode, copies: int) -> bool:

@@ -3,6 +3,7 @@
 In a branch, `$ref`, `allOf` and unions are resolved as far as possible, so it reads like a plain schema.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from itertools import combinations, product
 
@@ -111,6 +112,10 @@ class ShapeBuilder:
         if all("enum" in branch for option in options for branch in option.branches):
             value_sets = [_encode_enum_values(option) for option in options]
             return sum(map(len, value_sets)) == len(set().union(*value_sets))
+        branches = [branch for option in options for branch in option.branches]
+        are_objects = all(branch.get("type") == ["object"] for branch in branches)
+        if are_objects and (_differ_in_a_tag(branches) or _require_own_names(branches)):
+            return True
         if len(options) > _MAX_OVERLAP_CHECKS:
             return False
         for first, second in combinations(options, 2):
@@ -124,6 +129,34 @@ class ShapeBuilder:
         if set(map(type_family, types_of(left))).isdisjoint(map(type_family, types_of(right))):
             return False
         return not engine.covers(NOTHING, self._standalone({"allOf": [left, right]}))
+
+
+def _differ_in_a_tag(branches: list[SchemaNode]) -> bool:
+    """Tells whether all these objects require one property, for which no two of them list the same word."""
+    for name in branches[0].get("required", ()):
+        words = [_list_required_words(branch, name) for branch in branches]
+        if all(words) and sum(map(len, words)) == len(set().union(*words)):
+            return True
+    return False
+
+
+def _list_required_words(branch: SchemaNode, name: str) -> set[str]:
+    """Gives the strings of which an object must have one under this name. Empty if it is not so limited."""
+    values = branch.get("properties", {}).get(name, {}).get("enum", ())
+    if name in branch.get("required", ()) and all(isinstance(value, str) for value in values):
+        return set(values)
+    return set()
+
+
+def _require_own_names(branches: list[SchemaNode]) -> bool:
+    """Tells whether all these objects are closed, and each requires a property that only it declares."""
+    if any(b.get("additionalProperties") != NOTHING or "patternProperties" in b for b in branches):
+        return False
+    counts = Counter(name for branch in branches for name in branch.get("properties", ()))
+    return all(
+        any(counts[name] == 1 and name in branch.get("properties", ()) for name in branch.get("required", ()))
+        for branch in branches
+    )
 
 
 def _declares_properties(branches: list[SchemaNode]) -> bool:
