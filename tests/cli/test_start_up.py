@@ -26,3 +26,11 @@ def test_a_diff_over_stdio_imports_no_heavy_library(tmp_path):
     # `inspect` is not on the list, because msgspec loads it wherever typing_extensions is installed.
     assert imported.isdisjoint({"asyncio", "httpx2", "mcp", "tomlkit"})
     assert imported.isdisjoint({"difflib", "filelock", "packaging"})
+
+
+def test_an_unchanged_file_is_compared_without_the_schema_engine(tmp_path):
+    contract = write(tmp_path / "old.json", [tool("a")])
+    command = [sys.executable, "-X", "importtime", "-m", "mcpver", "diff", contract, contract]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "mcpver.diff.contract.contracts" in log
+    assert "jsonschema_rs" not in log

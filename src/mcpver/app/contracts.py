@@ -96,6 +96,7 @@ def _compare_as_declared(old: Contract, new: Contract, open_enums: Sequence[str]
 def _import_comparison() -> None:
     """Import the comparison early. That takes about 25 ms, which the wait for a server's restart hides."""
     importlib.import_module("mcpver.diff.contract.contracts")
+    importlib.import_module("mcpver.diff.contract.callables")
 
 
 def read_declared_migrations(contract: Contract) -> "Migrations | None":

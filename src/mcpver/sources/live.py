@@ -1,5 +1,6 @@
 """A running server: its contract, and the means to call it."""
 
+import importlib
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,6 @@ from mcpver.protocol.contract import ClientKind, Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.protocol.replies import UNSUPPORTED_VERSION
 from mcpver.sources.access import prepare_authentication, prepare_command, timeout_for
-from mcpver.sources.secret_masking import ServerSecrets
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
@@ -26,6 +26,7 @@ from mcpver.transport.session import ClientSession, RefusalError
 from mcpver.transport.stdio import StdioChannel
 
 if TYPE_CHECKING:
+    from mcpver.sources.secret_masking import ServerSecrets
     from mcpver.transport.calling import ToolCaller
 
 _LOG_LINES = 15
@@ -55,6 +56,8 @@ class LiveServer:
             self._handshake = Handshake(session, connect_over_sse)
         except McpverError as error:
             raise self._explain_error(error) from None
+        # Its patterns take a while to compile, which the wait for the server hides.
+        importlib.import_module("mcpver.sources.secret_masking")
 
     def read(
         self,
@@ -94,8 +97,10 @@ class LiveServer:
         assert self._session
         return ToolCaller(self._session, self._handshake, contract, call_timeout)
 
-    def secrets(self) -> ServerSecrets:
+    def secrets(self) -> "ServerSecrets":
         """Gives the credentials that this server has been given so far."""
+        from mcpver.sources.secret_masking import ServerSecrets
+
         session = self._session
         sent = tuple(session.channel.credentials | session.earlier_credentials) if session else ()
         return ServerSecrets(self._source, self._settings, {**os.environ, **self._settings.env}, sent)
@@ -170,7 +175,7 @@ def _describe_clients(clients: list[ClientKind]) -> str:
     return " and ".join(client.description for client in clients)
 
 
-def _mask_contract(contract: Contract, secrets: ServerSecrets, label: str) -> Contract:
+def _mask_contract(contract: Contract, secrets: "ServerSecrets", label: str) -> Contract:
     fields = structs.asdict(contract)
     warnings = list(fields.pop("warnings"))
     # Only compared with names, and never shown or stored.

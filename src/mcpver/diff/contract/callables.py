@@ -15,25 +15,14 @@ from mcpver.diff.renames.guessed import view_guess
 from mcpver.findings.finding import Coverage, CoverageGap, Finding, Rename
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Migrations
-from mcpver.protocol.contract import Contract, EntryKind, prompt_as_tool
-from mcpver.support.json_value import Json, JsonObject
+from mcpver.protocol.contract import EntryKind
+from mcpver.support.json_value import JsonObject
 from mcpver.support.phrasing import show_value
 
 if TYPE_CHECKING:
     from mcpver.migrations.proof.release_pair import ReleasePair
 
 ComparisonPart: TypeAlias = Finding | Rename | Coverage
-
-
-def index_as_tools(contract: Contract, kind: str) -> dict[str, JsonObject]:
-    """Map the names of the tools, or of the prompts, to their definitions in the form of tools."""
-    found = contract.callables(kind)
-    return found if kind == "tool" else {name: prompt_as_tool(prompt) for name, prompt in found.items()}
-
-
-def prepare_prompt(prompt: Json) -> Json:
-    """Give a prompt the form of a tool, and keep the raw `arguments` that clients validate."""
-    return {**prompt, **prompt_as_tool(prompt)} if isinstance(prompt, dict) else prompt
 
 
 class CallableComparer:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from mcpver.diff.contract.callables import CallableComparer, ComparisonPart, prepare_prompt
 from mcpver.diff.contract.client_views import (
     compare_served_clients,
     merge_findings,
@@ -14,6 +13,7 @@ from mcpver.diff.contract.client_views import (
 )
 from mcpver.diff.contract.merging import merge_coverage, merge_renames, rank_finding
 from mcpver.diff.contract.pairing_by_name import PairedEntries, pair_by_name
+from mcpver.diff.contract.prompts import prepare_prompt
 from mcpver.diff.contract.server import compare_server
 from mcpver.diff.contract.token_size import compare_sizes
 from mcpver.diff.contract.wording import judge_wording_in_context
@@ -24,6 +24,7 @@ from mcpver.support.json_value import as_object
 from mcpver.support.phrasing import show_value
 
 if TYPE_CHECKING:
+    from mcpver.diff.contract.callables import ComparisonPart
     from mcpver.migrations.proof.release_pair import ReleasePair
 
 
@@ -93,11 +94,17 @@ def _compare_view(
     results: list[ComparisonPart] = []
     for section, entries in lists.items():
         results += entries.findings
-        if section in (TOOLS, PROMPTS):
-            pair = declarations.pair_releases(section.kind, entries)
+        is_callable = section in (TOOLS, PROMPTS)
+        pair = declarations.pair_releases(section.kind, entries) if is_callable else None
+        if not (entries.removed or entries.added or entries.changed or pair):
+            # An unchanged contract starts faster without the comparison of schemas.
+            continue
+        if is_callable:
+            from mcpver.diff.contract.callables import CallableComparer
+
             comparer = CallableComparer(section.kind, entries, open_enums, pair, new.protocol_version)
             results += comparer.compare(declarations.migrations)
-        elif entries.removed or entries.added or entries.changed:
+        else:
             from mcpver.diff.contract.resources import compare_resources
 
             results += compare_resources(section, entries, new.resource_templates or ())

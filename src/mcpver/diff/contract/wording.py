@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from mcpver.diff.contract.callables import index_as_tools
+from mcpver.diff.contract.prompts import index_as_tools
 from mcpver.diff.wording.deprecation import read_banner, read_marker
 from mcpver.diff.wording.texts import name_parameter
 from mcpver.findings.finding import DeprecationNotice, Finding, Rename, TextEdit

@@ -9,8 +9,8 @@ from datetime import date
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcpver.diff.contract.callables import index_as_tools
 from mcpver.diff.contract.hints import compare_hints
+from mcpver.diff.contract.prompts import index_as_tools
 from mcpver.diff.contract.schemas import compare_schemas
 from mcpver.diff.conversions.schema_field import SchemaField
 from mcpver.diff.conversions.unit_doubts import doubt_unit

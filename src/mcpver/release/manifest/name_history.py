@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mcpver.diff.contract.callables import index_as_tools
+from mcpver.diff.contract.prompts import index_as_tools
 from mcpver.migrations.declarations import KINDS
 from mcpver.migrations.manifest import NameChanges, Signature
 from mcpver.protocol.contract import Contract

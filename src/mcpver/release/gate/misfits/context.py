@@ -1,6 +1,6 @@
 """What every check of a migration needs: the definitions on both sides, the plans, and the wording of a misfit."""
 
-from mcpver.diff.contract.callables import index_as_tools
+from mcpver.diff.contract.prompts import index_as_tools
 from mcpver.findings.finding import Finding
 from mcpver.migrations.declarations import Migration, Migrations
 from mcpver.migrations.plan import Plan
