@@ -57,6 +57,13 @@ def test_a_value_is_supplied_to_a_schema_with_malformed_properties():
     assert ReplaceValues(("a",), replacements=(Replacement(ABSENT, 1),)).convert_schema(schema) == schema
 
 
+def test_a_path_past_the_limit_is_refused():
+    text = '[server]\nname = "a"\n[[convert]]\ntool = "t"\nparam = "a"\nto = "%s"'
+    assert parse_config(Path("mcpver.toml"), text % ".".join("b" * 64)).config.convert
+    with pytest.raises(McpverError, match="limit of 64 steps"):
+        parse_config(Path("mcpver.toml"), text % ".".join("b" * 65))
+
+
 def test_new_data_replaces_a_data_line_that_has_no_colon():
     [event] = EventSplitter().feed(b"id: 7\ndata\ndata: 1\n\n")
     assert event.with_data(b"2") == b"id: 7\ndata: 2\n\n"

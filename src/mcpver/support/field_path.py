@@ -19,6 +19,8 @@ EACH_VALUE = -2
 PathStep: TypeAlias = str | int
 FieldPath: TypeAlias = tuple[PathStep, ...]
 
+# No schema that mcpver compares is nested deeper.
+_MAX_STEPS = 64
 _PLAIN_NAME = r'[^.\["][^.\[]*+'
 _STEP = re.compile(
     rf'\[(?P<position>\d{{0,9}})\]|\.(?:(?P<quoted>"(?:[^"\\]|\\.)*+")|(?P<plain>{_PLAIN_NAME}))'
@@ -38,6 +40,8 @@ def parse_path(text: str) -> FieldPath:
                 f"{show_value(text)} is not a path; write it as fields[].ref, "
                 "with double quotes around a name that contains a dot or a bracket"
             )
+        if len(steps) == _MAX_STEPS:
+            raise McpverError(f"the path {show_value(text)} has more than the limit of {_MAX_STEPS} steps")
         steps.append(step)
         offset = match.end()
     return tuple(steps)

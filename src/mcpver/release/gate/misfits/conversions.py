@@ -151,8 +151,11 @@ class _ConversionCheck:
             runs = [run for branch in self._branches for run in trial.run_sample_results(branch)]
         # A run that another step refuses says nothing about this conversion.
         runs = [run for run in runs if not run.refusal or run.refusal.startswith(format_path(self._path))]
-        affected = [run for run in runs if self._is_affected(run)]
         pointer = path_as_pointer(self._path)
+        # The fullest runs come last, and one of them usually settles it. Tracing all of them is slow.
+        if any(self._succeeds(run, pointer) and self._is_affected(run) for run in reversed(runs)):
+            return None
+        affected = [run for run in runs if self._is_affected(run)]
         tried = affected if entry.is_fill else affected + [run for run in runs if self._has_value(run)]
         # A result that is in its old form already, as a whole number is, needs no change.
         if not runs or ((affected or entry.result) and any(self._succeeds(run, pointer) for run in tried)):
