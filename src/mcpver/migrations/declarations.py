@@ -14,7 +14,7 @@ Cast: TypeAlias = Literal[
     "string", "number", "integer", "boolean",
     "to-json", "from-json", "to-list", "from-list", "join", "split", "to-unix", "from-unix",
 ]  # fmt: skip
-KINDS: tuple[str, ...] = ("tool", "prompt")
+KINDS: tuple[CallableKind, ...] = ("tool", "prompt")
 MODES: tuple[Mode, ...] = ("forward", "listed", "error")
 
 
