@@ -9,7 +9,7 @@ import tomllib
 import jsonschema
 import pytest
 from helpers.build import tool
-from helpers.project import GET, LATER, QUOTE, SUNSET, TRACK, Project, aliased
+from helpers.project import GET, LATER, QUOTE, SUNSET, TRACK, InProcessProject, Project, aliased
 from helpers.running import ROOT, assert_refused, cli, http_mock, scripted
 
 from mcpver.config.manifest_file import read_manifest
@@ -217,7 +217,7 @@ def test_a_project_in_format_1_opens_whole(tmp_path):
     assert list(manifest.pop("history")) == ["1.0.0", "2.0.0", "unreleased"]
     assert manifest == json.loads((tmp_path / "manifest.json").read_text())
     assert project.json("notify")["deliveries"][0]["state"] == "sent before"
-    assert "Why: Billing moved" in project.ok("notes", "2.0.0")
+    assert "`quote`: Billing moved" in project.ok("notes", "2.0.0")
 
 
 def test_a_project_in_format_2_opens_whole(tmp_path):
@@ -232,6 +232,24 @@ def test_a_project_in_format_2_opens_whole(tmp_path):
     call = planner.plan("manage_label").convert_call({"action": "remove", "label": "a"})
     assert (call.branch.target, call.arguments) == ("remove_label", {"label": "a"})
     assert [branch.target for branch in planner.plan("old_book").branches] == ["book"]
+
+
+def test_a_project_with_profiles_and_a_policy_opens_whole(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHON", sys.executable)
+    project = InProcessProject(shutil.copytree(ROOT / "tests/stored/project-with-profiles", tmp_path / "p"))
+    report = project.json("check")
+    assert (report["passed"], report["baseline"], report["findings"]) == (True, "2.0.0", [])
+    assert json.loads(project.ok("manifest")) == json.loads((project.folder / "manifest.json").read_text())
+    for profile in ("default", "admin", "read-only"):
+        recorded = json.loads(project.ok("snapshot", f"release:2.0.0/{profile}"))
+        listed = json.loads((project.folder / f"{profile}.json").read_text())
+        assert recorded["tools"] == sorted(listed["tools"], key=lambda definition: definition["name"])
+
+    # The notes follow the policy that the release recorded, which ignores a changed default.
+    project.delete_entries("policy.ignore")
+    notes = project.ok("notes", "2.0.0")
+    assert "| profiles default, admin |" in notes
+    assert "id,sender" not in notes
 
 
 def test_entries_between_other_tables_are_edited_where_they_stand(tmp_path):

@@ -1,5 +1,6 @@
 """Installs mcpver as a user does, outside the checkout, and runs each main job."""
 
+import json
 import os
 import shlex
 import shutil
@@ -19,10 +20,8 @@ UV = str(Path(sys.executable).with_name("uv"))
 EXTRAS = ("oauth", "embed", "llm")
 
 
-def run(*command, **options):
-    return subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, stdin=subprocess.DEVNULL, **options
-    )
+def run(*command, stdin="", **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, input=stdin, **options)
 
 
 def succeed(*command, **options):
@@ -47,6 +46,35 @@ def origins(tmp_path_factory):
     return {"wheel": next(folder.glob("dist/*.whl")).as_uri(), "git": f"git+{folder.as_uri()}"}
 
 
+def check_shim(mcpver, folder):
+    """The shim is made from JavaScript files, which the package must carry."""
+    folder.mkdir()
+    manifest = shutil.copy(ROOT / "tests/stored/project-format-2/manifest.json", folder)
+    assert mcpver(shlex.join(["shim", "--manifest", manifest, "-o", f"{folder}/shim.cjs"])).returncode == 0
+    loaded = run("node", "--print", "typeof require('./shim.cjs').withMigrations", cwd=folder)
+    assert loaded.stdout == "function\n", loaded.stderr
+
+
+def check_guard(mcpver, folder):
+    """The guard lists an approved tool, and hides one that came later."""
+    folder.mkdir()
+    stage = Stage(folder, [tool("quote")], {})
+    options = shlex.join(["--lock", str(folder / "mcpver.lock"), "--server", "parcels"])
+    assert mcpver(f"lock {options} --source {shlex.quote(stage.source)}").returncode == 0
+    stage.serve([tool("quote"), tool("purge")], {})
+    client = {"name": "test", "version": "1"}
+    greeting = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+    messages = [
+        {"id": 1, "method": "initialize", "params": greeting},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/list"},
+    ]
+    stdin = "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
+    result = mcpver(f"guard {options} {shlex.quote(stage.source)}", stdin=stdin)
+    replies = {reply.get("id"): reply for reply in map(json.loads, result.stdout.splitlines())}
+    assert replies[2]["result"]["tools"] == [tool("quote")], result.stderr
+
+
 @pytest.mark.parametrize("extra", ["", *EXTRAS])
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 @pytest.mark.parametrize("python", ["3.11", "3.13"])
@@ -58,9 +86,10 @@ def test_an_installed_mcpver_does_its_jobs(python, origin, extra, origins, tmp_p
     requirement = f"mcpver{f'[{extra}]' * bool(extra)} @ {origins[origin]}"
     succeed(UV, "pip", "install", "--python", tmp_path / "env", requirement)
 
-    def mcpver(line, program="mcpver"):
-        environment = {**os.environ, **NO_KEYS, "MCPVER_CACHE_DIR": str(tmp_path / "cache")}
-        return run(tmp_path / "env/bin" / program, *shlex.split(line), cwd=tmp_path, env=environment)
+    def mcpver(line, program="mcpver", stdin=""):
+        folders = {"MCPVER_CACHE_DIR": str(tmp_path / "cache"), "XDG_STATE_HOME": str(tmp_path / "state")}
+        command = [tmp_path / "env/bin" / program, *shlex.split(line)]
+        return run(*command, stdin=stdin, cwd=tmp_path, env={**os.environ, **NO_KEYS, **folders})
 
     where, price = "Show where a parcel is now.", "Price a delivery."
     tools = [reader("track", record(n=count(maximum=9)), description=where), tool("quote", price)]
@@ -73,6 +102,11 @@ def test_an_installed_mcpver_does_its_jobs(python, origin, extra, origins, tmp_p
     write(tmp_path / "user/.claude/settings.json", {"permissions": {"deny": ["mcp__parcels__gone"]}})
     assert "1 dead" in mcpver("audit user --server parcels --to release:1.0.0").stdout
     assert mcpver("proxy --no-usage-db").returncode == 0
+
+    if not extra:
+        assert "[input-narrowed]" in mcpver(f"diff release:1.0.0 {shlex.quote(stage.source)}").stdout
+        check_shim(mcpver, tmp_path / "shim")
+        check_guard(mcpver, tmp_path / "guard")
 
     (tmp_path / "smoke.toml").write_text('[[case]]\nprompt = "Where is my parcel?"\ntool = "track"')
     with provider(literal_reader) as (model, _), http_mock(lambda exchange: exchange.serve({})) as (url, _):
