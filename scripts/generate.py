@@ -9,7 +9,7 @@ from picture import picture
 from mcpver.config.tables import Config
 from mcpver.findings.rules import RULES
 from mcpver.lock.lock_file import Lock
-from mcpver.lock.seen import _SeenList
+from mcpver.lock.seen import SeenList
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.manifest import Manifest
 from mcpver.render.rule_reference import rules_as_markdown
@@ -46,7 +46,7 @@ FILES = {
     ROOT / "schemas/manifest.schema.json": json_schema(Manifest),
     ROOT / "schemas/mcpver-toml.schema.json": json_schema(Config),
     ROOT / "schemas/lock.schema.json": json_schema(Lock),
-    ROOT / "schemas/seen.schema.json": json_schema(_SeenList),
+    ROOT / "schemas/seen.schema.json": json_schema(SeenList),
 }
 
 if __name__ == "__main__":

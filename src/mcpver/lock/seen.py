@@ -32,7 +32,7 @@ class SeenOffer(NamedTuple):
     observer: str
 
 
-class _SeenList(Struct, frozen=True, kw_only=True):
+class SeenList(Struct, frozen=True, kw_only=True):
     """One file. Its modification time says when the list was last seen."""
 
     format: int
@@ -47,7 +47,7 @@ def save_seen(lock_path: Path, key: str, offer: Offer, observer: str = GUARD_OBS
     folder = _find_folder(lock_path, key)
     for kind, definitions in offer.definitions.items():
         optional = sorted(offer.optional.get(kind, ()))
-        seen = _SeenList(
+        seen = SeenList(
             format=SEEN_FORMAT,
             version=offer.version,
             definitions=definitions,
@@ -92,10 +92,10 @@ def forget_seen(lock_path: Path, key: str) -> None:
             raise McpverError(f"cannot delete {path}: {error.strerror}") from None
 
 
-def _read_list(path: Path) -> _SeenList:
+def _read_list(path: Path) -> SeenList:
     return load_stored(
         read_bounded(path),
-        _SeenList,
+        SeenList,
         label=str(path),
         noun="list that a guard saw",
         newest=SEEN_FORMAT,
