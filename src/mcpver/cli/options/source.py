@@ -20,7 +20,8 @@ a SOURCE is one of:
   'cmd:COMMAND LINE'            a stdio server; the last SOURCE may also be -- COMMAND ARGS
   'npm:PACKAGE@VERSION [ARGS]'  a package; it gets few variables besides --env
   'pypi:PACKAGE==VERSION [ARGS]'
-  release:VERSION               contracts/VERSION.json
+  FILE.tgz, FILE.whl            a packed package
+  release:VERSION[/PROFILE]     contracts/VERSION.json
   git:REF:PATH                  a file in git"""
 _MAX_TIMEOUT = 86_400
 
