@@ -3,8 +3,10 @@
 import json
 
 from mcpver.app.guard import GuardRequest, build_guard_runtime
+from mcpver.lock.acceptance import ReviewDecision, apply_decisions
 from mcpver.lock.lock_file import EMPTY_LOCK, approve_offer, encode_lock
 from mcpver.lock.offer import read_offer
+from mcpver.lock.review.lists import review_offer
 from mcpver.protocol.contract import Contract
 from mcpver.protocol.json_rpc import parse_frames
 from mcpver.serve.proxy.relay import rewrite_server_message, route_client_message
@@ -36,6 +38,12 @@ def lock_server(tools=(), prompts=(), templates=(), instructions="", server_info
         server_info=server_info,
     )
     return approve_offer("shop", read_offer(contract))
+
+
+def accept_everything(locked, offer, local):
+    pending = review_offer(locked, offer, local)
+    decisions = [ReviewDecision(change, "accept") for change in pending]
+    return apply_decisions(locked, offer, local, pending, decisions)
 
 
 def write_lock(path, server, key=KEY):

@@ -2,10 +2,10 @@
 
 from helpers.build import STRING, record, tool
 from helpers.desk import FIND, REFUND
-from helpers.guarding import lock_server
+from helpers.guarding import accept_everything, lock_server
 from msgspec.structs import replace
 
-from mcpver.lock.acceptance import ReviewDecision, accept_everything, apply_decisions
+from mcpver.lock.acceptance import ReviewDecision, apply_decisions
 from mcpver.lock.offer import Offer
 from mcpver.lock.review.lists import review_offer
 from mcpver.lock.review.local_values import LocalValues

@@ -64,6 +64,16 @@ class ServerSpelling(Struct, frozen=True, kw_only=True):
     project_placeholder: str = ""
 
 
+# Cursor is built on VS Code, and reads an entry in the same way.
+VSCODE_SPELLING = ServerSpelling(
+    cwd=("cwd",),
+    reference=EDITOR_REFERENCE,
+    unset_variable_is_empty=True,
+    env_file=("envFile",),
+    project_placeholder="${workspaceFolder}",
+)
+
+
 class ConfiguredServer(Struct, frozen=True, kw_only=True):
     """An entry in a client's list of servers. It has either a command or a URL, unless it is partial.
 

@@ -85,13 +85,6 @@ def apply_decisions(
     )
 
 
-def accept_everything(locked: LockedServer, offer: Offer, local: LocalValues) -> ServerUpdate:
-    """Accepts every change of a server. Denials stay, and follow their renames."""
-    pending = review_offer(locked, offer, local)
-    decisions = [ReviewDecision(change, "accept") for change in pending]
-    return apply_decisions(locked, offer, local, pending, decisions)
-
-
 def _keep_old_names(
     editor: ApprovalEditor,
     before: LockedServer,

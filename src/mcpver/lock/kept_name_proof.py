@@ -1,16 +1,15 @@
 """Checks that the calls by a kept name still work, through its migrations."""
 
 from mcpver.diff.contract.contracts import compare_contracts
-from mcpver.diff.conversions.schema_field import SchemaField
+from mcpver.diff.conversions.schema_field import find_parameter
 from mcpver.diff.conversions.unit_doubts import doubt_unit_of_any_type
 from mcpver.findings.finding import UNDECIDED, Finding
 from mcpver.lock.kept_names import declare_migrations
 from mcpver.lock.lock_file import KeptName
 from mcpver.lock.offer import LOCKED_SECTIONS
 from mcpver.migrations.declarations import CallableKind
-from mcpver.migrations.declared_paths import read_path
 from mcpver.protocol.contract import Contract
-from mcpver.support.json_value import JsonObject, as_object, as_text
+from mcpver.support.json_value import JsonObject
 
 
 def list_obstacles(kind: CallableKind, kept: KeptName, successors: dict[str, JsonObject]) -> list[str]:
@@ -22,7 +21,10 @@ def list_obstacles(kind: CallableKind, kept: KeptName, successors: dict[str, Jso
     causes = [finding.message for finding in findings if _breaks_old_calls(finding)]
     for entry in kept.migrations.rename if kind == "tool" else ():
         for old_path, new_path in entry.params.items():
-            fields = _find_field(kept.definition, old_path), _find_field(successors[entry.new], new_path)
+            fields = (
+                find_parameter(kept.definition, old_path),
+                find_parameter(successors[entry.new], new_path),
+            )
             if rescaling := doubt_unit_of_any_type(*fields):
                 causes.append(f"{old_path}: {rescaling.doubt}")
     return causes
@@ -30,8 +32,3 @@ def list_obstacles(kind: CallableKind, kept: KeptName, successors: dict[str, Jso
 
 def _breaks_old_calls(finding: Finding) -> bool:
     return not finding.signed_off and (finding.bump == "major" or finding.rule == UNDECIDED)
-
-
-def _find_field(definition: JsonObject, path: str) -> SchemaField:
-    schema = as_object(definition.get("inputSchema"))
-    return SchemaField(schema, read_path(path, schema), as_text(definition.get("description")))

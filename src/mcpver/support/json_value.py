@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import msgspec
 
@@ -187,6 +187,11 @@ def same_json(left: Json, right: Json) -> bool:
 def is_empty(value: Json) -> bool:
     """Whether a value says nothing: null, "", [] or {}. False and 0 do say something."""
     return value is None or value in ("", [], {})
+
+
+def is_number(value: object) -> TypeGuard[int | float]:
+    """Tells whether a value is a JSON number. Python also counts true and false as integers."""
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def as_object(value: Json) -> JsonObject:

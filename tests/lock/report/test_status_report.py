@@ -10,9 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 from helpers.build import STRING, record, tool
-from helpers.guarding import SERVER_INFO, lock_server
+from helpers.guarding import SERVER_INFO, accept_everything, lock_server
 
-from mcpver.lock.acceptance import accept_everything
 from mcpver.lock.offer import read_offer
 from mcpver.lock.report.status import build_status_report
 from mcpver.lock.review.lists import review_offer

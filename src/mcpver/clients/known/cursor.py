@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcpver.clients.client import Client, RuleContext
-from mcpver.clients.configured_server import EDITOR_REFERENCE, ServerSpelling
+from mcpver.clients.configured_server import VSCODE_SPELLING
 from mcpver.clients.files import ClientFile, group_merged_files
 from mcpver.clients.policy import Decision, PermissionRule, Policy
 from mcpver.clients.rule_builders import RuleGrammar
@@ -50,13 +50,7 @@ CLIENT = Client(
     ],
     markers=["mcpAllowlist", "Mcp("],
     server_lists=lambda root: [root["mcpServers"]],
-    server_spelling=ServerSpelling(
-        cwd=("cwd",),
-        reference=EDITOR_REFERENCE,
-        unset_variable_is_empty=True,
-        env_file=("envFile",),
-        project_placeholder="${workspaceFolder}",
-    ),
+    server_spelling=VSCODE_SPELLING,
     key_in_rule=re.compile(r"Mcp\(([^:*]+):"),
     policies=_read_policies,
     whole_server="Mcp({}:*)",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcpver.clients.client import Client, RuleContext
-from mcpver.clients.configured_server import EDITOR_REFERENCE, ServerSpelling
+from mcpver.clients.configured_server import VSCODE_SPELLING
 from mcpver.clients.documents.words import read_entries
 from mcpver.clients.files import ClientFile, group_merged_files
 from mcpver.clients.policy import Allowlist, ClientTool, Decision, PermissionRule, Policy
@@ -133,12 +133,6 @@ CLIENT = Client(
         root["settings"]["mcp"]["servers"],
         root["mcp-servers"],
     ],
-    server_spelling=ServerSpelling(
-        cwd=("cwd",),
-        reference=EDITOR_REFERENCE,
-        unset_variable_is_empty=True,
-        env_file=("envFile",),
-        project_placeholder="${workspaceFolder}",
-    ),
+    server_spelling=VSCODE_SPELLING,
     policies=_read_policies,
 )

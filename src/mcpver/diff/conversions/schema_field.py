@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from mcpver.migrations.declared_paths import read_path
 from mcpver.migrations.schema_lookup import branches_at, is_required, keyword_at, types_at
 from mcpver.support.field_path import EACH_ITEM, FieldPath, format_path
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
@@ -102,3 +103,9 @@ class SchemaField:
         if relevant and len(lines) > 2:
             self.text = "\n".join(relevant)
             self.is_narrowed = True
+
+
+def find_parameter(definition: JsonObject, path: str) -> SchemaField:
+    """Finds a parameter of a tool, by its path as a declaration writes it."""
+    schema = as_object(definition.get("inputSchema"))
+    return SchemaField(schema, read_path(path, schema), as_text(definition.get("description")))

@@ -5,9 +5,9 @@ from fractions import Fraction
 from mcpver.diff.conversions import evidence
 from mcpver.diff.conversions.schema_field import NUMBER_TYPES, SchemaField
 from mcpver.diff.conversions.suggestion import Operation
-from mcpver.migrations.steps.numbers import is_number, to_fraction
+from mcpver.migrations.steps.numbers import to_fraction
 from mcpver.migrations.units import Unit, compare_units, find_unit, find_unit_at
-from mcpver.support.json_value import Json
+from mcpver.support.json_value import Json, is_number
 
 _USUAL_FACTORS = (60, 100, 1_000, 1_024, 3_600, 60_000, 1_000_000)
 

@@ -24,7 +24,7 @@ from mcpver.migrations.schema_lookup import (
 from mcpver.migrations.steps.moves import Nest, find_destination
 from mcpver.migrations.steps.schema_editing import add_property, edit_schema, remove_property
 from mcpver.migrations.steps.select import OtherBranchError, SelectBranch
-from mcpver.migrations.steps.step import CannotConvertError, Step
+from mcpver.migrations.steps.step import CannotConvertError, Step, convert_schema
 from mcpver.migrations.steps.supply import CopyValue, DropValue, FixValue, SupplyDefault
 from mcpver.migrations.steps.value_editing import split_at_last_wildcard
 from mcpver.schema.reading.parameters import Parameters
@@ -50,8 +50,8 @@ def view_inputs(schemas: SchemaPair, steps: Sequence[Step], taken: Sequence[Sele
     for condition in taken:
         old = condition.exclude_from_schema(old)
     converting = _cut_after_last_conversion(steps)
-    pushed = _convert_schema(old, [*converting, *invert_moves(converting)])
-    pulled = _convert_schema(new, invert_moves(steps))
+    pushed = convert_schema(old, [*converting, *invert_moves(converting)])
+    pulled = convert_schema(new, invert_moves(steps))
     for origin, destination in _list_moved_paths(pushed, steps).items():
         if is_in_free_form_object(new, destination):
             pulled = _copy_property(pushed, origin, pulled)
@@ -68,7 +68,7 @@ def view_outputs(schemas: SchemaPair, steps: Sequence[Step]) -> SchemaPair:
         # Callers could never count on an optional field, so `drop` may end it.
         if isinstance(step, DropValue) and not is_required(old, path):
             old = remove_property(old, path)
-    converted = _convert_schema(_detach_references(schemas.new), steps)
+    converted = convert_schema(_detach_references(schemas.new), steps)
     return SchemaPair(old, _borrow_definitions(converted, old))
 
 
@@ -96,7 +96,7 @@ def omit_fixed_arguments(new_schema: JsonObject, steps: Sequence[Step]) -> JsonO
 def select_calls(old_schema: JsonObject, steps: Sequence[Step]) -> JsonObject:
     """Gives the schema of the old calls that these steps take, without the arguments that select them."""
     selecting = [step for step in steps if isinstance(step, SelectBranch)]
-    return _convert_schema(_detach_references(old_schema), selecting) if selecting else old_schema
+    return convert_schema(_detach_references(old_schema), selecting) if selecting else old_schema
 
 
 def apply_leniently(value: Json, steps: Sequence[Step]) -> Json:
@@ -105,12 +105,6 @@ def apply_leniently(value: Json, steps: Sequence[Step]) -> Json:
         with suppress(CannotConvertError, OtherBranchError):
             value = step.apply(value)
     return value
-
-
-def _convert_schema(schema: JsonObject, steps: Sequence[Step]) -> JsonObject:
-    for step in steps:
-        schema = step.convert_schema(schema)
-    return schema
 
 
 def _cut_after_last_conversion(steps: Sequence[Step]) -> Sequence[Step]:

@@ -1,8 +1,8 @@
 """`cast` between one value and a list, and between a list and one string."""
 
-from mcpver.migrations.steps.numbers import is_number, write_number
+from mcpver.migrations.steps.numbers import write_number
 from mcpver.migrations.steps.step import Step, ValueStep
-from mcpver.support.json_value import Json, JsonObject, as_count, as_object
+from mcpver.support.json_value import Json, JsonObject, as_count, as_object, is_number
 from mcpver.support.phrasing import show_value
 
 

@@ -9,10 +9,6 @@ from mcpver.support.json_value import Json, encode_json, parse_json_exactly
 _MAX_DIGITS = 400
 
 
-def is_number(value: Json) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 def to_fraction(number: Json) -> Fraction | None:
     """Reads a number as it was written. None if it is infinite, not a number or absurdly long."""
     if type(number) is int and abs(number) < 10**_MAX_DIGITS:

@@ -7,10 +7,10 @@ from typing import Literal, NoReturn, TypeAlias
 from msgspec import field
 from msgspec.structs import replace
 
-from mcpver.migrations.steps.numbers import from_fraction, is_number, read_number, to_fraction, write_number
+from mcpver.migrations.steps.numbers import from_fraction, read_number, to_fraction, write_number
 from mcpver.migrations.steps.step import Step, ValueStep
 from mcpver.migrations.steps.value_editing import json_type
-from mcpver.support.json_value import Json, JsonObject, parse_json, parse_json_exactly
+from mcpver.support.json_value import Json, JsonObject, is_number, parse_json, parse_json_exactly
 
 ScalarType: TypeAlias = Literal["string", "number", "integer", "boolean"]
 # The shim runs this pattern too, so it keeps to what JavaScript reads alike.

@@ -4,9 +4,9 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from mcpver.migrations.steps.numbers import from_fraction, is_number, to_fraction
+from mcpver.migrations.steps.numbers import from_fraction, to_fraction
 from mcpver.migrations.steps.step import Step, ValueStep
-from mcpver.support.json_value import Json, JsonObject
+from mcpver.support.json_value import Json, JsonObject, is_number
 
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 # Generators give every integer this bound, which says nothing about its unit.

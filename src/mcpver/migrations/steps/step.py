@@ -1,5 +1,7 @@
 """What every step can do, and the base of those that convert the value at one path."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from mcpver.migrations.steps.schema_editing import edit_schema
@@ -47,6 +49,13 @@ class Step(Struct, frozen=True):
     def refuse(self, cause: str) -> CannotConvertError:
         """Makes the error for a value that this step cannot convert."""
         return CannotConvertError(f"{self.place} {self.reasons[cause]}.")
+
+
+def convert_schema(schema: JsonObject, steps: Iterable[Step]) -> JsonObject:
+    """Gives the schema of the values that these steps make, one after another."""
+    for step in steps:
+        schema = step.convert_schema(schema)
+    return schema
 
 
 class ValueStep(Step, frozen=True):

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
-from mcpver.migrations.steps.numbers import is_number, to_fraction
+from mcpver.migrations.steps.numbers import to_fraction
 from mcpver.migrations.steps.step import Step, ValueStep
-from mcpver.support.json_value import Json, JsonObject
+from mcpver.support.json_value import Json, JsonObject, is_number
 
 TimeUnit: TypeAlias = Literal["s", "ms"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

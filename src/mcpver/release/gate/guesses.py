@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mcpver.diff.contract.hints import compare_hints
 from mcpver.diff.contract.prompts import index_as_tools
 from mcpver.diff.contract.schemas import compare_schemas
-from mcpver.diff.conversions.schema_field import SchemaField
+from mcpver.diff.conversions.schema_field import find_parameter
 from mcpver.diff.conversions.unit_doubts import doubt_unit
 from mcpver.diff.renames.guessed import view_guess
 from mcpver.diff.renames.merges import is_saving_tool
@@ -21,9 +21,8 @@ from mcpver.diff.wording.terms import extract_name_terms
 from mcpver.findings.finding import Rename
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.declarations import Conversion, Migration, Mode, NameChange, ParameterChange
-from mcpver.migrations.declared_paths import read_path
 from mcpver.protocol.contract import Contract
-from mcpver.support.json_value import JsonObject, as_object, as_text
+from mcpver.support.json_value import JsonObject
 
 # Below this, two tools share little more than a topic.
 MIN_CONFIDENCE = 0.6
@@ -102,18 +101,13 @@ def _doubt_units(rename: Rename, old: JsonObject, new: JsonObject) -> Iterator[D
         return
     for path in rename.guessed_params:
         new_path = rename.params[path]
-        if rescaling := doubt_unit(_find_parameter(old, path), _find_parameter(new, new_path)):
+        if rescaling := doubt_unit(find_parameter(old, path), find_parameter(new, new_path)):
             yield DoubtfulGuess(
                 replace(rename, params={path: new_path}, guessed_params=(path,)),
                 rescaling.doubt,
                 concerns_parameters=True,
                 conversion=Conversion(tool=rename.old, param=path, to=new_path, scale=rescaling.scale),
             )
-
-
-def _find_parameter(definition: JsonObject, path: str) -> SchemaField:
-    schema = as_object(definition.get("inputSchema"))
-    return SchemaField(schema, read_path(path, schema), as_text(definition.get("description")))
 
 
 def _doubt_about_successor(rename: Rename, old: JsonObject, new: JsonObject) -> str | None:

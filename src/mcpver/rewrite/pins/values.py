@@ -5,7 +5,7 @@ from typing import Literal
 
 from mcpver.migrations.plan import Branch
 from mcpver.migrations.schema_lookup import keyword_at
-from mcpver.migrations.steps.step import Step
+from mcpver.migrations.steps.step import convert_schema
 from mcpver.rewrite.old_parameters import find_origin
 from mcpver.support.field_path import FieldPath, format_path
 from mcpver.support.json_value import JsonObject, same_json
@@ -15,7 +15,7 @@ from mcpver.support.phrasing import join_names, show_value
 def describe_refused_values(name: str, branch: Branch, old: JsonObject, new: JsonObject) -> Iterator[str]:
     """Describes the old values that the server no longer takes, even once they are converted."""
     steps = branch.applied_steps
-    for path, detail in _list_refusals(_convert_schema(old, steps), new, "input"):
+    for path, detail in _list_refusals(convert_schema(old, steps), new, "input"):
         place = format_path(find_origin(path, steps)) or "its arguments"
         yield f"{name} no longer takes every value of {place}{detail}"
 
@@ -27,7 +27,7 @@ def describe_refused_results(
     if new is None:
         yield f"{name} no longer promises a structured result"
         return
-    converted = _convert_schema(new, [planned.step for planned in branch.result_steps])
+    converted = convert_schema(new, [planned.step for planned in branch.result_steps])
     for path, detail in _list_refusals(old, converted, "output"):
         yield f"{name} may give a result that does not fit at {format_path(path) or 'its top'}{detail}"
 
@@ -45,12 +45,6 @@ def describe_unselected_values(name: str, branches: Sequence[Branch], old: JsonO
         left = [show_value(choice) for choice in choices if not any(same_json(choice, one) for one in taken)]
         if left:
             yield f"{name} has been split, and no part takes {format_path(path)} = {join_names(left)}"
-
-
-def _convert_schema(schema: JsonObject, steps: list[Step]) -> JsonObject:
-    for step in steps:
-        schema = step.convert_schema(schema)
-    return schema
 
 
 def _list_refusals(

@@ -16,7 +16,7 @@ from mcpver.schema.reading.keywords import (
     types_of,
     without,
 )
-from mcpver.support.json_value import Json, encode_json
+from mcpver.support.json_value import Json, encode_json, is_number
 from mcpver.support.phrasing import join_names, show_value
 
 # Types and enum values have phrases of their own, and the other two are not the author's keywords.
@@ -71,7 +71,7 @@ def _describe_keyword(keyword: str, old: Json, new: Json) -> str:
     old_text, new_text = _summarise_value(keyword, old), _summarise_value(keyword, new)
     if keyword in ("anyOf", "oneOf") and old and new and not new_text:
         return f"the alternatives of {keyword} changed"
-    if _is_number(old) and _is_number(new) and keyword != "multipleOf":
+    if is_number(old) and is_number(new) and keyword != "multipleOf":
         verb = "raised" if new > old else "lowered"
         return f"{keyword} {verb} from {old} to {new}"
     if old_text and new_text:
@@ -204,7 +204,3 @@ def enum_values(branches: list[SchemaNode]) -> dict[bytes, Json]:
             return {}
         values |= {encode_json(value): value for value in branch.get("enum", ()) if value is not None}
     return values
-
-
-def _is_number(value: Json) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 
 from mcpver.support.documents.node import Node
+from mcpver.support.json_value import is_number
 
 
 class SettingType(Struct, frozen=True):
@@ -43,7 +44,7 @@ def _make_choice(*words: str) -> SettingType:
 
 def _make_number(description: str, is_in_range: Callable[[float], bool]) -> SettingType:
     def accepts(value: object) -> bool:
-        return isinstance(value, int | float) and not isinstance(value, bool) and is_in_range(value)
+        return is_number(value) and is_in_range(value)
 
     return SettingType(description, accepts)
 
