@@ -47,9 +47,12 @@ def view_inputs(schemas: SchemaPair, steps: Sequence[Step], taken: Sequence[Sele
     `taken` are the conditions under which a call goes to another part of a split instead.
     """
     old, new = _detach_references(schemas.old), _detach_references(schemas.new)
-    for condition in taken:
-        old = condition.exclude_from_schema(old)
     converting = _cut_after_last_conversion(steps)
+    # The first step takes its selector out of the schema. Narrowing that first would cost much, to no effect.
+    selector = converting[0].path if converting and isinstance(converting[0], SelectBranch) else None
+    for condition in taken:
+        if condition.path != selector or condition.is_default:
+            old = condition.exclude_from_schema(old)
     pushed = convert_schema(old, [*converting, *invert_moves(converting)])
     pulled = convert_schema(new, invert_moves(steps))
     for origin, destination in _list_moved_paths(pushed, steps).items():
