@@ -30,6 +30,8 @@ to = "test_simple_text"
 mode = "listed"
 sunset = 2099-01-01
 """
+# The guard answers a list itself, as JSON. The suite allows that, and then has no event stream to check.
+OPTIONAL_FOR_GUARD = ("server-sse-streams-functional",)
 
 
 def statuses(url, revision, folder):
@@ -43,7 +45,7 @@ def statuses(url, revision, folder):
     return found or sys.exit("The suite ran no check; is Node 22 on PATH?")
 
 
-def count_differences(direct_url, served_url, way, folder):
+def count_differences(direct_url, served_url, way, folder, optional=()):
     differences = 0
     for revision in ("2025-11-25", "2026-07-28"):
         direct = statuses(direct_url, revision, folder / "direct" / revision)
@@ -51,7 +53,7 @@ def count_differences(direct_url, served_url, way, folder):
         for name, own, other in (("direct", direct, served), (way, served, direct)):
             print(revision, name, dict(Counter(status for *_, status in own.elements())), flush=True)
             for check in own - other:
-                differences += 1
+                differences += not (check[1] in optional and check[2] == "SUCCESS")
                 print("  only here:", *check)
     return differences
 
@@ -68,7 +70,7 @@ def compare_guard(url, folder):
     options = ["--server", "reference", "--lock", str(folder / "mcpver.lock")]
     subprocess.run([*MCPVER, "lock", *options, "--source", url], cwd=folder, check=True)
     with listening([*MCPVER, "guard", *options, url, "--listen"]) as (guarded_url, _):
-        return count_differences(url, guarded_url, "guarded", folder)
+        return count_differences(url, guarded_url, "guarded", folder, OPTIONAL_FOR_GUARD)
 
 
 @contextmanager
