@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from mcpver.migrations.declarations import KINDS, Deprecation, Migration, Migrations
 from mcpver.migrations.manifest import Manifest, ManifestTool
+from mcpver.migrations.planner import Planner
 from mcpver.protocol.meta_keys import ADDED
 from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import JsonObject
@@ -40,12 +41,14 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
         kind: {name: _list_shown_names(view, kind, name) for name in listable.get(kind, ())} for kind in KINDS
     }
     # What this caller lists under the server's own name. Nothing else may be mentioned.
-    visible = {kind: {name for name, names in shown[kind].items() if name in names} for kind in KINDS}
+    visible: dict[str, set[str]] = {
+        kind: {name for name, names in shown[kind].items() if name in names} for kind in KINDS
+    }
     tools = []
     for target, names in shown["tool"].items():
         tool = known.get(target) or describe_unreleased_tool(target)
         tools += [_describe_tool(tool, name, view, visible["tool"]) for name in names]
-    planners = {kind: manifest.planner(kind) for kind in KINDS}
+    planners: dict[str, Planner] = {kind: manifest.planner(kind) for kind in KINDS}
 
     def is_visible(kind: str, name: str | None) -> bool:
         if not name or view.pin:

@@ -37,7 +37,7 @@ def assess_usage(
     for count in counts:
         for name in {count.use.old_name, count.use.tool}:
             by_name[count.use.kind, name, count.use.old_param].append(count)
-    planners = {kind: manifest.planner(kind) for kind in KINDS}
+    planners: dict[str, Planner] = {kind: manifest.planner(kind) for kind in KINDS}
     names = []
     for old in list_old_names(manifest.migrations, planners):
         own = [count for count in by_name[old.kind, old.name, old.parameter] if old.is_used_by(count.use)]

@@ -1,7 +1,7 @@
 """What each provider's clients and model APIs accept in a tool list, as of December 2026.
 
-docs/lint.md lists the limits. They are apart from `clients.known` because a provider's limits cover several
-clients, and because `lint` must not load the code that reads clients' files.
+docs/reference/lint.md lists the limits. They are apart from `clients.known` because a provider's limits
+cover several clients, and because `lint` must not load the code that reads clients' files.
 """
 
 from mcpver.clients.limits import anthropic, cursor, gemini, mcp, openai, vscode

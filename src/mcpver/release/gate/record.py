@@ -42,7 +42,7 @@ def next_record(
 
 
 def _collect_removed_definitions(baseline: Release, contract: Contract) -> dict[str, dict[str, JsonObject]]:
-    removed = {}
+    removed: dict[str, dict[str, JsonObject]] = {}
     for kind in KINDS:
         old = baseline.record.removed.get(kind, {}) | baseline.contract.callables(kind)
         names = sorted(old.keys() - contract.callables(kind).keys())

@@ -70,7 +70,7 @@ def _list_different_migrations(served: Migrations, wanted: Manifest, own: Contra
 
     The resource leaves out what its reader cannot list, so only the rest can be missed in it.
     """
-    listable = {kind: list(own.callables(kind)) for kind in KINDS}
+    listable: dict[str, list[str]] = {kind: list(own.callables(kind)) for kind in KINDS}
     public = build_public_manifest(wanted, build_current_view(wanted), listable)
     visible = _without_since(msgspec.convert(public["migrations"], Migrations))
     actual, declared = _without_since(served), _without_since(wanted.migrations)

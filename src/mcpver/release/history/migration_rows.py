@@ -92,7 +92,7 @@ class _Table:
         self._entries = self._migrations.by_key()
         contracts = {release.stamp.version: release.contract for release in (old, new) if release}
         history = History.of_contracts(contracts, last_definitions=new.record.removed)
-        self._planners = {
+        self._planners: dict[str, Planner] = {
             kind: Planner(self._migrations, kind, new.contract.callables(kind), history) for kind in KINDS
         }
         self._needs_proxy = new.record.served_by == "proxy"

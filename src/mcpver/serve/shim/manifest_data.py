@@ -4,6 +4,7 @@ import msgspec
 
 from mcpver.migrations.declarations import KINDS, Deprecation, Migrations
 from mcpver.migrations.manifest import Manifest
+from mcpver.migrations.planner import Planner
 from mcpver.rewrite.published import build_public_manifest, describe_unreleased_tool
 from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import JsonObject
@@ -11,7 +12,7 @@ from mcpver.support.json_value import JsonObject
 
 def manifest_as_data(manifest: Manifest, view: NameView) -> JsonObject:
     """Gives what `manifest.js` builds each caller's manifest from."""
-    planners = {kind: manifest.planner(kind) for kind in KINDS}
+    planners: dict[str, Planner] = {kind: manifest.planner(kind) for kind in KINDS}
     parts: list[JsonObject] = []
     for entry in manifest.migrations.entries():
         [(table, [fields])] = msgspec.to_builtins(Migrations.of([entry])).items()
