@@ -129,3 +129,14 @@ def test_a_comma_is_not_added_where_yaml_would_split_at_it(desk):
     desk.write(".goose/config.yaml", text)
     assert desk.stale("--fix") == [("fails-open", "refund")]
     assert desk.read(".goose/config.yaml") == text
+
+
+def test_a_filter_in_an_env_file_is_reported_and_left_alone(desk):
+    entry = {"command": "run", "envFile": "${workspaceFolder}/.env"}
+    config = desk.write(".vscode/mcp.json", {"servers": {"shop": entry}})
+    original = config.read_bytes()
+    desk.write(".env", f"KEY={SECRET}\nDISABLE_TOOLS=refund\n")
+    assert desk.stale() == desk.stale("--fix") == [("fails-open", "refund")]
+    assert config.read_bytes() == original
+    desk.write(".env", "DISABLE_TOOLS=refund,refund_order\n")
+    assert desk.stale() == []

@@ -9,9 +9,11 @@ from mcpver.clients.documents.words import WordNode, span_inside_quotes
 from mcpver.clients.filter_settings import FilterSetting, find_filter_settings
 from mcpver.clients.policy import Allowlist, ClientTool, Decision, PermissionRule, Policy
 from mcpver.clients.rule_builders import make_name_rule, matches_glob
+from mcpver.clients.server_variables import EntryVariables
 from mcpver.diff.renames.profile import ToolProfile
 from mcpver.schema.reading import engine
 from mcpver.support.documents.node import Node
+from mcpver.support.errors import McpverError
 from mcpver.support.secrets.credentials import split_name, word_set
 from mcpver.support.secrets.launch_credentials import find_in_setting
 
@@ -46,7 +48,8 @@ def read_filter_policies(
         allowlist = Allowlist()
         denying: list[PermissionRule] = []
         allowing: list[PermissionRule] = []
-        for setting in find_filter_settings(server.launch, server.env, server.headers):
+        env = _read_env_file(server, notes) | dict(server.env)
+        for setting in find_filter_settings(server.launch, env, server.headers):
             reader = _FilterReader(server, setting, tool_names, server.key if has_two_keys else None)
             if setting.name.is_deny:
                 denying += reader.read_rules(None)
@@ -55,6 +58,17 @@ def read_filter_policies(
                 allowing += reader.read_rules(allowlist)
         yield Policy(denying, Decision.UNRULED)
         yield Policy(allowing, Decision.UNRULED, [allowlist])
+
+
+def _read_env_file(server: ConfiguredServer, notes: list[str]) -> dict[str, str]:
+    workspace = server.project or server.file.location.path.parent
+    try:
+        return EntryVariables(server, workspace, {}).read_env_file()
+    except McpverError as error:
+        notes.append(
+            f"the envFile of the entry at {server.place} was not searched for filters: {error.message}"
+        )
+        return {}
 
 
 class _FilterReader:
@@ -70,7 +84,10 @@ class _FilterReader:
         self._setting = setting
         self._tool_names = tool_names
         self._bound_key = bound_key
-        if setting.holder == "launch":
+        self._is_in_env_file = setting.holder == "env" and setting.key not in server.env
+        if self._is_in_env_file:
+            self._string = server.node.either(*server.spelling.env_file)
+        elif setting.holder == "launch":
             self._string = server.launch_nodes[setting.index]
         else:
             self._string = (server.env_node if setting.holder == "env" else server.headers_node)[setting.key]
@@ -100,7 +117,12 @@ class _FilterReader:
         return self._setting.form != "further" and _looks_like_tool_name(rule.entry, self._tool_names)
 
     def _make_rule(self, entry: _Entry, allowlist: Allowlist | None) -> PermissionRule:
-        span = self._locate(entry)
+        if self._is_in_env_file:
+            span, manual_reason = None, f"it is in {self._setting.key}, in the file that envFile names"
+        elif span := self._locate(entry):
+            manual_reason = self._explain_manual_repair(entry)
+        else:
+            manual_reason = "it is written with escapes"
         node = WordNode(entry.text, *(span or (self._start, self._end)))
         node.separator = self._choose_separator(entry, node.start)
         rule = make_name_rule(
@@ -110,7 +132,7 @@ class _FilterReader:
             self._bound_key,
             allowlist=allowlist,
             noun="server's own allow filter" if allowlist else "server's own deny filter",
-            manual_reason=self._explain_manual_repair(entry) if span else "it is written with escapes",
+            manual_reason=manual_reason,
         )
         if entry.is_regex:
             # The schema engine limits its own backtracking, which Python's `re` does not.

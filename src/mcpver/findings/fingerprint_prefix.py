@@ -7,14 +7,16 @@ from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import join_names, show_value
 
 _SHORTEST_PREFIX = 4
+# Someone else's server could otherwise find a second definition whose fingerprint starts with the same digits.
+SHORTEST_PREFIX_IN_LOCK = 8
 
 
-def complete_fingerprint(written: str, known: Iterable[str]) -> str | None:
+def complete_fingerprint(written: str, known: Iterable[str], shortest: int = _SHORTEST_PREFIX) -> str | None:
     """Gives the known fingerprint that starts so, if there is one. Raises McpverError if several do."""
     prefix = written.lower().rstrip("…")
-    if not re.fullmatch(f"[0-9a-f]{{{_SHORTEST_PREFIX},}}", prefix):
+    if not re.fullmatch(f"[0-9a-f]{{{shortest},}}", prefix):
         raise McpverError(
-            f"{show_value(prefix)} is no fingerprint; give at least {_SHORTEST_PREFIX} of its hex digits"
+            f"{show_value(prefix)} is no fingerprint; give at least {shortest} of its hex digits"
         )
     matches = [fingerprint for fingerprint in dict.fromkeys(known) if fingerprint.startswith(prefix)]
     if len(matches) > 1:

@@ -33,6 +33,7 @@ def settled(user):
 def test_a_prefix_approves_one_change_and_leaves_the_others(user):
     user.offer({**FIND, "title": "Find"}, REFUND, WIPE)
     prefix = user.fingerprints()["wipe"][:8]
+    assert_refused(user.mcpver("accept", "--connect", prefix[:4]), "at least 8")
     assert "Still to review: 1 change" in user.accept(prefix)
     assert (user.approvals["wipe"].definition, user.approvals["find"].definition) == (WIPE, FIND)
     assert "was approved already" in user.accept(prefix)

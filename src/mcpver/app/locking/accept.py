@@ -8,7 +8,7 @@ from mcpver.app.audit import refuse_changed_files
 from mcpver.app.locking.rule_check import RuleCheck, TargetUpdate, check_rules, read_rule_files
 from mcpver.app.locking.scope import LockScope
 from mcpver.app.locking.status import CheckedServer, StatusResult
-from mcpver.findings.fingerprint_prefix import complete_fingerprint
+from mcpver.findings.fingerprint_prefix import SHORTEST_PREFIX_IN_LOCK, complete_fingerprint
 from mcpver.lock.acceptance import ReviewAction, ReviewDecision, apply_decisions
 from mcpver.lock.kept_names import UnprovenNameError
 from mcpver.lock.lock_file import Lock, LockedServer, encode_lock, read_lock
@@ -80,7 +80,9 @@ def resolve_fingerprints(
     }
     given = []
     for prefix in prefixes:
-        full = complete_fingerprint(prefix, [*servers_by_fingerprint, *changes_by_finding])
+        full = complete_fingerprint(
+            prefix, [*servers_by_fingerprint, *changes_by_finding], SHORTEST_PREFIX_IN_LOCK
+        )
         if full is None:
             raise _explain_unknown_fingerprint(prefix, checked)
         given.append(full)

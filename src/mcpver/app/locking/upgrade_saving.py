@@ -13,7 +13,7 @@ from mcpver.app.locking.upgrade import UpgradePlan
 from mcpver.app.locking.upgrade_files import FileChange
 from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers
-from mcpver.findings.fingerprint_prefix import complete_fingerprint
+from mcpver.findings.fingerprint_prefix import SHORTEST_PREFIX_IN_LOCK, complete_fingerprint
 from mcpver.findings.subject import compute_fingerprint
 from mcpver.lock.seen import forget_seen, save_seen
 from mcpver.lock.upgrade.git_patch import PATCH_START, write_file_patch
@@ -52,7 +52,7 @@ def fingerprint_upgrade(plan: UpgradePlan) -> str:
 
 def require_fingerprint(plan: UpgradePlan, written: str) -> None:
     """Raise McpverError unless a fingerprint, or its start, is that of this very upgrade."""
-    if complete_fingerprint(written, [fingerprint_upgrade(plan)]) is None:
+    if complete_fingerprint(written, [fingerprint_upgrade(plan)], SHORTEST_PREFIX_IN_LOCK) is None:
         raise McpverError(
             f"the upgrade to {plan.verdict.version} does not have the fingerprint {written}, so nothing was "
             "written; run it without --accept, and review it again"
