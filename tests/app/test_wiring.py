@@ -4,13 +4,15 @@ import json
 import sys
 
 import pytest
+from helpers.build import INTEGER, record, tool
 from helpers.project import GET, QUOTE, TRACK
 from helpers.project import Project as Folder
-from helpers.running import scripted, write
+from helpers.running import assert_refused, scripted, write
 
 from mcpver.app.project import Project, ProjectOptions
 from mcpver.app.wiring.choice import find_wiring
 from mcpver.app.wiring.lines import describe_setup
+from mcpver.cli.main import main
 
 SERVER = "const transport = new StdioServerTransport();\nawait server.connect(transport);\n"
 PYTHON_SERVER = "from mcp.server.fastmcp import FastMCP\n\napp: FastMCP = FastMCP('parcels')\n"
@@ -169,10 +171,8 @@ def test_the_lines_are_printed_when_they_are_first_needed(tmp_path):
     lay_out(tmp_path, COMPILED)
     project.serve(GET, QUOTE)
     steps = (
-        "  1. In mcpver.toml, under [server], add:\n"
-        '       shim = "src/mcpver-shim.ts"\n'
-        "  2. Write that file: mcpver shim\n"
-        "  3. In src/index.ts, add the import, and wrap the transport:\n"
+        "  1. Write src/mcpver-shim.ts: mcpver shim\n"
+        "  2. In src/index.ts, add the import, and wrap the transport:\n"
         '       import { withMigrations } from "./mcpver-shim.js";\n'
         "       await server.connect(withMigrations(transport));\n"
     )
@@ -189,6 +189,54 @@ def test_the_lines_are_printed_when_they_are_first_needed(tmp_path):
     assert "shim" not in project.ok("rename", "--detected", "--mode", "forward")
     project.config.write_text(config)
     assert "shim" not in project.ok("rename", "--detected", "--mode", "error")
+
+
+@pytest.mark.parametrize(("start", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_the_first_shim_needs_no_edit_of_the_config(tmp_path, start, ending):
+    project = Folder.started(tmp_path, GET)
+    lay_out(tmp_path, COMPILED)
+    text = start + (project.config.read_text() + "\n[lint]\ndisable = []\n").replace("\n", ending)
+    project.config.write_bytes(text.encode())
+    result = project.run("shim")
+    assert (result.returncode, importing("./mcpver-shim.js") in result.stderr) == (0, True)
+    added = f'{ending}[server]{ending}shim = "src/mcpver-shim.ts"'
+    assert project.config.read_bytes() == text.replace(f"{ending}[server]", added).encode()
+    assert project.blocking() == []
+
+
+def test_no_shim_is_added_to_a_config_that_cannot_be_edited(tmp_path):
+    project = Folder.started(tmp_path, GET)
+    text = 'server = { name = "parcels", source = "tools.json" }\n'
+    lay_out(tmp_path, COMPILED | {"mcpver.toml": text})
+    assert_refused(project.run("shim"), "by hand")
+    assert (project.config.read_text(), (tmp_path / "src/mcpver-shim.ts").exists()) == (text, False)
+
+
+def test_a_server_with_the_middleware_is_not_sent_to_the_proxy(tmp_path, monkeypatch, capsys):
+    project = Folder.started(tmp_path, GET)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert (main(["manifest", "-o", "m.json"]), "mcpver proxy" in capsys.readouterr().err) == (0, True)
+    project.set('server.manifest = "m.json"')
+    assert (main(["manifest", "-o", "m.json"]), "mcpver proxy" in capsys.readouterr().err) == (0, False)
+
+
+def test_a_server_at_a_url_is_deployed_and_not_built(tmp_path):
+    project = Folder.started(tmp_path, GET)
+    project.config.write_text(
+        '[server]\nname = "parcels"\nurl = "http://127.0.0.1/mcp"\nmanifest = "m.json"\n'
+    )
+    project.serve(GET, QUOTE)
+    assert "Deploy the server again" in project.ok("release", "--source", "tools.json")
+
+
+def test_the_notes_put_a_new_parameter_under_the_new_name_of_its_tool(tmp_path):
+    project = Folder.started(tmp_path, tool("get", "Get.", record(seconds=INTEGER)))
+    project.serve(tool("read", "Get.", record(millis=INTEGER)))
+    project.ok("rename", "get", "read", "--mode", "forward")
+    project.ok("convert", "get.seconds", "--to", "millis", "--scale", "1000")
+    project.ok("release")
+    assert "| `get.seconds` | `read.millis` |" in project.ok("notes")
 
 
 def test_each_change_to_the_migrations_rewrites_the_shim(tmp_path):

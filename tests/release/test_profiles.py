@@ -9,7 +9,7 @@ import msgspec
 import pytest
 from helpers.build import INTEGER, STRING, record, tool
 from helpers.project import START, Project
-from helpers.running import SERVERS, assert_refused, write
+from helpers.running import SERVERS, assert_refused, scripted, write
 
 from mcpver.config.reading import parse_config
 from mcpver.config.tables import Config, ProfileConfig
@@ -302,6 +302,26 @@ def test_three_profiles_from_the_first_release_to_the_notes(tmp_path):
     assert [finding["name"] for finding in differences] == ["cancel", "erase"]
     assert "only the default is read" in project.run("diff", "release:1.0.0", "release:2.0.0").stderr
     assert_refused(project.run("snapshot", "release:2.0.0/owner"), "default, admin, read-only")
+
+
+def test_a_deprecation_names_the_profiles_that_list_its_tool():
+    contract = server([FIND], admin=[FIND, PURGE])
+    verdict = judge(contract, contract, deprecate=[{"tool": "purge", "sunset": "2099-01-01"}])
+    assert [(f.name, f.profiles) for f in verdict.comparison.findings] == [("purge", ("admin",))]
+
+
+def test_profiles_that_follow_init_can_join_the_first_release(tmp_path):
+    project = Project(tmp_path)
+    command = ["--version", "1.0.0", "--", *scripted(tools=[FIND])]
+    project.ok("init", *command)
+    project.add('[profile.admin]\nenv = { ADMIN = "true" }')
+    advice = "delete contracts/1.0.0.json, and run: mcpver release 1.0.0"
+    assert advice in " ".join(project.ok("check").split())
+    (tmp_path / "contracts/1.0.0.json").unlink()
+    assert_refused(project.run("init", *command), "to record its first release, run mcpver release")
+    project.ok("release", "1.0.0")
+    assert list(project.recorded("1.0.0")["profiles"]) == ["admin"]
+    assert "delete" not in project.ok("check")
 
 
 GREETING_SERVER = """

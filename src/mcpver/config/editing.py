@@ -21,6 +21,7 @@ from mcpver.migrations.declarations import Migration
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import Json, JsonObject
 from mcpver.support.phrasing import show_value
+from mcpver.support.toml_lines import find_toml_line
 from mcpver.support.toml_text import toml_key, toml_string
 
 # [server] comes last, so that a key that is appended to the file belongs to it.
@@ -44,7 +45,7 @@ version_check = "major"
 {headings}
 [server]
 {server}
-# manifest = "versions.json"  # a copy to ship with the server; check fails when it is stale
+# manifest = "mcpver-manifest.json"  # a copy to ship with the server; check fails when it is stale
 """
 # A line with three quotes may be the last of a multi-line string.
 _BLANK_OR_COMMENT = re.compile(r"""[ \t]*(#(?!.*["']{3}).*)?""")
@@ -93,6 +94,19 @@ def with_migrations(
     if edited.config != replace(file.config, **{name: tuple(rows) for name, rows in tables.items()}):
         raise McpverError(f"cannot edit {file.path} in the form that it has; make the change by hand")
     return edited
+
+
+def with_shim(file: ConfigFile, shim: str) -> ConfigFile:
+    """Gives the file with `server.shim` added, on the line after `[server]`."""
+    lines = file.text.split("\n")
+    ending = "\r" if "\r\n" in file.text else ""
+    key_line = f"shim = {toml_string(shim)}"
+    lines.insert(find_toml_line(file.text, ("server",)), key_line + ending)
+    with suppress(McpverError):
+        edited = parse_config(file.path, "\n".join(lines), file.encoding)
+        if edited.config == replace(file.config, server=replace(file.config.server, shim=shim)):
+            return edited
+    raise McpverError(f"cannot edit {file.path} in the form that it has; add server.{key_line} by hand")
 
 
 def format_entry(entry: Migration) -> str:

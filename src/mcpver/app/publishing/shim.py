@@ -4,8 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from mcpver.app.project import Project
 from mcpver.app.publishing.manifest import project_manifest
+from mcpver.app.wiring.choice import find_wiring
+from mcpver.app.wiring.lines import Wiring
+from mcpver.config.editing import with_shim
 from mcpver.config.manifest_file import read_manifest
 from mcpver.config.tables import Config
 from mcpver.migrations.manifest import Manifest
@@ -20,17 +25,32 @@ from mcpver.support.text_encoding import decode_text
 def write_project_shim(project: Project, path: Path | None = None) -> Path:
     """Writes the shim of a project, by default to the file that `server.shim` names. Gives the file."""
     if path is None:
-        if not project.config.server.shim:
-            raise McpverError(
-                "no file is named for the shim; pass -o FILE, or set server.shim in mcpver.toml"
-            )
-        path = project.folder / project.config.server.shim
+        path = project.shim_path
+    if path is None:
+        raise McpverError("no file is named for the shim; pass -o FILE, or set server.shim in mcpver.toml")
     with _importable_shim(project, path):
         manifest = project_manifest(project)
         with project.locked():
             discard_drafts([path])
             write_shim(manifest, path)
     return path
+
+
+def add_shim(project: Project) -> Wiring | None:
+    """Writes a project's first shim beside the server's code, and names it in `server.shim`.
+
+    Gives what is left to do, or None if the project has no Node server of its own.
+    """
+    wiring = find_wiring(project)
+    if wiring is None or wiring.key != "shim":
+        return None
+    with_shim(project.file, wiring.file)  # Refuses a file that cannot be edited, before anything is written.
+    write_project_shim(project, project.folder / wiring.file)
+    with project.locked() as current:
+        if current.config.server.shim != wiring.file:
+            edited = with_shim(current.file, wiring.file)
+            write_together({edited.path: edited.text.encode(edited.encoding)})
+    return replace(wiring, has_key=True)
 
 
 @contextmanager

@@ -168,10 +168,12 @@ def _choose_first_version(source: Source, folder: Path, given: Version | None) -
 
 
 def _refuse_existing_project(path: Path) -> None:
+    store = ReleaseStore(path.parent)
+    if path.exists() and not store.lineage().stamps:
+        raise McpverError(f"{path} exists already; to record its first release, run mcpver release")
     if path.exists():
         raise McpverError(
             f"{path} exists already; run mcpver check, or give another server its own folder with --config"
         )
-    store = ReleaseStore(path.parent)
     if store.lineage().stamps:
         raise McpverError(f"{store.folder} holds releases already; give each server a folder of its own")

@@ -244,7 +244,8 @@ def _build_report(project: Project, result: ReleaseResult, *, dry_run: bool, lis
 def _suggest_next_steps(project: Project, shipped: Release) -> Iterator[str]:
     version = shipped.stamp.version
     if project.served_by != "proxy":
-        yield "Build the server again, so that it ships with the new files."
+        action = "Deploy" if project.config.server.url else "Build"
+        yield f"{action} the server again, so that it ships with the new files."
     elif any(entry.since == version and not entry.retired for entry in shipped.record.migrations.entries()):
         yield f"Serve its migrations with mcpver shim or mcpver.install, or with: mcpver proxy{config_flag(project)}"
     yield f"Commit that, then tell users: mcpver notes {version}{project_flags(project)}"

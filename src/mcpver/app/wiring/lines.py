@@ -45,7 +45,9 @@ def path_from(folder: Path, path: Path) -> str:
 def describe_steps(wiring: Wiring, config: Path) -> list[str]:
     """Lists the steps that are still to be taken, with each line to add on a line of its own."""
     steps = []
-    if not wiring.has_key:
+    if not wiring.has_key and wiring.key == "shim":
+        steps.append([f"Write {wiring.file}: {wiring.command}"])
+    elif not wiring.has_key:
         steps.append([f"In {config}, under [server], add:", wiring.key_line])
         steps.append([f"Write that file: {wiring.command}"])
     if not wiring.has_code:
@@ -68,4 +70,6 @@ def describe_code(wiring: Wiring) -> str:
 
 def describe_setup(wiring: Wiring) -> str:
     """Gives the key, the command and the code as one clause, for a remedy."""
+    if wiring.key == "shim":
+        return f"run `{wiring.command}`, and {describe_code(wiring)}"
     return f"add `{wiring.key_line}` under [server], run `{wiring.command}`, and {describe_code(wiring)}"

@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> int:
             migrations_file=arguments.migrations,
         )
         _report_guesses(result, arguments)
-        _write_manifest(result.manifest, arguments.output)
+        _write_manifest(result.manifest, arguments.output, is_for_proxy=True)
         _report_pin(result, arguments.output)
     elif arguments.accept:
         raise McpverError("--accept goes with --from and --to; in a project, run mcpver rename --detected")
@@ -62,18 +62,20 @@ def run(arguments: Namespace) -> int:
         )
     else:
         project = open_project(arguments)
-        _write_manifest(project_manifest(project), arguments.output)
+        is_for_proxy = project.served_by != "middleware"
+        _write_manifest(project_manifest(project), arguments.output, is_for_proxy=is_for_proxy)
         if arguments.output != "-":
             for path in update_prettier_ignore(project):
                 tell(f"Added mcpver's JSON files to {path}")
     return 0
 
 
-def _write_manifest(manifest: Manifest, output: str) -> None:
+def _write_manifest(manifest: Manifest, output: str, *, is_for_proxy: bool) -> None:
     write_output(encode_manifest(manifest).decode(), output)
     if output != "-":
         tell(f"Wrote {output}")
-        progress(f"To serve it: mcpver proxy --manifest {shlex.quote(output)} -- COMMAND")
+        if is_for_proxy:
+            progress(f"To serve it: mcpver proxy --manifest {shlex.quote(output)} -- COMMAND")
 
 
 def _report_guesses(result: SourcesManifest, arguments: Namespace) -> None:

@@ -1,6 +1,6 @@
 """Compares two contracts profile by profile, and reports once what is equal in several."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 from msgspec.structs import replace
@@ -39,6 +39,14 @@ def compare_profiles(
     if not old.profiles and not new.profiles:
         return compare(old, new, migrations)
     return _ProfileComparer(old, new, migrations, compare).compare_all()
+
+
+def name_profiles(findings: Iterable[Finding], contract: Contract) -> list[Finding]:
+    """Gives each finding on a migration the profiles that list its tool or prompt."""
+    if not contract.profiles:
+        return list(findings)
+    names = _ListedNames(contract)
+    return [replace(f, profiles=tuple(names.find_profiles(f.kind, f.name))) for f in findings]
 
 
 class _ProfileComparer:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from mcpver.diff.contract.attached_text import add_unnoticed_text
 from mcpver.diff.contract.contracts import compare_contracts
-from mcpver.diff.contract.profiles import compare_profiles
+from mcpver.diff.contract.profiles import compare_profiles, name_profiles
 from mcpver.findings.finding import Comparison, Finding
 from mcpver.findings.rules import RULES
 from mcpver.findings.subject import FindingSubject
@@ -59,7 +59,7 @@ def changes_since(
     }
     findings = [_sign_off_retirement(finding, retired) for finding in comparison.findings]
     findings += _report_unseen_conversions(baseline, migrations, comparison)
-    findings += _compare_migrations(baseline, contract, migrations)
+    findings += name_profiles(_compare_migrations(baseline, contract, migrations), contract)
     comparison = replace(comparison, findings=tuple(findings))
     return replace(
         comparison,

@@ -100,14 +100,16 @@ def _write_title(notes: ReleaseNotes) -> str:
 def _write_names(row: TableRow, markup: Markup) -> tuple[str, str]:
     """Gives the old and the new name, with their kind and tools where needed. The new one may be empty."""
     move = row.move
-    prefix = "" if move.kind == "tool" else f"{move.kind} "
+    prefix = new_prefix = "" if move.kind == "tool" else f"{move.kind} "
     suffix = ""
     if len(row.tools) > 1:
         suffix = f" in {', '.join(markup.code(prefix + tool) for tool in row.tools)}"
-        prefix = "result " if move.is_result else ""
+        prefix = new_prefix = "result " if move.is_result else ""
     elif move.tool:
-        prefix += f"{move.tool} result " if move.is_result else f"{move.tool}."
-    new = markup.code(prefix + move.new) if move.new else ""
+        separator = " result " if move.is_result else "."
+        prefix += move.tool + separator
+        new_prefix += (row.new_tool or move.tool) + separator
+    new = markup.code(new_prefix + move.new) if move.new else ""
     return markup.code(prefix + move.old) + suffix, f"probably {new}" if new and move.guessed else new
 
 

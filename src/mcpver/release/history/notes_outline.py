@@ -56,6 +56,8 @@ class TableRow(NamedTuple):
     tools: list[str]
     # The profiles in which it occurs, in words. Empty if the server has none.
     profiles: str
+    # For a parameter of a renamed tool: the tool's new name.
+    new_tool: str | None = None
 
 
 Block: TypeAlias = Paragraph | Item | Command | TableRow
@@ -171,6 +173,10 @@ class NotesOutline:
         for change in self._select("table"):
             for finding in change.entry.findings:
                 profiles.setdefault((finding.kind, finding.name), {}).update(dict.fromkeys(finding.profiles))
+        successors: dict[tuple[str, str | None], set[str]] = {}
+        for move in self._notes.moves:
+            if move.new and not move.tool and not move.is_deprecation:
+                successors.setdefault((move.kind, move.old), set()).add(move.new)
         rows: dict[tuple[MigrationRow, str], TableRow] = {}
         for move in sorted(self._notes.moves, key=lambda move: bool(move.tool)):
             is_plain = not move.tool and not move.arguments
@@ -180,7 +186,9 @@ class NotesOutline:
                 continue
             names = list(profiles.get((move.kind, move.tool or move.old), ()))
             where = describe_profiles(names) if names else ""
-            row = rows.setdefault((replace(move, tool=None), where), TableRow(move, [], where))
+            targets = successors.get((move.kind, move.tool), set())
+            new_tool = next(iter(targets)) if len(targets) == 1 else None
+            row = rows.setdefault((replace(move, tool=None), where), TableRow(move, [], where, new_tool))
             if move.tool:
                 row.tools.append(move.tool)
         return list(rows.values())
