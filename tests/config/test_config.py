@@ -83,10 +83,11 @@ def test_edits_keep_comments_line_ends_and_encoding(tmp_path, encoding, sunset):
     project.today = LATER
     project.ok("retire", "get_parcel")
     project.ok("deprecate", "quote", "--sunset", "2028-01-01")
-    added = '\r\n[[deprecate]]\r\ntool = "quote"\r\nsunset = 2028-01-01\r\n'
-    assert project.config.read_bytes() == (
-        before.replace("Acme\r\n", "Acme\r\nretired = true\r\n") + added
-    ).encode(encoding)
+    added = '[[deprecate]]\r\ntool = "quote"\r\nsunset = 2028-01-01\r\n\r\n'
+    expected = before.replace("Acme\r\n", "Acme\r\nretired = true\r\n").replace(
+        "[server]", f"{added}[server]"
+    )
+    assert project.config.read_bytes() == expected.encode(encoding)
 
 
 def test_migrations_written_inline_are_edited_too(tmp_path):

@@ -184,7 +184,7 @@ def test_the_gate_refuses_set_and_params_for_one_target_in_the_file(tmp_path):
     project = Project.started(tmp_path, GET)
     project.serve(TRACK)
     project.ok("rename", "get_parcel", "track_parcel", "--map", "id=parcel_id", "--mode", "forward")
-    project.add('set = { parcel_id = "x" }')
+    project.edit("[[rename]]\n", '[[rename]]\nset = { parcel_id = "x" }\n')
     assert "migration-misfit" in project.blocked_by()
 
 

@@ -62,7 +62,8 @@ def test_a_command_waits_for_the_lock_and_reads_again(tmp_path):
             deprecating.result(1.5)
         project.add("# Written under the lock.")
     deprecating.result()
-    assert "# Written under the lock.\n\n[[deprecate]]" in project.config.read_text()
+    assert "# Written under the lock." in project.config.read_text()
+    assert "[[deprecate]]" in project.config.read_text()
 
 
 def test_an_edit_made_while_the_server_starts_is_kept(tmp_path):

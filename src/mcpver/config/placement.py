@@ -52,9 +52,16 @@ def find_place(text: str, tables: Mapping[str, Sequence[Migration]], name: str) 
     for landmark in later:
         # A key that follows belongs to the table above, and a new table would take it over.
         statement = _NEXT_STATEMENT.search(text, landmark.offset)
-        if statement is None or statement[1] == "[":
+        is_before_key = statement is not None and statement[1] != "["
+        if not is_before_key and not any(_is_before_sub_table(text, landmark.offset, one) for one in tables):
             return _include_comments(text, landmark.offset)
     return len(text)
+
+
+def _is_before_sub_table(text: str, offset: int, table: str) -> bool:
+    """Tells whether a header such as `[rename.params]` follows, which belongs to an entry further up."""
+    header = re.compile(rf"(?m)^[ \t]*\[\[?\s*{table}\s*([.\]])").search(text, offset)
+    return header is not None and header[1] == "."
 
 
 def _include_comments(text: str, offset: int) -> int:

@@ -47,7 +47,9 @@ def _read_rules_by_handler(
     if file.nonstandard_json_at is not None and not is_user_settings:
         for rules in by_handler.values():
             for rule in rules:
-                rule.add_flaw("Copilot CLI ignores the hooks of a file that has a comment or a trailing comma")
+                rule.add_flaw(
+                    "Copilot CLI ignores the hooks of a file that has a comment or a trailing comma"
+                )
     return by_handler
 
 
