@@ -35,10 +35,10 @@ class Project:
     def __init__(self, folder, tools, keys=("bench",)):
         self.folder = Path(tempfile.mkdtemp(dir=folder))
         self.environment = {"PATH": os.environ["PATH"], "HOME": str(self.folder), "LANG": "C.UTF-8"}
-        self.server = [sys.executable, str(HERE / "listing_server.py"), str(self.folder / "tools.json")]
-        # Another last word makes it another server.
-        entries = {key: {"command": self.server[0], "args": [*self.server[1:], key]} for key in keys}
-        self.server.append(keys[0])
+        script, listing = str(HERE / "listing_server.py"), str(self.folder / "tools.json")
+        # With its key among the arguments, each is another server.
+        entries = {key: {"command": sys.executable, "args": [script, key, listing]} for key in keys}
+        self.server = [sys.executable, script, keys[0], listing]
         (self.folder / ".mcp.json").write_text(json.dumps({"mcpServers": entries}))
         self.offer(tools)
         self.run(*MCPVER, "lock", "--connect")
