@@ -1,23 +1,16 @@
 """Makes the findings about one tool, prompt, resource or server."""
 
-# This is the function that hashlib.blake2b names. Importing hashlib also loads OpenSSL, which adds
-# about 6 ms to a `diff` that takes 0.1 s.
-from _blake2 import blake2b
 from collections.abc import Container, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.findings.finding import Finding, Side, Witness, WordDiff
+from mcpver.findings.fingerprints import compute_fingerprint
 from mcpver.findings.rules import RULES
 from mcpver.protocol.contract import EntryKind
 from mcpver.support.json_value import Json, JsonObject, encode_json, is_empty, normalise_numbers, same_json
 from mcpver.support.phrasing import join_names
-
-
-def compute_fingerprint(change: bytes) -> str:
-    """Hashes the description of a change into the fingerprint that sign-offs name."""
-    return blake2b(change, digest_size=16).hexdigest()
 
 
 def narrow_fingerprints(finding: Finding, scope: Sequence[object]) -> Finding:

@@ -8,7 +8,7 @@ from mcpver.app.audit import refuse_changed_files
 from mcpver.app.locking.rule_check import RuleCheck, TargetUpdate, check_rules, read_rule_files
 from mcpver.app.locking.scope import LockScope
 from mcpver.app.locking.status import CheckedServer, StatusResult
-from mcpver.findings.fingerprint_prefix import SHORTEST_PREFIX_IN_LOCK, complete_fingerprint
+from mcpver.findings.fingerprints import SHORTEST_PREFIX_IN_LOCK, complete_fingerprint
 from mcpver.lock.acceptance import ReviewAction, ReviewDecision, apply_decisions
 from mcpver.lock.kept_names import UnprovenNameError
 from mcpver.lock.lock_file import Lock, LockedServer, encode_lock, read_lock

@@ -13,8 +13,7 @@ from mcpver.app.locking.upgrade import UpgradePlan
 from mcpver.app.locking.upgrade_files import FileChange
 from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers
-from mcpver.findings.fingerprint_prefix import SHORTEST_PREFIX_IN_LOCK, complete_fingerprint
-from mcpver.findings.subject import compute_fingerprint
+from mcpver.findings.fingerprints import SHORTEST_PREFIX_IN_LOCK, complete_fingerprint, compute_fingerprint
 from mcpver.lock.seen import forget_seen, save_seen
 from mcpver.lock.upgrade.git_patch import PATCH_START, write_file_patch
 from mcpver.lock.upgrade.report import list_shown_patch

@@ -9,7 +9,7 @@ from mcpver.app.project import Project
 from mcpver.app.releasing.check import add_behaviour_checks, judge_project
 from mcpver.app.releasing.gate_inputs import read_first_gate_input, read_gate_input
 from mcpver.findings.finding import Finding
-from mcpver.findings.fingerprint_prefix import complete_fingerprint
+from mcpver.findings.fingerprints import complete_fingerprint
 from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.verdict import GateVerdict, judge_release
 from mcpver.release.store.records import Approval

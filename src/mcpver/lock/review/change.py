@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from mcpver.findings.finding import Finding, Rename
-from mcpver.findings.subject import compute_fingerprint
+from mcpver.findings.fingerprints import compute_fingerprint
 from mcpver.lock.offer import LockedKind
 from mcpver.support.json_value import JsonObject, encode_json, normalise_numbers
 
