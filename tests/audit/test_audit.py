@@ -188,7 +188,10 @@ def test_successors_come_from_the_manifest_that_the_server_publishes(desk, manif
     findings = desk.report()["findings"]
     assert [(f["effect"], f["name"], f["successor"], f["guessed"]) for f in findings] == [
         ("fails-open", "drop_parcel", "cancel_parcel", False),
+        # Each of these aliases gets past the rule on parcel_action.
+        ("fails-open", "fetchParcel", None, False),
         ("fails-open", "get_label", None, False),
+        ("fails-open", "get_parcel", None, False),
     ]
     assert desk.stale("--fix") == []
     assert set(permissions(desk)["deny"]) >= {"mcp__shop__cancel_parcel", "mcp__shop__get_label"}

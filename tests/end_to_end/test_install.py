@@ -109,7 +109,8 @@ def test_an_installed_mcpver_does_its_jobs(python, origin, extra, origins, tmp_p
         check_guard(mcpver, tmp_path / "guard")
 
     (tmp_path / "smoke.toml").write_text('[[case]]\nprompt = "Where is my parcel?"\ntool = "track"')
-    with provider(literal_reader) as (model, _), http_mock(lambda exchange: exchange.serve({})) as (url, _):
+    hosted = http_mock(lambda exchange: exchange.serve({"tools": tools}))
+    with provider(literal_reader) as (model, _), hosted as (url, _):
         jobs = {
             "oauth": (f"snapshot --oauth {url}", '"scripted"'),
             "embed": ("smoke", "[routing-drifted]"),
