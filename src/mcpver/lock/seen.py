@@ -3,7 +3,6 @@
 Each kind of definition has a file of its own, so guards that see different lists at once need no lock.
 """
 
-import hashlib
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +12,7 @@ import msgspec
 from msgspec import Struct
 from platformdirs import user_state_path
 
+from mcpver.findings.fingerprints import compute_fingerprint
 from mcpver.lock.offer import DefinitionsByName, LockedKind, Offer
 from mcpver.storage.files import read_bounded, write_atomically
 from mcpver.support.errors import McpverError
@@ -106,5 +106,5 @@ def _read_list(path: Path) -> SeenList:
 def _find_folder(lock_path: Path, key: str) -> Path:
     # Hashed, because a key may have any characters.
     identity = ascii((os.path.normcase(os.path.realpath(lock_path)), key))
-    name = hashlib.sha256(identity.encode()).hexdigest()[:32]
+    name = compute_fingerprint(identity.encode())
     return user_state_path("mcpver", appauthor=False) / "seen" / name

@@ -1,16 +1,18 @@
 """The portable form of a server's versions and migrations."""
 
 from datetime import date
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
 
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.history import History
-from mcpver.migrations.planner import Planner
 from mcpver.migrations.stored_formats import FIRST_FORMAT
 from mcpver.migrations.surface import Surface
 from mcpver.support.json_value import JsonObject
+
+if TYPE_CHECKING:
+    from mcpver.migrations.planner import Planner
 
 
 class ManifestTool(Struct, frozen=True, omit_defaults=True):
@@ -56,8 +58,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
     # By release, oldest first, then by kind and name: the definitions that changed. Null is a name that ended.
     history: dict[str, dict[str, dict[str, JsonObject | None]]] = {}
 
-    def planner(self, kind: str) -> Planner:
+    def planner(self, kind: str) -> "Planner":
         """Builds the planner for the calls of tools, or of prompts."""
+        # A guard has no manifest, and starts faster without the steps.
+        from mcpver.migrations.planner import Planner
+
         history = History(self.releases, self.history, self.definitions)
         return Planner(self.migrations, kind, self.served_names(kind), history)
 

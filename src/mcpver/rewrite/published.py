@@ -1,6 +1,7 @@
 """The manifest as callers get it: no customer's surface, and nothing about what they cannot list."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import msgspec
@@ -8,11 +9,13 @@ from msgspec.structs import replace
 
 from mcpver.migrations.declarations import KINDS, Deprecation, Migration, Migrations
 from mcpver.migrations.manifest import Manifest, ManifestTool
-from mcpver.migrations.planner import Planner
 from mcpver.protocol.meta_keys import ADDED
 from mcpver.rewrite.view import NameView
 from mcpver.support.json_value import JsonObject
 from mcpver.support.version import UNRELEASED
+
+if TYPE_CHECKING:
+    from mcpver.migrations.planner import Planner
 
 INFO_TOOL: JsonObject = {
     "name": "get_server_info",

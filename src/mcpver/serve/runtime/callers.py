@@ -1,7 +1,5 @@
 """Who is calling: which client program, and which integrator."""
 
-import hashlib
-import hmac
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -37,9 +35,11 @@ class CallerLabeller(Struct, frozen=True):
 
     def hash_credential(self, credential: str) -> str:
         """Returns the label of a credential. It is the same with or without a scheme such as `Bearer`."""
+        import hmac
+
         assert self.key
         token = remove_scheme(credential).encode(errors="replace")
-        return f"k:{hmac.new(self.key, token, hashlib.sha256).hexdigest()[:16]}"
+        return f"k:{hmac.new(self.key, token, 'sha256').hexdigest()[:16]}"
 
 
 def read_client_name(info: Json) -> str:

@@ -1,11 +1,11 @@
 """Keeps each caller's list apart from the others', where one runtime has many callers."""
 
-import hashlib
 import re
 import time
 from functools import lru_cache
 from typing import NamedTuple
 
+from mcpver.findings.fingerprints import compute_fingerprint
 from mcpver.protocol.http_headers import Headers
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.view import NameView
@@ -31,7 +31,7 @@ class CallerCatalogues:
     """The catalogue of each recent caller."""
 
     def __init__(self) -> None:
-        self._lists: RecentCache[tuple[NameView, bytes], _CachedCatalogue] = RecentCache(_MAX_CALLERS)
+        self._lists: RecentCache[tuple[NameView, str], _CachedCatalogue] = RecentCache(_MAX_CALLERS)
         self._only_lists: dict[NameView, Catalogue] = {}
 
     def find_for_only_client(self, view: NameView) -> Catalogue:
@@ -44,7 +44,7 @@ class CallerCatalogues:
         """Returns the catalogue of the caller who sent these. It is empty for a new caller, and once it expires."""
         identity = [(name, value) for name, value in headers.items() if _may_identify_caller(name)]
         # Hashed, so that no credential is kept.
-        key = (view, hashlib.sha256(ascii((identity, query)).encode()).digest())
+        key = (view, compute_fingerprint(ascii((identity, query)).encode()))
         known, now = self._lists.get(key), time.monotonic()
         if known is None or now > known.expires_at:
             known = _CachedCatalogue(Catalogue(view), now + _LIFETIME_SECONDS)
