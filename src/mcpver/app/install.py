@@ -9,7 +9,8 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 
-from mcpver.app.runtime import ServingOptions, build_runtime, parse_address
+from mcpver.app.runtime import ServingOptions, build_runtime
+from mcpver.app.serving import parse_address
 from mcpver.config.manifest_file import decode_manifest, read_manifest
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.meta_keys import is_bare

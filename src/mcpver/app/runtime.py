@@ -39,14 +39,6 @@ class ServingOptions(Struct, frozen=True, kw_only=True):
     record_bytes: int = 100 * 2**20
 
 
-def parse_address(text: str) -> tuple[str, int]:
-    """Parses HOST:PORT. A port alone means loopback, so nothing is exposed by default."""
-    host, _, port = text.rpartition(":")
-    if not port.isdecimal() or len(port) > 5 or int(port) > 65_535 or "/" in host:
-        raise McpverError(f"{text} is no address; write it as 127.0.0.1:8000, or as a port alone")
-    return host.strip("[]") or "127.0.0.1", int(port)
-
-
 def build_labeller(header: str | None, key_env: str | None) -> CallerLabeller:
     """Builds the labeller of callers, with the hashing key from the variable `key_env`."""
     key = os.environ.get(key_env or "", "").strip()

@@ -22,6 +22,14 @@ class HttpListener(Struct, frozen=True):
     allowed_origins: Sequence[str] = ()
 
 
+def parse_address(text: str) -> tuple[str, int]:
+    """Parses HOST:PORT. A port alone means loopback, so nothing is exposed by default."""
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or len(port) > 5 or int(port) > 65_535 or "/" in host:
+        raise McpverError(f"{text} is no address; write it as 127.0.0.1:8000, or as a port alone")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
 def check_can_serve(source: Source, settings: SourceSettings, listener: HttpListener | None) -> None:
     """Raises McpverError if this server cannot be served in this way."""
     if not source.is_live:

@@ -7,7 +7,7 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from mcpver.support.about import __version__
+from mcpver.support.about import USER_AGENT
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject
 
@@ -52,7 +52,7 @@ def post_message(
     import httpx2
 
     body = json.dumps(message).encode()
-    headers = {"Content-Type": "application/json", "User-Agent": f"mcpver/{__version__}"}
+    headers = {"Content-Type": "application/json", "User-Agent": USER_AGENT}
     if key:
         sent_at = str(int(time.time()))
         signature = b64encode(hmac.digest(key, f"{message_id}.{sent_at}.".encode() + body, "sha256")).decode()

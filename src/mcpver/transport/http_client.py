@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 
-from mcpver.support.about import __version__
+from mcpver.support.about import USER_AGENT
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import MAX_BYTES, TOO_LARGE
 from mcpver.transport.channel import ChannelLostError
@@ -36,7 +36,7 @@ class HttpClient:
         # The Authorization values that were sent.
         self.credentials: set[str] = set()
         self._client = httpx2.AsyncClient(
-            headers={"User-Agent": f"mcpver/{__version__}"},
+            headers={"User-Agent": USER_AGENT},
             auth=auth,
             timeout=httpx2.Timeout(None, connect=connect_timeout),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2),

@@ -5,7 +5,7 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx2
 
-from mcpver.support.about import __version__
+from mcpver.support.about import USER_AGENT
 
 _TIMEOUT_SECONDS = 5
 _ABSENT = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
@@ -16,9 +16,7 @@ def has_sign_in(url: str) -> bool | None:
     resource = "/.well-known/oauth-protected-resource"
     paths = (resource + urlsplit(url).path.rstrip("/"), resource, "/.well-known/oauth-authorization-server")
     try:
-        with httpx2.Client(
-            headers={"User-Agent": f"mcpver/{__version__}"}, timeout=_TIMEOUT_SECONDS
-        ) as client:
+        with httpx2.Client(headers={"User-Agent": USER_AGENT}, timeout=_TIMEOUT_SECONDS) as client:
             answers = {_has_document(client, urljoin(url, path)) for path in dict.fromkeys(paths)}
     except (httpx2.HTTPError, httpx2.InvalidURL):
         return None

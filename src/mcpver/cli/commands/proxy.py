@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mcpver.app.proxy import ProxyRequest, run_proxy
-from mcpver.app.runtime import ServingOptions, parse_address
+from mcpver.app.runtime import ServingOptions
+from mcpver.app.serving import parse_address
 from mcpver.cli.options.serving import add_listener_options, prepare_for_long_run, read_listener
 from mcpver.cli.options.source import add_source_options, read_last_source, read_source_settings
 from mcpver.cli.output import tell

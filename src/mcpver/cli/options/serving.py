@@ -4,7 +4,7 @@ import gc
 from argparse import Namespace
 from collections.abc import Callable
 
-from mcpver.app.serving import HttpListener
+from mcpver.app.serving import HttpListener, parse_address
 
 
 def add_listener_options(add: Callable[..., object]) -> None:
@@ -23,8 +23,6 @@ def read_listener(arguments: Namespace) -> HttpListener | None:
     """Gives how clients reach the command over HTTP, or None for stdio."""
     if not arguments.listen:
         return None
-    from mcpver.app.runtime import parse_address
-
     return HttpListener(parse_address(arguments.listen), arguments.allow_origin)
 
 

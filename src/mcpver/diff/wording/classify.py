@@ -57,7 +57,7 @@ class WordingVerdict(NamedTuple):
     phrase: str
 
 
-def classify_for_now(old: str, new: str, context: TextContext) -> WordingVerdict:
+def classify_provisionally(old: str, new: str, context: TextContext) -> WordingVerdict:
     """Decide only whether an edit changes any words. Which kind it is depends on the rest of the definition."""
     if old.strip() and normalize("NFC", old).split() != normalize("NFC", new).split():
         return WordingVerdict("text-edited", "edited")

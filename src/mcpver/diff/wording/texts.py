@@ -28,10 +28,10 @@ def compare_texts(
         return []
     # Many comparisons meet no changed text, and start faster without the word lists.
     from mcpver.diff.wording.alignment import word_diff
-    from mcpver.diff.wording.classify import classify_for_now
+    from mcpver.diff.wording.classify import classify_provisionally
     from mcpver.diff.wording.revision import TextContext
 
-    rule, phrase = classify_for_now(old, new, TextContext(parameter=name_parameter(subject.side, path)))
+    rule, phrase = classify_provisionally(old, new, TextContext(parameter=name_parameter(subject.side, path)))
     by_rule = {
         one: subject.finding(one, f"{label} {phrase}", path=path, place=place, old=old, new=new)
         for one in _FINGERPRINT_RULES
