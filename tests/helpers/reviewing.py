@@ -115,7 +115,17 @@ class Terminal:
         os.write(self._descriptor, keys.encode())
 
     def interrupt(self):
-        self._process.send_signal(signal.SIGINT)
+        """Presses Ctrl-C until the program reacts.
+
+        Python does not see a signal that arrives just as it starts to read, until that read is interrupted.
+        """
+        import select
+
+        for _ in range(12):
+            self._process.send_signal(signal.SIGINT)
+            if select.select([self._descriptor], [], [], 5)[0]:
+                return
+        raise AssertionError("Ctrl-C had no effect")
 
     def finish(self):
         return self.read_until(None), self._process.wait(60)
