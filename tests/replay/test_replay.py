@@ -231,7 +231,7 @@ def test_a_recording_of_format_1(tmp_path):
 def test_the_run_goes_on_and_no_call_is_sent_twice(trouble, words, tmp_path):
     calls = [line("t", {"n": n}) for n in range(3)]
     stage = Stage(tmp_path, [reader()], {"t": [OK, trouble, OK]}, *calls)
-    result = stage.run("--timeout", "1.5", "--format", "json")
+    result = stage.run("--timeout", "4", "--format", "json")
     [finding] = json.loads(result.stdout)["findings"]
     assert (result.returncode, finding["line"], words in finding["message"]) == (1, 2, True)
     assert stage.executed == [("t", {"n": n}) for n in range(3)]

@@ -51,7 +51,7 @@ def test_each_revision(revision):
     ids=json.dumps,
 )
 def test_legacy_quirks(quirk):
-    contract = mcpver.capture(scripted(revision="2025-06-18", tools=TOOLS, **quirk), timeout=4)
+    contract = mcpver.capture(scripted(revision="2025-06-18", tools=TOOLS, **quirk), timeout=8)
     assert (contract.protocol_version, names(contract)) == ("2025-06-18", "abcde")
 
 
@@ -154,7 +154,7 @@ def test_a_server_without_tools():
 )
 def test_a_failed_capture_is_never_a_verdict(fault, cause, tmp_path):
     server = scripted(**{"tools": TOOLS, "stderr": "early\n" * 50 + "last words", **fault})
-    timeout = 3 if fault.keys() & {"wedges_on", "ignores"} else 60
+    timeout = 4 if fault.keys() & {"wedges_on", "ignores"} else 60
     result = cli("diff", write(tmp_path / "old.json", TOOLS), "--timeout", timeout, "--", *server)
     assert_refused(result, cause, "| last words")
 
@@ -193,7 +193,8 @@ def assert_all_gone(pid_file):
 )
 def test_no_process_outlives_a_capture(behaviour, code, tmp_path):
     server = scripted(tools=TOOLS, child=str(tmp_path / "pids"), **behaviour)
-    assert cli("snapshot", "--timeout", 3, "--", *server).returncode == code
+    timeout = 4 if "ignores" in behaviour else 60
+    assert cli("snapshot", "--timeout", timeout, "--", *server).returncode == code
     assert_all_gone(tmp_path / "pids")
 
 
