@@ -3,6 +3,7 @@
 Every process has 2 GiB of address space, and must end with the exit code that is expected of it.
 """
 
+import argparse
 import json
 import os
 import resource
@@ -12,8 +13,11 @@ import sys
 import tempfile
 import time
 from datetime import date, timedelta
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
+from realistic_tools import CONVERTED, RENAMED, make_arguments, make_next_release, make_realistic_tools
 from speed import HERE, change_a_tenth, make_tools
 
 from mcpver.rewrite.usage_counts import DailyCount, UsageKey
@@ -22,6 +26,10 @@ from mcpver.usage.database import add_counts
 MIB = 2**20
 CAP = 2048 * MIB
 LISTER = [sys.executable, str(HERE / "listing_server.py"), "tools.json"]
+CAPTURE = "import mcpver, sys; mcpver.capture(sys.argv[1:])"
+COMPARE = "import mcpver, sys; print(mcpver.compare(*sys.argv[1:]).bump)"
+# Variables that begin with these would lead mcpver to the user's own files, whatever HOME is.
+USER_FOLDER_PREFIXES = ("XDG_", "CLAUDE_", "CODEX_", "COPILOT_", "CURSOR_", "GEMINI_", "GOOSE_", "OPENCODE_")
 PAGER = """
 import json, sys
 for line in sys.stdin:
@@ -39,7 +47,7 @@ for line in sys.stdin:
 """
 
 
-def mcpver(*words, stdin=os.devnull):
+def mcpver(*words, stdin=os.devnull, program=("-m", "mcpver")):
     """The exit code, seconds, peak megabytes, and both ends of what it printed."""
     # Through a small process, because a child's peak starts at the size of its parent.
     launcher = (
@@ -49,7 +57,7 @@ def mcpver(*words, stdin=os.devnull):
     start = time.perf_counter()
     with open(stdin, "rb") as source:
         said = subprocess.run(
-            [sys.executable, "-c", launcher, sys.executable, "-m", "mcpver", *words],
+            [sys.executable, "-c", launcher, sys.executable, *program, *words],
             stdin=source,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -73,43 +81,116 @@ def write(name, value):
     return name
 
 
-def commands(count):
-    """A tenth of the tools changes, and another is renamed. There are 100 calls and 10 files for each tool."""
-    old, new = make_tools(count), change_a_tenth(make_tools(count))
-    for tool in new[1::10]:
-        tool["name"] += "_b"
-    write("old.json", old)
+def time_comparing(old, new):
     write("tools.json", {"tools": old})
-    yield "snapshot", expect(0, ["snapshot", "-o", "snapshot.json", "--", *LISTER])
-    yield "init", expect(0, ["init", "--version", "1.0.0", "--name", "shop", "--", *LISTER])
+    yield "`snapshot`", expect(0, ["snapshot", "-o", "snapshot.json", "--", *LISTER])
+    yield "`mcpver.capture`", expect(0, LISTER, program=["-c", CAPTURE])
     write("tools.json", {"tools": new})
-    yield "diff", expect(1, ["diff", "old.json", "--", *LISTER])
-    yield "check", expect(1, ["check"])
-    yield "rename", expect(0, ["rename", "--detected", "--mode", "forward"])
-    yield "approve", expect(0, ["approve", "--all", "--reason", "Planned"])
-    yield "release", expect(0, ["release", "2.0.0"])
-    for words in (
-        ["notes", "2.0.0"],
-        ["manifest"],
-        ["history", "--format", "html"],
-        ["lint", "--fail-on", "never"],
-    ):
-        yield words[0], expect(0, words)
-    calls = ({"name": tool["name"], "arguments": {"limit": n + 1}} for tool in old for n in range(100))
-    write("calls.jsonl", "\n".join(map(json.dumps, calls)))
-    yield (
-        "replay",
-        expect(1, ["replay", "--transcripts", "calls.jsonl", "--server", "old.json", "--schema-only"]),
-    )
+    yield "`diff`", expect(1, ["diff", "old.json", "--", *LISTER])
+    yield "`diff --format html`", expect(1, ["diff", "old.json", "--format", "html", "--", *LISTER])
+    yield "`mcpver.compare`", expect(0, ["old.json", "new.json"], "major", program=["-c", COMPARE])
+    yield "`lint`", expect(0, ["lint", "--fail-on", "never", "--", *LISTER])
+    manifest = ["manifest", "--from", "old.json", "--to", "new.json", "--name", "shop", "--accept"]
+    yield "`manifest --from --to --accept`", expect(0, manifest)
+
+
+def time_releasing(old, new):
+    write("tools.json", {"tools": old})
+    yield "`init`", expect(0, ["init", "--version", "1.0.0", "--name", "shop", "--", *LISTER])
+    write("tools.json", {"tools": new})
+    yield "`check`", expect(1, ["check"])
+    yield "`rename --detected`", expect(0, ["rename", "--detected", "--mode", "forward"])
+    parameter = f"{old[CONVERTED]['name']}.timeout_seconds"
+    yield "`convert`", expect(0, ["convert", parameter, "--to", "timeout_ms", "--scale", "1000"])
+    yield "`convert --detected`", expect(0, ["convert", "--detected"])
+    yield "`deprecate`", expect(0, ["deprecate", old[-1]["name"], "--replacement", old[-2]["name"]])
+    yield "`approve --all`", expect(0, ["approve", "--all", "--reason", "Planned"])
+    yield "`check`, with the migrations", expect(0, ["check"])
+    yield "`release`", expect(0, ["release", "2.0.0"])
+    yield "`notes`", expect(0, ["notes", "2.0.0"])
+    yield "`history --format html`", expect(0, ["history", "--format", "html"])
+    yield "`manifest`", expect(0, ["manifest"])
+    yield "`shim`", expect(0, ["shim", "-o", "shim.js"])
     days = [date.today() - timedelta(back) for back in range(37)]
     uses = [UsageKey("tool", tool["name"], client=client) for tool in new for client in "abcde"]
     add_counts(Path("usage.db"), "shop", (DailyCount(day, use, 9) for day in days for use in uses), 1)
-    yield "usage", expect(0, ["usage", "--usage-db", "usage.db"])
-    write(".claude/settings.json", {"permissions": {"deny": [f"mcp__shop__{tool['name']}" for tool in old]}})
-    for number in range(10 * count):
-        write(f"docs/{number}.md", f"Call {old[number % count]['name']} first.\n" + "Some prose.\n" * 200)
-    audit = ["audit", ".", "--server", "shop", "--from", "old.json", "--to", "tools.json", "--fix"]
-    yield "audit --fix", expect(0, audit)
+    yield "`usage`", expect(0, ["usage", "--usage-db", "usage.db"])
+    yield "`retire`", expect(0, ["retire", old[RENAMED]["name"], "--usage-db", "usage.db", "--force"])
+
+
+def time_replaying(old, _new):
+    calls = ({"name": tool["name"], "arguments": make_arguments(tool, n)} for tool in old for n in range(100))
+    write("calls.jsonl", "\n".join(map(json.dumps, calls)))
+    replay = ["replay", "--transcripts", "calls.jsonl", "--server", "new.json", "--schema-only"]
+    yield "`replay --schema-only`", expect(1, replay)
+
+
+def time_smoke(_old, _new):
+    """It needs the `embed` extra, and downloads its model on the first run."""
+    if not find_spec("onnxruntime"):
+        return
+    expect(0, ["smoke", "--init", "--source", "old.json"])
+    smoke = ["smoke", "smoke.toml", "--from", "old.json", "--to", "new.json", "--fail-on", "never"]
+    yield "`smoke`", expect(0, smoke)
+
+
+def time_auditing(old, _new):
+    deny_each_tool(old)
+    for number in range(10 * len(old)):
+        write(f"docs/{number}.md", f"Call {old[number % len(old)]['name']} first.\n" + "Some prose.\n" * 200)
+    audit = ["audit", ".", "--server", "shop", "--from", "old.json", "--to", "new.json", "--fix"]
+    yield "`audit --fix`", expect(0, audit)
+
+
+def time_locking(old, new):
+    deny_each_tool(old)
+    write(".mcp.json", {"mcpServers": {"shop": {"command": LISTER[0], "args": LISTER[1:]}}})
+    write("tools.json", {"tools": old})
+    yield "`lock`", expect(0, ["lock", "--connect"])
+    Path("mcpver.lock").unlink()
+    yield "`lock --wrap`", expect(0, ["lock", "--wrap", "--connect"])
+    write("tools.json", {"tools": new})
+    yield "`status --connect`", expect(1, ["status", "--connect", "--write", "json=status.json"])
+    changes = json.loads(Path("status.json").read_text())["servers"][0]["changes"]
+    yield "`accept`", expect(0, ["accept", "--connect", *(change["fingerprint"] for change in changes)])
+    yield "`status`, with nothing to review", expect(0, ["status"])
+
+
+def time_upgrading(old, _new):
+    """Snapshots stand in for both versions of the package, so that nothing is installed."""
+    deny_each_tool(old)
+    write(".mcp.json", {"mcpServers": {"shop": {"command": "npx", "args": ["-y", "@shop/mcp@1.0.0"]}}})
+    expect(0, ["lock", "--server", "shop", "--source", "old.json"])
+    yield (
+        "`upgrade --patch`",
+        expect(1, ["upgrade", "shop@2.0.0", "--source", "new.json", "--patch", "patch"]),
+    )
+
+
+def deny_each_tool(tools):
+    write(
+        ".claude/settings.json", {"permissions": {"deny": [f"mcp__shop__{tool['name']}" for tool in tools]}}
+    )
+
+
+JOBS = (
+    time_comparing,
+    time_releasing,
+    time_replaying,
+    time_smoke,
+    time_auditing,
+    time_locking,
+    time_upgrading,
+)
+
+
+def time_job(job, count):
+    """Gives the cost of each command of the job, on a server with this many tools."""
+    old = make_realistic_tools(count)
+    new = make_next_release(old)
+    write("old.json", old)
+    write("new.json", new)
+    return dict(job(old, new))
 
 
 def diff_of(tools):
@@ -203,18 +284,40 @@ LIMITS = {
 
 
 def in_a_new_folder(work):
+    """The folder also stands in for the user's own, so that no real client's files are read or written."""
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        os.environ["HOME"] = str(Path(folder, "home"))
         return work()
 
 
-def main():
-    usual, tenfold = (in_a_new_folder(lambda count=count: dict(commands(count))) for count in (100, 1_000))
-    for name in usual:
-        print(f"| `{name}` | {usual[name]} | {tenfold[name]} |", flush=True)
+def print_commands():
+    for job in JOBS:
+        usual, tenfold = (in_a_new_folder(partial(time_job, job, count)) for count in (100, 1_000))
+        for name in usual:
+            print(f"| {name} | {usual[name]} | {tenfold[name]} |", flush=True)
+
+
+def print_limits():
     for name, (make, within, code, past, past_code, words) in LIMITS.items():
         sides = (lambda: expect(code, make(within)), lambda: expect(past_code, make(past), words))  # noqa: B023
         print(f"| {name} | {' | '.join(map(in_a_new_folder, sides))} |", flush=True)
+
+
+TABLES = {"commands": print_commands, "limits": print_limits}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", nargs="?", choices=TABLES, help="default: both")
+    table = parser.parse_args().table
+    # The embedding model stays where it was downloaded.
+    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+    for name in list(os.environ):
+        if name.startswith(USER_FOLDER_PREFIXES):
+            del os.environ[name]
+    for name in [table] if table else TABLES:
+        TABLES[name]()
 
 
 if __name__ == "__main__":
