@@ -23,7 +23,7 @@ from mcpver.clients.servers import list_all_servers
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, refuse_shared_headers
-from mcpver.storage.files import read_bounded, write_together
+from mcpver.storage.files import write_together
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import join_names
@@ -144,7 +144,7 @@ def _collect_files(
 
 
 def _find_files_changed_on_disk(audit: FileAudit) -> list[ClientFile]:
-    return [before for before, _ in audit.edits if read_bounded(before.location.path) != before.encode()]
+    return [before for before, _ in audit.edits if before.differs_from_disk()]
 
 
 def refuse_changed_files(audit: FileAudit) -> None:

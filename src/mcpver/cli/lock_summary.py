@@ -1,9 +1,7 @@
 """Tells the user what `mcpver lock` did, and what to do next."""
 
-import os
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 
 from mcpver.app.locking.lock import LockedTarget, LockResult
 from mcpver.app.locking.lock_keys import describe_source
@@ -12,6 +10,7 @@ from mcpver.app.locking.wrap import WrapPlan
 from mcpver.app.source_reading import SourceRequest
 from mcpver.clients.launched_package import find_launched_package
 from mcpver.lock.lock_file import LockedServer
+from mcpver.lock.report.status import describe_lock_path
 from mcpver.lock.wrapping.patch import render_wrap_patch
 from mcpver.support.phrasing import join_names, plural
 
@@ -43,16 +42,12 @@ def _join_sections(sections: list[list[str]]) -> list[str]:
     return [line for section in sections if section for line in ("", *section)][1:]
 
 
-def _show_path(path: Path) -> str:
-    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
-
-
 def _describe_servers(result: LockResult, is_dry_run: bool) -> Iterator[str]:
     for path in dict.fromkeys(server.target.lock_path for server in result.servers):
         servers = [server for server in result.servers if server.target.lock_path == path]
         count = sum(server.target.locked is None and not server.failure for server in servers)
         amount = plural(count, "server") if count else "nothing new"
-        yield f"{'Would lock' if is_dry_run else 'Locked'} {amount} in {_show_path(path)}:"
+        yield f"{'Would lock' if is_dry_run else 'Locked'} {amount} in {describe_lock_path(path)}:"
         width = max(len(server.target.key) for server in servers)
         yield from (f"  {server.target.key:<{width}}  {_describe_server(server)}" for server in servers)
     for key, place in dict.fromkeys((entry.key, entry.place) for entry in result.disabled):

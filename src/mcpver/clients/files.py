@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from mcpver.clients.documents.code import read_code
 from mcpver.clients.documents.words import span_inside_quotes
 from mcpver.clients.documents.yaml import read_frontmatter, read_yaml
+from mcpver.storage.files import read_bounded
 from mcpver.support.documents.jsonc import JsonReader
 from mcpver.support.documents.node import NOTHING, Node, UnreadableDocumentError
 from mcpver.support.documents.toml import read_toml
@@ -100,6 +101,10 @@ class ClientFile:
     def encode(self) -> bytes:
         """Give the file's bytes, in the encoding that it was read in."""
         return self.text.encode(self.encoding, "surrogateescape")
+
+    def differs_from_disk(self) -> bool:
+        """Tell whether the file has changed since it was read, or would not be written back byte for byte."""
+        return read_bounded(self.location.path) != self.encode()
 
     def is_at(self, pattern: str) -> bool:
         """Tell whether the end of the file's path matches a regular expression."""

@@ -37,6 +37,12 @@ def list_entries(client: Client, files: Iterable[ClientFile]) -> list[Configured
     return servers
 
 
+def list_clients_of(entries: Iterable[ConfiguredServer]) -> list[Client]:
+    """List the clients for which these entries were read, each once."""
+    ids = {entry.client for entry in entries}
+    return [client for client in CLIENTS if client.id in ids]
+
+
 def list_all_servers(files: Sequence[ClientFile]) -> list[ConfiguredServer]:
     """List every client's servers. An entry comes once for each client that reads its file."""
     return [

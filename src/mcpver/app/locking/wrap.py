@@ -18,7 +18,6 @@ from mcpver.lock.wrapping.files import EditedFile, unwrap_entries, wrap_entries
 from mcpver.lock.wrapping.obstacles import HasSignIn, find_obstacle
 from mcpver.lock.wrapping.program import choose_program
 from mcpver.lock.wrapping.text_edits import LeftAloneError
-from mcpver.storage.files import read_bounded
 from mcpver.support.documents.node import Node
 from mcpver.support.errors import McpverError
 
@@ -46,8 +45,7 @@ class WrapPlan(Struct):
 
     def find_changed_files(self) -> list[ClientFile]:
         """Find the files that no longer hold what the edits were made from."""
-        originals = [edited.before for edited in self.files]
-        return [file for file in originals if read_bounded(file.location.path) != file.encode()]
+        return [edited.before for edited in self.files if edited.before.differs_from_disk()]
 
 
 def plan_wrap(targets: Sequence[LockTarget], found: FoundTargets, has_sign_in: HasSignIn) -> WrapPlan:
@@ -73,10 +71,8 @@ def plan_wrap(targets: Sequence[LockTarget], found: FoundTargets, has_sign_in: H
                 plan.left_alone.append((entry, str(error)))
                 continue
             program = choose_program(entry, is_shared=not is_users_own(entry))
-            guard_words[entry.node], warnings[entry.node] = (
-                [*program.words, "guard", *options],
-                program.warnings,
-            )
+            guard_words[entry.node] = [*program.words, "guard", *options]
+            warnings[entry.node] = program.warnings
             wrappable.append(entry)
     for entries in _group_by_file(wrappable):
         edited = wrap_entries(entries, guard_words)

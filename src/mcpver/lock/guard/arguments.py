@@ -6,7 +6,10 @@ It follows the call and not the schemas, so it reaches any depth, also of a recu
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
+from mcpver.migrations.manifest import Signature
 from mcpver.migrations.schema_lookup import list_branches
+from mcpver.rewrite.pins.drift import read_signature_paths
+from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.field_path import EACH_ITEM, FieldPath, format_path
 from mcpver.support.json_value import Json, JsonObject, as_list, as_object, same_json
 from mcpver.support.phrasing import shorten
@@ -148,3 +151,8 @@ def _list_item_nodes(branches: list[JsonObject], position: int) -> list[Json]:
         positions = as_list(branch.get("prefixItems", branch.get("items")))
         nodes.append(positions[position] if position < len(positions) else branch.get("items"))
     return nodes
+
+
+def list_parameter_paths(schema: JsonObject) -> list[FieldPath]:
+    """Lists the path of each parameter that an input schema declares, as a pin would know them."""
+    return list(read_signature_paths(Signature(tuple(Parameters(schema).paths()))).values())

@@ -2,13 +2,12 @@
 
 from functools import cached_property
 
-from mcpver.lock.guard.arguments import ArgumentCheck, describe_refused_argument
+from mcpver.lock.guard.arguments import ArgumentCheck, describe_refused_argument, list_parameter_paths
 from mcpver.lock.guard.forwarding import forward_call
 from mcpver.lock.guard.notices import explain_unsent_call
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.holds import find_schema_path
 from mcpver.migrations.history import schema_of
-from mcpver.migrations.manifest import Signature
 from mcpver.migrations.plan import Branch
 from mcpver.migrations.schema_lookup import is_required, keyword_at
 from mcpver.migrations.steps.step import Step
@@ -17,11 +16,9 @@ from mcpver.protocol.http_headers import Headers
 from mcpver.protocol.replies import make_refusal_reply
 from mcpver.rewrite.calls import ResolvedCall
 from mcpver.rewrite.pins.defaults import supply_old_defaults
-from mcpver.rewrite.pins.drift import read_signature_paths
 from mcpver.rewrite.results.conversion import ResultConversion
 from mcpver.rewrite.rewriter import RequestHandling
 from mcpver.rewrite.schema_checks import SchemaCheck, describe_faults, find_schema_check
-from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.json_value import Json, JsonObject, encode_json, pointer_keys
 
 _LOSS_RULES = ("parameter-removed", "parameter-renamed")
@@ -103,7 +100,7 @@ class ChangedDefinition:
         old, new = self._approved_input, self.offered_input
         reported = [find_schema_path(old, one.path) for one in self._findings if one.rule in _DEFAULT_RULES]
         # A shared definition is reported once, and may be used in several places.
-        declared = read_signature_paths(Signature(tuple(Parameters(old).paths()))).values()
+        declared = list_parameter_paths(old)
         steps = supply_old_defaults(Branch(target=self._name), [*declared, *reported], old, new).applied_steps
         # A pin leaves it to the server to fill in an unchanged default that has become required.
         for path in reported:

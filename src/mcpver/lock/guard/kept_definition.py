@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from mcpver.lock.guard.arguments import ArgumentCheck, describe_refused_argument
+from mcpver.lock.guard.arguments import ArgumentCheck, describe_refused_argument, list_parameter_paths
 from mcpver.lock.guard.forwarding import forward_call
 from mcpver.lock.guard.guarded_list import GuardedList
 from mcpver.lock.guard.notices import explain_unlisted_name, explain_unsent_call
@@ -10,7 +10,6 @@ from mcpver.lock.kept_names import declare_migrations
 from mcpver.lock.lock_file import KeptName
 from mcpver.lock.offer import LockedKind
 from mcpver.migrations.history import History, schema_of
-from mcpver.migrations.manifest import Signature
 from mcpver.migrations.plan import Branch, Plan
 from mcpver.migrations.planner import Planner
 from mcpver.protocol.http_headers import Headers
@@ -18,12 +17,10 @@ from mcpver.protocol.replies import make_refusal_reply
 from mcpver.rewrite.calls import ResolvedCall
 from mcpver.rewrite.completions import find_prompt_to_complete, rewrite_completion_params
 from mcpver.rewrite.pins.defaults import supply_old_defaults
-from mcpver.rewrite.pins.drift import read_signature_paths
 from mcpver.rewrite.results.conversion import ResultConversion
 from mcpver.rewrite.rewriter import RequestHandling
 from mcpver.rewrite.schema_checks import find_schema_check
 from mcpver.rewrite.view import Forwarding
-from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.json_value import Json, JsonObject, as_object, same_json
 from mcpver.support.version import UNRELEASED
 
@@ -91,7 +88,8 @@ class KeptDefinition:
             return explain_unlisted_name(self._kind, self._name)
         if not isinstance(arguments, dict | None):
             return explain_unsent_call(self._name, "its arguments are not an object")
-        for _, problem in branch.problems:
+        if branch.problems:
+            _, problem = branch.problems[0]
             return explain_unsent_call(self._name, problem)
         successor_input = self._find_successor_input(branch.target)
         if same_json(self._input, successor_input):
@@ -119,7 +117,7 @@ class KeptDefinition:
             [], {_KEPT_RELEASE: {kind: {name: self._kept.definition}}, UNRELEASED: {kind: successors}}
         )
         plan = Planner(declare_migrations(self._kept), kind, successors, history).plan(name, _KEPT_RELEASE)
-        paths = read_signature_paths(Signature(tuple(Parameters(self._input).paths()))).values()
+        paths = list_parameter_paths(self._input)
         branches = [
             supply_old_defaults(
                 branch, paths, self._input, self._find_successor_input(branch.target), fills_required=True

@@ -40,7 +40,7 @@ def review_list(
 
 
 def _is_approved(definition: JsonObject, approval: Approval, local: LocalValues) -> bool:
-    if any(same_json(approved, definition) for approved in approval.definitions):
+    if approval.approves(definition):
         return True
     return any(same_json(local.adapt(approved, definition), definition) for approved in approval.definitions)
 

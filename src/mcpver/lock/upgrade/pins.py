@@ -9,9 +9,8 @@ from packaging.utils import canonicalize_name
 
 from mcpver.clients.configured_server import ConfiguredServer, LaunchWords
 from mcpver.clients.files import ClientFile
-from mcpver.clients.known import CLIENTS
 from mcpver.clients.launched_package import LaunchedPackage, find_launched_package
-from mcpver.clients.servers import list_entries
+from mcpver.clients.servers import list_clients_of, list_entries
 from mcpver.lock.wrapping.files import EditedFile
 from mcpver.lock.wrapping.text_edits import UNUSUAL_LAYOUT, LeftAloneError, apply_edits, respell
 from mcpver.sources.spec import Source
@@ -113,14 +112,13 @@ def _edit_and_prove(file: ClientFile, entries: Sequence[ConfiguredServer], versi
     after = ClientFile(file.location, apply_edits(file.text, edits), file.encoding)
     pinned = {entry.node for entry in entries}
     listed: set[Node] = set()
-    for client in CLIENTS:
-        if any(entry.client == client.id for entry in entries):
-            before = list_entries(client, [file])
-            expected = [pin_entry(entry, version) if entry.node in pinned else entry for entry in before]
-            found = list_entries(client, [after])
-            if [entry.launch for entry in expected] != [entry.launch for entry in found]:
-                raise LeftAloneError(UNUSUAL_LAYOUT)
-            listed.update(entry.node for entry in before)
+    for client in list_clients_of(entries):
+        before = list_entries(client, [file])
+        expected = [pin_entry(entry, version) if entry.node in pinned else entry for entry in before]
+        found = list_entries(client, [after])
+        if [entry.launch for entry in expected] != [entry.launch for entry in found]:
+            raise LeftAloneError(UNUSUAL_LAYOUT)
+        listed.update(entry.node for entry in before)
     if not pinned <= listed:
         raise LeftAloneError("a plugin brings it")
     return after

@@ -6,8 +6,7 @@ from typing import NamedTuple, TypeAlias
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.clients.files import ClientFile
 from mcpver.clients.guard_command import WAS_OPTION
-from mcpver.clients.known import CLIENTS
-from mcpver.clients.servers import list_entries
+from mcpver.clients.servers import list_clients_of, list_entries
 from mcpver.lock.wrapping.command_entries import unwrap_command, wrap_command
 from mcpver.lock.wrapping.text_edits import UNUSUAL_LAYOUT, LeftAloneError, TextEdit, apply_edits
 from mcpver.lock.wrapping.url_entries import unwrap_url, wrap_url
@@ -80,9 +79,8 @@ def _edit_and_prove(entries: Sequence[ConfiguredServer], plan: _PlanEdits) -> Cl
     after = ClientFile(before.location, text, before.encoding)
     edited = {(entry.client, entry.node) for entry in entries}
     edited_nodes = {entry.node for entry in entries}
-    clients = [client for client in CLIENTS if any(entry.client == client.id for entry in entries)]
     inverse = []
-    for client in clients:
+    for client in list_clients_of(entries):
         old_entries, new_entries = list_entries(client, [before]), list_entries(client, [after])
         if list(map(_describe_server, old_entries)) != list(map(_describe_server, new_entries)):
             raise LeftAloneError(UNUSUAL_LAYOUT)

@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.clients.files import ClientFile
 from mcpver.clients.guard_command import name_header_variable
-from mcpver.clients.known import CLIENTS
-from mcpver.clients.servers import list_entries, select_client_files
+from mcpver.clients.servers import list_clients_of, list_entries, select_client_files
 from mcpver.serve.proxy.origins import is_loopback
 from mcpver.support.secrets.credentials import CREDENTIAL_KINDS, classify_name
 from mcpver.support.secrets.launch_credentials import find_in_command, find_in_setting
@@ -30,7 +29,7 @@ HasSignIn: TypeAlias = Callable[[str], bool | None]
 
 def find_obstacle(entry: ConfiguredServer, files: Sequence[ClientFile], has_sign_in: HasSignIn) -> str:
     """Say why an entry must not be wrapped for its client. Gives no text if it may be."""
-    client = next(client for client in CLIENTS if client.id == entry.client)
+    [client] = list_clients_of([entry])
     own_files = select_client_files(client, files)
     entries = list_entries(client, own_files)
     if entry.file.location.level == "managed":

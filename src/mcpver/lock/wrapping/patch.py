@@ -7,9 +7,8 @@ from urllib.parse import urlsplit
 
 from mcpver.audit.repair.patch import diff_file
 from mcpver.clients.configured_server import ConfiguredServer
-from mcpver.clients.known import CLIENTS
 from mcpver.clients.launched_package import find_launched_package
-from mcpver.clients.servers import list_entries
+from mcpver.clients.servers import list_clients_of, list_entries
 from mcpver.lock.wrapping.files import EditedFile
 from mcpver.lock.wrapping.text_edits import quote_word
 from mcpver.support.secrets.launch_credentials import find_in_command
@@ -22,9 +21,8 @@ _FLAG = re.compile(r"-[a-z]|--[a-z]+(-[a-z]+){0,3}")
 def render_wrap_patch(edited: EditedFile) -> Iterator[str]:
     """Yield the lines of a unified diff of one file."""
     keys = {entry.key for entry in edited.edited}
-    clients = [client for client in CLIENTS if any(entry.client == client.id for entry in edited.edited)]
     shown = {"-": "-"}
-    for client in clients:
+    for client in list_clients_of(edited.edited):
         for entry in list_entries(client, [edited.before, edited.after]):
             if entry.key in keys:
                 shown |= {word: word for word in _list_safe_words(entry)}
