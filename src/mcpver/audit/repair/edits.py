@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from mcpver.clients.documents.words import WordNode
 from mcpver.clients.policy import PermissionRule
+from mcpver.support.documents.lines import LINE_BREAK, read_line_start
 from mcpver.support.documents.node import Node
 
 # What may follow the last value on a line: a comma, a comment, or both.
 _LINE_TAIL = re.compile(r"[ \t]*+(?P<comma>,?)[ \t]*+(?:(?://|#)[^\r\n]*|/\*[^\r\n]*?\*/[ \t]*)?(?=[\r\n])")
-_LINE_BREAK = re.compile(r"\r\n?|\n")
 # A file with none of these is minified.
 _SPACING = re.compile(r"[,:=] [\"'\[{]|\n.")
 
@@ -79,7 +79,7 @@ def append_settings(rule: PermissionRule, settings: Sequence[str]) -> Insertion:
     text = rule.file.text
     lines = "" if text.endswith(("\r", "\n")) else "\n"
     lines += "".join(f"\n{setting}\n" for setting in dict.fromkeys(settings))
-    line_break = _LINE_BREAK.search(text)
+    line_break = LINE_BREAK.search(text)
     return Insertion(len(text), lines.replace("\n", line_break[0] if line_break else "\n"))
 
 
@@ -105,19 +105,15 @@ def _quote_like_rule(rule: PermissionRule, spelling: str) -> str:
 
 def _insert_after(text: str, container: Node, start: int, end: int, entries: list[str]) -> list[Insertion]:
     """Insert entries into a list or map, after its entry from `start` to `end`, and laid out like that one."""
-    line_start = max(text.rfind(mark, 0, start) for mark in "\r\n") + 1
-    indent = text[line_start:start]
+    newline, indent = read_line_start(text, start)
     starts_line = not indent.strip()
-    # Take the line break just above, since a file may have both kinds.
-    line_break = _LINE_BREAK.search(text, max(line_start - 2, 0))
-    newline = line_break[0] if line_break else "\n"
     if container.layout == "lines":
         is_toml_table = starts_line and text[start] == "["
         gap = newline + newline if is_toml_table else newline
         if not container.is_list:
             # In YAML, a key may share its line with the dash of the list around it.
             indent = indent.replace("-", " ")
-        line_end = _LINE_BREAK.search(text, end)
+        line_end = LINE_BREAK.search(text, end)
         offset = line_end.start() if line_end else len(text)
         return [Insertion(offset, "".join(gap + indent + entry for entry in entries))]
     tail = _LINE_TAIL.match(text, end)

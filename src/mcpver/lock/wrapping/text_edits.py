@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from mcpver.support.documents.lines import read_line_start
 from mcpver.support.documents.node import Node, TextSpan
 
-_LINE_BREAK = re.compile(r"\r\n?|\n")
 _ONLY_SEPARATOR = re.compile(r"\s*,?\s*")
 _KEY_GAP = re.compile(r"[ \t]*[:=][ \t]*")
 
@@ -65,7 +65,7 @@ def prepend_items(text: str, items: Node, tokens: Sequence[str]) -> TextEdit:
     if not items.items():
         return TextEdit(items.start + 1, items.start + 1, ", ".join(tokens))
     first = items.items()[0].start
-    line_break, lead = _read_line_start(text, first)
+    line_break, lead = read_line_start(text, first)
     separator = line_break + lead if items.layout == "lines" else _separate_with_comma(line_break, lead)
     return TextEdit(first, first, "".join(token + separator for token in tokens))
 
@@ -88,7 +88,7 @@ def add_member_after(text: str, member: Node, name: str, value: str) -> TextEdit
     gap = text[key.end : member.start]
     if member.parent is None or not _KEY_GAP.fullmatch(gap):
         raise LeftAloneError(UNUSUAL_LAYOUT)
-    line_break, lead = _read_line_start(text, span.start)
+    line_break, lead = read_line_start(text, span.start)
     if member.parent.layout == "lines":
         # In YAML, a key may share its line with the dash of the list around it.
         separator = line_break + lead.replace("-", " ")
@@ -122,15 +122,6 @@ def _separate_with_comma(line_break: str, lead: str) -> str:
 def _quote_like(text: str, node: Node, name: str) -> str:
     quote = text[node.start] if text[node.start] in "\"'" else ""
     return quote + name + quote
-
-
-def _read_line_start(text: str, offset: int) -> tuple[str, str]:
-    """Give the line break above an offset, since a file may have both kinds, and the text between the two."""
-    start = max(text.rfind(mark, 0, offset) for mark in "\r\n") + 1
-    line_break = _LINE_BREAK.search(text, max(start - 2, 0))
-    if line_break and line_break.end() < start:
-        line_break = _LINE_BREAK.search(text, start - 1)
-    return line_break[0] if line_break else "\n", text[start:offset]
 
 
 def _find_key(member: Node) -> Node:
