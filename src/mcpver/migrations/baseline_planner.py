@@ -9,7 +9,7 @@ from mcpver.migrations.plan import Plan
 from mcpver.migrations.planner import Planner
 from mcpver.protocol.contract import Contract
 from mcpver.support.json_value import Json, JsonObject
-from mcpver.support.version import UNRELEASED, Version
+from mcpver.support.version import UNRELEASED, sort_versions
 
 # Stands for a baseline whose version is not known. It has no number, so it comes before every release.
 _UNKNOWN_RELEASE = "the baseline"
@@ -74,8 +74,4 @@ def _summarise(tool: JsonObject) -> list[Json]:
 
 def _list_releases(migrations: Migrations, baseline: str | None) -> list[str]:
     """Lists the baseline and the releases that the migrations came in, oldest first."""
-    texts = {entry.since for entry in migrations.entries()} | {baseline}
-    versions = {text: version for text in texts if text and (version := Version.find(text))}
-    return sorted(
-        versions, key=lambda text: sum(other.precedes(versions[text]) for other in versions.values())
-    )
+    return sort_versions([baseline, *(entry.since for entry in migrations.entries())])

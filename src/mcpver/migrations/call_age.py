@@ -15,11 +15,8 @@ from mcpver.migrations.steps.scalar_casts import CastScalar, FromJson, ToJson
 from mcpver.migrations.steps.step import Step, ValueStep
 from mcpver.migrations.steps.supply import CopyValue, DropValue, SupplyDefault
 from mcpver.migrations.steps.time_casts import FromUnix, ToUnix
-from mcpver.migrations.steps.value_editing import JSON_TYPES
+from mcpver.migrations.steps.value_editing import JSON_TYPES, NUMBER_TYPES, SCALAR_TYPES
 from mcpver.migrations.value_steps import SchemaPlace
-
-_NUMBERS = frozenset({"integer", "fraction"})
-_SCALARS = _NUMBERS | {"string", "boolean"}
 
 
 class AgeSplit(NamedTuple):
@@ -93,13 +90,13 @@ def _split_by_type(step: ValueStep, old: SchemaPlace, new: SchemaPlace) -> AgeSp
 def _types_converted_by(step: ValueStep) -> frozenset[str]:
     """The types of the values that a cast changes. Empty for a step that keeps the type, as `scale` does."""
     if isinstance(step, CastScalar):
-        return _SCALARS - (_NUMBERS if step.target == "number" else {step.target})
+        return SCALAR_TYPES - (NUMBER_TYPES if step.target == "number" else {step.target})
     if isinstance(step, FromJson | Split | ToUnix):
         return frozenset({"string"})
     if isinstance(step, FromList | Join):
         return frozenset({"array"})
     if isinstance(step, FromUnix):
-        return _NUMBERS
+        return NUMBER_TYPES
     if isinstance(step, ToList):
-        return frozenset() if step.wraps_lists else _SCALARS | {"object"}
+        return frozenset() if step.wraps_lists else SCALAR_TYPES | {"object"}
     return JSON_TYPES - {"null"} if isinstance(step, ToJson) else frozenset()

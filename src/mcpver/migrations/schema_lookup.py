@@ -6,11 +6,14 @@ Only `accepts_at` loads the validator, so a proxy that serves plain renames star
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from mcpver.migrations.steps.value_editing import JSON_TYPES, json_type
+from mcpver.migrations.steps.value_editing import JSON_TYPES, NUMBER_TYPES, json_type
 from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath, PathStep
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text, pointer_keys
 
 BRANCH_KEYWORDS = ("allOf", "anyOf", "oneOf")
+DEFINITION_KEYWORDS = ("$defs", "definitions")
+# These belong to a schema as a whole, and not to the value that its top describes.
+ROOT_KEYWORDS = ("$schema", *DEFINITION_KEYWORDS)
 MEMBER_KEYWORDS: dict[PathStep, str] = {EACH_ITEM: "items", EACH_VALUE: "additionalProperties"}
 # Definitions that refer to one another can have exponentially many paths.
 _MAX_BRANCHES = 1_000
@@ -46,6 +49,13 @@ def list_branches(node: Json, root: JsonObject) -> list[JsonObject]:
             if isinstance(branch.get(keyword), list):
                 waiting += branch[keyword]
     return branches
+
+
+def list_choices(branch: JsonObject) -> list[Json] | None:
+    """Gives the values of a branch's `const` or `enum`, or None if it has neither."""
+    if "const" in branch:
+        return [branch["const"]]
+    return branch["enum"] if isinstance(branch.get("enum"), list) else None
 
 
 def nodes_at(schema: JsonObject, path: FieldPath) -> list[Json]:
@@ -97,6 +107,11 @@ def is_required(schema: JsonObject, path: FieldPath) -> bool:
     return any(isinstance(h.get("required"), list) and path[-1] in h["required"] for h in holders)
 
 
+def is_always_given(schema: JsonObject, path: FieldPath, scope: FieldPath = ()) -> bool:
+    """Whether a property is required, and so is each object around it inside `scope`."""
+    return all(is_required(schema, path[:end]) for end in range(len(scope) + 1, len(path) + 1))
+
+
 def keyword_at(schema: JsonObject, path: FieldPath, keyword: str) -> Json:
     """Gives the first value that a keyword such as `default` has at a path, or None."""
     return next((branch[keyword] for branch in branches_at(schema, path) if keyword in branch), None)
@@ -106,9 +121,7 @@ def accepts_at(schema: JsonObject, path: FieldPath, value: Json) -> bool:
     """Whether some schema that is declared for a path accepts the value."""
     from mcpver.schema.reading.value_errors import ValueChecker
 
-    definitions: JsonObject = {
-        key: schema[key] for key in ("$schema", "$defs", "definitions") if key in schema
-    }
+    definitions: JsonObject = {key: schema[key] for key in ROOT_KEYWORDS if key in schema}
     for node in nodes_at(schema, path):
         if isinstance(node, dict):
             # Generators also refer to other parameters, as in #/properties/id.
@@ -124,10 +137,8 @@ def types_at(schema: JsonObject, path: FieldPath) -> frozenset[str]:
     """Names the JSON types that a value at this path may have, as `json_type` does. Empty if it is not declared."""
     types: set[str] = set()
     for branch in branches_at(schema, path):
-        if "const" in branch:
-            types.add(json_type(branch["const"]))
-        elif isinstance(branch.get("enum"), list):
-            types.update(map(json_type, branch["enum"]))
+        if (choices := list_choices(branch)) is not None:
+            types.update(map(json_type, choices))
         elif "type" in branch:
             types.update(
                 map(as_text, branch["type"])
@@ -135,7 +146,7 @@ def types_at(schema: JsonObject, path: FieldPath) -> frozenset[str]:
                 else [as_text(branch["type"])]
             )
     if "number" in types:
-        types |= {"integer", "fraction"}
+        types |= NUMBER_TYPES
     if not types and declares(schema, path):
         return JSON_TYPES
     return JSON_TYPES & types

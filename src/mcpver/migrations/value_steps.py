@@ -14,7 +14,7 @@ from mcpver.migrations.steps.scale import Scale
 from mcpver.migrations.steps.step import Step
 from mcpver.migrations.steps.supply import CopyValue, DropValue, SupplyDefault
 from mcpver.migrations.steps.time_casts import FromUnix, ToUnix
-from mcpver.migrations.steps.value_editing import ABSENT
+from mcpver.migrations.steps.value_editing import ABSENT, NUMBER_TYPES
 from mcpver.support.field_path import EACH_ITEM, FieldPath
 from mcpver.support.json_value import JsonObject, as_object
 
@@ -68,7 +68,7 @@ def make_result_steps(entry: Conversion, old: SchemaPlace, new: SchemaPlace) -> 
         return [FromJson(old.path, expected=old.node)]
     steps = [step.inverse()] if step else []
     items = SchemaPlace(old.schema, (*old.path, EACH_ITEM))
-    if isinstance(step, Join) and items.types and items.types <= {"integer", "fraction"}:
+    if isinstance(step, Join) and items.types and items.types <= NUMBER_TYPES:
         steps.append(CastScalar(items.path, target=_scalar_type(items, "number"), source="string"))
     return steps
 

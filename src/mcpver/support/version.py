@@ -1,6 +1,7 @@
 """A server's version number, and how large a change a step between two of them announces."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 
@@ -99,6 +100,13 @@ class Version(Struct, frozen=True):
         return next(
             version for version in versions if BUMPS.index(version.announces(self)) >= BUMPS.index(bump)
         )
+
+
+def sort_versions(texts: Iterable[str | None]) -> list[str]:
+    """Sorts those of the texts that are versions, oldest first and each once."""
+    versions = {text for text in texts if text and Version.find(text)}
+    # Two spellings of one version keep the order of their texts.
+    return sorted(sorted(versions), key=Version.parse)
 
 
 def _suffix_precedes(first: Version, second: Version) -> bool:

@@ -9,21 +9,20 @@ from mcpver.migrations.declarations import Conversion, target_of
 from mcpver.migrations.declared_paths import read_path
 from mcpver.migrations.history import schema_of
 from mcpver.migrations.schema_lookup import accepts_at, branches_at, declares, keyword_at, types_at
-from mcpver.migrations.steps.step import CannotConvertError, Step, ValueStep
+from mcpver.migrations.steps.step import ValueStep
+from mcpver.migrations.steps.value_editing import NUMBER_TYPES, SCALAR_TYPES
 from mcpver.migrations.value_steps import SchemaPlace, make_step
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.field_path import EACH_VALUE, FieldPath, format_path
 from mcpver.support.json_value import Json, JsonObject, as_object, same_json
 from mcpver.support.phrasing import join_names, show_value
 
-_NUMBERS = frozenset({"integer", "fraction"})
-_SCALARS = _NUMBERS | {"string", "boolean"}
 # The JSON types of the values that each operation takes. One that is not listed takes any.
 _TYPES_BY_OPERATION = {
-    **dict.fromkeys(("string", "number", "integer", "boolean"), _SCALARS),
+    **dict.fromkeys(("string", "number", "integer", "boolean"), SCALAR_TYPES),
     **dict.fromkeys(("from-json", "split", "to-unix"), frozenset({"string"})),
     **dict.fromkeys(("from-list", "join"), frozenset({"array"})),
-    **dict.fromkeys(("from-unix", "scale"), _NUMBERS),
+    **dict.fromkeys(("from-unix", "scale"), NUMBER_TYPES),
 }
 
 
@@ -74,11 +73,11 @@ def _why_unfitting(entry: Conversion, old: SchemaPlace) -> str | None:
     operation = entry.cast or "".join(entry.operations)
     taken = _TYPES_BY_OPERATION.get(operation)
     if taken and old.types and taken.isdisjoint(old.types):
-        types = sorted({"number" if name in _NUMBERS else name for name in old.types})
+        types = sorted({"number" if name in NUMBER_TYPES else name for name in old.types})
         return f"{operation} fits none of its old values, whose type is {' or '.join(types)}"
     choices = _list_choices(old)
     step = make_step(entry, old, SchemaPlace({}, old.path))
-    if choices and not any(_can_convert(step, choice) for choice in choices):
+    if choices and isinstance(step, ValueStep) and not any(map(step.can_convert, choices)):
         return f"{operation} fits none of its old values, which are {_show_all(choices)}"
     return None
 
@@ -104,16 +103,6 @@ def _list_choices(place: SchemaPlace) -> list[Json]:
     typed = [b for b in branches_at(place.schema, place.path) if b.keys() & {"type", "enum", "const"}]
     is_plain = sum(branch.get("type") != "null" for branch in typed) == 1
     return choices if is_plain and isinstance(choices, list) else []
-
-
-def _can_convert(step: Step | None, value: Json) -> bool:
-    if not isinstance(step, ValueStep):
-        return True
-    try:
-        step.convert(value)
-    except CannotConvertError:
-        return False
-    return True
 
 
 def _show_all(values: list[Json]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from mcpver.migrations.manifest import Signature
-from mcpver.migrations.schema_lookup import list_branches
+from mcpver.migrations.schema_lookup import BRANCH_KEYWORDS, list_branches, list_choices
 from mcpver.rewrite.pins.drift import read_signature_paths
 from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.field_path import EACH_ITEM, FieldPath, format_path
@@ -90,26 +90,22 @@ def _select_branches(nodes: list[Json], root: JsonObject, value: Json) -> list[J
 
 def _has_other_tag(branch: JsonObject, value: JsonObject) -> bool:
     for name, member in as_object(branch.get("properties")).items():
-        choices = _list_choices(as_object(member))
+        choices = list_choices(as_object(member)) or []
         if name in value and len(choices) == 1 and not same_json(choices[0], value[name]):
             return True
     return False
 
 
-def _list_choices(branch: JsonObject) -> list[Json]:
-    return [branch["const"]] if "const" in branch else as_list(branch.get("enum"))
-
-
 def _is_unapproved_choice(value: Json, approved: list[JsonObject]) -> bool:
     """Tells whether the approved schema lists all of its values, and this is none of them."""
-    choices = [choice for branch in approved for choice in _list_choices(branch)]
+    choices = [choice for branch in approved for choice in list_choices(branch) or ()]
     if not choices or any(map(_takes_unlisted_values, approved)):
         return False
     return not any(same_json(value, choice) for choice in choices)
 
 
 def _takes_unlisted_values(branch: JsonObject) -> bool:
-    if _list_choices(branch) or branch.keys() & {"allOf", "anyOf", "oneOf"}:
+    if list_choices(branch) or branch.keys() & BRANCH_KEYWORDS:
         return False
     return branch.get("type") not in ("null", "object", "array")
 

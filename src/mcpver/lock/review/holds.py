@@ -12,12 +12,12 @@ from mcpver.migrations.schema_lookup import (
     declares,
     is_required,
     keyword_at,
+    list_choices,
     types_at,
 )
 from mcpver.support.field_path import EACH_ITEM, EACH_VALUE, FieldPath
 from mcpver.support.json_value import (
     JsonObject,
-    as_list,
     as_text,
     encode_json,
     normalise_numbers,
@@ -102,18 +102,16 @@ def _refuses_every_value(old: JsonObject, new: JsonObject, path: FieldPath) -> b
     old_types, new_types = types_at(old, path) - {"null"}, types_at(new, path)
     if old_types and new_types and old_types.isdisjoint(new_types):
         return True
-    old_choices, new_choices = _list_choices(old, path), _list_choices(new, path)
+    old_choices, new_choices = _encode_choices(old, path), _encode_choices(new, path)
     return bool(old_choices and new_choices) and old_choices.isdisjoint(new_choices)
 
 
-def _list_choices(schema: JsonObject, path: FieldPath) -> set[bytes]:
+def _encode_choices(schema: JsonObject, path: FieldPath) -> set[bytes]:
     """Gives the values besides null that a path allows, encoded. Empty unless the schema lists them all."""
     choices = []
     for branch in branches_at(schema, path):
-        if "const" in branch:
-            choices.append(branch["const"])
-        elif "enum" in branch:
-            choices += as_list(branch["enum"])
+        if (own := list_choices(branch)) is not None:
+            choices += own
         elif branch.get("type") not in (None, "null"):
             return set()
     return {encode_json(normalise_numbers(choice)) for choice in choices if choice is not None}

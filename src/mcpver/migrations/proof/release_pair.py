@@ -9,7 +9,7 @@ from mcpver.migrations.history import History
 from mcpver.migrations.plan import Plan
 from mcpver.migrations.planner import Planner
 from mcpver.support.json_value import JsonObject
-from mcpver.support.version import UNRELEASED, Version
+from mcpver.support.version import UNRELEASED, Version, sort_versions
 
 # Stands for the old release, whose version may not be known.
 _OLD_RELEASE = "the old release"
@@ -64,14 +64,8 @@ class ReleasePair:
 
 def _order_releases(entries: list[Migration], past: list[str | None]) -> list[str]:
     """Lists the releases that the entries name, oldest first, with the old release after all of `past`."""
-    texts = {entry.since for entry in entries} | set(past)
-    versions = {text: version for text in texts if text and (version := Version.find(text))}
-
-    def count_earlier(text: str) -> tuple[int, str]:
-        return sum(other.precedes(versions[text]) for other in versions.values()), text
-
-    ordered = sorted(versions, key=count_earlier)
-    identities = {versions[text].identity for text in past if text in versions}
-    ends = [index + 1 for index, text in enumerate(ordered) if versions[text].identity in identities]
+    ordered = sort_versions([*past, *(entry.since for entry in entries)])
+    identities = {Version.parse(text).identity for text in sort_versions(past)}
+    ends = [index + 1 for index, text in enumerate(ordered) if Version.parse(text).identity in identities]
     end = max(ends, default=0)
     return [*ordered[:end], _OLD_RELEASE, *ordered[end:]]

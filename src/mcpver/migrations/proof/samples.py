@@ -1,11 +1,10 @@
 """Generates sample calls and results: the fullest, the smallest, each optional property, each enum value, bounds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from itertools import chain, islice, zip_longest
 
 from mcpver.migrations.steps.list_casts import Join
-from mcpver.migrations.steps.step import CannotConvertError, Step, ValueStep
+from mcpver.migrations.steps.step import Step, ValueStep
 from mcpver.migrations.steps.value_editing import ABSENT
 from mcpver.schema.reading.document import SchemaDocument
 from mcpver.schema.reading.keywords import ANYTHING, ARGUMENTS, SchemaNode
@@ -34,19 +33,11 @@ def list_probes(steps: Iterable[tuple[FieldPath, Step]]) -> dict[FieldPath, list
         values = probes.setdefault(path, [])
         if isinstance(step, ValueStep):
             # The first value also fills the samples that vary something else, so it should be one that works.
-            values += sorted(_AWKWARD_VALUES, key=partial(_is_refused, step))
+            values += sorted(_AWKWARD_VALUES, key=step.can_convert, reverse=True)
         if isinstance(step, Join):
             with_separator = [f"a{step.separator}b", step.separator, f"example{step.separator}example"]
             probes.setdefault((*path, EACH_ITEM), []).extend([*with_separator, *_AWKWARD_VALUES])
     return probes
-
-
-def _is_refused(step: ValueStep, value: Json) -> bool:
-    try:
-        step.convert(value)
-    except CannotConvertError:
-        return True
-    return False
 
 
 def generate_samples(

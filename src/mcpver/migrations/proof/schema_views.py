@@ -15,6 +15,8 @@ from mcpver.migrations.proof.paths import (
     list_moves,
 )
 from mcpver.migrations.schema_lookup import (
+    DEFINITION_KEYWORDS,
+    ROOT_KEYWORDS,
     declares,
     is_in_free_form_object,
     is_required,
@@ -30,8 +32,6 @@ from mcpver.migrations.steps.value_editing import split_at_last_wildcard
 from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.field_path import FieldPath
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text
-
-_DEFINITION_KEYWORDS = ("$defs", "definitions")
 
 
 class SchemaPair(NamedTuple):
@@ -138,7 +138,7 @@ def _copy_property(source: JsonObject, path: FieldPath, schema: JsonObject) -> J
 
 def _borrow_definitions(schema: JsonObject, other: JsonObject) -> JsonObject:
     """Adds the definitions that parts copied from the other schema may refer to."""
-    for keyword in _DEFINITION_KEYWORDS:
+    for keyword in DEFINITION_KEYWORDS:
         if keyword in other:
             schema = schema | {keyword: as_object(other[keyword]) | as_object(schema.get(keyword))}
     return schema
@@ -157,7 +157,7 @@ def _detach_references(schema: JsonObject) -> JsonObject:
         redirected = {key: redirect(value) for key, value in node.items()}
         reference = as_text(node.get("$ref"))
         if reference == "#" or (
-            reference.startswith("#/") and reference.split("/")[1] not in _DEFINITION_KEYWORDS
+            reference.startswith("#/") and reference.split("/")[1] not in DEFINITION_KEYWORDS
         ):
             if reference not in names:
                 names[reference] = f"detached{len(names)}"
@@ -170,8 +170,6 @@ def _detach_references(schema: JsonObject) -> JsonObject:
     for reference in references:
         target = write_out_reference({"$ref": reference}, result)
         definitions[names[reference]] = {
-            key: value
-            for key, value in target.items()
-            if key not in (*_DEFINITION_KEYWORDS, "$schema", "$id")
+            key: value for key, value in target.items() if key not in (*ROOT_KEYWORDS, "$id")
         }
     return result | {"$defs": as_object(result.get("$defs")) | definitions} if definitions else schema

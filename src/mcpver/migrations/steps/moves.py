@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from mcpver.migrations.schema_lookup import branches_at, is_required, nodes_at
+from mcpver.migrations.schema_lookup import ROOT_KEYWORDS, branches_at, is_always_given, is_required, nodes_at
 from mcpver.migrations.steps.schema_editing import (
     add_property,
     edit_schema,
@@ -15,8 +15,6 @@ from mcpver.migrations.steps.supply import FixValue
 from mcpver.migrations.steps.value_editing import ABSENT, edit_values, put_value, remove_value, value_at
 from mcpver.support.field_path import FieldPath, format_path
 from mcpver.support.json_value import Json, JsonObject, as_object, same_json
-
-_ROOT_KEYWORDS = ("$schema", "$defs", "definitions")
 
 
 class Move(Struct, frozen=True):
@@ -88,8 +86,7 @@ class MoveValues(Step, frozen=True):
         if not nodes:
             return edited
         member = without_title(nodes[0]) if len(nodes) == 1 else {"anyOf": nodes}
-        ends = range(len(self.parents) + 1, len(source) + 1)
-        required = all(is_required(original, source[:end]) for end in ends)
+        required = is_always_given(original, source, self.parents)
 
         def add(node: JsonObject) -> JsonObject:
             return add_property(node, move.new, member, required=required, root=original)
@@ -136,8 +133,8 @@ class Nest(Step, frozen=True):
         return put_value({}, self.path, value)
 
     def convert_schema(self, schema: JsonObject) -> JsonObject:
-        outer = {"type": "object", **{key: schema[key] for key in _ROOT_KEYWORDS if key in schema}}
-        inner = {key: value for key, value in schema.items() if key not in _ROOT_KEYWORDS}
+        outer = {"type": "object", **{key: schema[key] for key in ROOT_KEYWORDS if key in schema}}
+        inner = {key: value for key, value in schema.items() if key not in ROOT_KEYWORDS}
         return add_property(outer, self.path, inner, required=True, root=schema)
 
     def inverse(self) -> Step:
@@ -177,7 +174,7 @@ class Unnest(Step, frozen=True):
 
     def convert_schema(self, schema: JsonObject) -> JsonObject:
         outer = remove_property(schema, self.path)
-        is_always_there = all(is_required(schema, self.path[:end]) for end in range(1, len(self.path) + 1))
+        is_always_there = is_always_given(schema, self.path)
         for branch in branches_at(schema, self.path):
             for name, member in as_object(branch.get("properties")).items():
                 required = is_always_there and is_required(schema, (*self.path, name))

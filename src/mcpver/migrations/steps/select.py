@@ -1,6 +1,12 @@
 """`when`: lets only the calls of one branch of a split go on."""
 
-from mcpver.migrations.schema_lookup import accepts_at, declares, write_out_reference
+from mcpver.migrations.schema_lookup import (
+    DEFINITION_KEYWORDS,
+    accepts_at,
+    declares,
+    list_choices,
+    write_out_reference,
+)
 from mcpver.migrations.steps.schema_editing import edit_schema, remove_property, set_required
 from mcpver.migrations.steps.step import Step
 from mcpver.migrations.steps.supply import FixValue
@@ -51,11 +57,8 @@ class SelectBranch(Step, frozen=True):
         return f"{format_path(self.path)} = {show_value(self.value)}"
 
     def _exclude_value(self, node: JsonObject) -> JsonObject:
-        if "const" in node:
-            choices = [node["const"]]
-        elif isinstance(node.get("enum"), list):
-            choices = node["enum"]
-        else:
+        choices = list_choices(node)
+        if choices is None:
             return node
         rest = {key: value for key, value in node.items() if key != "const"}
         return rest | {"enum": [choice for choice in choices if not same_json(choice, self.value)]}
@@ -80,6 +83,6 @@ class SelectBranch(Step, frozen=True):
         return node
 
     def _is_allowed_by(self, node: Json, root: JsonObject) -> bool:
-        definitions = {key: root[key] for key in ("$defs", "definitions") if key in root}
+        definitions = {key: root[key] for key in DEFINITION_KEYWORDS if key in root}
         schema, name = write_out_reference(as_object(node), root) | definitions, self.path[-1:]
         return not declares(schema, name) or accepts_at(schema, name, self.value)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from mcpver.migrations.schema_lookup import list_choices
 from mcpver.migrations.steps.schema_editing import edit_schema
 from mcpver.migrations.steps.value_editing import ABSENT, edit_values, json_type
 from mcpver.support.field_path import FieldPath, format_path
@@ -75,6 +76,14 @@ class ValueStep(Step, frozen=True):
         """Converts one value. One that is in the new form already is given back as it is."""
         raise NotImplementedError
 
+    def can_convert(self, value: Json) -> bool:
+        """Tells whether `convert` takes a value."""
+        try:
+            self.convert(value)
+        except CannotConvertError:
+            return False
+        return True
+
     def convert_node(self, node: JsonObject) -> JsonObject:
         """Gives the schema of the converted values, for a schema with no union, enum or reference at its top."""
         raise NotImplementedError
@@ -96,8 +105,7 @@ class ValueStep(Step, frozen=True):
             for default in self._convert_each([node["default"]]):
                 notes["default"] = default
         union = node.get("anyOf", node.get("oneOf"))
-        if "const" in node or isinstance(node.get("enum"), list):
-            choices = [node["const"]] if "const" in node else node["enum"]
+        if (choices := list_choices(node)) is not None:
             return {**notes, "enum": self._convert_each(choices)}
         if isinstance(union, list):
             branches = [self._convert_whole_node(b) if isinstance(b, dict) else b for b in union]

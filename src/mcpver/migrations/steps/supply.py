@@ -1,6 +1,6 @@
 """Steps that add or omit a whole value: `default`, `copy`, `drop` and `set`."""
 
-from mcpver.migrations.schema_lookup import declares, is_required, nodes_at
+from mcpver.migrations.schema_lookup import declares, is_always_given, nodes_at
 from mcpver.migrations.steps.schema_editing import add_property, edit_schema, remove_property, set_required
 from mcpver.migrations.steps.step import Step
 from mcpver.migrations.steps.value_editing import (
@@ -93,11 +93,11 @@ class CopyValue(_Fill, frozen=True, kw_only=True):
         nodes = nodes_at(schema, self.source)
         if not nodes:
             return schema
-        scope = len(split_at_last_wildcard(self.source)[0])
-        steps = range(scope + 1, len(self.source) + 1)
-        is_always_given = all(is_required(schema, self.source[:end]) for end in steps)
+        scope, _ = split_at_last_wildcard(self.source)
         return self._with_member(
-            schema, nodes[0] if len(nodes) == 1 else {"anyOf": nodes}, required=is_always_given
+            schema,
+            nodes[0] if len(nodes) == 1 else {"anyOf": nodes},
+            required=is_always_given(schema, self.source, scope),
         )
 
     def describe(self) -> str:

@@ -7,7 +7,9 @@ from mcpver.support.json_value import Json
 
 # Stands for a property that is not there. An edit that gives it removes the property, or the item.
 ABSENT: Json = object()
-JSON_TYPES = frozenset({"null", "boolean", "integer", "fraction", "string", "array", "object"})
+NUMBER_TYPES = frozenset({"integer", "fraction"})
+SCALAR_TYPES = NUMBER_TYPES | {"string", "boolean"}
+JSON_TYPES = SCALAR_TYPES | {"null", "array", "object"}
 
 
 def json_type(value: Json) -> str:
