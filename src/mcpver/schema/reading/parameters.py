@@ -59,12 +59,6 @@ class Parameters:
         """The top-level properties that are required and have no default."""
         return [name for name in self.required if not self._has_default(self._find_nodes((name,)))]
 
-    def has(self, path: str) -> bool:
-        """Tells whether the schema has something at a path, such as `fields[].ref`."""
-        if path in as_object(self._schema.get("properties")):
-            return True
-        return bool(self._find_nodes(self._read_path(path)))
-
     def accepts(self, path: str, value: Json) -> bool:
         """Tells whether the schema allows this value at a path."""
         return any(self._document.accepts(node, value) for node in self._find_nodes(self._read_path(path)))
