@@ -18,7 +18,6 @@ from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import as_object, as_text
 from mcpver.support.version import Version
 
 _PACKAGE_RUNNERS = {"npm": ("npx", "-y"), "pypi": ("uvx",)}
@@ -67,7 +66,7 @@ def describe_origin(source: Source, contract: Contract | None) -> ServerOrigin:
     version = Version.find(source.target) if source.kind == "release" else source.version
     names: tuple[str, ...] = ()
     if contract and contract.server_info:
-        names = (contract.likely_key, as_text(as_object(contract.server_info).get("name")))
+        names = (contract.likely_key, contract.reported_name)
     return ServerOrigin(
         launch=(*runner, source.target, *source.arguments) if source.is_live else (),
         package=source.target if runner else "",

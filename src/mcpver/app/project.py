@@ -21,7 +21,6 @@ from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import as_object, as_text
 from mcpver.support.version import Version
 
 
@@ -162,7 +161,7 @@ class Project:
         """Reads the version from the place that `server.version_from` names."""
         source = self.config.server.version_from
         if source == "server":
-            if version := Version.find(as_text(as_object(contract.server_info).get("version"))):
+            if version := Version.find(contract.reported_version):
                 return version
             raise McpverError("the server reports no version; set one, or change server.version_from")
         if not source:

@@ -33,6 +33,10 @@ class ConfigFile(Struct, frozen=True):
     encoding: str
     config: Config
 
+    def encode(self) -> bytes:
+        """Gives the file's bytes, in the encoding that it was read in."""
+        return self.text.encode(self.encoding)
+
     def line_of_migration(self, key: tuple[str, ...]) -> int:
         """Finds the line of the migration with this key, or of its family, or else that of the [server] table."""
         for table in MIGRATION_TABLES:

@@ -58,7 +58,7 @@ def read_offer(contract: Contract) -> Offer:
         optional[kind] = frozenset(
             name for name in definitions[kind] if name in late or any(name not in one for one in lists)
         )
-    version = as_text(as_object(contract.server_info).get("version"))
+    version = contract.reported_version
     return Offer(version=version, definitions=definitions, optional=optional)
 
 

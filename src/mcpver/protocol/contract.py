@@ -132,16 +132,26 @@ class Contract(Struct, frozen=True, kw_only=True):
         return self.profiles.get(DEFAULT_PROFILE, self)
 
     @property
+    def reported_name(self) -> str:
+        """What the server calls itself, unchecked. Empty if it does not say."""
+        return as_text(as_object(self.server_info).get("name"))
+
+    @property
+    def reported_version(self) -> str:
+        """The version that the server states, unchecked. Empty if it states none."""
+        return as_text(as_object(self.server_info).get("version"))
+
+    @property
     def likely_key(self) -> str:
         """The name that a user would give this server in a client: "playwright" for "@playwright/mcp"."""
-        name = as_text(as_object(self.server_info).get("name"))[:200].lower()
+        name = self.reported_name[:200].lower()
         parts = [part for part in re.findall(r"[a-z0-9]+", name) if part not in ("mcp", "server", "servers")]
         return "-".join(parts)[:64] or "server"
 
     @property
     def name(self) -> str:
         """The server's own name if that is safe in a URI and a permission rule, and otherwise `likely_key`."""
-        name = as_text(as_object(self.server_info).get("name"))
+        name = self.reported_name
         return name if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII) else self.likely_key
 
     @property

@@ -128,7 +128,7 @@ def write_entries(
                     "so nothing was written; run this again"
                 )
         edited = with_migrations(current.file, entries, superseded)
-        write_together({edited.path: edited.text.encode(edited.encoding)})
+        write_together({edited.path: edited.encode()})
 
 
 def _with_dates_of(entry: Migration, other: Migration) -> Migration:

@@ -49,7 +49,7 @@ def add_shim(project: Project) -> Wiring | None:
     with project.locked() as current:
         if current.config.server.shim != wiring.file:
             edited = with_shim(current.file, wiring.file)
-            write_together({edited.path: edited.text.encode(edited.encoding)})
+            write_together({edited.path: edited.encode()})
     return replace(wiring, has_key=True)
 
 
