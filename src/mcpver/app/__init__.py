@@ -1,1 +1,1 @@
-"""One short function a command; also the Python API."""
+"""The use cases, with one module for each. The commands and the Python API both call them."""

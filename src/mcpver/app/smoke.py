@@ -55,13 +55,13 @@ class SmokeSides(Struct, frozen=True):
 
 def read_project_sides(project: Project) -> SmokeSides:
     """Reads a project's baseline release and its current server."""
-    with open_gate_input(project) as case:
-        migrations = migrations_in_force(case.config.migrations, case.baseline, case.contract)
+    with open_gate_input(project) as gate:
+        migrations = migrations_in_force(gate.config.migrations, gate.baseline, gate.contract)
     change = ServerChange(
-        *build_offers(case.baseline.contract, case.contract), migrations, case.baseline.stamp.version
+        *build_offers(gate.baseline.contract, gate.contract), migrations, gate.baseline.stamp.version
     )
     return SmokeSides(
-        change, (f"{case.config.server.name} {case.baseline.stamp.version}", "now"), project.warnings
+        change, (f"{gate.config.server.name} {gate.baseline.stamp.version}", "now"), project.warnings
     )
 
 
@@ -150,13 +150,13 @@ def require_finished(run: SmokeRun, settings: SmokeConfig) -> None:
 
 
 def smoke_for_gate(
-    project: Project, case: GateInput, verdict: "GateVerdict", progress: Progress
+    project: Project, gate: GateInput, verdict: "GateVerdict", progress: Progress
 ) -> GateObservations:
     """Runs a project's prompts, and returns the findings and notes that the gate should add."""
     settings = read_smoke_config(project)
     prompts = read_prompts(Path(settings.prompts))
-    offers = build_offers(case.baseline.contract, case.contract)
-    change = ServerChange(*offers, verdict.migrations, case.baseline.stamp.version)
+    offers = build_offers(gate.baseline.contract, gate.contract)
+    change = ServerChange(*offers, verdict.migrations, gate.baseline.stamp.version)
     if change.is_invisible:
         # A mistake in the file is refused in the change that makes it, not in the next that needs the file.
         change.expectations(prompts)

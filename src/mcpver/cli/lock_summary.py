@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from mcpver.app.locking.lock import LockedTarget, LockResult
-from mcpver.app.locking.lock_keys import describe_source
+from mcpver.app.locking.lock_keys import name_source_for_lock
 from mcpver.app.locking.scope import LockScope, is_users_own
 from mcpver.app.locking.wrap import WrapPlan
 from mcpver.app.source_reading import SourceRequest
@@ -59,7 +59,9 @@ def _describe_server(server: LockedTarget) -> str:
     if server.failure:
         return "failed, and is not locked"
     if target.locked is not None:
-        source = describe_source(target.request.source) if isinstance(target.request, SourceRequest) else ""
+        source = (
+            name_source_for_lock(target.request.source) if isinstance(target.request, SourceRequest) else ""
+        )
         if source and target.locked.source not in ("", source):
             return f"already locked, as {target.locked.source}, but it is now {source}; see mcpver status"
         return "already locked"

@@ -71,7 +71,8 @@ def _plan_parameters(
     # A surface is declared from the server's side, and calls go the other way.
     moves = MovePlanner(schema, None)
     moves.plan(declared)
-    for _, problem in moves.problems:
+    if moves.problems:
+        _, problem = moves.problems[0]
         raise McpverError(f"on the surface {customer}, {problem}; correct the name")
     steps = []
     for planned in reversed(moves.steps):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.app.locking.capture import AskConsent, capture_targets
-from mcpver.app.locking.lock_keys import LockTarget, describe_source
+from mcpver.app.locking.lock_keys import LockTarget, name_source_for_lock
 from mcpver.app.locking.scope import LockScope, is_same_file, is_users_own
 from mcpver.app.locking.targets import FoundTargets, find_entries, find_targets
 from mcpver.app.locking.wrap import WrapPlan, plan_unwrap, plan_wrap
@@ -129,7 +129,7 @@ def _approve(target: LockTarget, outcome: ReadingOutcome | None) -> LockedTarget
         return LockedTarget(target, failure=target.request)
     if not isinstance(outcome, Contract):
         return LockedTarget(target, failure=outcome)
-    approved = approve_offer(describe_source(target.request.source), read_offer(outcome))
+    approved = approve_offer(name_source_for_lock(target.request.source), read_offer(outcome))
     return LockedTarget(target, approved, warnings=outcome.warnings)
 
 

@@ -58,7 +58,7 @@ class _Server(Struct):
     key: str = ""
 
 
-def describe_source(source: Source) -> str:
+def name_source_for_lock(source: Source) -> str:
     """Name a server for the lock, by its package, its program or its origin. The name has no credential."""
     if source.kind == "file":
         return os.path.basename(source.target)
@@ -140,7 +140,7 @@ def _has_locked_source(server: _Server, lock: Lock, path: Path) -> bool:
     if isinstance(server.request, McpverError):
         return False
     keys = [lock.find_key(_find_plain_key(entry, path)) for entry in server.entries]
-    return any(lock.servers[key].source == describe_source(server.request.source) for key in keys if key)
+    return any(lock.servers[key].source == name_source_for_lock(server.request.source) for key in keys if key)
 
 
 def _choose_key(server: _Server, lock: Lock, path: Path, taken: set[str]) -> str:

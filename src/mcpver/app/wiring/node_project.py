@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from mcpver.app.project import Project, config_flag
 from mcpver.app.wiring.lines import Wiring, path_from
-from mcpver.app.wiring.source_files import find_script, read_code, read_sources
+from mcpver.app.wiring.source_files import find_script, read_code, read_source_files
 from mcpver.support.json_value import JsonObject, as_list, as_object, as_text, parse_json
 
 _SHIM_STEM = "mcpver-shim"
@@ -38,7 +38,7 @@ class _Package(Struct, frozen=True):
 def find_node_wiring(project: Project) -> Wiring | None:
     """Gives None if `server.shim` is not set, and the project has no Node server of its own."""
     package = _find_package(project)
-    sources = read_sources(package.root, _SUFFIXES)
+    sources = read_source_files(package.root, _SUFFIXES)
     entry = _choose_entry(package, sources)
     configured = project.config.server.shim
     if entry is None and not configured:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcpver.app.project import Project, config_flag
 from mcpver.app.wiring.lines import Wiring, path_from
-from mcpver.app.wiring.source_files import find_script, read_code, read_sources
+from mcpver.app.wiring.source_files import find_script, read_code, read_source_files
 
 _SERVER_VARIABLE = re.compile(
     r"(?m)^[ \t]*([\w.]+)(?::[^=\n]+)?[ \t]*=[ \t]*(?:[\w.]+\.)?(?:\w*FastMCP|MCPServer|Server)[\[(]"
@@ -20,7 +20,7 @@ def find_python_wiring(project: Project) -> Wiring | None:
     """Gives None if `server.manifest` is not set, and no file makes a server that the middleware fits."""
     script = find_script(project, {".py"})
     sources = {script: read_code(script)} if script else {}
-    sources |= read_sources(project.folder.resolve(), {".py"})
+    sources |= read_source_files(project.folder.resolve(), {".py"})
     entry, variable = _find_server(sources)
     if entry is None and project.manifest_path is None:
         return None

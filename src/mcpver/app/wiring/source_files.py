@@ -29,7 +29,7 @@ def find_script(project: Project, suffixes: Collection[str]) -> Path | None:
     return None
 
 
-def read_sources(root: Path, suffixes: Collection[str]) -> dict[Path, str]:
+def read_source_files(root: Path, suffixes: Collection[str]) -> dict[Path, str]:
     """Gives the text of each source file below `root`, except tests, dependencies and build output."""
     return {path: read_code(path) for path in islice(_walk_sources(root, suffixes), _MAX_FILES)}
 

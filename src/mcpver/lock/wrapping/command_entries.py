@@ -6,7 +6,7 @@ from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.clients.guard_command import WAS_OPTION, GuardCommand
 from mcpver.lock.wrapping.text_edits import (
     LeftAloneError,
-    TextEdit,
+    SpanEdit,
     add_member_after,
     prepend_items,
     quote_word,
@@ -20,7 +20,7 @@ from mcpver.support.documents.node import Node
 _EMPTY_ARGUMENTS = "empty-args"
 
 
-def wrap_command(entry: ConfiguredServer, guard_words: Sequence[str]) -> list[TextEdit]:
+def wrap_command(entry: ConfiguredServer, guard_words: Sequence[str]) -> list[SpanEdit]:
     """Put the guard's words in front of the entry's own."""
     text = entry.file.text
     command, arguments = _find_launch_members(entry)
@@ -39,7 +39,7 @@ def wrap_command(entry: ConfiguredServer, guard_words: Sequence[str]) -> list[Te
     return [replace_node(command, quote_word(program)), addition]
 
 
-def unwrap_command(entry: ConfiguredServer, guard: GuardCommand) -> list[TextEdit]:
+def unwrap_command(entry: ConfiguredServer, guard: GuardCommand) -> list[SpanEdit]:
     """Undo `wrap_command`."""
     text = entry.file.text
     command, arguments = _find_launch_members(entry)

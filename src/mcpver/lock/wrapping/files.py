@@ -8,7 +8,7 @@ from mcpver.clients.files import ClientFile
 from mcpver.clients.guard_command import WAS_OPTION
 from mcpver.clients.servers import list_clients_of, list_entries
 from mcpver.lock.wrapping.command_entries import unwrap_command, wrap_command
-from mcpver.lock.wrapping.text_edits import UNUSUAL_LAYOUT, LeftAloneError, TextEdit, apply_edits
+from mcpver.lock.wrapping.text_edits import UNUSUAL_LAYOUT, LeftAloneError, SpanEdit, apply_edits
 from mcpver.lock.wrapping.url_entries import unwrap_url, wrap_url
 from mcpver.support.documents.node import Node
 
@@ -16,7 +16,7 @@ from mcpver.support.documents.node import Node
 _OWN_OPTIONS = {"--lock", "--server", "--strict", WAS_OPTION}
 _URL_OPTIONS = {"--header", "--bearer-env"}
 
-_PlanEdits: TypeAlias = Callable[[ConfiguredServer], list[TextEdit]]
+_PlanEdits: TypeAlias = Callable[[ConfiguredServer], list[SpanEdit]]
 
 
 class EditedFile(NamedTuple):
@@ -34,7 +34,7 @@ def wrap_entries(
 ) -> EditedFile:
     """Wrap entries of one file. `guard_words` has the guard's command for each entry's node."""
 
-    def plan_wrap(entry: ConfiguredServer) -> list[TextEdit]:
+    def plan_wrap(entry: ConfiguredServer) -> list[SpanEdit]:
         wrap = wrap_url if entry.url else wrap_command
         return wrap(entry, guard_words[entry.node])
 
@@ -46,7 +46,7 @@ def unwrap_entries(entries: Sequence[ConfiguredServer]) -> EditedFile:
     return _edit_entries(entries, _plan_unwrap)
 
 
-def _plan_unwrap(entry: ConfiguredServer) -> list[TextEdit]:
+def _plan_unwrap(entry: ConfiguredServer) -> list[SpanEdit]:
     guard = entry.guard
     if guard is None:
         raise LeftAloneError(UNUSUAL_LAYOUT)

@@ -12,7 +12,7 @@ _ONLY_SEPARATOR = re.compile(r"\s*,?\s*")
 _KEY_GAP = re.compile(r"[ \t]*[:=][ \t]*")
 
 
-class TextEdit(NamedTuple):
+class SpanEdit(NamedTuple):
     """Text that takes the place of a stretch of a file."""
 
     start: int
@@ -29,7 +29,7 @@ UNUSUAL_LAYOUT = (
 )
 
 
-def apply_edits(text: str, edits: Iterable[TextEdit]) -> str:
+def apply_edits(text: str, edits: Iterable[SpanEdit]) -> str:
     """Make edits, whose offsets all refer to this text."""
     pieces, position = [], 0
     for edit in sorted(edits):
@@ -45,44 +45,44 @@ def quote_word(word: str) -> str:
     return json.dumps(word, ensure_ascii=False)
 
 
-def replace_node(node: Node, text: str) -> TextEdit:
+def replace_node(node: Node, text: str) -> SpanEdit:
     """Put text in the place of a value."""
-    return TextEdit(node.start, node.end, text)
+    return SpanEdit(node.start, node.end, text)
 
 
-def respell(text: str, node: Node, name: str) -> TextEdit:
+def respell(text: str, node: Node, name: str) -> SpanEdit:
     """Put a plain name in the place of a key or a string, in the same quotes."""
     return replace_node(node, _quote_like(text, node, name))
 
 
-def rename_member(text: str, member: Node, name: str) -> TextEdit:
+def rename_member(text: str, member: Node, name: str) -> SpanEdit:
     """Give a member of a map another key."""
     return respell(text, _find_key(member), name)
 
 
-def prepend_items(text: str, items: Node, tokens: Sequence[str]) -> TextEdit:
+def prepend_items(text: str, items: Node, tokens: Sequence[str]) -> SpanEdit:
     """Insert values at the start of a list, laid out like its first item."""
     if not items.items():
-        return TextEdit(items.start + 1, items.start + 1, ", ".join(tokens))
+        return SpanEdit(items.start + 1, items.start + 1, ", ".join(tokens))
     first = items.items()[0].start
     line_break, lead = read_line_start(text, first)
     separator = line_break + lead if items.layout == "lines" else _separate_with_comma(line_break, lead)
-    return TextEdit(first, first, "".join(token + separator for token in tokens))
+    return SpanEdit(first, first, "".join(token + separator for token in tokens))
 
 
-def remove_first_items(text: str, items: Node, count: int) -> TextEdit:
+def remove_first_items(text: str, items: Node, count: int) -> SpanEdit:
     """Undo `prepend_items`."""
     nodes = items.items()
     if count < len(nodes):
-        return TextEdit(nodes[0].start, nodes[count].start, "")
+        return SpanEdit(nodes[0].start, nodes[count].start, "")
     if items.layout == "lines":
-        return TextEdit(_find_key(items).end, items.end, ": []")
+        return SpanEdit(_find_key(items).end, items.end, ": []")
     # A formatter may have added a trailing comma, which an empty list cannot have.
     has_comma = text[nodes[-1].end : items.end].lstrip().startswith(",")
-    return TextEdit(nodes[0].start, text.index(",", nodes[-1].end) + 1 if has_comma else nodes[-1].end, "")
+    return SpanEdit(nodes[0].start, text.index(",", nodes[-1].end) + 1 if has_comma else nodes[-1].end, "")
 
 
-def add_member_after(text: str, member: Node, name: str, value: str) -> TextEdit:
+def add_member_after(text: str, member: Node, name: str, value: str) -> SpanEdit:
     """Add a member to a map right after another one, laid out like that."""
     key, span = _find_key(member), _find_span(member)
     gap = text[key.end : member.start]
@@ -96,21 +96,21 @@ def add_member_after(text: str, member: Node, name: str, value: str) -> TextEdit
         separator = _separate_with_comma(line_break, lead)
     # In TOML, the keys of the tables above may come first.
     dotted_keys = text[span.start : key.start]
-    return TextEdit(
+    return SpanEdit(
         member.end, member.end, separator + dotted_keys + _quote_like(text, key, name) + gap + value
     )
 
 
-def remove_member(text: str, member: Node) -> TextEdit:
+def remove_member(text: str, member: Node) -> SpanEdit:
     """Undo `add_member_after`, also if a client has put the keys in another order since."""
     span = _find_span(member)
     siblings = [value for _, value in member.parent.members()] if member.parent else []
     for sibling in siblings:
         if sibling.end <= span.start and _ONLY_SEPARATOR.fullmatch(text, sibling.end, span.start):
-            return TextEdit(sibling.end, span.end, "")
+            return SpanEdit(sibling.end, span.end, "")
     for other in filter(None, (sibling.entry_span for sibling in siblings)):
         if span.end <= other.start and _ONLY_SEPARATOR.fullmatch(text, span.end, other.start):
-            return TextEdit(span.start, other.start, "")
+            return SpanEdit(span.start, other.start, "")
     raise LeftAloneError(UNUSUAL_LAYOUT)
 
 

@@ -17,7 +17,7 @@ from mcpver.clients.guard_command import (
 from mcpver.lock.wrapping.text_edits import (
     UNUSUAL_LAYOUT,
     LeftAloneError,
-    TextEdit,
+    SpanEdit,
     add_member_after,
     quote_word,
     remove_member,
@@ -32,7 +32,7 @@ _FORMER_KEYS = re.compile(r"(?P<url_key>\w+)(?::(?P<type>[\w-]+))?")
 _PASSED_VARIABLES = "env_vars"
 
 
-def wrap_url(entry: ConfiguredServer, guard_words: Sequence[str]) -> list[TextEdit]:
+def wrap_url(entry: ConfiguredServer, guard_words: Sequence[str]) -> list[SpanEdit]:
     """Start the guard in place of connecting to the URL."""
     text, spelling, url = entry.file.text, entry.spelling, entry.launch_nodes[0]
     kind = entry.node["type"]
@@ -59,7 +59,7 @@ def wrap_url(entry: ConfiguredServer, guard_words: Sequence[str]) -> list[TextEd
     return [*edits, replace_node(url, tokens[0]), arguments]
 
 
-def unwrap_url(entry: ConfiguredServer, guard: GuardCommand) -> list[TextEdit]:
+def unwrap_url(entry: ConfiguredServer, guard: GuardCommand) -> list[SpanEdit]:
     """Undo `wrap_url`."""
     text, spelling = entry.file.text, entry.spelling
     was = _FORMER_KEYS.fullmatch(guard.value(WAS_OPTION))

@@ -68,7 +68,7 @@ class PinnedBranch:
             if is_comparable
             else ParameterDrift(unknown, branch, unknown)
         )
-        self._unguarded = branch
+        self._without_hiding = branch
         self.branch = _hide_newer_names(branch, self._old_paths)
 
     @property
@@ -79,7 +79,8 @@ class PinnedBranch:
     def refusal(self) -> str:
         """What every call is told, if none can work."""
         name = self._old.name
-        for _, problem in self.branch.problems:
+        if self.branch.problems:
+            _, problem = self.branch.problems[0]
             return f"{name} cannot be served in this version: {problem}."
         if self.drift.has_no_working_call:
             missing = ", ".join(map(format_path, self.drift.added_required))
@@ -104,7 +105,7 @@ class PinnedBranch:
         if self._old.is_free_form:
             return None
         own = {str(path[0]) for path in self._old_paths}
-        steps = self._unguarded.applied_steps
+        steps = self._without_hiding.applied_steps
         mentioned = retired | {str(path[0]) for path in list_supplied_paths(steps) if len(path) == 1}
         for step in steps:
             if isinstance(step, MoveValues) and not step.parents:
@@ -137,9 +138,9 @@ class PinnedBranch:
         for path, change in self._changed_units.items():
             yield f"{old.name} now takes {_show(path)} in another unit ({change}), and no conversion is declared"
         if old.input and new.input and not old.is_free_form:
-            yield from describe_refused_values(old.name, self._unguarded, old.input, new.input)
+            yield from describe_refused_values(old.name, self._without_hiding, old.input, new.input)
         if old.output and new.definition:
-            yield from describe_refused_results(old.name, self._unguarded, old.output, new.output)
+            yield from describe_refused_results(old.name, self._without_hiding, old.output, new.output)
 
 
 def _show(path: FieldPath) -> str:
