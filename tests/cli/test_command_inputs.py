@@ -1,6 +1,8 @@
 """Nothing that is given on the command line is silently dropped, changed or taken for empty."""
 
 import json
+import re
+import shlex
 
 import pytest
 from helpers.project import GET, LATER, TRACK, Project, aliased
@@ -70,3 +72,35 @@ def test_a_named_usage_database_must_exist(tmp_path, command, named_by):
     environment = {"MCPVER_USAGE_DB": "typo.db"} if named_by == "environment" else {}
     assert_refused(project.run(*command, *flags, **environment), "typo.db does not exist")
     assert "retired" not in project.config.read_text()
+
+
+@pytest.mark.parametrize("command", ["notes", "manifest", "smoke"])
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--", "python", "server.py"], "one source too many"),
+        (["--source", "other.json"], "are for a project"),
+        (["--baseline", "1.0.0"], "are for a project"),
+    ],
+)
+def test_a_third_source_beside_from_and_to_is_refused(tmp_path, command, words, cause):
+    tools = write(tmp_path / "tools.json", [GET])
+    assert_refused(cli(command, "--from", tools, "--to", tools, *words, cwd=tmp_path), cause)
+
+
+def test_the_notes_of_two_sources_take_no_version(tmp_path):
+    tools = write(tmp_path / "tools.json", [GET])
+    assert_refused(cli("notes", "1.0.0", "--from", tools, "--to", tools, cwd=tmp_path), "is for a project")
+
+
+@pytest.mark.parametrize("words", [["--param", "get_parcel"], ["--since", "0.9.0"]])
+def test_detected_renames_take_no_flag_of_one_rename(tmp_path, words):
+    project = Project.started(tmp_path, GET)
+    assert_refused(project.run("rename", "--detected", *words), "belong to one rename")
+
+
+def test_the_command_that_init_suggests_keeps_a_path_with_a_space_whole(tmp_path):
+    tools = write(tmp_path / "my server" / "tools.json", [GET])
+    result = cli("init", tools, "--config", "my server/mcpver.toml", cwd=tmp_path)
+    [command] = re.findall(r"run this in CI: mcpver (.*)", result.stdout)
+    assert cli(*shlex.split(command), cwd=tmp_path).returncode == 0

@@ -1,5 +1,6 @@
 """mcpver init"""
 
+import shlex
 from argparse import Namespace
 
 from mcpver.app.releasing.init import ServerAccess, init
@@ -37,7 +38,7 @@ def run(arguments: Namespace) -> int:
     say(f"Wrote {result.config_path}, and {result.release_path} with {tools}.", *result.notes)
     if result.variables:
         say(f"It holds no secrets, and reads {', '.join(result.variables)} from the environment.")
-    flag = f" --config {result.config_path}" if arguments.config else ""
+    flag = f" --config {shlex.quote(str(result.config_path))}" if arguments.config else ""
     say(f"Commit both, and run this in CI: mcpver check{flag}")
     if result.shim:
         say("To keep old names working in the server itself, add the shim, now or at the first rename:")

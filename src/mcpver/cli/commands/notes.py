@@ -38,6 +38,8 @@ def run(arguments: Namespace) -> int:
     if arguments.changeset:
         return _write_changeset(arguments)
     if pair := parse_source_pair(arguments):
+        if arguments.version:
+            raise McpverError("VERSION is for a project; leave it out, or --from and --to")
         notes = [notes_of_sources(*pair, read_source_settings(arguments), arguments.name)]
     else:
         notes = notes_of_project(open_project(arguments), arguments.version, every_release=arguments.all)

@@ -104,6 +104,8 @@ def _refuse_conflicting_flags(arguments: Namespace) -> None:
         raise McpverError(
             "--when, --map and --set belong to the rename of one tool; give OLD NEW without --param"
         )
+    if arguments.detected and (arguments.param or arguments.since):
+        raise McpverError("--param and --since belong to one rename; give OLD NEW without --detected")
     if arguments.param and "=" in arguments.param:
         raise McpverError(
             "--param takes a tool's name; to rename a parameter with its tool, use --map OLD=NEW"

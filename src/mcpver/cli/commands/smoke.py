@@ -64,8 +64,6 @@ def run(arguments: Namespace) -> int:
     if arguments.init:
         return _run_init(arguments)
     pair = parse_source_pair(arguments)
-    if pair and (arguments.baseline or arguments.source):
-        raise McpverError("--baseline and --source are for a project; leave them out, or --from and --to")
     source_settings = read_source_settings(arguments)
     if not (pair or has_project(source_settings)):
         raise McpverError(

@@ -50,7 +50,9 @@ def parse_source_pair(arguments: Namespace) -> tuple[Source, Source] | None:
         return None
     if not (arguments.old and (arguments.new or arguments.command)):
         raise McpverError("--from and --to go together; give both, or neither in a project")
-    return parse_source(arguments.old), parse_source(arguments.new or arguments.command)
+    if arguments.baseline or arguments.source:
+        raise McpverError("--baseline and --source are for a project; leave them out, or --from and --to")
+    return parse_source(arguments.old), read_last_source(arguments.new, arguments)
 
 
 def add_sunset(parser: Parser) -> None:
