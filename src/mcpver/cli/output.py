@@ -48,6 +48,17 @@ def progress(text: str) -> None:
         tell(text)
 
 
+def can_ask() -> bool:
+    """Tells whether a person can answer a question on stdin."""
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def ask_on_stderr(question: str) -> str:
+    """Asks a question without touching stdout, which may hold a report. The end of the input gives no text."""
+    tell(question)
+    return sys.stdin.readline().strip()
+
+
 def complain(error: McpverError) -> None:
     """Writes an error to stderr, with the server's log if it has one."""
     tell(f"error: {error.message}")

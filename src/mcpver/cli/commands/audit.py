@@ -1,6 +1,5 @@
 """The `mcpver audit` command."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,10 +9,10 @@ from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.options.source import (
     add_source_options,
     announce_installs,
-    read_last_source,
+    read_optional_source,
     read_source_settings,
 )
-from mcpver.cli.output import tell, warn, warn_with_log
+from mcpver.cli.output import ask_on_stderr, can_ask, warn, warn_with_log
 from mcpver.cli.parser import Parser
 from mcpver.cli.reading_progress import show_reading_progress
 from mcpver.sources.spec import parse_source
@@ -70,7 +69,7 @@ def run(arguments: Namespace) -> int:
         keys=tuple(dict.fromkeys(arguments.server)),
         new_key=arguments.new_server,
         old=parse_source(arguments.old) if arguments.old else None,
-        new=read_last_source(arguments.new, arguments) if arguments.new or arguments.command else None,
+        new=read_optional_source(arguments.new, arguments),
         manifest=arguments.manifest,
         settings=read_source_settings(arguments),
         connects=arguments.connect,
@@ -92,8 +91,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _ask_for_key(keys: list[str]) -> str | None:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not can_ask():
         return None
-    tell(f"Which of these is the server? {', '.join(keys)}")
-    answer = sys.stdin.readline().strip()
+    answer = ask_on_stderr(f"Which of these is the server? {', '.join(keys)}")
     return answer if answer in keys else None

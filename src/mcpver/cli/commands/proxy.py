@@ -9,7 +9,11 @@ from mcpver.app.proxy import ProxyRequest, run_proxy
 from mcpver.app.runtime import ServingOptions
 from mcpver.app.serving import parse_address
 from mcpver.cli.options.serving import add_listener_options, prepare_for_long_run, read_listener
-from mcpver.cli.options.source import add_source_options, read_last_source, read_source_settings
+from mcpver.cli.options.source import (
+    add_source_options,
+    read_optional_source,
+    read_source_settings,
+)
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 
@@ -57,9 +61,7 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     """Runs the proxy that the flags describe."""
     request = ProxyRequest(
-        source=read_last_source(arguments.source, arguments)
-        if arguments.source or arguments.command
-        else None,
+        source=read_optional_source(arguments.source, arguments),
         settings=read_source_settings(arguments),
         manifest=arguments.manifest,
         serving=ServingOptions(

@@ -1,29 +1,30 @@
 """mcpver rename"""
 
-import sys
 from argparse import Namespace
 
 from msgspec.structs import replace
 
 from mcpver.app.migrating.detected_renames import declare_detected_renames
+from mcpver.app.migrating.entries import Declaration
 from mcpver.app.migrating.rename import (
     declare_removal,
     declare_rename,
     find_declared_mode,
 )
 from mcpver.app.project import Project, config_flag, project_flags
-from mcpver.cli.migration_summary import MODES_EXPLAINED, describe_declaration, summarise_entry
+from mcpver.cli.migration_summary import MODES_EXPLAINED, describe_declaration
 from mcpver.cli.options.project import (
     add_project_options,
     add_sunset,
-    explain_left_out,
     open_project,
 )
 from mcpver.cli.options.values import parse_assignment, parse_json_or_text
-from mcpver.cli.output import say, tell
+from mcpver.cli.output import ask_on_stderr, can_ask, say, tell
 from mcpver.cli.parser import Parser
 from mcpver.cli.serving_steps import prepare_serving
 from mcpver.migrations.declarations import MODES, CallableKind, Mode, NameChange, ParameterChange, Removal
+from mcpver.release.gate.guesses import DoubtfulGuess
+from mcpver.release.gate.migration_findings import declaring_command
 from mcpver.support.errors import McpverError
 
 
@@ -132,9 +133,9 @@ def _run_detected(project: Project, arguments: Namespace) -> int:
         prepare_serving(project, ())
         return 0
     if result.entries:
-        say(f"Declared in {project.file.path}:", *map(summarise_entry, result.entries))
+        say(*describe_declaration(project, Declaration(result.entries, [])))
     for guess in result.left_out:
-        say(*explain_left_out(guess, config_flag(project)))
+        say(*_explain_left_out(guess, config_flag(project)))
     prepare_serving(project, result.entries)
     say(f"Next: mcpver check{project_flags(project)}")
     return 0
@@ -161,12 +162,20 @@ def _read_entry(project: Project, arguments: Namespace, kind: CallableKind) -> N
 
 
 def _ask_mode() -> Mode:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not can_ask():
         return "error"
     for line in MODES_EXPLAINED:
         tell(line)
     while True:
-        tell("Mode [error]:")
-        answer = sys.stdin.readline().strip().lower() or "error"
+        answer = ask_on_stderr("Mode [error]:").lower() or "error"
         if mode := next((mode for mode in MODES if mode.startswith(answer)), None):
             return mode
+
+
+def _explain_left_out(guess: DoubtfulGuess, flags: str) -> list[str]:
+    """Says why a guess was not accepted, and gives the commands that declare it."""
+    commands = map(declaring_command, guess.list_entries("error"))
+    return [
+        f"Left out {guess.subject}, because {guess.reason}. If it is right, declare it:",
+        *(f"  {command}{flags}" for command in commands),
+    ]

@@ -1,15 +1,18 @@
 """The flags that `lock`, `status`, `accept` and `upgrade` share, and their question before servers start."""
 
 import shlex
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 from mcpver.app.locking.capture import PlannedStart
 from mcpver.app.locking.scope import LockScope
-from mcpver.cli.options.source import add_source_options, read_last_source, read_source_settings
-from mcpver.cli.output import tell
+from mcpver.cli.options.source import (
+    add_source_options,
+    read_optional_source,
+    read_source_settings,
+)
+from mcpver.cli.output import ask_on_stderr, can_ask, tell
 from mcpver.cli.parser import Parser
 
 
@@ -34,13 +37,12 @@ def add_lock_options(parser: Parser, example: str, *, has_positional_paths: bool
 
 def read_lock_scope(arguments: Namespace) -> LockScope:
     """Gives the scope that the flags of `add_lock_options` ask for."""
-    has_source = bool(arguments.source or arguments.command)
     return LockScope(
         paths=arguments.paths,
         lock=arguments.lock,
         keys=tuple(dict.fromkeys(arguments.server)),
         is_user=arguments.user,
-        source=read_last_source(arguments.source, arguments) if has_source else None,
+        source=read_optional_source(arguments.source, arguments),
         connects=arguments.connect,
         settings=read_source_settings(arguments),
     )
@@ -60,11 +62,10 @@ def spell_accept_flags(scope: LockScope) -> str:
 
 def ask_to_connect(starts: Sequence[PlannedStart]) -> bool:
     """Shows on a terminal what would be started, and asks for a yes. Without a terminal the answer is no."""
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not can_ask():
         return False
     tell("To read what they offer, mcpver starts or connects to these servers. It calls no tool.")
     for start in starts:
         settings = f", with {', '.join(start.setting_names)}" if start.setting_names else ""
         tell(f"  {start.key}: {start.launch}  ({start.place}{settings})")
-    tell("Go on? [y/N]")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return ask_on_stderr("Go on? [y/N]").lower() in ("y", "yes")

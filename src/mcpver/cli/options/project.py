@@ -2,19 +2,20 @@
 
 from argparse import ArgumentTypeError, Namespace
 from datetime import date
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from mcpver.app.project import Project, ProjectOptions
-from mcpver.cli.options.source import add_access_options, read_last_source, read_source_settings
+from mcpver.cli.options.source import (
+    add_access_options,
+    read_last_source,
+    read_optional_source,
+    read_source_settings,
+)
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.sources.spec import Source, parse_source
 from mcpver.support.errors import McpverError
-
-if TYPE_CHECKING:
-    from mcpver.release.gate.guesses import DoubtfulGuess
 
 
 def add_project_options(parser: Parser, example: str) -> None:
@@ -29,7 +30,7 @@ def add_project_options(parser: Parser, example: str) -> None:
 
 def open_project(arguments: Namespace) -> Project:
     """Opens the project that the flags name."""
-    other = read_last_source(arguments.source, arguments) if arguments.source or arguments.command else None
+    other = read_optional_source(arguments.source, arguments)
     options = ProjectOptions(read_source_settings(arguments), arguments.baseline, other, tell=tell)
     if "transcripts" in arguments:
         options = replace(options, transcripts=tuple(arguments.transcripts), server_key=arguments.server_key)
@@ -64,17 +65,6 @@ def add_sunset(parser: Parser) -> None:
         help="default: the first of a month that meets the policy",
     )
     parser.add_argument("--since", metavar="VERSION", help="for a change that is older than the history")
-
-
-def explain_left_out(guess: "DoubtfulGuess", flags: str) -> list[str]:
-    """Says why a guess was not accepted, and gives the commands that declare it."""
-    from mcpver.release.gate.migration_findings import declaring_command
-
-    commands = map(declaring_command, guess.list_entries("error"))
-    return [
-        f"Left out {guess.subject}, because {guess.reason}. If it is right, declare it:",
-        *(f"  {command}{flags}" for command in commands),
-    ]
 
 
 def date_argument(text: str) -> date:

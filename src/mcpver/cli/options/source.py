@@ -79,6 +79,11 @@ def read_last_source(written: str | None, arguments: Namespace) -> Source:
     return parse_source(written or arguments.command)
 
 
+def read_optional_source(written: str | None, arguments: Namespace) -> Source | None:
+    """As `read_last_source`, but gives None if there is neither."""
+    return read_last_source(written, arguments) if written or arguments.command else None
+
+
 def read_source_settings(arguments: Namespace) -> SourceSettings:
     """Gives the settings that the flags of `add_access_options` ask for."""
     return SourceSettings(
