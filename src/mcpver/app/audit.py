@@ -156,5 +156,4 @@ def refuse_changed_files(audit: FileAudit) -> None:
 
 def _save_repairs(audit: FileAudit) -> None:
     refuse_changed_files(audit)
-    for _, after in audit.edits:
-        write_together({after.location.path: after.encode()})
+    write_together({after.location.path: after.encode() for _, after in audit.edits})
