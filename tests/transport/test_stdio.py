@@ -130,8 +130,8 @@ def test_a_server_without_tools():
     [
         ({"dies_on": [PROBE, "initialize"]}, "exited with code 3 before it answered initialize"),
         ({"dies_on": ["tools/list"]}, "exited with code 3 before it answered tools/list"),
-        ({"wedges_on": [PROBE, "initialize"]}, "timed out after 3 s"),
-        ({"ignores": ["tools/list"]}, "timed out after 3 s, waiting for the server to answer tools/list"),
+        ({"wedges_on": [PROBE, "initialize"]}, "timed out after 4 s"),
+        ({"ignores": ["tools/list"]}, "timed out after 4 s, waiting for the server to answer tools/list"),
         ({"replies": {"initialize": error(-32603, "no database")}}, "no database"),
         ({"replies": {"tools/list": error(-32603, "no database")}}, "tools/list failed"),
         ({"replies": {"tools/list": error(-32601)}}, "tools/list failed"),
