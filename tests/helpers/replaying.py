@@ -12,6 +12,7 @@ from mcpver.config.tables import ReplayConfig
 from mcpver.replay.recorded_call import RecordedCall
 from mcpver.replay.results.judging import CallJudge
 from mcpver.replay.runner.planning import CallPlanner
+from mcpver.replay.runner.profiles import ProfilePlanner
 from mcpver.replay.runner.run import ReplayRunner
 from mcpver.transport.calling import ToolAnswer
 
@@ -95,13 +96,15 @@ def replayed(rows, tools=None, *, is_rendered=False, reveal=lambda value: value,
     """A row is (tool, arguments, recorded result, new result or None). Gives (findings, sent, collector)."""
     contract = Contract(tools=tuple(tools or map(reader, {row[0] for row in rows})))
     settings = ReplayConfig(**options)
-    planner = CallPlanner(contract, None, None, settings, applies_migrations=False)
+    planner = ProfilePlanner(
+        {"default": CallPlanner(contract, None, None, settings, applies_migrations=False)}
+    )
     judge, server = CallJudge(planner.tools, settings), _Server([row[3] for row in rows if row[3]])
     calls = (
         RecordedCall(name=name, arguments=arguments, line=n, reply={"result": old}, is_rendered=is_rendered)
         for n, (name, arguments, old, _) in enumerate(rows, 1)
     )
-    ReplayRunner(server, planner, judge).replay(calls)
+    ReplayRunner(lambda _: server, planner, judge).replay(calls)
     return judge.collector.build_findings(judge.list_drafts(), reveal), server.received, judge.collector
 
 

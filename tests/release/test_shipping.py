@@ -9,9 +9,11 @@ import pytest
 from helpers.project import GET, QUOTE, SUNSET, TRACK, Project, aliased
 from helpers.running import assert_refused, free_port, installed, scripted
 
-from mcpver.config.manifest_file import decode_manifest
+from mcpver.config.manifest_file import decode_manifest, read_manifest
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.runtime import compare_runtime
+from mcpver.rewrite.pins.builder import build_pinned_view
+from mcpver.rewrite.published import build_public_manifest
 
 PYTHON_SERVER = """\
 import mcpver
@@ -110,6 +112,27 @@ def test_a_server_that_fails_as_it_ships_cannot_be_checked_unless_its_manifest_i
     project.ok("release", "2.0.1")
 
 
+@pytest.mark.slow
+def test_a_server_may_ship_pinned_to_its_latest_release(python_project):
+    project = python_project
+    write_python(project, lines='mcpver.install(server, "build/manifest.json", pin="1.0.0")')
+    assert "ships pinned to 1.0.0" in project.ok("check")
+
+
+def test_a_pinned_server_must_list_the_old_name_of_a_renamed_tool(tmp_path):
+    unwired(tmp_path)
+    wanted = read_manifest(tmp_path / "manifest.json")
+    published = build_public_manifest(wanted, build_pinned_view(wanted, "1.0.0").view, {})
+    bare = Contract(tools=(TRACK, QUOTE))
+
+    def compare(*listed):
+        shipped = Contract(tools=listed, manifest=json.dumps(published))
+        return [finding.message for finding in compare_runtime(shipped, bare, wanted, "build it").findings]
+
+    assert compare(GET, QUOTE) == []
+    assert compare(QUOTE) == ["as it ships, it is pinned to 1.0.0, and does not list get_parcel"]
+
+
 def test_a_server_that_cannot_run_twice_at_once_is_read_in_turn(tmp_path):
     project = unwired(tmp_path)
     _, *script = scripted(tools=[TRACK, QUOTE])
@@ -153,7 +176,7 @@ def test_an_alias_that_is_declared_and_not_listed_blocks(tmp_path):
     project.ok("manifest", "-o", "manifest.json")
     wanted = decode_manifest((tmp_path / "manifest.json").read_bytes(), "manifest.json")
     shipped = Contract(tools=(TRACK, QUOTE), manifest=(tmp_path / "manifest.json").read_text())
-    [stale] = compare_runtime(shipped, wanted, "build it").findings
+    [stale] = compare_runtime(shipped, shipped, wanted, "build it").findings
     assert stale.message == "as it ships, it does not list get_parcel"
 
 

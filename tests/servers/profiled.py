@@ -1,7 +1,7 @@
 """A server of the official SDK with toolsets and a read-only mode: profiled.py FILE [--admin].
 
-FILE maps the name of each tool to its traits: "writes", "admin", and "leaks", which lists a writing tool
-in the read-only mode too. READ_ONLY turns that mode on, and MANIFEST names migrations to serve.
+FILE maps the name of each tool to its traits: "writes", "admin", "fails", and "leaks", which lists a writing
+tool in the read-only mode too. READ_ONLY turns that mode on, and MANIFEST names migrations to serve.
 """
 
 import json
@@ -17,6 +17,8 @@ server = MCPServer("parcels", log_level="ERROR", instructions=os.environ.get("GR
 
 def add_tool(name, traits):
     def run(parcel_id: str) -> str:
+        if "fails" in traits:
+            raise RuntimeError("The database is gone")
         return f"{name} {parcel_id}"
 
     run.__name__ = name
@@ -30,7 +32,7 @@ for tool_name, tool_traits in json.loads(Path(sys.argv[1]).read_text()).items():
     if not needs_admin and not needs_writes:
         add_tool(tool_name, tool_traits)
 
-if "MANIFEST" in os.environ:
+if os.environ.get("MANIFEST"):
     import mcpver
 
     mcpver.install(server, os.environ["MANIFEST"], usage_db=False)

@@ -1,9 +1,16 @@
 """Lints a project's server, with the settings and the history of that project."""
 
+from mcpver.app.profile_reading import capture_profiles
 from mcpver.app.project import Project
 from mcpver.config.tables import LintConfig
 from mcpver.lint.contracts import LintResult, lint_contract
 from mcpver.protocol.contract import Contract
+
+
+def capture_for_lint(project: Project) -> Contract:
+    """Reads the server in every profile. A contract that was named in its place is read as it is."""
+    source = project.options.source
+    return project.capture() if source and not source.is_live else capture_profiles(project)
 
 
 def lint_project(

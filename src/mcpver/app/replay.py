@@ -10,86 +10,100 @@ from msgspec.structs import replace
 
 from mcpver.app.contracts import read_declared_migrations
 from mcpver.app.replay_request import ReplayRequest
+from mcpver.app.replay_servers import ReplayServers
 from mcpver.config.manifest_file import decode_manifest
 from mcpver.config.tables import ReplayConfig
 from mcpver.findings.finding import Comparison, FailOn
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.manifest import Manifest
-from mcpver.protocol.contract import Contract
+from mcpver.protocol.contract import DEFAULT_PROFILE, Contract
 from mcpver.render.report import Report
 from mcpver.replay.impact import add_impact
 from mcpver.replay.report import build_replay_report, describe_unread_lines
 from mcpver.replay.result import ReplayResult
 from mcpver.replay.results.judging import CallJudge
 from mcpver.replay.runner.planning import CallPlanner
+from mcpver.replay.runner.profiles import ProfilePlanner
 from mcpver.replay.runner.run import ReplayRunner, check_calls
 from mcpver.replay.transcripts.calls import ServerHints, Transcripts
-from mcpver.sources.live import start_server
-from mcpver.sources.opening import read_source
-from mcpver.sources.settings import DEFAULT_TIMEOUT, SourceSettings
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.json_value import Json, as_object, as_text
 from mcpver.support.phrasing import join_names
 from mcpver.support.secrets.redaction import Redactor
 
-# A short limit for one call must not stop the server from starting.
-_LEAST_SECONDS_TO_START = 15
-
 
 def run_replay(request: ReplayRequest, tell: Callable[[str], None]) -> ReplayResult:
     """Checks the recorded calls, and executes those that may run. `tell` gets the progress messages."""
-    source, options, transcripts = request.source, request.options, request.transcripts
-    settings = _choose_start_settings(request)
+    options, transcripts = request.options, request.transcripts
+    executes = request.source.is_live and not options.schema_only
+    notes = []
     with ExitStack() as stack:
-        live = stack.enter_context(start_server(source, settings)) if source.is_live else None
-        if live and not options.schema_only:
+        servers = ReplayServers(request, stack)
+        if executes:
             # The transcripts are read while the server starts.
             transcripts.survey()
-        if live:
-            called = transcripts.list_called_names()
-            contract = live.read(is_all=options.schema_only, tool_names=called)
-        else:
-            contract = read_source(source, settings)
-        planner, known = _prepare_planner(request, contract)
-        if live and not options.schema_only:
+        planner, known = _prepare_planner(request, servers.read_contracts(transcripts.list_called_names()))
+        if executes:
             server = transcripts.server_for(known)
             judge = CallJudge(planner.tools, options, planner.old_tools)
             for line in _describe_intentions(transcripts, server, planner, known, options):
                 tell(line)
-            caller = live.caller(contract, request.settings.timeout or DEFAULT_TIMEOUT)
-            ReplayRunner(caller, planner, judge).replay(transcripts.calls_of(server))
+            runner = ReplayRunner(servers.connect, planner, judge)
+            runner.replay(transcripts.calls_of(server))
+            if request.profiles:
+                counts = ", ".join(f"{profile} ({runner.sent[profile]:,})" for profile in request.profiles)
+                notes.append(f"Calls sent in each profile: {counts}.")
         else:
             server, judge = transcripts.read_with(lambda calls: check_calls(calls, planner, options), known)
-        secrets = live.secrets().values if live else []
+        secrets = servers.list_secrets()
 
     def redact(value: Json) -> Json:
         return Redactor(secrets).redacted(value, "")
 
-    return _build_result(request, server, judge, redact if request.shows_values else None)
+    result = _build_result(request, server, judge, redact if request.shows_values else None)
+    return replace(result, notes=(*notes, *result.notes))
 
 
-def _choose_start_settings(request: ReplayRequest) -> SourceSettings:
-    """`--timeout` is the limit for one call, so starting the server gets its own."""
-    settings = replace(request.settings, reads_manifest=not request.manifest)
-    if settings.timeout and request.source.kind in ("cmd", "url"):
-        return replace(settings, timeout=max(settings.timeout, _LEAST_SECONDS_TO_START))
-    if request.source.kind in ("npm", "pypi"):
-        return replace(settings, timeout=None)
-    return settings
-
-
-def _prepare_planner(request: ReplayRequest, contract: Contract) -> tuple[CallPlanner, ServerHints]:
-    manifest = request.manifest or _read_published_manifest(contract)
+def _prepare_planner(
+    request: ReplayRequest, contracts: dict[str, Contract]
+) -> tuple[ProfilePlanner, ServerHints]:
+    manifest = request.manifest or _read_published_manifest(contracts[DEFAULT_PROFILE])
     baseline = request.baseline
-    if baseline and request.is_baseline_a_guess and not _is_the_same_server(baseline, contract):
+    if (
+        baseline
+        and request.is_baseline_a_guess
+        and not _is_the_same_server(baseline, contracts[DEFAULT_PROFILE])
+    ):
         baseline = None
-    options = request.options
-    release = request.baseline_release if baseline else None
-    planner = CallPlanner(
-        contract, baseline, manifest, options, applies_migrations=bool(request.manifest), release=release
-    )
-    name = manifest.name if manifest else ""
-    return planner, _build_server_hints(options.server_key, [contract, baseline or contract], name)
+    planners = {
+        profile: CallPlanner(
+            contracts[profile],
+            baseline.profiles.get(profile, baseline.default_profile) if baseline else None,
+            manifest,
+            request.options,
+            applies_migrations=bool(request.manifest),
+            release=request.baseline_release if baseline else None,
+        )
+        for profile in contracts
+    }
+    known = [*contracts.values(), baseline] if baseline else list(contracts.values())
+    hints = _build_server_hints(request.options.server_key, known, manifest.name if manifest else "")
+    return ProfilePlanner(_order_profiles(request, planners)), hints
+
+
+def _order_profiles(request: ReplayRequest, planners: dict[str, CallPlanner]) -> dict[str, CallPlanner]:
+    """Puts first the profile that had most of the called tools, since two processes may not share their state.
+
+    At a URL all profiles reach one server, so the default one stays first.
+    """
+    if request.source.kind == "url":
+        return planners
+    called = request.transcripts.list_called_names()
+
+    def count_missing(profile: str) -> int:
+        return len(called - (planners[profile].old_tools or planners[profile].tools).keys())
+
+    return {profile: planners[profile] for profile in sorted(planners, key=count_missing)}
 
 
 def _build_result(
@@ -200,7 +214,7 @@ def _build_server_hints(key: str | None, contracts: Sequence[Contract], name: st
 
 
 def _describe_intentions(
-    transcripts: Transcripts, server: str, planner: CallPlanner, known: ServerHints, options: ReplayConfig
+    transcripts: Transcripts, server: str, planner: ProfilePlanner, known: ServerHints, options: ReplayConfig
 ) -> Iterator[str]:
     """Says which tools are about to be executed. Refuses a misspelt --skip, which would let its tool run."""
     names = {*known.tools, *(name for name, _ in transcripts.names_of(server))}

@@ -6,8 +6,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from mcpver.app.profile_reading import build_profile_requests
 from mcpver.app.project import Project, ProjectOptions
 from mcpver.app.publishing.served_manifest import expected_manifest
+from mcpver.app.source_reading import SourceRequest
 from mcpver.config.manifest_file import read_manifest
 from mcpver.config.tables import FILE_NAME, ReplayConfig
 from mcpver.migrations.baseline_planner import find_matching_release
@@ -27,6 +29,8 @@ class ReplayRequest(Struct, frozen=True, kw_only=True):
 
     source: Source
     settings: SourceSettings
+    # The way to reach the server in each of the project's profiles. Empty if it has none.
+    profiles: dict[str, SourceRequest] = {}
     transcripts: Transcripts
     options: ReplayConfig
     baseline: Contract | None = None
@@ -64,7 +68,7 @@ def build_replay_request(
     source, source_settings = chosen_project.server() if chosen_project else (server, settings)
     assert source
     transcripts = Transcripts(options.transcripts)
-    old_contract = project.baseline.contract.default_profile if project and project.baseline else None
+    old_contract = project.baseline.contract if project and project.baseline else None
     old_release = project.baseline.stamp.version if project and project.baseline else None
     served_manifest = _choose_manifest(manifest, chosen_project)
     if baseline and not release:
@@ -74,6 +78,7 @@ def build_replay_request(
     return ReplayRequest(
         source=source,
         settings=source_settings,
+        profiles=list_replay_profiles(chosen_project) if chosen_project else {},
         transcripts=transcripts,
         options=replace(options, diff_mode=diff_mode or options.diff_mode),
         baseline=old_contract,
@@ -82,6 +87,12 @@ def build_replay_request(
         manifest=served_manifest,
         shows_values=shows_values,
     )
+
+
+def list_replay_profiles(project: Project) -> dict[str, SourceRequest]:
+    """Gives the profiles that calls may be replayed in. A contract in place of the server has none."""
+    has_profiles = project.config.profile and project.server()[0].is_live
+    return build_profile_requests(project) if has_profiles else {}
 
 
 def _choose_manifest(path: Path | None, project: Project | None) -> Manifest | None:

@@ -10,6 +10,8 @@ from mcpver.clients.tool_names import spell_allow_rules
 from mcpver.config.tables import LintConfig
 from mcpver.diff.acceptance.check import check_acceptance
 from mcpver.diff.contract.definitions import check_definition
+from mcpver.diff.contract.hints import is_marked_read_only
+from mcpver.diff.contract.merging import merge_profile_findings
 from mcpver.diff.contract.pairing_by_name import pair_by_name
 from mcpver.diff.contract.token_size import estimate_tokens
 from mcpver.findings.finding import Comparison, Finding, Size
@@ -23,6 +25,7 @@ from mcpver.lint.stale_references import find_stale_references
 from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.client_views import apply_view
 from mcpver.protocol.contract import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Contract
+from mcpver.protocol.profiles import split_profiles
 from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.json_value import JsonObject, as_object
@@ -48,7 +51,7 @@ def lint_contract(
     migrations: Migrations | None = None,
     old_names: Collection[str] = (),
 ) -> LintResult:
-    """Run the lint rules that `settings` leaves on.
+    """Run the lint rules that `settings` leaves on, in each of the contract's profiles.
 
     `server` is the name that users give the server in their clients. `old_names` has the names that its
     tools had in earlier releases.
@@ -56,21 +59,14 @@ def lint_contract(
     _require_known(settings.disable, RULES, "rule", "; mcpver explain lists them")
     _require_known(settings.clients, LIMIT_PROFILES, "client", f"; choose among {', '.join(LIMIT_PROFILES)}")
     migrations = migrations or Migrations()
-    tools = contract.callables("tool")
-    deprecations = {entry.tool: entry for entry in migrations.deprecate}
+    all_old_names = {*old_names, *(entry.old for entry in migrations.rename)}
+    by_profile = {
+        name: _check_profile(profile, server, settings, open_enums, migrations, all_old_names)
+        for name, profile in split_profiles(contract).items()
+    }
+    tools = _list_least_safe_tools(contract)
     boundary = find_boundary(tools)
-    findings = [
-        *pair_by_name(TOOLS, (), contract.tools).findings,
-        *_check_tools(contract, open_enums),
-        *_check_other_lists(contract),
-        *_check_legacy_view(contract),
-        *check_client_limits(contract, server, settings.clients or DEFAULT_CLIENTS),
-        *find_stale_references(contract, {*old_names, *(entry.old for entry in migrations.rename)}),
-        *find_vague_deprecations(tools, deprecations),
-        *find_versioned_twins(tools, deprecations),
-        *_check_token_budget(tools, server, settings.token_budget or DEFAULT_TOKEN_BUDGET),
-        *_report_proposed_names(boundary.proposed_names, server),
-    ]
+    findings = [*merge_profile_findings(by_profile), *_report_proposed_names(boundary.proposed_names, server)]
     unique = {
         finding.fingerprint: replace(finding, bump="none")
         for finding in findings
@@ -81,11 +77,44 @@ def lint_contract(
     if "permission-boundary" not in settings.disable:
         notes = tuple(_note_missing_hints(tools))
         allow_rules = spell_allow_rules(server, boundary.globs)
-    tokens = estimate_tokens(contract.tools)
+    tokens = estimate_tokens(contract.default_profile.tools)
     size = Size(tokens, tokens, {})
     return LintResult(
         Comparison(findings=tuple(unique.values()), renames=(), size=size, notes=notes), allow_rules
     )
+
+
+def _check_profile(
+    contract: Contract,
+    server: str,
+    settings: LintConfig,
+    open_enums: Sequence[str],
+    migrations: Migrations,
+    old_names: Collection[str],
+) -> list[Finding]:
+    tools = contract.callables("tool")
+    deprecations = {entry.tool: entry for entry in migrations.deprecate}
+    return [
+        *pair_by_name(TOOLS, (), contract.tools).findings,
+        *_check_tools(contract, open_enums),
+        *_check_other_lists(contract),
+        *_check_legacy_view(contract),
+        *check_client_limits(contract, server, settings.clients or DEFAULT_CLIENTS),
+        *find_stale_references(contract, old_names),
+        *find_vague_deprecations(tools, deprecations),
+        *find_versioned_twins(tools, deprecations),
+        *_check_token_budget(tools, server, settings.token_budget or DEFAULT_TOKEN_BUDGET),
+    ]
+
+
+def _list_least_safe_tools(contract: Contract) -> dict[str, JsonObject]:
+    """An allow rule stays when its user changes profile, so a tool is read-only only if it is so in all."""
+    tools = dict(contract.callables("tool"))
+    for profile in contract.profiles.values():
+        tools |= {
+            name: tool for name, tool in profile.callables("tool").items() if not is_marked_read_only(tool)
+        }
+    return tools
 
 
 def _require_known(names: Sequence[str], known: Collection[str], noun: str, advice: str) -> None:

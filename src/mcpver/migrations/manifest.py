@@ -45,6 +45,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     format: int = FIRST_FORMAT
     name: str
     version: str
+    # Only in what a runtime publishes: the caller gets `version` under a pin, and so sees no migrations.
+    pinned: bool | UnsetType = UNSET
     # Oldest first.
     releases: tuple[str, ...]
     tools: tuple[ManifestTool, ...]

@@ -67,6 +67,7 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
     public = replace(
         manifest,
         version=view.pin or manifest.version,
+        pinned=True if view.pin else msgspec.UNSET,
         tools=tuple(sorted(tools, key=lambda tool: tool.name)),
         migrations=Migrations.of(entries),
         definitions=definitions,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from mcpver.app.project import Project
 from mcpver.app.replay import count_affected_calls, explain_empty_replay, refuse_unread_lines, run_replay
-from mcpver.app.replay_request import ReplayRequest, read_replay_config
+from mcpver.app.replay_request import ReplayRequest, list_replay_profiles, read_replay_config
 from mcpver.config.tables import ReplayConfig
 from mcpver.findings.finding import GateObservations
 from mcpver.release.gate.behaviour import add_wording_evidence, drop_known_findings
@@ -17,7 +17,6 @@ from mcpver.release.manifest.builder import build_manifest
 from mcpver.replay.report import list_caveats, summarise_calls
 from mcpver.replay.transcripts.calls import Transcripts
 from mcpver.support.errors import McpverError
-from mcpver.support.phrasing import join_names
 from mcpver.support.version import UNRELEASED
 
 
@@ -85,9 +84,10 @@ def _replay_for_gate(
     request = ReplayRequest(
         source=source,
         settings=settings,
+        profiles=list_replay_profiles(project),
         transcripts=Transcripts(options.transcripts),
         options=options,
-        baseline=gate.baseline.contract.default_profile,
+        baseline=gate.baseline.contract,
         baseline_release=gate.baseline.stamp.version,
         manifest=manifest,
     )
@@ -101,23 +101,4 @@ def _replay_for_gate(
         remedy = "in [replay], name the tools that are safe to run in allow_writes, or set schema_only = true"
         raise McpverError(f"the replay executed and compared nothing; {remedy}", problem.log)
     notes = (f"Replay: {summarise_calls(replayed)}.", *list_caveats(replayed))
-    return _without_other_profiles(gate, GateObservations(findings=replayed.findings, notes=notes))
-
-
-def _without_other_profiles(gate: GateInput, replayed: GateObservations) -> GateObservations:
-    """Replay runs the default profile, where it is no fault that another profile's tool is missing."""
-    contracts = (gate.baseline.contract, gate.contract)
-    anywhere = {name for contract in contracts for name in contract.callables("tool")}
-    elsewhere = anywhere - {
-        name for contract in contracts for name in contract.default_profile.callables("tool")
-    }
-    skipped = sorted({finding.name for finding in replayed.findings} & elsewhere)
-    if not skipped:
-        return replayed
-    return GateObservations(
-        findings=tuple(finding for finding in replayed.findings if finding.name not in elsewhere),
-        notes=(
-            *replayed.notes,
-            f"Replay: not run, because only other profiles list them: {join_names(skipped)}.",
-        ),
-    )
+    return GateObservations(findings=replayed.findings, notes=notes)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from mcpver.app.lint import lint_project
+from mcpver.app.lint import capture_for_lint, lint_project
 from mcpver.cli.options.project import open_project
 from mcpver.cli.options.report import add_fail_on, add_report_options, make_locator, show_report
 from mcpver.cli.options.source import (
@@ -66,7 +66,7 @@ def run(arguments: Namespace) -> int:
         label, locate = source.label, make_locator(source)
     else:
         project = open_project(arguments)
-        contract = project.capture()
+        contract = capture_for_lint(project)
         result = lint_project(project, contract, given, arguments.server)
         label, locate = project.config.server.name, project.locate
     warn(contract.warnings)

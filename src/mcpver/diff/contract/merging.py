@@ -1,6 +1,8 @@
 """Joins and orders the results of several comparisons, such as one for each kind of client."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
 
 from mcpver.findings.finding import LEVELS, Comparison, Coverage, Finding, Rename
 from mcpver.support.bump import BUMPS
@@ -20,6 +22,17 @@ def merge_coverage(entries: Iterable[Coverage]) -> tuple[Coverage, ...]:
     best_first = sorted(entries, key=lambda entry: ("all", "pinned", "some", "none").index(entry.status))
     worst = {(entry.kind != "tool", entry.name): entry for entry in best_first}
     return tuple(worst[key] for key in sorted(worst))
+
+
+def merge_profile_findings(by_profile: Mapping[str, Iterable[Finding]]) -> list[Finding]:
+    """Gives each finding once, with the profiles that have it. With only one profile, none is named."""
+    if len(by_profile) == 1:
+        return [finding for findings in by_profile.values() for finding in findings]
+    equal: dict[str, dict[str, Finding]] = {}
+    for profile, findings in by_profile.items():
+        for finding in findings:
+            equal.setdefault(finding.fingerprint, {})[profile] = finding
+    return [replace(next(iter(found.values())), profiles=tuple(found)) for found in equal.values()]
 
 
 def rank_finding(finding: Finding) -> tuple[int | str, ...]:

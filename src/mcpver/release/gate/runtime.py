@@ -16,6 +16,7 @@ from mcpver.release.gate.migration_findings import GateRemedy, with_remedy
 from mcpver.rewrite.aliases import build_current_view
 from mcpver.rewrite.lists import rewrite_page
 from mcpver.rewrite.published import build_public_manifest
+from mcpver.rewrite.view import NameView
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import join_names, shorten
 from mcpver.support.stored_format import load_stored
@@ -28,8 +29,11 @@ def report_missing_runtime(server: str, remedy: str) -> Finding:
     return with_remedy(finding, GateRemedy(remedy))
 
 
-def compare_runtime(shipped: Contract, wanted: Manifest, remedy: str) -> GateObservations:
-    """Compares what a wired server serves with what a runtime with the `wanted` manifest would."""
+def compare_runtime(shipped: Contract, bare: Contract, wanted: Manifest, remedy: str) -> GateObservations:
+    """Compares what a wired server serves with what a runtime with the `wanted` manifest would.
+
+    `bare` is the same server without its runtime.
+    """
     try:
         served = load_stored(
             shipped.manifest.encode(),
@@ -41,23 +45,39 @@ def compare_runtime(shipped: Contract, wanted: Manifest, remedy: str) -> GateObs
         )
     except McpverError:
         return _report_stale(wanted, "it serves a manifest that cannot be read", remedy)
-    if served.releases and served.version != served.releases[-1]:
-        # Under a pin, the manifest resource names no migration.
-        pin = shorten(served.version, 40)
-        return GateObservations(
-            notes=(f"The server ships pinned to {pin}, so its migrations were not compared.",)
-        )
+    if served.pinned or (served.releases and served.version != served.releases[-1]):
+        return _compare_pin(shipped, bare, wanted, served.version, remedy)
     own = remove_runtime_changes(shipped)
     if names := _list_different_migrations(served.migrations, wanted, own):
         difference = f"its migrations of {join_names(names)} are not those of mcpver.toml"
         return _report_stale(wanted, difference, remedy)
-    if names := list(_list_absent_aliases(shipped, wanted, own)):
+    if names := list(_list_absent_names(shipped, build_current_view(wanted), own)):
         return _report_stale(wanted, f"it does not list {join_names(names)}", remedy)
     notes = ["As it ships, the server serves the declared migrations."]
     if served.version != wanted.version:
         version = shorten(served.version, 40)
         notes.append(f"Its manifest still says version {version}; build it again before you publish.")
     return GateObservations(notes=tuple(notes))
+
+
+def _compare_pin(
+    shipped: Contract, bare: Contract, wanted: Manifest, pin: str, remedy: str
+) -> GateObservations:
+    """Under a pin the manifest resource names no migration, so only the lists show whether it is current."""
+    from mcpver.rewrite.pins.builder import build_pinned_view
+
+    label = shorten(pin, 40)
+    if pin not in wanted.names:
+        return _report_stale(wanted, f"it is pinned to {label}, which is not a recorded release", remedy)
+    # The shipped server was read as the kind of client that gets these, which may lack other tools.
+    targets = {entry.new for entry in wanted.migrations.rename}
+    renamed = Contract(tools=tuple(tool for name, tool in bare.callables("tool").items() if name in targets))
+    if names := list(_list_absent_names(shipped, build_pinned_view(wanted, pin).view, renamed)):
+        return _report_stale(
+            wanted, f"it is pinned to {label}, and does not list {join_names(names)}", remedy
+        )
+    note = f"The server ships pinned to {label}, so its names were compared, and not its migrations."
+    return GateObservations(notes=(note,))
 
 
 def _report_stale(wanted: Manifest, difference: str, remedy: str) -> GateObservations:
@@ -84,8 +104,7 @@ def _without_since(migrations: Migrations) -> dict[MigrationKey, Migration]:
     return {entry.key: replace(entry, since=None) for entry in migrations.entries()}
 
 
-def _list_absent_aliases(shipped: Contract, wanted: Manifest, own: Contract) -> Iterator[str]:
-    view = build_current_view(wanted)
+def _list_absent_names(shipped: Contract, view: NameView, own: Contract) -> Iterator[str]:
     for kind in KINDS:
         expected = rewrite_page(view, kind, list(own.callables(kind).values()), ())
         listed = shipped.callables(kind)

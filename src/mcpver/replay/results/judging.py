@@ -73,7 +73,7 @@ class CallJudge:
         self.collector = ReplayCollector(self._keys)
         self.ignored = IgnoredPaths(options.ignore)
         self._has_ignores = bool(options.ignore)
-        self._outputs: dict[tuple[str, str], ValueChecker] = {}
+        self._outputs: dict[tuple[str, str, str], ValueChecker] = {}
         self._comparers: dict[str, StructuralComparer | ExactComparer] = {}
 
     def judge_by_schema(self, call: RecordedCall, plan: PreparedCall) -> bool:
@@ -152,7 +152,7 @@ class CallJudge:
 
     def _check_against_schema(self, executed: ExecutedCall, schema: Json) -> None:
         call, result = executed.call, executed.answer.reply["result"]
-        route = (executed.plan.name, executed.plan.target)
+        route = (executed.plan.profile, executed.plan.name, executed.plan.target)
         if route not in self._outputs:
             self._outputs[route] = ValueChecker(schema)
         # If no proxy added a notice, every key is the server's own, and its schema must allow it.

@@ -11,7 +11,7 @@ from mcpver.migrations.baseline_planner import BaselinePlanner
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.manifest import Manifest
 from mcpver.migrations.plan import Branch, ConvertedCall, Plan
-from mcpver.protocol.contract import Contract
+from mcpver.protocol.contract import DEFAULT_PROFILE, Contract
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.replay.recorded_call import INTERACTIVE, RecordedCall
 from mcpver.replay.result import NOT_READ_ONLY, NOT_READ_ONLY_IN_BASELINE
@@ -53,6 +53,8 @@ class PreparedCall(Struct, gc=False):
     # What the server's answer must conform to, and what describes the result in the recorded form.
     answer_schema: Json = None
     recorded_schema: Json = None
+    # The profile of the server that gets it.
+    profile: str = DEFAULT_PROFILE
 
 
 class CallPlanner:
@@ -107,6 +109,15 @@ class CallPlanner:
     def only_reads(self, target: str) -> bool:
         """Whether the server marks this tool as read-only."""
         return _is_read_only(self.tools.get(target, {}))
+
+    def had_tool(self, call: RecordedCall) -> bool:
+        """Whether the baseline lists the tool that was called."""
+        return self._restore_spelling(call.name) in (self.old_tools or {})
+
+    def had_arguments(self, call: RecordedCall) -> bool:
+        """Whether the baseline's tool, which must exist, declares and accepts the call's arguments."""
+        checker = self._get_checker(self._restore_spelling(call.name), is_old=True)
+        return not checker.faults(call.arguments) and not checker.undeclared(call.arguments)
 
     def plan(self, call: RecordedCall) -> PreparedCall:
         """Prepares one call. Nothing is sent."""

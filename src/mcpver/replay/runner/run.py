@@ -1,7 +1,7 @@
 """Sends the recorded calls in order. Each answer is judged while the server works on the next call."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -19,7 +19,8 @@ from mcpver.replay.results.outcome import (
     read_outcome,
 )
 from mcpver.replay.runner.id_tracking import IdTracker
-from mcpver.replay.runner.planning import MAY_WRITE, CallPlanner, PreparedCall
+from mcpver.replay.runner.planning import MAY_WRITE, PreparedCall
+from mcpver.replay.runner.profiles import ProfilePlanner
 from mcpver.rewrite.results.conversion import ResultConversion
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject
@@ -46,7 +47,7 @@ class ReplayTarget(Protocol):
         """Waits for the answer to the last call."""
 
 
-def check_calls(calls: Iterable[RecordedCall], planner: CallPlanner, options: ReplayConfig) -> CallJudge:
+def check_calls(calls: Iterable[RecordedCall], planner: ProfilePlanner, options: ReplayConfig) -> CallJudge:
     """Checks the calls against the input schemas, and executes none."""
     judge = CallJudge(planner.tools, options, planner.old_tools)
     collector = judge.collector
@@ -74,13 +75,19 @@ def _convert_result_back(executed: ExecutedCall) -> None:
 class ReplayRunner:
     """Executes recorded calls on a server, and hands the answers to the judge."""
 
-    def __init__(self, server: ReplayTarget, planner: CallPlanner, judge: CallJudge) -> None:
-        self._server, self._planner, self._judge, self._collector = server, planner, judge, judge.collector
+    def __init__(
+        self, connect: Callable[[str], ReplayTarget], planner: ProfilePlanner, judge: CallJudge
+    ) -> None:
+        """`connect` gives the server in a profile. It is asked once for each profile that gets a call."""
+        self._connect, self._planner, self._judge, self._collector = connect, planner, judge, judge.collector
+        self._servers: dict[str, ReplayTarget] = {}
+        # How many calls each profile was sent.
+        self.sent: Counter[str] = Counter()
         self._ids = IdTracker(planner.tools)
         self._failures: Counter[str] = Counter()
         self._skipped_writes = 0
         self._written: RecentCache[str, None] = RecentCache(_MOST_STEMS)
-        self._is_server_gone = False
+        self._gone_profiles: set[str] = set()
 
     def replay(self, calls: Iterable[RecordedCall]) -> None:
         """Executes the calls that may run, one at a time."""
@@ -99,18 +106,21 @@ class ReplayRunner:
 
     def _send(self, call: RecordedCall, old: CallOutcome | None) -> ExecutedCall | None:
         """Sends a call. Returns None if it may not run."""
-        is_server_up = self._restart_if_down()
+        self._restart_if_down()
         plan = self._planner.plan(self._update_ids(call))
         self._collector.count_call(call, is_checked=plan.is_checked or bool(plan.refusal))
         if not plan.obstacle:
             if self._failures[plan.target] >= _FAILURES_IN_A_ROW:
                 plan.obstacle = f"the tool hung, or ended the server, {_FAILURES_IN_A_ROW} times in a row"
-            elif not is_server_up:
+            elif plan.profile in self._gone_profiles:
                 plan.obstacle = "the server could not be started again"
         if plan.obstacle:
             self._skip(call, plan, old)
             return None
-        self._server.send(plan.name, plan.arguments)
+        if plan.profile not in self._servers:
+            self._servers[plan.profile] = self._connect(plan.profile)
+        self._servers[plan.profile].send(plan.name, plan.arguments)
+        self.sent[plan.profile] += 1
         return ExecutedCall(call, plan, old, self._ids.find_doubt(call.arguments))
 
     def _update_ids(self, call: RecordedCall) -> RecordedCall:
@@ -138,7 +148,7 @@ class ReplayRunner:
 
     def _receive(self, executed: ExecutedCall) -> ExecutedCall:
         """Waits for the answer to a call, and learns the new ids in it."""
-        executed.answer = self._server.receive()
+        executed.answer = self._servers[executed.plan.profile].receive()
         executed.new = read_outcome(executed.answer.reply, separator=executed.call.text_separator)
         _convert_result_back(executed)
         if executed.answer.failure in ("timeout", "lost"):
@@ -164,11 +174,11 @@ class ReplayRunner:
         self._ids.learn(call.name, pair.old, pair.new)
         return executed
 
-    def _restart_if_down(self) -> bool:
-        if self._server.is_down and not self._is_server_gone:
-            self._ids.forget_state()
-            try:
-                self._server.restart()
-            except McpverError:
-                self._is_server_gone = True
-        return not self._is_server_gone
+    def _restart_if_down(self) -> None:
+        for profile, server in self._servers.items():
+            if server.is_down and profile not in self._gone_profiles:
+                self._ids.forget_state()
+                try:
+                    server.restart()
+                except McpverError:
+                    self._gone_profiles.add(profile)
