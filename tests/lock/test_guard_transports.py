@@ -226,6 +226,55 @@ def test_a_legacy_stream_tells_of_an_acceptance_also_of_one_before_it_opened(loc
         is_over.set()
 
 
+@pytest.mark.parametrize("late_answer", ["event", "refusal", "hang-up"])
+def test_a_legacy_stream_tells_of_an_acceptance_while_the_server_withholds_its_headers(lock, late_answer):
+    may_answer = threading.Event()
+    update = {"jsonrpc": "2.0", "method": "notifications/resources/updated", "params": {"uri": "a:b"}}
+
+    def respond(exchange):
+        if exchange.command != "GET":
+            exchange.serve(SCRIPT, {"Mcp-Session-Id": "s"})
+            return
+        may_answer.wait(60)
+        if late_answer == "event":
+            exchange.send_events(event(update))
+        elif late_answer == "refusal":
+            exchange.send(401)
+        else:
+            exchange.close_connection = True
+
+    with gateway(lock, respond) as (url, _):
+        client = HttpClient(url).open()
+        approve(lock, TRACK, REFUND)
+        with open_stream(client) as response:
+            events = read_events(response)
+            assert [next(events)["method"] for _ in range(2)] == [TOOLS_CHANGED, PROMPTS_CHANGED]
+            may_answer.set()
+            rest = list(events)
+    if late_answer == "refusal":
+        assert "HTTP 401" in rest[0]["error"]["message"]
+    else:
+        assert rest == ([update] if late_answer == "event" else [])
+
+
+def test_a_listener_acknowledges_a_subscription_that_the_server_never_answers(lock):
+    is_over = threading.Event()
+
+    def respond(exchange):
+        approve(lock, TRACK, REFUND)
+        is_over.wait(60)
+
+    wanted = {"toolsListChanged": True}
+    with gateway(lock, respond) as (url, _):
+        client = HttpClient(url, MODERN)
+        message = client.message("subscriptions/listen", {"notifications": wanted})
+        with client.http.stream("POST", url, json=message) as response:
+            events = read_events(response)
+            assert next(events)["params"]["notifications"] == wanted
+            assert next(events)["method"] == TOOLS_CHANGED
+        is_over.set()
+
+
 @pytest.mark.parametrize("way", ["unknown method", "nothing to send"])
 def test_a_listener_keeps_a_subscription_that_the_server_does_not(lock, way):
     def respond(exchange):

@@ -154,7 +154,8 @@ class HttpProxy:
                     response = _build_own_response(routed) if refusal is None else refusal
                     response.headers.extend(own_headers)
                     return response
-            return await self._forward(request, peer, headers, routed)
+            relay = self._build_relay(peer, routed)
+            return await relay.wait_for(request, self._forward(request, peer, headers, routed, relay))
         except ServerRefusedError as error:
             return self._build_relay(peer, routed).report_refusal(error)
         except UPSTREAM_ERRORS as error:
@@ -213,7 +214,12 @@ class HttpProxy:
         return routed, own_headers
 
     async def _forward(
-        self, request: web.BaseRequest, peer: Peer, headers: CIMultiDict[str], routed: RoutedMessage
+        self,
+        request: web.BaseRequest,
+        peer: Peer,
+        headers: CIMultiDict[str],
+        routed: RoutedMessage,
+        relay: ResponseRelay,
     ) -> web.StreamResponse:
         has_new_headers = False
         for exchange in routed.exchanges:
@@ -234,7 +240,7 @@ class HttpProxy:
                 relayed = drop_hop_headers(response.headers.items())
                 is_handshake = response.ok and any(frame.method == "initialize" for frame in routed.frames)
                 self._sessions.note_response(relayed, peer, is_handshake=is_handshake)
-                return await self._build_relay(peer, routed).relay(request, response, relayed)
+                return await relay.relay(request, response, relayed)
         finally:
             # A call that was cancelled, or lost, was still made.
             if not is_unauthorised:

@@ -1,6 +1,6 @@
 """The server's response to one HTTP request, on its way back to the client."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 
 import aiohttp
 from aiohttp import web
@@ -51,6 +51,12 @@ class ResponseRelay:
     def report_refusal(self, refusal: ServerRefusedError) -> web.Response:
         """Builds the response for a caller in whose name the server has refused a request."""
         return web.Response(status=refusal.status, headers=refusal.headers, body=refusal.body)
+
+    async def wait_for(
+        self, request: web.BaseRequest, forwarding: Awaitable[web.StreamResponse]
+    ) -> web.StreamResponse:
+        """Waits while `forwarding` sends the request, and hands the server's response to `relay`."""
+        return await forwarding
 
     async def relay(
         self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]

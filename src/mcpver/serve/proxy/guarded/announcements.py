@@ -1,5 +1,6 @@
 """Tells a client that its lists have changed when the server does not know it, as after an acceptance."""
 
+import time
 from collections.abc import Collection
 
 from mcpver.protocol.json_rpc import Frame, RequestId
@@ -9,6 +10,8 @@ from mcpver.support.json_value import JsonObject, as_object, encode_json
 
 # How often an idle connection looks for a change.
 CHECK_SECONDS = 0.5
+# How long a server may take to open a stream or a subscription, before a change is announced without it.
+OPENING_SECONDS = 2
 LIST_CAPABILITIES = ("tools", "prompts", "resources")
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId"
@@ -48,6 +51,7 @@ class Subscription:
         self._announcer = Announcer(rewriter, lists, rewriter.count_own_changes(), self._tag)
         self._server_filter: JsonObject = {}
         self._is_acknowledged = False
+        self._opening_deadline = time.monotonic() + OPENING_SECONDS
         # Whether the server has left the subscription, and the guard keeps it open.
         self.is_taken_over = False
 
@@ -67,8 +71,11 @@ class Subscription:
         return self.is_taken_over
 
     def take_due(self) -> list[bytes]:
-        """Gives the notifications to send now. None may come before the acknowledgement."""
-        return self._announcer.take_due() if self._is_acknowledged else []
+        """Gives the notifications to send now. If the server has stalled, the guard's acknowledgement leads them."""
+        if not self._is_acknowledged and time.monotonic() < self._opening_deadline:
+            return []
+        due = self._announcer.take_due()
+        return self.acknowledge({}) + due if due else []
 
 
 def read_subscription_id(params: JsonObject) -> object:

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 from contextlib import suppress
 
 import aiohttp
@@ -14,7 +14,12 @@ from mcpver.protocol.event_stream import Event, EventSplitter, event_of
 from mcpver.protocol.http_headers import LAST_EVENT_HEADER
 from mcpver.protocol.json_rpc import Frame, RequestId, encode_reply, join_messages, parse_frames
 from mcpver.protocol.replies import INTERNAL_ERROR, UNSUPPORTED_VERSION
-from mcpver.serve.proxy.guarded.announcements import CHECK_SECONDS, LIST_CAPABILITIES, Announcer
+from mcpver.serve.proxy.guarded.announcements import (
+    CHECK_SECONDS,
+    LIST_CAPABILITIES,
+    OPENING_SECONDS,
+    Announcer,
+)
 from mcpver.serve.proxy.guarded.screen import Screen, match_id
 from mcpver.serve.proxy.http_reply import NO_REPLY, ResponseRelay, refuse_sse_endpoint, send_body
 from mcpver.serve.proxy.http_sessions import MAX_REMEMBERED, HttpSessions
@@ -78,6 +83,10 @@ class GuardedResponseRelay(ResponseRelay):
         self._guarded, self._screen = guarded, Screen(runtime, peer)
         self._screen.note_requests(routed.frames)
         self._announcer: Announcer | None = None
+        self._announcing: asyncio.Task[None] | None = None
+        # The client's event stream.
+        self._out: web.StreamResponse | None = None
+        self._is_open = asyncio.Event()
         self._is_resumed = False
         self._replayed: set[RequestId] = set()
 
@@ -86,15 +95,31 @@ class GuardedResponseRelay(ResponseRelay):
         body = join_messages(errors, is_batch=self._is_batch)
         return web.Response(status=refusal.status, headers=_with_type(refusal.headers), body=body)
 
-    async def relay(
-        self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
+    async def wait_for(
+        self, request: web.BaseRequest, forwarding: Awaitable[web.StreamResponse]
     ) -> web.StreamResponse:
-        status, is_success = response.status, 200 <= response.status < 300
         if request.method == "GET":
             self._is_resumed = LAST_EVENT_HEADER in request.headers
             lists: Collection[str] = self._guarded.capabilities or LIST_CAPABILITIES
             announced = self._guarded.announced.get(self._peer.session, 0)
             self._announcer = Announcer(self._peer.rewriter, lists, announced)
+        if not self._announcer and not self._screen.subscriptions:
+            return await forwarding
+        self._announcing = asyncio.create_task(self._announce_changes(request))
+        try:
+            return await forwarding
+        except UPSTREAM_ERRORS as error:
+            if self._out is None:
+                raise
+            await self._fail_requests(request, self._out, self._list_unanswered(), describe_failure(error))
+            return self._out
+        finally:
+            self._announcing.cancel()
+
+    async def relay(
+        self, request: web.BaseRequest, response: aiohttp.ClientResponse, headers: CIMultiDict[str]
+    ) -> web.StreamResponse:
+        status, is_success = response.status, 200 <= response.status < 300
         if is_success and response.content_type == EVENT_STREAM:
             return await self._stream(request, headers, self._answers, response)
         body = await read_body(response.content)
@@ -108,6 +133,11 @@ class GuardedResponseRelay(ResponseRelay):
         if self._is_taken_over():
             return await self._stream(request, headers, messages + self._answers, None)
         messages += self._answers
+        if self._out is not None:
+            return await self._write_events(request, headers, messages)
+        if self._announcing:
+            # It must not open a stream beside this response.
+            self._announcing.cancel()
         if not messages:
             return web.Response(status=status, headers=_with_type(headers, None))
         body = join_messages(messages, is_batch=self._is_batch)
@@ -148,34 +178,40 @@ class GuardedResponseRelay(ResponseRelay):
         response: aiohttp.ClientResponse | None,
     ) -> web.StreamResponse:
         """Sends the events of `response` and the guard's own. Without one, it runs until the client hangs up."""
-        headers = _with_type(headers, EVENT_STREAM)
-        headers["Cache-Control"] = "no-cache, no-transform"
-        out = web.StreamResponse(headers=headers)
-        await out.prepare(request)
-        await out.write(b"".join(map(event_of, first_messages)))
-        if response and not self._announcer and not self._screen.subscriptions:
+        out = await self._write_events(request, headers, first_messages)
+        if response:
             await self._copy_events(request, response, out)
-            return out
-        announcing = asyncio.create_task(self._announce_changes(out))
-        try:
-            if response:
-                await self._copy_events(request, response, out)
-            if not response or self._is_taken_over():
-                await announcing
-        finally:
-            announcing.cancel()
+        if self._announcing and (not response or self._is_taken_over()):
+            await self._announcing
         return out
 
-    async def _announce_changes(self, out: web.StreamResponse) -> None:
+    async def _write_events(
+        self, request: web.BaseRequest, headers: CIMultiDict[str], messages: list[bytes]
+    ) -> web.StreamResponse:
+        """Writes to the client's stream, after opening it with these headers if it is not open yet."""
+        if self._out is None:
+            headers = _with_type(headers, EVENT_STREAM)
+            headers["Cache-Control"] = "no-cache, no-transform"
+            self._out = web.StreamResponse(headers=headers)
+            await self._out.prepare(request)
+        await self._out.write(b"".join(map(event_of, messages)))
+        self._is_open.set()
+        return self._out
+
+    async def _announce_changes(self, request: web.BaseRequest) -> None:
+        """Some servers send no headers until they have an event, so a change may have to open the stream."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(OPENING_SECONDS):
+                await self._is_open.wait()
         with suppress(ConnectionError):
             for check in itertools.count():
                 due = self._screen.take_due()
                 if self._announcer:
                     due += self._announcer.take_due()
                 if due:
-                    await out.write(b"".join(map(event_of, due)))
-                elif check % _CHECKS_PER_KEEP_ALIVE == 0:
-                    await out.write(_KEEP_ALIVE)
+                    await self._write_events(request, CIMultiDict(), due)
+                elif self._out is not None and check % _CHECKS_PER_KEEP_ALIVE == 0:
+                    await self._out.write(_KEEP_ALIVE)
                 if due and self._announcer:
                     self._guarded.announced.store(self._peer.session, self._announcer.announced)
                 await asyncio.sleep(CHECK_SECONDS)
