@@ -14,6 +14,7 @@ SELF_CONTAINED = (
     "audit",
     "replay",
     "proxy_speed",
+    "payload_speed",
     "proxy_load",
     "conversion_speed",
     "scale",

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import json
 import os
 import re
 import socket
@@ -13,9 +12,16 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import aiohttp
+import msgspec
 
 ECHO = [sys.executable, str(Path(__file__).with_name("echo_server.py"))]
+BARE_RELAY = [sys.executable, str(Path(__file__).with_name("bare_relay.py"))]
 MODERN = "2026-07-28"
+META = {
+    "io.modelcontextprotocol/protocolVersion": MODERN,
+    "io.modelcontextprotocol/clientCapabilities": {},
+    "io.modelcontextprotocol/clientInfo": {"name": "bench", "version": "1"},
+}
 CONFIG = """
 [server]
 name = "echo"
@@ -64,48 +70,62 @@ def listening(command):
             process.kill()
 
 
-def call_of(number, name, arguments):
-    meta = {
-        "protocolVersion": MODERN,
-        "clientCapabilities": {},
-        "clientInfo": {"name": "bench", "version": "1"},
-    }
-    meta = {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}
-    params = {"name": name, "arguments": arguments, "_meta": meta}
-    return json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}).encode()
+def encode_request(number, method, params):
+    message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params | {"_meta": META}}
+    return msgspec.json.encode(message)
 
 
 @asynccontextmanager
 async def bare_client(target):
     """`target` is a command or a URL. Gives the function that calls a tool, and any child's process id."""
+    async with bare_connection(target) as (request, pid):
+
+        async def call(name, arguments):
+            return (await request("tools/call", {"name": name, "arguments": arguments}))["content"][0]["text"]
+
+        yield call, pid
+
+
+def bare_connection(target):
+    """As `bare_client`, but its function takes any method and params, and gives the whole result."""
+    return connect_to_url(target) if isinstance(target, str) else connect_to_command(target)
+
+
+@asynccontextmanager
+async def connect_to_url(url):
     numbers = itertools.count()
-    if isinstance(target, str):
-        accept = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
-        headers = {**accept, "MCP-Protocol-Version": MODERN, "Mcp-Method": "tools/call"}
-        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=1)
-        async with aiohttp.ClientSession(headers=headers, connector=connector) as session:
+    accept = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+    headers = {**accept, "MCP-Protocol-Version": MODERN}
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=1)
+    async with aiohttp.ClientSession(headers=headers, connector=connector) as session:
 
-            async def post(name, arguments):
-                body = call_of(next(numbers), name, arguments)
-                async with session.post(target, data=body, headers={"Mcp-Name": name}) as response:
-                    text = await response.read()
-                return json.loads(text[text.index(b"{") :])["result"]["content"][0]["text"]
+        async def post(method, params):
+            repeated = {"Mcp-Method": method}
+            if "name" in params:
+                repeated["Mcp-Name"] = params["name"]
+            body = encode_request(next(numbers), method, params)
+            async with session.post(url, data=body, headers=repeated) as response:
+                text = await response.read()
+            return msgspec.json.decode(text[text.index(b"{") :])["result"]
 
-            yield post, None
-        return
-    pipe, waiting = asyncio.subprocess.PIPE, {}
-    process = await asyncio.create_subprocess_exec(*target, stdin=pipe, stdout=pipe, limit=2**27)
+        yield post, None
+
+
+@asynccontextmanager
+async def connect_to_command(command):
+    numbers, pipe, waiting = itertools.count(), asyncio.subprocess.PIPE, {}
+    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, limit=2**27)
 
     async def read():
         while line := await process.stdout.readline():
-            reply = json.loads(line)
+            reply = msgspec.json.decode(line)
             waiting.pop(reply["id"]).set_result(reply)
 
-    async def write(name, arguments):
+    async def write(method, params):
         number = next(numbers)
         reply = waiting[number] = asyncio.get_running_loop().create_future()
-        process.stdin.write(call_of(number, name, arguments) + b"\n")
-        return (await reply)["result"]["content"][0]["text"]
+        process.stdin.write(encode_request(number, method, params) + b"\n")
+        return (await reply)["result"]
 
     reading = asyncio.create_task(read())
     try:

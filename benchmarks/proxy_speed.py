@@ -1,14 +1,15 @@
-"""Times one call: directly, through the proxy (aliased and counted), and through FastMCP's proxy."""
+"""Times one call: directly, and through a bare relay, the proxy (aliased and counted) and FastMCP's proxy."""
 
+import argparse
 import asyncio
 import statistics
 import tempfile
 import time
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
-from proxy_rig import ECHO, bare_client, cpu_seconds, listening, proxy_in, resident_mb
+from proxy_rig import BARE_RELAY, ECHO, bare_client, cpu_seconds, listening, proxy_in, resident_mb
 
 ROUNDS, CALLS_IN_A_ROUND = 60, 25
 
@@ -26,7 +27,7 @@ async def official_client(target):
 
 
 async def compare(title, connect, targets):
-    """In short alternating rounds, so that a busy moment falls on all three. The first round warms up."""
+    """In short alternating rounds, so that a busy moment falls on all of them. The first round warms up."""
     times = {name: [] for name in targets}
     async with AsyncExitStack() as stack:
         calls = {
@@ -44,9 +45,9 @@ async def compare(title, connect, targets):
     print(f"{title:24}", *cells, sep="  ")
 
 
-async def main(folder):
+async def main(folder, *, with_fastmcp):
     proxy = proxy_in(folder)
-    stdio = {"direct": ECHO, "mcpver": [*proxy, "--", *ECHO], "FastMCP": [*ECHO, "--behind", "stdio"]}
+    stdio = {"direct": ECHO, "relay": [*BARE_RELAY, *ECHO], "mcpver": [*proxy, "--", *ECHO]}
     starts = []
     for _ in range(5):
         async with bare_client(stdio["mcpver"]) as (call, pid):
@@ -57,16 +58,25 @@ async def main(folder):
             starts.append((cpu, resident_mb(pid)))
     cpu, resident = map(statistics.median, zip(*starts, strict=True))
     print(f"to the first reply: {cpu:.3f} s of CPU; resident: {resident:.0f} MB")
-    with (
-        listening(ECHO) as (url, _),
-        listening([*proxy, url, "--listen"]) as (ours, _),
-        listening([*ECHO, "--behind", url]) as (theirs, _),
-    ):
+    with ExitStack() as stack:
+        url, _ = stack.enter_context(listening(ECHO))
+        fronts = {"relay": [*BARE_RELAY, url], "mcpver": [*proxy, url, "--listen"]}
+        if with_fastmcp:
+            stdio["FastMCP"] = [*ECHO, "--behind", "stdio"]
+            fronts["FastMCP"] = [*ECHO, "--behind", url]
+        http = {"direct": url} | {
+            name: stack.enter_context(listening(one))[0] for name, one in fronts.items()
+        }
         for name, connect in (("official client", official_client), ("bare client", bare_client)):
             await compare(f"stdio, {name}", connect, stdio)
-            await compare(f"HTTP, {name}", connect, {"direct": url, "mcpver": ours, "FastMCP": theirs})
+            await compare(f"HTTP, {name}", connect, http)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--no-fastmcp", action="store_true", help="skip its proxy, which takes most of the time"
+    )
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(Path(scratch)))
+        asyncio.run(main(Path(scratch), with_fastmcp=not options.no_fastmcp))
