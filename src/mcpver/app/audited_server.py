@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 from mcpver.app.pinned_names import PinReader
 from mcpver.app.project import Project, ProjectOptions
+from mcpver.app.project_search import has_project
 from mcpver.app.publishing.served_manifest import expected_manifest
 from mcpver.audit.file_audit import AuditedServer
 from mcpver.audit.permissions.server_origin import ServerOrigin
 from mcpver.audit.permissions.tool_changes import ManifestDeclarations
 from mcpver.audit.permissions.tool_renames import find_tool_renames
 from mcpver.config.manifest_file import decode_manifest, read_manifest
-from mcpver.config.tables import FILE_NAME
 from mcpver.protocol.contract import Contract
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
-from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
 from mcpver.support.version import Version
 
@@ -82,7 +81,7 @@ def _read_local_manifest(
     """Read the given manifest, or else that of the project around here."""
     if path:
         manifest = read_manifest(path)
-    elif settings.config or find_nearest_file(FILE_NAME):
+    elif has_project(settings):
         manifest = expected_manifest(Project(ProjectOptions(settings)))
         served = new.callables("tool")
         if not settings.config and not any(tool.name in served for tool in manifest.tools):

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from mcpver.app.project_search import has_project
 from mcpver.app.runtime import ServingOptions, build_runtime
 from mcpver.app.serving import HttpListener, check_can_serve, serve_http, serve_stdio
 from mcpver.config.manifest_file import read_manifest
@@ -16,7 +17,6 @@ from mcpver.protocol.meta_keys import is_bare
 from mcpver.sources.secret_masking import ServerSecrets
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
-from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
 from mcpver.usage.location import default_database
 
@@ -80,7 +80,7 @@ def _load_migrations(
         return replace(request, serving=ServingOptions()), None
     if request.manifest:
         return request, read_manifest(request.manifest)
-    if not request.settings.config and not find_nearest_file(FILE_NAME):
+    if not has_project(request.settings):
         if request.source:
             warn(
                 f"there is no {FILE_NAME} here or above, and no --manifest, so nothing is changed or counted"

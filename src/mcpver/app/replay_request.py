@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from mcpver.app.profile_reading import build_profile_requests
 from mcpver.app.project import Project, ProjectOptions
+from mcpver.app.project_search import has_project
 from mcpver.app.publishing.served_manifest import expected_manifest
 from mcpver.app.source_reading import SourceRequest
 from mcpver.config.manifest_file import read_manifest
-from mcpver.config.tables import FILE_NAME, ReplayConfig
+from mcpver.config.tables import ReplayConfig
 from mcpver.migrations.baseline_planner import find_matching_release
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol.contract import Contract
@@ -19,7 +20,6 @@ from mcpver.replay.transcripts.calls import Transcripts
 from mcpver.sources.opening import read_source
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source, parse_source, refuse_shared_headers
-from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
 from mcpver.support.version import Version
 
@@ -56,11 +56,10 @@ def build_replay_request(
 
     If a server is given, a project that is merely nearby supplies only the baseline.
     """
-    has_project = bool(settings.config or find_nearest_file(FILE_NAME))
-    if server is None and not has_project:
+    if server is None and not has_project(settings):
         raise McpverError("--server is missing; give an executable, a URL, 'cmd:COMMAND' or -- COMMAND ARGS")
     release = baseline if baseline and Version.find(baseline) and not Path(baseline).exists() else None
-    project = Project(ProjectOptions(settings, release, server)) if has_project or release else None
+    project = Project(ProjectOptions(settings, release, server)) if has_project(settings) or release else None
     chosen_project = project if server is None or settings.config else None
     options = _merge_options(read_replay_config(chosen_project), given) if chosen_project else given
     if not options.transcripts:

@@ -8,10 +8,9 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from mcpver.app.project import Project, ProjectOptions
-from mcpver.config.tables import FILE_NAME, SmokeConfig
+from mcpver.config.tables import SmokeConfig
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
-from mcpver.storage.files import find_nearest_file
 from mcpver.support.errors import McpverError
 
 _CHAT_MODEL_KEYS = ("base_url", "trials", "budget", "concurrency", "call_timeout")
@@ -30,11 +29,6 @@ class SmokeOverrides(Struct, frozen=True, kw_only=True):
     embedding_dir: str | None = None
     # Rank the descriptions, although a model is configured.
     no_model: bool = False
-
-
-def has_project(settings: SourceSettings) -> bool:
-    """Whether a project is named, or is in this folder or above."""
-    return bool(settings.config or find_nearest_file(FILE_NAME))
 
 
 def open_project_for_sources(old: Source, new: Source, settings: SourceSettings) -> Project | None:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from mcpver.app.project_search import has_project
 from mcpver.app.smoke import (
     read_checked_prompts,
     read_project_sides,
@@ -14,7 +15,6 @@ from mcpver.app.smoke import (
 from mcpver.app.smoke_request import (
     SmokeOverrides,
     apply_overrides,
-    has_project,
     open_project_for_sources,
     read_smoke_config,
 )
