@@ -172,3 +172,22 @@ def test_a_union_of_hundreds_of_variants_gets_a_verdict(variant):
 def test_a_new_variant_with_the_tag_of_another_refuses_the_calls_that_fit_both():
     overlapping = record("kind", kind={"enum": ["card", "cash"]})
     assert "input-narrowed" in rules(at_x({"oneOf": [CARD, BANK]}, {"oneOf": [CARD, BANK, overlapping]}))
+
+
+def lookalike_variant(number, maximum):
+    return closed("id", id=text(pattern=f"^a{number}-"), size=count(maximum=maximum + number))
+
+
+@pytest.mark.parametrize("size", [3, 60])
+def test_variants_with_the_same_properties_are_paired_by_what_is_unchanged(size):
+    old = [lookalike_variant(number, 100) for number in range(size)]
+    new = [lookalike_variant(number, 5) for number in reversed(range(size))]
+    findings = at_x({"oneOf": old}, {"oneOf": new})
+    assert [(finding.rule, finding.path) for finding in findings] == [("input-narrowed", "/x/size")] * size
+
+
+def test_each_of_many_untagged_variants_is_paired_with_its_own_successor():
+    old = [untagged_variant(number) for number in range(60)]
+    new = [untagged_variant(number, maxLength=5) for number in reversed(range(61))]
+    narrowed = [one.path for one in at_x({"oneOf": old}, {"oneOf": new}) if one.rule == "input-narrowed"]
+    assert sorted(narrowed) == sorted(f"/x/f{number}" for number in range(60))

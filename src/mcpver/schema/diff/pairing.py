@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from mcpver.schema.diff.change_collector import ChangeCollector
 from mcpver.schema.diff.equivalence import are_equivalent
-from mcpver.schema.diff.variants import UnionVariant, VariantIndex, select_structured
+from mcpver.schema.diff.variant_index import VariantIndex
+from mcpver.schema.diff.variants import UnionVariant, select_structured
 from mcpver.schema.reading.keywords import KEYWORDS_BY_TYPE, NOTHING, SchemaNode, types_of, without
 from mcpver.schema.reading.sent_values import is_free_form
 
@@ -44,9 +45,9 @@ def _pair_variants(
     senders = [UnionVariant.from_branch(collector.sender, branch) for branch in sent]
     receivers = [UnionVariant.from_branch(collector.receiver, branch) for branch in received]
     matches = _find_equivalent_variants(collector, senders, receivers)
-    pairs = [BranchPair(type_name, sent[index], received[match]) for index, match in matches.items()]
-    matched = set(matches.values())
-    unmatched = VariantIndex([variant for index, variant in enumerate(receivers) if index not in matched])
+    pairs = [BranchPair(type_name, sent[index], match.branch) for index, match in matches.items()]
+    matched = set(map(id, matches.values()))
+    unmatched = VariantIndex([variant for variant in receivers if id(variant) not in matched])
     all_senders, all_receivers = VariantIndex(senders), VariantIndex(receivers)
     for index, sender in enumerate(senders):
         if index in matches:
@@ -60,14 +61,10 @@ def _pair_variants(
             continue
         pair = BranchPair(type_name, sender.branch, receiver.branch)
         if len(senders) > len(receivers):
-            names = receiver.collect_compatible_names(
-                all_senders.list_candidates(receiver), except_for=sender
-            )
+            names = all_senders.collect_compatible_names(receiver, except_for=sender)
             pair = replace(pair, sent_elsewhere=names)
         elif len(senders) < len(receivers):
-            names = sender.collect_compatible_names(
-                all_receivers.list_candidates(sender), except_for=receiver
-            )
+            names = all_receivers.collect_compatible_names(sender, except_for=receiver)
             pair = replace(pair, received_elsewhere=names)
         pairs.append(pair)
     return pairs
@@ -75,24 +72,29 @@ def _pair_variants(
 
 def _find_equivalent_variants(
     collector: ChangeCollector, senders: list[UnionVariant], receivers: list[UnionVariant]
-) -> dict[int, int]:
-    """Maps the index of each unchanged variant in `senders` to its index in `receivers`."""
-    by_outline: dict[Hashable, list[int]] = {}
-    for index, receiver in enumerate(receivers):
-        by_outline.setdefault(receiver.outline, []).append(index)
+) -> dict[int, UnionVariant]:
+    """Maps the index of each unchanged variant in `senders` to its equivalent in `receivers`."""
+    by_outline: dict[Hashable, list[UnionVariant]] = {}
+    for receiver in receivers:
+        by_outline.setdefault(receiver.outline, []).append(receiver)
+    lookalikes = {outline: VariantIndex(variants) for outline, variants in by_outline.items()}
     matches = {}
     for index, sender in enumerate(senders):
-        for candidate in by_outline.get(sender.outline, ()):
-            if are_equivalent(
-                collector.sender, sender.branch, collector.receiver, receivers[candidate].branch
-            ):
+        group = lookalikes.get(sender.outline)
+        for candidate in group.list_candidates(sender) if group else ():
+            if are_equivalent(collector.sender, sender.branch, collector.receiver, candidate.branch):
                 matches[index] = candidate
                 break
     return matches
 
 
 def _find_most_similar(variant: UnionVariant, candidates: list[UnionVariant]) -> UnionVariant | None:
-    best = max(candidates, key=variant.score_similarity, default=None)
+    """Of candidates that are equally similar, takes the one with most parts unchanged."""
+    best = max(
+        candidates,
+        key=lambda other: (variant.score_similarity(other), len(variant.parts & other.parts)),
+        default=None,
+    )
     if best is None or variant.score_similarity(best) == 0:
         return None
     return best

@@ -3,7 +3,7 @@
 A tag is a property that lists its values, such as `kind: "card"`. Unions usually use one to name a variant.
 """
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from mcpver.schema.diff.describe import enum_values
 from mcpver.schema.reading.document import SchemaDocument
-from mcpver.schema.reading.keywords import KEYWORDS_BY_TYPE, NOTES, SchemaNode, type_family, types_of
+from mcpver.schema.reading.keywords import KEYWORDS_BY_TYPE, NOTES, SchemaNode, type_family, types_of, without
 from mcpver.schema.reading.sent_values import (
     can_send_extras,
     declared_properties,
@@ -140,10 +140,12 @@ class UnionVariant(Struct, frozen=True):
     features: frozenset[str]
     # The encoded values of each tag.
     tags: dict[str, frozenset[bytes]]
+    # Each property and each other keyword, encoded. They tell apart variants that have the same features.
+    parts: frozenset[bytes]
 
     @classmethod
     def from_branch(cls, document: SchemaDocument, branch: SchemaNode) -> "UnionVariant":
-        """Collects the features and the tags of a branch."""
+        """Collects the features, tags and parts of a branch."""
         properties = branch.get("properties", {})
         features = {*properties, *(f"required {name}" for name in branch.get("required", ()))}
         if not properties:
@@ -152,12 +154,24 @@ class UnionVariant(Struct, frozen=True):
         for name, node in properties.items():
             if values := enum_values(document.shape(node).branches):
                 tags[name] = frozenset(values)
-        return cls(branch, frozenset(features), tags)
+        parts = map(encode_json, [*properties.items(), *without(branch, "properties").items()])
+        return cls(branch, frozenset(features), tags, frozenset(parts))
+
+    @property
+    def names(self) -> Collection[str]:
+        """The names of its properties."""
+        properties: dict[str, SchemaNode] = self.branch.get("properties", {})
+        return properties.keys()
 
     @property
     def outline(self) -> Hashable:
         """A key that equivalent variants share, so that they can be found without comparing every pair."""
         return self.features, encode_json({name: sorted(values) for name, values in self.tags.items()})
+
+    def list_traits(self) -> list[Hashable]:
+        """Lists all that it may share with its counterpart: its features, its parts, and each value of each tag."""
+        tag_values = [(name, value) for name, values in self.tags.items() for value in values]
+        return [*self.features, *self.parts, *tag_values]
 
     def score_similarity(self, other: "UnionVariant") -> float:
         """Gives one point for each shared tag, and up to one more for shared features. 0 means unrelated."""
@@ -168,47 +182,15 @@ class UnionVariant(Struct, frozen=True):
 
     def is_tolerated_by(self, other: "UnionVariant") -> bool:
         """Tells whether `other` accepts this variant's values only because it ignores undeclared names."""
-        names, other_names = set(self.branch.get("properties", ())), set(other.branch.get("properties", ()))
+        names, other_names = set(self.names), set(other.names)
         is_open = "additionalProperties" not in other.branch and bool(other_names)
         has_required = set(other.branch.get("required", ())) <= set(self.branch.get("required", ()))
         return is_open and has_required and not names <= other_names and not self.conflicts_with(other)
-
-    def collect_compatible_names(
-        self, variants: list["UnionVariant"], except_for: "UnionVariant"
-    ) -> frozenset[str]:
-        """Collects the property names of those variants that do not conflict with this one."""
-        names: set[str] = set()
-        for variant in variants:
-            if variant is not except_for and not self.conflicts_with(variant):
-                names.update(variant.branch.get("properties", ()))
-        return frozenset(names)
 
     def conflicts_with(self, other: "UnionVariant") -> bool:
         """Tells whether the two have no value in common for some tag, so that no object can fit both."""
         shared_tags = self.tags.keys() & other.tags.keys()
         return any(self.tags[name].isdisjoint(other.tags[name]) for name in shared_tags)
-
-
-class VariantIndex:
-    """Finds the variants that may share a value with another, without trying each of a large union."""
-
-    def __init__(self, variants: list[UnionVariant]) -> None:
-        self._variants = variants
-        first_tags = variants[0].tags if variants else {}
-        common_tags = [name for name in first_tags if all(name in variant.tags for variant in variants)]
-        self._positions: dict[str, dict[bytes, list[int]]] = {name: {} for name in common_tags}
-        for name, by_value in self._positions.items():
-            for position, variant in enumerate(variants):
-                for value in variant.tags[name]:
-                    by_value.setdefault(value, []).append(position)
-
-    def list_candidates(self, other: UnionVariant) -> list[UnionVariant]:
-        """Lists the variants in order, without those that conflict with `other` in a tag that all have."""
-        for name, by_value in self._positions.items():
-            if name in other.tags:
-                positions = {position for value in other.tags[name] for position in by_value.get(value, ())}
-                return [self._variants[position] for position in sorted(positions)]
-        return self._variants
 
 
 def _collect_member_features(document: SchemaDocument, branch: SchemaNode) -> set[str]:
