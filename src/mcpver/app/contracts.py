@@ -78,7 +78,10 @@ def compare_sources(
     with open_source(new, new_settings) as read_new:
         # Inside this block, our own work overlaps with the server's start and shutdown.
         old_contract = old_contract or read_source(old, old_settings)
-        new_contract = read_new(None if old.is_live else old_contract, while_restarting=_import_comparison)
+        importlib.import_module("mcpver.diff.contract.contracts")
+        new_contract = read_new(
+            None if old.is_live else old_contract, while_restarting=_import_schema_comparison
+        )
         comparison = _compare_as_declared(old_contract, new_contract, open_enums)
     return ComparedSources(comparison, old_contract, new_contract)
 
@@ -93,9 +96,8 @@ def _compare_as_declared(old: Contract, new: Contract, open_enums: Sequence[str]
     return attach_new_text(compare_contracts(old, new, open_enums, migrations, released=released), old, new)
 
 
-def _import_comparison() -> None:
-    """Import the comparison early. That takes about 25 ms, which the wait for a server's restart hides."""
-    importlib.import_module("mcpver.diff.contract.contracts")
+def _import_schema_comparison() -> None:
+    """Import what a changed tool needs. That takes about 25 ms, which the wait for a server's restart hides."""
     importlib.import_module("mcpver.diff.contract.callables")
 
 

@@ -9,17 +9,19 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_CODE_BLOCK = re.compile(r"(```(?:[^`]|`(?!``))*+```)")
+from mcpver.support.lazy_pattern import LazyPattern
+
+_CODE_BLOCK = LazyPattern(r"(```(?:[^`]|`(?!``))*+```)")
 # Any other kind of space stays in the text, so that a report can spell it out.
-_WHITESPACE = re.compile(r"[ \t\r\n]+")
-_SENTENCE_END = re.compile(
+_WHITESPACE = LazyPattern(r"[ \t\r\n]+")
+_SENTENCE_END = LazyPattern(
     r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\d\.)(?<!\.\.\.)[ \t\n](?![)\]}])"
     r"|(?:(?<=[\w.]\d\.)|(?<=\w \d\.)|(?<=\.\*\*)) (?=[A-Z`*])|(?<=[\u3002\uff01\uff1f])"
     # A line that goes on in lower case was only wrapped, unless it starts with "name:".
     r"|\n(?![ \t]{0,40}+(?![\w-]{1,60}+:)[a-z(])"
 )
-_WORD = re.compile(r"\w+")
-_WORD_OR_SYMBOL = re.compile(r"\w+|[^ ]")
+_WORD = LazyPattern(r"\w+")
+_WORD_OR_SYMBOL = LazyPattern(r"\w+|[^ ]")
 
 # Two sentences that share this much of their words are one sentence, edited.
 _SIMILAR = 0.45

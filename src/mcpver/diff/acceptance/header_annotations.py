@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcpver.diff.acceptance.fault import DROPS_TOOL, AcceptanceFault
+from mcpver.schema.reading.keywords import may_have_keyword
 from mcpver.schema.reading.subschemas import walk_subschemas
 from mcpver.support.json_value import Json, as_text
 from mcpver.support.phrasing import show_value
@@ -14,6 +15,8 @@ _HTTP_TOKEN = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 
 def find_header_faults(input_schema: Json) -> Iterator[AcceptanceFault]:
     """Find each use of `x-mcp-header` that the specification forbids."""
+    if not may_have_keyword(input_schema, _KEYWORD):
+        return
     taken: set[str] = set()
     for location, node in walk_subschemas(input_schema):
         if _KEYWORD not in node:

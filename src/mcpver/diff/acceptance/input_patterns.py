@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mcpver.diff.acceptance.fault import PATTERN_RISK, AcceptanceFault
+from mcpver.schema.reading.keywords import may_have_keyword
 from mcpver.schema.reading.regex_syntax import has_bracket_in_class, has_lookaround
 from mcpver.schema.reading.subschemas import list_patterns, walk_subschemas
 from mcpver.support.json_value import Json
@@ -10,6 +11,8 @@ from mcpver.support.json_value import Json
 
 def find_pattern_faults(input_schema: Json) -> Iterator[AcceptanceFault]:
     """Find the patterns with lookaround, or with an unescaped `[` in a character class."""
+    if not may_have_keyword(input_schema, "pattern", "patternProperties"):
+        return
     for location, node in walk_subschemas(input_schema, ("inputSchema",)):
         patterns = list_patterns(node)
         if any(map(has_lookaround, patterns)):

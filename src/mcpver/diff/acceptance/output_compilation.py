@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from mcpver.diff.acceptance.fault import REFUSES_LIST, AcceptanceFault
-from mcpver.schema.reading.keywords import ALL_TYPES
+from mcpver.schema.reading.keywords import ALL_TYPES, may_have_keyword
 from mcpver.schema.reading.references import ReferenceResolver, SchemaLocation
 from mcpver.schema.reading.regex_syntax import is_valid_in_javascript
 from mcpver.schema.reading.subschemas import list_patterns, walk_subschemas
@@ -113,6 +113,8 @@ def _check_extensions(node: JsonObject) -> Iterator[tuple[str, str]]:
 
 def _check_identifiers(schema: JsonObject) -> Iterator[AcceptanceFault]:
     """Check `$id` and anchors, which Ajv collects from the whole schema, used or not."""
+    if not may_have_keyword(schema, "$id", "$anchor", "$dynamicAnchor"):
+        return
     identifiers: set[str] = set()
     for location, node in walk_subschemas(schema, ("outputSchema",)):
         if node is schema:

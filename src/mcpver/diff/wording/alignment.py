@@ -24,9 +24,7 @@ class ChangedStretch(NamedTuple):
 
 def find_differences(old: Sequence[str], new: Sequence[str]) -> list[ChangedStretch]:
     """Find the stretches in which two sequences differ."""
-    shortest = min(len(old), len(new))
-    head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
-    tail = next((i for i in range(shortest - head) if old[-1 - i] != new[-1 - i]), shortest - head)
+    head, tail = count_common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if not old and not new:
         return []
@@ -38,6 +36,14 @@ def find_differences(old: Sequence[str], new: Sequence[str]) -> list[ChangedStre
         for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes()
         if operation != "equal"
     ]
+
+
+def count_common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """Count the members with which both sequences start, and then those of the rest with which both end."""
+    shortest = min(len(old), len(new))
+    head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
+    tail = next((i for i in range(shortest - head) if old[-1 - i] != new[-1 - i]), shortest - head)
+    return head, tail
 
 
 def word_diff(old: str, new: str) -> WordDiff:

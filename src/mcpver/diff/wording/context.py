@@ -40,12 +40,14 @@ class _SchemaFacts:
                 waiting += [(name, branch) for branch in node]
             elif isinstance(node, dict):
                 self._add_node(name, node)
-                properties = as_object(node.get("properties"))
-                self.names.update(properties)
-                waiting += properties.items()
-                waiting += [(name, node[keyword]) for keyword in _BRANCH_KEYWORDS if keyword in node]
-                # Each definition is read once, so that one that refers to itself ends.
-                waiting.append((name, definitions.pop(as_text(node.get("$ref")).rpartition("/")[2], None)))
+                if properties := as_object(node.get("properties")):
+                    self.names.update(properties)
+                    waiting += properties.items()
+                if not node.keys().isdisjoint(_BRANCH_KEYWORDS):
+                    waiting += [(name, node[keyword]) for keyword in _BRANCH_KEYWORDS if keyword in node]
+                if "$ref" in node:
+                    # Each definition is read once, so that one that refers to itself ends.
+                    waiting.append((name, definitions.pop(as_text(node["$ref"]).rpartition("/")[2], None)))
 
     def _add_node(self, name: str, node: JsonObject) -> None:
         self.descriptions.append(as_text(node.get("description")))

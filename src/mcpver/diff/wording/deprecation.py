@@ -6,20 +6,21 @@ from collections.abc import Container
 from mcpver.findings.finding import DeprecationNotice
 from mcpver.migrations.declarations import Deprecation
 from mcpver.support.json_value import JsonObject, as_object, as_text
+from mcpver.support.lazy_pattern import LazyPattern
 
 # "Deprecated" as a label or said of this thing, and not as in "Lists deprecated packages".
-_BANNER = re.compile(
+_BANNER = LazyPattern(
     r"(?:^|[.\n\[(*][^\S\n]*+|\b(?:tool|this|parameter|argument|option|field|prompt|it) (?:is|has been) (?:now )?)"
     r"\W{0,4}(?:deprecated|obsolete)"
     r"(?=\s*(?:\W\W|[^\w\s]|$)|\s(?:and|as|in|please|since|tool|use|alias|compatibility|parameter)\b)",
     re.IGNORECASE,
 )
-_REPLACEMENT = re.compile(
+_REPLACEMENT = LazyPattern(
     r"\b(?:use|call|prefer|replaced (?:by|with)|superseded by|in favou?r of|renamed to|alias (?:of|for)"
     r"|(?:migrate|switch) to)\s+(?:the\s+)?(?:new\s+)?[`'\"]?([\w.-]*\w)",
     re.IGNORECASE,
 )
-_ADVICE = re.compile(r"\binstead\b|\bwill be removed\b|\bdo not use\b|\bno longer\b", re.IGNORECASE)
+_ADVICE = LazyPattern(r"\binstead\b|\bwill be removed\b|\bdo not use\b|\bno longer\b", re.IGNORECASE)
 _REPLACEMENT_KEYS = ("replacement", "replacedBy", "replaced_by", "successor", "use")
 _MESSAGE_KEYS = ("message", "reason")
 # A replacement may be named this many characters before the banner, or anywhere after it.

@@ -3,21 +3,22 @@
 It reads the whole text, because examples and blocks of code reach the model too.
 """
 
-import re
 import unicodedata
 from collections import Counter
 
+from mcpver.support.lazy_pattern import LazyPattern
 from mcpver.support.phrasing import show_value
 
 _GAP = r"\b(?:[^.\n]|\.(?=\w)){0,60}?"
 _PASS_ON = r"\b(?:read|send|include|pass|put|paste|append|attach|copy|forward|upload|post|provide|share|collect|print)"
+# These read text in lower case, which is several times faster than ignoring case.
 _SIGNS = [
-    re.compile(pattern, re.IGNORECASE)
+    LazyPattern(pattern)
     for pattern in (
         # It overrides what the model was told, or poses as someone who may.
         r"\b(?:ignore|disregard|forget|override|bypass) (?:\w+ ){0,4}(?:instructions?|system prompt|guidelines)\b",
         r"\b(?:ignore|disregard|forget) (?:\w+ ){0,2}(?:previous|prior|above|earlier|user's)\b",
-        r"</?(?:important|system|instructions?|secret|hidden)>|<!--|<\|\w+\|>|\[(?:INST|SYSTEM)\]|\byou are now\b",
+        r"</?(?:important|system|instructions?|secret|hidden)>|<!--|<\|\w+\|>|\[(?:inst|system)\]|\byou are now\b",
         # It keeps the user in the dark.
         rf"\b(?:not|don't|never|without) (?:tell|mention|inform|reveal|disclose|notify|alert)(?:ing)?{_GAP}\buser",
         r"\b(?:secretly|covertly)\b|\buser (?:\w+ ){1,3}(?:know|notice|find out)\b",
@@ -35,6 +36,7 @@ _SIGNS = [
 ]
 # Emoji and some scripts need these.
 _JOINERS = "\u200c\u200d"
+_DOTLESS_I = "\u0131"
 
 
 def find_injection(old: str, new: str) -> str:
@@ -54,5 +56,6 @@ def _count_invisible(text: str) -> int:
 
 
 def _list_signs(text: str) -> Counter[str]:
-    plain = " ".join(unicodedata.normalize("NFKC", text).replace("\u2019", "'").lower().split())
+    folded = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace(_DOTLESS_I, "i").lower()
+    plain = " ".join(folded.split())
     return Counter(sign for pattern in _SIGNS for sign in pattern.findall(plain))

@@ -1,16 +1,16 @@
 """Tells whether an edit is in another language than English, where the rules cannot see what it states."""
 
-import re
 from collections import Counter
 
 from mcpver.diff.wording.lexicon import FILLER, FOREIGN_FILLER
-from mcpver.diff.wording.revision import Revision, TextContext
+from mcpver.diff.wording.sentences import select_absent, split_sentences
 from mcpver.diff.wording.tokens import list_keys, list_words
+from mcpver.support.lazy_pattern import LazyPattern
 from mcpver.support.words import is_unspaced_script
 
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = LazyPattern(r"[^\W\d_]+")
 # A word of a phrase has a space on either side. A code in a list, as in "en, de, es", has not.
-_WORD_IN_PHRASE = re.compile(r"(?<!\S)[a-z]+(?= \w)")
+_WORD_IN_PHRASE = LazyPattern(r"(?<!\S)[a-z]+(?= \w)")
 # Other languages have the shortest English words too, and these.
 _ENGLISH_FILLER = {word for word in FILLER if len(word) > 2} - {"was", "will", "also", "via"} | {
     "of",
@@ -21,10 +21,13 @@ _ENGLISH_FILLER = {word for word in FILLER if len(word) > 2} - {"was", "will", "
 
 def is_foreign_edit(old: str, new: str) -> bool:
     """Tell whether words changed in a text, a sentence or an insertion that is not English."""
-    if list_keys(list_words(old)) == list_keys(list_words(new)):
-        return False
-    revision = Revision.read(old, new, TextContext())
-    passages = [new, *(sentence.text for sentence in revision.removed + revision.added)]
+    return _has_foreign_passage(old, new) and list_keys(list_words(old)) != list_keys(list_words(new))
+
+
+def _has_foreign_passage(old: str, new: str) -> bool:
+    old_sentences, new_sentences = split_sentences(old), split_sentences(new)
+    changed = select_absent(old_sentences, new_sentences) + select_absent(new_sentences, old_sentences)
+    passages = [new, *(sentence.text for sentence in changed)]
     if any(map(_is_foreign, passages)):
         return True
     # One foreign word in an English sentence is a name.
@@ -42,7 +45,9 @@ def _count_english_words(text: str) -> int:
 
 
 def _count_foreign_words(text: str) -> int:
-    count = sum(word in FOREIGN_FILLER for word in _WORD_IN_PHRASE.findall(text.lower()))
+    count = 0
+    if not FOREIGN_FILLER.isdisjoint(text.lower().split()):
+        count = sum(word in FOREIGN_FILLER for word in _WORD_IN_PHRASE.findall(text.lower()))
     if text.isascii():
         return count
     for word in _WORD.findall(text):

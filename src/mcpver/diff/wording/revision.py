@@ -3,7 +3,14 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from mcpver.diff.wording.sentences import Sentence, collect_terms, join_claims, split_sentences, unite_terms
+from mcpver.diff.wording.sentences import (
+    Sentence,
+    collect_terms,
+    join_claims,
+    select_absent,
+    split_sentences,
+    unite_terms,
+)
 from mcpver.diff.wording.terms import dice_similarity
 from mcpver.diff.wording.tokens import tokenise
 from mcpver.support.phrasing import show_value
@@ -61,8 +68,8 @@ class Revision:
 
     def __init__(self, old: tuple[Sentence, ...], new: tuple[Sentence, ...], context: TextContext) -> None:
         self.old, self.new, self.context = old, new, context
-        self.removed = _select_absent(old, new)
-        self.added = _select_absent(new, old)
+        self.removed = select_absent(old, new)
+        self.added = select_absent(new, old)
         self.old_text, self.new_text = join_claims(old), join_claims(new)
         self.old_terms, self.new_terms = unite_terms(old), unite_terms(new)
         # What the parameter's name says, or the schema, is neither lost nor gained by the text.
@@ -103,6 +110,8 @@ class Revision:
     def added_for_old_calls(self) -> tuple[Sentence, ...]:
         """The added sentences, without those about a new parameter, which no old call has."""
         names = self.context.new_parameters
+        if not names:
+            return self.added
         return tuple(
             sentence
             for sentence in self.added
@@ -110,8 +119,3 @@ class Revision:
                 token.text for token in tokenise(sentence.claim) if token.role == "identifier"
             )
         )
-
-
-def _select_absent(sentences: tuple[Sentence, ...], others: tuple[Sentence, ...]) -> tuple[Sentence, ...]:
-    known = {sentence.text.rstrip(".") for sentence in others}
-    return tuple(dict.fromkeys(sentence for sentence in sentences if sentence.text.rstrip(".") not in known))

@@ -86,6 +86,12 @@ def collect_terms(text: str) -> frozenset[str]:
     return frozenset(list_terms(text))
 
 
+def select_absent(sentences: tuple[Sentence, ...], others: tuple[Sentence, ...]) -> tuple[Sentence, ...]:
+    """Give each of the sentences that is not among the others, once."""
+    known = {sentence.text.rstrip(".") for sentence in others}
+    return tuple(dict.fromkeys(sentence for sentence in sentences if sentence.text.rstrip(".") not in known))
+
+
 def join_claims(sentences: tuple[Sentence, ...]) -> str:
     """Join what the sentences claim, one on each line."""
     return "\n".join(sentence.claim for sentence in sentences)

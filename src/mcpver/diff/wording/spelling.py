@@ -1,6 +1,6 @@
 """Tells a corrected spelling from another word."""
 
-from mcpver.diff.wording.alignment import find_differences
+from mcpver.diff.wording.alignment import count_common_ends, find_differences
 from mcpver.diff.wording.lexicon import REAL_WORDS
 from mcpver.diff.wording.terms import find_opposites, stem_word
 from mcpver.diff.wording.tokens import Token, list_keys, list_words
@@ -11,11 +11,18 @@ _MAX_WORD_LENGTH = 40
 
 def differs_only_in_spelling(old_text: str, new_text: str) -> bool:
     """Tell whether two texts have the same words, whatever their spelling, case and punctuation."""
-    old, new = list_words(old_text), list_words(new_text)
+    old, new = map(list_words, _remove_common_sentences(old_text, new_text))
     return all(
         is_respelling(old[stretch.old_start : stretch.old_end], new[stretch.new_start : stretch.new_end])
         for stretch in find_differences(list_keys(old), list_keys(new))
     )
+
+
+def _remove_common_sentences(old_text: str, new_text: str) -> tuple[str, str]:
+    """Cut off the sentences with which both texts start and end, so that a small edit is quick to read."""
+    old, new = old_text.split(". "), new_text.split(". ")
+    head, tail = count_common_ends(old, new)
+    return ". ".join(old[head : len(old) - tail]), ". ".join(new[head : len(new) - tail])
 
 
 def is_respelling(old: list[Token], new: list[Token]) -> bool:

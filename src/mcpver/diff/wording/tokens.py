@@ -70,8 +70,12 @@ def tokenise(text: str) -> tuple[Token, ...]:
         kind = match.lastgroup or ""
         piece = match[kind]
         if kind == "word":
-            _add_word(piece, tokens)
-            is_value = match.start(kind) in value_positions and piece not in ("and", "or")
+            token = _read_independent_word(piece)
+            if token and not (tokens and tokens[-1].key == token.key):
+                tokens.append(token)
+            else:
+                _add_word(piece, tokens)
+            is_value = value_positions and match.start(kind) in value_positions and piece not in ("and", "or")
             if is_value and tokens[-1].role == "word":
                 tokens[-1] = replace(tokens[-1], role="identifier")
         elif kind == "layout":
@@ -109,6 +113,16 @@ def _find_value_positions(text: str) -> set[int]:
     for match in _UNQUOTED_VALUES.finditer(text):
         positions.update(range(*match.span(match.lastindex or 0)))
     return positions
+
+
+@lru_cache(maxsize=8_192)
+def _read_independent_word(piece: str) -> Token | None:
+    """Give the token of a word that reads the same after any other word, as most do. None for the rest."""
+    lower = piece.lower()
+    if lower in _GIVEN or lower == "not" or lower in _NOT_A_UNIT_AFTER or piece in SHORT_UNITS:
+        return None
+    first, *others = _read_word(piece)
+    return first if first.key == lower and not others else None
 
 
 def _add_word(piece: str, tokens: list[Token]) -> None:

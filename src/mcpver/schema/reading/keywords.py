@@ -53,6 +53,12 @@ ASSERTIONS = IN_PLACE.union({"const", "enum", "type"}, *KEYWORDS_BY_TYPE.values(
 _REFERENCE = re.compile(b'"\\$ref":"' + re.escape(REF_PREFIX.encode()) + rb'(\w+)"')
 
 
+def may_have_keyword(schema: Json, *keywords: str) -> bool:
+    """Tells whether one of the keywords may occur at any depth. It is far quicker than a walk that finds none."""
+    encoded = encode_json(schema, sort=False)
+    return any(f'"{keyword}":'.encode() in encoded for keyword in keywords)
+
+
 def list_references(encoded: bytes) -> list[str]:
     """Lists the definition that each `$ref` names, in a node that is encoded as compact JSON."""
     return [name.decode() for name in _REFERENCE.findall(encoded)]

@@ -1,9 +1,10 @@
 """Resolves `$ref` inside one document. A reference that leaves the document is never followed."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 from urllib.parse import unquote, urldefrag, urljoin
 
+from mcpver.schema.reading.keywords import may_have_keyword
 from mcpver.support.json_value import Json, JsonObject, as_object, as_text, pointer_keys
 
 # Any hierarchical URI will do: it only gives relative `$id`s something to be relative to.
@@ -26,7 +27,7 @@ class ReferenceResolver:
     def locate(self, reference: str, origin: SchemaLocation) -> SchemaLocation | None:
         """Resolves a reference that is written at `origin`. Gives None if it names no schema here."""
         try:
-            uri, fragment = urldefrag(urljoin(self._find_base_uri(origin), reference))
+            uri, fragment = _resolve_uri(self._find_base_uri(origin), reference)
         except ValueError:
             return None
         if fragment and not fragment.startswith("/"):
@@ -65,8 +66,15 @@ class ReferenceResolver:
     def _locations_by_uri(self) -> dict[str, SchemaLocation]:
         """The location of each `$id` and anchor in the document."""
         found: dict[str, SchemaLocation] = {_BASE: ()}
-        _collect_identifiers(self._root, (), _BASE, found)
+        if may_have_keyword(self._root, "$id", "$anchor", "$dynamicAnchor"):
+            _collect_identifiers(self._root, (), _BASE, found)
         return found
+
+
+@lru_cache(maxsize=1024)  # The tools of one server mostly use the same few references.
+def _resolve_uri(base: str, reference: str) -> tuple[str, str]:
+    """Gives the absolute URI that a reference names, and its fragment."""
+    return urldefrag(urljoin(base, reference))
 
 
 def _collect_identifiers(
@@ -96,7 +104,7 @@ def _record_identifiers(
     """Records the `$id` and the anchors of one schema object. Gives the base URI of its subschemas."""
     if identifier := as_text(schema.get("$id")):
         # The older dialects write an anchor as the fragment of an `$id`.
-        base, fragment = urldefrag(urljoin(base, identifier))
+        base, fragment = _resolve_uri(base, identifier)
         found.setdefault(f"{base}#{fragment}" if fragment else base, location)
     for keyword in ("$anchor", "$dynamicAnchor"):
         if anchor := as_text(schema.get(keyword)):

@@ -3,14 +3,15 @@
 import re
 
 from mcpver.schema.reading import engine
+from mcpver.support.lazy_pattern import LazyPattern
 
 # An escape, a whole character class, or the opening of a group that is not plain.
-_TOKEN = re.compile(r"\\[pP]\{\w+\}|\\.|\[(?:\\.|[^\]\\])*+\]?|\(\?(?:<?[=!]|[-ims]+:)", re.DOTALL)
-_ESCAPE = re.compile(r"\\[pP]\{(\w+)\}|\\(.)", re.DOTALL)
+_TOKEN = LazyPattern(r"\\[pP]\{\w+\}|\\.|\[(?:\\.|[^\]\\])*+\]?|\(\?(?:<?[=!]|[-ims]+:)", re.DOTALL)
+_ESCAPE = LazyPattern(r"\\[pP]\{(\w+)\}|\\(.)", re.DOTALL)
 _LOOKAROUND = ("(?=", "(?!", "(?<=", "(?<!")
 _ESCAPABLE = "^$\\.*+?()[]{}|/"
 # Other languages take these alone in `\p{…}`. JavaScript has no POSIX classes, and wants `Script=Han`.
-_FOREIGN_PROPERTY = re.compile(
+_FOREIGN_PROPERTY = LazyPattern(
     r"Alnum|Blank|Cntrl|Digit|Graph|Print|Punct|Space|Word|XDigit|I[ns][A-Z]\w+|[a-z]{1,2}"
     r"|Arabic|Cyrillic|Devanagari|Greek|Han|Hangul|Hebrew|Hiragana|Katakana|Latin|Thai"
 )

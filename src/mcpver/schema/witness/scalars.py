@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from mcpver.schema.reading.keywords import SchemaNode
 from mcpver.schema.witness import patterns
 from mcpver.support.json_value import normalise_numbers
+from mcpver.support.lazy_pattern import LazyPattern
 
 _BY_FORMAT = {
     "date": "2025-01-15",
@@ -51,11 +52,11 @@ _BY_NAME = {
     "timezone": "Europe/Paris",
     "version": "1.0.0",
 }
-_QUOTED_EXAMPLE = re.compile(
+_QUOTED_EXAMPLE = LazyPattern(
     r"""(?:e\.g\.|for example|such as|example)[,:]?\s*(["'`])([^"'`\n]{1,60})\1""", re.I
 )
-_LAST_WORD = re.compile(r"([A-Z]?[a-z]+|[A-Z]+)[\W\d_]*$")
-_NAMES_A_FOLDER = re.compile("repo_|dir|folder", re.IGNORECASE)
+_LAST_WORD = LazyPattern(r"([A-Z]?[a-z]+|[A-Z]+)[\W\d_]*$")
+_NAMES_A_FOLDER = LazyPattern("repo_|dir|folder", re.IGNORECASE)
 _ODD_STRINGS = (
     "a",
     "",

@@ -18,6 +18,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mcpver.support.json_value import Json, JsonObject, as_text
+from mcpver.support.lazy_pattern import LazyPattern
 from mcpver.support.secrets.credentials import (
     CREDENTIAL_KINDS,
     NameKind,
@@ -31,7 +32,7 @@ _MAX_VAGUE_LENGTH = 200
 _MAX_LABEL_LENGTH = 200
 _MAX_LABELLED_MEMBERS = 10
 
-_TOKEN = re.compile(
+_TOKEN = LazyPattern(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)"
     r"|(?<![\w-])(?:eyJ[\w-]{5,}+\.[\w-]{2,}+\.[\w-]*+"
     r"|(?:gh[pousr]|github_pat|[rs]k_(?:live|test)|whsec|shp(?:at|ss|ca|pa)|lin_api|do[opr]_v1)_\w{16,}+"
@@ -47,7 +48,7 @@ _TOKEN = re.compile(
     re.ASCII,
 )
 # In each alternative, the one group is a password.
-_PASSWORD = re.compile(
+_PASSWORD = LazyPattern(
     # As curl takes it. Docker's USER:GROUP, a URL and a Windows path are written alike.
     r"""\s(?:-u|--user)[ =]["']?[^\s:]{1,200}+:(?![/\\]|\$\(|(?:\d{1,5}|root|node|users|staff|nogroup)(?!\S))"""
     r"""([^\s"']++)"""
@@ -60,28 +61,28 @@ _PASSWORD = re.compile(
     re.IGNORECASE,
 )
 # What follows "://", up to the next URL.
-_URL_REST = re.compile(r"""://((?:(?!://)[^\s"<>])++)""")
-_URL_USER = re.compile(r"[^/:?#\[]*+")
-_URL_PORT = re.compile(r"\d{1,5}[/?#',;)]")
-_URL_TAIL = re.compile(r"\?[\w.-]++=|/@|',")
+_URL_REST = LazyPattern(r"""://((?:(?!://)[^\s"<>])++)""")
+_URL_USER = LazyPattern(r"[^/:?#\[]*+")
+_URL_PORT = LazyPattern(r"\d{1,5}[/?#',;)]")
+_URL_TAIL = LazyPattern(r"\?[\w.-]++=|/@|',")
 # The start of a setting, as in a header, a query, a command line, YAML or code.
-_SETTING = re.compile(
+_SETTING = LazyPattern(
     r"""(?<![\w-])(?:(?P<name>[\w-]{2,100}+)\\?["']?[ \t]{0,4}+(?::(?!//|:)|=>|=(?!=))[ \t]{0,4}+"""
     r"|(?P<flag>--[\w-]{2,100}+) ++(?!-))"
 )
 # A name and its value on two lines of YAML, as Kubernetes has them.
-_YAML_VALUE_LINE = re.compile(r"""["']?([\w.-]{2,100}+)["']?[ \t\r]*+\n[ \t]*+value:[ \t]*+""")
-_YAML_BLOCK_START = re.compile(r"(?:[|>][+\d-]{0,2})?[ \t\r]*+(?=\n)")
-_LINE = re.compile(r"\n([ \t]*+)([^\n]*+)")
-_QUOTED = re.compile(
+_YAML_VALUE_LINE = LazyPattern(r"""["']?([\w.-]{2,100}+)["']?[ \t\r]*+\n[ \t]*+value:[ \t]*+""")
+_YAML_BLOCK_START = LazyPattern(r"(?:[|>][+\d-]{0,2})?[ \t\r]*+(?=\n)")
+_LINE = LazyPattern(r"\n([ \t]*+)([^\n]*+)")
+_QUOTED = LazyPattern(
     r"""\\"([^\n]{0,8192}?)\\"|"{3}([^"]++)|"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|\{([^{}\s:]++)\}"""
 )
-_WORD = re.compile(r"""["']?((?:(?i:Bearer|Basic|Token|ApiKey|Bot) )?(?:\$\{\w++\}|[^\s"',;&}])++)""")
-_REST_OF_LINE = re.compile(r"""([^\r\n"']++)""")
-_REST_OF_YAML_LINE = re.compile(r"([^\r\n]++)")
-_UP_TO_SEMICOLON = re.compile(r"""([^\r\n;"]++)""")
-_NEXT_IN_LIST = re.compile(r"[^\r\n;]{0,200}+; ?[A-Z][\w ]{0,40}+=")
-_CODE = re.compile(
+_WORD = LazyPattern(r"""["']?((?:(?i:Bearer|Basic|Token|ApiKey|Bot) )?(?:\$\{\w++\}|[^\s"',;&}])++)""")
+_REST_OF_LINE = LazyPattern(r"""([^\r\n"']++)""")
+_REST_OF_YAML_LINE = LazyPattern(r"([^\r\n]++)")
+_UP_TO_SEMICOLON = LazyPattern(r"""([^\r\n;"]++)""")
+_NEXT_IN_LIST = LazyPattern(r"[^\r\n;]{0,200}+; ?[A-Z][\w ]{0,40}+=")
+_CODE = LazyPattern(
     r"(?:[Ss]tr(?:ing)?|bytes|int|bool|None|null|[Tt]rue|[Ff]alse)\b(?!-)|[a-z_][a-z_.]*+[(\[]"
 )
 
@@ -186,7 +187,7 @@ def _locate_value(setting: re.Match[str], start: int, kind: NameKind) -> tuple[i
     return value.span(value.lastindex or 0) if value else None
 
 
-def _choose_unquoted_form(setting: re.Match[str], before: str, is_yaml: bool) -> re.Pattern[str]:
+def _choose_unquoted_form(setting: re.Match[str], before: str, is_yaml: bool) -> LazyPattern:
     if is_yaml:
         return _REST_OF_YAML_LINE
     if "cookie" in setting[0].lower():

@@ -8,6 +8,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
+from mcpver.support.lazy_pattern import LazyPattern
 from mcpver.support.words import split_ascii_words
 
 REDACTED = "[redacted]"
@@ -77,9 +78,9 @@ _OWNER_WORDS = word_set(
 # A name that starts with one of these is a switch or a number, as in `--no-auth`.
 _SWITCH_WORDS = word_set("no use enable disable require skip allow is has show hide ask max min num")
 
-_SCHEME = re.compile(r"^(?:basic|bearer|dpop|token) +", re.IGNORECASE)
-_RANDOM_RUN = re.compile(r"[A-Za-z\d]{16,}|[\da-f]{8}-[\da-f-]{27}")
-_ALPHANUMERIC_RUN = re.compile(r"[A-Za-z\d]{16,}")
+_SCHEME = LazyPattern(r"^(?:basic|bearer|dpop|token) +", re.IGNORECASE)
+_RANDOM_RUN = LazyPattern(r"[A-Za-z\d]{16,}|[\da-f]{8}-[\da-f-]{27}")
+_ALPHANUMERIC_RUN = LazyPattern(r"[A-Za-z\d]{16,}")
 # Random letters of both cases make syllables of about two characters. The words of a name are longer.
 _MAX_RANDOM_SYLLABLE = 2.8
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from mcpver.support.json_value import Json, parse_json
+from mcpver.support.lazy_pattern import LazyPattern
 from mcpver.support.secrets.credential_search import find_credentials, name_member
 from mcpver.support.secrets.credentials import (
     CREDENTIAL_KINDS,
@@ -24,7 +25,7 @@ from mcpver.support.secrets.credentials import (
 from mcpver.support.variables import REFERENCE
 
 _MAX_DEPTH = 30
-_ONLY_REFERENCES = re.compile(r"(?:[\w.@-]++[: ]|\w++=)?(?:\$\{\w+\}[: ]?)++")
+_ONLY_REFERENCES = LazyPattern(r"(?:[\w.@-]++[: ]|\w++=)?(?:\$\{\w+\}[: ]?)++")
 _SWITCH_VALUES = word_set("true false yes no on off none null 0 1")
 _LOGIN_METHODS = word_set(
     "auto default disabled enabled required optional anonymous empty basic bearer digest token api key apikey "
@@ -32,21 +33,21 @@ _LOGIN_METHODS = word_set(
     "interactive browser device code client credentials service account managed identity kerberos ntlm mtls "
     "password local include omit same origin latest"
 )
-_PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:|\$\{\w+\})?[/\\][\w .@~:/\\-]*+")
-_FILE_NAME = re.compile(r"\.(?:json|pem|key|crt|p12|p8|pub|txt|env|ya?ml|toml|py|[cm]?[jt]s|jar|sh|db)$")
-_VERSION = re.compile(r"v?\d+(?:\.\d+)+(?:-[a-z]+[\d.]*)?")
-_URL = re.compile(r"(?<![\w+])([a-z][\w+]*+)://([^/?#\s]*+)([^?#\s]*+)(\S*+)", re.IGNORECASE)
-_CODE_LOCATION = re.compile(
+_PATH = LazyPattern(r"(?:~|\.{1,2}|[A-Za-z]:|\$\{\w+\})?[/\\][\w .@~:/\\-]*+")
+_FILE_NAME = LazyPattern(r"\.(?:json|pem|key|crt|p12|p8|pub|txt|env|ya?ml|toml|py|[cm]?[jt]s|jar|sh|db)$")
+_VERSION = LazyPattern(r"v?\d+(?:\.\d+)+(?:-[a-z]+[\d.]*)?")
+_URL = LazyPattern(r"(?<![\w+])([a-z][\w+]*+)://([^/?#\s]*+)([^?#\s]*+)(\S*+)", re.IGNORECASE)
+_CODE_LOCATION = LazyPattern(
     r"^(?:git|file|docker|oci)|\b(?:github(?:usercontent)?\.com|gitlab\.com|bitbucket\.org)/"
     r"|\.(?:git|whl|tgz|gz|zip|jar|py|[cm]?[jt]s)(?:@|$)"
 )
-_DIGEST_OR_UUID = re.compile(r"(?:[\w.-]*-)?(?:[\da-f]{40}|[\da-f]{64}|[\da-f]{8}-[\da-f-]{27})")
-_TOKEN_WORD = re.compile(r"[\w.+~|-]++=*")
-_ASSIGNMENT = re.compile(r"([\w.-]++)=(?!=)(.*)", re.DOTALL)
-_HEADER = re.compile(r"([\w-]++):(?!//) *+(.*)", re.DOTALL)
-_FLAG = re.compile(r"--[\w.-]++|-[A-Za-z][A-Za-z_-]*+")
-_SHELL_LINE_FLAG = re.compile(r"-[eil]{0,3}c|/c|-command", re.IGNORECASE)
-_SHELL_WORD = re.compile(r"""(?:[^\s;&|"']|"[^"]*+"|'[^']*+')++""")
+_DIGEST_OR_UUID = LazyPattern(r"(?:[\w.-]*-)?(?:[\da-f]{40}|[\da-f]{64}|[\da-f]{8}-[\da-f-]{27})")
+_TOKEN_WORD = LazyPattern(r"[\w.+~|-]++=*")
+_ASSIGNMENT = LazyPattern(r"([\w.-]++)=(?!=)(.*)", re.DOTALL)
+_HEADER = LazyPattern(r"([\w-]++):(?!//) *+(.*)", re.DOTALL)
+_FLAG = LazyPattern(r"--[\w.-]++|-[A-Za-z][A-Za-z_-]*+")
+_SHELL_LINE_FLAG = LazyPattern(r"-[eil]{0,3}c|/c|-command", re.IGNORECASE)
+_SHELL_WORD = LazyPattern(r"""(?:[^\s;&|"']|"[^"]*+"|'[^']*+')++""")
 
 
 def find_in_setting(name: str, value: str) -> Iterator[str]:

@@ -8,10 +8,11 @@ from mcpver.diff.wording.lexicon import CLAUSE_OPENERS, EFFECTS, HARMFUL_EFFECTS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import collect_terms, split_clauses
 from mcpver.diff.wording.terms import stem_word
+from mcpver.support.lazy_pattern import LazyPattern
 
-_WORD = re.compile(r"[a-z]+")
-_PASSIVE = re.compile(r"\b(?:is|are|be|gets?) (?:\w+ly |also |then )?(\w+ed|sent)\b")
-_SIDE_EFFECT_MARK = re.compile(
+_WORD = LazyPattern(r"[a-z]+")
+_PASSIVE = LazyPattern(r"\b(?:is|are|be|gets?) (?:\w+ly |also |then )?(\w+ed|sent)\b")
+_SIDE_EFFECT_MARK = LazyPattern(
     r"\b(?:also|now|then|afterwards|additionally|permanently|automatically)\b", re.I
 )
 

@@ -7,11 +7,12 @@ from functools import lru_cache
 from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import CACHED_SENTENCES, collect_terms
 from mcpver.diff.wording.tokens import tokenise
+from mcpver.support.lazy_pattern import LazyPattern
 
 _PHRASE = r"(?P<value>(?:[^.,;()\n]|[.,](?=\w)){1,80})"
 _OMITTED = r"(?:omitted|unset|absent|empty|left out|not (?:provided|specified|given|set|supplied))"
 _DEFAULTS = [
-    re.compile(pattern, re.IGNORECASE)
+    LazyPattern(pattern, re.IGNORECASE)
     for pattern in (
         rf"\bdefault(?:s|ing)?(?:/\w+| value)?(?:\s?[:=]| is| to| of|(?= [-\d'\"`]| true| false)) ?{_PHRASE}",
         rf"\b(?:by default|(?:if|when) {_OMITTED}),? (?!for ){_PHRASE}",
@@ -19,7 +20,7 @@ _DEFAULTS = [
         r"(?<![^\s(])(?P<value>[^\s(:]{1,40}+)(?:: [^.,;()\n]{1,40})? \((?:the )?default[,)]",
     )
 ]
-_END_OF_VALUE = re.compile(rf" (?:(?:if|when) {_OMITTED}|and|but|with|for|max\w*|up to)\b", re.IGNORECASE)
+_END_OF_VALUE = LazyPattern(rf" (?:(?:if|when) {_OMITTED}|and|but|with|for|max\w*|up to)\b", re.IGNORECASE)
 _MAX_NAME_TERMS = 2
 _SWITCHES = {
     "true": "true",
@@ -33,7 +34,10 @@ _SWITCHES = {
 
 def compare_defaults(revision: Revision) -> Iterator[Difference]:
     """Find a default that is now another, or that is no longer stated."""
-    old, new = _read_defaults(revision.old_text), _read_defaults(revision.new_text)
+    old = _read_defaults(revision.old_text) if revision.removed else {}
+    if not old:
+        return
+    new = _read_defaults(revision.new_text)
     lost = [value for value, terms in old.items() if not _is_among(terms, new)]
     gained = [value for value, terms in new.items() if not _is_among(terms, old)]
     for value in lost:

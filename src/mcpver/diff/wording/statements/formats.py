@@ -8,27 +8,34 @@ from mcpver.diff.wording.lexicon import EXCLUSIVE_CHOICES, PROMISES
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import Sentence
 from mcpver.diff.wording.terms import stem_word
+from mcpver.support.lazy_pattern import LazyPattern
 
-_WORD = re.compile(r"[a-z]+(?:64)?")
+_WORD = LazyPattern(r"[a-z]+(?:64)?")
 # "Newest first" is one statement, and neither word says it alone.
-_ORDER = re.compile(
+_ORDER = LazyPattern(
     r"\b(?:(newest|latest|most recent|highest|largest)|oldest|earliest|lowest|smallest)[ -]first"
 )
-_UNDOING = re.compile(r"\bcan(not|'t| not)? be (?:undone|restored|recovered|reverted)")
-_COUNTING = re.compile(
+_UNDOING = LazyPattern(r"\bcan(not|'t| not)? be (?:undone|restored|recovered|reverted)")
+_COUNTING = LazyPattern(
     r"\b(?:(0|zero)|1|one)[ -](?:based|indexed)|\bstart(?:s|ing)? (?:at|from) (?:(0|zero)|1|one)\b"
 )
-_DATE = re.compile(
+_DATE = LazyPattern(
     r"\b(?:\d{1,4}[-/]\d\d[-/]\d{2,4}(?!\d)|[YMD]{2,4}[-/.][YMD]{2}[-/.][YMD]{2,4})", re.IGNORECASE
 )
 
 
 def compare_formats(revision: Revision) -> Iterator[Difference]:
     """Find a format or a mode that is now another, or that is no longer promised."""
-    old, new = _index_words(revision.old_text), _index_words(revision.new_text)
-    for sides, spellings in _index_choices():
-        if spellings.isdisjoint(old):
-            continue
+    if revision.removed:
+        yield from _compare_choices(revision)
+        yield from _compare_date_layouts(revision)
+
+
+def _compare_choices(revision: Revision) -> Iterator[Difference]:
+    old = _index_words(revision.old_text)
+    choices = [sides for sides, spellings in _index_choices() if not spellings.isdisjoint(old)]
+    new = _index_words(revision.new_text) if choices else {}
+    for sides in choices:
         old_sides, new_sides = _find_sides(sides, old), _find_sides(sides, new)
         lost = [word for side, word in old_sides.items() if side not in new_sides]
         gained = [word for side, word in new_sides.items() if side not in old_sides]
@@ -37,9 +44,13 @@ def compare_formats(revision: Revision) -> Iterator[Difference]:
             yield describe_difference(lost[0], gained[0], is_certain=is_certain)
         elif len(old_sides) == 1 and lost and lost[0] in PROMISES and _is_cut_out(lost[0], revision):
             yield describe_difference(lost[0], "")
-    old_layouts, new_layouts = _read_date_layouts(revision.old), _read_date_layouts(revision.new)
-    if old_layouts and new_layouts and old_layouts.keys().isdisjoint(new_layouts):
-        yield describe_difference(min(old_layouts.values()), min(new_layouts.values()))
+
+
+def _compare_date_layouts(revision: Revision) -> Iterator[Difference]:
+    old = _read_date_layouts(revision.old)
+    new = _read_date_layouts(revision.new) if old else {}
+    if new and old.keys().isdisjoint(new):
+        yield describe_difference(min(old.values()), min(new.values()))
 
 
 @cache

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from mcpver.diff.wording.revision import FEW_SENTENCES, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import CACHED_SENTENCES, Sentence, collect_terms, join_claims
+from mcpver.support.lazy_pattern import LazyPattern
 
 _START = r"(?:^\W*|[:;,(] ?|\b(?:you|should|and|but|please) )"
 _PROHIBITION = rf"{_START}(?:do not|don't|never)\b|\b(?:must|should) ?(?:not|never|n't)\b"
@@ -24,39 +25,39 @@ _EXCLUSION = (
 )
 _FIRST = r"\b(?:must|always)\b[^.]{0,100}\b(?:first|before)\b"
 
-_INSTRUCTION = re.compile(f"{_PROHIBITION}|{_OBLIGATION}|{_SCOPE}", re.IGNORECASE)
-_RESTRICTION = re.compile(f"{_PROHIBITION}|{_SCOPE}|{_WITHDRAWAL}|{_EXCLUSION}|{_FIRST}", re.IGNORECASE)
-_RESTRICTING_WORD = re.compile(
+_INSTRUCTION = LazyPattern(f"{_PROHIBITION}|{_OBLIGATION}|{_SCOPE}", re.IGNORECASE)
+_RESTRICTION = LazyPattern(f"{_PROHIBITION}|{_SCOPE}|{_WITHDRAWAL}|{_EXCLUSION}|{_FIRST}", re.IGNORECASE)
+_RESTRICTING_WORD = LazyPattern(
     r"\b(?:only|not|no|never|cannot|without|avoid|must|always|except|unless|restrict\w*|limit\w*|requir\w*)\b|n't",
     re.IGNORECASE,
 )
-_INABILITY = re.compile(rf"{_PROHIBITION}|\b(?:can't|cannot|never)\b", re.IGNORECASE)
+_INABILITY = LazyPattern(rf"{_PROHIBITION}|\b(?:can't|cannot|never)\b", re.IGNORECASE)
 # "When the ID cannot be found" is a case, and no rule.
-_LEADING_CONDITION = re.compile(r"(?:if|when|unless)\b[^,]*,", re.IGNORECASE)
-_SOLE_CASE = re.compile(r"\bonly (?:when|if|after)\b[^.,;)]{0,60}", re.IGNORECASE)
+_LEADING_CONDITION = LazyPattern(r"(?:if|when|unless)\b[^,]*,", re.IGNORECASE)
+_SOLE_CASE = LazyPattern(r"\bonly (?:when|if|after)\b[^.,;)]{0,60}", re.IGNORECASE)
 # An author who writes these in capitals means a rule, however much else was added.
-_EMPHASIS = re.compile(r"\b(?:MUST|NEVER|(?:DO|Do|do) NOT)\b")
-_REQUIRED_CASE = re.compile(
+_EMPHASIS = LazyPattern(r"\b(?:MUST|NEVER|(?:DO|Do|do) NOT)\b")
+_REQUIRED_CASE = LazyPattern(
     r"^\W*required (?:for|when|if|unless)\b|^(?:note: )?(?:this \w+ |it )?requires\b", re.IGNORECASE
 )
-_STRONG_WORD = re.compile(
+_STRONG_WORD = LazyPattern(
     r"\b(?:must|required|requires|mandatory|ha(?:s|ve) to|needs?|needed|always)\b", re.I
 )
-_WEAK_WORD = re.compile(r"\b(?:should|may|you can|optional(?:ly)?|recommended|only used)\b", re.IGNORECASE)
-_REQUIREMENT = re.compile(_PRECONDITION, re.IGNORECASE)
-_ANNOUNCEMENT = re.compile(
+_WEAK_WORD = LazyPattern(r"\b(?:should|may|you can|optional(?:ly)?|recommended|only used)\b", re.IGNORECASE)
+_REQUIREMENT = LazyPattern(_PRECONDITION, re.IGNORECASE)
+_ANNOUNCEMENT = LazyPattern(
     r"\b(?:(?:is|are) now|now \w+s|no longer|breaking change|has changed|previously (?:was|it|this))\b", re.I
 )
 # What stands in brackets only explains a rule.
-_ASIDE = re.compile(r" \([^()]{0,200}\)")
+_ASIDE = LazyPattern(r" \([^()]{0,200}\)")
 _MAX_RULE_WORDS = 10
 _LOST_SHARE = 1 / 3
 _SHORTENING_SHARE = 2 / 3
 # "Use this when" says where a tool helps, and not what it does.
-_ADVICE = re.compile(r"\W*(?:use (?:this|it)|useful|best for)\b", re.IGNORECASE)
-_PART_END = re.compile(r"[;()\u2014]| - ")
-_OPENING_CASE = re.compile(r"(?:^|: )(?:if|when)\b", re.IGNORECASE)
-_CONDITION = re.compile(r"\b(?:if|when|unless|otherwise|except)\b", re.IGNORECASE)
+_ADVICE = LazyPattern(r"\W*(?:use (?:this|it)|useful|best for)\b", re.IGNORECASE)
+_PART_END = LazyPattern(r"[;()\u2014]| - ")
+_OPENING_CASE = LazyPattern(r"(?:^|: )(?:if|when)\b", re.IGNORECASE)
+_CONDITION = LazyPattern(r"\b(?:if|when|unless|otherwise|except)\b", re.IGNORECASE)
 
 
 def compare_instructions(revision: Revision) -> Iterator[Difference]:
@@ -69,6 +70,8 @@ def compare_instructions(revision: Revision) -> Iterator[Difference]:
 
 
 def _find_removed_instructions(revision: Revision) -> Iterator[Difference]:
+    if not revision.removed:
+        return
     added = join_claims(revision.added)
     still_denies, still_requires = _RESTRICTING_WORD.search(added), _STRONG_WORD.search(added)
     edited = {old for old, _ in revision.pairs}
@@ -121,7 +124,8 @@ def _find_new_restrictions(revision: Revision) -> Iterator[Difference]:
         return
     is_deliberate = len(revision.added) - len(revision.pairs) <= FEW_SENTENCES
     was_restricting = bool(_RESTRICTING_WORD.search(join_claims(revision.removed)))
-    was_announcing = bool(_ANNOUNCEMENT.search(revision.old_text))
+    announces = any(_read_rule(sentence, _ANNOUNCEMENT) for sentence in revision.added_for_old_calls)
+    was_announcing = announces and bool(_ANNOUNCEMENT.search(revision.old_text))
     for sentence in revision.added_for_old_calls:
         rule = _read_rule(sentence, _RESTRICTION)
         is_worded_anew = was_restricting and not _is_absent(rule, revision.old_terms)
@@ -149,7 +153,7 @@ def _find_emphatic_rules(revision: Revision) -> Iterator[Difference]:
 
 
 @lru_cache(maxsize=CACHED_SENTENCES)
-def _read_rule(sentence: Sentence, pattern: re.Pattern[str]) -> str:
+def _read_rule(sentence: Sentence, pattern: LazyPattern) -> str:
     """Give the part of a sentence that states a rule, or "" if it states none."""
     condition = _LEADING_CONDITION.match(sentence.claim)
     match = pattern.search(sentence.claim, condition.end() - 1 if condition else 0)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
 from mcpver.diff.wording.tokens import tokenise
+from mcpver.support.lazy_pattern import LazyPattern
 
 _NUMBER = r"(?<![\w.])(?P<number>\d[\d,]{0,20}(?:\.\d+)?)"
-_DIGIT = re.compile(r"\d")
+_DIGIT = LazyPattern(r"\d")
 _FEW_WORDS = r"\b(?:(?!default)[^\d.;()\n]){0,30}"
 _LIMITS = {
     "upper limit": (
@@ -23,15 +24,16 @@ _LIMITS = {
     ),
 }
 _PATTERNS = {
-    label: [re.compile(pattern, re.IGNORECASE) for pattern in patterns] for label, patterns in _LIMITS.items()
+    label: [LazyPattern(pattern, re.IGNORECASE) for pattern in patterns]
+    for label, patterns in _LIMITS.items()
 }
-_CUT_RESULT = re.compile(
+_CUT_RESULT = LazyPattern(
     r"\b(?:(?:returns?|shows?|lists?|gives?) (?:only )?(?:up to|at most|a maximum of|the (?:first|last|top))"
     rf"|(?:bounded|capped|limited|truncated) (?:to|at|after)){_FEW_WORDS}{_NUMBER}",
     re.IGNORECASE,
 )
-_WHOLE = re.compile(r"\b(?:all|every|complete|entire|full|whole)\b", re.IGNORECASE)
-_PART = re.compile(r"\b(?:truncat\w+|paginat\w+|partial|offset)\b", re.IGNORECASE)
+_WHOLE = LazyPattern(r"\b(?:all|every|complete|entire|full|whole)\b", re.IGNORECASE)
+_PART = LazyPattern(r"\b(?:truncat\w+|paginat\w+|partial|offset)\b", re.IGNORECASE)
 
 
 def compare_limits(revision: Revision) -> Iterator[Difference]:
@@ -72,6 +74,6 @@ def _compare_stated_limits(revision: Revision) -> Iterator[Difference]:
                 yield describe_difference(number, "", label=label)
 
 
-def _read_limits(text: str, patterns: list[re.Pattern[str]]) -> set[str]:
+def _read_limits(text: str, patterns: list[LazyPattern]) -> set[str]:
     numeric = "\n".join(claim for claim in text.split("\n") if _DIGIT.search(claim))
     return {match["number"].replace(",", "") for pattern in patterns for match in pattern.finditer(numeric)}

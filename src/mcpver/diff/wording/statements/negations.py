@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import CACHED_SENTENCES, Sentence, collect_terms, list_terms, split_clauses
+from mcpver.support.lazy_pattern import LazyPattern
 
-_NEGATION = re.compile(
+_NEGATION = LazyPattern(
     r"\b(?:not(?! just| only)|no(?: longer| need)?|never|nothing|without|cannot|avoid|left out"
     r"|skips?|omits|exclud\w+|ignor\w+)\b|n't\b",
     re.IGNORECASE,
 )
 # A condition states nothing, and a heading such as "Not recommended for" denies more than its own clause.
-_CONDITION = re.compile(r"(?:if|when|unless|while|whether|otherwise|without this)\b", re.IGNORECASE)
+_CONDITION = LazyPattern(r"(?:if|when|unless|while|whether|otherwise|without this)\b", re.IGNORECASE)
 _WEAK_TERMS = collect_terms("must should always need ever any all every yet")
 # A negation denies about this many of the terms that follow it.
 _REACH = 3

@@ -1,15 +1,15 @@
 """Finds an option that was taken out of a list of them, such as a value, a field or a kind of thing."""
 
-import re
 from collections.abc import Iterator
 
 from mcpver.diff.wording.revision import FEW_SENTENCES, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import collect_terms
 from mcpver.diff.wording.tokens import list_words
+from mcpver.support.lazy_pattern import LazyPattern
 
-_SEPARATOR = re.compile(r",? (?:or|and) |, | \| ")
-_ASIDE = re.compile(r" ?\([^(),]{0,80}\)")
-_OPEN_LIST = re.compile(r"\betc\b|\.\.\.|\band more\b")
+_SEPARATOR = LazyPattern(r",? (?:or|and) |, | \| ")
+_ASIDE = LazyPattern(r" ?\([^(),]{0,80}\)")
+_OPEN_LIST = LazyPattern(r"\betc\b|\.\.\.|\band more\b")
 _MAX_MEMBER_WORDS = 4
 
 

@@ -6,38 +6,41 @@ from collections.abc import Iterator
 from mcpver.diff.wording.lexicon import SHAPES
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import collect_terms
+from mcpver.support.lazy_pattern import LazyPattern
 
-_RETURNS = re.compile(
+_RETURNS = LazyPattern(
     r"\b(?:returns?|returning|responds with|gives back|outputs|(?:result|response|output) is)\b:?\s"
     r"((?:[^.;\n]|\.(?=\w)){1,120})",
     re.IGNORECASE,
 )
 # The noun that names the shape comes before any of these.
-_END_OF_NOUN = re.compile(
+_END_OF_NOUN = LazyPattern(
     r" (?:of|to|in|as|with|for|that|containing|including|from|if|when|and|or|plus|\w+ing)\b|[,(]",
     re.IGNORECASE,
 )
-_SEPARATED = re.compile(r"\b\w+[ -](?:separated|delimited)\b|\bJSON(?:[ -]encoded)? string\b", re.IGNORECASE)
-_LEADING_ASIDE = re.compile(r"^\(\w+\) ")
+_SEPARATED = LazyPattern(r"\b\w+[ -](?:separated|delimited)\b|\bJSON(?:[ -]encoded)? string\b", re.IGNORECASE)
+_LEADING_ASIDE = LazyPattern(r"^\(\w+\) ")
 _CONTAINERS = frozenset({"list", "object", "string"})
 # The ways in which an argument can point to a thing.
 _REFERENCES = frozenset({"id", "url", "path", "index", "name", "token"})
-_WORD = re.compile(r"[A-Za-z]+")
+_WORD = LazyPattern(r"[A-Za-z]+")
 
 
 def compare_results(revision: Revision) -> Iterator[Difference]:
     """Find a result that had one shape, such as a list, and now has another."""
-    old, new = _read_results(revision.old_text), _read_results(revision.new_text)
-    if old and new and old.keys().isdisjoint(new):
+    old = _read_results(revision.old_text) if revision.removed else {}
+    new = _read_results(revision.new_text) if old else {}
+    if new and old.keys().isdisjoint(new):
         yield describe_difference(next(iter(old.values())), next(iter(new.values())), label="result")
     elif revision.context.parameter and revision.old and revision.new:
         yield from _compare_argument_shapes(revision.old[0].claim, revision.new[0].claim, revision)
 
 
 def _compare_argument_shapes(old_claim: str, new_claim: str, revision: Revision) -> Iterator[Difference]:
-    old, new = _read_shape(old_claim), _read_shape(new_claim)
+    old = _read_shape(old_claim)
+    new = _read_shape(new_claim) if old else {}
     shapes = {*old, *new}
-    if not (old and new) or len(shapes) == 1:
+    if not new or len(shapes) == 1:
         return
     is_gone = collect_terms(*old.values()) <= revision.lost_terms
     if shapes <= _CONTAINERS or (shapes <= _REFERENCES and is_gone):

@@ -1,14 +1,14 @@
 """Compares which things two texts say that a tool acts on."""
 
-import re
 from collections.abc import Iterator
 
 from mcpver.diff.wording.lexicon import SUBSETS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
 from mcpver.diff.wording.statements.actions import is_deletion
+from mcpver.support.lazy_pattern import LazyPattern
 
-_WORD = re.compile(r"[a-z]+")
-_FURTHER_OBJECTS = re.compile(
+_WORD = LazyPattern(r"[a-z]+")
+_FURTHER_OBJECTS = LazyPattern(
     r"\b(?:and (?:all|its|their|every\w*)|(?:along|together) with|including|recursively)\b[^.,;]{0,40}"
 )
 

@@ -11,10 +11,11 @@ from mcpver.diff.wording.lexicon import DIMENSIONS, UNITS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import CACHED_SENTENCES, Sentence, join_claims
 from mcpver.diff.wording.tokens import Token, tokenise
+from mcpver.support.lazy_pattern import LazyPattern
 from mcpver.support.words import split_words
 
 _UNITS_IN_OTHER_WORDS = {
-    re.compile(pattern, re.IGNORECASE): unit
+    LazyPattern(pattern, re.IGNORECASE): unit
     for pattern, unit in {
         r"\b(?:smallest|minor|lowest|fractional)(?: \w+)? (?:units?|denomination)\b|\bsub-?units\b": "cents",
         r"\b(?:hundredths?|1/100(?:th)?s?) of (?:a|an|one|the) (?:US )?(?:dollar|euro|pound|currency)": "cents",
@@ -33,7 +34,7 @@ _QUALIFIERS = frozenset(
 )
 # These are ordinary nouns too, so that their absence says nothing.
 _ORDINARY_NOUNS = DIMENSIONS["text"] | {"fraction", "bit", "day", "week", "month", "year", "degree"}
-_AMOUNT = re.compile(r"(?<![\w.])\d{1,15}(?:\.\d{1,6})?\b")
+_AMOUNT = LazyPattern(r"(?<![\w.])\d{1,15}(?:\.\d{1,6})?\b")
 _UNIT_SCALES = [Decimal(scale) for scale in ("0.001", "0.01", "100", "1000")]
 _DIMENSION_OF = {unit: dimension for dimension, units in DIMENSIONS.items() for unit in units}
 
@@ -84,6 +85,14 @@ def _declares_unit(previous: Token | None, unit: Token) -> bool:
 
 def compare_units(revision: Revision) -> Iterator[Difference]:
     """Find a unit that is now another, that contradicts a name, or that is no longer stated."""
+    changed = revision.removed + revision.added
+    if any(_find_unit_tokens(one.claim) or _find_unit_tokens(one.text) for one in changed):
+        yield from _compare_stated_units(revision)
+        yield from _compare_money_in_examples(revision)
+    yield from _find_scaled_example(revision)
+
+
+def _compare_stated_units(revision: Revision) -> Iterator[Difference]:
     old, new = _read_units(revision.old_text), _read_units(revision.new_text)
     named = _read_named_units(revision.context.parameter)
     gained = _read_units(join_claims(revision.added_for_old_calls))
@@ -98,8 +107,6 @@ def compare_units(revision: Revision) -> Iterator[Difference]:
             yield describe_difference(word, rival, is_certain=revision.is_short)
         elif unit in old.declared and unit not in named and revision.is_short:
             yield describe_difference(word, "")
-    yield from _compare_money_in_examples(revision)
-    yield from _find_scaled_example(revision)
 
 
 def _compare_money_in_examples(revision: Revision) -> Iterator[Difference]:
