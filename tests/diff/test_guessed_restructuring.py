@@ -1,5 +1,6 @@
 """Guesses at splits, merges without a selector, dispatchers and near copies."""
 
+import pytest
 from helpers.build import INTEGER, STRING, compare_tools, record, rules, tool
 
 
@@ -42,6 +43,38 @@ def test_a_part_that_keeps_the_selector_is_given_its_value():
     assert [(r.when, r.constants) for r in renames] == [
         ({"action": v}, {"action": v}) for v in ("list", "get")
     ]
+
+
+@pytest.mark.parametrize(
+    ("remaining", "is_sure"), [("Action: add or remove", True), ("Action, such as: add or remove", False)]
+)
+def test_descriptions_may_show_where_the_values_went(remaining, is_sure):
+    def described(name, text):
+        return tool(name, "Work on a label.", record("action", action=STRING | {"description": text}))
+
+    old = [described("manage_label", "Action: add, remove, list, or get")]
+    new = [described("manage_label", remaining), described("manage_label_read", "Action: list or get")]
+    renames = compare_tools(old, new).renames
+    assert [(r.when["action"], r.confidence >= 0.6) for r in renames] == [("list", is_sure), ("get", is_sure)]
+
+
+@pytest.mark.parametrize(
+    ("explanation", "sharing"),
+    [
+        ("Create an invoice. If `recipient` is given, it is sent at once.", 2),
+        ("Create an invoice.", 1),
+        ("Create an invoice. If `amount` is given, it is the total.", 1),
+    ],
+)
+def test_two_tools_share_a_value_only_if_an_argument_tells_them_apart(explanation, sharing):
+    both = {"amount": INTEGER, "recipient": STRING}
+    old = [
+        tool("create_invoice", "Create an invoice.", record("amount", amount=INTEGER)),
+        tool("create_sent_invoice", "Create an invoice that is sent.", record(*both, **both)),
+    ]
+    text = f"Write an invoice, to be sent or not.\n- create: {explanation}\n- void: Void it."
+    new = [tool("invoice_write", text, record("method", method=enum("create", "void"), **both))]
+    assert [guess[2] for guess in list_guesses(old, new)].count({"method": "create"}) == sharing
 
 
 def test_a_tool_on_another_subject_is_no_part():

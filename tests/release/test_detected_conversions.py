@@ -23,6 +23,10 @@ def enum(*values, **keywords):
     return {"type": "string", "enum": list(values), **keywords}
 
 
+def hook(**members):
+    return {"anyOf": [STRING, record("url", url=STRING, **members)]}
+
+
 def detect(old, new):
     releases = [
         Release(ReleaseStamp(version=version), mcpver.Contract(tools=(definition,)))
@@ -97,6 +101,43 @@ ACCEPTED = {
         {"ignore_drafts": True},
         {"drafts": "skip"},
     ),
+    "boolean whose text names both values": (
+        record(rich=about(BOOLEAN, "If true, returns HTML, otherwise text.")),
+        record(format=enum("text", "html")),
+        {"rich": True},
+        {"format": "html"},
+    ),
+    "boolean whose text names its default": (
+        record(small=about(BOOLEAN, "Whether to return less (as CSV). Default is false, which gives XML.")),
+        record(format=enum("csv", "xml", default="csv")),
+        {},
+        {"format": "xml"},
+    ),
+    "switch that narrows": (
+        record(only_errors=BOOLEAN),
+        record(level=about(enum("error", "warning"), "By default all are listed.")),
+        {"only_errors": True},
+        {"level": "error"},
+    ),
+    "switches that share an enum": (
+        record(only_open=BOOLEAN, only_closed=BOOLEAN),
+        record(state=about(enum("open", "closed"), "If omitted, both.")),
+        {"only_open": False, "only_closed": True},
+        {"state": "closed"},
+    ),
+    "switch beside one for the other values": (
+        record(ignore_drafts=BOOLEAN, drafts_only=BOOLEAN),
+        record(drafts=enum("include", "skip", "only")),
+        {"ignore_drafts": True, "drafts_only": False},
+        {"drafts": "skip"},
+    ),
+    "object to its shorthand": (
+        record(hook=hook(token=STRING)),
+        record(hook=STRING, hook_token=STRING),
+        {"hook": {"url": "a", "token": "b"}},
+        {"hook": "a", "hook_token": "b"},
+    ),
+    "shorthand that stays": (record(hook=hook()), record(hook=STRING), {"hook": "a"}, {"hook": "a"}),
     "initials": (
         record(x=enum("d", "w", "m")),
         record(x=enum("day", "week", "month")),
@@ -202,6 +243,37 @@ NOT_ACCEPTED = {
         "--to scraping.proxy.country",
     ),
     "a pattern that digits miss": (record(x=INTEGER), record(x=STRING | {"pattern": "^[A-Z]+$"}), None),
+    **{
+        text: (record(x=about(BOOLEAN, text)), record(format=enum("csv", "xml")), None)
+        for text in (
+            "Whether to skip CSV. If false, XML is left out too.",
+            "Return CSV (default: false). XML is larger.",
+            "Results are XML. Default is false, enable for CSV.",
+            "If true, returns CSV. If false, returns XML or CSV.",
+            "If not true, returns CSV. If not false, returns XML.",
+        )
+    },
+    "a default that narrows too": (
+        record(only_errors=BOOLEAN),
+        record(level=enum("error", "info", "debug", default="info")),
+        "--to level --values true=error --values false",
+    ),
+    "a switch that adds": (
+        record(include_errors=BOOLEAN),
+        record(level=about(enum("error", "warning"), "By default all are listed.")),
+        None,
+    ),
+    "a switch that is on by default": (
+        record(only_open=BOOLEAN | {"default": True}),
+        record(state=about(enum("open", "closed"), "If omitted, both.")),
+        None,
+    ),
+    "a member with no place": (record(hook=hook(token=STRING)), record(hook=STRING), "--to hook"),
+    "an object with no shorthand": (
+        record(user=record("id", id=STRING)),
+        record(user=STRING),
+        "--cast to-json",
+    ),
     "unknown meanings": (record(x=BOOLEAN), record(x=enum("full", "brief")), None),
 }
 

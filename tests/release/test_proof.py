@@ -205,6 +205,36 @@ def test_a_split_may_leave_the_name_served(kept, blocking):
     assert (rules(gate.blocking), gate.coverage().status) == (blocking, "all")
 
 
+@pytest.mark.parametrize(
+    ("description", "is_misfit"),
+    [
+        ("What to do: remove or rename", False),
+        ("What to do: add, remove or rename", True),
+        ("What to do, for example: remove or rename", True),
+        ("What to do: remove, rename, etc.", True),
+        ("Add is deprecated. What to do: remove or rename", True),
+        ("What to do", True),
+    ],
+)
+def test_a_description_may_list_the_values_that_a_split_leaves(description, is_misfit):
+    old = tool("t", schema=record("action", action=STRING))
+    rest = tool("t", schema=record("action", action=STRING | {"description": description}))
+    gate = Gate(old).check([rest, tool("add", schema=record())], split("add"))
+    assert ("migration-misfit" in rules(gate.blocking)) == is_misfit
+
+
+def test_switches_may_share_an_enum_and_a_contradiction_is_refused():
+    entries = [
+        f'{{ tool = "t", param = "{name}", to = "x", values = [{{ from = true, to = "{name}" }}, {{ from = false }}] }}'
+        for name in ("a", "b")
+    ]
+    old, declarations = record(a=BOOLEAN, b=BOOLEAN), f"convert = [{', '.join(entries)}]"
+    gate = check(old, record(x=enum("a", "b")), declarations)
+    [gap] = gate.coverage().failing
+    assert (gate.blocking, gap.witness.value) == ([], {"a": True, "b": True})
+    assert "migration-misfit" in rules(check(old, record(x=enum("a", "c")), declarations).blocking)
+
+
 def test_a_result_is_compared_in_its_old_form():
     old = record("x", x=NUMBER | {"maximum": 10})
     gate = check_result(old, record("y", y=INTEGER | {"maximum": 1000}), 'to = "y", scale = 100')

@@ -7,10 +7,9 @@ from msgspec.structs import asdict, replace
 
 from mcpver.diff.conversions import evidence
 from mcpver.diff.conversions.casts import find_operations
-from mcpver.diff.conversions.field_guesses import FieldPair
 from mcpver.diff.conversions.field_pairs import FieldPairing
 from mcpver.diff.conversions.schema_field import SchemaField
-from mcpver.diff.conversions.suggestion import Operation, SuggestedConversion
+from mcpver.diff.conversions.suggestion import FieldPair, Operation, SuggestedConversion
 from mcpver.diff.conversions.unit_doubts import doubt_unit
 from mcpver.migrations.declarations import CallableKind, Conversion
 from mcpver.migrations.history import schema_of
@@ -93,6 +92,9 @@ def _suggest_for_pair(entry: Conversion, pair: FieldPair) -> Iterator[SuggestedC
 
 
 def _list_operations(pair: FieldPair, *, is_result: bool) -> list[Operation]:
+    if pair.values:
+        doubt = f"nothing says which results have a false {pair.old.place}" if is_result else ""
+        return [Operation(values=pair.values, doubt=doubt)]
     old, new = pair.old, pair.new
     operations = find_operations(old, new, is_result=is_result)
     rescaling = doubt_unit(old, new)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 
+from mcpver.diff.conversions import evidence
 from mcpver.diff.conversions.schema_field import SchemaField
 from mcpver.diff.conversions.suggestion import Operation
 from mcpver.diff.wording.terms import find_opposites, stem_word
 from mcpver.migrations.declarations import ValueChange
+from mcpver.support.json_value import as_text
 from mcpver.support.phrasing import show_value
 from mcpver.support.words import split_words
 
@@ -37,6 +39,7 @@ _TRUE_AND_FALSE = (
     ("enable", "disable"),
     ("always", "never"),
 )
+_UNFILTERED = ("all", "any", "both")
 _INCLUDING = ("include", "show", "with")
 _EXCLUDING = ("exclude", "ignore", "skip", "omit", "hide", "without")
 # These words of a name say how a setting is given, and not which setting it is.
@@ -57,8 +60,8 @@ def convert_enum(old: SchemaField, new: SchemaField, *, may_omit: bool) -> list[
     changes = [ValueChange(value, respelled[value]) for value in lost if value in respelled]
     lost = [value for value in lost if value not in respelled]
     gained = [value for value in gained if value not in respelled.values()]
-    if may_omit and _is_unfiltered_when_absent(new):
-        changes += [ValueChange(value) for value in lost if value.lower() in ("all", "any", "both")]
+    if may_omit and is_unfiltered_when_absent(new):
+        changes += [ValueChange(value) for value in lost if value.lower() in _UNFILTERED]
         lost = [value for value in lost if ValueChange(value) not in changes]
     operations = [Operation(values=tuple(changes))] if changes else []
     if len(lost) == len(gained) == 1:
@@ -149,9 +152,14 @@ def _strip_common_prefix(values: list[str]) -> dict[tuple[str, ...], str]:
     return spellings
 
 
-def _is_unfiltered_when_absent(field: SchemaField) -> bool:
-    has_default = field.keyword("default") is not None
-    return not field.is_required and not has_default and bool(_ABSENCE_MEANS_ALL.search(field.text))
+def is_unfiltered_when_absent(field: SchemaField) -> bool:
+    """Whether a call that leaves the field out gets what all of its values would give."""
+    if field.is_required:
+        return False
+    default = field.keyword("default")
+    if default is None:
+        return bool(_ABSENCE_MEANS_ALL.search(field.text))
+    return default in field.choices and as_text(default).lower() in _UNFILTERED
 
 
 def convert_boolean_to_enum(old: SchemaField, new: SchemaField) -> list[Operation]:
@@ -172,6 +180,18 @@ def find_mentioned_value(boolean: SchemaField, enum: SchemaField) -> str | None:
     return mentioned[0] if len(mentioned) == 1 else None
 
 
+def find_exclusive_value(boolean: SchemaField, enum: SchemaField) -> str | None:
+    """Recognises `only_errors` as `level = "error"`, and `drafts_only` as `drafts = "only"`."""
+    if "only" not in (*boolean.words[:1], *boolean.words[-1:]):
+        return None
+    subject = [word for word in boolean.words if word != "only"]
+    name = "only" if subject == enum.words else "_".join(word for word in subject if word not in enum.words)
+    named = [
+        value for value in _list_texts(enum) if value and _spell_by_stems(value) == _spell_by_stems(name)
+    ]
+    return named[0] if len(named) == 1 else None
+
+
 def convert_enum_to_boolean(old: SchemaField, new: SchemaField) -> list[Operation]:
     """Replaces the values that say true and false by those."""
     meanings = find_boolean_meanings(new, old)
@@ -181,7 +201,7 @@ def convert_enum_to_boolean(old: SchemaField, new: SchemaField) -> list[Operatio
 
 
 def find_boolean_meanings(boolean: SchemaField, enum: SchemaField) -> tuple[str, str] | None:
-    """Gives the values of an enum that stand for true and for false, if the names settle that."""
+    """Gives the values of an enum that stand for true and for false, if the names or the description settle that."""
     values = _list_texts(enum)
     subject = [word for word in boolean.words if word not in _SETTING_WORDS]
     if subject == [word for word in enum.words if word not in _SETTING_WORDS]:
@@ -189,7 +209,11 @@ def find_boolean_meanings(boolean: SchemaField, enum: SchemaField) -> tuple[str,
         for true, false in _TRUE_AND_FALSE:
             if true in by_spelling and false in by_spelling:
                 return by_spelling[true], by_spelling[false]
-    return _find_value_named_by(boolean, enum) or _find_inclusion_values(boolean, enum)
+    return (
+        _find_value_named_by(boolean, enum)
+        or _find_inclusion_values(boolean, enum)
+        or evidence.find_described_meanings(boolean, values)
+    )
 
 
 def _find_inclusion_values(boolean: SchemaField, enum: SchemaField) -> tuple[str, str] | None:

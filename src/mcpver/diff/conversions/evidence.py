@@ -1,4 +1,4 @@
-"""Reads from a description the form that a value has: JSON text, a separated list, a time, a default."""
+"""Reads from a description the form that a value has: JSON text, a separated list, a time, a default, a choice."""
 
 import re
 from typing import Literal
@@ -44,6 +44,15 @@ _FORM_WORDS = frozenset(
 _EXAMPLE = re.compile(
     r"""(?:e\.g\.|such as|like|for example|example:)[,:]?\s*['"`]?([^\s'"`,)]+)""", re.IGNORECASE
 )
+# A sentence that says what a boolean gives, up to the value: "If true, returns a", "false, which gives".
+_GIVES = (
+    r"[,:]? (?:(?:which|then|it|to) )?(?:(?:return|give|use|mean|select|produce|get)s? |for )?(?:an? |the )?"
+)
+_AFTER_FALSE = rf"\b(?:false|otherwise){_GIVES}"
+_AFTER_TRUE = (
+    rf"\btrue{_GIVES}|^whether to (?:use|return|output|produce)\b(?:[^.;,()]*\()?(?: ?(?:in|as|an?|the))* ?"
+)
+_QUOTES = re.compile(r"""['"`]""")
 
 
 def _find_affirmed(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
@@ -131,6 +140,23 @@ def find_default(field: SchemaField) -> Json:
         return parse_json(bare.lower())
     except ValueError:
         return None
+
+
+def find_described_meanings(boolean: SchemaField, values: list[str]) -> tuple[str, str] | None:
+    """Gives the values for true and for false, from a text such as "If true, returns HTML, otherwise text"."""
+    text = _QUOTES.sub("", boolean.text)
+    named = [value for value in values if _count_mentions("", value, text)]
+    if len(named) != 2 or any(_count_mentions("", value, text) > 1 for value in named):
+        return None
+    for true, false in (named, named[::-1]):
+        if _count_mentions(_AFTER_TRUE, true, text) and _count_mentions(_AFTER_FALSE, false, text):
+            return true, false
+    return None
+
+
+def _count_mentions(lead: str, value: str, text: str) -> int:
+    pattern = re.compile(rf"(?:{lead})(?<![\w-]){re.escape(value)}(?![\w-])", re.IGNORECASE)
+    return len(_find_affirmed(pattern, text)) if value else 0
 
 
 def _list_words(field: SchemaField) -> set[str]:

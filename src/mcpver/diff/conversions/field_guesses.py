@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
-from typing import NamedTuple
 
 from mcpver.diff.conversions.casts import find_operations
 from mcpver.diff.conversions.enum_values import find_boolean_meanings, find_mentioned_value, pair_values
-from mcpver.diff.conversions.schema_field import SchemaField
+from mcpver.diff.conversions.evidence import holds_json_text
+from mcpver.diff.conversions.schema_field import SCALAR_TYPES, SchemaField
+from mcpver.diff.conversions.suggestion import FieldPair
+from mcpver.diff.conversions.switches import pair_exclusive_switches
 from mcpver.diff.renames.parameters import guess_matches
 from mcpver.diff.wording.terms import dice_similarity, extract_name_terms, extract_terms, find_opposites
 from mcpver.migrations.units import find_unit
@@ -28,22 +30,19 @@ _COMMON_NAMES = frozenset({"id", "name", "type", "kind", "key", "value", "url", 
 _ANY_TYPE = frozenset({"any"})
 
 
-class FieldPair(NamedTuple):
-    """An old field, and the new one that takes its value."""
-
-    old: SchemaField
-    new: SchemaField
-    # Whether the value needs a move that is not declared yet.
-    is_moved: bool = False
-    # Why a person has to confirm that these are one field.
-    doubt: str = ""
-
-
 def is_in_use(field: SchemaField, paired: list[SchemaField], reached: Container[FieldPath] = ()) -> bool:
     """Whether the field, or something inside it, has a partner."""
     if any(member.path in reached for member in field.members.values()):
         return True
     return any(other.path[: len(field.path)] == field.path for other in paired)
+
+
+def find_main_member(old: SchemaField, new: SchemaField) -> SchemaField | None:
+    """Recognises `hook.url` as `hook`, where `hook` was a string or an object that needs only its `url`."""
+    if not new.types <= SCALAR_TYPES or old.types != new.types | {"object"} or holds_json_text(new):
+        return None
+    required = [member for member in old.members.values() if member.is_required]
+    return required[0] if len(required) == 1 and required[0].types == new.types else None
 
 
 def guess_field_successors(
@@ -58,7 +57,7 @@ def guess_field_successors(
         return []
     pairs = _pair_moved_fields(removed, [pair.new for pair in added], reached)
     for parent in dict.fromkeys(field.path[:-1] for field in removed):
-        for find_pairs in (_pair_renamed_fields, _pair_by_values, _pair_switches):
+        for find_pairs in (_pair_sure_switches, _pair_renamed_fields, _pair_by_values, _pair_switches):
             old_paired, new_paired = [pair.old for pair in pairs], [pair.new for pair in pairs]
             olds = [f for f in removed if f.path[:-1] == parent and not is_in_use(f, old_paired)]
             news = [p.new for p in added if p.old.path[:-1] == parent and not is_in_use(p.new, new_paired)]
@@ -190,6 +189,10 @@ def _pair_by_values(removed: list[SchemaField], added: list[SchemaField]) -> lis
     ]
     counts = Counter(field for pair in found for field in (pair.old, pair.new))
     return [pair for pair in found if counts[pair.old] == counts[pair.new] == 1]
+
+
+def _pair_sure_switches(removed: list[SchemaField], added: list[SchemaField]) -> list[FieldPair]:
+    return pair_exclusive_switches(removed[:_MAX_RIVALS], added[:_MAX_RIVALS])
 
 
 def _pair_switches(removed: list[SchemaField], added: list[SchemaField]) -> list[FieldPair]:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Container
 from mcpver.diff.conversions.field_guesses import (
     MAX_DEPTH,
     MAX_FIELDS,
-    FieldPair,
+    find_main_member,
     guess_field_successors,
     is_in_use,
 )
 from mcpver.diff.conversions.schema_field import SchemaField
+from mcpver.diff.conversions.suggestion import FieldPair
 from mcpver.support.field_path import FieldPath
 
 
@@ -42,6 +43,8 @@ class FieldPairing:
             kept, missing = self._pair_by_destination(holder)
             removed += missing
             holders += [pair for pair in kept if pair.old.members and pair.new.members]
+        main_pairs = self._pair_main_members(self.pairs[first_pair:])
+        removed += [field for pair in main_pairs for field in _list_siblings(pair.old)]
         reached = {pair.new.path for pair in self.pairs[first_pair:]}
         added = [
             FieldPair(holder.old.find((*holder.old.path, name)), member)
@@ -52,7 +55,7 @@ class FieldPairing:
         for pair in added:
             pair.new.narrow_text_to(self._operations)
         guessed = guess_field_successors(removed, added, reached)
-        self.pairs += guessed
+        self.pairs += guessed + [_doubt_unless_siblings_move(pair, guessed) for pair in main_pairs]
         self.removed += [field for field in removed if not is_in_use(field, [p.old for p in guessed])]
         self.added += [pair for pair in added if not is_in_use(pair.new, [p.new for p in guessed], reached)]
         for pair in self.pairs[first_pair:]:
@@ -78,6 +81,15 @@ class FieldPairing:
         self.pairs += kept
         return kept, missing
 
+    def _pair_main_members(self, kept: list[FieldPair]) -> list[FieldPair]:
+        """Pairs the main member of each object with the plain value that is left of it, unless that is declared."""
+        return [
+            FieldPair(main, pair.new, is_moved=True, doubt=pair.doubt)
+            for pair in kept
+            if (main := find_main_member(pair.old, pair.new))
+            and self._find_destination(main.path) == (*pair.new.path, main.name)
+        ]
+
     def _pair_contents(self, pair: FieldPair) -> None:
         """Goes on into the items of two lists, and into an object that was guessed to have moved."""
         if pair.doubt:
@@ -87,3 +99,16 @@ class FieldPairing:
         elif pair.old.items.types and pair.new.items.types:
             self.pairs.append(FieldPair(pair.old.items, pair.new.items))
             self.pair_members(pair.old.items, pair.new.items)
+
+
+def _list_siblings(field: SchemaField) -> list[SchemaField]:
+    return [member for member in field.find(field.path[:-1]).members.values() if member.path != field.path]
+
+
+def _doubt_unless_siblings_move(main: FieldPair, guessed: list[FieldPair]) -> FieldPair:
+    """A member can take the place of its object only in a call whose other members have left it."""
+    moved = {pair.old.path for pair in guessed if not pair.doubt}
+    for sibling in _list_siblings(main.old):
+        if sibling.path not in moved:
+            return main._replace(doubt=f"nothing says what became of {sibling.place}")
+    return main

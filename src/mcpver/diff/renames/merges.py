@@ -1,5 +1,6 @@
 """Recognises a removed tool that lives on inside another: as a value of a parameter, or as a special case."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,10 +9,12 @@ from mcpver.diff.renames.likeness import MAX_CONFIDENCE
 from mcpver.diff.renames.profile import TermWeights, ToolProfile, find_action, find_verbs
 from mcpver.diff.wording.lexicon import UMBRELLAS
 from mcpver.diff.wording.terms import extract_name_terms, measure_coverage, normalise_word
+from mcpver.support.json_value import as_object, as_text
 from mcpver.support.words import split_words
 
 _THRESHOLD = 0.6
 _OFF_TOPIC_FACTOR = 0.8
+_CONDITION = re.compile(r"""\b(?:if|when|with) (?:an? |the )?['"`]?(\w+)""", re.IGNORECASE)
 _SAVING_WORDS = frozenset({"save", "upsert", "put", "write", "store", "set"})
 
 
@@ -47,6 +50,8 @@ class _ValueMatch(NamedTuple):
     parameter: str
     value: str
     is_on_topic: bool
+    # The required parameters of the old tool that the new tool names where it explains this value.
+    conditions: tuple[str, ...]
     score: float
 
 
@@ -55,21 +60,24 @@ def guess_fixed_arguments(
 ) -> dict[str, GuessedSuccessor]:
     """Give each removed tool the value that names it best, and each value to one removed tool.
 
+    Several tools share a value only if the new tool says which argument tells their calls apart.
     `renames` has the plain renames guessed so far. A better one of those wins over a value.
     """
     matches = [match for candidate in candidates for match in _match_values(candidate, weights)]
     guesses: dict[str, GuessedSuccessor] = {}
-    taken: set[tuple[str, str, str]] = set()
+    removed = {candidate.old.name: candidate.old for candidate in candidates}
+    holders: dict[tuple[str, str, str], list[_ValueMatch]] = {}
     doubtful = set()
     for match in sorted(matches, key=_rank_match):
         operation = (match.new_name, match.parameter, match.value)
-        if match.old_name in guesses or operation in taken:
+        rivals = holders.setdefault(operation, [])
+        if match.old_name in guesses or not all(_can_share_value(match, rival, removed) for rival in rivals):
             continue
         rename = renames.get(match.old_name)
         agrees_with_rename = rename is not None and rename.name == match.new_name
         if rename is not None and not agrees_with_rename and rename.confidence > match.score:
             continue
-        taken.add(operation)
+        rivals.append(match)
         confidence = match.score if match.is_on_topic else match.score * _OFF_TOPIC_FACTOR
         guesses[match.old_name] = GuessedSuccessor(
             match.new_name, round(confidence, 2), fixed_argument=(match.parameter, match.value)
@@ -79,6 +87,15 @@ def guess_fixed_arguments(
     # Several removed tools that each find their value in one enum confirm one another.
     counts = Counter(guess.name for guess in guesses.values())
     return {name: guess for name, guess in guesses.items() if name not in doubtful or counts[guess.name] > 1}
+
+
+def _can_share_value(left: _ValueMatch, right: _ValueMatch, removed: dict[str, ToolProfile]) -> bool:
+    """Tell whether every call of one tool has an argument that decides the matter, and no call of the other."""
+    return any(
+        name not in removed[other.old_name].properties
+        for match, other in ((left, right), (right, left))
+        for name in match.conditions
+    )
 
 
 def _rank_match(match: _ValueMatch) -> tuple[bool, float, _ValueMatch]:
@@ -98,7 +115,18 @@ def _match_values(candidate: MergeCandidate, weights: TermWeights) -> Iterator[_
             score = _score_value(old, new, value, weights)
             if score >= _THRESHOLD:
                 is_on_topic = _is_on_topic(old, new, value) and _takes_most_parameters(old, new)
-                yield _ValueMatch(old.name, new.name, parameter, value, is_on_topic, score)
+                conditions = _list_conditions(old, new, parameter, value)
+                yield _ValueMatch(old.name, new.name, parameter, value, is_on_topic, conditions, score)
+
+
+def _list_conditions(old: ToolProfile, new: ToolProfile, parameter: str, value: str) -> tuple[str, ...]:
+    """Find `event` in "create: Make a review. If `event` is given, it is submitted", if the old tool needed it."""
+    if not old.parameters <= new.parameters:
+        return ()
+    text = f"{new.description}\n{as_text(as_object(new.properties[parameter]).get('description'))}"
+    entry = rf"""(?m)^[ \t*\d.-]{{0,12}}['"`]?{re.escape(value)}['"`]? ?[-:] (.*)"""
+    named = _CONDITION.findall(" ".join(re.findall(entry, text)))
+    return tuple(name for name in named if name in old.required and name not in new.required)
 
 
 def _score_value(old: ToolProfile, new: ToolProfile, value: str, weights: TermWeights) -> float:

@@ -70,6 +70,12 @@ class ToolProfile:
         return frozenset("".join(split_words(name)) for name in self.properties)
 
     @cached_property
+    def required(self) -> list[Json]:
+        """The names of the required parameters."""
+        names = self.schema.get("required")
+        return names if isinstance(names, list) else []
+
+    @cached_property
     def parameter_terms(self) -> frozenset[str]:
         """The terms of the parameters' names and descriptions, most of which survive a rename."""
         terms: set[str] = set()
@@ -95,8 +101,7 @@ class ToolProfile:
     def _list_operations(self, name: str, schema: Json) -> list[str]:
         if _OPERATION_WORDS.intersection(split_words(name)):
             return self.list_enum_values(schema) or _read_described_values(schema)
-        required = self.schema.get("required")
-        if isinstance(required, list) and name in required:
+        if name in self.required:
             return self.list_enum_values(schema)
         return []
 

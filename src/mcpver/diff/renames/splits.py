@@ -18,6 +18,11 @@ _WEAK = 0.5
 _MAX_PAIRS = 50_000
 # As in "Action to perform: list, get, or delete".
 _VALUES_AFTER_COLON = re.compile(r": (\w+(?:(?:,| or|, or) \w+)+)\.?$")
+_MAX_LIST_TEXT = 300
+_OPEN_LIST = re.compile(
+    r"\b(?:e\.g|examples?|such as|like|includ\w+|common\w*|usual\w*|typical\w*|etc|others?|more|also)\b",
+    re.IGNORECASE,
+)
 
 
 class GuessedPart(NamedTuple):
@@ -64,19 +69,33 @@ def guess_splits(
 
 
 def _weigh_part_of_kept_tool(part: GuessedPart, remainder: ToolProfile) -> GuessedPart:
-    """If only a description says that the tool gave the value up, a call with it may still be a correct one."""
+    """Without an enum, both descriptions must show that the value moved. Otherwise the tool may still take it."""
     schema = remainder.properties.get(part.parameter)
     if schema is None or remainder.list_enum_values(schema):
         return part
+    description = as_text(as_object(schema).get("description"))
+    if part.keeps_parameter and rules_out_value(description, part.value):
+        return part
     return part._replace(confidence=min(part.confidence, _WEAK))
+
+
+def rules_out_value(description: str, value: str) -> bool:
+    """Tell whether a parameter's description lists all of its values, and nowhere has this one."""
+    if not _read_value_list(description) or _OPEN_LIST.search(description):
+        return False
+    return value.casefold() not in re.findall(r"\w+", description.casefold())
+
+
+def _read_value_list(description: str) -> list[str]:
+    listed = _VALUES_AFTER_COLON.search(description) if len(description) <= _MAX_LIST_TEXT else None
+    return re.split(r", or |, | or ", listed[1]) if listed else []
 
 
 def _list_values(tool: ToolProfile, parameter: str) -> list[str]:
     schema = tool.properties.get(parameter)
     if values := tool.list_enum_values(schema) or tool.operation_choices.get(parameter):
         return values
-    listed = _VALUES_AFTER_COLON.search(as_text(as_object(schema).get("description"))[:300])
-    return re.split(r", or |, | or ", listed[1]) if listed else []
+    return _read_value_list(as_text(as_object(schema).get("description")))
 
 
 def _list_lost_values(old: ToolProfile, remainder: ToolProfile | None, parameter: str) -> list[str]:

@@ -3,6 +3,7 @@
 Values have their new form, and their old names. Findings then speak of the names that an old caller knows.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -55,12 +56,17 @@ def view_inputs(schemas: SchemaPair, steps: Sequence[Step], taken: Sequence[Sele
             old = condition.exclude_from_schema(old)
     pushed = convert_schema(old, [*converting, *invert_moves(converting)])
     pulled = convert_schema(new, invert_moves(steps))
-    for origin, destination in _list_moved_paths(pushed, steps).items():
+    moved = _list_moved_paths(pushed, steps)
+    arrivals = Counter(moved.values())
+    for origin, destination in moved.items():
         if is_in_free_form_object(new, destination):
-            pulled = _copy_property(pushed, origin, pulled)
+            pulled = _copy_property(pushed, origin, pulled, origin)
         elif declares(pushed, destination) and find_destination(destination, list(steps)) == destination:
             # The old release had the new name too, and its callers may go on using it.
-            pulled = _copy_property(new, destination, pulled)
+            pulled = _copy_property(new, destination, pulled, destination)
+        if arrivals[destination] > 1 and not declares(pulled, origin):
+            # Undoing the moves gave the property to another of the parameters that share it.
+            pulled = _copy_property(new, destination, pulled, origin)
     return SchemaPair(_borrow_definitions(pushed, new), _borrow_definitions(pulled, old))
 
 
@@ -124,10 +130,10 @@ def _list_moved_paths(old_schema: JsonObject, steps: Sequence[Step]) -> dict[Fie
     return moved
 
 
-def _copy_property(source: JsonObject, path: FieldPath, schema: JsonObject) -> JsonObject:
-    """Gives `schema` with the property that `source` has at this path."""
+def _copy_property(source: JsonObject, path: FieldPath, schema: JsonObject, place: FieldPath) -> JsonObject:
+    """Gives `schema` with the property that `source` has at `path`, put at `place`."""
     nodes = nodes_at(source, path)
-    scope, names = split_at_last_wildcard(path)
+    scope, names = split_at_last_wildcard(place)
     if not nodes or not names:
         return schema
     member = nodes[0] if len(nodes) == 1 else {"anyOf": nodes}

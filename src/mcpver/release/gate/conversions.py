@@ -15,6 +15,7 @@ from mcpver.migrations.declarations import CallableKind, Conversion, Migration, 
 from mcpver.migrations.declared_paths import read_path
 from mcpver.migrations.history import schema_of
 from mcpver.migrations.plan import Plan
+from mcpver.migrations.proof.paths import is_within
 from mcpver.migrations.proof.release_pair import ReleasePair
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.changes import changes_since
@@ -47,6 +48,8 @@ class _Proof(NamedTuple):
     misfits: dict[str, Finding]
     # The edited descriptions that need a sign-off.
     rewordings: list[Finding]
+    # Why some old calls do not work, which includes those that the plan itself refuses.
+    gaps: set[str]
 
 
 def detect_conversions(
@@ -135,7 +138,11 @@ class _ConversionSearch:
         accepted = []
         for entry in fitting:
             without = self._run([other for other in fitting if other is not entry]) if fitting[1:] else start
-            if repairs := _list_repairs(entry, without, proof):
+            repairs = _list_repairs(entry, without, proof)
+            if not repairs and entry.to and proof.gaps < without.gaps:
+                # It makes room for another move, which would otherwise refuse the calls that have both values.
+                repairs = tuple(f for f in _list_repairs(entry, start, proof) if self._is_around(f, entry))
+            if repairs:
                 accepted.append(DetectedConversion(entry, "", repairs))
         doubtful = [suggestion for suggestion in suggestions if suggestion.doubt]
         doubt = "not every value that it converts fits the new schema"
@@ -176,17 +183,27 @@ class _ConversionSearch:
         return entry.cast is not None and any(self._is_at(finding, entry) for finding in on_values)
 
     def _is_at(self, finding: Finding, entry: Conversion) -> bool:
+        return (finding.side, finding.path) == self._locate(entry)
+
+    def _is_around(self, finding: Finding, entry: Conversion) -> bool:
+        side, pointer = self._locate(entry)
+        return finding.side == side and is_within(pointer, finding.path)
+
+    def _locate(self, entry: Conversion) -> tuple[str, str]:
+        """Gives the side and the path of an entry, as a finding has them."""
         side = "input" if entry.result is None else "output"
         schema = schema_of(self._kind, self._old_definition, f"{side}Schema")
-        return (finding.side, finding.path) == (side, path_as_pointer(read_path(entry.path, schema)))
+        return side, path_as_pointer(read_path(entry.path, schema))
 
     def _run(self, conversions: list[Conversion]) -> _Proof:
         migrations = Migrations.of([*self._entries, *conversions])
-        findings = changes_since(self._baseline, self._contract, migrations, self._open_enums).findings
+        comparison = changes_since(self._baseline, self._contract, migrations, self._open_enums)
+        findings = comparison.findings
         breaks = [finding for finding in findings if finding.name == self._name and is_schema_break(finding)]
         misfits = validate_migrations(self._baseline, self._contract, migrations)
         rewordings = [f for f in findings if f.name == self._name and f.blocks and f.word_diff]
-        return _Proof(_index_findings(breaks), _index_findings(misfits), rewordings)
+        gaps = {gap.reason for c in comparison.coverage if c.name == self._name for gap in c.failing}
+        return _Proof(_index_findings(breaks), _index_findings(misfits), rewordings, gaps)
 
     def _select(self, migrations: Migrations, names: set[str]) -> list[Migration]:
         return [

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from mcpver.diff.conversions.schema_field import SchemaField
+from mcpver.diff.renames.splits import rules_out_value
 from mcpver.findings.finding import Finding, Witness
 from mcpver.migrations.declarations import Migration, NameChange, ParameterChange
 from mcpver.migrations.declared_paths import read_path
@@ -11,9 +13,13 @@ from mcpver.migrations.plan import Branch
 from mcpver.migrations.proof.paths import find_origin, list_origins
 from mcpver.migrations.proof.samples import generate_samples, list_probes
 from mcpver.migrations.proof.trial import PlanTrial, TrialRun
-from mcpver.migrations.schema_lookup import declares, is_required
+from mcpver.migrations.schema_lookup import declares, is_required, keyword_at, types_at
 from mcpver.migrations.steps.moves import MoveValues
+from mcpver.migrations.steps.replace_values import ReplaceValues
+from mcpver.migrations.steps.select import SelectBranch
+from mcpver.migrations.steps.step import Step
 from mcpver.migrations.steps.supply import DropValue
+from mcpver.migrations.steps.value_editing import ABSENT
 from mcpver.release.gate.migration_findings import GateRemedy, migration_finding
 from mcpver.release.gate.misfits.context import (
     CORRECT_OR_DELETE,
@@ -26,7 +32,7 @@ from mcpver.release.gate.misfits.context import (
 from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.errors import closest_word
 from mcpver.support.field_path import FieldPath, format_path
-from mcpver.support.json_value import JsonObject
+from mcpver.support.json_value import JsonObject, as_text
 
 
 def check_parameter(context: MisfitContext, entry: ParameterChange) -> Iterator[Finding]:
@@ -88,7 +94,9 @@ def check_moves(context: MisfitContext, name: str) -> Iterator[Finding]:
 
 
 def _find_shared_targets(branch: Branch, old_schema: JsonObject) -> Iterator[Finding]:
+    """Switches may share a target. The plan refuses a call in which they contradict one another."""
     steps = [planned.step for planned in branch.steps]
+    switches = {origin for origin, step in list_origins(steps) if _maps_switch(step, old_schema, origin)}
     for index, planned in enumerate(branch.steps):
         step = planned.step
         if not isinstance(step, MoveValues):
@@ -104,11 +112,17 @@ def _find_shared_targets(branch: Branch, old_schema: JsonObject) -> Iterator[Fin
             staying = find_origin(step.parents + move.new, steps[:index])
             if move.new not in moved and is_required(old_schema, origin) and is_required(old_schema, staying):
                 rival = staying
-            if rival != origin:
+            if rival != origin and not switches >= {rival, origin}:
                 target = format_path(step.parents + move.new)
                 both = f"{format_path(rival)} and {format_path(origin)}"
                 message = f"forwards both {both} as {target}, so one value is lost"
                 yield make_misfit(source.migration, message, CORRECT_OR_DELETE, ["shared", target])
+
+
+def _maps_switch(step: Step, old_schema: JsonObject, path: FieldPath) -> bool:
+    """Tells whether a step gives a boolean another value for true."""
+    is_boolean = types_at(old_schema, path) - {"null"} == {"boolean"}
+    return is_boolean and isinstance(step, ReplaceValues) and step.convert(True) not in (True, ABSENT)
 
 
 def check_new_calls(context: MisfitContext, name: str) -> Iterator[Finding]:
@@ -120,12 +134,19 @@ def check_new_calls(context: MisfitContext, name: str) -> Iterator[Finding]:
     probes = list_probes(origin for branch in plan.branches for origin in list_origins(branch.applied_steps))
     for branch in plan.branches:
         for condition in branch.conditions:
-            if declares(schema, condition.path):
+            if declares(schema, condition.path) and not _is_given_up_in_words(schema, condition):
                 probes.setdefault(condition.path, []).append(condition.value)
     samples = sorted(generate_samples(schema, probes, is_input=True), key=lambda sample: len(str(sample)))
     for run in filter(None, map(trial.run_call, samples)):
         if finding := _explain_broken_call(trial, run, schema):
             yield replace(finding, witness=Witness("input", "rejected", run.given))
+
+
+def _is_given_up_in_words(schema: JsonObject, condition: SelectBranch) -> bool:
+    """A parameter without an enum may list its values in its description. A call with another is not correct."""
+    if not isinstance(condition.value, str) or SchemaField(schema, condition.path).choices:
+        return False
+    return rules_out_value(as_text(keyword_at(schema, condition.path, "description")), condition.value)
 
 
 def _explain_broken_call(trial: PlanTrial, run: TrialRun, schema: JsonObject) -> Finding | None:
