@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from helpers.build import INTEGER, record, tool
-from helpers.project import BOOK, GET, QUOTE, Project
+from helpers.project import BOOK, GET, QUOTE, InProcessProject, Project
 from helpers.running import assert_refused
 
 IN_CENTS = {**QUOTE, "description": "Price a delivery, in cents."}
@@ -96,3 +96,31 @@ def test_a_sign_off_that_cannot_be_read_is_named(reworded, text, cause):
     [path] = reworded.folder.glob("contracts/approvals/*")
     path.write_text(text)
     assert_refused(reworded.run("check"), path.name, cause)
+
+
+def release_and_leave_sign_offs(project, *words):
+    """As a release does that is killed just after it was recorded."""
+    waiting = {path: data for path, data in project.files().items() if path.parent.name == "approvals"}
+    project.ok("release", *words)
+    for path, data in waiting.items():
+        path.write_bytes(data)
+    return list(waiting)
+
+
+@pytest.mark.parametrize(("words", "code"), [(["2.0.0"], 2), ([], 0)])
+def test_a_second_release_deletes_the_sign_offs_that_the_first_one_left(reworded, words, code):
+    reworded.ok("approve", "--all", "--reason", "Billing moved")
+    [left] = release_and_leave_sign_offs(reworded, *words)
+    assert (reworded.run("release", *words, "--dry-run").returncode, left.exists()) == (code, True)
+    assert (reworded.run("release", *words).returncode, left.exists()) == (code, False)
+
+
+def test_a_sign_off_that_a_hotfix_left_does_not_count_on_the_main_line(tmp_path):
+    project = InProcessProject.started(tmp_path, QUOTE)
+    project.serve(QUOTE, BOOK)
+    project.ok("release", "1.1.0")
+    project.serve(IN_CENTS)
+    project.ok("approve", "--all", "--reason", "It always was", "--bump", "patch", "--baseline", "1.0.0")
+    release_and_leave_sign_offs(project, "1.0.1", "--baseline", "1.0.0")
+    project.serve(IN_CENTS, BOOK)
+    assert project.blocked_by() == ["meaning-changed"]

@@ -17,6 +17,7 @@ from mcpver.app.releasing.shipped_manifest import refuse_foreign_file
 from mcpver.app.releasing.shipping import check_wiring, read_servers
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.record import first_record, next_record
+from mcpver.release.gate.sign_offs import is_left_over
 from mcpver.release.gate.verdict import GateVerdict, judge_release
 from mcpver.release.manifest.builder import encode_manifest
 from mcpver.release.manifest.variants import manifest_of_release
@@ -24,7 +25,7 @@ from mcpver.release.store.project_version import CONVENTIONAL_COMMITS
 from mcpver.release.store.records import Release, ReleaseRecord, ReleaseStamp
 from mcpver.render.report import Report
 from mcpver.storage.clock import now
-from mcpver.storage.files import write_together
+from mcpver.storage.files import discard_drafts, write_together
 from mcpver.support.errors import McpverError
 from mcpver.support.version import Version
 
@@ -50,12 +51,20 @@ def release(
 
     With `shipped_on` it imports a past release, which is recorded whatever the gate says.
     """
-    _refuse_impossible_release(project, version, shipped_on)
+    if version and (existing := project.lineage.find(version.text)):
+        if not dry_run:
+            _delete_leftovers(project)
+        raise McpverError(
+            f"{existing.version} is released already, and is never overwritten; choose a later version"
+        )
+    _refuse_impossible_import(project, version, shipped_on)
     if project.baseline_stamp is None:
         result = _record_first_release(project, version, shipped_on, dry_run=dry_run)
     else:
         result = _record_next_release(project, version, shipped_on, dry_run=dry_run)
     verdict = result.verdict
+    if not (result.release or verdict.blocking or dry_run):
+        _delete_leftovers(project)
     if shipped_on:
         # It is too late to act on the findings of a past release.
         findings = tuple(replace(finding, remedy="") for finding in verdict.comparison.findings)
@@ -77,11 +86,16 @@ def stamp_release(
     return Release(stamp, contract, record)
 
 
-def _refuse_impossible_release(project: Project, version: Version | None, shipped_on: date | None) -> None:
-    if version and (existing := project.lineage.find(version.text)):
-        raise McpverError(
-            f"{existing.version} is released already, and is never overwritten; choose a later version"
-        )
+def _delete_leftovers(project: Project) -> None:
+    """Finishes a release that was killed after it was recorded: deletes its draft, and the sign-offs that it used."""
+    with project.locked() as current:
+        store, lineage = current.contracts, current.lineage
+        discard_drafts(map(store.path_of, lineage.stamps))
+        used = [path for path, one in current.approvals.items() if is_left_over(one, lineage, store.read)]
+        write_together(dict.fromkeys(used))
+
+
+def _refuse_impossible_import(project: Project, version: Version | None, shipped_on: date | None) -> None:
     if shipped_on is None:
         return
     if version is None:
@@ -178,7 +192,10 @@ def _write_release(
         with project.locked() as current:
             _refuse_if_changed(project, current)
             # A version cannot be released twice, so a command that is killed must not have recorded it early.
-            write_together(others | record | dict.fromkeys(spent), new=record)
+            # Only a sign-off that the record has may outlast it, because any other could approve a later change.
+            used = [path for path in spent if project.approvals[path] in shipped.record.approvals]
+            unused = [path for path in spent if path not in used]
+            write_together(others | dict.fromkeys(unused) | record | dict.fromkeys(used), new=record)
     return (*record, *others)
 
 

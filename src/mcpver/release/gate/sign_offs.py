@@ -19,6 +19,8 @@ def unspent_sign_offs(
     """
     unspent = []
     for approval in waiting:
+        if is_left_over(approval, lineage, read):
+            continue
         signed_against = lineage.find(approval.baseline)
         known_then = lineage.up_to(signed_against)
         released_since = [stamp for stamp in lineage.up_to(baseline) if stamp not in known_then]
@@ -26,6 +28,14 @@ def unspent_sign_offs(
         if not any(_has_shipped_in(approval, original, read(stamp)) for stamp in released_since):
             unspent.append(approval)
     return tuple(unspent)
+
+
+def is_left_over(approval: Approval, lineage: Lineage, read: Callable[[ReleaseStamp], Release]) -> bool:
+    """Tells whether the release that a sign-off was made for has recorded it, be that a hotfix or not."""
+    signed_against = lineage.find(approval.baseline)
+    predecessor = signed_against.version if signed_against else None
+    successors = [stamp for stamp in lineage.stamps.values() if stamp.predecessor == predecessor]
+    return any(approval in read(stamp).record.approvals for stamp in successors)
 
 
 def _has_shipped_in(approval: Approval, original: Release | None, release: Release) -> bool:
