@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from mcpver.findings.finding import Comparison, Finding
+from mcpver.findings.rule_groups import DEFAULT_RULES, LOST_PARAMETER_RULES
 from mcpver.migrations.baseline_planner import BaselinePlanner
 from mcpver.migrations.declarations import Conversion, Migration, Migrations, NameChange, ParameterChange
 from mcpver.migrations.declared_paths import read_path
@@ -21,15 +22,14 @@ from mcpver.support.phrasing import join_names
 _WHOLE_TOOL_RULES = frozenset(
     {"tool-removed", "tool-renamed", "tool-merged", "tool-split", "migration-ended"}
 )
-_SENT_PARAMETER_RULES = frozenset({"parameter-removed", "parameter-renamed", "migration-ended"})
-_OMITTED_PARAMETER_RULES = frozenset({"default-changed", "default-edited"})
+_SENT_PARAMETER_RULES = frozenset({*LOST_PARAMETER_RULES, "migration-ended"})
 _VALIDATION_RULES = frozenset(
     {"input-narrowed", "parameter-required", "format-changed", "undecided"}
     | {"extras-closed", "null-dropped", "required-with-default"}
 )
 
 
-_PARAMETER_RULES = _SENT_PARAMETER_RULES | _OMITTED_PARAMETER_RULES
+_PARAMETER_RULES = _SENT_PARAMETER_RULES | DEFAULT_RULES
 _INPUT_RULES = _PARAMETER_RULES | _VALIDATION_RULES
 
 

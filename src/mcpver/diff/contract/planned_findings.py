@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from mcpver.findings.finding import UNDECIDED, Finding, Witness
+from mcpver.findings.rule_groups import DEFAULT_RULES, LOST_PARAMETER_RULES
 from mcpver.findings.subject import FindingSubject, reclassify_finding
 from mcpver.migrations.plan import Branch
 from mcpver.migrations.proof.paths import (
@@ -33,7 +34,6 @@ from mcpver.support.json_value import Json, as_object, pointer_keys
 WHOLE_SCHEMA_RULES = frozenset(
     {"schema-invalid", "schema-collapsed", "schema-restored", "output-schema-added", "output-schema-removed"}
 )
-_DEFAULT_RULES = ("default-changed", "default-edited")
 
 
 class PlannedSide:
@@ -72,10 +72,10 @@ class PlannedSide:
         remaining += self._find_missed_breaks([*remaining, *excused])
 
         findings = [finding for finding in direct if not _is_break(finding)]
-        places = {finding.path for finding in remaining if finding.rule not in _DEFAULT_RULES}
-        defaults = {finding.path for finding in remaining if finding.rule in _DEFAULT_RULES}
+        places = {finding.path for finding in remaining if finding.rule not in DEFAULT_RULES}
+        defaults = {finding.path for finding in remaining if finding.rule in DEFAULT_RULES}
         for finding in direct_breaks:
-            if finding.path not in (defaults if finding.rule in _DEFAULT_RULES else places):
+            if finding.path not in (defaults if finding.rule in DEFAULT_RULES else places):
                 findings += self._explain(finding)
         return findings + remaining + _find_moved_wording(direct, planned)
 
@@ -100,7 +100,7 @@ class PlannedSide:
         supplied = [
             path_as_pointer(path) for path, step in self._conversions if isinstance(step, SupplyDefault)
         ]
-        if finding.rule in _DEFAULT_RULES and finding.path in supplied:
+        if finding.rule in DEFAULT_RULES and finding.path in supplied:
             return None
         if finding.rule == "type-lost" and self._has_type_only_from_step(finding):
             return None
@@ -110,7 +110,7 @@ class PlannedSide:
         runs = self._run_witness(finding.path, witness.value)
         if witness.kind == "default":
             return replace(finding, witness=replace(witness, value=runs[0].given) if runs else None)
-        is_lost = finding.rule in ("parameter-removed", "parameter-renamed")
+        is_lost = finding.rule in LOST_PARAMETER_RULES
         for run in runs if is_lost else [*runs, *self._runs]:
             if overlaps(finding.path, [fault.path for fault in run.faults]):
                 return replace(finding, witness=self._make_witness(run))
@@ -187,9 +187,7 @@ class PlannedSide:
         if not overlaps(finding.path, self._touched):
             return [finding]
         steps = [step for path, step in self._conversions if overlaps(finding.path, [path])]
-        if finding.rule in _DEFAULT_RULES and not any(
-            isinstance(s, SupplyDefault | CopyValue) for s in steps
-        ):
+        if finding.rule in DEFAULT_RULES and not any(isinstance(s, SupplyDefault | CopyValue) for s in steps):
             return []  # The default is the same after conversion.
         detail = self._describe_explanation(finding, steps)
         witness = None if self._branch.conditions else finding.witness
@@ -215,7 +213,7 @@ def _may_refuse_values(finding: Finding) -> bool:
         return finding.witness.kind in ("rejected", "missing")
     if finding.rule in (UNDECIDED, "open-enum-extended", "null-dropped"):
         return True
-    return finding.level == "breaking" and finding.rule not in _DEFAULT_RULES
+    return finding.level == "breaking" and finding.rule not in DEFAULT_RULES
 
 
 def _find_moved_wording(direct: list[Finding], planned: list[Finding]) -> list[Finding]:

@@ -2,8 +2,7 @@
 
 from mcpver.diff.wording.texts import name_parameter
 from mcpver.findings.finding import Finding
-
-_MISLEADING_RULES = ("meaning-changed", "text-rewritten", "meaning-in-doubt")
+from mcpver.findings.rule_groups import MISLEADING_RULES
 
 
 def may_mislead(finding: Finding) -> bool:
@@ -11,7 +10,7 @@ def may_mislead(finding: Finding) -> bool:
     edit = finding.text_edit
     if edit is None or not edit.new.strip():
         return False  # A text that was only deleted contradicts nothing.
-    if finding.rule in _MISLEADING_RULES:
+    if finding.rule in MISLEADING_RULES:
         return True
     # A guard in front of an unchanged server starts faster without the word lists.
     from mcpver.diff.wording.classify import classify_edit
@@ -26,5 +25,5 @@ def may_mislead(finding: Finding) -> bool:
     if finding.rule == "metadata-changed":
         # The gate lets the description of a result's field, or of a template, pass as metadata.
         context = TextContext(parameter=name_parameter(finding.side, finding.path))
-        return classify_edit(edit.old, edit.new, context).rule in _MISLEADING_RULES
+        return classify_edit(edit.old, edit.new, context).rule in MISLEADING_RULES
     return False

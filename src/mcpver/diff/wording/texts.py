@@ -3,18 +3,9 @@
 from msgspec.structs import replace
 
 from mcpver.findings.finding import Finding, Side, TextEdit
+from mcpver.findings.rule_groups import TEXT_FINGERPRINT_RULES
 from mcpver.findings.subject import FindingSubject, reclassify_finding
 from mcpver.support.json_value import pointer_keys
-
-# A fingerprint includes the rule, and versions of mcpver differ in the rule that they give an edit. So a
-# sign-off counts if it names the same two texts under any of these. A new one is made under "text-edited".
-_FINGERPRINT_RULES = (
-    "meaning-changed",
-    "text-rewritten",
-    "text-edited",
-    "text-corrected",
-    "metadata-changed",
-)
 
 
 def compare_texts(
@@ -34,7 +25,7 @@ def compare_texts(
     rule, phrase = classify_provisionally(old, new, TextContext(parameter=name_parameter(subject.side, path)))
     by_rule = {
         one: subject.finding(one, f"{label} {phrase}", path=path, place=place, old=old, new=new)
-        for one in _FINGERPRINT_RULES
+        for one in TEXT_FINGERPRINT_RULES
     }
     finding = by_rule.pop(rule if rule in by_rule else "text-edited")
     finding = replace(

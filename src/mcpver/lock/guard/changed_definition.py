@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from mcpver.findings.rule_groups import DEFAULT_RULES, LOST_PARAMETER_RULES
 from mcpver.lock.guard.arguments import ArgumentCheck, describe_refused_argument, list_parameter_paths
 from mcpver.lock.guard.forwarding import forward_call
 from mcpver.lock.guard.notices import explain_unsent_call
@@ -21,8 +22,8 @@ from mcpver.rewrite.rewriter import RequestHandling
 from mcpver.rewrite.schema_checks import SchemaCheck, describe_faults, find_schema_check
 from mcpver.support.json_value import Json, JsonObject, encode_json, pointer_keys
 
-_LOSS_RULES = ("parameter-removed", "parameter-renamed")
-_DEFAULT_RULES = ("default-changed", "default-edited", "required-with-default")
+# Under these rules the guard supplies the approved default.
+_SUPPLIED_RULES = (*DEFAULT_RULES, "required-with-default")
 
 
 class ChangedDefinition:
@@ -91,14 +92,14 @@ class ChangedDefinition:
 
     @cached_property
     def _argument_check(self) -> ArgumentCheck:
-        losses = [finding for finding in self._findings if finding.rule in _LOSS_RULES]
+        losses = [finding for finding in self._findings if finding.rule in LOST_PARAMETER_RULES]
         lost_names = {name for finding in losses for name in pointer_keys(finding.path)[-1:]}
         return ArgumentCheck(self._approved_input, self.offered_input, lost_names)
 
     @cached_property
     def _default_steps(self) -> list[Step]:
         old, new = self._approved_input, self.offered_input
-        reported = [find_schema_path(old, one.path) for one in self._findings if one.rule in _DEFAULT_RULES]
+        reported = [find_schema_path(old, one.path) for one in self._findings if one.rule in _SUPPLIED_RULES]
         # A shared definition is reported once, and may be used in several places.
         declared = list_parameter_paths(old)
         steps = supply_old_defaults(Branch(target=self._name), [*declared, *reported], old, new).applied_steps

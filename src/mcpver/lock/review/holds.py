@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mcpver.diff.wording.doubt import may_mislead
 from mcpver.findings.finding import Finding
+from mcpver.findings.rule_groups import DEFAULT_RULES, LOST_PARAMETER_RULES
 from mcpver.lock.offer import LockedKind
 from mcpver.migrations.history import schema_of
 from mcpver.migrations.schema_lookup import (
@@ -61,11 +62,11 @@ def _must_hold(finding: Finding, old: JsonObject, new: JsonObject) -> bool:
     path = find_schema_path(old, finding.path)
     if finding.rule == "input-narrowed":
         return _is_in_every_call(old, path) and _refuses_every_value(old, new, path)
-    if finding.rule in ("parameter-removed", "parameter-renamed"):
+    if finding.rule in LOST_PARAMETER_RULES:
         return _affects_every_call(old, path)
     if finding.rule == "required-with-default":
         return not _can_supply_default(old, new, path)
-    if finding.rule in ("default-changed", "default-edited"):
+    if finding.rule in DEFAULT_RULES:
         if keyword_at(old, path, "default") is None:
             return _is_switched_on(old, new, path)
         return not _can_supply_default(old, new, path)

@@ -8,12 +8,10 @@ from msgspec.structs import replace
 
 from mcpver.findings.finding import Finding
 from mcpver.findings.policy import Ignore
+from mcpver.findings.rule_groups import DEFAULT_RULES, WORDING_RULES
 from mcpver.support.bump import BUMPS
 from mcpver.support.toml_text import toml_string
 
-# Which of these a text gets depends on the words that differ, so its ignore must name them all.
-_WORDING_RULES = ("meaning-changed", "text-rewritten", "meaning-in-doubt", "text-edited", "text-corrected")
-_DEFAULT_RULES = ("default-changed", "default-edited")
 # A limit, the values of an enum, or metadata.
 _OTHER_VALUE_RULES = (
     "input-narrowed",
@@ -29,7 +27,7 @@ _REASON = "The value differs between two captures of the same code"
 
 def could_be_unstable(finding: Finding) -> bool:
     """Tells whether a finding blocks, and is about a value that a server may compute when it starts."""
-    return finding.blocks and finding.rule in (*_WORDING_RULES, *_DEFAULT_RULES, *_OTHER_VALUE_RULES)
+    return finding.blocks and finding.rule in (*WORDING_RULES, *DEFAULT_RULES, *_OTHER_VALUE_RULES)
 
 
 def shows_a_time(finding: Finding) -> bool:
@@ -70,7 +68,8 @@ def join_variants(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _list_related_rules(finding: Finding) -> str | tuple[str, ...]:
-    return _WORDING_RULES if finding.rule in _WORDING_RULES else finding.rule
+    """The rule of a text depends on the words that differ, so its ignore must name them all."""
+    return WORDING_RULES if finding.rule in WORDING_RULES else finding.rule
 
 
 def is_unstable(finding: Finding) -> bool:
