@@ -29,6 +29,7 @@ from mcpver.diff.wording.statements.scope import compare_scopes
 from mcpver.diff.wording.statements.subject import find_replaced_content, is_about_something_else
 from mcpver.diff.wording.statements.units import compare_units
 from mcpver.diff.wording.tokens import tokenise
+from mcpver.findings.rule_groups import MEANING_CHANGE_RULES
 from mcpver.support.words import split_words
 
 # The message gives the first difference, so those that are easiest to understand come first.
@@ -74,7 +75,7 @@ def classify_edit(old: str, new: str, context: TextContext) -> WordingVerdict:
     if not new.strip():
         return WordingVerdict("text-edited" if context.parameter else "text-rewritten", "deleted")
     verdict = _classify_english_edit(old, new, context)
-    if verdict.rule in ("meaning-changed", "text-rewritten"):
+    if verdict.rule in MEANING_CHANGE_RULES:
         return verdict
     if injection := find_injection(old, new):
         return _doubt(injection)
