@@ -14,7 +14,7 @@ _APPROVES_ALL = re.compile(r"""(?<![\w-])(?:--yolo|-y|--approval-mode[=\s"',]+yo
 _POLICY_FLAG = re.compile(r"""(?<![\w-])--(?P<flag>(?:admin-)?policy)[=\s"',]+(?P<paths>[^\s"';|&]+)""")
 
 
-class Command(NamedTuple):
+class ClientStart(NamedTuple):
     """One start of the client."""
 
     # The flags, in the shape of the settings that they replace.
@@ -22,12 +22,12 @@ class Command(NamedTuple):
     approves_all: bool
 
 
-def find_commands(file: ClientFile) -> Iterator[Command]:
+def find_commands(file: ClientFile) -> Iterator[ClientStart]:
     """Find each command that starts Gemini CLI with flags."""
     for start, end in file.find_commands():
         if program := _PROGRAM.search(file.text, start, end):
             flags = _read_flags(file, program.end(), end)
-            yield Command(
+            yield ClientStart(
                 SettingsLayer(file, flags), bool(_APPROVES_ALL.search(file.text, program.end(), end))
             )
 
