@@ -324,8 +324,9 @@ class Shim {
     function routeCall(request: Json, entry: Json, given: Json): Json {
       if (!entry) return {};
       const call = resolveCall(entry, given);
-      const { followsRename, hasOpenOutput, requiredTargets } = call.branch;
-      if (!followsRename && !(hasOpenOutput && call.notices.length > 0)) return { call };
+      const { followsRename, requiredTargets = followsRename ? undefined : [entry.name] } = call.branch;
+      const isTold = !call.branch.refusesAll && (call.notices.length > 0 || call.refusal);
+      if (!followsRename && !isTold) return { call };
       const list = findList(request, entry.kind);
       if (!list) return { needs: entry.kind };
       if (list.error || list.definitions.size === 0) return { call };
@@ -334,11 +335,17 @@ class Shim {
       if (!isShadowed && (!requiredTargets || listsAny(list, requiredTargets))) return { call };
       // Either may have changed unannounced, so a remembered list is not enough to turn a call away.
       if (!request.lists[entry.kind]) return { needs: entry.kind };
+      // It is still converted, because a server may run a tool that it does not list.
+      if (!followsRename) return { call: { ...call, notices: [], refusal: call.refusal && describeUnavailable(call) } };
       return {};
     }
 
     function listsAny(list: Json, names: string[]): boolean {
       return names.some((name) => list.definitions.has(name));
+    }
+
+    function describeUnavailable(call: Json): string {
+      return `This call of ${call.entry.name} is not available here.`;
     }
 
     // Decides where a call goes, with which arguments, and what its caller is told.

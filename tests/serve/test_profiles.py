@@ -1,11 +1,13 @@
-"""An alias is listed and called only in the profiles that list its target."""
+"""Each profile gets the aliases, notices and old definitions of its own tools."""
 
+import json
 import sys
 
 import pytest
 from helpers.build import STRING, record, tool
 from helpers.clients import StdioClient, proxy, text_of
 from helpers.gating import Gate
+from helpers.project import Project
 from helpers.running import SERVERS, write
 from helpers.shimmed import ShimmedProject
 
@@ -19,7 +21,9 @@ MIGRATIONS = {
         {"from": "wipe", "to": "erase", "mode": "error"},
         {"from": "label", "to": "find", "when": {"action": "find"}},
         {"from": "label", "to": "erase", "when": {"action": "erase"}},
-    ]
+    ],
+    "deprecate": [{"tool": "erase"}],
+    "rename_param": [{"tool": "erase", "from": "id", "to": "parcel_id"}],
 }
 NODE_TOOLS = """
 import { z } from "zod";
@@ -62,6 +66,7 @@ def test_an_alias_is_served_where_its_target_is_listed(way, manifest_file):
         client.open()
         assert client.call("purge", parcel_id="P1")["content"][0]["text"] == "erase P1"
         assert client.call("label", action="erase", parcel_id="P1")["content"][0]["text"] == "erase P1"
+        assert "erase is supported until" in text_of(client.call("erase", parcel_id="P1"))
         assert "Use erase instead" in text_of(client.call("wipe", parcel_id="P1"))
         assert sorted(client.tools()) == ["erase", "find", "purge"]
 
@@ -76,7 +81,69 @@ def test_an_alias_does_not_exist_where_its_target_is_not_listed(way, manifest_fi
     with start(way, manifest_file, is_admin=False) as client:
         client.open()
         assert call_as_unknown("purge") == call_as_unknown("wipe") == call_as_unknown("never_was")
+        assert call_as_unknown("erase") == call_as_unknown("never_was")
+        conflicting = client.call("erase", id="P1", parcel_id="P2")
+        assert text_of(conflicting) == "This call of erase is not available here."
         assert client.call("label", action="find", parcel_id="P1")["content"][0]["text"] == "find P1"
         refused = client.call("label", action="erase", parcel_id="P1")
         assert (refused["isError"], text_of(refused)) == (True, "This call of label is not available here.")
         assert sorted(client.tools()) == ["find"]
+
+
+# Only an admin may ask for the cost, and gets it.
+COSTING_TOOLS = """
+import { z } from "zod";
+
+export function register(server) {
+  const cost = process.env.ADMIN ? { cost: z.number().optional() } : {};
+  const withCost = process.env.ADMIN ? { with_cost: z.boolean().optional() } : {};
+  const inputSchema = z.object({ id: z.string(), ...withCost });
+  const outputSchema = z.object({ id: z.string(), ...cost });
+  server.registerTool(process.env.TOOL, { inputSchema, outputSchema }, ({ id, with_cost }) => ({
+    content: [],
+    structuredContent: with_cost ? { id, cost: 7 } : { id },
+  }));
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def costing(tmp_path_factory):
+    """A project in which get_parcel became show_parcel. Its server has a shim with no migrations."""
+    project = Project(tmp_path_factory.mktemp("costing"))
+    (project.folder / "costing.mjs").write_text(COSTING_TOOLS)
+    empty = project.folder / "empty.json"
+    empty.write_bytes(encode_manifest(Gate().manifest()))
+    command = ["node", str(ShimmedProject(project.folder, "costing.mjs", empty).program("ts1")), "stdio"]
+    project.config.write_text(
+        f'[server]\nname = "parcels"\ncommand = {json.dumps(command)}\nenv = {{ TOOL = "get_parcel" }}\n'
+        '[profile.admin]\nenv = { ADMIN = "1" }\n'
+    )
+    project.ok("release", "1.0.0")
+    project.edit("get_parcel", "show_parcel")
+    project.ok("rename", "get_parcel", "show_parcel", "--mode", "listed")
+    project.ok("release", "2.0.0")
+    project.ok("manifest", "-o", "manifest.json")
+    return project, command
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_admin", [True, False])
+@pytest.mark.parametrize("way", ["proxy", "pin", "shim"])
+def test_an_old_name_has_the_definition_that_it_had_in_the_callers_profile(costing, way, is_admin, tmp_path):
+    project, command = costing
+    manifest = project.folder / "manifest.json"
+    if way == "shim":
+        (tmp_path / "costing.mjs").write_text(COSTING_TOOLS)
+        command = ["node", ShimmedProject(tmp_path, "costing.mjs", manifest).program("ts1"), "stdio"]
+    else:
+        pin = ["--pin", "1.0.0"] if way == "pin" else []
+        command = proxy("--manifest", manifest, *pin, "--env", "TOOL", "--env", "ADMIN", "--", *command)
+    with StdioClient(command, env={"TOOL": "show_parcel", "ADMIN": "1" if is_admin else ""}) as client:
+        client.open()
+        if is_admin:
+            result = client.call("get_parcel", id="P1", with_cost=True)
+            assert result.get("structuredContent") == {"id": "P1", "cost": 7}, result
+        listed = client.tools()["get_parcel"]
+        assert ("with_cost" in listed["inputSchema"]["properties"]) == is_admin
+        assert ("cost" in listed["outputSchema"]["properties"]) == is_admin

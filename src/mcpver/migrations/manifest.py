@@ -1,9 +1,10 @@
 """The portable form of a server's versions and migrations."""
 
 from datetime import date
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 
 from mcpver.migrations.declarations import Migrations
 from mcpver.migrations.history import History
@@ -39,6 +40,20 @@ class Signature(Struct, frozen=True, omit_defaults=True):
 NameChanges: TypeAlias = dict[str, dict[str, Signature | None]]
 
 
+T = TypeVar("T")
+
+
+class ManifestProfile(Struct, frozen=True, kw_only=True):
+    """A profile's own `names` and `history`, of just the tools that it has ever defined in its own way."""
+
+    names: dict[str, NameChanges] = {}
+    history: dict[str, dict[str, dict[str, JsonObject | None]]] = {}
+
+    @property
+    def tools(self) -> set[str]:
+        return {name for changes in self.history.values() for name in changes.get("tool", {})}
+
+
 class Manifest(Struct, frozen=True, kw_only=True):
     """An MCP server's version manifest. `definitions` has the last one of each renamed tool and prompt."""
 
@@ -59,6 +74,24 @@ class Manifest(Struct, frozen=True, kw_only=True):
     open_outputs: tuple[str, ...] | UnsetType = UNSET
     # By release, oldest first, then by kind and name: the definitions that changed. Null is a name that ended.
     history: dict[str, dict[str, dict[str, JsonObject | None]]] = {}
+    # Only the profiles that define some tool in their own way.
+    profiles: dict[str, ManifestProfile] | UnsetType = UNSET
+
+    def for_profile(self, name: str) -> "Manifest":
+        """Gives the manifest with the definitions that one of its `profiles` has."""
+        profile = (self.profiles or {})[name]
+        return replace(
+            self,
+            names=_replace_tools(self.names, profile.names, profile.tools),
+            history=_replace_tools(self.history, profile.history, profile.tools),
+            profiles=UNSET,
+        )
+
+    def list_shared_definitions(self, kind: str) -> dict[str, JsonObject]:
+        """Gives those of `definitions` that every profile had alike, and that any caller may therefore see."""
+        profiles = (self.profiles or {}).values() if kind == "tool" else ()
+        varying = {name for profile in profiles for name in profile.tools}
+        return {name: old for name, old in self.definitions.get(kind, {}).items() if name not in varying}
 
     def planner(self, kind: str) -> "Planner":
         """Builds the planner for the calls of tools, or of prompts."""
@@ -93,3 +126,14 @@ class Manifest(Struct, frozen=True, kw_only=True):
             if version == release:
                 break
         return {name: signature for name, signature in known.items() if signature is not None}
+
+
+def _replace_tools(
+    shared: dict[str, dict[str, dict[str, T]]], own: dict[str, dict[str, dict[str, T]]], tools: set[str]
+) -> dict[str, dict[str, dict[str, T]]]:
+    """Gives each release's `shared` changes, with those of these tools taken from `own`."""
+    merged = {}
+    for release, changes in shared.items():
+        kept = {name: change for name, change in changes.get("tool", {}).items() if name not in tools}
+        merged[release] = changes | {"tool": kept | own.get(release, {}).get("tool", {})}
+    return merged

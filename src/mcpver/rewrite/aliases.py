@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from mcpver.migrations.declarations import KINDS, NameChange
+from mcpver.migrations.declarations import NameChange
 from mcpver.migrations.history import schema_of
 from mcpver.migrations.manifest import Manifest
 from mcpver.migrations.plan import Branch, Plan
@@ -16,6 +16,7 @@ from mcpver.rewrite.old_parameters import (
     find_old_parameters,
     list_steps_to_undo,
 )
+from mcpver.rewrite.profiles import add_variants, split_manifest
 from mcpver.rewrite.schema_checks import find_schema_check
 from mcpver.rewrite.surfaces import PlannedSurface, plan_surface
 from mcpver.rewrite.view import Forwarding, Listing, NameView, ViewEntry, build_refused_entry
@@ -25,19 +26,25 @@ from mcpver.support.json_value import JsonObject
 
 def build_current_view(manifest: Manifest) -> NameView:
     """Builds the default view: the server's own names, with an alias for each old one."""
-    return NameView(
-        [entry for kind in KINDS for entry in AliasBuilder(manifest, kind, PlannedSurface()).build_entries()]
-    )
+    return NameView(_build_entries(manifest, PlannedSurface()))
 
 
 def build_surface_view(manifest: Manifest, customer: str) -> NameView:
     """Builds the view of one customer, in which the customer's names replace the server's."""
     surface = plan_surface(manifest, customer)
-    entries = [
-        *AliasBuilder(manifest, "tool", surface).build_entries(),
+    entries = _build_entries(manifest, surface)
+    return NameView(entries, f"the surface {customer}", shown_names=surface.tools, hides_names=True)
+
+
+def _build_entries(manifest: Manifest, surface: PlannedSurface) -> list[ViewEntry]:
+    by_profile = {
+        profile: AliasBuilder(own, "tool", surface).build_entries()
+        for profile, own in split_manifest(manifest).items()
+    }
+    return [
+        *add_variants(manifest, AliasBuilder(manifest, "tool", surface).build_entries(), by_profile),
         *AliasBuilder(manifest, "prompt", PlannedSurface()).build_entries(),
     ]
-    return NameView(entries, f"the surface {customer}", shown_names=surface.tools, hides_names=True)
 
 
 def refuse_cycle(plan: Plan) -> None:

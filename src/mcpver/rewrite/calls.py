@@ -72,8 +72,12 @@ def resolve_call(view: NameView, catalogue: Catalogue, kind: str, name: str, arg
     if entry is None:
         call.refusal = _explain_unknown_name(view, kind, name)
         return call
+    plan = view.plans[kind, name]
+    if entry.variants:
+        entry = call.entry = entry.choose_variant(catalogue.varying_tools)
+        plan = entry.plan
     given = as_object(arguments)
-    converted = view.plans[kind, name].convert_call(given)
+    converted = plan.convert_call(given)
     forwarding = call.forwarding = entry.find_forwarding(converted.branch)
     if forwarding is None:
         call.target, call.refusal = entry.forwardings[0].branch.target, converted.refusal
@@ -98,20 +102,20 @@ def depends_on_list(view: NameView, call: ResolvedCall) -> bool:
     entry = view.entries.get((call.kind, call.name))
     if entry is None:
         return False
-    if (entry.is_old and not view.pin) or _follows_rename(view, call):
+    if entry.variants or (entry.is_old and not view.pin) or _needs_listed_target(view, call):
         return True
     forwarding = call.forwarding
     if forwarding is None:
         return False
-    if call.list_old_inputs() or (forwarding.has_open_output and call.notices):
+    if call.list_old_inputs():
         return True
     pinned = forwarding.pinned_parameters
     return pinned is not None and not as_object(call.arguments).keys() <= pinned.accepted
 
 
 def has_unlisted_target(view: NameView, catalogue: Catalogue, call: ResolvedCall) -> bool:
-    """Whether a rename leads this call to a name that the caller's list lacks, as another profile's tool."""
-    if not (call.entry and _follows_rename(view, call)):
+    """Whether a migration concerns this call, and the caller's list lacks its target, as another profile's tool."""
+    if not (call.entry and _needs_listed_target(view, call)):
         return False
     if call.kind not in catalogue.listed_kinds:
         return False  # A server that lists nothing does not say what it can run.
@@ -122,15 +126,30 @@ def has_unlisted_target(view: NameView, catalogue: Catalogue, call: ResolvedCall
     return not any((call.kind, target) in catalogue.listed for target in targets)
 
 
-def withhold_alias(catalogue: Catalogue, call: ResolvedCall) -> ResolvedCall:
-    """Leaves a call with an unlisted target as it came, so that the server answers as it would without aliases."""
+def withhold_migrations(view: NameView, catalogue: Catalogue, call: ResolvedCall) -> ResolvedCall:
+    """Keeps a caller from learning of a target that it cannot list. The server then answers as it would alone."""
     assert call.entry
+    if not _follows_rename(view, call):
+        # It is still converted, because a server may run a tool that it does not list.
+        return replace(call, notices=(), refusal=_describe_unavailable(call) if call.refusal else "")
     kind, name, arguments = call.kind, call.name, call.arguments
     unchanged = ResolvedCall(kind=kind, name=name, arguments=arguments, target=name, forwarded=arguments)
     if call.entry.is_old and any((kind, target) in catalogue.listed for target in call.entry.plan.targets):
         # Other parts of the split are served, so the server's "unknown tool" would mislead.
-        unchanged.refusal = f"This call of {name} is not available here."
+        unchanged.refusal = _describe_unavailable(call)
     return unchanged
+
+
+def _describe_unavailable(call: ResolvedCall) -> str:
+    return f"This call of {call.name} is not available here."
+
+
+def _needs_listed_target(view: NameView, call: ResolvedCall) -> bool:
+    """Whether a call goes by an alias, or its caller would be told something about a tool that still exists."""
+    if _follows_rename(view, call):
+        return True
+    forwarding = call.forwarding
+    return forwarding is not None and not forwarding.refusal and bool(call.notices or call.refusal)
 
 
 def _follows_rename(view: NameView, call: ResolvedCall) -> bool:

@@ -40,12 +40,16 @@ class Catalogue:
         self.read_at: dict[str, int] = {}
         # The kinds of which the server lists anything at all.
         self.listed_kinds: set[str] = set()
+        # The whole definitions of the tools that show which profile the caller is in.
+        self.varying_tools: dict[str, Json] = {}
 
     def _clear(self, kind: str) -> None:
         self.listed = {key: listed for key, listed in self.listed.items() if key[0] != kind}
         self.shadowed = {key for key in self.shadowed if key[0] != kind}
         self.read_at.pop(kind, None)
         self.listed_kinds.discard(kind)
+        if kind == "tool":
+            self.varying_tools = {}
 
     def note(self, kind: str, definitions: list[Json], *, is_first: bool) -> None:
         """Takes in one page of a list. The first page replaces what was known."""
@@ -67,6 +71,8 @@ class Catalogue:
                 find_schema_check(input_schema),
                 find_schema_check(definition.get("outputSchema")),
             )
+            if kind == "tool" and name in view.varying_tools:
+                self.varying_tools[name] = definition
             if entry and entry.is_old and not view.pin:
                 self.shadowed.add((kind, name))
 

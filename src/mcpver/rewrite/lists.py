@@ -35,7 +35,10 @@ def rewrite_page(
         name = TOOLS.name_of(definition)
         if not view.pin and ((kind, name) not in view.entries or (kind, name) in shadowed):
             shown.append(reword_descriptions(definition, view.shown_names))
-        for entry in view.listed_for(kind, name):
+        for default_entry in view.listed_for(kind, name):
+            entry = default_entry.choose_variant(definitions)
+            if entry.listing is None:
+                continue
             others = [target for target in entry.listed_targets if target != name]
             is_shown_already = any(other in passed or (kind, other) in on_earlier_pages for other in others)
             if not is_shown_already and (view.pin or (kind, entry.name) not in shadowed):

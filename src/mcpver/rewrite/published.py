@@ -60,7 +60,8 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
 
     entries = _keep_visible_migrations(manifest, is_visible)
     definitions = {}
-    for kind, by_name in manifest.definitions.items():
+    for kind in manifest.definitions:
+        by_name = manifest.list_shared_definitions(kind)
         kept = {name: definition for name, definition in by_name.items() if is_visible(kind, name)}
         if kept:
             definitions[kind] = kept
@@ -75,6 +76,7 @@ def build_public_manifest(manifest: Manifest, view: NameView, listable: dict[str
         names={},
         history={},
         open_outputs=msgspec.UNSET,
+        profiles=msgspec.UNSET,
     )
     private = ("surfaces", "names", "history")
     return {key: value for key, value in msgspec.to_builtins(public).items() if key not in private}

@@ -18,7 +18,7 @@ from mcpver.rewrite.calls import (
     depends_on_list,
     has_unlisted_target,
     resolve_call,
-    withhold_alias,
+    withhold_migrations,
 )
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.completions import find_prompt_to_complete, rewrite_completion_params
@@ -221,7 +221,7 @@ class Rewriter:
             yield from self._refresh_catalogue(_SECTIONS[kind], params, catalogue)
         call = resolve_call(self.view, catalogue, kind, name, arguments)
         if kind in catalogue.read_at and has_unlisted_target(self.view, catalogue, call):
-            return withhold_alias(catalogue, call)
+            return withhold_migrations(self.view, catalogue, call)
         return call
 
     def _is_current(self, catalogue: Catalogue, kind: str) -> bool:

@@ -1,5 +1,7 @@
 """The names that one group of callers sees, and what a call by each name does."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from mcpver.migrations.declarations import Conversion, MigrationKey, ParameterChange
@@ -9,7 +11,7 @@ from mcpver.rewrite.notices import Notice
 from mcpver.rewrite.schema_checks import SchemaCheck
 from mcpver.rewrite.usage_counts import UsageKey
 from mcpver.support.field_path import FieldPath
-from mcpver.support.json_value import JsonObject
+from mcpver.support.json_value import Json, JsonObject, as_object, same_json
 
 
 class OldParameter(Struct, frozen=True, kw_only=True):
@@ -86,6 +88,23 @@ class Listing(Struct, frozen=True, kw_only=True):
     shown_words: dict[str, str] = {}
 
 
+class ProfileVariant(Struct, frozen=True, kw_only=True):
+    """How a name is served in a profile that has, or had, its own definition of the tool."""
+
+    profile: str
+    # By the server's name of a tool: the fields of its definition that tell this profile from the default one.
+    marks: dict[str, JsonObject]
+    entry: "ViewEntry"
+
+    def fits(self, tools: Mapping[str, Json]) -> bool:
+        """Whether a caller who is listed these tools is in this profile."""
+        return all(
+            same_json(as_object(tools.get(name)).get(key), value)
+            for name, fields in self.marks.items()
+            for key, value in fields.items()
+        )
+
+
 class ViewEntry(Struct, frozen=True, kw_only=True):
     """A tool or prompt name that callers may send, and how its calls are forwarded."""
 
@@ -99,6 +118,12 @@ class ViewEntry(Struct, frozen=True, kw_only=True):
     is_old: bool = False
     # None if it is not listed.
     listing: Listing | None = None
+    # The first that fits a caller takes this entry's place.
+    variants: tuple[ProfileVariant, ...] = ()
+
+    def choose_variant(self, tools: Mapping[str, Json]) -> "ViewEntry":
+        """Gives the entry for a caller to whom the server lists these tools, by name."""
+        return next((variant.entry for variant in self.variants if variant.fits(tools)), self)
 
     @property
     def plan(self) -> Plan:
@@ -141,6 +166,8 @@ class NameView:
         self.entries = {(entry.kind, entry.name): entry for entry in entries}
         self.plans = {key: entry.plan for key, entry in self.entries.items()}
         self.targets = {target for plan in self.plans.values() for target in plan.targets}
+        # The server's tools whose definitions show which profile a caller is in.
+        self.varying_tools = {name for entry in entries for one in entry.variants for name in one.marks}
         self._listed: dict[tuple[str, str], list[ViewEntry]] = {}
         for entry in self.entries.values():
             if entry.listing:

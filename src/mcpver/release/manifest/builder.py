@@ -53,7 +53,8 @@ def build_manifest(
             yield release
 
     names = build_name_history(read_history())
-    if names.get(UNRELEASED) == {}:
+    profiles = definition_history.describe_profiles(record.migrations)
+    if names.get(UNRELEASED) == {} and not any(UNRELEASED in own.names for own in (profiles or {}).values()):
         del names[UNRELEASED]
     return Manifest(
         format=choose_format(record.migrations),
@@ -67,6 +68,7 @@ def build_manifest(
         names=names,
         open_outputs=find_open_outputs(record.migrations, excerpts) or msgspec.UNSET,
         history=definition_history.changes_for(record.migrations),
+        profiles=profiles,
     )
 
 

@@ -115,11 +115,14 @@ def predict_manifest(
         surfaces=config.surface,
     )
     # A proxy starts with this manifest, so releases are read only as far as its migrations need them.
-    if any(map(depends_on_schemas, migrations.entries())):
+    has_aliases_in_profiles = baseline.contract.profiles and migrations.rename
+    if has_aliases_in_profiles or any(map(depends_on_schemas, migrations.entries())):
         history = DefinitionHistory()
         for release in _read_contracts(stamps, read):
             history.add(*release)
-        manifest = replace(manifest, history=history.changes_for(migrations))
+        manifest = replace(
+            manifest, history=history.changes_for(migrations), profiles=history.describe_profiles(migrations)
+        )
     newest_first = (read(stamp).contract for stamp in reversed(stamps))
     return replace(manifest, open_outputs=find_open_outputs(migrations, newest_first))
 

@@ -19,6 +19,7 @@ from mcpver.rewrite.lists import with_input_schema
 from mcpver.rewrite.old_parameters import converts_values, find_old_parameters, list_steps_to_undo
 from mcpver.rewrite.pins.pinned_branch import KnownDefinition, PinnedBranch
 from mcpver.rewrite.pins.values import describe_unselected_values
+from mcpver.rewrite.profiles import add_variants, split_manifest
 from mcpver.rewrite.schema_checks import find_schema_check
 from mcpver.rewrite.surfaces import PlannedSurface
 from mcpver.rewrite.view import Forwarding, Listing, NameView, OldParameter, ViewEntry
@@ -56,6 +57,14 @@ def build_pinned_view(manifest: Manifest, version: str) -> Pin:
         builder = _PinBuilder(manifest, kind, release)
         entries += builder.build_entries()
         gaps += builder.list_gaps()
+    by_profile = {}
+    shared_gaps = set(gaps)
+    for profile, own in split_manifest(manifest).items():
+        builder = _PinBuilder(own, "tool", release)
+        by_profile[profile] = builder.build_entries()
+        own_gaps = [gap for gap in builder.list_gaps() if gap not in shared_gaps]
+        gaps += [replace(gap, text=f"{gap.text} (profile {profile})") for gap in own_gaps]
+    entries = add_variants(manifest, entries, by_profile)
     pairs = [(target, entry.name) for entry in entries if entry.listing for target in entry.listed_targets]
     names_per_target = Counter(target for target, _ in pairs)
     shown_names = {target: name for target, name in pairs if name != target and names_per_target[target] == 1}

@@ -20,10 +20,13 @@ function refusePrompt(call /*: Json */) /*: Json */ {
 // Gives `{ call }`, or `{ needs }`, or nothing if the migrations leave the call alone.
 function routeCall(request /*: Json */, entry /*: Json */, given /*: Json */) /*: Json */ {
   if (!entry) return {};
+  if (entry.variants && !findList(request, entry.kind)) return { needs: entry.kind }; // only with profiles
+  entry = chooseVariant(entry, findList(request, entry.kind)?.definitions); // only with profiles
   const call = resolveCall(entry, given);
   call.connection = request.connection; // only with results
-  const { followsRename, hasOpenOutput, requiredTargets } = call.branch;
-  if (!followsRename && !(hasOpenOutput && call.notices.length > 0)) return { call };
+  const { followsRename, requiredTargets = followsRename ? undefined : [entry.name] } = call.branch;
+  const isTold = !call.branch.refusesAll && (call.notices.length > 0 || call.refusal);
+  if (!followsRename && !isTold) return { call };
   const list = findList(request, entry.kind);
   if (!list) return { needs: entry.kind };
   if (list.error || list.definitions.size === 0) return { call };
@@ -33,6 +36,8 @@ function routeCall(request /*: Json */, entry /*: Json */, given /*: Json */) /*
   if (!isShadowed && (!requiredTargets || listsAny(list, requiredTargets))) return { call };
   // Either may have changed unannounced, so a remembered list is not enough to turn a call away.
   if (!request.lists[entry.kind]) return { needs: entry.kind };
+  // It is still converted, because a server may run a tool that it does not list.
+  if (!followsRename) return { call: { ...call, notices: [], refusal: call.refusal && describeUnavailable(call) } };
   // If other parts of a split are served, the server's "unknown tool" would mislead.
   if (!isShadowed && listsAny(list, asList(entry.parts))) return { call: withholdPart(call) }; // only with splits
   return {};
@@ -44,7 +49,11 @@ function listsAny(list /*: Json */, names /*: string[] */) /*: boolean */ {
 
 // It is no deprecated use, and names no target.
 function withholdPart(call /*: Json */) /*: Json */ {
-  return { ...call, branch: {}, oldParameters: [], refusal: `This call of ${call.entry.name} is not available here.` };
+  return { ...call, branch: {}, oldParameters: [], refusal: describeUnavailable(call) };
+}
+
+function describeUnavailable(call /*: Json */) /*: string */ {
+  return `This call of ${call.entry.name} is not available here.`;
 }
 
 // Decides where a call goes, with which arguments, and what its caller is told.

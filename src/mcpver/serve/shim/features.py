@@ -1,5 +1,6 @@
 """Works out which of the JavaScript's optional lines, marked `// only with NAME`, one shim's data needs."""
 
+from mcpver.serve.shim.view_data import list_with_variants
 from mcpver.support.json_value import JsonObject
 
 
@@ -9,12 +10,13 @@ def find_features(
     """Tells for each feature whether these entries, listings and parts of the manifest use it."""
     branches = [branch for entry in entries for branch in entry["branches"]]
     steps = [step for branch in branches for step in branch["steps"]]
-    listed = [listing for beside in listings.values() for listing in beside]
+    listed = list_with_variants(listing for beside in listings.values() for listing in beside)
     current = [entry for entry in entries if not entry["isOld"]]
     changed_lists = {kind for kind, _ in listings} | {entry["kind"] for entry in current}
     return {
         "prompts": any(entry["kind"] == "prompt" for entry in entries),
         "splits": any(len(entry["branches"]) > 1 for entry in entries),
+        "profiles": _any_has(entries + listed, "variants"),
         "steps": _any_has(branches, "steps", "oldParameters"),
         "oldParameters": _any_has(branches, "oldParameters"),
         "ambiguities": _any_has(steps, "ambiguity"),

@@ -7,14 +7,16 @@ from textwrap import indent
 
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol import meta_keys, replies
+from mcpver.protocol.contract import DEFAULT_PROFILE
 from mcpver.rewrite.aliases import build_current_view
 from mcpver.rewrite.notices import MAX_DESCRIPTION
+from mcpver.rewrite.profiles import split_manifest
 from mcpver.rewrite.published import build_manifest_resource
 from mcpver.serve.shim.features import find_features
 from mcpver.serve.shim.manifest_data import manifest_as_data
 from mcpver.serve.shim.parts import drop_types, keep_types, read_script, select_lines, select_parts
 from mcpver.serve.shim.step_data import write_step_table
-from mcpver.serve.shim.view_data import entry_as_data, listings_as_data
+from mcpver.serve.shim.view_data import entries_as_data, list_with_variants, listings_as_data
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import Json, JsonObject, encode_json, parse_json
 
@@ -68,15 +70,17 @@ def generate_shim(manifest: Manifest, file_name: str) -> str:
     is_typescript = extension in _TYPESCRIPT
     in_language = keep_types if is_typescript else drop_types
     view = build_current_view(manifest)
-    history = manifest.planner("tool").history
-    entries = {key: entry_as_data(entry, view, history) for key, entry in view.entries.items()}
-    listings = listings_as_data(view, history)
+    manifests = {DEFAULT_PROFILE: manifest, **split_manifest(manifest)}
+    histories = {profile: own.planner("tool").history for profile, own in manifests.items()}
+    entries = entries_as_data(view, histories)
+    all_entries = list_with_variants(entries.values())
+    listings = listings_as_data(view, histories)
     published = manifest_as_data(manifest, view)
-    features = find_features(list(entries.values()), listings, published)
+    features = find_features(all_entries, listings, published)
     constants = _write_constant("PROTOCOL", _PROTOCOL)
     constants += _write_constant("RESOURCE", build_manifest_resource(manifest))
     # The data is added after the type comments are gone, so that no description is taken for one.
-    code = _enclose(constants + in_language(_select_code(list(entries.values()), features)).strip())
+    code = _enclose(constants + in_language(_select_code(all_entries, features)).strip())
     data = _write_rows("entryRows", entries)
     if features["toolListings"] or features["promptListings"]:
         data += _write_rows("listingRows", listings)

@@ -26,7 +26,9 @@ function rewritePage(kind /*: string */, page /*: Json */, passed /*: Json */) /
     // A current name with migrations is shown by its listing, or not at all.
     const entry = findEntry(kind, name);
     if (!entry || entry.isOld) shown.push(definition);
-    for (const listing of asList(findListings(kind, name))) {
+    let listings = asList(findListings(kind, name));
+    listings = listings.map((listing) => chooseVariant(listing, page)); // only with profiles
+    for (const listing of listings) {
       if (listing.isOld && (page.has(listing.name) || passed.has(listing.name))) continue;
       // A name that was split stands beside the first of its parts.
       if (asList(listing.otherParts).some((part) => passed.has(part))) continue; // only with splits

@@ -24,7 +24,7 @@ def manifest_as_data(manifest: Manifest, view: NameView) -> JsonObject:
     has_prompts = any(part["kind"] == "prompt" for part in parts)
     kinds = ["tool", "prompt"] if has_prompts else ["tool"]
     for kind in kinds:
-        for name, old in manifest.definitions.get(kind, {}).items():
+        for name, old in manifest.list_shared_definitions(kind).items():
             targets = planners[kind].plan(name).targets
             parts.append({"kind": kind, "targets": targets, "definitions": {name: old}})
     return {

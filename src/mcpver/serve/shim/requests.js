@@ -31,6 +31,15 @@ function makeLookup(readRows /*: () => Json[] */) {
   };
 }
 
+// Gives an entry or a listing as it is in the caller's profile, which shows in the tools that the server lists.
+function chooseVariant(item /*: Json */, tools /*: Json */) /*: Json */ {
+  // The list has not been sent yet, so it may hold what JSON leaves out.
+  const asSent = (value /*: Json */) => JSON.parse(JSON.stringify(value ?? null));
+  const hasFields = ([name, fields] /*: Json */) =>
+    Object.keys(fields).every((key) => sameJson(asSent(tools?.get(name)?.[key]), fields[key]));
+  return asList(item.variants).find(({ marks }) => Object.entries(marks).every(hasFields))?.data ?? item;
+}
+
 function asObject(value /*: Json */) /*: Json */ {
   return isObject(value) ? value : {};
 }

@@ -1,6 +1,7 @@
 """A view's entries as the shim holds them: for each name, its plan, notices, refusals and listing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 import msgspec
 
@@ -9,6 +10,7 @@ from mcpver.migrations.history import History, schema_of
 from mcpver.migrations.plan import Branch
 from mcpver.migrations.steps.moves import MoveValues
 from mcpver.migrations.steps.schema_editing import without_title
+from mcpver.protocol.contract import DEFAULT_PROFILE
 from mcpver.protocol.http_headers import find_argument_headers, make_mismatch_reply
 from mcpver.protocol.meta_keys import ADDED
 from mcpver.rewrite.lists import build_shown_schema, list_old_keys, with_input_schema
@@ -21,8 +23,25 @@ from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject, same_json
 
 
-def entry_as_data(entry: ViewEntry, view: NameView, history: History) -> JsonObject:
-    """Gives what the shim does with the calls by one name. `history` has the schemas that the server lists now."""
+def entries_as_data(view: NameView, histories: Mapping[str, History]) -> dict[tuple[str, str], JsonObject]:
+    """Gives what the shim does with the calls by each name. `histories` have the server's schemas, by profile."""
+    describe = partial(_entry_as_data, view)
+    return {key: _with_variants(entry, histories, describe) for key, entry in view.entries.items()}
+
+
+def _with_variants(
+    entry: ViewEntry, histories: Mapping[str, History], describe: Callable[[ViewEntry, History], JsonObject]
+) -> JsonObject:
+    """Describes an entry, and adds what takes its place in each profile where that is something else."""
+    data = describe(entry, histories[DEFAULT_PROFILE])
+    variants = [
+        {"marks": variant.marks, "data": describe(variant.entry, histories[variant.profile])}
+        for variant in entry.variants
+    ]
+    return data | {"variants": variants} if any(one["data"] != data for one in variants) else data
+
+
+def _entry_as_data(view: NameView, entry: ViewEntry, history: History) -> JsonObject:
     # Numbered within the entry, so that a new migration leaves the lines of other names as they are.
     numbers: dict[MigrationKey, int] = {}
 
@@ -117,22 +136,35 @@ def _list_headers(entry: ViewEntry, forwarding: Forwarding, history: History) ->
     ]
 
 
-def listings_as_data(view: NameView, history: History) -> dict[tuple[str, str], list[JsonObject]]:
+def listings_as_data(
+    view: NameView, histories: Mapping[str, History]
+) -> dict[tuple[str, str], list[JsonObject]]:
     """Gives, by the kind and the server's name of a definition, the listings that stand beside it."""
     listings: dict[tuple[str, str], list[JsonObject]] = {}
     for entry in view.entries.values():
         if entry.listing is None:
             continue
-        data: JsonObject = {"name": entry.name, "isOld": entry.is_old}
-        if entry.is_old:
-            data |= _alias_as_data(entry, entry.listing, history)
-        elif entry.listing.notices:
-            data["notices"] = msgspec.to_builtins(entry.listing.notices)
         for target in entry.listed_targets:
-            others = [other for other in entry.listed_targets if other != target]
-            listing = data | {"otherParts": others} if others else data
+            listing = _with_variants(entry, histories, partial(_listing_as_data, target))
             listings.setdefault((entry.kind, target), []).append(listing)
     return listings
+
+
+def _listing_as_data(target: str, entry: ViewEntry, history: History) -> JsonObject:
+    assert entry.listing
+    data: JsonObject = {"name": entry.name, "isOld": entry.is_old}
+    if entry.is_old:
+        data |= _alias_as_data(entry, entry.listing, history)
+    elif entry.listing.notices:
+        data["notices"] = msgspec.to_builtins(entry.listing.notices)
+    if others := [other for other in entry.listed_targets if other != target]:
+        data["otherParts"] = others
+    return data
+
+
+def list_with_variants(items: Iterable[JsonObject]) -> list[JsonObject]:
+    """Lists entries or listings, each followed by those that may take its place."""
+    return [one for item in items for one in (item, *(other["data"] for other in item.get("variants", ())))]
 
 
 def _alias_as_data(entry: ViewEntry, listing: Listing, history: History) -> JsonObject:
