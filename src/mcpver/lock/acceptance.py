@@ -17,7 +17,7 @@ from mcpver.lock.kept_names import (
     list_successors,
     shows_successor,
 )
-from mcpver.lock.lock_file import LockedServer
+from mcpver.lock.lock_file import KeptName, LockedServer
 from mcpver.lock.offer import LockedKind, Offer
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.lists import review_offer
@@ -48,6 +48,8 @@ class ServerUpdate(Struct, frozen=True, kw_only=True):
     renames: tuple[Rename, ...]
     # The changes that still wait.
     waiting: list[PendingChange]
+    # By kind and name, why an old name that was to be kept is not.
+    unkept: dict[tuple[LockedKind, str], str] = {}
 
 
 def apply_decisions(
@@ -56,10 +58,13 @@ def apply_decisions(
     local: LocalValues,
     pending: Sequence[PendingChange],
     decisions: Sequence[ReviewDecision],
+    *,
+    skips_unproven_names: bool = False,
 ) -> ServerUpdate:
     """Applies the decisions. `pending` is all that waits, as `review_offer` gives it for these approvals.
 
-    Raises UnprovenNameError if an old name is to be kept, and its calls may not work.
+    Raises UnprovenNameError if an old name is to be kept, and its calls may not work. With
+    `skips_unproven_names`, that change is only accepted.
     """
     editor = ApprovalEditor(locked, offer, local)
     ended: list[Rename] = []
@@ -75,13 +80,20 @@ def apply_decisions(
             editor.lift_denial(item)
     renames = [rename for change in pending for rename in editor.settle_predecessor(change)]
     _update_kept_names(editor, locked, renames, decisions)
-    _keep_old_names(editor, locked, pending, decisions)
+    unkept = _keep_old_names(editor, locked, pending, decisions)
+    if unkept and not skips_unproven_names:
+        raise UnprovenNameError(next(iter(unkept.values())))
     renames += [rename for rename in ended if rename.old != rename.new]
     waiting = review_offer(editor.server, offer, local)
     # The version tells a new release from another person's view of the old one, until the last change is decided.
     after = editor.server if waiting or not offer.version else replace(editor.server, version=offer.version)
     return ServerUpdate(
-        before=locked, after=after, outcomes=editor.outcomes, renames=tuple(renames), waiting=waiting
+        before=locked,
+        after=after,
+        outcomes=editor.outcomes,
+        renames=tuple(renames),
+        waiting=waiting,
+        unkept=unkept,
     )
 
 
@@ -90,8 +102,11 @@ def _keep_old_names(
     before: LockedServer,
     pending: Sequence[PendingChange],
     decisions: Sequence[ReviewDecision],
-) -> None:
-    """Merged tools share a successor, which the guard then hides, so all of them keep their names."""
+) -> dict[tuple[LockedKind, str], str]:
+    """Keeps the old names whose calls still work, and gives the cause for each of the others.
+
+    Merged tools share a successor, which the guard then hides, so all of them keep their names or none does.
+    """
     to_hide = {
         (item.kind, rename.new)
         for item, action in decisions
@@ -99,12 +114,31 @@ def _keep_old_names(
         for rename in item.all_renames
         if editor.outcomes[item.kind, rename.new] in ("approved", "kept")
     }
+    proven: list[tuple[PendingChange, KeptName]] = []
+    unkept: dict[tuple[LockedKind, str], str] = {}
+    must_show: set[tuple[LockedKind, str]] = set()
     for change in pending:
-        is_concerned = any((change.kind, rename.new) in to_hide for rename in change.all_renames)
+        is_concerned = not to_hide.isdisjoint(_list_successors_of(change))
         # No client knows a name that was itself served under an older one.
         if is_concerned and change.approved and not find_kept_names(before, change.kind, change.name):
-            kept = keep_name(change.approved, change.all_renames, editor.server.approvals(change.kind))
-            editor.put_kept_name(change.kind, change.name, kept, "kept")
+            try:
+                kept = keep_name(change.approved, change.all_renames, editor.server.approvals(change.kind))
+                proven.append((change, kept))
+            except UnprovenNameError as error:
+                unkept[change.kind, change.name] = error.message
+                must_show |= _list_successors_of(change)
+    while merged := [change for change, _ in proven if must_show & _list_successors_of(change)]:
+        for change in merged:
+            unkept[change.kind, change.name] = "it is merged with one whose old name cannot be kept"
+            must_show |= _list_successors_of(change)
+        proven = [(change, kept) for change, kept in proven if change not in merged]
+    for change, kept in proven:
+        editor.put_kept_name(change.kind, change.name, kept, "kept")
+    return unkept
+
+
+def _list_successors_of(change: PendingChange) -> set[tuple[LockedKind, str]]:
+    return {(change.kind, rename.new) for rename in change.all_renames}
 
 
 def _update_kept_names(

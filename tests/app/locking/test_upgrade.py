@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers.build import tool
+from helpers.build import STRING, record, tool
 from helpers.desk import FIND, REFUND, REFUND_ORDER
 from helpers.reviewing import SCRIPTED_INFO, Reviewer
 from helpers.running import assert_refused, write
@@ -151,6 +151,23 @@ def test_kept_names_need_no_repair(user):
     user.agree("--keep-names")
     assert list(read_lock(user.lock).servers["shop"].kept_names["tool"]) == ["refund"]
     assert user.read(RULES) == rules
+
+
+def test_a_name_that_cannot_be_kept_gets_a_repair_and_the_others_are_kept(user):
+    schema = record("order_id", "reason", order_id=STRING, reason=STRING)
+    user.release({**FIND, "name": "find_items"}, {**REFUND_ORDER, "inputSchema": schema})
+    shown = " ".join(user.upgrade("--keep-names").stdout.split())
+    assert "Cannot keep the old names in shop: refund" in shown
+    assert "because the calls of refund may not work with refund_order" in shown
+    user.agree("--keep-names")
+    assert list(read_lock(user.lock).servers["shop"].kept_names["tool"]) == ["find"]
+    assert "mcp__shop__refund_order" in user.read(RULES)
+
+
+def test_a_fingerprint_does_not_cover_a_further_entry(user):
+    fingerprint = user.preview()["fingerprint"]
+    user.configure(".cursor/mcp.json", shop=OLD)
+    assert_refused(user.upgrade("--accept", fingerprint), "does not have the fingerprint")
 
 
 def test_a_tool_that_went_is_dropped_although_the_server_reports_the_same_version(user):

@@ -99,13 +99,18 @@ def match_lock_keys(sources: list[ConfiguredSource], path: Path, lock: Lock) -> 
     ]
 
 
+def list_possible_keys(entry: ConfiguredServer, lock_path: Path) -> tuple[str, str]:
+    """Give the keys under which an entry with no guard may have been locked."""
+    return _find_plain_key(entry, lock_path), _qualify_key(entry, lock_path)
+
+
 def _group_same_servers(sources: list[ConfiguredSource]) -> list[_Server]:
     """Group the entries by the server that they start. A wrapped entry keeps the key that it names."""
     by_named_key: dict[str, _Server] = {}
     by_identity: dict[Hashable, _Server] = {}
     readings = [(entry, source.request) for source in sources for entry in source.entries]
     for entry, request in sorted(readings, key=lambda reading: reading[0].guard is None):
-        identity = _identify(entry, request)
+        identity = identify_server(entry, request)
         if named_key := entry.guard.value("--server") if entry.guard else "":
             server = by_named_key.setdefault(named_key, _Server([], request, named_key))
             by_identity.setdefault(identity, server)
@@ -116,7 +121,7 @@ def _group_same_servers(sources: list[ConfiguredSource]) -> list[_Server]:
     return [*by_named_key.values(), *unnamed]
 
 
-def _identify(entry: ConfiguredServer, request: SourceRequest | McpverError) -> Hashable:
+def identify_server(entry: ConfiguredServer, request: SourceRequest | McpverError) -> Hashable:
     """Give what makes a server the same in two entries. Another token does not make it another server."""
     if isinstance(request, McpverError):
         return entry.launch

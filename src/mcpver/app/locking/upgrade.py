@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from mcpver.app.locking.capture import AskConsent, has_consent
 from mcpver.app.locking.rule_check import RuleCheck, TargetUpdate, check_rules, read_rule_files
 from mcpver.app.locking.scope import LockScope
 from mcpver.app.locking.status import find_guards
-from mcpver.app.locking.upgrade_files import FileChange, list_client_changes, list_lock_changes
+from mcpver.app.locking.upgrade_files import FileChange, UpgradedLock, list_client_changes, upgrade_locks
 from mcpver.app.locking.upgrade_targets import UpgradeSelection, UpgradeTarget, select_upgrade
 from mcpver.app.source_reading import ReportProgress, SourceRequest, read_sources
 from mcpver.clients.files import ClientFile
 from mcpver.findings.finding import Comparison, Size
+from mcpver.findings.fingerprints import compute_fingerprint
 from mcpver.lock.lock_file import LockedServer
 from mcpver.lock.machine import find_local_values
 from mcpver.lock.offer import read_offer
@@ -29,6 +30,7 @@ from mcpver.protocol.contract import Contract
 from mcpver.sources.package_versions import LATEST, VersionQuery, resolve_version
 from mcpver.sources.settings import PATIENT_TIMEOUT
 from mcpver.support.errors import McpverError
+from mcpver.support.json_value import encode_json
 
 
 class UpgradeRequest(Struct, frozen=True, kw_only=True):
@@ -50,6 +52,7 @@ class UpgradePlan(Struct, frozen=True, kw_only=True):
     """An upgrade that is not written yet."""
 
     verdict: UpgradeVerdict
+    fingerprint: str
     rules: RuleCheck | None
     # The locks come last, so that no guard serves a new name before its restrictions are in place.
     files: list[FileChange]
@@ -91,12 +94,23 @@ def plan_upgrade(request: UpgradeRequest, ask: AskConsent, report: ReportProgres
         has_counted_calls=bool(request.transcripts),
         notes=[*selection.notes, *_find_old_launch_words(rule_files.files, pins)],
     )
+    locks = list(upgrade_locks(updates, workspace, scope.settings))
     return UpgradePlan(
         verdict=verdict,
+        fingerprint=_fingerprint_outcome(verdict, selection, locks),
         rules=rules,
-        files=[*list_client_changes(pins, rules), *list_lock_changes(updates, workspace, scope.settings)],
+        files=[*list_client_changes(pins, rules), *(lock.change for lock in locks if lock.change)],
         warnings=[f"{selection.key}: {warning}" for contract in contracts for warning in contract.warnings],
     )
+
+
+def _fingerprint_outcome(
+    verdict: UpgradeVerdict, selection: UpgradeSelection, locks: Sequence[UpgradedLock]
+) -> str:
+    """Hash what will be approved and pinned, and not the edits, so that it also fits a half-written upgrade."""
+    entries = sorted({(entry.file.location.label, entry.key) for entry in selection.entries})
+    servers = sorted(encode_json(to_builtins(lock.servers)).decode() for lock in locks)
+    return compute_fingerprint(encode_json([verdict.package, verdict.version, servers, entries]))
 
 
 def _list_versions(selection: UpgradeSelection) -> list[str]:

@@ -10,7 +10,7 @@ from mcpver.app.configured_sources import ServerSelection, resolve_servers
 from mcpver.app.locking.lock_keys import LockTarget, match_lock_keys
 from mcpver.app.locking.rule_check import RuleCheck, TargetUpdate
 from mcpver.clients.files import ClientFile
-from mcpver.lock.lock_file import EMPTY_LOCK, Lock, encode_lock, read_lock
+from mcpver.lock.lock_file import EMPTY_LOCK, Lock, LockedServer, encode_lock, read_lock
 from mcpver.lock.upgrade.approvals import inherit_denials
 from mcpver.lock.wrapping.files import EditedFile
 from mcpver.sources.settings import SourceSettings
@@ -26,6 +26,14 @@ class FileChange(NamedTuple):
     after: bytes
     # None for a lock.
     client_file: ClientFile | None = None
+
+
+class UpgradedLock(NamedTuple):
+    """What an upgrade makes of one lock."""
+
+    # Only those that it is about, by key.
+    servers: dict[str, LockedServer]
+    change: FileChange | None
 
 
 def list_client_changes(pins: Sequence[EditedFile], rules: RuleCheck | None) -> list[FileChange]:
@@ -44,10 +52,10 @@ def list_client_changes(pins: Sequence[EditedFile], rules: RuleCheck | None) -> 
     return sorted(changes.values(), key=lambda file: (file.path not in repaired, file.path in pinned))
 
 
-def list_lock_changes(
+def upgrade_locks(
     updates: Sequence[TargetUpdate], workspace: Path, settings: SourceSettings
-) -> Iterator[FileChange]:
-    """Yield the locks that change, read afresh. The entries of the `updates` have the new version."""
+) -> Iterator[UpgradedLock]:
+    """Read each lock afresh, and update it in memory. The entries of the `updates` have the new version."""
     for path in dict.fromkeys(target.lock_path for target, _ in updates):
         original, lock = read_bounded(path), read_lock(path)
         own = [one for one in updates if one.target.lock_path == path]
@@ -60,8 +68,11 @@ def list_lock_changes(
             updated = updated.with_server(target.key, update.after)
         for targets in _group_same_servers([one.target for one in own], workspace, settings):
             updated = _merge_servers(updated, targets)
-        if updated != lock:
-            yield FileChange(path, original, encode_lock(updated))
+        keys = {target.key for target, _ in own}
+        yield UpgradedLock(
+            servers={key: server for key, server in updated.servers.items() if key in keys},
+            change=FileChange(path, original, encode_lock(updated)) if updated != lock else None,
+        )
 
 
 def _group_same_servers(

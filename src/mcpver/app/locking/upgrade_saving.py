@@ -6,22 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from mcpver.app.locking.accept import refuse_open_restrictions
 from mcpver.app.locking.upgrade import UpgradePlan
 from mcpver.app.locking.upgrade_files import FileChange
 from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers
-from mcpver.findings.fingerprints import SHORTEST_PREFIX_IN_LOCK, complete_fingerprint, compute_fingerprint
+from mcpver.findings.fingerprints import SHORTEST_PREFIX_IN_LOCK, complete_fingerprint
 from mcpver.lock.seen import forget_seen, save_seen
 from mcpver.lock.upgrade.git_patch import PATCH_START, write_file_patch
-from mcpver.lock.upgrade.report import list_shown_patch
 from mcpver.storage.files import read_bounded, write_together
 from mcpver.storage.git import ask_git
 from mcpver.storage.locks import lock_folders_of
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import encode_json
 from mcpver.support.secrets.credential_search import find_credentials
 from mcpver.support.secrets.credentials import looks_generated
 from mcpver.support.secrets.launch_credentials import find_in_command, find_in_setting
@@ -40,18 +36,9 @@ class GitPatch(NamedTuple):
     folder: Path
 
 
-def fingerprint_upgrade(plan: UpgradePlan) -> str:
-    """Hash what an upgrade would approve, pin and repair."""
-    verdict = plan.verdict
-    servers = [(server.status.key, msgspec.to_builtins(server.update.after)) for server in verdict.servers]
-    return compute_fingerprint(
-        encode_json([verdict.package, verdict.version, servers, list_shown_patch(verdict)])
-    )
-
-
 def require_fingerprint(plan: UpgradePlan, written: str) -> None:
     """Raise McpverError unless a fingerprint, or its start, is that of this very upgrade."""
-    if complete_fingerprint(written, [fingerprint_upgrade(plan)], SHORTEST_PREFIX_IN_LOCK) is None:
+    if complete_fingerprint(written, [plan.fingerprint], SHORTEST_PREFIX_IN_LOCK) is None:
         raise McpverError(
             f"the upgrade to {plan.verdict.version} does not have the fingerprint {written}, so nothing was "
             "written; run it without --accept, and review it again"

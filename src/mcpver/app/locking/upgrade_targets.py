@@ -1,19 +1,19 @@
 """Finds the locked servers, and the entries, that an upgrade is about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from mcpver.app.locking.lock_keys import LockTarget
+from mcpver.app.locking.lock_keys import LockTarget, identify_server, list_possible_keys
 from mcpver.app.locking.scope import LockScope, is_users_own
 from mcpver.app.locking.targets import FoundTargets, find_targets
 from mcpver.app.source_reading import SourceRequest
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.clients.launched_package import LaunchedPackage
 from mcpver.lock.lock_file import LockedServer
-from mcpver.lock.upgrade.pins import PackageName, find_package, find_source_package, name_package
+from mcpver.lock.upgrade.pins import PackageName, find_package, find_source_package, name_package, pin_source
 from mcpver.support.errors import McpverError, did_you_mean
 
 _KEY_AND_VERSION = re.compile(r"(?P<key>.*?)(?:@|==)(?P<version>[^@/]*)", re.DOTALL)
@@ -61,17 +61,60 @@ def select_upgrade(written: str, scope: LockScope) -> UpgradeSelection:
     package = _require_package(named[0], scope)
     name = name_package(package)
     same = [named[0], *(target for target in named[1:] if _runs_package(target.entries, name))]
-    servers = [_require_locked(target, scope) for target in same if target is named[0] or target.locked]
-    entries = [entry for server in servers for entry in server.target.entries]
+    locked = [_add_other_versions(target, same) for target in same if target is named[0] or target.locked]
+    entries = [entry for target in locked for entry in target.entries]
+    locked += [former for target in locked for former in _find_former_servers(target, found)]
+    servers = [_require_locked(target, scope) for target in locked]
+    nodes = {entry.node for entry in entries}
     notes = [
         f"{entry.key} in {entry.place} stays as it is, because {_explain_omission(target, name)}."
         for target in named
-        if all(server.target is not target for server in servers)
         for entry in target.entries
+        if entry.node not in nodes
     ]
     keys = {entry.key for entry in entries}
     entries += [entry for entry in found.disabled if entry.key in keys and _runs_package([entry], name)]
     return UpgradeSelection(key, wanted, package, servers, entries, list(dict.fromkeys(notes)), found)
+
+
+def _add_other_versions(target: LockTarget, others: Sequence[LockTarget]) -> LockTarget:
+    """Give a locked server with the unlocked entries that differ from its own only in their version.
+
+    They are that server once they are pinned, and were so before, if an upgrade was killed between two pins.
+    """
+    identity = _identify_without_version(target)
+    added = [
+        entry
+        for other in others
+        if identity
+        and other is not target
+        and not other.locked
+        and _identify_without_version(other) == identity
+        for entry in other.entries
+    ]
+    return replace(target, entries=(*target.entries, *added))
+
+
+def _identify_without_version(target: LockTarget) -> Hashable:
+    request = target.request
+    if isinstance(request, McpverError):
+        return None
+    pinned = SourceRequest(pin_source(request.source, "0.0.0"), request.settings)
+    return target.lock_path, identify_server(target.entries[0], pinned)
+
+
+def _find_former_servers(target: LockTarget, found: FoundTargets) -> Iterator[LockTarget]:
+    """Find the servers in the lock whose entries have joined this one, since they now have its version."""
+    for other in found.targets:
+        if other.entries or other.lock_path != target.lock_path or not (other.locked and target.locked):
+            continue
+        entries = tuple(
+            entry
+            for entry in target.entries
+            if not entry.guard and other.key in list_possible_keys(entry, other.lock_path)
+        )
+        if entries and other.locked.source == target.locked.source:
+            yield replace(other, entries=entries, request=target.request)
 
 
 def _split_version(written: str, known: set[str], scope: LockScope) -> tuple[str, str]:

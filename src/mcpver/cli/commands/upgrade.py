@@ -9,7 +9,6 @@ from pathlib import Path
 from mcpver.app.locking.upgrade import UpgradePlan, UpgradeRequest, plan_upgrade
 from mcpver.app.locking.upgrade_saving import (
     build_git_patch,
-    fingerprint_upgrade,
     require_fingerprint,
     save_upgrade,
 )
@@ -66,8 +65,7 @@ def run(arguments: Namespace) -> int:
     warn(plan.warnings)
     if arguments.accept and plan.files:
         require_fingerprint(plan, arguments.accept)
-    fingerprint = fingerprint_upgrade(plan)
-    code = show_report(build_upgrade_report(plan.verdict, fingerprint), arguments)
+    code = show_report(build_upgrade_report(plan.verdict, plan.fingerprint), arguments)
     if arguments.patch:
         lines = list(_save_patch(plan, arguments.patch))
     elif not plan.files:
@@ -78,7 +76,7 @@ def run(arguments: Namespace) -> int:
             lines.append("Restart the server in your clients, so that they run the new version.")
     else:
         lines = [
-            f"Nothing was written. To agree to exactly this upgrade, run it again with: --accept {fingerprint}",
+            f"Nothing was written. To agree to exactly this upgrade, run it again with: --accept {plan.fingerprint}",
             "For a patch that git apply takes, run it again with: --patch FILE",
         ]
     _print_outcome(lines, arguments)

@@ -5,13 +5,11 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from mcpver.lock.acceptance import ReviewDecision, ServerUpdate, apply_decisions
-from mcpver.lock.kept_names import UnprovenNameError
 from mcpver.lock.lock_file import LockedServer
 from mcpver.lock.offer import Offer
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.local_values import LocalValues
 from mcpver.lock.review.settled import SettledName
-from mcpver.support.errors import McpverError
 
 
 def approve_release(
@@ -35,10 +33,7 @@ def approve_release(
         if name in denied_tools:
             tool = SettledName(kind="tool", name=name, definition=definitions[0], is_denied=False)
             decisions.append(ReviewDecision(tool, "deny"))
-    try:
-        update = apply_decisions(before, offer, local, changes, decisions)
-    except UnprovenNameError as error:
-        raise McpverError(f"{error.message}. Nothing was written; upgrade without --keep-names") from None
+    update = apply_decisions(before, offer, local, changes, decisions, skips_unproven_names=True)
     return replace(update, before=locked, after=replace(update.after, version=offer.version))
 
 

@@ -42,7 +42,7 @@ def build_upgrade_report(verdict: UpgradeVerdict, fingerprint: str) -> Report:
         footer += rules.footer
     findings = [finding for section in sections for entry in section.entries for finding in entry.findings]
     renames = [rename for _, change in changes for rename in change.renames]
-    patch = list_shown_patch(verdict)
+    patch = _list_shown_patch(verdict)
     return Report(
         command="upgrade",
         sources=(f"{verdict.package} {_describe_old_versions(verdict)}", verdict.version),
@@ -66,7 +66,7 @@ def build_upgrade_report(verdict: UpgradeVerdict, fingerprint: str) -> Report:
     )
 
 
-def list_shown_patch(verdict: UpgradeVerdict) -> list[str]:
+def _list_shown_patch(verdict: UpgradeVerdict) -> list[str]:
     """List the lines of the pins and the repairs as a diff, without anything that may be a secret."""
     pins = [line for edited in verdict.pins for line in render_wrap_patch(edited)]
     return [*pins, *(verdict.rules.patch if verdict.rules else ())]
@@ -105,6 +105,8 @@ def _summarize(verdict: UpgradeVerdict) -> Iterator[str]:
         denied = [name for name, approval in server.update.after.tools.items() if approval.denied]
         if denied:
             yield f"Denied in {status.key}: {', '.join(sorted(denied))}"
+        if unkept := [name for _, name in server.update.unkept]:
+            yield f"Cannot keep the old names in {status.key}: {', '.join(sorted(unkept))}"
         if status.guards.unguarded:
             yield f"{status.key} is {describe_guards(status.guards, has_denials=bool(denied))}"
     if verdict.has_counted_calls:
@@ -140,6 +142,8 @@ def _describe_outcome(server: UpgradedServer, change: PendingChange) -> str:
         if not change.renames:
             return "the upgrade approves it, and a guard serves its parameters under their old names"
         return "the upgrade approves the new name, and a guard serves it under the old one"
+    if cause := server.update.unkept.get((change.kind, change.name)):
+        return f"the upgrade approves it under the new names, because {cause}"
     if change.renames:
         return "the upgrade approves the new name, and drops the old one"
     return _OUTCOMES[_classify(change)]
