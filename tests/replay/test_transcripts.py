@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 import pytest
-from helpers.client_logs import CLIENT_FORMS
+from helpers.client_logs import CLIENT_FORMS, copilot_call, gemini_call, gemini_output
 from helpers.replaying import failure, jsonl, line, text
 
 from mcpver import McpverError
@@ -355,3 +355,41 @@ def test_damage_never_crashes_a_reader(tmp_path):
     path = jsonl(tmp_path / "t", *(damaged(chance.choice(rows)) for _ in range(5000)))
     calls, _ = read(path, key="parcels")
     assert len([gist(call) for call in calls]) > 500
+
+
+def rpc_call(number):
+    return [request(number, name="get", arguments={"n": number}), reply(number, result=GOOD)]
+
+
+LOG_CALL = {
+    "json-rpc": rpc_call,
+    "claude-code": lambda number: [use(number, "mcp__parcels__get", n=number), outcome(number, '{"a": 1}')],
+    "copilot": lambda number: copilot_call(number, result={"content": '{"a": 1}'}),
+    "gemini": lambda number: gemini_call(number, output=gemini_output('{"a": 1}')),
+}
+
+
+@pytest.mark.parametrize("log", LOG_CALL.values(), ids=LOG_CALL)
+@pytest.mark.parametrize(("later", "position"), [(999, 0), (1_000, 1_000), (2_500, 2_500)])
+def test_a_slow_call_keeps_its_reply_however_many_others_finish_first(log, later, position, tmp_path):
+    *start, end = log(0)
+    others = [row for number in range(1, later + 1) for row in log(number)]
+    calls, problems = read(jsonl(tmp_path / "log.jsonl", *start, *others, end, *log(9_999)))
+    assert (len(calls), problems) == (later + 2, [])
+    assert gist(calls[position]) == ("get", {"n": 0}, gist(calls[-1])[2])
+    assert all(call.reply and not call.obstacle for call in calls)
+
+
+@pytest.mark.parametrize(("waiting", "has_reply"), [(2_000, True), (2_001, False)])
+def test_only_so_many_calls_wait_at_once_and_they_keep_their_order(waiting, has_reply, tmp_path):
+    requests = [rpc_call(number)[0] for number in range(waiting)]
+    calls, _ = read(jsonl(tmp_path / "log.jsonl", *requests, reply(0, result=GOOD)))
+    numbers = [call.arguments["n"] for call in calls]
+    assert numbers == list(range(waiting))
+    assert (calls[0].reply is not None) == has_reply
+
+
+def test_a_slow_call_whose_id_is_used_again_is_read_once_and_without_a_reply(tmp_path):
+    others = [row for number in range(1, 1_500) for row in rpc_call(number)]
+    calls, _ = read(jsonl(tmp_path / "log.jsonl", rpc_call(0)[0], *others, *rpc_call(0)))
+    assert [call.reply is None for call in calls if call.arguments == {"n": 0}] == [True, False]

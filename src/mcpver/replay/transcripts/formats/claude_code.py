@@ -70,7 +70,7 @@ class ClaudeCodeReader(TranscriptReader):
 
     def _take_tool_result(self, block: JsonObject, record: JsonObject) -> None:
         use_id = as_text(block.get("tool_use_id"))
-        call = self.calls.open.pop(use_id, None)
+        call = self.calls.close(use_id)
         if call is None or _is_marked_as_not_executed(record, use_id):
             return
         blocks, is_error = _remove_reminders(block.get("content")), block.get("is_error") is True

@@ -33,7 +33,7 @@ class CopilotReader(TranscriptReader):
         if kind == _START:
             self._take_start(data, as_text(value.get("timestamp")), line)
         elif kind == _COMPLETE:
-            if call := self.calls.open.pop(as_text(data.get("toolCallId")), None):
+            if call := self.calls.close(as_text(data.get("toolCallId"))):
                 _set_outcome(call, data)
         else:
             return "parentId" in value or bool(_EVENT_TYPE.fullmatch(kind))

@@ -55,7 +55,7 @@ class GeminiReader(TranscriptReader):
                 return
             self.calls.add(call, awaits=key)
         if record.get("status") in _FINISHED:
-            del self.calls.open[key]
+            self.calls.close(key)
             # The user may have edited the arguments before allowing the call.
             call.arguments = build_call(call.name, record.get("args"), line).arguments
             _set_outcome(call, record)

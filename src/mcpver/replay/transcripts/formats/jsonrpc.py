@@ -75,7 +75,7 @@ class JsonRpcReader(TranscriptReader):
         is_from_a_tool = not _ONLY_IN_A_TOOL_RESULT.isdisjoint(result) and "role" not in result
         if key in self._other_requests and not (is_from_a_tool and key in self.calls.open):
             del self._other_requests[key]
-        elif call := self.calls.open.pop(key, None):
+        elif call := self.calls.close(key):
             if result.get("resultType") == "input_required":
                 call.obstacle = INTERACTIVE
             elif result.get("resultType") != "task" and "task" not in result:

@@ -11,8 +11,10 @@ from mcpver.support.recent_cache import RecentCache
 
 _BLOCK_TYPES = ("text", "image", "audio", "resource", "resource_link")
 _BLOCK_KEYS = frozenset({"text", "data", "source", "resource", "uri"})
-# A call that is still unanswered after this many later ones is given up.
-_MOST_WAITING = 1_000
+# A call that is still unanswered after this many later ones lets them go first.
+_MOST_HELD_BACK = 1_000
+# Of more such calls than this, the oldest is given up.
+_MOST_OVERTAKEN = 1_000
 
 
 class CallQueue:
@@ -23,6 +25,8 @@ class CallQueue:
         self.unread = unread
         self._queue: deque[tuple[Hashable, RecordedCall]] = deque()
         self.open: dict[Hashable, RecordedCall] = {}
+        # The open calls that have left the queue, oldest first.
+        self._overtaken: dict[Hashable, RecordedCall] = {}
 
     def is_new(self, unique_id: str) -> bool:
         """Whether this is the first call with that id.
@@ -34,22 +38,33 @@ class CallQueue:
         return is_new
 
     def add(self, call: RecordedCall, awaits: Hashable = None) -> None:
-        """Queues a call. With `awaits`, it is held until that key is removed from `open`."""
+        """Queues a call. With `awaits`, it is held until that key is closed."""
         call.file = self._file
         self._queue.append((awaits, call))
         if awaits is not None:
+            self.close(awaits)
             self.open[awaits] = call
 
+    def close(self, key: Hashable) -> RecordedCall | None:
+        """Stops waiting for the reply to a call, and returns that call."""
+        if overtaken := self._overtaken.pop(key, None):
+            self._queue.appendleft((key, overtaken))
+        return self.open.pop(key, None)
+
     def next_ready(self, *, at_end: bool = False) -> RecordedCall | None:
-        """Removes and returns the oldest call, unless it is still waiting for its reply."""
-        if not self._queue:
-            return None
-        key, call = self._queue[0]
-        if self.open.get(key) is call:
-            if not at_end and len(self._queue) <= _MOST_WAITING:
-                return None
-            del self.open[key]
-        return self._queue.popleft()[1]
+        """Removes and returns the oldest call that need not wait any longer."""
+        while self._queue or self._overtaken:
+            if len(self._overtaken) > (0 if at_end else _MOST_OVERTAKEN):
+                self.close(next(iter(self._overtaken)))
+            if not self._queue:
+                break
+            key, call = self._queue[0]
+            if self.open.get(key) is not call:
+                return self._queue.popleft()[1]
+            if not at_end and len(self._queue) <= _MOST_HELD_BACK:
+                break
+            self._overtaken[key] = self._queue.popleft()[1]
+        return None
 
 
 class TranscriptReader(ABC):
