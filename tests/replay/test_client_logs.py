@@ -16,6 +16,7 @@ from helpers.client_logs import (
     open_opencode_database,
     opencode_part,
 )
+from helpers.desk import Desk
 from helpers.replaying import Stage, both, jsonl, line, reader, text
 from helpers.running import cli, write
 from replay.test_transcripts import EXPECTED, gist, outcome, read, use
@@ -171,12 +172,57 @@ def test_a_fork_repeats_no_call_and_another_session_may_reuse_an_id(log, tmp_pat
             [("my_post", "get"), ("my_post", "gone")],
         ),
         (["my_post_list_all", "web_find"], {"tools": ["list_all", "all"]}, [("my_post", "list_all")]),
-        (["parcels_bulk_get", "apply_patch"], {}, [("parcels", "bulk_get")]),
+        (["parcels_get_many", "apply_patch"], {}, [("parcels", "get_many")]),
+        (["parcels_weigh_box"], {"tools": ["get_box"]}, [("parcels", "weigh_box")]),
     ],
 )
+@pytest.mark.usefixtures("no_clients")
 def test_a_joined_name_is_split_by_the_servers_name_and_tools(names, known, expected, tmp_path):
     path = jsonl(tmp_path / "log.jsonl", *(opencode_part(1, name, output="ok") for name in names))
     assert [(call.server, call.name) for call in read(path, **known)[0]] == expected
+
+
+@pytest.fixture
+def no_clients(tmp_path, monkeypatch):
+    """No client is configured, in the working folder or at home."""
+    desk = Desk(tmp_path / "desk")
+    for name, value in desk.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(desk.project)
+    return desk
+
+
+@pytest.mark.parametrize(
+    ("keys", "old_tools", "code"),
+    [
+        (["notes", "notes_admin"], None, 0),
+        (["notes", "notes.admin"], None, 0),
+        (["notes"], None, 1),
+        ([], ["get"], 0),
+        ([], ["get", "admin_wipe"], 1),
+        ([], None, 2),
+    ],
+)
+def test_a_server_with_a_longer_key_is_told_from_a_removed_tool(keys, old_tools, code, no_clients):
+    servers = {key: {"type": "local", "command": ["start"]} for key in keys}
+    no_clients.write("opencode.json", {"mcp": servers})
+    rows = [opencode_part(1, name, output="ok") for name in ("notes_get", "notes_admin_wipe")]
+    stage = Stage(no_clients.project, [reader("get", {"type": "object"})], {"get": [text("ok")]}, *rows)
+    words = ["--server-key", "notes"]
+    if old_tools:
+        tools = [reader(name, {"type": "object"}) for name in old_tools]
+        words += ["--baseline", write(no_clients.folder / "old.json", {"tools": tools})]
+    for mode in ([], ["--schema-only"]):
+        result = stage.run(*words, *mode)
+        assert (result.returncode, "admin_wipe" in result.stdout) == (code, code == 1), result.stderr
+        assert ("cannot tell whether notes_admin_wipe" in result.stderr) == (code == 2)
+
+
+@pytest.mark.usefixtures("no_clients")
+def test_a_longer_key_that_other_calls_name_keeps_its_calls(tmp_path):
+    parts = [opencode_part(1, name, output="ok") for name in ("parcels_get", "parcels_get_old_wipe")]
+    path = jsonl(tmp_path / "log.jsonl", line("stat", server="parcels_get_old"), *parts)
+    assert [call.name for call in read(path)[0]] == ["get"]
 
 
 def test_a_joined_name_goes_to_the_server_that_other_calls_name(tmp_path):

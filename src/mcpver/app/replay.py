@@ -88,7 +88,15 @@ def _prepare_planner(
     }
     known = [*contracts.values(), baseline] if baseline else list(contracts.values())
     hints = _build_server_hints(request.options.server_key, known, manifest.name if manifest else "")
+    hints = replace(hints, tools={*hints.tools, *_list_other_names(manifest)}, has_baseline=bool(baseline))
     return ProfilePlanner(_order_profiles(request, planners)), hints
+
+
+def _list_other_names(manifest: Manifest | None) -> Iterator[str]:
+    """Yields the old names of tools, and those that a surface shows."""
+    if manifest:
+        yield from (entry.old for entry in manifest.migrations.rename if entry.kind == "tool")
+        yield from (name for surface in manifest.surfaces.values() for name in surface.tools.values())
 
 
 def _order_profiles(request: ReplayRequest, planners: dict[str, CallPlanner]) -> dict[str, CallPlanner]:
@@ -145,7 +153,7 @@ def replay_and_report(
     replayed = run_replay(request, tell)
     report = build_replay_report(replayed, fail_on)
     # A break that the schemas prove stands, whatever was executed.
-    problem = None if report.failing else explain_empty_replay(replayed, request)
+    problem = None if report.failing else explain_incomplete_replay(replayed, request)
     code = show(report) if replayed.findings or not problem else 0
     refuse_unread_lines(request.transcripts)
     if problem:
@@ -153,8 +161,13 @@ def replay_and_report(
     return code
 
 
-def explain_empty_replay(replayed: ReplayResult, request: ReplayRequest) -> McpverError | None:
-    """Returns the error for a replay that checked nothing, which must not pass. None for any other."""
+def explain_incomplete_replay(replayed: ReplayResult, request: ReplayRequest) -> McpverError | None:
+    """Returns the error for a replay that checked nothing, or left out calls that may be the server's."""
+    if names := request.transcripts.ambiguous_names:
+        return McpverError(
+            f"cannot tell whether {join_names(names)} went to a tool that was removed or to another server; "
+            "give the old version with --baseline, or run this where the client is configured"
+        )
     judged = replayed.checked if request.options.schema_only else replayed.executed
     if judged:
         return None
@@ -189,9 +202,8 @@ def count_affected_calls(
     """
     declared = migrations or read_declared_migrations(new) or Migrations()
     transcripts = Transcripts(paths)
-    _, counted = transcripts.read_with(
-        partial(add_impact, comparison, old, new, declared), _build_server_hints(key, [old, new], name)
-    )
+    known = replace(_build_server_hints(key, [old, new], name), has_baseline=True)
+    _, counted = transcripts.read_with(partial(add_impact, comparison, old, new, declared), known)
     refuse_unread_lines(transcripts)
     return counted
 

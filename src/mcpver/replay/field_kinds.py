@@ -18,6 +18,22 @@ _LABEL_WORDS = frozenset(
     {"status", "state", "type", "kind", "phase", "stage", "level", "severity", "priority", "category", "mode"}
     | {"role", "outcome", "unit", "currency", "tier", "visibility", "conclusion", "resolution", "condition"}
 )
+CREATING_VERBS = frozenset(
+    {"create", "add", "new", "open", "start", "insert", "post", "submit", "book", "make", "begin"}
+)
+COMMON_VERBS = CREATING_VERBS | {
+    "get",
+    "list",
+    "read",
+    "update",
+    "delete",
+    "find",
+    "search",
+    "set",
+    "remove",
+    "fetch",
+    "show",
+}
 
 # A key that is anything else, such as an address, a path or an id, is data.
 _FIELD_NAME = re.compile(r"[$@_]{0,2}[A-Za-z]+(?:[_-][A-Za-z]+)*(?:_?\d{1,3}(?:_?[A-Za-z]+)*)?_{0,2}")

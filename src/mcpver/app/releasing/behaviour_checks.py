@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from mcpver.app.project import Project
-from mcpver.app.replay import count_affected_calls, explain_empty_replay, refuse_unread_lines, run_replay
+from mcpver.app.replay import count_affected_calls, explain_incomplete_replay, refuse_unread_lines, run_replay
 from mcpver.app.replay_request import ReplayRequest, list_replay_profiles, read_replay_config
 from mcpver.config.tables import ReplayConfig
 from mcpver.findings.finding import GateObservations
@@ -96,7 +96,7 @@ def _replay_for_gate(
         return GateObservations(notes=("Replay: it waits until the migrations are fixed.",))
     replayed = run_replay(request, project.options.tell)
     refuse_unread_lines(request.transcripts)
-    problem = explain_empty_replay(replayed, request)
+    problem = explain_incomplete_replay(replayed, request)
     if problem and not (verdict.blocking or replayed.findings):
         remedy = "in [replay], name the tools that are safe to run in allow_writes, or set schema_only = true"
         raise McpverError(f"the replay executed and compared nothing; {remedy}", problem.log)

@@ -4,28 +4,24 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from mcpver.replay.field_kinds import DATE, ID_IN_TEXT, is_an_id, words_of
+from mcpver.replay.field_kinds import COMMON_VERBS, CREATING_VERBS, DATE, ID_IN_TEXT, is_an_id, words_of
 from mcpver.support.json_value import Json
 
 LONGEST_TEXT = 5_000
 _LONGEST_NAME = 200
-_CREATING_VERBS = frozenset(
-    {"create", "add", "new", "open", "start", "insert", "post", "submit", "book", "make", "begin"}
-)
-_VERBS = _CREATING_VERBS | {
-    "get",
-    "list",
-    "read",
-    "update",
-    "delete",
-    "find",
-    "search",
-    "set",
-    "remove",
-    "fetch",
-    "show",
+_NO_NOUNS = COMMON_VERBS | {
+    "id",
+    "number",
+    "no",
+    "key",
+    "result",
+    "text",
+    "data",
+    "item",
+    "by",
+    "uuid",
+    "ref",
 }
-_NO_NOUNS = _VERBS | {"id", "number", "no", "key", "result", "text", "data", "item", "by", "uuid", "ref"}
 _LABELLED = re.compile(
     rf"(#|\b[A-Za-z_]{{1,30}}[:= ]{{1,3}}#?|)({ID_IN_TEXT.pattern}|(?<![\w.-])\d++(?!\.\d))"
 )
@@ -44,11 +40,11 @@ def find_tool_subject(tool: str) -> frozenset[str]:
     known verb, the first word is taken as the verb.
     """
     words = words_of(tool)
-    return frozenset(words[1:] if _VERBS.isdisjoint(words) else words) - _NO_NOUNS
+    return frozenset(words[1:] if COMMON_VERBS.isdisjoint(words) else words) - _NO_NOUNS
 
 
 def _creates_things(tool: str) -> bool:
-    return not _CREATING_VERBS.isdisjoint(words_of(tool))
+    return not CREATING_VERBS.isdisjoint(words_of(tool))
 
 
 def find_ids_in_text(text: str, tool: str) -> list[str]:

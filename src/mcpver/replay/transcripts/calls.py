@@ -14,7 +14,13 @@ from mcpver.replay.recorded_call import NOT_AN_OBJECT, RecordedCall, has_worked
 from mcpver.replay.transcripts.files import find_transcript_files
 from mcpver.replay.transcripts.formats import READERS
 from mcpver.replay.transcripts.formats.reader import CallQueue
-from mcpver.replay.transcripts.joined_names import NameSplit, list_splits, split_joined_names
+from mcpver.replay.transcripts.joined_names import (
+    NameSplit,
+    UnknownNameJudge,
+    list_splits,
+    respell,
+    split_joined_names,
+)
 from mcpver.replay.transcripts.lines import read_json_values
 from mcpver.replay.transcripts.unread import LineProblems, UnreadLines, looks_like_a_call
 from mcpver.support.errors import McpverError, did_you_mean
@@ -37,6 +43,8 @@ class ServerHints(Struct, frozen=True):
     key: str | None
     names: Collection[str]
     tools: Collection[str]
+    # Whether `tools` include those of the version that the calls were made on.
+    has_baseline: bool = False
 
     def is_named(self, label: str) -> bool:
         """Whether a label in a transcript is a spelling of this server's name."""
@@ -61,6 +69,9 @@ class Transcripts:
         self._runnable: set[tuple[str, str]] = set()
         # Names of the form SERVER_TOOL are counted under `_JOINED` until the wanted server is known.
         self._splits: dict[str, NameSplit] = {}
+        self._clients_by_joined_name: dict[str, str] = {}
+        # The joined names that may be the wanted server's or another's. Their calls are left out.
+        self.ambiguous_names: list[str] = []
         # So a second reading ends even where the server appends to the file that is read.
         self._calls_per_file = dict.fromkeys(find_transcript_files([Path(path) for path in paths]), 0)
 
@@ -103,7 +114,26 @@ class Transcripts:
 
     def server_for(self, known: ServerHints) -> str:
         """Chooses the label under which the wanted server's calls were recorded. The survey must have run."""
-        self._split_joined_names(known)
+        labels = sorted({server for server, _ in self.counts} - {"", _JOINED})
+        names = [name for server, name in self.counts if server == _JOINED]
+        joined_counts = {name: self.counts[_JOINED, name] for name in names}
+        named_exactly = [key for key in self.counts if key[0] != _JOINED]
+        for name, split in split_joined_names(names, labels, known.tools, known.is_named).items():
+            self._move_calls(name, split, joined_counts[name])
+        server = self._choose_server(known)
+        tools = {*known.tools, *(tool for label, tool in named_exactly if label == server)}
+        spelled_tools = set(map(respell, tools))
+        judge = UnknownNameJudge(tools, labels, has_baseline=known.has_baseline)
+        for name, count in joined_counts.items():
+            own = self._splits[name]
+            if own.server == server and respell(own.tool) not in spelled_tools:
+                split = judge.choose_split(name, own, self._clients_by_joined_name[name])
+                if split is None and (_JOINED, name) in self._runnable:
+                    self.ambiguous_names.append(name)
+                self._move_calls(name, split or NameSplit(name, name), count)
+        return server
+
+    def _choose_server(self, known: ServerHints) -> str:
         labels = list(dict.fromkeys(server for server, _ in self.counts if server))
         if known.key in labels or not labels:
             return known.key or ""
@@ -126,15 +156,16 @@ class Transcripts:
             f"{self.label} has calls of {join_names(likely or labels)}, {doubt}; choose with --server-key"
         )
 
-    def _split_joined_names(self, known: ServerHints) -> None:
-        """Counts each call with a joined name under its server and its tool."""
-        names = [name for server, name in self.counts if server == _JOINED]
-        labels = sorted({server for server, _ in self.counts} - {"", _JOINED})
-        for name, split in split_joined_names(names, labels, known.tools, known.is_named).items():
-            self._splits[name] = split
-            self.counts[split] += self.counts.pop((_JOINED, name))
-            if (_JOINED, name) in self._runnable:
-                self._runnable.add(split)
+    def _move_calls(self, name: str, split: NameSplit, count: int) -> None:
+        """Counts the calls with a joined name under this server and tool."""
+        old = self._splits.get(name, (_JOINED, name))
+        self.counts[old] -= count
+        if not self.counts[old]:
+            del self.counts[old]
+        self.counts[split] += count
+        self._splits[name] = split
+        if (_JOINED, name) in self._runnable:
+            self._runnable.add(split)
 
     def _share_of_known_tools(self, known: ServerHints) -> dict[str, float]:
         """For each label, the share of the tools called under it that the wanted server has."""
@@ -145,7 +176,7 @@ class Transcripts:
 
     def names_of(self, server: str, *, only_runnable: bool = False) -> list[tuple[str, str | None]]:
         """Each name that was called, with what a proxy forwarded it to."""
-        keys = self._runnable if only_runnable else self.counts
+        keys = self._runnable & self.counts.keys() if only_runnable else self.counts
         return [(key[1], self._forwarded.get(key)) for key in keys if key[0] in ("", server)]
 
     def calls_of(self, server: str) -> Iterator[RecordedCall]:
@@ -168,6 +199,8 @@ class Transcripts:
                 self.counts[key] += 1
                 if not call.obstacle:
                     self._runnable.add(key)
+                if call.has_joined_name:
+                    self._clients_by_joined_name[call.name] = call.client
                 if call.forwarded:
                     self._forwarded[key] = call.forwarded[0]
                 if len(self.counts) > MAX_NAMES:
