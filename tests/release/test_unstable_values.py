@@ -87,11 +87,26 @@ def test_the_server_is_captured_again_only_for_a_failing_value(tmp_path):
     once = count_starts(project, "check")
     project.serve(with_default("find", "mode", "old"))
     assert count_starts(project, "check") == once
+    # Each kind of client had a start of its own, so this value is known to be stable.
     project.serve(with_default("find", "mode", "new"))
+    assert count_starts(project, "check") == once
+    project.serve(with_default("find", "mode", "NONCE"))
+    assert count_starts(project, "check") == 2 * once
+    # Starts that follow one another agree on the time.
+    project.serve(with_default("find", "mode", "12:00:00"))
     assert count_starts(project, "check") == 2 * once
     assert "unstable" not in project.run("check").stdout
     assert count_starts(project, "approve", "--all", "--reason", "Better") == once
     assert count_starts(project, "check") == once
+
+
+def test_a_value_that_was_compared_for_one_client_only_is_captured_again(tmp_path):
+    project = InProcessProject(tmp_path)
+    project.serve(with_default("find", "mode", "old"))
+    (tmp_path / "server.py").write_text(COUNTING_SERVER)
+    project.ok("init", "--version", "1.0.0", "tools.json")
+    project.serve(with_default("find", "mode", "NONCE"))
+    assert "unstable" in project.run("check", "--", sys.executable, "server.py").stdout
 
 
 def test_a_second_capture_that_fails_leaves_the_verdict(tmp_path):
@@ -99,6 +114,6 @@ def test_a_second_capture_that_fails_leaves_the_verdict(tmp_path):
     once = count_starts(project, "check")
     for start in range(3 * once + 1, 5 * once + 1):
         (tmp_path / f"fail-at-{start}").touch()
-    project.serve(with_default("find", "mode", "new"))
+    project.serve(with_default("find", "mode", "NONCE"))
     result = project.run("check")
     assert (result.returncode, "A second capture failed" in result.stdout) == (1, True)

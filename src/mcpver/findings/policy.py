@@ -1,5 +1,6 @@
 """What a project decided about findings: the level and bump of a rule, and which findings to ignore."""
 
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ RUNTIME_RULES = (
     "runtime-missing",
     "runtime-stale",
 )
+_GLOB_CHARACTERS = frozenset("*?[")
 
 
 class RuleOverride(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -71,6 +73,25 @@ class Ignore(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         return len(wanted) <= len(steps) and all(
             pattern in ("*", step) for pattern, step in zip(wanted, steps, strict=False)
         )
+
+
+class IgnoreIndex:
+    """Finds the ignores that select a finding, without trying those that name another tool."""
+
+    def __init__(self, ignores: Sequence[Ignore]) -> None:
+        self._ignores = ignores
+        self._positions_by_name: dict[str, list[int]] = {}
+        self._positions_for_any_name: list[int] = []
+        for position, ignore in enumerate(ignores):
+            if ignore.tool is None or not _GLOB_CHARACTERS.isdisjoint(ignore.tool):
+                self._positions_for_any_name.append(position)
+            else:
+                self._positions_by_name.setdefault(ignore.tool, []).append(position)
+
+    def find_matching(self, finding: Finding) -> list[Ignore]:
+        """Lists them in the order of the policy."""
+        positions = sorted(self._positions_for_any_name + self._positions_by_name.get(finding.name, []))
+        return [self._ignores[position] for position in positions if self._ignores[position].matches(finding)]
 
 
 class FindingPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):

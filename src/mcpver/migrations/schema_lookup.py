@@ -14,6 +14,7 @@ BRANCH_KEYWORDS = ("allOf", "anyOf", "oneOf")
 DEFINITION_KEYWORDS = ("$defs", "definitions")
 # These belong to a schema as a whole, and not to the value that its top describes.
 ROOT_KEYWORDS = ("$schema", *DEFINITION_KEYWORDS)
+_COMBINING_KEYWORDS = frozenset({"$ref", *BRANCH_KEYWORDS})
 MEMBER_KEYWORDS: dict[PathStep, str] = {EACH_ITEM: "items", EACH_VALUE: "additionalProperties"}
 # Definitions that refer to one another can have exponentially many paths.
 _MAX_BRANCHES = 1_000
@@ -35,6 +36,8 @@ def write_out_reference(node: JsonObject, root: JsonObject) -> JsonObject:
 
 def list_branches(node: Json, root: JsonObject) -> list[JsonObject]:
     """Lists a node with everything that it refers to or combines, but not the schemas of its members."""
+    if isinstance(node, dict) and _COMBINING_KEYWORDS.isdisjoint(node):
+        return [node]
     branches: list[JsonObject] = []
     waiting = [node]
     for _, branch in zip(range(_MAX_BRANCHES), waiting, strict=False):

@@ -53,8 +53,9 @@ def _lay_out_list(lines: list[str]) -> list[str]:
 
 def _is_table(items: list[str]) -> bool:
     """Tell whether a list has several lists of several values, which keep a line each."""
-    rows = [json.loads(item.removesuffix(",")) for item in items]
-    return len(rows) > 1 and all(isinstance(row, list) and len(row) > 1 for row in rows)
+    return len(items) > 1 and all(
+        item.startswith("[") and len(json.loads(item.removesuffix(","))) > 1 for item in items
+    )
 
 
 def _measure_width(line: str) -> int:

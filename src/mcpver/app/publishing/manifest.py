@@ -59,7 +59,8 @@ def project_manifest(project: Project) -> Manifest:
         return manifest_before_first_release(config, contract, declared)
     if project.has_server:
         with open_gate_input(project) as gate:
-            return draft_manifest(gate, judge_release(gate), project.contracts.read)
+            verdict = judge_release(gate, suggests_conversions=False)
+            return draft_manifest(gate, verdict, project.contracts.read)
     gate = GateInput(
         config=config, lineage=project.lineage, baseline=baseline, contract=baseline.contract, now=now()
     )

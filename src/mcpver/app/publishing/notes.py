@@ -88,7 +88,8 @@ def _read_unreleased(project: Project) -> ReleaseTransition | None:
         waiting = [
             approval for approval in gate.approvals if approval.baseline == gate.baseline.stamp.version
         ]
-        verdict = judge_release(replace(gate, behaviour=behaviour_findings_from(waiting)))
+        behaviour = behaviour_findings_from(waiting)
+        verdict = judge_release(replace(gate, behaviour=behaviour), suggests_conversions=False)
     # A rule without a bump reports a fault and not a change, whatever level the policy gives it.
     changes = tuple(
         f for f in verdict.comparison.findings if RULES[f.rule].bump != "none" and not is_for_one_customer(f)

@@ -40,7 +40,10 @@ def approve(
     """
     if not is_reason(reason):
         raise McpverError("--reason says nothing; write why the change is right")
-    verdict = judge_project(project) if project.baseline_stamp else judge_for_sign_off(project)[1]
+    if project.baseline_stamp:
+        verdict = judge_project(project, suggests_conversions=False)
+    else:
+        _, verdict = judge_for_sign_off(project)
     chosen = _choose_findings(verdict.comparison.findings, prefixes, bump)
     for finding in chosen:
         _refuse_unsignable(finding, bump if prefixes else None, waive=waive)

@@ -26,14 +26,17 @@ def check(project: Project, base: str | None = None) -> GateVerdict:
     return find_unstable_values(project, judge_project(project, base_branch))
 
 
-def judge_project(project: Project, base: BaseBranch | None = None) -> GateVerdict:
+def judge_project(
+    project: Project, base: BaseBranch | None = None, *, suggests_conversions: bool = True
+) -> GateVerdict:
     """Judges the server against its last release, with replay and smoke if they are configured."""
     gate, shipped = read_servers(project, partial(read_gate_input, project))
     gate = add_pending_version(project, gate)
-    verdict = judge_release(gate)
+    judge = partial(judge_release, suggests_conversions=suggests_conversions)
+    verdict = judge(gate)
     # This comes before replay and smoke, because `mcpver manifest` goes by the contract alone.
     shipping = check_shipping(project, gate, verdict, shipped)
-    verdict = add_behaviour_checks(project, gate, verdict).with_observations(shipping)
+    verdict = add_behaviour_checks(project, gate, verdict, judge).with_observations(shipping)
     if base:
         verdict = narrow_to_pull_request(gate, verdict, base)
     verdict = verdict.with_observations(_observe_late_profiles(project, gate, verdict))

@@ -1,5 +1,6 @@
 """Compares the lists of things that are called by name: tools, and prompts read as tools."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -18,6 +19,7 @@ from mcpver.migrations.declarations import Migrations
 from mcpver.protocol.contract import EntryKind
 from mcpver.support.json_value import JsonObject
 from mcpver.support.phrasing import show_value
+from mcpver.support.progress import track
 
 if TYPE_CHECKING:
     from mcpver.migrations.proof.release_pair import ReleasePair
@@ -48,7 +50,7 @@ class CallableComparer:
     def compare(self, migrations: Migrations) -> Iterator[ComparisonPart]:
         """Give the findings, the renames, and the coverage of each old name that changed."""
         successors = resolve_successors(self._kind, self._entries, migrations, self._pair)
-        for old in self._entries.removed:
+        for old in track(self._entries.removed, f"Comparing the renamed {self._kind}s"):
             yield from self._compare_removed(old, successors.get(old["name"], []))
 
         taken = {rename.new for renames in successors.values() for rename in renames}
@@ -59,14 +61,14 @@ class CallableComparer:
             yield from find_new_refusals(subject, None, self._added[name])
 
         planned = self._pair.names if self._pair else frozenset()
-        for old, new in self._entries.changed:
+        for old, new in track(self._entries.changed, f"Comparing the changed {self._kind}s"):
             if old["name"] in successors and not successors[old["name"]][0].declared:
                 yield from self._compare_with_guesses(old, successors.pop(old["name"]))
             if old["name"] not in planned:
                 yield from self._compare_changed(old, new)
-        for old, new in self._entries.kept:
-            if old["name"] in planned:
-                yield from self._compare_through_plan(old, successors.get(old["name"], []), kept=new)
+        migrated = [(old, new) for old, new in self._entries.kept if old["name"] in planned]
+        for old, new in track(migrated, "Proving the migrations"):
+            yield from self._compare_through_plan(old, successors.get(old["name"], []), kept=new)
 
     def _compare_removed(self, old: JsonObject, renames: list[Rename]) -> Iterator[ComparisonPart]:
         if renames and renames[0].declared:
@@ -121,12 +123,12 @@ class CallableComparer:
             find_untaken_calls,
             moves_everything,
         )
-        from mcpver.migrations.proof.trial import PlanTrial
+        from mcpver.migrations.proof.trial import get_trial
 
         assert self._pair
         subject = FindingSubject(self._kind, old["name"])
-        definitions = self._new | {subject.name: kept} if kept else self._new
-        trial = PlanTrial(self._pair.plan_for_old_callers(subject.name), old, definitions)
+        definitions = ChainMap({subject.name: kept}, self._new) if kept else self._new
+        trial = get_trial(self._pair.plan_for_old_callers(subject.name), old, definitions)
         is_split = any(rename.when for rename in renames)
         if renames:
             yield (

@@ -17,7 +17,7 @@ from mcpver.support.json_value import Json, JsonObject, encode_json
 _MAX_SAMPLES = 2_000
 _VALUES_PER_SCALAR = 24
 # Deeper than this, only the parts that a step acts on are varied.
-_MAX_FULL_DEPTH = 2
+_FULL_DEPTH = 2
 _VALUES_PER_OTHER_PART = 3
 # Values that some step cannot convert without loss.
 _AWKWARD_VALUES: tuple[Json, ...] = (
@@ -41,31 +41,40 @@ def list_probes(steps: Iterable[tuple[FieldPath, Step]]) -> dict[FieldPath, list
 
 
 def generate_samples(
-    schema: JsonObject, probes: Mapping[FieldPath, Sequence[Json]], *, is_input: bool
+    schema: JsonObject,
+    probes: Mapping[FieldPath, Sequence[Json]],
+    *,
+    is_input: bool,
+    only_probed: bool = False,
 ) -> list[Json]:
     """Generates candidates for whole values of a schema. The caller must check them against it.
 
-    Each path in `probes` is varied however deep it is, and also gets the values listed for it.
+    Each path in `probes` is varied however deep it is, and also gets the values listed for it. With
+    `only_probed`, every other part gets just a few values.
     """
     try:
         document = SchemaDocument(schema)
         root = {**document.root, "type": ["object"], ARGUMENTS: True} if is_input else document.root
-        return _SampleGenerator(document, probes).vary(root, ())
+        return _SampleGenerator(document, probes, 0 if only_probed else _FULL_DEPTH).vary(root, ())
     except (BeyondLimitsError, RecursionError):
         # The comparison reports such a schema as undecided.
         return []
 
 
 class _SampleGenerator:
-    def __init__(self, document: SchemaDocument, probes: Mapping[FieldPath, Sequence[Json]]) -> None:
-        self._document, self._probes = document, probes
+    def __init__(
+        self, document: SchemaDocument, probes: Mapping[FieldPath, Sequence[Json]], full_depth: int
+    ) -> None:
+        self._document, self._probes, self._full_depth = document, probes, full_depth
+        # Each probed path, and the paths that lead to it.
+        self._probed_paths = {path[:end] for path in probes for end in range(len(path) + 1)}
         self._sampler = ValueSampler(document)
 
     def vary(self, node: SchemaNode, path: FieldPath) -> list[Json]:
         """Lists different values for a node. For an object, the fullest comes first."""
         name = next((step for step in reversed(path) if isinstance(step, str)), "")
-        is_probed = any(probed[: len(path)] == path for probed in self._probes)
-        if len(path) > _MAX_FULL_DEPTH and not is_probed:
+        is_probed = path in self._probed_paths
+        if len(path) > self._full_depth and not is_probed:
             return list(islice(self._sampler.sample_values(node, name), _VALUES_PER_OTHER_PART))
         groups: list[Iterable[Json]] = []
         branches = self._document.shape(node).branches

@@ -1,6 +1,6 @@
 """Runs old calls and new results through a plan, and checks them against the schemas as their authors wrote them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import islice, product
 
@@ -10,7 +10,6 @@ from mcpver.migrations.plan import Branch, Plan
 from mcpver.migrations.proof.paths import (
     find_origin,
     list_acting_steps,
-    list_destinations,
     list_moves,
     list_origins,
 )
@@ -23,9 +22,11 @@ from mcpver.migrations.steps.value_editing import ABSENT, put_value, remove_valu
 from mcpver.schema.reading.value_errors import ValueChecker, ValueFault
 from mcpver.support.field_path import FieldPath, format_path
 from mcpver.support.json_value import Json, JsonObject, as_object, encode_json
+from mcpver.support.recent_cache import RecentCache
 
 _MAX_SELECTIONS = 1_000
 _MAX_ROUND_TRIPS = 20
+_MAX_KEPT_TRIALS = 256
 
 
 class TrialRun(Struct, frozen=True):
@@ -49,11 +50,14 @@ class PlanTrial:
         self.plan, self.old, self.new = plan, old, new
         self._old_input = as_object(old.get("inputSchema"))
         self._checkers: dict[tuple[int, bool], ValueChecker] = {}
+        self._acting_steps: dict[int, list[Step]] = {}
         self._result_runs: dict[int, list[TrialRun]] = {}
 
     def list_steps(self, branch: Branch) -> list[Step]:
         """Lists the steps of a branch that can act on the old calls."""
-        return list_acting_steps(branch, self._old_input)
+        if id(branch) not in self._acting_steps:
+            self._acting_steps[id(branch)] = list_acting_steps(branch, self._old_input)
+        return self._acting_steps[id(branch)]
 
     @cached_property
     def selector_paths(self) -> list[FieldPath]:
@@ -78,7 +82,12 @@ class PlanTrial:
         faults = self._find_faults(self.new[call.branch.target], "inputSchema", call.arguments)
         in_old_terms = tuple(ValueFault(find_origin(fault.path, steps), fault.reason) for fault in faults)
         run = TrialRun(arguments, call.arguments, call.branch, faults=in_old_terms)
-        return _refuse_unfit_json_text(run, list_origins(steps))
+        json_texts = (
+            find_origin(step.path, steps[:index])
+            for index, step in enumerate(steps)
+            if isinstance(step, FromJson)
+        )
+        return _refuse_unfit_json_text(run, json_texts) if faults else run
 
     def run_result(self, branch: Branch, result: Json) -> TrialRun | None:
         """Takes one result back to its old form. Gives None if it is no valid result of the branch's target."""
@@ -91,9 +100,13 @@ class PlanTrial:
         run = TrialRun(
             result, converted, branch, faults=self._find_faults(self.old, "outputSchema", converted)
         )
-        return _refuse_unfit_json_text(
-            run, list_destinations([planned.step for planned in branch.result_steps])
+        steps = [planned.step for planned in branch.result_steps]
+        json_texts = (
+            find_destination(step.path, steps[index + 1 :])
+            for index, step in enumerate(steps)
+            if isinstance(step, FromJson)
         )
+        return _refuse_unfit_json_text(run, json_texts) if run.faults else run
 
     @cached_property
     def call_runs(self) -> list[TrialRun]:
@@ -155,10 +168,25 @@ class PlanTrial:
         return tuple(self._checkers[id(schema), sent].faults(value))
 
 
-def _refuse_unfit_json_text(run: TrialRun, steps: list[tuple[FieldPath, Step]]) -> TrialRun:
+_recent_trials: RecentCache[tuple[str, bytes], PlanTrial] = RecentCache(_MAX_KEPT_TRIALS)
+
+
+def get_trial(plan: Plan, old: JsonObject, new: Mapping[str, JsonObject]) -> PlanTrial:
+    """Gives a recent trial of an equal plan on the same definitions, or a new one. Use the trial's own `plan`.
+
+    The comparison of each profile and the check of the migrations all need the same runs.
+    """
+    targets = {name: new[name] for name in plan.targets if name in new}
+    key = repr(plan), encode_json([old, targets], sort=False)
+    trial = _recent_trials.get(key) or PlanTrial(plan, old, targets)
+    _recent_trials.store(key, trial)
+    return trial
+
+
+def _refuse_unfit_json_text(run: TrialRun, json_texts: Iterable[FieldPath]) -> TrialRun:
     """No schema says what is inside a text, so one with the wrong content is no break. The runtime refuses it."""
-    for path, step in steps:
-        if isinstance(step, FromJson) and any(fault.path[: len(path)] == path for fault in run.faults):
+    for path in json_texts:
+        if any(fault.path[: len(path)] == path for fault in run.faults):
             return TrialRun(
                 run.given, run.given, run.branch, f"{format_path(path)} is JSON text of the wrong value."
             )
@@ -173,9 +201,8 @@ def _add_round_trip_probes(
     if not origins:
         return
     destinations: dict[FieldPath, list[Json]] = {find_destination(path, steps): [] for path in origins}
-    restored = [
-        undo_steps(sample, steps) for sample in generate_samples(receiver, destinations, is_input=is_input)
-    ]
+    samples = generate_samples(receiver, destinations, is_input=is_input, only_probed=True)
+    restored = [undo_steps(sample, steps) for sample in samples]
     for path in origins:
         values = {encode_json(value): value for sample in restored for value in values_at(sample, path)}
         # The first value also fills the samples that vary something else, so it should be one that works.

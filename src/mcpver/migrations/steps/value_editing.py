@@ -35,7 +35,9 @@ def edit_values(value: Json, path: FieldPath, edit: Callable[[Json], Json]) -> J
     if isinstance(value, dict) and isinstance(step, str):
         if rest and step not in value:
             return value
-        return _with_edits(value, {step: edit_values(value.get(step, ABSENT), rest, edit)})
+        member = value.get(step, ABSENT)
+        edited = edit_values(member, rest, edit) if rest else edit(member)
+        return value if edited is member else _with_edits(value, {step: edited})
     if isinstance(value, dict) and step == EACH_VALUE:
         return _with_edits(value, {key: edit_values(member, rest, edit) for key, member in value.items()})
     if isinstance(value, list) and isinstance(step, int) and step != EACH_VALUE:
@@ -83,7 +85,13 @@ def values_at(value: Json, path: FieldPath) -> Iterator[Json]:
 
 def value_at(value: Json, path: FieldPath) -> Json:
     """Gives the first value that the path names, or ABSENT."""
-    return next(values_at(value, path), ABSENT)
+    for index, step in enumerate(path):
+        if not isinstance(step, str):
+            return next(values_at(value, path[index:]), ABSENT)
+        if not isinstance(value, dict) or step not in value:
+            return ABSENT
+        value = value[step]
+    return value
 
 
 def put_value(holder: Json, names: FieldPath, value: Json) -> Json:

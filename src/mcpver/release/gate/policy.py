@@ -6,7 +6,7 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from mcpver.findings.finding import Comparison, Coverage, Finding
-from mcpver.findings.policy import FindingPolicy, Ignore, RuleOverride
+from mcpver.findings.policy import FindingPolicy, Ignore, IgnoreIndex, RuleOverride
 from mcpver.release.gate.unstable_values import join_variants
 from mcpver.render.json_report import finding_as_json
 from mcpver.support.json_value import JsonObject
@@ -36,8 +36,9 @@ def apply_policy(comparison: Comparison, policy: FindingPolicy) -> tuple[Compari
     kept = []
     selected: dict[Ignore, list[Finding]] = {}
     used: set[Ignore] = set()
+    ignores = IgnoreIndex(policy.ignore)
     for finding in comparison.findings:
-        if matching := [ignore for ignore in policy.ignore if ignore.matches(finding)]:
+        if matching := ignores.find_matching(finding):
             used.update(matching)
             selected.setdefault(matching[0], []).append(finding)
         else:

@@ -87,7 +87,7 @@ def _find_declared(gate: GateInput, verdict: GateVerdict, project: CommittedProj
     theirs = verdict
     if project.config.migrations != gate.config.migrations:
         config = replace_migrations(gate.config, project.config.migrations)
-        theirs = judge_release(replace(gate, config=config))
+        theirs = judge_release(replace(gate, config=config), suggests_conversions=False)
     declared = {f.fingerprint for f in theirs.comparison.findings if _is_declared(f)}
     # A finding's fingerprint does not cover all of its migration, such as the mode or the sunset.
     their_entries = theirs.migrations.by_key()

@@ -19,10 +19,9 @@ _ACCEPT_ALL = "mcpver convert --detected"
 
 
 def add_repair_remedies(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:
-    """Sets `repair` on each finding for which a command would keep old callers working."""
+    """Sets `repair` on each finding for which a rename or a deprecation would keep old callers working."""
     comparison = _add_replacement_aliases(gate, migrations, comparison)
-    comparison = _add_deprecations(migrations, comparison)
-    return _add_conversions(gate, migrations, comparison)
+    return _add_deprecations(migrations, comparison)
 
 
 def _add_deprecations(migrations: Migrations, comparison: Comparison) -> Comparison:
@@ -53,7 +52,8 @@ def _add_replacement_aliases(gate: GateInput, migrations: Migrations, comparison
     return replace(comparison, findings=tuple(findings))
 
 
-def _add_conversions(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:
+def add_conversion_remedies(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Comparison:
+    """Sets `repair` on each finding for which a conversion would keep old callers working."""
     if not any(finding.blocks and finding.side for finding in comparison.findings):
         return comparison
     repairs = index_conversions(gate, migrations, comparison)

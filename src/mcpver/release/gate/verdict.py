@@ -20,7 +20,7 @@ from mcpver.release.gate.migration_findings import (
 from mcpver.release.gate.policy import PolicyOutcome, apply_policy, write_policy_notes
 from mcpver.release.gate.read_only import drop_leaked_additions, find_writing_tools
 from mcpver.release.gate.record import with_since
-from mcpver.release.gate.repair_remedies import add_repair_remedies
+from mcpver.release.gate.repair_remedies import add_conversion_remedies, add_repair_remedies
 from mcpver.release.gate.sunsets import find_sunset_problems
 from mcpver.release.gate.validate_migrations import validate_migrations, validate_surfaces
 from mcpver.release.gate.versions import (
@@ -91,11 +91,14 @@ class GateVerdict(Struct, frozen=True, kw_only=True):
         return replace(self, comparison=replace(self.comparison, findings=findings, notes=notes))
 
 
-def judge_release(gate: GateInput, version: Version | None = None, *, ships: bool = False) -> GateVerdict:
+def judge_release(
+    gate: GateInput, version: Version | None = None, *, ships: bool = False, suggests_conversions: bool = True
+) -> GateVerdict:
     """Decides whether the server may be released.
 
     `version` overrides the declared one. `ships` means that the release is about to be recorded, and so
-    needs a new version.
+    needs a new version. `suggests_conversions` searches for the conversions that would repair the breaks. That takes
+    longer than all the rest, and only matters to a verdict that is shown.
     """
     if gate.is_first_release:
         return _judge_first_release(gate)
@@ -104,6 +107,8 @@ def judge_release(gate: GateInput, version: Version | None = None, *, ships: boo
     comparison, policy = apply_policy(_collect_findings(gate, migrations), gate.config.policy.for_findings)
     signed = drop_leaked_additions(with_approvals(comparison.findings, offered))
     comparison = add_repair_remedies(gate, migrations, replace(comparison, findings=tuple(signed)))
+    if suggests_conversions:
+        comparison = add_conversion_remedies(gate, migrations, comparison)
 
     proposed = propose_version(gate, comparison.bump)
     if version is None:

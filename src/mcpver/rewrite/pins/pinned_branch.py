@@ -21,7 +21,7 @@ from mcpver.rewrite.pins.drift import ParameterDrift, list_supplied_paths, read_
 from mcpver.rewrite.pins.values import describe_refused_results, describe_refused_values
 from mcpver.rewrite.view import PinnedParameters, RefusedPath
 from mcpver.support.field_path import EACH_ITEM, FieldPath, format_path
-from mcpver.support.json_value import JsonObject
+from mcpver.support.json_value import JsonObject, same_json
 
 
 class KnownDefinition(Struct, frozen=True):
@@ -56,8 +56,10 @@ class PinnedBranch:
     def __init__(self, branch: Branch, old: KnownDefinition, new: KnownDefinition) -> None:
         self._old, self._new = old, new
         self._old_paths = list(read_signature_paths(old.signature).values())
-        self._changed_units = _find_changed_units(branch, self._old_paths, old, new)
-        if old.input and new.input:
+        # Most tools are as they were, and then have no other unit or default.
+        is_unchanged = bool(old.input) and not branch.steps and same_json(old.input, new.input)
+        self._changed_units = {} if is_unchanged else _find_changed_units(branch, self._old_paths, old, new)
+        if old.input and new.input and not is_unchanged:
             paths = [path for path in self._old_paths if path not in self._changed_units]
             branch = supply_old_defaults(branch, paths, old.input, new.input)
         # Where either schema names no parameters, nothing can be said to be lost or added.

@@ -5,7 +5,7 @@ from mcpver.findings.finding import Finding
 from mcpver.migrations.declarations import Migration, Migrations
 from mcpver.migrations.plan import Plan
 from mcpver.migrations.proof.release_pair import ReleasePair
-from mcpver.migrations.proof.trial import PlanTrial
+from mcpver.migrations.proof.trial import PlanTrial, get_trial
 from mcpver.migrations.schema_lookup import declares, is_in_free_form_object
 from mcpver.protocol.contract import Contract, prompt_as_tool
 from mcpver.release.gate.migration_findings import GateRemedy, edit_command, migration_finding, retire_command
@@ -52,7 +52,7 @@ class MisfitContext:
         """Gives the trial of the calls that the last release accepted under a name."""
         if name not in self._trials:
             plan = self.pair.plan_for_old_callers(name)
-            self._trials[name] = PlanTrial(plan, self.in_baseline[name], self.listed)
+            self._trials[name] = get_trial(plan, self.in_baseline[name], self.listed)
         return self._trials[name]
 
     def old_schema(self, name: str, key: str = "inputSchema") -> JsonObject:

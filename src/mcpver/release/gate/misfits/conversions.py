@@ -150,8 +150,8 @@ class _ConversionCheck:
         else:
             runs = [run for branch in self._branches for run in trial.run_sample_results(branch)]
         # A run that another step refuses says nothing about this conversion.
-        runs = [run for run in runs if not run.refusal or run.refusal.startswith(format_path(self._path))]
-        pointer = path_as_pointer(self._path)
+        place, pointer = format_path(self._path), path_as_pointer(self._path)
+        runs = [run for run in runs if not run.refusal or run.refusal.startswith(place)]
         # The fullest runs come last, and one of them usually settles it. Tracing all of them is slow.
         if any(self._succeeds(run, pointer) and self._is_affected(run) for run in reversed(runs)):
             return None
