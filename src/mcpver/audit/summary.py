@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mcpver.audit.file_audit import AuditedServer, FileAudit, KeyAudit, RepairOptions
 from mcpver.audit.permissions.durability import measure_rule_breadth
 from mcpver.audit.permissions.findings import make_mention_finding, make_stale_finding
-from mcpver.audit.permissions.mentions import find_old_name_mentions
+from mcpver.audit.permissions.mentions import compile_mention_pattern, find_old_name_mentions
 from mcpver.audit.permissions.tool_changes import ToolPair
 from mcpver.audit.repair.patch import render_patch
 from mcpver.audit.result import AuditResult, RuleBreadth
@@ -74,16 +74,18 @@ def _list_stale_findings(key_audit: KeyAudit, repair: RepairOptions) -> Iterator
 def _list_mention_findings(
     files: list[ClientFile], old_names: set[str], key_audits: list[KeyAudit]
 ) -> Iterator[Finding]:
+    if not old_names:
+        return
     pairs_by_old_name: dict[str, list[ToolPair]] = {}
     for pair in key_audits[0].target.changes.pairs:
         if pair.relation not in ("kept", "aliased"):
             pairs_by_old_name.setdefault(pair.old.name, []).append(pair)
-    keys = [key_audit.target.key for key_audit in key_audits]
+    pattern = compile_mention_pattern(old_names, [key_audit.target.key for key_audit in key_audits])
     rules_by_file: dict[str, list[PermissionRule]] = {}
     for key_audit in key_audits:
         for rule in key_audit.survey.rules:
             rules_by_file.setdefault(rule.file.location.label, []).append(rule)
     for file in files:
         label = file.location.label
-        for mention in find_old_name_mentions(file, old_names, keys, rules_by_file.get(label, ())):
+        for mention in find_old_name_mentions(file, pattern, rules_by_file.get(label, ())):
             yield make_mention_finding(label, mention, pairs_by_old_name.get(mention.name, []))

@@ -81,6 +81,7 @@ class ClientFile:
         self.problem: UnreadableDocumentError | None = None
         # The offset of the first comment or trailing comma in JSON.
         self.nonstandard_json_at: int | None = None
+        self._found_markers: dict[tuple[str, ...], bool] = {}
 
     @cached_property
     def root(self) -> Node:
@@ -97,6 +98,12 @@ class ClientFile:
     def is_code(self) -> bool:
         """Whether it is a program or a shell script. Those are never edited."""
         return self.syntax in ("python", "script", "shell")
+
+    def has_any_marker(self, markers: tuple[str, ...]) -> bool:
+        """Tell whether its text has one of a client's markers. An audit asks this many times, so it is cached."""
+        if markers not in self._found_markers:
+            self._found_markers[markers] = any(marker in self.text for marker in markers)
+        return self._found_markers[markers]
 
     def encode(self) -> bytes:
         """Give the file's bytes, in the encoding that it was read in."""

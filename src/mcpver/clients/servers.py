@@ -93,7 +93,7 @@ def _merge_entries(
 def _is_read_by(client: Client, file: ClientFile) -> bool:
     if file.location.owners:
         return client.id in file.location.owners
-    return any(marker in file.text for marker in client.markers)
+    return file.has_any_marker(tuple(client.markers))
 
 
 def _precedence(file: ClientFile) -> tuple[int, bool, str]:

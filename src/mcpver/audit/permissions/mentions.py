@@ -29,16 +29,20 @@ class Mention(NamedTuple):
     name: str
 
 
-def find_old_name_mentions(
-    file: ClientFile, names: Collection[str], keys: Sequence[str], rules: Sequence[PermissionRule]
-) -> Iterator[Mention]:
-    """Find the names in a file, once for each line, except where they are part of one of its rules."""
-    if not names or _records_history(file):
-        return
+def compile_mention_pattern(names: Collection[str], keys: Sequence[str]) -> re.Pattern[str]:
+    """Build the pattern for one or more names, each perhaps with a client's prefix for one of the server's keys."""
     any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     # In a string, a name may follow an escaped line break.
     word_start = r"(?:(?<![\w-])|(?<=\\[nt]))"
-    pattern = re.compile(rf"{word_start}(?:{build_prefix_pattern(keys)})?({any_name})(?!\w|-\w)")
+    return re.compile(rf"{word_start}(?:{build_prefix_pattern(keys)})?({any_name})(?!\w|-\w)")
+
+
+def find_old_name_mentions(
+    file: ClientFile, pattern: re.Pattern[str], rules: Sequence[PermissionRule]
+) -> Iterator[Mention]:
+    """Find the pattern's names in a file, once for each line, except where they are part of one of its rules."""
+    if _records_history(file):
+        return
     rule_offsets: set[int] = set()
     for rule in rules:
         rule_offsets.update(range(rule.node.start, min(rule.node.end, rule.node.start + _MAX_RULE_LENGTH)))

@@ -45,9 +45,11 @@ class _ToolPairing:
         self._renames = renames
         self._declared = declared
         self._guessed_merges = {rename.new for rename in renames if rename.merge and not rename.declared}
+        self._split_names = {rename.old for rename in renames if rename.when}
         self._has_old_version = old is not None
         self._unmarked_names = set(remove_runtime_changes(new).callables("tool"))
         self._new_definitions = remove_aliases(new, declared).callables("tool")
+        self._planner = make_planner(declared, self._new_definitions)
         self._old_definitions = (
             remove_runtime_changes(old).callables("tool") if old else self._new_definitions
         )
@@ -83,9 +85,8 @@ class _ToolPairing:
                 yield ToolPair(self._old_tools[name], self._new_tools[name], "kept", no_grant_reason=reason)
 
     def _pair_renamed(self) -> Iterator[ToolPair]:
-        split_names = {rename.old for rename in self._renames if rename.when}
         for rename in self._renames:
-            is_split, is_merge = rename.old in split_names, _is_merge(rename)
+            is_split, is_merge = rename.old in self._split_names, _is_merge(rename)
             if is_split:
                 # A part may be given its selector as a fixed argument. That does not make it do more.
                 is_merge = self._could_do_more(rename)
@@ -113,12 +114,10 @@ class _ToolPairing:
 
     def _pair_aliases(self) -> Iterator[ToolPair]:
         """Pair each successor with the old name that still leads to it."""
-        split_names = {rename.old for rename in self._renames if rename.when}
-        planner = make_planner(self._declared, self._new_definitions)
         unlisted: dict[str, ClientTool] = {}
         for rename in self._renames:
-            successor, is_split = self._new_tools[rename.new], rename.old in split_names
-            is_forwarded = rename.declared and reaches_successor(planner, rename)
+            successor, is_split = self._new_tools[rename.new], rename.old in self._split_names
+            is_forwarded = rename.declared and reaches_successor(self._planner, rename)
             alias = self._new_tools.get(rename.old)
             if alias is None and is_forwarded:
                 alias = unlisted.setdefault(rename.old, replace(successor, name=rename.old))
@@ -177,17 +176,16 @@ class _ToolPairing:
 
     def _pair_replaced(self) -> Iterator[ToolPair]:
         """Pair a deprecated tool with its replacement, when the replacement is added or the tool is removed."""
-        planner = make_planner(self._declared, self._new_definitions)
-        announced = list_announced_deprecations(self._new_definitions)
+        announced = {entry.tool: entry for entry in list_announced_deprecations(self._new_definitions)}
         # What is declared of a tool replaces what it announces.
-        entries = {entry.tool: entry for entry in (*announced, *self._declared.migrations.deprecate)}
+        entries = announced | {entry.tool: entry for entry in self._declared.migrations.deprecate}
         renamed = {rename.old for rename in self._renames}
         for entry in entries.values():
-            if entry in announced and entry.tool in renamed:
+            if entry == announced.get(entry.tool) and entry.tool in renamed:
                 continue
             if entry.tool not in self._old_tools or not entry.replacement:
                 continue
-            for replacement in planner.plan(entry.replacement).targets:
+            for replacement in self._planner.plan(entry.replacement).targets:
                 is_news = replacement not in self._old_tools or entry.tool not in self._new_definitions
                 if is_news and replacement in self._new_definitions:
                     yield ToolPair(
