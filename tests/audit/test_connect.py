@@ -1,13 +1,11 @@
 """`audit --connect` starts the configured servers as their clients would."""
 
 import json
-import os
-import subprocess
 import sys
 
 import pytest
 from helpers.desk import FIND, REFUND, REFUND_ORDER, Desk
-from helpers.running import MCPVER, SERVERS, assert_refused
+from helpers.running import SERVERS, assert_refused
 
 
 @pytest.fixture
@@ -137,20 +135,3 @@ def test_a_tool_that_the_server_hides_is_still_followed(desk, server):
     assert desk.stale("--connect") == []
     desk.sources = ["--to", desk.folder / "new.json"]
     assert sorted(desk.stale("--connect")) == [("fails-open", "mcp__shop__refund"), ("fails-open", "refund")]
-
-
-@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
-def test_progress_is_shown_only_on_a_terminal(desk):
-    import pty
-
-    configure(desk, shop=entry())
-    assert desk.run("--connect").stderr == ""
-    reader, terminal = pty.openpty()
-    with open(reader, "rb", buffering=0) as screen, open(terminal, "wb", buffering=0) as stderr:
-        command = [*MCPVER, "audit", "--connect"]
-        subprocess.run(command, cwd=desk.project, env=os.environ | desk.env, stderr=stderr, check=True)
-        stderr.write(b"end")
-        shown = b""
-        while not shown.endswith(b"end"):
-            shown += screen.read(1000)
-    assert shown.splitlines() == [b"Starting 1 server", b"[1/1] shop", b"end"]

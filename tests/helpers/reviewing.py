@@ -74,9 +74,9 @@ def run_on_terminal(words, folder, env):
 
     ours, theirs = pty.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-    with subprocess.Popen(
-        [*MCPVER, *words], cwd=folder, env={**os.environ, **QUIET, **env}, **streams
-    ) as process:
+    # A dumb terminal gets no progress line, which would come and go with the load of the machine.
+    environment = {**os.environ, **QUIET, "TERM": "dumb", **env}
+    with subprocess.Popen([*MCPVER, *words], cwd=folder, env=environment, **streams) as process:
         os.close(theirs)
         try:
             yield Terminal(ours, process)

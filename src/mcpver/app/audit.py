@@ -12,7 +12,6 @@ from mcpver.app.audited_server import (
     describe_origin,
     read_audited_server,
 )
-from mcpver.app.source_reading import ReportProgress
 from mcpver.audit.file_audit import AuditedServer, FileAudit, RepairOptions, audit_files
 from mcpver.audit.permissions.server_keys import ChooseKey, find_server_keys
 from mcpver.audit.result import AuditResult
@@ -62,7 +61,6 @@ def run_audit(
     request: AuditRequest,
     choose: ChooseKey,
     warn: Callable[[Sequence[str]], None],
-    report: ReportProgress = lambda _: None,
 ) -> AuditResult:
     """Audit the clients' rules on each server, and write the repairs if the request asks for that."""
     discovery = FileDiscovery(request.paths)
@@ -78,7 +76,7 @@ def run_audit(
     connections = Connections([], [], [])
     if is_connecting:
         keys = _choose_keys_to_connect(request, discovery, given, choose)
-        connections = connect_to_servers(discovery, keys, settings, report)
+        connections = connect_to_servers(discovery, keys, settings)
         servers = [_pair_with_given_version(request, server, given) for server in connections.servers]
     else:
         servers = [read_audited_server(request.keys, request.new_key, given, request.manifest, settings)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from mcpver.app.configured_sources import ConfiguredSource, resolve_servers, select_servers
-from mcpver.app.source_reading import ReportProgress, SourceRequest, read_sources
+from mcpver.app.source_reading import SourceRequest, read_sources
 from mcpver.audit.permissions.server_scope import ServerScope
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.clients.discovery import FileDiscovery
@@ -39,9 +39,7 @@ class Connections(NamedTuple):
     notes: list[str]
 
 
-def connect_to_servers(
-    discovery: FileDiscovery, keys: Sequence[str], given: SourceSettings, report: ReportProgress
-) -> Connections:
+def connect_to_servers(discovery: FileDiscovery, keys: Sequence[str], given: SourceSettings) -> Connections:
     """Read the servers with these keys, or all of them. Raises McpverError if none can be read."""
     selection = select_servers(discovery, keys)
     configured = resolve_servers(selection, given)
@@ -51,7 +49,7 @@ def connect_to_servers(
         for source in configured
         if isinstance(source.request, SourceRequest)
     ]
-    outcomes = iter(read_sources(requests, report))
+    outcomes = iter(read_sources(requests))
     connections = Connections([], [], [])
     for source in configured:
         outcome = source.request if isinstance(source.request, McpverError) else next(outcomes)

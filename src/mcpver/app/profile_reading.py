@@ -21,7 +21,7 @@ def serving_profiles(project: Project) -> Iterator[Callable[[], Contract]]:
             yield read
         return
     requests = build_profile_requests(project)
-    wait_for_outcomes = start_reading(list(requests.items()), lambda _: None)
+    wait_for_outcomes = start_reading(list(requests.items()))
 
     def read_united() -> Contract:
         contracts = {}

@@ -38,6 +38,7 @@ from mcpver.sources.spec import Source, refuse_shared_headers
 from mcpver.storage.files import create_exclusively
 from mcpver.storage.repository_paths import path_in_repository
 from mcpver.support.errors import McpverError
+from mcpver.support.progress import track, working_on
 
 if TYPE_CHECKING:
     from mcpver.release.gate.verdict import GateVerdict
@@ -98,7 +99,7 @@ def run_smoke(
     if endpoint := resolve_endpoint(settings):
         outcomes, usage = _ask_model(change, served, endpoint, settings, progress, reads_cache=reads_cache)
     else:
-        outcomes, usage = _rank_tools(change, served, settings, progress), None
+        outcomes, usage = _rank_tools(change, served, settings), None
     outcomes += [
         PromptOutcome(expectation=expectation, status="gone", rule="expected-tool-gone")
         for expectation in expectations
@@ -179,12 +180,14 @@ def write_draft(path: Path, capture: Callable[[], Contract]) -> None:
 
 
 def _rank_tools(
-    change: ServerChange, expectations: Sequence[Expectation], settings: SmokeConfig, progress: Progress
+    change: ServerChange, expectations: Sequence[Expectation], settings: SmokeConfig
 ) -> list[PromptOutcome]:
-    progress("Ranking the tools for each prompt")
-    embedder = Embedder(Path(settings.embedding_dir) if settings.embedding_dir else None)
+    with working_on("Loading the embedding model"):
+        embedder = Embedder(Path(settings.embedding_dir) if settings.embedding_dir else None)
     ranker = PromptRanker(change, embedder)
-    return [ranker.rank(expectation) for expectation in expectations]
+    return [
+        ranker.rank(expectation) for expectation in track(expectations, "Ranking the tools for each prompt")
+    ]
 
 
 def _ask_model(

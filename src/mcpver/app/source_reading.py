@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from queue import Empty, SimpleQueue
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +13,8 @@ from mcpver.sources.opening import read_source
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
+from mcpver.support.phrasing import join_names
+from mcpver.support.progress import working_on
 
 # More would slow each other down until some ran out of time.
 MAX_PARALLEL_SOURCES = 8
@@ -37,48 +39,33 @@ class SourceRequest(Struct, frozen=True):
         return f"<SourceRequest {self.source.kind}>"
 
 
-class ReadingProgress(NamedTuple):
-    """How far the reading has come. It is reported at the start, and whenever a source is done."""
-
-    done: int
-    total: int
-    # The names of the source that has just been read. Empty at the start.
-    names: Sequence[str] = ()
-    has_failed: bool = False
-
-
-ReportProgress: TypeAlias = Callable[[ReadingProgress], None]
 ReadingOutcome: TypeAlias = Contract | McpverError
 
 
-def read_sources(
-    named_requests: Sequence[tuple[str, SourceRequest]], report: ReportProgress
-) -> list[ReadingOutcome]:
+def read_sources(named_requests: Sequence[tuple[str, SourceRequest]]) -> list[ReadingOutcome]:
     """Read the sources in parallel, and give the outcomes in the same order. Equal requests are read once."""
-    return start_reading(named_requests, report)()
+    return start_reading(named_requests)()
 
 
-def start_reading(
-    named_requests: Sequence[tuple[str, SourceRequest]], report: ReportProgress
-) -> Callable[[], list[ReadingOutcome]]:
+def start_reading(named_requests: Sequence[tuple[str, SourceRequest]]) -> Callable[[], list[ReadingOutcome]]:
     """Begin to read the sources in parallel, and give the function that waits for their outcomes."""
     requests = [request for _, request in named_requests]
     first_indexes = [requests.index(request) for request in requests]
-    names_by_index: dict[int, list[str]] = {}
+    names_by_index: dict[int, str] = {}
     for index, (name, _) in zip(first_indexes, named_requests, strict=True):
-        names_by_index.setdefault(index, []).append(name)
+        names_by_index.setdefault(index, name)
     finished = _start_readers({index: requests[index] for index in names_by_index})
-    report(ReadingProgress(0, len(names_by_index)))
 
     def wait_for_outcomes() -> list[ReadingOutcome]:
         outcomes: dict[int, ReadingOutcome] = {}
-        for done in range(1, len(names_by_index) + 1):
-            index, outcome = finished.get()
-            if not isinstance(outcome, Contract | McpverError):
-                raise outcome
-            outcomes[index] = outcome
-            has_failed = isinstance(outcome, McpverError)
-            report(ReadingProgress(done, len(names_by_index), names_by_index[index], has_failed))
+        with working_on("Waiting for the servers", len(names_by_index)) as activity:
+            while len(outcomes) < len(names_by_index):
+                waiting = [name for index, name in names_by_index.items() if index not in outcomes]
+                activity.label, activity.done = f"Waiting for {join_names(waiting)}", len(outcomes)
+                index, outcome = finished.get()
+                if not isinstance(outcome, Contract | McpverError):
+                    raise outcome
+                outcomes[index] = outcome
         return [outcomes[index] for index in first_indexes]
 
     return wait_for_outcomes

@@ -16,6 +16,7 @@ from mcpver.sources.configured import expand
 from mcpver.sources.settings import DEFAULT_TIMEOUT
 from mcpver.storage.clock import now
 from mcpver.support.errors import McpverError
+from mcpver.support.progress import working_on
 from mcpver.usage.location import database_from_environment, default_database
 from mcpver.usage.result import UsageReport
 from mcpver.usage.verdicts import assess_usage, first_day_needed
@@ -43,6 +44,7 @@ def report_project_usage(project: Project, given: UsageQuery) -> UsageReport:
     return report_usage(expected_manifest(project), query)
 
 
+@working_on("Reading the counts of calls")
 def report_usage(manifest: Manifest, query: UsageQuery) -> UsageReport:
     """Reports the use of a manifest's deprecated names, from Prometheus or the usage database."""
     today, days = now().date(), query.days or UsageConfig().quiet_days

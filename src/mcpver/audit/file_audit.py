@@ -18,6 +18,7 @@ from mcpver.clients.files import ClientFile
 from mcpver.clients.servers import list_all_servers
 from mcpver.findings.finding import Rename
 from mcpver.protocol.contract import Contract
+from mcpver.support.progress import working_on
 
 
 class RepairOptions(Struct, frozen=True, kw_only=True):
@@ -87,6 +88,7 @@ class FileAudit(Struct, frozen=True):
         return [(before, after) for before, after in pairs if before is not after]
 
 
+@working_on("Auditing the permission rules")
 def audit_files(
     original_files: list[ClientFile], servers: list[AuditedServer], repair: RepairOptions, choose: ChooseKey
 ) -> FileAudit:

@@ -2,10 +2,11 @@
 
 import sys
 from argparse import SUPPRESS
+from contextlib import nullcontext
 from importlib import import_module
 from typing import NoReturn
 
-from mcpver.cli.output import EXIT_COULD_NOT_CHECK
+from mcpver.cli.output import EXIT_COULD_NOT_CHECK, showing_progress
 from mcpver.cli.parser import Parser
 from mcpver.support.errors import McpverError, did_you_mean
 
@@ -52,6 +53,8 @@ _COMMAND_GROUPS = {
     },
 }
 COMMANDS = {name: summary for group in _COMMAND_GROUPS.values() for name, summary in group.items()}
+# They run until they are stopped, and a client reads what they write.
+_SERVING_COMMANDS = ("proxy", "guard")
 _INTRODUCTION = """\
 Let an MCP server change without silently breaking its users.
 
@@ -76,7 +79,8 @@ def dispatch(words: list[str]) -> int:
     if name not in COMMANDS:
         _handle_other_first_word(name)
     arguments = build_parser(name).parse_with_command(rest)
-    code: int = import_module(f"mcpver.cli.commands.{name}").run(arguments)
+    with nullcontext() if name in _SERVING_COMMANDS else showing_progress():
+        code: int = import_module(f"mcpver.cli.commands.{name}").run(arguments)
     return code
 
 

@@ -1,13 +1,36 @@
 """Reports go to stdout; everything else goes to stderr."""
 
+import os
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, suppress
 
 from mcpver.render.escaping import printable
 from mcpver.support.errors import McpverError
 
 EXIT_COULD_NOT_CHECK = 2
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Shows what the block is waiting for, if stderr is a terminal and the wait is long."""
+    if not (sys.stderr and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        yield
+        return
+    from mcpver.cli.progress_line import ProgressLine
+
+    line = ProgressLine(sys.stderr)
+    try:
+        with redirect_stderr(line):
+            yield
+    finally:
+        line.end()
+
+
+def hiding_progress() -> AbstractContextManager[None]:
+    """Keeps the progress off the terminal while the block writes to stdout, or waits for an answer."""
+    hidden: AbstractContextManager[None] = getattr(sys.stderr, "hidden", nullcontext)()
+    return hidden
 
 
 def emit(report: str) -> None:
@@ -16,7 +39,11 @@ def emit(report: str) -> None:
         raise McpverError("cannot write to stdout: it is closed")
     # A reader that has seen enough, such as `head`, does not change the verdict.
     try:
-        with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+        with (
+            hiding_progress(),
+            suppress(BrokenPipeError),
+            open(sys.stdout.fileno(), "wb", closefd=False) as stream,
+        ):
             # UTF-8 whatever the locale, so that a redirected report is the same on every machine.
             stream.write(report.encode())
     except OSError as error:
@@ -42,7 +69,7 @@ def warn(warnings: Iterable[str]) -> None:
         tell(f"warning: {warning}")
 
 
-def progress(text: str) -> None:
+def tell_on_terminal(text: str) -> None:
     """Writes one line to stderr, but only if that is a terminal."""
     if sys.stderr and sys.stderr.isatty():
         tell(text)
@@ -55,8 +82,9 @@ def can_ask() -> bool:
 
 def ask_on_stderr(question: str) -> str:
     """Asks a question without touching stdout, which may hold a report. The end of the input gives no text."""
-    tell(question)
-    return sys.stdin.readline().strip()
+    with hiding_progress():
+        tell(question)
+        return sys.stdin.readline().strip()
 
 
 def complain(error: McpverError) -> None:

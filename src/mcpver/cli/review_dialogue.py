@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from mcpver.cli.options.report import choose_text_layout
-from mcpver.cli.output import emit, say
+from mcpver.cli.output import emit, hiding_progress, say
 from mcpver.render.escaping import printable
 from mcpver.render.report import ReportSection
 from mcpver.render.text import render_section
@@ -74,8 +74,9 @@ def _find_key(answer: str, answers: Sequence[str]) -> str:
 
 def _read_line(prompt: str) -> str | None:
     try:
-        emit(printable(prompt))
-        line = sys.stdin.readline()
+        with hiding_progress():
+            emit(printable(prompt))
+            line = sys.stdin.readline()
     except KeyboardInterrupt:
         line = ""
     # Text that the end of the input cut short was never entered.

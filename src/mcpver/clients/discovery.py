@@ -5,7 +5,7 @@ A project may have tens of thousands of files, so the walk keeps paths as string
 
 import os
 import stat
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -17,6 +17,7 @@ from mcpver.clients.known import CLIENTS
 from mcpver.clients.locations import CLIENT_FOLDERS, ClientLocations
 from mcpver.clients.servers import select_client_files
 from mcpver.support.errors import McpverError
+from mcpver.support.progress import track
 from mcpver.support.text_encoding import decode_text, encoding_of
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
@@ -74,16 +75,16 @@ class FileDiscovery:
 
         No file is returned twice, even by separate calls.
         """
-        words = [name.encode(errors="replace") for name in names]
+        names_by_start = _group_by_first_word(name.encode(errors="replace") for name in names)
         key_bytes = [key.encode(errors="replace") for key in keys]
         files = []
-        for path, gitignores in self._other_files:
+        for path, gitignores in track(self._other_files, "Searching the files"):
             try:
                 data = _read_file(path)
             except OSError:
                 continue
             content = _make_searchable(data)
-            is_wanted = any(word in content for word in words) or _looks_like_rules(path, content, key_bytes)
+            is_wanted = _has_any_name(content, names_by_start) or _looks_like_rules(path, content, key_bytes)
             if not is_wanted or _is_ignored(path, gitignores):
                 continue
             if file := self._decode_once(self._locations.locate(Path(path)), data):
@@ -199,6 +200,21 @@ def _read_file(path: str) -> bytes:
         return os.read(descriptor, status.st_size)
     finally:
         os.close(descriptor)
+
+
+def _group_by_first_word(names: Iterable[bytes]) -> dict[bytes, list[bytes]]:
+    """Group names by their start, as in `get_`. Many tools share few verbs, so one search rules out many names."""
+    groups: dict[bytes, list[bytes]] = {}
+    for name in names:
+        first_word, separator, _ = name.partition(b"_" if b"_" in name else b"-")
+        groups.setdefault(first_word + separator, []).append(name)
+    return groups
+
+
+def _has_any_name(content: bytes, names_by_start: dict[bytes, list[bytes]]) -> bool:
+    return any(
+        name in content for start, names in names_by_start.items() if start in content for name in names
+    )
 
 
 def _make_searchable(data: bytes) -> bytes:

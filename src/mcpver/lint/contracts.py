@@ -30,6 +30,7 @@ from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.errors import McpverError, did_you_mean
 from mcpver.support.json_value import JsonObject, as_object
 from mcpver.support.phrasing import join_names, show_value
+from mcpver.support.progress import track
 
 # About a tenth of a large context window.
 DEFAULT_TOKEN_BUDGET = 25_000
@@ -124,7 +125,7 @@ def _require_known(names: Sequence[str], known: Collection[str], noun: str, advi
 
 
 def _check_tools(contract: Contract, open_enums: Sequence[str]) -> Iterator[Finding]:
-    for name, tool in contract.callables("tool").items():
+    for name, tool in track(contract.callables("tool").items(), "Linting the tools"):
         yield from check_definition(FindingSubject("tool", name), tool, contract.protocol_version)
         parameters = Parameters(tool.get("inputSchema"))
         yield from find_untyped_parameters(name, parameters)

@@ -18,6 +18,7 @@ from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
 from mcpver.support.phrasing import shorten
+from mcpver.support.progress import working_on
 from mcpver.transport.capture import Capture
 from mcpver.transport.channel import Channel
 from mcpver.transport.handshake import Handshake
@@ -78,12 +79,12 @@ class LiveServer:
         self._handshake.while_restarting = while_restarting
         capture = Capture(self._session, self._handshake, with_manifest=self._settings.reads_manifest)
         try:
-            if is_all:
-                contract = self._merge(capture.read_all(baseline), capture.refusals)
-            else:
-                contract = _mask_contract(
-                    capture.read_for_calls(tool_names), self.secrets(), self._source.label
-                )
+            with working_on(_describe_start(self._source)):
+                if is_all:
+                    contract = self._merge(capture.read_all(baseline), capture.refusals)
+                else:
+                    unmasked = capture.read_for_calls(tool_names)
+                    contract = _mask_contract(unmasked, self.secrets(), self._source.label)
             if remove_runtime_changes(contract).is_empty:
                 raise McpverError(_NOTHING_LISTED)
         except McpverError as error:
@@ -138,7 +139,15 @@ class LiveServer:
 def start_server(source: Source, settings: SourceSettings) -> Iterator[LiveServer]:
     """Starts a server, or connects to it, and ends that when the block is left."""
     with ExitStack() as stack:
-        yield LiveServer(source, settings, stack)
+        with working_on(_describe_start(source)):
+            server = LiveServer(source, settings, stack)
+        yield server
+
+
+def _describe_start(source: Source) -> str:
+    if source.kind in ("npm", "pypi"):
+        return f"Installing and starting {source.label}"
+    return f"Connecting to {source.label}" if source.kind == "url" else f"Starting {source.label}"
 
 
 def _prepare_stdio(source: Source, settings: SourceSettings, timeout: float, stack: ExitStack) -> Connect:

@@ -18,6 +18,7 @@ from mcpver.sources.secret_masking import ServerSecrets
 from mcpver.sources.settings import PATIENT_TIMEOUT, SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
+from mcpver.support.progress import working_on
 
 LATEST = "latest"
 # The options of a runner that decide which releases there are.
@@ -41,6 +42,7 @@ class VersionQuery(NamedTuple):
     runner: Sequence[str]
 
 
+@working_on("Asking the package manager for the version")
 def resolve_version(query: VersionQuery, source: Source, settings: SourceSettings) -> str:
     """Give the exact version that `source` would get for a tag or a range. Raises McpverError if there is none."""
     is_command = source.kind == "cmd"

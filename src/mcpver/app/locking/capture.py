@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from mcpver.app.locking.lock_keys import LockTarget
 from mcpver.app.locking.scope import LockScope
-from mcpver.app.source_reading import ReadingOutcome, ReportProgress, SourceRequest, read_sources
+from mcpver.app.source_reading import ReadingOutcome, SourceRequest, read_sources
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.support.errors import McpverError
 from mcpver.support.secrets.launch_credentials import find_in_command
@@ -48,13 +48,13 @@ def has_consent(targets: Sequence[LockTarget], scope: LockScope, ask: AskConsent
 
 
 def capture_targets(
-    targets: Sequence[LockTarget], scope: LockScope, ask: AskConsent, report: ReportProgress
+    targets: Sequence[LockTarget], scope: LockScope, ask: AskConsent
 ) -> list[ReadingOutcome] | None:
     """Read the servers in parallel, and give a contract or an error for each. Gives None without consent."""
     if not has_consent(targets, scope, ask):
         return None
     named = [(target.key, target.request) for target in targets if isinstance(target.request, SourceRequest)]
-    outcomes = iter(read_sources(named, report) if named else ())
+    outcomes = iter(read_sources(named) if named else ())
     return [
         target.request if isinstance(target.request, McpverError) else next(outcomes) for target in targets
     ]

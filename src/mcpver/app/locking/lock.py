@@ -14,7 +14,7 @@ from mcpver.app.locking.lock_keys import LockTarget, name_source_for_lock
 from mcpver.app.locking.scope import LockScope, is_same_file, is_users_own
 from mcpver.app.locking.targets import FoundTargets, find_entries, find_targets
 from mcpver.app.locking.wrap import WrapPlan, plan_unwrap, plan_wrap
-from mcpver.app.source_reading import ReadingOutcome, ReportProgress, SourceRequest
+from mcpver.app.source_reading import ReadingOutcome, SourceRequest
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.lock.lock_file import EMPTY_LOCK, Lock, LockedServer, approve_offer, encode_lock, read_lock
 from mcpver.lock.offer import read_offer
@@ -55,9 +55,7 @@ class LockResult(Struct, frozen=True, kw_only=True):
         return not self.problems and not any(server.failure for server in self.servers)
 
 
-def lock_servers(
-    scope: LockScope, ask: AskConsent, report: ReportProgress, *, wraps: bool, is_dry_run: bool
-) -> LockResult:
+def lock_servers(scope: LockScope, ask: AskConsent, *, wraps: bool, is_dry_run: bool) -> LockResult:
     """Approve what the unlocked servers offer now. With `wraps`, put the guard in front of the locked ones."""
     found = find_targets(scope, is_locking=True, wraps=wraps)
     listed = [target for target in found.targets if target.entries or scope.source]
@@ -65,7 +63,7 @@ def lock_servers(
     if not targets and not found.disabled:
         raise McpverError(_explain_no_servers(scope, found))
     unlocked = [target for target in targets if target.locked is None]
-    outcomes = capture_targets(unlocked, scope, (lambda _: False) if is_dry_run else ask, report)
+    outcomes = capture_targets(unlocked, scope, (lambda _: False) if is_dry_run else ask)
     if outcomes is None and not is_dry_run:
         keys = join_names([target.key for target in unlocked])
         raise McpverError(f"to lock {keys}, mcpver must start each; agree on a terminal, or pass --connect")

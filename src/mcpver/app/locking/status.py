@@ -9,7 +9,7 @@ from mcpver.app.locking.capture import AskConsent, capture_targets
 from mcpver.app.locking.lock_keys import LockTarget
 from mcpver.app.locking.scope import LockScope
 from mcpver.app.locking.targets import FoundTargets, find_targets
-from mcpver.app.source_reading import ReadingOutcome, ReportProgress, SourceRequest
+from mcpver.app.source_reading import ReadingOutcome, SourceRequest
 from mcpver.lock.machine import find_local_values
 from mcpver.lock.offer import read_offer
 from mcpver.lock.review.lists import review_offer
@@ -53,14 +53,13 @@ def check_servers(
     scope: LockScope,
     ask: AskConsent,
     warn: Callable[[Sequence[str]], None],
-    report: ReportProgress = lambda _: None,
 ) -> StatusResult:
     """Check each locked server: as it is now if it may be started, and otherwise as it was last seen."""
     found = find_targets(scope)
     if not found.targets:
         raise McpverError("no server is locked or switched on here, so nothing was checked; run mcpver lock")
     locked = [target for target in found.targets if target.locked]
-    outcomes = iter(capture_targets(locked, scope, ask, report) or ())
+    outcomes = iter(capture_targets(locked, scope, ask) or ())
     servers = []
     for target in found.targets:
         status = ServerStatus(

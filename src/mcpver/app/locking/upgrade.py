@@ -11,7 +11,7 @@ from mcpver.app.locking.scope import LockScope
 from mcpver.app.locking.status import find_guards
 from mcpver.app.locking.upgrade_files import FileChange, UpgradedLock, list_client_changes, upgrade_locks
 from mcpver.app.locking.upgrade_targets import UpgradeSelection, UpgradeTarget, select_upgrade
-from mcpver.app.source_reading import ReportProgress, SourceRequest, read_sources
+from mcpver.app.source_reading import SourceRequest, read_sources
 from mcpver.clients.files import ClientFile
 from mcpver.findings.finding import Comparison, Size
 from mcpver.findings.fingerprints import compute_fingerprint
@@ -59,7 +59,7 @@ class UpgradePlan(Struct, frozen=True, kw_only=True):
     warnings: list[str]
 
 
-def plan_upgrade(request: UpgradeRequest, ask: AskConsent, report: ReportProgress) -> UpgradePlan:
+def plan_upgrade(request: UpgradeRequest, ask: AskConsent) -> UpgradePlan:
     """Start the new version, and compare it with the lock. It writes nothing."""
     scope = request.scope
     selection = select_upgrade(request.server, scope)
@@ -72,7 +72,7 @@ def plan_upgrade(request: UpgradeRequest, ask: AskConsent, report: ReportProgres
     version = _resolve_version(selection, wanted)
     pins = pin_files(selection.entries, version)
     pinned = [_pin_target(server, version) for server in selection.servers]
-    contracts = _read_contracts(pinned, report)
+    contracts = _read_contracts(pinned)
     servers = [
         _review_release(server, contract, request, is_other_release=bool(pins or scope.source))
         for server, contract in zip(pinned, contracts, strict=True)
@@ -153,11 +153,11 @@ def _pin_target(server: UpgradeTarget, version: str) -> UpgradeTarget:
     return UpgradeTarget(replace(server.target, entries=entries, request=request), server.locked, request)
 
 
-def _read_contracts(servers: Sequence[UpgradeTarget], report: ReportProgress) -> list[Contract]:
+def _read_contracts(servers: Sequence[UpgradeTarget]) -> list[Contract]:
     contracts = []
     # One after the other, because two installs of one package can spoil each other's cache.
     for server in servers:
-        (outcome,) = read_sources([(server.target.key, server.request)], report)
+        (outcome,) = read_sources([(server.target.key, server.request)])
         if isinstance(outcome, McpverError):
             raise McpverError(
                 f"cannot read the new version of {server.target.key}, so nothing was written: {outcome.message}",

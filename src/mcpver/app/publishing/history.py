@@ -9,6 +9,7 @@ from mcpver.release.store.records import ReleaseTransition
 from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.support.errors import McpverError
+from mcpver.support.progress import track
 
 
 def history_of_project(project: Project, tool_glob: str) -> Timeline:
@@ -29,7 +30,7 @@ def history_of_sources(
 def _build_matching_timeline(
     server: str, transitions: Iterable[ReleaseTransition], tool_glob: str
 ) -> Timeline:
-    timeline = build_timeline(server, transitions, tool_glob)
+    timeline = build_timeline(server, track(transitions, "Comparing the releases"), tool_glob)
     if not timeline.rows and tool_glob != "*":
         raise McpverError(f"no release has a tool {tool_glob}; leave --tool out to see them all")
     return timeline

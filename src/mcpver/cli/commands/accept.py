@@ -17,7 +17,6 @@ from mcpver.cli.options.lock import add_lock_options, ask_to_connect, read_lock_
 from mcpver.cli.options.report import choose_text_layout
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, emit, say, warn, warn_with_log
 from mcpver.cli.parser import Parser
-from mcpver.cli.reading_progress import show_reading_progress
 from mcpver.cli.review_dialogue import ONE_BY_ONE, choose_action, confirm, has_terminal, show_section
 from mcpver.lock.acceptance import ReviewAction
 from mcpver.lock.report.acceptance import build_rules_report, describe_update
@@ -51,7 +50,7 @@ def run(arguments: Namespace) -> int:
         cause = f"--{action} needs" if action != "accept" else "without a terminal, accept needs"
         raise McpverError(f"{cause} a fingerprint, so nothing was decided; mcpver status lists them")
     scope = read_lock_scope(arguments)
-    checked = check_servers(scope, ask_to_connect, warn, show_reading_progress)
+    checked = check_servers(scope, ask_to_connect, warn)
     if arguments.fingerprints:
         decisions = resolve_fingerprints(checked, arguments.fingerprints, action)
     else:

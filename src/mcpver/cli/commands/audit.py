@@ -8,13 +8,11 @@ from mcpver.audit.report import build_audit_report
 from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.options.source import (
     add_source_options,
-    announce_installs,
     read_optional_source,
     read_source_settings,
 )
 from mcpver.cli.output import ask_on_stderr, can_ask, warn, warn_with_log
 from mcpver.cli.parser import Parser
-from mcpver.cli.reading_progress import show_reading_progress
 from mcpver.sources.spec import parse_source
 
 
@@ -77,8 +75,7 @@ def run(arguments: Namespace) -> int:
         grants=arguments.grants,
         is_dry_run=arguments.dry_run,
     )
-    announce_installs(*filter(None, (request.old, request.new)))
-    result = run_audit(request, _ask_for_key, warn, show_reading_progress)
+    result = run_audit(request, _ask_for_key, warn)
     with_logs = [failure for failure in result.failed_servers if failure.log]
     for failure in with_logs:
         warn_with_log(failure)

@@ -8,7 +8,6 @@ from mcpver.cli.options.source import (
     HEADER,
     add_source_options,
     add_transcript_options,
-    announce_installs,
     read_last_source,
     read_source_settings,
 )
@@ -43,7 +42,6 @@ def run(arguments: Namespace) -> int:
     """Compares the two sources, prints the report, and gives the exit code."""
     old, new = parse_source(arguments.old), read_last_source(arguments.new, arguments)
     settings = read_source_settings(arguments)
-    announce_installs(old, new)
     comparison, old_contract, new_contract = compare_sources(
         old,
         new,

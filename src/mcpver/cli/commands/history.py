@@ -5,7 +5,7 @@ from argparse import Namespace
 from mcpver.app.publishing.history import history_of_project, history_of_sources
 from mcpver.cli.options.project import open_project
 from mcpver.cli.options.report import add_output, write_output
-from mcpver.cli.options.source import add_source_options, announce_installs, read_source_settings
+from mcpver.cli.options.source import add_source_options, read_source_settings
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
 from mcpver.release.history.timeline import (
@@ -41,7 +41,6 @@ def run(arguments: Namespace) -> int:
     """Prints the history of the tools."""
     sources = [parse_source(source) for source in (*arguments.sources, arguments.command) if source]
     if sources:
-        announce_installs(*sources)
         timeline = history_of_sources(
             sources, read_source_settings(arguments), arguments.name, arguments.tool
         )

@@ -7,7 +7,6 @@ from mcpver.app.releasing.init import ServerAccess, init
 from mcpver.app.wiring.lines import describe_steps
 from mcpver.cli.options.source import (
     add_source_options,
-    announce_installs,
     read_last_source,
     read_source_settings,
 )
@@ -31,7 +30,6 @@ def run(arguments: Namespace) -> int:
     """Sets the project up, and says what was written."""
     source = read_last_source(arguments.source, arguments)
     settings = read_source_settings(arguments)
-    announce_installs(source)
     version = Version.parse(arguments.version) if arguments.version else None
     result = init(source, settings, _read_access(arguments), name=arguments.name, version=version)
     tools = plural(len(result.release.contract.tools), "tool")

@@ -7,7 +7,6 @@ from mcpver.cli.options.project import open_project
 from mcpver.cli.options.report import add_fail_on, add_report_options, make_locator, show_report
 from mcpver.cli.options.source import (
     add_source_options,
-    announce_installs,
     read_last_source,
     read_source_settings,
 )
@@ -60,7 +59,6 @@ def run(arguments: Namespace) -> int:
     )
     source = read_last_source(arguments.source, arguments) if arguments.source or arguments.command else None
     if source and source.kind != "release" and not arguments.config:
-        announce_installs(source)
         contract = read_source(source, read_source_settings(arguments))
         result = lint_contract(contract, arguments.server or contract.likely_key, given)
         label, locate = source.label, make_locator(source)

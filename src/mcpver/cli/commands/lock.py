@@ -8,7 +8,6 @@ from mcpver.cli.lock_summary import summarize_lock, summarize_unwrap
 from mcpver.cli.options.lock import add_lock_options, ask_to_connect, read_lock_scope
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, complain, say, warn
 from mcpver.cli.parser import Parser
-from mcpver.cli.reading_progress import show_reading_progress
 from mcpver.support.errors import McpverError
 
 
@@ -33,9 +32,7 @@ def run(arguments: Namespace) -> int:
         say(*summarize_unwrap(edits, is_dry_run))
         is_complete = result.is_complete and not edits.left_alone
     else:
-        result = lock_servers(
-            scope, ask_to_connect, show_reading_progress, wraps=arguments.wrap, is_dry_run=is_dry_run
-        )
+        result = lock_servers(scope, ask_to_connect, wraps=arguments.wrap, is_dry_run=is_dry_run)
         say(*summarize_lock(result, scope, is_dry_run))
         is_complete = result.is_complete
     warn(result.edits.warnings if result.edits else ())

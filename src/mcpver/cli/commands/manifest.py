@@ -11,7 +11,7 @@ from mcpver.cli.migration_summary import summarise_entry
 from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, parse_source_pair
 from mcpver.cli.options.report import add_output, write_output
 from mcpver.cli.options.source import read_source_settings
-from mcpver.cli.output import progress, tell, warn
+from mcpver.cli.output import tell, tell_on_terminal, warn
 from mcpver.cli.parser import Parser
 from mcpver.config.editing import format_entry
 from mcpver.migrations.declarations import MODES, Migration, target_of
@@ -75,7 +75,7 @@ def _write_manifest(manifest: Manifest, output: str, *, is_for_proxy: bool) -> N
     if output != "-":
         tell(f"Wrote {output}")
         if is_for_proxy:
-            progress(f"To serve it: mcpver proxy --manifest {shlex.quote(output)} -- COMMAND")
+            tell_on_terminal(f"To serve it: mcpver proxy --manifest {shlex.quote(output)} -- COMMAND")
 
 
 def _report_guesses(result: SourcesManifest, arguments: Namespace) -> None:
@@ -131,6 +131,6 @@ def _report_pin(result: SourcesManifest, output: str) -> None:
         tell(f"  and {len(gaps) - _MAX_GAPS_SHOWN} more")
     if output != "-":
         flags = f"{pin} --partial" if needs_partial else pin
-        progress(
+        tell_on_terminal(
             f"To serve the old version: mcpver proxy --manifest {shlex.quote(output)} {flags} -- COMMAND"
         )

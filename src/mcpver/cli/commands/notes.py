@@ -6,7 +6,7 @@ from mcpver.app.publishing.notes import notes_of_project, notes_of_sources
 from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, parse_source_pair
 from mcpver.cli.options.report import add_output, write_output
 from mcpver.cli.options.source import read_source_settings
-from mcpver.cli.output import progress, say, tell
+from mcpver.cli.output import say, tell, tell_on_terminal
 from mcpver.cli.parser import Parser
 from mcpver.release.history.notes import ReleaseNotes
 from mcpver.release.history.notes_formats import notes_as_json, notes_as_markdown, notes_as_text
@@ -47,7 +47,9 @@ def run(arguments: Namespace) -> int:
     if arguments.output != "-":
         tell(f"Wrote {arguments.output}")
     if not pair:
-        progress("Publish this with the release. To post it to your integrators' webhooks: mcpver notify")
+        tell_on_terminal(
+            "Publish this with the release. To post it to your integrators' webhooks: mcpver notify"
+        )
     return 0
 
 

@@ -10,7 +10,6 @@ from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.options.source import (
     add_source_options,
     add_transcript_options,
-    announce_installs,
     read_last_source,
     read_source_settings,
 )
@@ -88,6 +87,5 @@ def run(arguments: Namespace) -> int:
         diff_mode=arguments.diff_mode,
         shows_values=arguments.show_values,
     )
-    announce_installs(request.source)
     fail_on: FailOn | Literal["drift"] = arguments.fail_on if arguments.fail_on_break else "never"
     return replay_and_report(request, fail_on, tell, lambda report: show_report(report, arguments))

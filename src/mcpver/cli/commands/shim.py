@@ -6,7 +6,7 @@ from pathlib import Path
 from mcpver.app.publishing.shim import add_shim, write_manifest_shim, write_project_shim
 from mcpver.app.wiring.lines import describe_steps
 from mcpver.cli.options.project import add_project_options, open_project
-from mcpver.cli.output import progress, tell
+from mcpver.cli.output import tell, tell_on_terminal
 from mcpver.cli.parser import Parser
 
 
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
         path = write_project_shim(project, arguments.output)
     tell(f"Wrote {path}")
     if arguments.output:
-        progress(
+        tell_on_terminal(
             "To serve it, import withMigrations from that file: server.connect(withMigrations(transport))"
         )
     return 0

@@ -20,8 +20,8 @@ from mcpver.app.smoke_request import (
 )
 from mcpver.cli.options.project import add_project_options, open_project, parse_source_pair
 from mcpver.cli.options.report import add_fail_on, add_report_options, show_report
-from mcpver.cli.options.source import announce_installs, read_last_source, read_source_settings
-from mcpver.cli.output import progress, say, tell, warn
+from mcpver.cli.options.source import read_last_source, read_source_settings
+from mcpver.cli.output import say, tell, warn
 from mcpver.cli.parser import Parser
 from mcpver.config.tables import FILE_NAME, SmokeConfig
 from mcpver.smoke.report import build_smoke_report
@@ -73,15 +73,13 @@ def run(arguments: Namespace) -> int:
     settings = apply_overrides(read_smoke_config(project), _read_overrides(arguments))
     prompts = read_checked_prompts(settings)
     if pair:
-        announce_installs(*pair)
         sides = read_source_sides(*pair, source_settings, project)
     else:
         assert project
         sides = read_project_sides(project)
     warn(sides.warnings)
-    # A run that takes minutes and costs money shows its progress in a CI log too.
-    show_progress = tell if settings.model else progress
-    result = run_smoke(sides.change, prompts, settings, show_progress, reads_cache=not arguments.refresh)
+    # A run with a model takes minutes and costs money, so it tells its progress to a CI log too.
+    result = run_smoke(sides.change, prompts, settings, tell, reads_cache=not arguments.refresh)
     code = show_report(
         build_smoke_report(result, sides.labels, arguments.fail_on, verbose=arguments.verbose), arguments
     )
@@ -100,7 +98,6 @@ def _run_init(arguments: Namespace) -> int:
         if not (written or arguments.command):
             raise McpverError(f"there is no {FILE_NAME} here or above; name the server with --source SOURCE")
         source = read_last_source(written, arguments)
-        announce_installs(source)
         path = arguments.file or SmokeConfig().prompts
         write_draft(Path(path), lambda: read_source(source, read_source_settings(arguments)))
     say(f"Wrote {path}. Its prompts only repeat the descriptions: rewrite them in a user's words.")

@@ -6,11 +6,10 @@ from argparse import Namespace
 from mcpver.cli.options.report import add_output, write_output
 from mcpver.cli.options.source import (
     add_source_options,
-    announce_installs,
     read_last_source,
     read_source_settings,
 )
-from mcpver.cli.output import progress, tell, warn
+from mcpver.cli.output import tell, tell_on_terminal, warn
 from mcpver.cli.parser import Parser
 from mcpver.protocol.contract import SECTIONS
 from mcpver.sources import snapshots
@@ -29,7 +28,6 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     """Writes the snapshot, and says what it holds."""
     source = read_last_source(arguments.source, arguments)
-    announce_installs(source)
     contract = read_source(source, read_source_settings(arguments))
     warn(contract.warnings)
     write_output(snapshots.dump(contract).decode(), arguments.output)
@@ -38,5 +36,7 @@ def run(arguments: Namespace) -> int:
     counts = ((section.kind, len(contract.definitions(section) or ())) for section in SECTIONS)
     summary = ", ".join(plural(count, kind) for kind, count in counts if count or kind == "tool")
     tell(f"Wrote {arguments.output}: {summary}")
-    progress(f"To compare a later version with it: mcpver diff {shlex.quote(arguments.output)} SOURCE")
+    tell_on_terminal(
+        f"To compare a later version with it: mcpver diff {shlex.quote(arguments.output)} SOURCE"
+    )
     return 0

@@ -7,7 +7,6 @@ from mcpver.cli.options.lock import add_lock_options, ask_to_connect, read_lock_
 from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, warn, warn_with_log
 from mcpver.cli.parser import Parser
-from mcpver.cli.reading_progress import show_reading_progress
 from mcpver.lock.report.status import build_status_report
 from mcpver.support.errors import McpverError
 
@@ -21,7 +20,7 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> int:
     """Print what waits for review, and give the exit code."""
     scope = read_lock_scope(arguments)
-    checked = check_servers(scope, ask_to_connect, warn, show_reading_progress)
+    checked = check_servers(scope, ask_to_connect, warn)
     for status in checked.statuses:
         if status.problem and (status.problem.log or arguments.format != "text"):
             warn_with_log(

@@ -17,7 +17,6 @@ from mcpver.cli.options.report import add_report_options, show_report
 from mcpver.cli.options.source import add_transcript_options
 from mcpver.cli.output import say, tell, warn
 from mcpver.cli.parser import Parser
-from mcpver.cli.reading_progress import show_reading_progress
 from mcpver.cli.review_dialogue import confirm, has_terminal
 from mcpver.lock.report.status import describe_lock_path
 from mcpver.lock.upgrade.report import build_upgrade_report
@@ -61,7 +60,7 @@ def run(arguments: Namespace) -> int:
         transcripts=arguments.transcripts,
         transcript_key=arguments.server_key,
     )
-    plan = plan_upgrade(request, ask_to_connect, show_reading_progress)
+    plan = plan_upgrade(request, ask_to_connect)
     warn(plan.warnings)
     if arguments.accept and plan.files:
         require_fingerprint(plan, arguments.accept)

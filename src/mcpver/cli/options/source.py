@@ -4,7 +4,6 @@ import re
 from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 
-from mcpver.cli.output import progress
 from mcpver.cli.parser import Parser
 from mcpver.sources.settings import DEFAULT_TIMEOUT, PATIENT_TIMEOUT, SourceSettings
 from mcpver.sources.spec import Source, parse_source
@@ -94,12 +93,6 @@ def read_source_settings(arguments: Namespace) -> SourceSettings:
         requirements=tuple(arguments.requirements),
         config=arguments.config,
     )
-
-
-def announce_installs(*sources: Source) -> None:
-    """Tells the user which packages are about to be installed, because that takes a while."""
-    if packages := [source.label for source in sources if source.kind in ("npm", "pypi")]:
-        progress(f"Installing and starting {' and '.join(packages)}")
 
 
 def _parse_seconds(text: str) -> float:

@@ -34,6 +34,7 @@ from mcpver.release.gate.misfits.unit_changes import check_units
 from mcpver.release.gate.serving import find_serving_problems
 from mcpver.release.store.records import Release
 from mcpver.support.errors import closest_word
+from mcpver.support.progress import track
 
 
 def validate_migrations(
@@ -90,7 +91,7 @@ def _check_kind(contexts: list[MisfitContext], entries: list[Migration]) -> Iter
 
 
 def _check_plans(context: MisfitContext, faulty: set[tuple[str, ...]]) -> Iterator[Finding]:
-    for name in sorted(context.pair.names):
+    for name in track(sorted(context.pair.names), "Checking the migrations"):
         findings = list(check_moves(context, name))
         if name in context.in_baseline:
             findings += check_units(context, name)

@@ -24,6 +24,7 @@ from mcpver.replay.runner.profiles import ProfilePlanner
 from mcpver.rewrite.results.conversion import ResultConversion
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import JsonObject
+from mcpver.support.progress import track
 from mcpver.support.recent_cache import RecentCache
 from mcpver.transport.calling import ToolAnswer
 
@@ -51,7 +52,7 @@ def check_calls(calls: Iterable[RecordedCall], planner: ProfilePlanner, options:
     """Checks the calls against the input schemas, and executes none."""
     judge = CallJudge(planner.tools, options, planner.old_tools)
     collector = judge.collector
-    for call in calls:
+    for call in track(calls, "Checking the recorded calls"):
         plan = planner.plan(call)
         collector.count_call(call, is_checked=plan.is_checked or bool(plan.refusal))
         if call.obstacle:
@@ -92,7 +93,7 @@ class ReplayRunner:
     def replay(self, calls: Iterable[RecordedCall]) -> None:
         """Executes the calls that may run, one at a time."""
         in_flight: ExecutedCall | None = None
-        for call in calls:
+        for call in track(calls, "Replaying the recorded calls"):
             old = None
             if call.reply:
                 old = read_outcome(call.reply, is_rendered=call.is_rendered, separator=call.text_separator)
