@@ -13,6 +13,7 @@ from mcpver.lock.review.holds import find_causes_to_hold
 from mcpver.lock.review.local_values import LocalValues
 from mcpver.protocol.contract import Contract
 from mcpver.support.json_value import JsonObject
+from mcpver.support.progress import track
 
 
 def find_changes(
@@ -27,7 +28,7 @@ def find_changes(
     missing = {name: definition for name, definition in approved.items() if name not in offered}
     new = {name: definitions for name, definitions in unapproved.items() if name not in approved}
     changes = []
-    for name in unapproved.keys() & approved.keys():
+    for name in track(unapproved.keys() & approved.keys(), "Reviewing the changed definitions"):
         changes += [_compare_one(kind, name, approved[name], one, local) for one in unapproved[name]]
     moves = _compare(kind, list(missing.values()), [definitions[0] for definitions in new.values()])
     for name, definition in missing.items():
