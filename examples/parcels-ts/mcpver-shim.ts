@@ -2,6 +2,7 @@
 /* eslint max-lines: ["warn", 1] */
 // This file keeps the old names and forms of an MCP server's tools and prompts working.
 // To write it again, run `mcpver shim` in the folder of mcpver.toml, with `-o FILE` if server.shim is not set.
+// That also resolves a merge conflict in it.
 
 // prettier-ignore
 export interface DeprecatedUse {
@@ -267,19 +268,24 @@ class Shim {
     ]);
 
     // Gives what is known of a name that the migrations concern.
-    const findEntry = makeLookup(entryRows);
+    const findEntry = makeLookup("entry");
 
-    // Each row has a kind, a name and JSON. Nothing is read or parsed until it is needed, which keeps start-up fast.
-    function makeLookup(readRows: () => Json[]) {
+    // Nothing is read or parsed until it is needed, which keeps start-up fast.
+    function makeLookup(table: string) {
       let tables: Json;
       return (kind: Json, name: Json): Json => {
         if (!tables) {
           tables = { tool: new Map(), prompt: new Map() };
-          for (const row of readRows()) tables[row[0]].set(row[1], row[2]);
+          for (const row of readRows(table)) tables[row[1]].set(row[2], row[3]);
         }
         const found = tables[kind]?.get(name);
         return typeof found === "string" ? tables[kind].set(name, JSON.parse(found)).get(name) : found;
       };
+    }
+
+    // Each row has its table, a kind, a name and JSON.
+    function readRows(table: string): Json[] {
+      return rows().filter((row) => row[0] === table);
     }
 
     function asObject(value: Json): Json {
@@ -431,7 +437,8 @@ class Shim {
 
     function handleResourceRead({ params, lists }: Json): Json {
       if (params.uri !== RESOURCE.uri) return {};
-      const manifest = JSON.parse(manifestLines().join(""));
+      const parse = (table: string) => readRows(table).map((row) => JSON.parse(row[3]));
+      const manifest = { ...parse("manifest")[0], tools: parse("version"), parts: parse("part") };
       for (const kind of manifest.kinds) {
         if (!lists[kind]) return { needs: kind };
         if (lists[kind].error) return { answer: { error: lists[kind].error } };
@@ -470,35 +477,8 @@ class Shim {
 }
 
 // prettier-ignore
-function entryRows() {
+function rows() {
   return [
-  ];
-}
-
-// prettier-ignore
-function manifestLines() {
-  return [
-    '{',
-    '"head":{',
-    '"format":1',
-    ',"name":"parcels"',
-    ',"version":"1.0.0"',
-    ',"releases":["1.0.0"]',
-    ',"tools":[]',
-    ',"migrations":{}',
-    ',"definitions":{}',
-    '}',
-    ',"kinds":[',
-    '"tool"',
-    ']',
-    ',"tools":[]',
-    ',"unknownTool":{',
-    '"name":""',
-    ',"version":"1.0.0"',
-    ',"since":"unreleased"',
-    ',"deprecated":false',
-    '}',
-    ',"parts":[]',
-    '}',
+    ["manifest", "", "", '{"head":{"format":1,"name":"parcels","version":"1.0.0","releases":["1.0.0"],"tools":[],"migrations":{},"definitions":{}},"kinds":["tool"],"unknownTool":{"name":"","version":"1.0.0","since":"unreleased","deprecated":false}}'],
   ];
 }

@@ -13,6 +13,7 @@ from mcpver.release.gate.record import first_record, next_record
 from mcpver.release.gate.report import build_gate_report
 from mcpver.release.gate.verdict import judge_release
 from mcpver.release.manifest.builder import VersionedContract, build_manifest
+from mcpver.release.manifest.variants import draft_manifest
 from mcpver.release.store.records import Lineage, Release, ReleaseStamp
 
 
@@ -38,15 +39,14 @@ class Gate:
                 defaults["mode"] = "forward"
             self._tables[table] = [*self.tables.get(table, ()), *(defaults | entry for entry in entries)]
         self._contract = Contract(tools=tuple(tools))
-        self.verdict = judge_release(
-            GateInput(
-                config=msgspec.convert({"server": {"name": "parcels"}, **self._tables}, Config),
-                lineage=Lineage(release.stamp for release in self.releases),
-                baseline=self.releases[-1],
-                contract=self._contract,
-                now=datetime(2027, 1, 1, tzinfo=UTC),
-            )
+        self._input = GateInput(
+            config=msgspec.convert({"server": {"name": "parcels"}, **self._tables}, Config),
+            lineage=Lineage(release.stamp for release in self.releases),
+            baseline=self.releases[-1],
+            contract=self._contract,
+            now=datetime(2027, 1, 1, tzinfo=UTC),
         )
+        self.verdict = judge_release(self._input)
         return self
 
     def release(self):
@@ -65,6 +65,11 @@ class Gate:
         return build_manifest(
             "parcels", versions[-1], releases=versions, record=record, surfaces={}, history=history
         )
+
+    def draft_manifest(self):
+        """The manifest of what was last checked, before it is released."""
+        by_version = {release.stamp.version: release for release in self.releases}
+        return draft_manifest(self._input, self.verdict, lambda stamp: by_version[stamp.version])
 
     def report(self):
         return build_gate_report(self.verdict, server="parcels", flags="", locate=None)

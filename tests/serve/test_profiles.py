@@ -9,9 +9,13 @@ from helpers.clients import StdioClient, proxy, text_of
 from helpers.gating import Gate
 from helpers.project import Project
 from helpers.running import SERVERS, write
+from helpers.serving import LocalProxy, manifest_of
 from helpers.shimmed import ShimmedProject
 
+from mcpver.protocol.contract import Contract
+from mcpver.protocol.profiles import unite_profiles
 from mcpver.release.manifest.builder import encode_manifest
+from mcpver.rewrite.servability import list_pin_gaps
 
 PARCEL = record("parcel_id", parcel_id=STRING)
 LABEL = tool("label", "", record("parcel_id", "action", parcel_id=STRING, action={"enum": ["find", "erase"]}))
@@ -147,3 +151,19 @@ def test_an_old_name_has_the_definition_that_it_had_in_the_callers_profile(costi
         listed = client.tools()["get_parcel"]
         assert ("with_cost" in listed["inputSchema"]["properties"]) == is_admin
         assert ("cost" in listed["outputSchema"]["properties"]) == is_admin
+
+
+PLAIN, DEEP = tool("find", "", PARCEL), tool("find", "", record("parcel_id", parcel_id=STRING, depth=STRING))
+DEEP_FOR_ADMINS = unite_profiles(Contract(tools=(PLAIN,)), {"admin": Contract(tools=(DEEP,))})
+
+
+def test_profiles_that_now_list_the_same_tool_get_the_larger_old_one():
+    served = LocalProxy(manifest_of(DEEP_FOR_ADMINS, [DEEP]), [DEEP], pin="1.0.0")
+    call = {"name": "find", "arguments": {"parcel_id": "P1", "depth": "all"}}
+    served.exchange("tools/call", call)
+    assert served.received == [call]
+
+
+def test_a_pin_reports_what_only_one_profile_has_lost():
+    [gap] = list_pin_gaps(manifest_of(DEEP_FOR_ADMINS, [PLAIN]), "1.0.0")
+    assert (gap.text, gap.needs_partial) == ("find has lost the parameter depth (profile admin)", True)

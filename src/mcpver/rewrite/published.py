@@ -91,7 +91,7 @@ def _keep_visible_migrations(
     manifest: Manifest, is_visible: Callable[[str, str | None], bool]
 ) -> list[Migration]:
     kept: list[Migration] = []
-    for entry in manifest.migrations.entries():
+    for entry in sorted(manifest.migrations.entries(), key=lambda entry: entry.key.name):
         if not is_visible(entry.key.kind, entry.key.name):
             continue
         if isinstance(entry, Deprecation) and not is_visible("tool", entry.replacement):

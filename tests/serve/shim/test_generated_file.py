@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from helpers.build import NUMBER, STRING, closed, record, tool
+from helpers.gating import Gate
 from helpers.running import assert_refused, cli, installed, write
 from helpers.serving import manifest_of
 from helpers.shimmed import SUM, SUM_CONVERSIONS, SUM_RENAME, TOTAL
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from mcpver.app.publishing.shim import write_shim
 from mcpver.protocol.contract import Contract
+from mcpver.protocol.profiles import unite_profiles
 from mcpver.release.manifest.builder import encode_manifest
 from mcpver.serve.shim.generate import generate_shim
 from mcpver.support.errors import McpverError
@@ -31,6 +33,13 @@ FULL = manifest_of(
 A_TO_B = {"from": "a", "to": "b", "mode": "forward"}
 BY_X, BY_Y = record(x=NUMBER), record(y=NUMBER)
 ONE_MIGRATION = [
+    manifest_of(
+        *(
+            unite_profiles(Contract(tools=(tool(n),)), {"admin": Contract(tools=(tool(n, "", BY_X),))})
+            for n in "ab"
+        ),
+        rename=[A_TO_B | {"mode": "listed"}],
+    ),
     manifest_of([tool("a")], [tool("b")], rename=[A_TO_B]),
     manifest_of([tool("a")], [tool("b")], rename=[A_TO_B | {"mode": "listed"}]),
     manifest_of([tool("b")], rename=[A_TO_B | {"mode": "listed"}]),
@@ -166,7 +175,7 @@ def test_text_from_the_server_is_printable_ascii_in_strings():
     assert text.replace("\n", "").isprintable()
     assert "</script" not in text
     assert "<!--" not in text
-    assert all(line.lstrip().startswith(("'", '["tool", ')) for line in text.splitlines() if "${x}" in line)
+    assert all(line.lstrip().startswith('["') for line in text.splitlines() if "${x}" in line)
 
 
 def test_a_file_has_only_the_parts_that_it_needs():
@@ -176,6 +185,20 @@ def test_a_file_has_only_the_parts_that_it_needs():
         assert f"function {name}" in full
         assert name not in plain
     assert "// only with" not in full
+
+
+@pytest.mark.parametrize("mode", ["forward", "listed"])
+def test_git_merges_the_renames_of_neighbouring_tools(mode, tmp_path):
+    def shim_after(*renamed):
+        tools = [tool(f"new_{name}" if name in renamed else name) for name in "abc"]
+        renames = [{"from": name, "to": f"new_{name}", "mode": mode} for name in renamed]
+        gate = Gate(*map(tool, "abc")).check(tools, {"rename": renames})
+        return generate_shim(gate.draft_manifest(), "shim.js")
+
+    for name, text in {"ours": shim_after("a"), "base": shim_after(), "theirs": shim_after("b")}.items():
+        (tmp_path / name).write_text(text)
+    subprocess.run(["git", "merge-file", "ours", "base", "theirs"], cwd=tmp_path, check=True)
+    assert (tmp_path / "ours").read_text() == shim_after("a", "b")
 
 
 def test_a_rename_converts_no_results_if_the_output_schema_is_open_and_stays():

@@ -1,6 +1,5 @@
 """Writes the shim: one file that serves a manifest's migrations inside a Node server."""
 
-import json
 from collections.abc import Mapping
 from pathlib import PurePath
 from textwrap import indent
@@ -15,10 +14,11 @@ from mcpver.rewrite.published import build_manifest_resource
 from mcpver.serve.shim.features import find_features
 from mcpver.serve.shim.manifest_data import manifest_as_data
 from mcpver.serve.shim.parts import drop_types, keep_types, read_script, select_lines, select_parts
+from mcpver.serve.shim.rows import Row, quote_json, write_rows
 from mcpver.serve.shim.step_data import write_step_table
 from mcpver.serve.shim.view_data import entries_as_data, list_with_variants, listings_as_data
 from mcpver.support.errors import McpverError
-from mcpver.support.json_value import Json, JsonObject, encode_json, parse_json
+from mcpver.support.json_value import Json, JsonObject
 
 _TYPESCRIPT = (".ts", ".mts", ".cts")
 _JAVASCRIPT = (".js", ".mjs", ".cjs")
@@ -34,6 +34,7 @@ _HEADER = f"""\
 /* eslint max-lines: ["warn", 1] */
 // This file keeps the old names and forms of an MCP server's tools and prompts working.
 // To write it again, run `mcpver shim` in the folder of mcpver.toml, with `-o FILE` if server.shim is not set.
+// That also resolves a merge conflict in it.
 """
 _PROTOCOL = {
     "bare": meta_keys.BARE,
@@ -81,10 +82,7 @@ def generate_shim(manifest: Manifest, file_name: str) -> str:
     constants += _write_constant("RESOURCE", build_manifest_resource(manifest))
     # The data is added after the type comments are gone, so that no description is taken for one.
     code = _enclose(constants + in_language(_select_code(all_entries, features)).strip())
-    data = _write_rows("entryRows", entries)
-    if features["toolListings"] or features["promptListings"]:
-        data += _write_rows("listingRows", listings)
-    data += _write_data("manifestLines", list(map(_quote, _split_json(published, 2))))
+    data = write_rows(manifest, _list_rows(entries, listings, published))
     exports = in_language(read_script("exports.js")).strip()
     if extension == ".cjs":
         exports = exports.replace("export function", "function")
@@ -106,48 +104,20 @@ def _select_code(entries: list[JsonObject], features: dict[str, bool]) -> str:
 
 
 def _write_constant(name: str, value: Json) -> str:
-    return f"const {name} = JSON.parse({_quote(_as_json(value))});\n\n"
+    return f"const {name} = JSON.parse({quote_json(value)});\n\n"
 
 
-def _write_rows(function: str, values: Mapping[tuple[str, str], Json]) -> str:
-    """Writes a table for `makeLookup`, with a line for each kind and name."""
-    rows = [
-        f"[{_as_json(kind)}, {_as_json(name)}, {_quote(_as_json(value))}]"
-        for (kind, name), value in values.items()
+def _list_rows(
+    entries: Mapping[tuple[str, str], Json], listings: Mapping[tuple[str, str], Json], published: JsonObject
+) -> list[Row]:
+    frame = {key: value for key, value in published.items() if key not in ("tools", "parts")}
+    return [
+        Row("manifest", "", "", frame),
+        *(Row("entry", kind, name, entry) for (kind, name), entry in entries.items()),
+        *(Row("listings", kind, name, beside) for (kind, name), beside in listings.items()),
+        *(Row("version", "tool", tool["name"], tool) for tool in published["tools"]),
+        *(Row("part", part["kind"], part["name"], part) for part in published["parts"]),
     ]
-    return _write_data(function, rows)
-
-
-def _write_data(function: str, items: list[str]) -> str:
-    """Writes data as a function at the top of the file, which Node only skims until it is called."""
-    lines = "".join(f"    {item},\n" for item in items)
-    return f"\n// prettier-ignore\nfunction {function}() {{\n  return [\n{lines}  ];\n}}\n"
-
-
-def _split_json(value: Json, depth: int) -> list[str]:
-    """Gives the JSON of a value in pieces, one for each member down to this depth."""
-    if depth == 0 or not value or not isinstance(value, dict | list):
-        return [_as_json(value)]
-    if isinstance(value, dict):
-        brackets, members = "{}", [(f"{_as_json(key)}:", item) for key, item in value.items()]
-    else:
-        brackets, members = "[]", [("", item) for item in value]
-    pieces = [brackets[0]]
-    for index, (label, item) in enumerate(members):
-        first, *rest = _split_json(item, depth - 1)
-        pieces += [f"{',' if index else ''}{label}{first}", *rest]
-    return [*pieces, brackets[1]]
-
-
-def _as_json(value: Json) -> str:
-    """Writes JSON in printable ASCII, and without a `<` that could end a script in a page."""
-    text = json.dumps(parse_json(encode_json(value, sort=False)), separators=(",", ":"))
-    return text.replace("<", "\\u003c")
-
-
-def _quote(text: str) -> str:
-    """Writes printable ASCII as a JavaScript string."""
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
 def _enclose(body: str) -> str:

@@ -1,5 +1,5 @@
 // Gives the listings that stand beside one of the server's own names.
-const findListings = makeLookup(listingRows);
+const findListings = makeLookup("listings");
 
 function handleList(request /*: Json */, kind /*: string */) /*: Json */ {
   const isFirstPage = request.params.cursor == null;

@@ -24,7 +24,8 @@ function handleResourceList({ params } /*: Json */, key /*: string */) /*: Json 
 
 function handleResourceRead({ params, lists } /*: Json */) /*: Json */ {
   if (params.uri !== RESOURCE.uri) return {};
-  const manifest = JSON.parse(manifestLines().join(""));
+  const parse = (table /*: string */) => readRows(table).map((row) => JSON.parse(row[3]));
+  const manifest = { ...parse("manifest")[0], tools: parse("version"), parts: parse("part") };
   for (const kind of manifest.kinds) {
     if (!lists[kind]) return { needs: kind };
     if (lists[kind].error) return { answer: { error: lists[kind].error } };

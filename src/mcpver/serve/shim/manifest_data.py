@@ -17,7 +17,13 @@ def manifest_as_data(manifest: Manifest, view: NameView) -> JsonObject:
     for entry in manifest.migrations.entries():
         [(table, [fields])] = msgspec.to_builtins(Migrations.of([entry])).items()
         targets = planners[entry.key.kind].plan(entry.key.name).targets
-        part = {"kind": entry.key.kind, "targets": targets, "table": table, "migration": fields}
+        part = {
+            "kind": entry.key.kind,
+            "name": entry.key.name,
+            "targets": targets,
+            "table": table,
+            "migration": fields,
+        }
         if isinstance(entry, Deprecation) and entry.replacement:
             part["replacements"] = planners["tool"].plan(entry.replacement).targets
         parts.append(part)
@@ -26,7 +32,7 @@ def manifest_as_data(manifest: Manifest, view: NameView) -> JsonObject:
     for kind in kinds:
         for name, old in manifest.list_shared_definitions(kind).items():
             targets = planners[kind].plan(name).targets
-            parts.append({"kind": kind, "targets": targets, "definitions": {name: old}})
+            parts.append({"kind": kind, "name": name, "targets": targets, "definitions": {name: old}})
     return {
         "head": build_public_manifest(manifest, view, {}),
         "kinds": kinds,

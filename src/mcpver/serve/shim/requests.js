@@ -16,19 +16,24 @@ const HANDLERS = new Map/*:: <string, (request: Json) => Json> */([
 ]);
 
 // Gives what is known of a name that the migrations concern.
-const findEntry = makeLookup(entryRows);
+const findEntry = makeLookup("entry");
 
-// Each row has a kind, a name and JSON. Nothing is read or parsed until it is needed, which keeps start-up fast.
-function makeLookup(readRows /*: () => Json[] */) {
+// Nothing is read or parsed until it is needed, which keeps start-up fast.
+function makeLookup(table /*: string */) {
   let tables /*: Json */;
   return (kind /*: Json */, name /*: Json */) /*: Json */ => {
     if (!tables) {
       tables = { tool: new Map(), prompt: new Map() };
-      for (const row of readRows()) tables[row[0]].set(row[1], row[2]);
+      for (const row of readRows(table)) tables[row[1]].set(row[2], row[3]);
     }
     const found = tables[kind]?.get(name);
     return typeof found === "string" ? tables[kind].set(name, JSON.parse(found)).get(name) : found;
   };
+}
+
+// Each row has its table, a kind, a name and JSON.
+function readRows(table /*: string */) /*: Json[] */ {
+  return rows().filter((row) => row[0] === table);
 }
 
 // Gives an entry or a listing as it is in the caller's profile, which shows in the tools that the server lists.
