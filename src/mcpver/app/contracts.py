@@ -78,7 +78,7 @@ def compare_sources(
     with open_source(new, new_settings) as read_new:
         # Inside this block, our own work overlaps with the server's start and shutdown.
         old_contract = old_contract or read_source(old, old_settings)
-        importlib.import_module("mcpver.diff.contract.contracts")
+        _import_comparison()
         new_contract = read_new(
             None if old.is_live else old_contract, while_restarting=_import_schema_comparison
         )
@@ -94,6 +94,12 @@ def _compare_as_declared(old: Contract, new: Contract, open_enums: Sequence[str]
     migrations = read_declared_migrations(new)
     released = read_declared_migrations(old) if migrations else None
     return attach_new_text(compare_contracts(old, new, open_enums, migrations, released=released), old, new)
+
+
+def _import_comparison() -> None:
+    """Import what every comparison needs, while the server starts."""
+    importlib.import_module("mcpver.diff.contract.attached_text")
+    importlib.import_module("mcpver.diff.contract.contracts")
 
 
 def _import_schema_comparison() -> None:

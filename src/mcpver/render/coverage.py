@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
-from msgspec import to_builtins
+from msgspec import Struct, to_builtins
 
 from mcpver.findings.finding import Coverage
 from mcpver.render.escaping import harmless_json
@@ -24,7 +23,7 @@ _SUMMARIES = {
 }
 
 
-class GapLine(NamedTuple):
+class GapLine(Struct, frozen=True):
     """Some calls that do not simply work. `witness` is one of them as JSON, or empty."""
 
     label: str
@@ -32,7 +31,7 @@ class GapLine(NamedTuple):
     witness: str
 
 
-class CoverageLine(NamedTuple):
+class CoverageLine(Struct, frozen=True):
     """The names whose old calls fare alike."""
 
     names: str

@@ -1,6 +1,6 @@
 """One reason for which a client does not take a definition."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from mcpver.schema.reading.references import SchemaLocation
 
@@ -9,7 +9,7 @@ DROPS_TOOL = "client-drops-tool"
 PATTERN_RISK = "client-pattern-risk"
 
 
-class AcceptanceFault(NamedTuple):
+class AcceptanceFault(Struct, frozen=True):
     """One value in a definition that a client does not accept."""
 
     rule: str

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.diff.contract.client_views import pair_views
@@ -31,7 +32,7 @@ _ADDING_RULES = (
 _FindingsByPlace: TypeAlias = dict[tuple[Side | None, tuple[str, ...]], list[Finding]]
 
 
-class _ChangedEntry(NamedTuple):
+class _ChangedEntry(Struct, frozen=True):
     """A definition that is new or differs, under the name that its findings have."""
 
     subject: FindingSubject
@@ -113,31 +114,37 @@ def _select_values(
     if entry.old is None:
         yield from list_new_values(None, entry.new)
         return
-    known = {*_STANDARD_WORDS, *_list_strings(entry.old)}
+    known: set[str] = set()
     edited = {_read_edited_words(finding) for finding in findings if finding.word_diff}
     for new in list_new_values(entry.old, entry.new):
         if isinstance(new.value, str) and "".join(new.value.split()) in edited:
             continue
-        is_fresh = not known.issuperset(_list_strings({str(new.keys[-1]): new.value}))
+        strings = _collect_strings({str(new.keys[-1]): new.value}).difference(_STANDARD_WORDS)
+        if strings and not known:
+            known = _collect_strings(entry.old)
+        is_fresh = not strings <= known
         if is_fresh or (findings and new.keys[0] == "_meta") or _describes_addition(new, by_place):
             yield new
 
 
-def _list_strings(value: Json) -> Iterator[str]:
-    if isinstance(value, str) and value.strip():
-        yield value
-    elif isinstance(value, list):
-        for item in value:
-            yield from _list_strings(item)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if len(key.split()) > 1:
-                yield key
-            if key == "pattern" and isinstance(item, str) and _WORDLESS_PATTERN.fullmatch(item):
-                continue
-            # A parameter may have the name of a keyword.
-            if key not in _STRUCTURE_KEYS or isinstance(item, dict):
-                yield from _list_strings(item)
+def _collect_strings(root: Json) -> set[str]:
+    strings = set()
+    waiting = [root]
+    for value in waiting:
+        if isinstance(value, str):
+            strings.add(value)
+        elif isinstance(value, list):
+            waiting += value
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                if len(key.split()) > 1:
+                    strings.add(key)
+                if key == "pattern" and isinstance(item, str) and _WORDLESS_PATTERN.fullmatch(item):
+                    continue
+                # A parameter may have the name of a keyword.
+                if key not in _STRUCTURE_KEYS or isinstance(item, dict):
+                    waiting.append(item)
+    return {text for text in strings if text.strip()}
 
 
 def _read_edited_words(finding: Finding) -> str:

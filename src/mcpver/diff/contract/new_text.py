@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from mcpver.findings.finding import NewText
 from mcpver.support.json_value import Json, JsonObject, as_list, as_object, as_text, same_json
@@ -17,7 +19,7 @@ _STANDARD_DIALECT = r"https?://json-schema\.org/(draft-0[4-7]|draft/20(19-09|20-
 DefinitionKeys: TypeAlias = tuple[str | int, ...]
 
 
-class NewValue(NamedTuple):
+class NewValue(Struct, frozen=True):
     """A new or changed value of a definition. The small settings of a new object are one value."""
 
     keys: DefinitionKeys

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from mcpver.diff.wording.texts import compare_texts
@@ -15,7 +15,7 @@ from mcpver.support.json_value import Json, encode_json, is_empty
 from mcpver.support.phrasing import show_value
 
 
-class _RuleBySide(NamedTuple):
+class _RuleBySide(Struct, frozen=True):
     input: str
     output: str
 

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Set
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.diff.wording.revision import TextContext
 from mcpver.findings.finding import TextEdit
@@ -18,7 +19,7 @@ _WORD = re.compile(r"-?\w+(?:[.-]\w+)*")
 _THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d)")
 
 
-class NameChanges(NamedTuple):
+class NameChanges(Struct, frozen=True):
     """The names of a server's tools and prompts, in lower case."""
 
     lost: Set[str]

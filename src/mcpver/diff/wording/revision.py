@@ -1,7 +1,8 @@
 """Two versions of a text, prepared for comparing what they state, and the differences that result."""
 
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.diff.wording.sentences import (
     Sentence,
@@ -25,7 +26,7 @@ FEW_SENTENCES = 2
 _FEW_TERMS = 8
 
 
-class Difference(NamedTuple):
+class Difference(Struct, frozen=True):
     """One thing that the two texts state differently."""
 
     # For the message, such as '"dollars" became "cents"'.
@@ -46,7 +47,7 @@ def describe_difference(old: str, new: str, *, is_certain: bool = True, label: s
     return Difference(f"{label} {evidence}".lstrip(), is_certain, old, new)
 
 
-class TextContext(NamedTuple):
+class TextContext(Struct, frozen=True):
     """What the definition around a text says about it."""
 
     # The name of the parameter that the text describes, or "" if it describes no parameter.

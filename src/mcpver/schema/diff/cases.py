@@ -5,7 +5,9 @@ A case is a schema with an `if`, and with a `then` or an `else`. Those two are c
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from mcpver.schema.diff.describe import label_condition
 from mcpver.schema.diff.variants import UnionVariant
@@ -18,7 +20,7 @@ _CASE_KEYWORDS = ("if", "then", "else")
 _CasesByCondition: TypeAlias = dict[bytes, list[SchemaNode]]
 
 
-class ConditionalCase(NamedTuple):
+class ConditionalCase(Struct, frozen=True):
     """The old and the new object, each as it is under one arm of one case."""
 
     label: str
@@ -26,7 +28,7 @@ class ConditionalCase(NamedTuple):
     new: SchemaNode
 
 
-class SharedCases(NamedTuple):
+class SharedCases(Struct, frozen=True):
     """The shared cases whose arms may differ, and the two objects without any of their shared cases."""
 
     cases: list[ConditionalCase]

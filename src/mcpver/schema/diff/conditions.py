@@ -1,7 +1,8 @@
 """Compares conditions: the keywords about an object or array as a whole, such as `maxItems` or `if`."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.schema.diff.annotations import compare_nested_descriptions
 from mcpver.schema.diff.change_collector import ChangeCollector
@@ -35,7 +36,7 @@ CONDITION_KEYWORDS = {
 }
 
 
-class _Conditions(NamedTuple):
+class _Conditions(Struct, frozen=True):
     """The conditions of the sender or of the receiver."""
 
     document: SchemaDocument

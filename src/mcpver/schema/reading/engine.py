@@ -5,9 +5,10 @@ No other module imports that library. Nothing here uses the network.
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import jsonschema_rs
+from msgspec import Struct
 
 from mcpver.schema.reading.engine_limits import has_wide_choice, is_tractable
 from mcpver.support.json_value import Json, JsonObject
@@ -27,7 +28,7 @@ DIALECT_URIS: dict[Dialect, str] = {
 _ENGINE_ERRORS = (ValueError, jsonschema_rs.ReferencingError)
 
 
-class EngineRefusal(NamedTuple):
+class EngineRefusal(Struct, frozen=True):
     """One reason why a schema refuses a value."""
 
     # The keys that lead through the schema to the keyword that refuses it.

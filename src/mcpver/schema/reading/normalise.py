@@ -6,7 +6,8 @@ A part that cannot be read is left out and recorded as a flaw, so that the rest 
 import math
 import re
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.schema.reading import engine
 from mcpver.schema.reading.dialects import upgrade_keywords
@@ -71,7 +72,7 @@ _UNIVERSAL_REGEX_ERRORS = (
 )
 
 
-class SchemaFlaw(NamedTuple):
+class SchemaFlaw(Struct, frozen=True):
     """A part of a schema that was left out of the analysis."""
 
     reason: str

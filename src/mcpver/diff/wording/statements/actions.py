@@ -71,6 +71,11 @@ def is_action(term: str) -> bool:
     return term in _index_effects()
 
 
+def omit_actions(terms: frozenset[str]) -> frozenset[str]:
+    """Drop the verbs, which have many synonyms and are compared by their effect."""
+    return terms.difference(_index_effects())
+
+
 @cache
 def _index_effects() -> dict[str, str]:
     return {stem_word(verb): effect for verb, effect in EFFECTS.items()}

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import CACHED_SENTENCES, Sentence, collect_terms, list_terms, split_clauses
@@ -21,7 +22,7 @@ _WEAK_TERMS = collect_terms("must should always need ever any all every yet")
 _REACH = 3
 
 
-class _Clause(NamedTuple):
+class _Clause(Struct, frozen=True):
     text: str
     terms: frozenset[str]
     # What it denies, with the verb first. It is empty if the clause has no negation.

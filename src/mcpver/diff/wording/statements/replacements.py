@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.diff.wording.alignment import find_differences
 from mcpver.diff.wording.lexicon import DIRECTIONS, FILLER, REAL_WORDS
@@ -23,7 +24,7 @@ _EVERYTHING = frozenset({"all", "every", "any"})
 _CONJUNCTIONS = frozenset({"and", "or"})
 
 
-class _Edit(NamedTuple):
+class _Edit(Struct, frozen=True):
     old: list[Token]
     new: list[Token]
 

@@ -6,7 +6,7 @@ from mcpver.diff.wording.alignment import find_differences
 from mcpver.diff.wording.lexicon import FILLER
 from mcpver.diff.wording.revision import MAX_COMPARED, Difference, Revision, describe_difference
 from mcpver.diff.wording.sentences import Sentence, collect_terms
-from mcpver.diff.wording.statements.actions import is_action
+from mcpver.diff.wording.statements.actions import is_action, omit_actions
 from mcpver.diff.wording.terms import stem_word
 from mcpver.diff.wording.tokens import list_keys, list_words
 
@@ -18,7 +18,7 @@ _FEW_WORDS = 3
 
 def is_about_something_else(revision: Revision) -> bool:
     """Tell whether the two texts have no subject in common."""
-    old, new = _omit_actions(revision.old_terms), _omit_actions(revision.new_terms)
+    old, new = omit_actions(revision.old_terms), omit_actions(revision.new_terms)
     if revision.context.parameter and min(len(old), len(new)) < 3:
         return False
     return bool(old and new) and old <= revision.lost_terms and new <= revision.gained_terms
@@ -36,16 +36,16 @@ def find_replaced_content(revision: Revision) -> Iterator[Difference]:
         yield Difference("its first sentence was rewritten", is_certain=False)
     elif _is_replaced(revision.old_terms, revision.new_terms, revision):
         yield Difference("much of it was rewritten", is_certain=False)
-    elif revision.is_targeted and _omit_actions(revision.gained_terms):
+    elif revision.is_targeted and omit_actions(revision.gained_terms):
         # The first sentence names the subject, and the later ones state how it behaves.
         for sentence in revision.old[1:]:
-            if lost := _omit_actions(sentence.terms & revision.lost_terms):
+            if lost := omit_actions(sentence.terms & revision.lost_terms):
                 yield describe_difference(_spell_terms(lost, sentence), "", is_certain=False)
 
 
 def _find_exchanged_words(old: Sentence, new: Sentence, revision: Revision) -> Iterator[Difference]:
     """Find words that took the place of others in a sentence that otherwise stays."""
-    lost, gained = _omit_actions(old.terms - new.terms), _omit_actions(new.terms - old.terms)
+    lost, gained = omit_actions(old.terms - new.terms), omit_actions(new.terms - old.terms)
     if not (lost and gained) or len(lost) > len(old.terms & new.terms):
         return
     is_certain = len(revision.removed) == len(revision.added) == 1 and _is_one_noun_exchanged(old, new)
@@ -73,15 +73,10 @@ def _is_one_noun_exchanged(old: Sentence, new: Sentence) -> bool:
 
 
 def _is_replaced(old: frozenset[str], new: frozenset[str], revision: Revision) -> bool:
-    lost, gained = _omit_actions(old & revision.lost_terms), _omit_actions(new & revision.gained_terms)
+    lost, gained = omit_actions(old & revision.lost_terms), omit_actions(new & revision.gained_terms)
     if not lost or len(gained) < len(lost) * _GAINED_SHARE:
         return False
     return len(lost) >= len(old) * _LOST_SHARE and len(gained) >= len(new) * _GAINED_SHARE
-
-
-def _omit_actions(terms: frozenset[str]) -> frozenset[str]:
-    """Drop the verbs, which have many synonyms and are compared by their effect."""
-    return frozenset(term for term in terms if not is_action(term))
 
 
 def _spell_terms(terms: frozenset[str], sentence: Sentence) -> str:

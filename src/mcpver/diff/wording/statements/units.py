@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mcpver.diff.wording.lexicon import DIMENSIONS, UNITS
 from mcpver.diff.wording.revision import Difference, Revision, describe_difference
@@ -39,7 +40,7 @@ _UNIT_SCALES = [Decimal(scale) for scale in ("0.001", "0.01", "100", "1000")]
 _DIMENSION_OF = {unit: dimension for dimension, units in DIMENSIONS.items() for unit in units}
 
 
-class _StatedUnits(NamedTuple):
+class _StatedUnits(Struct, frozen=True):
     """The units of one text, each with the first word that the text has for it."""
 
     # All that it mentions, also in an amount such as "30 seconds".
