@@ -37,7 +37,7 @@ class Signature(Struct, frozen=True, omit_defaults=True):
 
 
 # By kind and name. Null is a name that ended.
-NameChanges: TypeAlias = dict[str, dict[str, Signature | None]]
+SignatureChanges: TypeAlias = dict[str, dict[str, Signature | None]]
 
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ T = TypeVar("T")
 class ManifestProfile(Struct, frozen=True, kw_only=True):
     """A profile's own `names` and `history`, of just the tools that it has ever defined in its own way."""
 
-    names: dict[str, NameChanges] = {}
+    names: dict[str, SignatureChanges] = {}
     history: dict[str, dict[str, dict[str, JsonObject | None]]] = {}
 
     @property
@@ -69,7 +69,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     definitions: dict[str, dict[str, JsonObject]]
     surfaces: dict[str, Surface] = {}
     # For pins: by release, oldest first, how its names differ from those of the one before.
-    names: dict[str, NameChanges] = {}
+    names: dict[str, SignatureChanges] = {}
     # The deprecated tools, and those with a renamed parameter, whose output schema has always allowed a notice.
     open_outputs: tuple[str, ...] | UnsetType = UNSET
     # By release, oldest first, then by kind and name: the definitions that changed. Null is a name that ended.

@@ -57,6 +57,7 @@ PROMPTS = Section("prompt", "prompts", "name", "prompts/list", "prompts")
 RESOURCES = Section("resource", "resources", "uri", "resources/list", "resources")
 TEMPLATES = Section("template", "resourceTemplates", "uriTemplate", "resources/templates/list", "resources")
 SECTIONS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
+KIND_BY_CALL_METHOD: dict[str, Literal["tool", "prompt"]] = {"tools/call": "tool", "prompts/get": "prompt"}
 _LIST_FIELDS = {TOOLS: "tools", PROMPTS: "prompts", RESOURCES: "resources", TEMPLATES: "resource_templates"}
 
 

@@ -10,3 +10,4 @@ NEWEST_LEGACY_REVISION = LEGACY_REVISIONS[0]
 
 # The request that asks a modern server what it supports. A legacy server does not know it.
 DISCOVER = "server/discover"
+HANDSHAKE_METHODS = ("initialize", DISCOVER)

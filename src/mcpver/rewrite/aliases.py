@@ -198,5 +198,6 @@ def _describe_condition(branch: Branch) -> str:
 
 
 def _refuse_problems(branch: Branch) -> None:
-    for _, problem in branch.problems:
+    if branch.problems:
+        _, problem = branch.problems[0]
         raise McpverError(f'{problem}; correct the map, or set mode = "error"')

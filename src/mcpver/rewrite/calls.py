@@ -10,7 +10,7 @@ from mcpver.migrations.steps.supply import SupplyDefault
 from mcpver.rewrite.catalogue import Catalogue, ListedDefinition
 from mcpver.rewrite.hidden_names import contains_path
 from mcpver.rewrite.notices import Notice
-from mcpver.rewrite.old_parameters import find_origin
+from mcpver.rewrite.old_parameters import find_callers_path
 from mcpver.rewrite.schema_checks import SchemaCheck, describe_faults
 from mcpver.rewrite.usage_counts import UsageKey
 from mcpver.rewrite.view import Forwarding, NameView, OldParameter, ViewEntry
@@ -46,6 +46,13 @@ class ResolvedCall(Struct, kw_only=True):
         if self.forwarding:
             return self.forwarding.old_name
         return self.name if self.entry and self.entry.is_old else ""
+
+    def rewrite_params(self, params: JsonObject) -> JsonObject:
+        """Gives the request's params with the name and the arguments that the server gets."""
+        rewritten = params | {"name": self.target}
+        if self.forwarded is not None:
+            rewritten["arguments"] = self.forwarded
+        return rewritten
 
     def list_parameter_uses(self) -> list[UsageKey]:
         """Lists the keys under which its renamed parameters and conversions are counted, each once."""
@@ -204,7 +211,7 @@ def _check_against_server(call: ResolvedCall, forwarding: Forwarding, new_input:
         call.forwarded = forwarded
         return
     steps = forwarding.branch.applied_steps
-    in_callers_terms = [replace(fault, path=find_origin(fault.path, steps)) for fault in faults]
+    in_callers_terms = [replace(fault, path=find_callers_path(fault.path, steps)) for fault in faults]
     cause = describe_faults(in_callers_terms, "the call")
     call.forwarded = call.arguments
     call.refusal = f"The server no longer takes this call of {call.name}, so it was not made: {cause}."

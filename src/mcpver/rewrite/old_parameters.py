@@ -120,7 +120,9 @@ def describe_arguments(steps: list[Step]) -> str:
         elif isinstance(step, MoveValues):
             for move in step.moves:
                 path = step.parents + move.old
-                moved.setdefault(find_origin(path, steps[:index]), find_destination(path, steps[index:]))
+                moved.setdefault(
+                    find_callers_path(path, steps[:index]), find_destination(path, steps[index:])
+                )
     parts = [f"{format_path(path, quote=False)} = {value}" for path, value in fixed.items()]
     parts += [
         f"{format_path(new, quote=False)} in place of {format_path(old, quote=False)}"
@@ -137,7 +139,7 @@ def describe_value_changes(branch: Branch) -> str:
     return f" Its values change too: {'; '.join(changes)}." if changes else ""
 
 
-def find_origin(path: FieldPath, steps: list[Step]) -> FieldPath:
+def find_callers_path(path: FieldPath, steps: list[Step]) -> FieldPath:
     """Gives the caller's path for the value that is at `path` after the steps."""
     for step in reversed(steps):
         # The members of a dispatcher beside its nested arguments were never the caller's.

@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from mcpver.migrations.manifest import Manifest
 from mcpver.protocol import http_headers, replies
-from mcpver.protocol.contract import PROMPTS, TOOLS, Section
+from mcpver.protocol.contract import KIND_BY_CALL_METHOD, PROMPTS, TOOLS, Section
 from mcpver.protocol.http_headers import Headers
 from mcpver.protocol.meta_keys import ADDED
 from mcpver.protocol.replies import RpcReply
+from mcpver.protocol.revisions import HANDSHAKE_METHODS
 from mcpver.rewrite.calls import (
     ResolvedCall,
     depends_on_list,
@@ -33,14 +34,19 @@ from mcpver.support.json_value import Json, JsonObject, as_object, encode_json, 
 # Gives None where the reply stays as it is.
 ReplyEdit: TypeAlias = Callable[[RpcReply], RpcReply | None]
 
-_KIND_BY_CALL_METHOD = {"tools/call": "tool", "prompts/get": "prompt"}
 _LISTS = {section.method: section for section in (TOOLS, PROMPTS)}
 _SECTIONS: dict[str, Section] = {section.kind: section for section in (TOOLS, PROMPTS)}
 _RESOURCE_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}
-_HANDSHAKES = ("initialize", "server/discover")
 # Any other request passes without a look.
 METHODS = frozenset(
-    {*_KIND_BY_CALL_METHOD, *_LISTS, *_RESOURCE_LISTS, *_HANDSHAKES, "resources/read", "completion/complete"}
+    {
+        *KIND_BY_CALL_METHOD,
+        *_LISTS,
+        *_RESOURCE_LISTS,
+        *HANDSHAKE_METHODS,
+        "resources/read",
+        "completion/complete",
+    }
 )
 _INFO_KEY = ("tool", INFO_TOOL["name"])
 
@@ -104,10 +110,8 @@ class Rewriter:
         With `is_only_client`, what the server said of itself in the handshake holds for this request.
         """
         try:
-            if method in _KIND_BY_CALL_METHOD:
-                return (
-                    yield from self._handle_call(_KIND_BY_CALL_METHOD[method], params, catalogue, headers)
-                )
+            if method in KIND_BY_CALL_METHOD:
+                return (yield from self._handle_call(KIND_BY_CALL_METHOD[method], params, catalogue, headers))
             if method == "resources/read" and self._resource and params.get("uri") == self._resource["uri"]:
                 return (yield from self._handle_manifest_read(params, catalogue))
         except ListUnavailableError as error:
@@ -121,7 +125,7 @@ class Rewriter:
             return self._handle_resource_list(_RESOURCE_LISTS[method], params, is_only_client=is_only_client)
         if method == "completion/complete":
             return (yield from self._handle_completion(params, catalogue))
-        return RequestHandling(edit=self.edit_handshake if method in _HANDSHAKES else None)
+        return RequestHandling(edit=self.edit_handshake if method in HANDSHAKE_METHODS else None)
 
     def _handle_manifest_read(
         self, params: JsonObject, catalogue: Catalogue
@@ -191,9 +195,7 @@ class Rewriter:
         handling.has_room_for_notice = self._has_room_for_notice(call, catalogue)
         handling.result_conversion = find_result_conversion(call, catalogue.find(call.kind, call.target))
         if call.is_rewritten:
-            handling.params = params | {"name": call.target}
-            if call.forwarded is not None:
-                handling.params["arguments"] = call.forwarded
+            handling.params = call.rewrite_params(params)
         # A caller who holds an old schema sends the headers that it asked for, even if the call is unchanged.
         if headers and (call.is_rewritten or call.forwarding.old_input):
             return (yield from self._rewrite_headers(handling, call, params, headers))
@@ -313,7 +315,7 @@ class Rewriter:
     def _build_public_manifest(self, params: JsonObject, catalogue: Catalogue) -> MayAskServer[JsonObject]:
         assert self._manifest
         listable = {"tool": (yield from self._refresh_catalogue(TOOLS, params, catalogue))}
-        if any(entry.key[1] == "prompt" for entry in self._manifest.migrations.entries()):
+        if any(entry.key.kind == "prompt" for entry in self._manifest.migrations.entries()):
             listable["prompt"] = yield from self._refresh_catalogue(PROMPTS, params, catalogue)
         return build_public_manifest(self._manifest, self.view, listable)
 

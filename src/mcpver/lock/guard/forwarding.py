@@ -20,9 +20,7 @@ def forward_call(
     """Gives the handling that sends the call as it was resolved, with headers that match it."""
     handling = RequestHandling(call=call, result_conversion=result_conversion)
     if call.is_rewritten:
-        handling.params = params | {"name": call.target}
-        if call.forwarded is not None:
-            handling.params["arguments"] = call.forwarded
+        handling.params = call.rewrite_params(params)
     if not headers or http_headers.NAME_HEADER not in headers:
         return handling
     handling.headers = {http_headers.NAME_HEADER: http_headers.encode_header_value(call.target)}

@@ -13,10 +13,10 @@ from mcpver.lock.guard.prose import remove_prose
 from mcpver.lock.guard.reviewer import Reviewer, ReviewSettings
 from mcpver.lock.offer import LOCKED_SECTIONS, LockedKind
 from mcpver.protocol import http_headers, replies
-from mcpver.protocol.contract import SECTIONS, TOOLS
+from mcpver.protocol.contract import KIND_BY_CALL_METHOD, SECTIONS, TOOLS
 from mcpver.protocol.http_headers import Headers
 from mcpver.protocol.replies import RpcReply
-from mcpver.protocol.revisions import DISCOVER
+from mcpver.protocol.revisions import HANDSHAKE_METHODS
 from mcpver.rewrite.catalogue import Catalogue
 from mcpver.rewrite.rewriter import RequestHandling, Rewriter
 from mcpver.rewrite.server_lists import ListUnavailableError, MayAskServer
@@ -25,8 +25,6 @@ from mcpver.serve.runtime.callers import list_credentials
 from mcpver.support.json_value import JsonObject, as_list, as_object, as_text
 from mcpver.support.phrasing import show_value
 
-_HANDSHAKES = ("initialize", DISCOVER)
-_KIND_BY_CALL_METHOD: dict[str, LockedKind] = {"tools/call": "tool", "prompts/get": "prompt"}
 _KIND_BY_LIST_METHOD = {section.method: kind for kind, section in LOCKED_SECTIONS.items()}
 _SECTION_BY_METHOD = {section.method: section for section in SECTIONS}
 # A client acts on these errors, for example by choosing another revision.
@@ -120,15 +118,15 @@ class Guard(Rewriter):
         return {"error": shown}
 
     def _handle(self, method: str, request: GuardedRequest) -> MayAskServer[RequestHandling]:
-        if method in _KIND_BY_CALL_METHOD:
-            return (yield from self._check_call(_KIND_BY_CALL_METHOD[method], request))
+        if method in KIND_BY_CALL_METHOD:
+            return (yield from self._check_call(KIND_BY_CALL_METHOD[method], request))
         if method in _KIND_BY_LIST_METHOD:
             return RequestHandling(
                 answer=(yield from self._answer_list(_KIND_BY_LIST_METHOD[method], request))
             )
         if method == "completion/complete":
             return (yield from self._check_completion(request))
-        if method in _HANDSHAKES:
+        if method in HANDSHAKE_METHODS:
             return RequestHandling(edit=partial(self._edit_greeting, method, request))
         # Resources are the server's data.
         return RequestHandling()
@@ -136,7 +134,7 @@ class Guard(Rewriter):
     def _handle_without_approvals(self, method: str, params: JsonObject, problem: str) -> RequestHandling:
         """Lets only the handshake reach the server, so that the connection is there once the lock is good."""
         notice = notices.explain_missing_approvals(problem)
-        if method in _HANDSHAKES:
+        if method in HANDSHAKE_METHODS:
             return RequestHandling(edit=partial(self._replace_greeting, method, notice))
         if section := _SECTION_BY_METHOD.get(method):
             shown = [notices.build_notice_tool(problem)] if section is TOOLS else []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mcpver.diff.contract.prompts import index_as_tools
 from mcpver.migrations.declarations import KINDS
-from mcpver.migrations.manifest import NameChanges, Signature
+from mcpver.migrations.manifest import Signature, SignatureChanges
 from mcpver.protocol.contract import Contract
 from mcpver.schema.reading.parameters import Parameters
 from mcpver.support.json_value import Json
@@ -18,10 +18,10 @@ class _SchemaSignature(NamedTuple):
     signature: Signature
 
 
-def build_name_history(releases: Iterable[tuple[str, Contract]]) -> dict[str, NameChanges]:
+def build_name_history(releases: Iterable[tuple[str, Contract]]) -> dict[str, SignatureChanges]:
     """Records how each release's names differ from those of the one before. `releases` are oldest first."""
     latest: dict[str, dict[str, _SchemaSignature]] = {kind: {} for kind in KINDS}
-    history: dict[str, NameChanges] = {}
+    history: dict[str, SignatureChanges] = {}
     for version, contract in releases:
         history[version] = {}
         for kind in KINDS:

@@ -15,7 +15,7 @@ from mcpver.migrations.steps.scale import Scale
 from mcpver.migrations.steps.step import Step
 from mcpver.migrations.units import compare_units, find_unit, find_unit_change
 from mcpver.rewrite.hidden_names import hide_new_names
-from mcpver.rewrite.old_parameters import find_origin
+from mcpver.rewrite.old_parameters import find_callers_path
 from mcpver.rewrite.pins.defaults import supply_old_defaults
 from mcpver.rewrite.pins.drift import ParameterDrift, list_supplied_paths, read_signature_paths, trace_path
 from mcpver.rewrite.pins.values import describe_refused_results, describe_refused_values
@@ -155,7 +155,7 @@ def _find_changed_units(
     """Finds the parameters whose name or description shows another unit, and that no step scales."""
     steps = branch.applied_steps
     converted = {
-        find_origin(step.path, steps[:index])
+        find_callers_path(step.path, steps[:index])
         for index, step in enumerate(steps)
         if isinstance(step, Scale | ReplaceValues)
     }

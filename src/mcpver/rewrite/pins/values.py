@@ -6,7 +6,7 @@ from typing import Literal
 from mcpver.migrations.plan import Branch
 from mcpver.migrations.schema_lookup import keyword_at
 from mcpver.migrations.steps.step import convert_schema
-from mcpver.rewrite.old_parameters import find_origin
+from mcpver.rewrite.old_parameters import find_callers_path
 from mcpver.support.field_path import FieldPath, format_path
 from mcpver.support.json_value import JsonObject, same_json
 from mcpver.support.phrasing import join_names, show_value
@@ -16,7 +16,7 @@ def describe_refused_values(name: str, branch: Branch, old: JsonObject, new: Jso
     """Describes the old values that the server no longer takes, even once they are converted."""
     steps = branch.applied_steps
     for path, detail in _list_refusals(convert_schema(old, steps), new, "input"):
-        place = format_path(find_origin(path, steps)) or "its arguments"
+        place = format_path(find_callers_path(path, steps)) or "its arguments"
         yield f"{name} no longer takes every value of {place}{detail}"
 
 
