@@ -7,7 +7,7 @@ from mcpver.cli.options.project import open_project
 from mcpver.cli.options.report import add_fail_on, add_report_options, make_locator, show_report
 from mcpver.cli.options.source import (
     add_source_options,
-    read_last_source,
+    read_optional_source,
     read_source_settings,
 )
 from mcpver.cli.output import warn
@@ -57,7 +57,7 @@ def run(arguments: Namespace) -> int:
     given = LintConfig(
         disable=tuple(arguments.disable), clients=tuple(arguments.client), token_budget=arguments.token_budget
     )
-    source = read_last_source(arguments.source, arguments) if arguments.source or arguments.command else None
+    source = read_optional_source(arguments.source, arguments)
     if source and source.kind != "release" and not arguments.config:
         contract = read_source(source, read_source_settings(arguments))
         result = lint_contract(contract, arguments.server or contract.likely_key, given)
