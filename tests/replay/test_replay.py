@@ -364,3 +364,21 @@ def test_mistakes(shop):
     assert_refused(shop.run("nowhere.jsonl"), "there is no transcript nowhere.jsonl")
     jsonl(shop.folder / "calls.jsonl", "hello")
     assert_refused(shop.run(), "holds no call", "calls.jsonl:1 is not JSON")
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "filters", "rule", "code"),
+    [
+        ("search_files", "items", {}, "result-emptied", 1),
+        ("open_folder", "items", {"include_drafts": True}, "result-emptied", 1),
+        ("list_pending_jobs", "items", {}, "backlog-emptied", 0),
+        ("check_file", "warnings", {}, "backlog-emptied", 0),
+        ("list_jobs", "items", {"status": "running"}, "backlog-emptied", 0),
+        ("list_mail", "items", {"unreadOnly": True}, "backlog-emptied", 0),
+    ],
+)
+def test_an_emptied_list_fails_unless_it_is_one_that_runs_empty(name, field, filters, rule, code, tmp_path):
+    calls = [line(name, {"q": query, **filters}, both({field: ["a"]})) for query in ("x", "y")]
+    stage = Stage(tmp_path, [reader(name, {"type": "object"})], {name: [both({field: []})] * 2}, *calls)
+    result = stage.run()
+    assert (result.returncode, f"[{rule}]" in result.stdout) == (code, True)

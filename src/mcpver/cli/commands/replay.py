@@ -36,7 +36,7 @@ def configure(parser: Parser) -> None:
         "--fail-on",
         choices=("breaking", "drift", "review", "any", "never"),
         default="drift",
-        help="what exits 1; default: drift, which is breaks and changed formats, scales, pages, orders or values",
+        help="what exits 1; default: drift, which is breaks, emptied lists and changes of meaning",
     )
     for flag, name, text in (
         ("--ignore", "PATH", "leave this out of results, as in id or TOOL:items[].id"),

@@ -25,7 +25,14 @@ def _text_result(text: str) -> JsonObject:
 # The rules for a change in what a value means. Each such change breaks a caller, but replay has only
 # evidence of it and no proof, so their level is review.
 DRIFT_RULES = frozenset(
-    {"values-replaced", "date-format-changed", "scale-changed", "page-size-changed", "order-changed"}
+    {
+        "values-replaced",
+        "date-format-changed",
+        "scale-changed",
+        "page-size-changed",
+        "order-changed",
+        "result-emptied",
+    }
 )
 
 _WORKS, _FAILS = _result({}), {"result": {"content": [], "isError": True}}
@@ -195,6 +202,19 @@ REPLAY_RULES = [
         ),
         before={"calls": 2, **_result({"items": [1]})},
         after=_result({"items": []}),
+    ),
+    RuleRecord(
+        id="backlog-emptied",
+        command="replay",
+        level="review",
+        bump="major",
+        reason=(
+            "A list of things that come and go, such as pending jobs or warnings, is now empty in every call. "
+            "That also happens in ordinary use, so it does not fail a replay by default."
+        ),
+        remedy="Check that the list has items when the server has such things to show.",
+        before={"calls": 2, **_result({"pending": [1]})},
+        after=_result({"pending": []}),
     ),
     RuleRecord(
         id="values-replaced",

@@ -270,7 +270,7 @@ class _FieldNode:
 
     @cached_property
     def _emptiness(self) -> EmptinessObserver:
-        return EmptinessObserver(is_of_texts=self._path == (TEXT,))
+        return EmptinessObserver(self._comparer.tool, self._name, is_of_texts=self._path == (TEXT,))
 
     @cached_property
     def _orders(self) -> OrderObserver:
