@@ -103,7 +103,7 @@ def time_profiles(mcpver, profiles, change, rounds):
 
 def report_profiles(mcpver, rounds):
     cases = [(each, "a removed tool") for each in (SdkProfiles(), *map(ListedProfiles, (10, 100, 1_000)))]
-    # These make `check` capture every profile again, to see whether the values are stable.
+    # These make `check` search for conversions.
     cases += [(ListedProfiles(count), "edited values") for count in (10, 100)]
     for profiles, change in cases:
         captures, check = time_profiles(mcpver, profiles, change, rounds)

@@ -125,13 +125,15 @@ def time_replaying(old, _new):
     yield "`replay --schema-only`", expect(1, replay)
 
 
-def time_smoke(_old, _new):
+def time_smoke(old, _new):
     """It needs the `embed` extra, and downloads its model on the first run."""
     if not find_spec("onnxruntime"):
         return
-    expect(0, ["smoke", "--init", "--source", "old.json"])
+    prompts = {tool["name"]: f"Please {tool['title'].lower()} 1042" for tool in old[:30]}
+    cases = (f'[[case]]\nprompt = "{prompt}"\ntool = "{name}"\n' for name, prompt in prompts.items())
+    write("smoke.toml", "".join(cases))
     smoke = ["smoke", "smoke.toml", "--from", "old.json", "--to", "new.json", "--fail-on", "never"]
-    yield "`smoke`", expect(0, smoke)
+    yield "`smoke`, with 30 prompts", expect(0, smoke)
 
 
 def time_auditing(old, _new):
