@@ -72,7 +72,7 @@ _UNIVERSAL_REGEX_ERRORS = (
 )
 
 
-class SchemaFlaw(Struct, frozen=True):
+class SchemaFlaw(Struct, frozen=True, order=True):
     """A part of a schema that was left out of the analysis."""
 
     reason: str
