@@ -109,7 +109,7 @@ def importing(path):
 )
 def test_the_shim_fits_the_project(wiring_of, command, files, entry, shim, import_line):
     wiring = wiring_of(command, files)
-    assert (wiring.entry_name, wiring.key_line) == (entry, f'shim = "{shim}"')
+    assert (wiring.entry_name, wiring.file) == (entry, shim)
     assert (wiring.import_line, wiring.packaging) == (import_line, "")
 
 
@@ -154,7 +154,6 @@ def test_the_import_leads_to_the_configured_shim_which_is_no_proof_of_its_own_us
 def test_a_python_server_gets_the_middleware(wiring_of):
     wiring = wiring_of("uv run parcels", {"src/parcels/app.py": PYTHON_SERVER, "package.json": {}})
     assert describe_setup(wiring) == (
-        'add `manifest = "src/parcels/mcpver-manifest.json"` under [server], '
         "run `mcpver manifest -o src/parcels/mcpver-manifest.json`, and in src/parcels/app.py, "
         'add `import mcpver` and call this before the server runs: `mcpver.install(app, "mcpver-manifest.json")`'
     )
@@ -221,6 +220,22 @@ def test_a_server_with_the_middleware_is_not_sent_to_the_proxy(tmp_path, monkeyp
     assert (main(["manifest", "-o", "m.json"]), "mcpver proxy" in capsys.readouterr().err) == (0, False)
 
 
+@pytest.mark.parametrize(
+    ("code", "path"),
+    [("", "src/mcpver-manifest.json"), ('mcpver.install(app, "data/m.json")', "src/data/m.json")],
+)
+def test_the_first_manifest_of_the_middleware_needs_no_edit_of_the_config(tmp_path, code, path):
+    project = Folder.started(tmp_path, GET)
+    lay_out(tmp_path, {"src/app.py": PYTHON_SERVER + code})
+    config = project.config.read_text()
+    project.ok("manifest", "-o", "for-a-proxy.json")
+    assert project.config.read_text() == config
+    result = project.run("manifest", "-o", path)
+    assert (result.returncode, "mcpver.install(app" in result.stderr) == (0, not code)
+    assert project.config.read_text() == config.replace("\n[server]\n", f'\n[server]\nmanifest = "{path}"\n')
+    assert project.blocking() == []
+
+
 def test_a_server_at_a_url_is_deployed_and_not_built(tmp_path):
     project = Folder.started(tmp_path, GET)
     project.config.write_text(
@@ -228,6 +243,18 @@ def test_a_server_at_a_url_is_deployed_and_not_built(tmp_path):
     )
     project.serve(GET, QUOTE)
     assert "Deploy the server again" in project.ok("release", "--source", "tools.json")
+
+
+def test_a_new_unit_is_offered_its_conversion_before_the_rename_is_declared(tmp_path):
+    text = "Search the orders of a customer."
+    project = Folder.started(tmp_path, tool("search_orders", text, record(timeout_seconds=INTEGER)))
+    project.serve(tool("find_orders", text, record(timeout_ms=INTEGER)))
+    report = project.run("check").stdout
+    command = "convert search_orders.timeout_seconds --to timeout_ms --scale 1000"
+    assert f"to resolve: mcpver {command}" in report
+    project.ok("rename", "--detected", "--mode", "forward")
+    project.ok(*command.split())
+    assert project.blocking() == []
 
 
 def test_the_notes_put_a_new_parameter_under_the_new_name_of_its_tool(tmp_path):
@@ -253,6 +280,20 @@ def test_each_change_to_the_migrations_rewrites_the_shim(tmp_path):
         project.ok("shim")
         assert (tmp_path / "shim.mjs").read_text() == written
     assert "get_parcel" in written
+
+
+def test_each_change_to_the_migrations_rewrites_the_manifest(tmp_path):
+    project = Folder.started(tmp_path, GET, QUOTE)
+    project.set('server.manifest = "m.json"')
+    project.serve(TRACK, QUOTE)
+    for words in (
+        ["rename", "--detected", "--mode", "forward"],
+        ["convert", "quote.weight", "--values", "light=1"],
+        ["deprecate", "quote"],
+        ["retire", "quote", "--force"],
+    ):
+        assert "Wrote m.json again" in project.ok(*words)
+        assert json.loads((tmp_path / "m.json").read_text()) == json.loads(project.ok("manifest"))
 
 
 def test_a_declaration_stands_even_if_the_shim_cannot_be_written(tmp_path):
@@ -288,6 +329,7 @@ def test_a_shim_is_written_although_the_server_cannot_start_without_it(tmp_path)
 
     conflicted = f"{written}<<<<<<< ours\n=======\n>>>>>>> theirs\n"
     shim.write_text(conflicted)
+    assert_refused(project.run("check"), "shim.mjs has a merge conflict; run mcpver shim")
     project.ok("shim")
     assert shim.read_text() == written
 

@@ -390,18 +390,28 @@ def test_a_deprecation_names_the_profiles_that_list_its_tool():
     assert [(f.name, f.profiles) for f in verdict.comparison.findings] == [("purge", ("admin",))]
 
 
-def test_profiles_that_follow_init_can_join_the_first_release(tmp_path):
+def test_profiles_that_follow_init_join_its_release(tmp_path):
     project = Project(tmp_path)
-    command = ["--version", "1.0.0", "--", *scripted(tools=[FIND])]
-    project.ok("init", *command)
+    project.ok("init", "--version", "1.0.0", "--", *scripted(tools=[FIND]))
+    before = project.recorded("1.0.0")
     project.add('[profile.admin]\nenv = { ADMIN = "true" }')
-    advice = "delete contracts/1.0.0.json, and run: mcpver release 1.0.0"
-    assert advice in " ".join(project.ok("check").split())
-    (tmp_path / "contracts/1.0.0.json").unlink()
-    assert_refused(project.run("init", *command), "to record its first release, run mcpver release")
-    project.ok("release", "1.0.0")
-    assert list(project.recorded("1.0.0")["profiles"]) == ["admin"]
-    assert "delete" not in project.ok("check")
+    assert "add it there: mcpver release 1.0.0" in " ".join(project.ok("check").split())
+    project.ok("release", "1.0.0", "--dry-run")
+    assert project.recorded("1.0.0") == before
+    project.today = "2027-02-01"
+    assert "Added profile admin to 1.0.0" in project.ok("release", "1.0.0")
+    assert project.recorded("1.0.0") == before | {"profiles": {"admin": {}}}
+    assert "no changes since 1.0.0" in project.ok("check")
+    assert_refused(project.run("release", "1.0.0"), "never overwritten")
+
+
+def test_a_release_takes_no_profile_once_the_server_has_changed(tmp_path):
+    project = Project.started(tmp_path, FIND, QUOTE)
+    project.edit('source = "tools.json"', f"command = {json.dumps(scripted(tools=[FIND]))}")
+    project.add('[profile.admin]\nenv = { ADMIN = "true" }')
+    before = project.files()
+    assert_refused(project.run("release", "1.0.0"), "nothing else has changed")
+    assert project.files() == before
 
 
 GREETING_SERVER = """

@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from helpers.project import GET, QUOTE, SUNSET, TRACK, Project, aliased
-from helpers.running import assert_refused, free_port, installed, scripted
+from helpers.project import GET, LATER, QUOTE, SUNSET, TRACK, Project, aliased
+from helpers.running import assert_refused, free_port, installed, listening, scripted
 
 from mcpver.config.manifest_file import decode_manifest, read_manifest
 from mcpver.protocol.contract import Contract
@@ -28,6 +28,16 @@ def {name}(id: str) -> str:
 server.run()
 """
 INSTALL = 'mcpver.install(server, "build/manifest.json")'
+HOSTED_SERVER = """\
+import pathlib, sys
+import mcpver, uvicorn
+from mcp.server import Server
+from mcp.types import ListToolsResult
+async def list_tools(context, params):
+    return ListToolsResult.model_validate_json(pathlib.Path(__file__).with_name("tools.json").read_text())
+server = mcpver.install(Server("parcels", on_list_tools=list_tools), "manifest.json", usage_db=False)
+uvicorn.run(server.streamable_http_app(), host="127.0.0.1", port=int(sys.argv[1]), log_level="error")
+"""
 NODE_SERVER = """\
 #!/usr/bin/env node
 import {{ McpServer }} from "{modules}/@modelcontextprotocol/sdk/dist/esm/server/mcp.js";
@@ -143,6 +153,24 @@ def test_a_server_that_cannot_run_twice_at_once_is_read_in_turn(tmp_path):
     command = [sys.executable, "-c", holding_a_port, *script]
     project.edit('source = "tools.json"', f"command = {json.dumps(command)}")
     assert project.blocked_by() == ["runtime-missing"]
+
+
+@pytest.mark.slow
+def test_a_tool_that_is_retired_at_a_url_needs_its_manifest_written_once(tmp_path):
+    project = Project.started(tmp_path, GET, QUOTE)
+    project.set('server.manifest = "manifest.json"')
+    project.ok("deprecate", "quote", "--sunset", SUNSET)
+    project.ok("release", "1.1.0")
+    project.today = LATER
+    (tmp_path / "server.py").write_text(HOSTED_SERVER)
+    command = [sys.executable, str(tmp_path / "server.py")]
+    with listening(command) as url:
+        project.edit('source = "tools.json"', f'url = "{url}/mcp"')
+        assert "Wrote manifest.json again" in project.ok("retire", "quote", "--force")
+        assert project.blocked_by() == ["runtime-stale"]
+    with listening(command) as deployed:
+        project.edit(url, deployed)
+        assert project.blocked_by() == []
 
 
 def unwired(folder):

@@ -13,7 +13,7 @@ from mcpver.app.releasing.approve import identify_signer, is_reason, judge_for_s
 from mcpver.cli.migration_summary import MODES_EXPLAINED, summarise_entry
 from mcpver.cli.output import say
 from mcpver.cli.review_dialogue import ONE_BY_ONE, ask, choose, choose_action, show_section
-from mcpver.cli.serving_steps import prepare_serving, update_shim
+from mcpver.cli.serving_steps import prepare_serving, update_shipped_files
 from mcpver.findings.finding import Finding
 from mcpver.migrations.declarations import MODES, Migration, Mode
 from mcpver.release.gate.migration_findings import declaring_command
@@ -114,7 +114,7 @@ class SignOffDialogue:
         self._declared += entries
         say(f"Declared in {self._project.file.path}:", *map(summarise_entry, entries))
         project = Project(self._project.options)
-        update_shim(project)
+        update_shipped_files(project)
         # A migration resolves other findings too, and a rename lets conversions be detected.
         self._judge(project)
 

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
+from typing import Literal
 
 import msgspec
 import tomlkit
@@ -45,7 +46,6 @@ version_check = "major"
 {headings}
 [server]
 {server}
-# manifest = "mcpver-manifest.json"  # a copy to ship with the server; check fails when it is stale
 """
 # A line with three quotes may be the last of a multi-line string.
 _BLANK_OR_COMMENT = re.compile(r"""[ \t]*(#(?!.*["']{3}).*)?""")
@@ -96,15 +96,15 @@ def with_migrations(
     return edited
 
 
-def with_shim(file: ConfigFile, shim: str) -> ConfigFile:
-    """Gives the file with `server.shim` added, on the line after `[server]`."""
+def with_shipped_file(file: ConfigFile, key: Literal["shim", "manifest"], path: str) -> ConfigFile:
+    """Gives the file with `server.shim` or `server.manifest` added, on the line after `[server]`."""
     lines = file.text.split("\n")
     ending = "\r" if "\r\n" in file.text else ""
-    key_line = f"shim = {toml_string(shim)}"
+    key_line = f"{key} = {toml_string(path)}"
     lines.insert(find_toml_line(file.text, ("server",)), key_line + ending)
     with suppress(McpverError):
         edited = parse_config(file.path, "\n".join(lines), file.encoding)
-        if edited.config == replace(file.config, server=replace(file.config.server, shim=shim)):
+        if edited.config == replace(file.config, server=replace(file.config.server, **{key: path})):
             return edited
     raise McpverError(f"cannot edit {file.path} in the form that it has; add server.{key_line} by hand")
 

@@ -10,7 +10,7 @@ from mcpver.app.project import Project
 from mcpver.app.publishing.manifest import project_manifest
 from mcpver.app.wiring.choice import find_wiring
 from mcpver.app.wiring.lines import Wiring
-from mcpver.config.editing import with_shim
+from mcpver.config.editing import with_shipped_file
 from mcpver.config.manifest_file import read_manifest
 from mcpver.config.tables import Config
 from mcpver.migrations.manifest import Manifest
@@ -44,11 +44,12 @@ def add_shim(project: Project) -> Wiring | None:
     wiring = find_wiring(project)
     if wiring is None or wiring.key != "shim":
         return None
-    with_shim(project.file, wiring.file)  # Refuses a file that cannot be edited, before anything is written.
+    # Refuses a file that cannot be edited, before anything is written.
+    with_shipped_file(project.file, "shim", wiring.file)
     write_project_shim(project, project.folder / wiring.file)
     with project.locked() as current:
         if current.config.server.shim != wiring.file:
-            edited = with_shim(current.file, wiring.file)
+            edited = with_shipped_file(current.file, "shim", wiring.file)
             write_together({edited.path: edited.encode()})
     return replace(wiring, has_key=True)
 

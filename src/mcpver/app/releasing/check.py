@@ -6,10 +6,10 @@ from functools import partial
 from mcpver.app.project import Project, project_flags
 from mcpver.app.releasing.base_branch import read_base_branch
 from mcpver.app.releasing.gate_inputs import read_gate_input
+from mcpver.app.releasing.late_profiles import observe_late_profiles
 from mcpver.app.releasing.release_tools import add_pending_version, observe_release_tools
 from mcpver.app.releasing.second_capture import find_unstable_values
 from mcpver.app.releasing.shipping import check_shipping, read_servers
-from mcpver.findings.finding import GateObservations
 from mcpver.release.gate.gate_input import GateInput
 from mcpver.release.gate.pull_request import BaseBranch, narrow_to_pull_request
 from mcpver.release.gate.report import build_gate_report
@@ -39,21 +39,8 @@ def judge_project(
     verdict = add_behaviour_checks(project, gate, verdict, judge).with_observations(shipping)
     if base:
         verdict = narrow_to_pull_request(gate, verdict, base)
-    verdict = verdict.with_observations(_observe_late_profiles(project, gate, verdict))
+    verdict = verdict.with_observations(observe_late_profiles(project, gate, verdict))
     return verdict.with_observations(observe_release_tools(project, gate, verdict))
-
-
-def _observe_late_profiles(project: Project, gate: GateInput, verdict: GateVerdict) -> GateObservations:
-    """Profiles that were written right after `init` can join the first release, and need no version of their own."""
-    rules = {finding.rule for finding in verdict.comparison.findings}
-    if rules != {"profile-added"} or len(gate.lineage.stamps) > 1:
-        return GateObservations()
-    version = gate.baseline.stamp.version
-    note = (
-        f"A profile is not protected until a release records it. If the server is still {version}, "
-        f"delete {project.contracts.path_of(version)}, and run: mcpver release {version}{project_flags(project)}"
-    )
-    return GateObservations(notes=(note,))
 
 
 def add_behaviour_checks(

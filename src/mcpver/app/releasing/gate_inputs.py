@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from mcpver.app.profile_reading import capture_profiles, serving_profiles
 from mcpver.app.project import Project
 from mcpver.diff.contract.contracts import compare_contracts
-from mcpver.protocol.contract import Contract
+from mcpver.protocol.contract import DEFAULT_PROFILE, TOOLS, Contract
+from mcpver.protocol.profiles import split_profiles, unite_profiles
 from mcpver.release.gate.gate_input import GateInput, config_for_hotfix
 from mcpver.release.gate.merged_branches import losses_from_merged_branches
 from mcpver.release.gate.sign_offs import unspent_sign_offs
@@ -32,7 +33,7 @@ def open_gate_input(project: Project) -> Iterator[GateInput]:
         if project.main_line_head:
             config = config_for_hotfix(config, baseline, store.read(project.main_line_head))
         approvals = unspent_sign_offs(project.approvals.values(), project.lineage, baseline.stamp, store.read)
-        contract = read_contract()
+        contract = _hide_retired_tools(project, read_contract(), baseline)
         gate = GateInput(
             config=config,
             lineage=project.lineage,
@@ -46,6 +47,19 @@ def open_gate_input(project: Project) -> Iterator[GateInput]:
         if not gate.is_hotfix:
             gate = replace(gate, beyond_baseline=losses_from_merged_branches(gate, store.read))
         yield gate
+
+
+def _hide_retired_tools(project: Project, contract: Contract, baseline: Release) -> Contract:
+    """A runtime at a URL cannot be turned off, so a retired tool is taken as gone even before that is deployed."""
+    retired = {entry.tool for entry in project.config.deprecate if entry.retired}
+    if not retired or project.served_by == "proxy" or project.server()[0].kind != "url":
+        return contract
+    retired &= baseline.contract.callables("tool").keys()
+    profiles = {
+        name: replace(own, tools=tuple(tool for tool in own.tools if TOOLS.name_of(tool) not in retired))
+        for name, own in split_profiles(contract).items()
+    }
+    return unite_profiles(profiles.pop(DEFAULT_PROFILE), profiles)
 
 
 def read_gate_input(project: Project) -> GateInput:

@@ -11,10 +11,12 @@ from msgspec.structs import replace
 from mcpver.app.project import Project, config_flag, project_flags
 from mcpver.app.releasing.check import add_behaviour_checks, build_check_report
 from mcpver.app.releasing.gate_inputs import read_first_gate_input, read_gate_input
+from mcpver.app.releasing.late_profiles import add_late_profiles, adds_only_profiles, list_late_profiles
 from mcpver.app.releasing.release_tools import add_pending_version, observe_release_tools
 from mcpver.app.releasing.second_capture import find_unstable_values
 from mcpver.app.releasing.shipped_manifest import refuse_foreign_file
 from mcpver.app.releasing.shipping import check_wiring, read_servers
+from mcpver.findings.finding import describe_profiles
 from mcpver.protocol.contract import Contract
 from mcpver.release.gate.record import first_record, next_record
 from mcpver.release.gate.sign_offs import is_left_over
@@ -52,6 +54,8 @@ def release(
     With `shipped_on` it imports a past release, which is recorded whatever the gate says.
     """
     if version and (existing := project.lineage.find(version.text)):
+        if project.config.profile and existing == project.baseline_stamp and list_late_profiles(project):
+            return _record_late_profiles(project, dry_run=dry_run, lists_ignored=lists_ignored)
         if not dry_run:
             _delete_leftovers(project)
         raise McpverError(
@@ -164,6 +168,31 @@ def _record_next_release(
         notes.append(f"{source} does not say {text} yet; make it agree before you publish.")
     return ReleaseResult(
         verdict, shipped, _write_release(project, shipped, spent, dry_run=dry_run), tuple(notes)
+    )
+
+
+def _record_late_profiles(project: Project, *, dry_run: bool, lists_ignored: bool) -> Report:
+    """Adds profiles to the last release. Raises McpverError if anything else has changed since."""
+    gate = read_gate_input(project)
+    verdict, version = judge_release(gate), gate.baseline.stamp.version
+    if not adds_only_profiles(verdict):
+        raise McpverError(
+            f"{version} is released already, and takes new profiles only if they have no fault and nothing else "
+            f"has changed; see mcpver check{project_flags(project)}, or choose a later version"
+        )
+    completed = add_late_profiles(gate)
+    files = _build_shipped_files(project, completed) | project.contracts.file_of(completed)
+    if not dry_run:
+        with project.locked() as current:
+            _refuse_if_changed(project, current)
+            write_together(files)
+    report = build_check_report(project, verdict, lists_ignored=lists_ignored)
+    profiles, paths = describe_profiles(list_late_profiles(project)), " and ".join(map(str, files))
+    return replace(
+        report,
+        headline=f"{'Would add' if dry_run else 'Added'} {profiles} to {version}",
+        footer=(f"Would write {paths}." if dry_run else f"Wrote {paths}. Commit that.",),
+        extra={**report.extra, "released": False},
     )
 
 

@@ -12,6 +12,8 @@ from mcpver.release.manifest.builder import encode_manifest
 from mcpver.storage.files import read_bounded
 from mcpver.support.errors import McpverError
 from mcpver.support.json_value import as_object, parse_json, same_json
+from mcpver.support.merge_conflicts import find_conflict_marker
+from mcpver.support.text_encoding import decode_text
 
 # A copy may lack these keys. Without `names` it serves everything except pins, and a pin says what it
 # lacks. Without `open_outputs` it only keeps some notices out of `structuredContent`. Format 1 has
@@ -37,9 +39,20 @@ def check_shipped_manifest(path: Path, wanted: Manifest) -> Finding | None:
     refuse_foreign_file(path)
     if _is_current(path, wanted):
         return None
-    message = f"{path} is out of date" if path.exists() else f"{path} is missing"
-    finding = FindingSubject("server", wanted.name).finding("manifest-stale", message)
+    finding = FindingSubject("server", wanted.name).finding("manifest-stale", describe_stale_file(path))
     return with_remedy(finding, GateRemedy(command=f"mcpver manifest -o {shlex.quote(str(path))}"))
+
+
+def describe_stale_file(path: Path) -> str:
+    """Says what is wrong with a shim or manifest that is not current."""
+    if not path.exists():
+        return f"{path} is missing"
+    return f"{path} has a merge conflict" if has_merge_conflict(path) else f"{path} is out of date"
+
+
+def has_merge_conflict(path: Path) -> bool:
+    """Tells whether git has left conflict markers in a file."""
+    return path.is_file() and find_conflict_marker(decode_text(read_bounded(path), "replace")) is not None
 
 
 def _is_current(path: Path, manifest: Manifest) -> bool:

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from mcpver.app.publishing.shim import refuse_other_file
+from mcpver.app.releasing.shipped_manifest import describe_stale_file
 from mcpver.findings.finding import Finding
 from mcpver.findings.subject import FindingSubject
 from mcpver.migrations.manifest import Manifest
@@ -18,8 +19,7 @@ def check_shipped_shim(path: Path, wanted: Manifest) -> Finding | None:
     refuse_other_file(path)
     if _read_text(path) == generate_shim(wanted, path.name):
         return None
-    message = f"{path} is out of date" if path.exists() else f"{path} is missing"
-    finding = FindingSubject("server", wanted.name).finding("shim-stale", message)
+    finding = FindingSubject("server", wanted.name).finding("shim-stale", describe_stale_file(path))
     return with_remedy(finding, GateRemedy(command=f"mcpver shim -o {shlex.quote(str(path))}"))
 
 

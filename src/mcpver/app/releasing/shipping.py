@@ -7,7 +7,7 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from mcpver.app.project import Project, config_flag
-from mcpver.app.releasing.shipped_manifest import check_shipped_manifest
+from mcpver.app.releasing.shipped_manifest import check_shipped_manifest, has_merge_conflict
 from mcpver.config.manifest_file import read_manifest
 from mcpver.findings.finding import Finding, GateObservations
 from mcpver.migrations.manifest import Manifest
@@ -39,6 +39,9 @@ def read_servers(project: Project, read_gate: Callable[[], GateInput]) -> tuple[
         if project.shim_path and not project.shim_path.exists():
             hint = f"{project.shim_path} is missing; write it with mcpver shim{config_flag(project)}"
             raise McpverError(f"{error.message}. {hint}", error.log) from None
+        if project.shim_path and has_merge_conflict(project.shim_path):
+            hint = f"run mcpver shim{config_flag(project)}, which replaces it"
+            raise McpverError(f"{project.shim_path} has a merge conflict; {hint}") from None
         raise
 
 

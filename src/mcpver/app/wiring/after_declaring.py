@@ -11,21 +11,24 @@ from mcpver.migrations.declarations import Conversion, Migration, NameChange, Pa
 from mcpver.storage.files import read_bounded
 
 
-def rewrite_shim(project: Project) -> Path | None:
-    """Writes the shim for mcpver.toml as it is now, which starts the server. Gives None if no shim is set."""
-    if not project.config.server.shim:
-        return None
-    from mcpver.app.publishing.shim import write_project_shim
-
-    return write_project_shim(Project(project.options))
+def list_shipped_files(project: Project) -> list[Path]:
+    """Lists the generated files that hold the migrations: the shim and the manifest, where they are set."""
+    return [path for path in (project.shim_path, project.manifest_path) if path]
 
 
-def rewrite_stale_shim(project: Project) -> Path | None:
-    """Like `rewrite_shim`, but gives None if the file was current already."""
-    path = project.shim_path
-    before = read_bounded(path) if path and path.is_file() else None
-    written = rewrite_shim(project)
-    return written if written and read_bounded(written) != before else None
+def rewrite_shipped_file(project: Project, path: Path) -> bool:
+    """Writes one of them for mcpver.toml as it is now, which starts the server. Tells whether it changed."""
+    before = read_bounded(path) if path.is_file() else None
+    current = Project(project.options)
+    if path == project.shim_path:
+        from mcpver.app.publishing.shim import write_project_shim
+
+        write_project_shim(current)
+    else:
+        from mcpver.app.publishing.manifest_file import write_shipped_manifest
+
+        write_shipped_manifest(current, path)
+    return read_bounded(path) != before
 
 
 def find_missing_wiring(project: Project, declared: Sequence[Migration]) -> Wiring | None:

@@ -6,8 +6,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from mcpver.support.toml_text import toml_string
-
 
 class Wiring(Struct, frozen=True, kw_only=True):
     """What a project needs so that its own server serves the migrations."""
@@ -16,7 +14,7 @@ class Wiring(Struct, frozen=True, kw_only=True):
     key: Literal["shim", "manifest"]
     file: str
     has_key: bool
-    # Writes that file.
+    # Writes that file, and sets the key.
     command: str
     # The source file that the code goes into, if it was found.
     entry: Path | None
@@ -29,10 +27,6 @@ class Wiring(Struct, frozen=True, kw_only=True):
     packaging: str = ""
 
     @property
-    def key_line(self) -> str:
-        return f"{self.key} = {toml_string(self.file)}"
-
-    @property
     def entry_name(self) -> str:
         return path_from(Path.cwd(), self.entry) if self.entry else "the server's code"
 
@@ -42,14 +36,11 @@ def path_from(folder: Path, path: Path) -> str:
     return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
 
 
-def describe_steps(wiring: Wiring, config: Path) -> list[str]:
+def describe_steps(wiring: Wiring) -> list[str]:
     """Lists the steps that are still to be taken, with each line to add on a line of its own."""
     steps = []
-    if not wiring.has_key and wiring.key == "shim":
+    if not wiring.has_key:
         steps.append([f"Write {wiring.file}: {wiring.command}"])
-    elif not wiring.has_key:
-        steps.append([f"In {config}, under [server], add:", wiring.key_line])
-        steps.append([f"Write that file: {wiring.command}"])
     if not wiring.has_code:
         heading = f"In {wiring.entry_name}, add the import, and {wiring.call_purpose}:"
         steps.append([heading, wiring.import_line, wiring.call_line])
@@ -69,7 +60,5 @@ def describe_code(wiring: Wiring) -> str:
 
 
 def describe_setup(wiring: Wiring) -> str:
-    """Gives the key, the command and the code as one clause, for a remedy."""
-    if wiring.key == "shim":
-        return f"run `{wiring.command}`, and {describe_code(wiring)}"
-    return f"add `{wiring.key_line}` under [server], run `{wiring.command}`, and {describe_code(wiring)}"
+    """Gives the command and the code as one clause, for a remedy."""
+    return f"run `{wiring.command}`, and {describe_code(wiring)}"

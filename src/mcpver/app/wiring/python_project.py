@@ -14,6 +14,7 @@ _SERVER_VARIABLE = re.compile(
 )
 _SDK_IMPORT = re.compile(r"(?m)^[ \t]*(from|import) (fast)?mcp\b")
 _INSTALL_CALL = re.compile(r"\bmcpver\.install\(|\bfrom mcpver import .*\binstall\b")
+_INSTALLED_MANIFEST = re.compile(r"""\bmcpver\.install\(\s*[\w.]+\s*,\s*["']([^"'\n]+)["']\s*[,)]""")
 
 
 def find_python_wiring(project: Project) -> Wiring | None:
@@ -25,7 +26,7 @@ def find_python_wiring(project: Project) -> Wiring | None:
     if entry is None and project.manifest_path is None:
         return None
     beside = entry.parent if entry else project.folder
-    manifest = project.manifest_path or beside / "mcpver-manifest.json"
+    manifest = project.manifest_path or _find_installed_manifest(sources) or beside / "mcpver-manifest.json"
     output = shlex.quote(path_from(Path.cwd(), manifest))
     return Wiring(
         key="manifest",
@@ -39,6 +40,14 @@ def find_python_wiring(project: Project) -> Wiring | None:
         has_code=any(map(_INSTALL_CALL.search, sources.values())),
         packaging="Make mcpver a dependency of the server, and ship that file with it.",
     )
+
+
+def _find_installed_manifest(sources: dict[Path, str]) -> Path | None:
+    """Gives the file that a call of `mcpver.install` names, if its path is written out."""
+    for path, text in sources.items():
+        if call := _INSTALLED_MANIFEST.search(text):
+            return path.parent / call[1]
+    return None
 
 
 def _find_server(sources: dict[Path, str]) -> tuple[Path | None, str]:

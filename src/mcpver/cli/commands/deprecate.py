@@ -8,7 +8,7 @@ from mcpver.cli.migration_summary import summarise_entry
 from mcpver.cli.options.project import add_project_options, add_sunset, open_project
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
-from mcpver.cli.serving_steps import update_shim
+from mcpver.cli.serving_steps import update_shipped_files
 
 
 def configure(parser: Parser) -> None:
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
         since=arguments.since,
     )
     say(f"Declared in {project.file.path}:", *map(summarise_entry, entries))
-    update_shim(project)
+    update_shipped_files(project)
     say(
         f"Keep serving {'it' if len(entries) == 1 else 'them'} until then. Next: mcpver check{project_flags(project)}",
     )

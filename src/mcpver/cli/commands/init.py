@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> int:
     say(f"Commit both, and run this in CI: mcpver check{flag}")
     if result.shim:
         say("To keep old names working in the server itself, add the shim, now or at the first rename:")
-        say(*describe_steps(result.shim, result.config_path))
+        say(*describe_steps(result.shim))
     return 0
 
 

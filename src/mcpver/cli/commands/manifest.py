@@ -5,8 +5,11 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
+from mcpver.app.project import Project
 from mcpver.app.publishing.manifest import SourcesManifest, manifest_of_sources, project_manifest
+from mcpver.app.publishing.manifest_file import adopt_manifest
 from mcpver.app.releasing.release_tools import update_prettier_ignore
+from mcpver.app.wiring.lines import describe_steps
 from mcpver.cli.migration_summary import summarise_entry
 from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, parse_source_pair
 from mcpver.cli.options.report import add_output, write_output
@@ -15,7 +18,6 @@ from mcpver.cli.output import tell, tell_on_terminal, warn
 from mcpver.cli.parser import Parser
 from mcpver.config.editing import format_entry
 from mcpver.migrations.declarations import MODES, Migration, target_of
-from mcpver.migrations.manifest import Manifest
 from mcpver.release.history.accepted_guesses import AcceptedGuesses
 from mcpver.release.manifest.builder import encode_manifest
 from mcpver.support.errors import McpverError
@@ -52,7 +54,9 @@ def run(arguments: Namespace) -> int:
             migrations_file=arguments.migrations,
         )
         _report_guesses(result, arguments)
-        _write_manifest(result.manifest, arguments.output, is_for_proxy=True)
+        write_output(encode_manifest(result.manifest).decode(), arguments.output)
+        if arguments.output != "-":
+            _report_file(arguments.output, is_for_proxy=True)
         _report_pin(result, arguments.output)
     elif arguments.accept:
         raise McpverError("--accept goes with --from and --to; in a project, run mcpver rename --detected")
@@ -62,20 +66,28 @@ def run(arguments: Namespace) -> int:
         )
     else:
         project = open_project(arguments)
-        is_for_proxy = project.served_by != "middleware"
-        _write_manifest(project_manifest(project), arguments.output, is_for_proxy=is_for_proxy)
-        if arguments.output != "-":
-            for path in update_prettier_ignore(project):
-                tell(f"Added mcpver's JSON files to {path}")
+        _write_project_manifest(project, arguments.output)
     return 0
 
 
-def _write_manifest(manifest: Manifest, output: str, *, is_for_proxy: bool) -> None:
-    write_output(encode_manifest(manifest).decode(), output)
-    if output != "-":
-        tell(f"Wrote {output}")
-        if is_for_proxy:
-            tell_on_terminal(f"To serve it: mcpver proxy --manifest {shlex.quote(output)} -- COMMAND")
+def _write_project_manifest(project: Project, output: str) -> None:
+    write_output(encode_manifest(project_manifest(project)).decode(), output)
+    if output == "-":
+        return
+    if wiring := adopt_manifest(project, Path(output)):
+        tell(f"Wrote {output}, and set server.manifest in {project.file.path}.")
+        for line in describe_steps(wiring):
+            tell(line)
+    else:
+        _report_file(output, is_for_proxy=project.served_by != "middleware")
+    for path in update_prettier_ignore(project):
+        tell(f"Added mcpver's JSON files to {path}")
+
+
+def _report_file(output: str, *, is_for_proxy: bool) -> None:
+    tell(f"Wrote {output}")
+    if is_for_proxy:
+        tell_on_terminal(f"To serve it: mcpver proxy --manifest {shlex.quote(output)} -- COMMAND")
 
 
 def _report_guesses(result: SourcesManifest, arguments: Namespace) -> None:

@@ -9,7 +9,7 @@ from mcpver.cli.options.project import add_project_options, open_project
 from mcpver.cli.options.usage import add_usage_options, read_usage_query
 from mcpver.cli.output import say
 from mcpver.cli.parser import Parser
-from mcpver.cli.serving_steps import update_shim
+from mcpver.cli.serving_steps import update_shipped_files
 from mcpver.migrations.declarations import CallableKind, Deprecation
 from mcpver.release.gate.migration_findings import describe_migration
 from mcpver.support.errors import McpverError
@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> int:
         say(f"Until then, watch who still calls it: mcpver usage{flags}")
     retired = [result for result in results if result.entries]
     if retired:
-        update_shim(project)
+        update_shipped_files(project)
     ended_tools = [r for r in retired if all(isinstance(entry, Deprecation) for entry in r.entries)]
     if len(retired) == len(ended_tools) == 1:
         say(f"Now remove the tool from the server. Next: mcpver check{flags}")

@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> int:
         project = open_project(arguments)
         if not arguments.output and not project.shim_path and (wiring := add_shim(project)):
             tell(f"Wrote {project.folder / wiring.file}, and set server.shim in {project.file.path}.")
-            for line in describe_steps(wiring, project.file.path):
+            for line in describe_steps(wiring):
                 tell(line)
             return 0
         path = write_project_shim(project, arguments.output)

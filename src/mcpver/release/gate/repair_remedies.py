@@ -78,11 +78,30 @@ def index_conversions(
     from mcpver.release.gate.conversions import detect_conversions
 
     open_enums = gate.config.policy.open_enums
+    assumed = _assume_guessed_renames(gate, migrations, comparison)
     repairs: dict[tuple[str, ...], list[DetectedConversion]] = {}
-    for found in detect_conversions(gate.baseline, gate.contract, migrations, comparison, open_enums):
+    for found in detect_conversions(gate.baseline, gate.contract, assumed, comparison, open_enums):
         for place in {locate_finding(finding) for finding in found.repairs}:
             repairs.setdefault(place, []).append(found)
     return repairs
+
+
+def _assume_guessed_renames(gate: GateInput, migrations: Migrations, comparison: Comparison) -> Migrations:
+    """Takes each guessed successor as declared, so that a conversion is offered beside its tool's rename."""
+    from mcpver.release.gate.guesses import as_migrations, sort_guesses
+
+    broken = {
+        (finding.kind, finding.name) for finding in comparison.findings if finding.blocks and finding.side
+    }
+    guesses = [
+        rename
+        for rename in comparison.renames
+        if (rename.kind, rename.old) in broken
+        and rename.old != rename.new
+        and not (rename.declared or rename.when)
+    ]
+    renames, _ = sort_guesses(guesses, gate.baseline.contract, gate.contract, is_named=True)
+    return Migrations.of([*migrations.entries(), *as_migrations(renames, "forward", None)])
 
 
 def locate_finding(finding: Finding) -> tuple[str, ...]:
