@@ -176,6 +176,41 @@ def test_a_conversion_fits_a_parameter_that_only_a_profile_has():
     assert ("migration-misfit", "find") in blocking(judge(old, new, convert=[convert | {"to": "other"}]))
 
 
+def record_releases(folder, *contracts):
+    """Gives a project that has no server, and these releases as 1.0.0, 2.0.0 and so on."""
+    project, previous = Project(folder), None
+    project.config.write_text('[server]\nname = "parcels"\n')
+    for major, contract in enumerate(contracts, 1):
+        stamp = ReleaseStamp(version=f"{major}.0.0", predecessor=previous)
+        release = Release(stamp, contract, first_record(contract, stamp.version, Migrations()))
+        write_together(ReleaseStore(folder).file_of(release))
+        previous = stamp.version
+    return project
+
+
+def test_a_parameter_that_only_a_profile_has_is_offered_its_conversion_and_takes_it(tmp_path):
+    old, new = (
+        server([FIND], admin=[FIND | {"inputSchema": record(query=STRING, **{name: INTEGER})}])
+        for name in ("timeout_seconds", "timeout_ms")
+    )
+    [finding] = judge(old, new).blocking
+    assert finding.repair == "mcpver convert find.timeout_seconds --to timeout_ms --scale 1000"
+    project = record_releases(tmp_path, old)
+    project.ok(*finding.repair.split()[1:])
+    assert_refused(project.run("convert", "find.other", "--scale", "2"), "has no parameter other")
+
+
+def test_audit_repairs_a_rule_on_a_tool_that_only_a_profile_has(tmp_path):
+    erase = PURGE | {"name": "erase"}
+    project = record_releases(
+        tmp_path, server([FIND], admin=[FIND, PURGE]), server([FIND], admin=[FIND, erase])
+    )
+    project.ok("rename", "purge", "erase", "--since", "2.0.0")
+    settings = write(tmp_path / ".claude/settings.json", {"permissions": {"deny": ["mcp__parcels__purge"]}})
+    project.run("audit", ".", "--from", "release:1.0.0", "--to", "release:2.0.0", "--fix")
+    assert "mcp__parcels__erase" in settings.read_text()
+
+
 def make_random_contract(rng):
     definitions = [tool(name, text) for name in "abcd" for text in ("One.", "Two.")]
     tools = rng.sample([*definitions, "no tool"], rng.randrange(6))

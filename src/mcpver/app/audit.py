@@ -71,7 +71,8 @@ def run_audit(
         raise McpverError(
             "--to is missing; give the server's new version, or with --connect audit the configured one"
         )
-    settings = replace(request.settings, reads_manifest=True)
+    # A rule may be on a tool of any profile.
+    settings = replace(request.settings, reads_manifest=True, reads_all_profiles=True)
     given = [ServerVersion(source, read_source(source, settings)) for source in sources]
     connections = Connections([], [], [])
     if is_connecting:

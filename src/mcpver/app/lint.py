@@ -1,16 +1,21 @@
 """Lints a project's server, with the settings and the history of that project."""
 
+from msgspec.structs import replace
+
 from mcpver.app.profile_reading import capture_profiles
 from mcpver.app.project import Project
 from mcpver.config.tables import LintConfig
 from mcpver.lint.contracts import LintResult, lint_contract
 from mcpver.protocol.contract import Contract
+from mcpver.sources.opening import read_source
 
 
 def capture_for_lint(project: Project) -> Contract:
-    """Reads the server in every profile. A contract that was named in its place is read as it is."""
+    """Reads the server in every profile. A release that was named in its place has its own profiles."""
     source = project.options.source
-    return project.capture() if source and not source.is_live else capture_profiles(project)
+    if source is None or source.is_live:
+        return capture_profiles(project)
+    return read_source(source, replace(project.options.settings, reads_all_profiles=True))
 
 
 def lint_project(

@@ -26,7 +26,7 @@ class ReadContract(Protocol):
 def open_source(source: Source, settings: SourceSettings) -> Iterator[ReadContract]:
     """Gives the function that reads the contract. A server is already starting when it is given."""
     if not source.is_live:
-        yield lambda baseline=None, while_restarting=None: read_stored(source, settings.config)
+        yield lambda baseline=None, while_restarting=None: read_stored(source, settings)
         return
     from mcpver.sources.live import start_server
 

@@ -23,6 +23,8 @@ class SourceSettings(Struct, frozen=True, kw_only=True):
     requirements: tuple[str, ...] = ()
     # Also read the version manifest, if the server lists one.
     reads_manifest: bool = False
+    # Read a release with all its profiles, unless the source names one.
+    reads_all_profiles: bool = False
     # Values in the command or URL that are masked in an error, whatever they look like.
     private_values: tuple[str, ...] = ()
     # The mcpver.toml whose `contracts/` folder holds the releases. Default: the nearest one upward.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mcpver.protocol.contract import Contract
 from mcpver.sources import snapshots
+from mcpver.sources.settings import SourceSettings
 from mcpver.sources.spec import Source
 from mcpver.storage.files import find_nearest_file, read_bounded
 from mcpver.support.errors import McpverError
@@ -13,29 +14,28 @@ from mcpver.support.json_value import MAX_BYTES, TOO_LARGE
 from mcpver.support.phrasing import show_value
 
 
-def read_stored(source: Source, config: Path | None) -> Contract:
-    """Reads the contract of a file, `release:` or `git:` source. `config` says where releases are."""
+def read_stored(source: Source, settings: SourceSettings) -> Contract:
+    """Reads the contract of a file, `release:` or `git:` source. `settings.config` says where releases are."""
     if source.kind == "git":
-        return _load(_read_from_git(source.target), source.label, source)
-    path = _find_release(source.target, config) if source.kind == "release" else Path(source.target)
+        return _load(_read_from_git(source.target), source.label, source, settings)
+    path = _find_release(source.target, settings.config) if source.kind == "release" else Path(source.target)
     if source.kind == "file" and not path.exists():
         _refuse_mistyped_server(source.target)
     if path.suffix in (".py", ".js", ".mjs", ".ts"):
         runner = "python" if path.suffix == ".py" else "node"
         raise McpverError(f"{path} is a program, not a contract; to run it, write 'cmd:{runner} {path}'")
-    return _load(read_bounded(path), str(path), source)
+    return _load(read_bounded(path), str(path), source, settings)
 
 
-def _load(data: bytes, origin: str, source: Source) -> Contract:
-    """A source is one configuration of a server, so of a release with profiles this gives one."""
+def _load(data: bytes, origin: str, source: Source, settings: SourceSettings) -> Contract:
+    """A source is one configuration of a server, so of a release with profiles this gives one by default."""
     default, document = snapshots.load_with_document(data, origin)
     if not source.profile and not ("profiles" in document and "toolVersions" in document):
         return default
     from mcpver.sources.stored_profiles import decode_profiles, select_profile
 
-    return select_profile(
-        decode_profiles(default, document, label=origin, remedy="restore it from git"), source
-    )
+    release = decode_profiles(default, document, label=origin, remedy="restore it from git")
+    return release if settings.reads_all_profiles and not source.profile else select_profile(release, source)
 
 
 def _refuse_mistyped_server(missing_file: str) -> None:

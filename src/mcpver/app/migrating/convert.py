@@ -1,5 +1,7 @@
 """The use case of `mcpver convert`: declares that a value has a new form or place."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from mcpver.app.migrating.conversion_fit import refuse_unfitting_conversion
@@ -20,6 +22,7 @@ from mcpver.migrations.declared_paths import read_path
 from mcpver.migrations.history import schema_of
 from mcpver.migrations.schema_lookup import declares
 from mcpver.support.errors import McpverError, did_you_mean
+from mcpver.support.json_value import JsonObject
 
 
 def split_target(project: Project, target: str, kind: str, *, in_result: bool) -> tuple[str, str]:
@@ -59,7 +62,7 @@ def declare_conversion(project: Project, entry: Conversion) -> Declaration:
     if not entry.since and not (old and (old.since or find_releasing_version(project, old))):
         _refuse_new_tool_name(project, entry)
         if definition := list_known_definitions(project, entry.kind).get(entry.tool):
-            refuse_unfitting_conversion(entry, definition)
+            _refuse_unless_a_profile_fits(project, entry, definition)
     if old:
         return declare(project, entry)
     superseded = [
@@ -70,6 +73,17 @@ def declare_conversion(project: Project, entry: Conversion) -> Declaration:
     if entry.sunset is None and not superseded:
         entry = _with_sunset_of_alias(project, entry)
     return declare(project, entry, superseded)
+
+
+def _refuse_unless_a_profile_fits(project: Project, entry: Conversion, definition: JsonObject) -> None:
+    """The parameter may be one that only some profile's definition of the tool has."""
+    profiles = project.baseline.contract.profiles if project.baseline else {}
+    for profile in profiles.values():
+        if own := profile.callables(entry.kind).get(entry.tool):
+            with suppress(McpverError):
+                refuse_unfitting_conversion(entry, own)
+                return
+    refuse_unfitting_conversion(entry, definition)
 
 
 def _is_on_same_path(entry: Conversion, other: Conversion) -> bool:

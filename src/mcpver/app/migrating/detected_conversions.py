@@ -10,8 +10,9 @@ from mcpver.app.project import Project
 from mcpver.app.releasing.gate_inputs import open_gate_input
 from mcpver.migrations.declarations import KINDS, Conversion, Migration, target_of
 from mcpver.release.gate.changes import changes_since
-from mcpver.release.gate.conversions import DetectedConversion, detect_conversions
+from mcpver.release.gate.conversions import DetectedConversion
 from mcpver.release.gate.gate_input import migrations_in_force
+from mcpver.release.gate.profile_conversions import detect_profile_conversions
 from mcpver.support.errors import McpverError, did_you_mean
 
 
@@ -35,7 +36,7 @@ def declare_detected_conversions(
         raise McpverError(f"the last release has no tool or prompt {only}{did_you_mean(only, old_names)}")
     open_enums = gate.config.policy.open_enums
     comparison = changes_since(gate.baseline, gate.contract, migrations, open_enums)
-    detected = detect_conversions(gate.baseline, gate.contract, migrations, comparison, open_enums)
+    detected = detect_profile_conversions(gate.baseline, gate.contract, migrations, comparison, open_enums)
     detected = [found for found in detected if _is_wanted(found.entry, only)]
     sunset = sunset or choose_sunset(project)
     entries: list[Migration] = [replace(found.entry, sunset=sunset) for found in detected if not found.doubt]

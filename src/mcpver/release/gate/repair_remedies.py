@@ -75,12 +75,12 @@ def index_conversions(
 ) -> "dict[tuple[str, ...], list[DetectedConversion]]":
     """Detects the conversions, and lists them by the place of each finding that they repair."""
     # A release without breaks is judged faster without the word lists.
-    from mcpver.release.gate.conversions import detect_conversions
+    from mcpver.release.gate.profile_conversions import detect_profile_conversions
 
     open_enums = gate.config.policy.open_enums
     assumed = _assume_guessed_renames(gate, migrations, comparison)
     repairs: dict[tuple[str, ...], list[DetectedConversion]] = {}
-    for found in detect_conversions(gate.baseline, gate.contract, assumed, comparison, open_enums):
+    for found in detect_profile_conversions(gate.baseline, gate.contract, assumed, comparison, open_enums):
         for place in {locate_finding(finding) for finding in found.repairs}:
             repairs.setdefault(place, []).append(found)
     return repairs
