@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import TypeVar
 
-from mcpver.cli.options.report import choose_text_layout
 from mcpver.cli.output import emit, hiding_progress, say
+from mcpver.cli.report_output import choose_text_layout
 from mcpver.render.escaping import printable
 from mcpver.render.report import ReportSection
 from mcpver.render.text import render_section

@@ -14,9 +14,9 @@ from mcpver.app.locking.accept import (
 from mcpver.app.locking.rule_check import RuleCheck
 from mcpver.app.locking.status import StatusResult, check_servers
 from mcpver.cli.options.lock import add_lock_options, ask_to_connect, read_lock_scope
-from mcpver.cli.options.report import choose_text_layout
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, emit, say, warn, warn_with_log
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import choose_text_layout
 from mcpver.cli.review_dialogue import ONE_BY_ONE, choose_action, confirm, has_terminal, show_section
 from mcpver.lock.acceptance import ReviewAction
 from mcpver.lock.report.acceptance import build_rules_report, describe_update

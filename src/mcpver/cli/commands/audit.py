@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcpver.app.audit import AuditRequest, refuse_incomplete_audit, run_audit
 from mcpver.audit.report import build_audit_report
-from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.report import add_report_options
 from mcpver.cli.options.source import (
     add_source_options,
     read_optional_source,
@@ -13,6 +13,7 @@ from mcpver.cli.options.source import (
 )
 from mcpver.cli.output import ask_on_stderr, can_ask, warn, warn_with_log
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import show_report
 from mcpver.sources.spec import parse_source
 
 

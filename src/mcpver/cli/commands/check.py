@@ -4,10 +4,11 @@ from argparse import Namespace
 
 from mcpver.app.releasing.check import build_check_report, check
 from mcpver.cli.options.project import add_project_options, open_project
-from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.report import add_report_options
 from mcpver.cli.options.source import add_transcript_options
 from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import show_report
 
 
 def configure(parser: Parser) -> None:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from mcpver.app.contracts import compare_sources
-from mcpver.cli.options.report import add_fail_on, add_report_options, make_locator, show_report
+from mcpver.cli.options.report import add_fail_on, add_report_options
 from mcpver.cli.options.source import (
     HEADER,
     add_source_options,
@@ -13,6 +13,7 @@ from mcpver.cli.options.source import (
 )
 from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import make_locator, show_report
 from mcpver.sources.spec import parse_source
 from mcpver.sources.user_settings import resolve_headers
 

@@ -4,10 +4,11 @@ from argparse import Namespace
 
 from mcpver.app.publishing.history import history_of_project, history_of_sources
 from mcpver.cli.options.project import open_project
-from mcpver.cli.options.report import add_output, write_output
+from mcpver.cli.options.report import add_output
 from mcpver.cli.options.source import add_source_options, read_source_settings
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import write_output
 from mcpver.release.history.timeline import (
     timeline_as_json,
     timeline_as_markdown,

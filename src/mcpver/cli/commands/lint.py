@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from mcpver.app.lint import capture_for_lint, lint_project
 from mcpver.cli.options.project import open_project
-from mcpver.cli.options.report import add_fail_on, add_report_options, make_locator, show_report
+from mcpver.cli.options.report import add_fail_on, add_report_options
 from mcpver.cli.options.source import (
     add_source_options,
     read_optional_source,
@@ -12,6 +12,7 @@ from mcpver.cli.options.source import (
 )
 from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import make_locator, show_report
 from mcpver.clients.limits import DEFAULT_CLIENTS, LIMIT_PROFILES
 from mcpver.config.tables import LintConfig
 from mcpver.lint.contracts import DEFAULT_TOKEN_BUDGET, lint_contract

@@ -12,10 +12,11 @@ from mcpver.app.releasing.release_tools import update_prettier_ignore
 from mcpver.app.wiring.lines import describe_steps
 from mcpver.cli.migration_summary import summarise_entry
 from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, parse_source_pair
-from mcpver.cli.options.report import add_output, write_output
+from mcpver.cli.options.report import add_output
 from mcpver.cli.options.source import read_source_settings
 from mcpver.cli.output import tell, tell_on_terminal, warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import write_output
 from mcpver.config.editing import format_entry
 from mcpver.migrations.declarations import MODES, Migration, target_of
 from mcpver.release.history.accepted_guesses import AcceptedGuesses

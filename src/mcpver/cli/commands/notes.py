@@ -4,10 +4,11 @@ from argparse import Namespace
 
 from mcpver.app.publishing.notes import notes_of_project, notes_of_sources
 from mcpver.cli.options.project import add_pair_options, add_project_options, open_project, parse_source_pair
-from mcpver.cli.options.report import add_output, write_output
+from mcpver.cli.options.report import add_output
 from mcpver.cli.options.source import read_source_settings
 from mcpver.cli.output import say, tell, tell_on_terminal
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import write_output
 from mcpver.release.history.notes import ReleaseNotes
 from mcpver.release.history.notes_formats import notes_as_json, notes_as_markdown, notes_as_text
 from mcpver.render.json_report import to_json

@@ -4,9 +4,10 @@ from argparse import Namespace
 
 from mcpver.app.releasing.release import release
 from mcpver.cli.options.project import add_project_options, date_argument, open_project
-from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.report import add_report_options
 from mcpver.cli.output import warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import show_report
 from mcpver.support.version import Version
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from mcpver.app.replay import replay_and_report
 from mcpver.app.replay_request import build_replay_request
-from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.report import add_report_options
 from mcpver.cli.options.source import (
     add_source_options,
     add_transcript_options,
@@ -15,6 +15,7 @@ from mcpver.cli.options.source import (
 )
 from mcpver.cli.output import tell
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import show_report
 from mcpver.config.tables import ReplayConfig
 from mcpver.findings.finding import FailOn
 from mcpver.sources.spec import parse_server

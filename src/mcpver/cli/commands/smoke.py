@@ -19,10 +19,11 @@ from mcpver.app.smoke_request import (
     read_smoke_config,
 )
 from mcpver.cli.options.project import add_project_options, open_project, parse_source_pair
-from mcpver.cli.options.report import add_fail_on, add_report_options, show_report
+from mcpver.cli.options.report import add_fail_on, add_report_options
 from mcpver.cli.options.source import read_last_source, read_source_settings
 from mcpver.cli.output import say, tell, warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import show_report
 from mcpver.config.tables import FILE_NAME, SmokeConfig
 from mcpver.smoke.report import build_smoke_report
 from mcpver.sources.opening import read_source

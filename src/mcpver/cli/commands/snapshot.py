@@ -3,7 +3,7 @@
 import shlex
 from argparse import Namespace
 
-from mcpver.cli.options.report import add_output, write_output
+from mcpver.cli.options.report import add_output
 from mcpver.cli.options.source import (
     add_source_options,
     read_last_source,
@@ -11,6 +11,7 @@ from mcpver.cli.options.source import (
 )
 from mcpver.cli.output import tell, tell_on_terminal, warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import write_output
 from mcpver.protocol.contract import SECTIONS
 from mcpver.sources import snapshots
 from mcpver.sources.opening import read_source

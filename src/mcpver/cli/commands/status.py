@@ -4,9 +4,10 @@ from argparse import Namespace
 
 from mcpver.app.locking.status import check_servers
 from mcpver.cli.options.lock import add_lock_options, ask_to_connect, read_lock_scope, spell_accept_flags
-from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.report import add_report_options
 from mcpver.cli.output import EXIT_COULD_NOT_CHECK, warn, warn_with_log
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import show_report
 from mcpver.lock.report.status import build_status_report
 from mcpver.support.errors import McpverError
 

@@ -13,10 +13,11 @@ from mcpver.app.locking.upgrade_saving import (
     save_upgrade,
 )
 from mcpver.cli.options.lock import add_lock_options, ask_to_connect, read_lock_scope
-from mcpver.cli.options.report import add_report_options, show_report
+from mcpver.cli.options.report import add_report_options
 from mcpver.cli.options.source import add_transcript_options
 from mcpver.cli.output import say, tell, warn
 from mcpver.cli.parser import Parser
+from mcpver.cli.report_output import show_report
 from mcpver.cli.review_dialogue import confirm, has_terminal
 from mcpver.lock.report.status import describe_lock_path
 from mcpver.lock.upgrade.report import build_upgrade_report
