@@ -46,17 +46,17 @@ class Project:
         self.file = read_config(options.settings.config)
         self.config = self.file.config
         self.folder = self.file.path.parent
-        self.contracts = ReleaseStore(self.folder)
+        self.store = ReleaseStore(self.folder)
         self.warnings: tuple[str, ...] = ()
 
     @cached_property
     def lineage(self) -> Lineage:
-        return self.contracts.lineage()
+        return self.store.lineage()
 
     @cached_property
     def approvals(self) -> dict[Path, Approval]:
         """The sign-offs that wait for a release, by their file."""
-        return self.contracts.approvals()
+        return self.store.approvals()
 
     @cached_property
     def baseline_stamp(self) -> ReleaseStamp | None:
@@ -65,7 +65,7 @@ class Project:
     @cached_property
     def baseline(self) -> Release | None:
         """The release to compare with: the one that --baseline names, or else the last."""
-        return self.contracts.read(self.baseline_stamp) if self.baseline_stamp else None
+        return self.store.read(self.baseline_stamp) if self.baseline_stamp else None
 
     @cached_property
     def main_line_head(self) -> ReleaseStamp | None:
@@ -147,9 +147,7 @@ class Project:
         """Gives the new contents of each .prettierignore that has to list the project's JSON files."""
         from mcpver.storage.prettier import ignore_in_prettier
 
-        return ignore_in_prettier(
-            self.folder, [*self.contracts.json_globs, *filter(None, [self.manifest_path])]
-        )
+        return ignore_in_prettier(self.folder, [*self.store.json_globs, *filter(None, [self.manifest_path])])
 
     def locate(self, finding: Finding) -> tuple[str, int]:
         """Gives the file and line at which a report should show a finding."""

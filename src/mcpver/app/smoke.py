@@ -74,7 +74,7 @@ def read_source_sides(
     old_contract, new_contract = read_source(old, settings), read_source(new, settings)
     migrations = Migrations()
     if project and new.kind == "release":
-        migrations = project.contracts.read(project.lineage.named(new.target)).record.migrations
+        migrations = project.store.read(project.lineage.named(new.target)).record.migrations
     elif project:
         as_baseline = Release(ReleaseStamp(version=old.label), old_contract)
         migrations = expand_declared(project.config.migrations, as_baseline, new_contract)

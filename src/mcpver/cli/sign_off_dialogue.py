@@ -133,7 +133,7 @@ class SignOffDialogue:
             prepare_serving(project, self._declared)
         if self._signed:
             say(
-                f"Signed off {plural(len(self._signed), 'change')}. Commit {project.contracts.folder / 'approvals'}."
+                f"Signed off {plural(len(self._signed), 'change')}. Commit {project.store.folder / 'approvals'}."
             )
         if waiting:
             say(f"Still to sign off: {plural(len(waiting), 'change')}.")

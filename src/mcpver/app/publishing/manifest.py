@@ -60,11 +60,11 @@ def project_manifest(project: Project) -> Manifest:
     if project.has_server:
         with open_gate_input(project) as gate:
             verdict = judge_release(gate, suggests_conversions=False)
-            return draft_manifest(gate, verdict, project.contracts.read)
+            return draft_manifest(gate, verdict, project.store.read)
     gate = GateInput(
         config=config, lineage=project.lineage, baseline=baseline, contract=baseline.contract, now=now()
     )
-    return draft_manifest(gate, judge_release(gate), project.contracts.read)
+    return draft_manifest(gate, judge_release(gate), project.store.read)
 
 
 def manifest_of_sources(
@@ -85,9 +85,7 @@ def manifest_of_sources(
     owner = find_owning_project(new, settings)
     if owner and old.kind == "release" and accept_as is None and file is None:
         server = owner.config.server.name
-        return SourcesManifest(
-            manifest_of_release(server, transition.new, owner.lineage, owner.contracts.read)
-        )
+        return SourcesManifest(manifest_of_release(server, transition.new, owner.lineage, owner.store.read))
     if not name:
         name = owner.config.server.name if owner else transition.new.contract.name
     if file:

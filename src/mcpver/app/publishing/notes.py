@@ -77,9 +77,9 @@ def _skip_previews(project: Project, transition: ReleaseTransition) -> ReleaseTr
         return transition
     approvals: list[Approval] = []
     for stamp in previews:
-        approvals += project.contracts.read(stamp).record.approvals
+        approvals += project.store.read(stamp).record.approvals
     new = replace(new, record=replace(new.record, approvals=(*approvals, *new.record.approvals)))
-    return compare_releases(project.contracts.read(stable[-1]), new, project.config.policy.open_enums)
+    return compare_releases(project.store.read(stable[-1]), new, project.config.policy.open_enums)
 
 
 def _read_unreleased(project: Project) -> ReleaseTransition | None:

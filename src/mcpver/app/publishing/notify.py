@@ -110,7 +110,7 @@ def _deliver(
         raise McpverError(
             f"{project.file.path} names nobody to notify; add a [[webhook]] with name, url and secret_env"
         )
-    path = project.contracts.folder / "notified" / f"{occasion}.json"
+    path = project.store.folder / "notified" / f"{occasion}.json"
     if not (send and messages):
         yield from _deliver_unsent(project, occasion, messages, path, send=False)
         return

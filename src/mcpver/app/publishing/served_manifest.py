@@ -45,4 +45,4 @@ def _list_unreleased_needing_server(project: Project) -> list[Migration]:
 
 def expected_manifest(project: Project) -> Manifest:
     """Gives a manifest without starting the server, by taking the declared migrations as done."""
-    return predict_manifest(project.config, project.baseline, project.lineage, project.contracts.read)
+    return predict_manifest(project.config, project.baseline, project.lineage, project.store.read)

@@ -25,8 +25,8 @@ def read_transitions(project: Project, stamps: Sequence[ReleaseStamp]) -> Iterat
         elif last_read and last_read.stamp == predecessor:
             old = last_read
         else:
-            old = project.contracts.read(predecessor)
-        last_read = project.contracts.read(stamp)
+            old = project.store.read(predecessor)
+        last_read = project.store.read(stamp)
         yield compare_releases(old, last_read, project.config.policy.open_enums)
 
 
@@ -34,9 +34,7 @@ def find_release(project: Project, version: str | None) -> ReleaseStamp:
     """Finds the release with this version, or by default the baseline."""
     stamp = project.lineage.named(version) if version else project.baseline_stamp
     if stamp is None:
-        raise McpverError(
-            f"{project.contracts.folder} has no release; record one with mcpver release VERSION"
-        )
+        raise McpverError(f"{project.store.folder} has no release; record one with mcpver release VERSION")
     return stamp
 
 
@@ -66,7 +64,7 @@ def find_owning_project(source: Source, settings: SourceSettings) -> Project | N
 
 def _read_as_release(source: Source, settings: SourceSettings) -> Release:
     if project := find_owning_project(source, settings):
-        release = project.contracts.read(project.lineage.named(source.target))
+        release = project.store.read(project.lineage.named(source.target))
         return (
             replace(release, contract=select_profile(release.contract, source)) if source.profile else release
         )

@@ -153,7 +153,7 @@ def _write_approvals(project: Project, approvals: Sequence[Approval]) -> None:
             raise McpverError("a release was recorded meanwhile, so nothing was signed off; run mcpver check")
         files: dict[Path, bytes | None] = {}
         for approval in approvals:
-            files |= project.contracts.file_of_approval(approval)
+            files |= project.store.file_of_approval(approval)
         # A sign-off goes only once the one that replaces it is there.
         for path, earlier in current.approvals.items():
             if (earlier.fingerprint, earlier.baseline) in signed:

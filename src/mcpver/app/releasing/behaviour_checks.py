@@ -34,7 +34,7 @@ def run_behaviour_checks(
 
         smoked = smoke_for_gate(project, gate, verdict, project.options.tell)
     if observed := (*replayed.findings, *smoked.findings):
-        releases = map(project.contracts.read, gate.lineage.up_to(gate.baseline.stamp))
+        releases = map(project.store.read, gate.lineage.up_to(gate.baseline.stamp))
         shipped = {approval.fingerprint for release in releases for approval in release.record.approvals}
         changes = (*verdict.comparison.findings, *(one.finding for one in verdict.policy.ignored))
         verdict = judge(replace(gate, behaviour=drop_known_findings(observed, changes, shipped)))

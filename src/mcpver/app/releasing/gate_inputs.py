@@ -26,7 +26,7 @@ def open_gate_input(project: Project) -> Iterator[GateInput]:
     This is a context manager so that the history is read while the server starts.
     """
     with serving_profiles(project) as read_contract:
-        baseline, store = project.baseline, project.contracts
+        baseline, store = project.baseline, project.store
         if baseline is None:
             raise McpverError(f"{store.folder} has no release; record the first with mcpver release VERSION")
         config = project.config

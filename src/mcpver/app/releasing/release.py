@@ -93,7 +93,7 @@ def stamp_release(
 def _delete_leftovers(project: Project) -> None:
     """Finishes a release that was killed after it was recorded: deletes its draft, and the sign-offs that it used."""
     with project.locked() as current:
-        store, lineage = current.contracts, current.lineage
+        store, lineage = current.store, current.lineage
         discard_drafts(map(store.path_of, lineage.stamps))
         used = [path for path, one in current.approvals.items() if is_left_over(one, lineage, store.read)]
         write_together(dict.fromkeys(used))
@@ -181,7 +181,7 @@ def _record_late_profiles(project: Project, *, dry_run: bool, lists_ignored: boo
             f"has changed; see mcpver check{project_flags(project)}, or choose a later version"
         )
     completed = add_late_profiles(gate)
-    files = _build_shipped_files(project, completed) | project.contracts.file_of(completed)
+    files = _build_shipped_files(project, completed) | project.store.file_of(completed)
     if not dry_run:
         with project.locked() as current:
             _refuse_if_changed(project, current)
@@ -214,7 +214,7 @@ def _write_release(
     project: Project, shipped: Release, spent: list[Path], *, dry_run: bool
 ) -> tuple[Path, ...]:
     """Writes the release, its manifest and its shim, and deletes the `spent` sign-offs. Gives the written paths."""
-    store = project.contracts
+    store = project.store
     record = store.file_of(shipped)
     others = _build_shipped_files(project, shipped) | project.ignore_in_prettier()
     if not dry_run:
@@ -233,9 +233,7 @@ def _build_shipped_files(project: Project, shipped: Release) -> dict[Path, bytes
     if not project.manifest_path and not project.shim_path:
         return {}
     files = {}
-    manifest = manifest_of_release(
-        project.config.server.name, shipped, project.lineage, project.contracts.read
-    )
+    manifest = manifest_of_release(project.config.server.name, shipped, project.lineage, project.store.read)
     if project.manifest_path:
         refuse_foreign_file(project.manifest_path)
         files[project.manifest_path] = encode_manifest(manifest)

@@ -28,7 +28,7 @@ def add_pending_version(project: Project, gate: GateInput) -> GateInput:
         from mcpver.release.tooling import commit_history
 
         current = max(filter(None, (Version.parse(gate.baseline.stamp.version), gate.declared)))
-        release_file = project.contracts.path_of(current.text)
+        release_file = project.store.path_of(current.text)
         pending = commit_history.read_pending_version(project.folder / package, current, release_file)
     else:
         return gate

@@ -51,11 +51,11 @@ def check_shipping(
     """Checks that the configured manifest and shim are current, and that the server really serves them."""
     if not project.manifest_path and not project.shim_path:
         return check_wiring(project, verdict, shipped)
-    wanted = draft_manifest(gate, verdict, project.contracts.read)
+    wanted = draft_manifest(gate, verdict, project.store.read)
     drafts = [wanted]
     if verdict.version:
         # A release tool raises the version before `release` can write the files again.
-        drafts.append(draft_manifest(gate, replace(verdict, version=None), project.contracts.read))
+        drafts.append(draft_manifest(gate, replace(verdict, version=None), project.store.read))
     stale = tuple(_find_stale_files(project, drafts, is_servable=not verdict.has_misfits))
     # No build can be current until those are fixed.
     must_wait = bool(stale) or verdict.has_misfits

@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> int:
     say(
         "Signed off:",
         *(f"  {join_names(entry.subjects)}: {entry.change}" for entry in group_findings(signed)),
-        f"Commit {project.contracts.folder / 'approvals'}. Next: mcpver check{project_flags(project)}",
+        f"Commit {project.store.folder / 'approvals'}. Next: mcpver check{project_flags(project)}",
     )
     return 0
 

@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> int:
     elif arguments.send:
         say(*map(_describe_delivery, deliveries))
         if any(delivery.state == "sent" for delivery in deliveries):
-            say(f"Commit {project.contracts.folder / 'notified'}, so that nobody is told twice.")
+            say(f"Commit {project.store.folder / 'notified'}, so that nobody is told twice.")
     else:
         emit(output.preview)
         say(*map(_describe_delivery, deliveries), "Nothing was sent. To send it, add --send.")
