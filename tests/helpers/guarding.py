@@ -77,11 +77,13 @@ class LocalGuard:
     A result may be a function of the request's params, and one that has the key "error" is an error.
     """
 
-    def __init__(self, lock, tools=(), prompts=(), templates=(), *, is_strict=False, env=None):
+    def __init__(
+        self, lock, tools=(), prompts=(), templates=(), *, is_strict=False, env=None, command="shop-server"
+    ):
         self.lock, self.warnings, self.received, self.asked = lock, [], [], []
         request = GuardRequest(
             server_key=KEY,
-            source=parse_source(["shop-server"]),
+            source=parse_source(command.split()),
             settings=SourceSettings(env=env or {}),
             lock=lock,
             is_strict=is_strict,

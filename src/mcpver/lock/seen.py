@@ -4,6 +4,8 @@ Each kind of definition has a file of its own, so guards that see different list
 """
 
 import os
+from collections.abc import Collection
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -40,9 +42,13 @@ class SeenList(Struct, frozen=True, kw_only=True):
     definitions: DefinitionsByName
     optional: list[str]
     observer: str = GUARD_OBSERVER
+    # As the server was started. Empty if that is unknown, or if it is no package.
+    package_version: str = ""
 
 
-def save_seen(lock_path: Path, key: str, offer: Offer, observer: str = GUARD_OBSERVER) -> None:
+def save_seen(
+    lock_path: Path, key: str, offer: Offer, observer: str = GUARD_OBSERVER, *, package_version: str = ""
+) -> None:
     """Saves each kind that the offer has. Its secrets must be masked already. Raises McpverError if it cannot."""
     folder = _find_folder(lock_path, key)
     for kind, definitions in offer.definitions.items():
@@ -53,6 +59,7 @@ def save_seen(lock_path: Path, key: str, offer: Offer, observer: str = GUARD_OBS
             definitions=definitions,
             optional=optional,
             observer=observer,
+            package_version=package_version,
         )
         path, data = folder / f"{kind}.json", encode_json(msgspec.structs.asdict(seen))
         try:
@@ -62,17 +69,31 @@ def save_seen(lock_path: Path, key: str, offer: Offer, observer: str = GUARD_OBS
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise McpverError(f"cannot write {path}: {error.strerror}") from None
-        write_atomically(path, data)
+        try:
+            write_atomically(path, data)
+        except McpverError:
+            # An older list must not pass for what the server offers now.
+            with suppress(OSError):
+                path.unlink()
+            raise
 
 
-def load_seen(lock_path: Path, key: str) -> SeenOffer | None:
-    """Gives None if nothing was saved for this server. Raises McpverError if a file is damaged."""
+def load_seen(lock_path: Path, key: str, package_versions: Collection[str] = ()) -> SeenOffer | None:
+    """Gives None if nothing was saved for this server. Raises McpverError if a file is damaged.
+
+    If the clients start a package in `package_versions`, a list of any other version does not count.
+    """
     folder = _find_folder(lock_path, key)
     paths: dict[LockedKind, Path] = {kind: folder / f"{kind}.json" for kind in get_args(LockedKind)}
     times = {kind: path.stat().st_mtime for kind, path in paths.items() if os.path.isfile(path)}
-    if not times:
-        return None
     lists = {kind: _read_list(paths[kind]) for kind in times}
+    if package_versions:
+        lists = {
+            kind: seen for kind, seen in lists.items() if seen.package_version in ("", *package_versions)
+        }
+        times = {kind: times[kind] for kind in lists}
+    if not lists:
+        return None
     versions = [lists[kind].version for kind in sorted(times, key=times.__getitem__, reverse=True)]
     offer = Offer(
         version=next(filter(None, versions), ""),

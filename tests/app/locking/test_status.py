@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from helpers.build import STRING, record, tool
 from helpers.desk import FIND, REFUND, REFUND_ORDER
+from helpers.guarding import LocalGuard
 from helpers.reviewing import Reviewer
 from helpers.running import MCPVER, assert_refused, write
 
@@ -139,3 +140,12 @@ def test_what_was_seen_before_a_server_was_locked_again_is_no_change(user):
 def test_lock_says_that_a_server_without_an_entry_needs_its_source_again(user):
     result = user.mcpver("lock", "--server", "other", "--", *user.launch)
     assert "mcpver status --server other --source SOURCE" in result.stdout
+
+
+def test_what_was_seen_of_one_version_does_not_stand_for_another(user, monkeypatch):
+    user.env["XDG_STATE_HOME"] = str(user.home)
+    monkeypatch.setenv("XDG_STATE_HOME", str(user.home))
+    LocalGuard(user.lock, [FIND, REFUND], command="npx -y @shop/mcp@1.0.0").tools()
+    for version, code in (("1.0.0", 0), ("2.0.0", 2)):
+        user.configure(".mcp.json", shop=[*user.guard[:7], "npx", "-y", f"@shop/mcp@{version}"])
+        assert user.mcpver("status").returncode == code

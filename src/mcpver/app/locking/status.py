@@ -12,6 +12,7 @@ from mcpver.app.locking.targets import FoundTargets, find_targets
 from mcpver.app.source_reading import ReadingOutcome, SourceRequest
 from mcpver.lock.machine import find_local_values
 from mcpver.lock.offer import read_offer
+from mcpver.lock.packages import find_package, name_version
 from mcpver.lock.review.lists import review_offer
 from mcpver.lock.review.local_values import LocalValues
 from mcpver.lock.seen import load_seen, save_seen
@@ -100,12 +101,15 @@ def _add_offer(
         warn([f"{target.key}: {warning}" for warning in outcome.warnings])
         offer = read_offer(outcome)
         observer = f"mcpver --source {scope.source.label}" if scope.source else "mcpver --connect"
+        # What --source gives stands in for the entries, whichever version they have.
+        launch = target.entries[0].launch if target.entries and not scope.source else ()
+        version = name_version(find_package(launch)) if launch else ""
         try:
-            save_seen(target.lock_path, target.key, offer, observer)
+            save_seen(target.lock_path, target.key, offer, observer, package_version=version)
         except McpverError as error:
             warn([f"{error.message}; accept will have to read {target.key} again"])
         return replace(status, offer=offer)
-    status = _add_last_seen(status)
+    status = _add_last_seen(status, target)
     # A gateway has no entry, and some entries can be resolved only by their client. Their guard is the one source.
     was_asked_for = isinstance(target.request, SourceRequest) or (scope.connects and bool(target.entries))
     if outcome and (was_asked_for or status.problem):
@@ -113,9 +117,10 @@ def _add_offer(
     return status
 
 
-def _add_last_seen(status: ServerStatus) -> ServerStatus:
+def _add_last_seen(status: ServerStatus, target: LockTarget) -> ServerStatus:
+    versions = {name_version(find_package(entry.launch)) for entry in target.entries}
     try:
-        seen = load_seen(status.lock_path, status.key)
+        seen = load_seen(status.lock_path, status.key, () if "" in versions else versions)
     except McpverError as error:
         return replace(status, problem=error)
     if seen is None:

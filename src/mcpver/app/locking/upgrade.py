@@ -18,12 +18,13 @@ from mcpver.findings.fingerprints import compute_fingerprint
 from mcpver.lock.lock_file import LockedServer
 from mcpver.lock.machine import find_local_values
 from mcpver.lock.offer import read_offer
+from mcpver.lock.packages import find_package, find_source_package
 from mcpver.lock.review.change import PendingChange
 from mcpver.lock.review.lists import review_offer
 from mcpver.lock.server_status import ServerStatus
 from mcpver.lock.upgrade.approvals import approve_release
 from mcpver.lock.upgrade.git_patch import PATCH_START
-from mcpver.lock.upgrade.pins import find_package, find_source_package, pin_entry, pin_files, pin_source
+from mcpver.lock.upgrade.pins import pin_entry, pin_files, pin_source
 from mcpver.lock.upgrade.verdict import UpgradedServer, UpgradeVerdict
 from mcpver.lock.wrapping.files import EditedFile
 from mcpver.protocol.contract import Contract

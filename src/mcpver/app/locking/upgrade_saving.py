@@ -58,7 +58,8 @@ def save_upgrade(plan: UpgradePlan, *, allows_open_restrictions: bool) -> None:
         write_together({file.path: file.after for file in plan.files})
     for server in plan.verdict.servers:
         with suppress(McpverError):
-            save_seen(server.status.lock_path, server.status.key, server.status.offer, "mcpver upgrade")
+            status, version = server.status, plan.verdict.version
+            save_seen(status.lock_path, status.key, status.offer, "mcpver upgrade", package_version=version)
 
 
 def build_git_patch(plan: UpgradePlan, destination: Path) -> GitPatch:

@@ -13,7 +13,8 @@ from mcpver.app.source_reading import SourceRequest
 from mcpver.clients.configured_server import ConfiguredServer
 from mcpver.clients.launched_package import LaunchedPackage
 from mcpver.lock.lock_file import LockedServer
-from mcpver.lock.upgrade.pins import PackageName, find_package, find_source_package, name_package, pin_source
+from mcpver.lock.packages import find_package, find_source_package
+from mcpver.lock.upgrade.pins import PackageName, name_package, pin_source
 from mcpver.support.errors import McpverError, did_you_mean
 
 _KEY_AND_VERSION = re.compile(r"(?P<key>.*?)(?:@|==)(?P<version>[^@/]*)", re.DOTALL)

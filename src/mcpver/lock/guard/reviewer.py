@@ -34,6 +34,7 @@ class ReviewSettings(Struct, frozen=True, kw_only=True):
     """What a review needs to know of this guard and this machine."""
 
     is_strict: bool
+    package_version: str
     find_local_values: Callable[[], LocalValues]
     # Masks the server's secrets in a value, and also the credentials that one caller sent.
     mask_secrets: Callable[[Json, Sequence[str]], Json]
@@ -108,9 +109,8 @@ class Reviewer:
     def _save(self, reviewed: ReviewedList, offered: DefinitionsByName, version: str) -> None:
         reviewed.saved_at = time.monotonic()
         try:
-            save_seen(
-                self._lock_path, self._key, Offer(version=version, definitions={reviewed.kind: offered})
-            )
+            offer = Offer(version=version, definitions={reviewed.kind: offered})
+            save_seen(self._lock_path, self._key, offer, package_version=self._settings.package_version)
         except McpverError as error:
             if not self._has_failed_to_save:
                 self._warn(f"mcpver status will need --connect to see this server: {error.message}")

@@ -9,16 +9,14 @@ from packaging.utils import canonicalize_name
 
 from mcpver.clients.configured_server import ConfiguredServer, LaunchWords
 from mcpver.clients.files import ClientFile
-from mcpver.clients.launched_package import LaunchedPackage, find_launched_package
+from mcpver.clients.launched_package import LaunchedPackage
 from mcpver.clients.servers import list_clients_of, list_entries
+from mcpver.lock.packages import find_package, find_source_package
 from mcpver.lock.wrapping.files import EditedFile
 from mcpver.lock.wrapping.text_edits import UNUSUAL_LAYOUT, LeftAloneError, apply_edits, respell
 from mcpver.sources.spec import Source
 from mcpver.support.documents.node import Node
 from mcpver.support.errors import McpverError
-
-_PACKAGE_SOURCE = re.compile(r"(?P<registry>npm|pypi):(?P<package>\S+)")
-_RUNNERS = {"npm": "npx", "pypi": "uvx"}
 
 
 class PackageName(NamedTuple):
@@ -26,22 +24,6 @@ class PackageName(NamedTuple):
 
     registry: str
     name: str
-
-
-def find_package(words: Sequence[str]) -> LaunchedPackage | None:
-    """Find the package in a command, or in the `npm:` or `pypi:` SOURCE that a guard is given."""
-    source = _PACKAGE_SOURCE.match(words[0])
-    if source is None:
-        return find_launched_package(words)
-    package = find_launched_package((_RUNNERS[source["registry"]], source["package"]))
-    return package._replace(word_index=0) if package else None
-
-
-def find_source_package(source: Source) -> LaunchedPackage | None:
-    """Find the package that a source runs."""
-    if source.kind == "cmd":
-        return find_package((source.target, *source.arguments))
-    return find_package([f"{source.kind}:{source.target}"])
 
 
 def name_package(package: LaunchedPackage) -> PackageName:
