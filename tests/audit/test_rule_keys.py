@@ -131,3 +131,21 @@ def test_the_old_key_that_a_repair_kept_is_no_finding(present):
     present.flags = ["--server", "store"]
     configure(present, "store")
     assert present.stale() == []
+
+
+@pytest.mark.parametrize(("key", "is_dead"), [("shop_admin", False), ("other", True)])
+def test_a_gemini_hook_on_a_server_with_a_longer_key_is_not_ours(tmp_path, key, is_dead):
+    desk = Desk(tmp_path)
+    hook = {"matcher": "mcp_shop_admin_wipe", "hooks": [{"type": "command", "command": "check"}]}
+    servers = {"shop": {"command": "shop"}, key: {"command": "other"}}
+    desk.write(".gemini/settings.json", {"mcpServers": servers, "hooks": {"BeforeTool": [hook]}})
+    assert desk.stale() == ([("dead", hook["matcher"])] if is_dead else [])
+
+
+@pytest.mark.parametrize(("key", "is_dead"), [("shop-admin", False), ("other", True)])
+def test_a_copilot_hook_on_a_server_with_a_longer_key_is_not_ours(tmp_path, key, is_dead):
+    desk = Desk(tmp_path)
+    hook = {"type": "command", "matcher": "shop-admin-wipe", "bash": "check"}
+    desk.write(".mcp.json", {"mcpServers": {"shop": {"command": "shop"}, key: {"command": "other"}}})
+    desk.write(".github/hooks/check.json", {"version": 1, "hooks": {"preToolUse": [hook]}})
+    assert desk.stale() == ([("dead", hook["matcher"])] if is_dead else [])

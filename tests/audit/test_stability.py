@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 from helpers.build import STRING, record, tool
+from helpers.desk import Desk
 
 from mcpver import Contract
 from mcpver.audit.file_audit import AuditedServer, RepairOptions, audit_files
@@ -102,3 +103,14 @@ def test_the_state_after_a_repair_is_stable(client):
                     seed
                 )
     assert repairs > 60
+
+
+def test_a_repair_in_your_own_file_does_not_hide_the_same_rule_in_a_shared_one(tmp_path):
+    desk = Desk(tmp_path)
+    old, new = "mcp__shop__refund", "mcp__shop__refund_order"
+    desk.write(".claude/settings.json", {"permissions": {"deny": [old]}})
+    desk.write("~/.claude/settings.json", {"permissions": {"deny": [old, "mcp__shop"]}})
+    assert desk.stale() == []
+    desk.write("~/.claude/settings.json", {"permissions": {"deny": [old, new]}})
+    assert desk.stale() == [("dead", old)]
+    assert (desk.stale("--fix"), new in desk.read(".claude/settings.json")) == ([], True)

@@ -1,5 +1,6 @@
 """Each command that writes is killed at each of its changes to a file, and is then run again."""
 
+import copy
 import itertools
 import json
 import shutil
@@ -10,7 +11,7 @@ import pytest
 from helpers.build import INTEGER, record, tool
 from helpers.desk import FIND, REFUND_ORDER, Desk
 from helpers.killing import run_until_change
-from helpers.project import GET, QUOTE, START, SUNSET, TRACK, InProcessProject
+from helpers.project import BOOK, GET, QUOTE, START, SUNSET, TRACK, InProcessProject
 from helpers.reviewing import SCRIPTED_INFO, Reviewer
 from helpers.running import scripted, write
 
@@ -31,9 +32,6 @@ class KilledCommand:
 
     def run(self, *words, fatal_change=None):
         return run_until_change(words, self.folder, self.env, watched=self.root, fatal_change=fatal_change)
-
-    def run_again(self):
-        self.run(*self.words)
 
     def read_files(self):
         """What was last seen of a server is left out, because it may be deleted at any time."""
@@ -56,8 +54,8 @@ class KilledCommand:
                 return
             self.check_whole(change)
             yield
-            self.run_again()
-            self.check_finished(change)
+            self.run(*self.words)
+            assert self.read_files() == self.after, change
 
     def check_whole(self, change):
         found = self.read_files()
@@ -65,19 +63,16 @@ class KilledCommand:
             if not path.match(DRAFTS):
                 assert found.get(path) in (self.before.get(path), self.after.get(path)), (change, path)
 
-    def check_finished(self, change):
-        assert self.read_files() == self.after, change
-
     def check_all_kills(self):
         assert list(self.kill_at_each_change())
 
 
-def users_command(user, *words, kind=KilledCommand):
-    return kind(user.folder, user.project, user.env, *words)
+def users_command(user, *words):
+    return KilledCommand(user.folder, user.project, user.env, *words)
 
 
-def maintainers_command(project, *words, kind=KilledCommand):
-    return kind(project.folder, project.folder, {"MCPVER_NOW": START}, *words)
+def maintainers_command(project, *words):
+    return KilledCommand(project.folder, project.folder, {"MCPVER_NOW": START}, *words)
 
 
 def test_wrap_never_leaves_a_guard_without_its_lock(tmp_path):
@@ -104,6 +99,32 @@ def test_accept_never_approves_a_name_before_its_restriction(tmp_path):
             assert "refund_order" in user.read(SETTINGS)
 
 
+def agreed_upgrade(user):
+    """The second run has the same fingerprint as the first."""
+    tools = {"tools": [FIND, REFUND_ORDER], "serverInfo": SCRIPTED_INFO}
+    words = ["upgrade", "shop@2.0.0", "--source", write(user.folder / "release.json", tools)]
+    fingerprint = json.loads(user.mcpver(*words, "--format", "json").stdout)["fingerprint"]
+    return users_command(user, *words, "--accept", fingerprint)
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_upgrade_finishes_for_entries_of_several_versions_and_locks(tmp_path, is_wrapped):
+    user = Reviewer(tmp_path)
+    old, older = (["npx", "-y", f"@shop/mcp@{version}"] for version in ("1.0.0", "0.9.0"))
+    user.configure(".mcp.json", shop=[*user.guard[:7], *old] if is_wrapped else old)
+    user.configure(".roo/mcp.json", shop=old)
+    user.configure(".cursor/mcp.json", shop=older)
+    user.configure("~/.cursor/mcp.json", shop=old)
+    lock = json.loads(user.read("mcpver.lock"))
+    user.write("~/.config/mcpver/mcpver.lock", lock)
+    lock["servers"]["shop@.cursor/mcp.json"] = copy.deepcopy(lock["servers"]["shop"])
+    lock["servers"]["shop@.cursor/mcp.json"]["tools"]["refund"]["denied"] = True
+    user.write("mcpver.lock", lock)
+    agreed_upgrade(user).check_all_kills()
+    assert user.approvals["refund_order"].denied
+    assert all("2.0.0" in user.read(name) for name in (".roo/mcp.json", "~/.cursor/mcp.json"))
+
+
 def test_upgrade_never_pins_or_approves_a_version_before_its_restriction(tmp_path):
     user = Reviewer(tmp_path)
     user.env["XDG_STATE_HOME"] = str(user.home)
@@ -111,17 +132,7 @@ def test_upgrade_never_pins_or_approves_a_version_before_its_restriction(tmp_pat
     # With no guard, the pin alone gives the client the new names.
     user.configure(".mcp.json", shop=["npx", "-y", "@shop/mcp@1.0.0"])
     user.write(SETTINGS, DENY_REFUND)
-    release = write(tmp_path / "release.json", {"tools": [FIND, REFUND_ORDER], "serverInfo": SCRIPTED_INFO})
-    words = ["upgrade", "shop@2.0.0", "--source", release]
-
-    def find_fingerprint():
-        return json.loads(user.mcpver(*words, "--format", "json").stdout)["fingerprint"]
-
-    class KilledUpgrade(KilledCommand):
-        def run_again(self):
-            self.run(*words, "--accept", find_fingerprint())
-
-    command = users_command(user, *words, "--accept", find_fingerprint(), kind=KilledUpgrade)
+    command = agreed_upgrade(user)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(user.home))
         for _ in command.kill_at_each_change():
@@ -133,7 +144,9 @@ def test_upgrade_never_pins_or_approves_a_version_before_its_restriction(tmp_pat
 
 def test_audit(tmp_path):
     desk = Desk(tmp_path)
-    desk.write(SETTINGS, DENY_REFUND)
+    # Once one of these is repaired, it covers the tool for the others, but only here.
+    for name in (SETTINGS, ".claude/settings.local.json", f"~/{SETTINGS}"):
+        desk.write(name, DENY_REFUND)
     desk.write(".codex/config.toml", '[mcp_servers.shop]\ncommand = "shop"\ndisabled_tools = ["refund"]\n')
     users_command(desk, "audit", *desk.flags, *desk.sources, "--fix").check_all_kills()
 
@@ -187,14 +200,21 @@ def test_a_release_is_recorded_only_with_its_manifest_and_shim(tmp_path):
     project.add('[profile.couriers]\nenv = { MODE = "couriers" }')
     project.ok("rename", "get_parcel", "track_parcel", "--mode", "error", "--map", "id=parcel_id")
     project.ok("approve", "--all", "--reason", "Unused")
-
-    class KilledRelease(KilledCommand):
-        def check_finished(self, change):
-            # Sign-offs that the release has used may stay until the next one.
-            assert self.after.items() <= self.read_files().items(), change
-
-    maintainers_command(project, "release", "2.0.0", kind=KilledRelease).check_all_kills()
+    maintainers_command(project, "release", "2.0.0").check_all_kills()
     assert "couriers" in json.dumps(project.recorded("2.0.0"))
+
+
+def test_a_release_never_leaves_a_sign_off_that_approves_a_later_change(tmp_path):
+    project = InProcessProject.started(tmp_path, GET, QUOTE, BOOK)
+    project.serve(GET)
+    project.ok("approve", "--all", "--reason", "Unused")
+    # The removal of one tool is taken back, so its sign-off matches nothing.
+    project.serve(GET, QUOTE)
+    for _ in maintainers_command(project, "release", "2.0.0").kill_at_each_change():
+        if (tmp_path / "contracts/2.0.0.json").exists():
+            project.serve(GET)
+            assert project.blocked_by() == ["tool-removed"]
+            project.serve(GET, QUOTE)
 
 
 def test_changeset(tmp_path):

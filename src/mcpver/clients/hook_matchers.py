@@ -1,10 +1,11 @@
 """Reads a hook's matcher, for the clients in which that is always a regular expression."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from msgspec import Struct
 
+from mcpver.clients.client import RuleContext
 from mcpver.clients.documents.words import read_entries
 from mcpver.clients.files import ClientFile
 from mcpver.clients.policy import ClientTool, PermissionRule
@@ -18,8 +19,9 @@ class MatcherGrammar(Struct, frozen=True):
     """How a client matches a hook against a tool."""
 
     spell: Callable[[ClientTool], str]
-    # What the names of the audited server's tools start with.
-    server_prefixes: Sequence[str]
+    # Gives what the names of a server's tools start with, from its key.
+    spell_prefix: Callable[[str], str]
+    context: RuleContext
     # Whether the expression must match the whole name.
     is_anchored: bool
 
@@ -35,8 +37,13 @@ class MatcherGrammar(Struct, frozen=True):
         return rules
 
     def _make_rule(self, file: ClientFile, node: Node) -> PermissionRule:
-        names_server = any(
-            re.search(rf"(?<![\w-]){re.escape(prefix)}", node.text) for prefix in self.server_prefixes
-        )
+        names_server = any(self._names_server(node.text, key) for key in self.context.keys)
         pattern = f"^(?:{node.text})$" if self.is_anchored else node.text.strip()
         return make_regex_hook_rule(file, node, self.spell, names_server, pattern=pattern)
+
+    def _names_server(self, matcher: str, key: str) -> bool:
+        prefix = self.spell_prefix(key)
+        # The names of a server `sentry_dev` start as those of `sentry` do.
+        others = map(self.spell_prefix, self.context.other_keys)
+        longer = "".join(f"(?!{re.escape(other)})" for other in others if len(other) > len(prefix))
+        return bool(re.search(rf"(?<![\w-]){longer}{re.escape(prefix)}", matcher))

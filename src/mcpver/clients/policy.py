@@ -38,6 +38,8 @@ class ClientTool(Struct, frozen=True, eq=False):
     is_old: bool = False
     # The `_meta` of its definition.
     meta: JsonObject = {}
+    # The names of its top-level parameters.
+    parameters: frozenset[str] = frozenset()
 
     @property
     def is_read_only(self) -> bool:
@@ -96,6 +98,8 @@ class PermissionRule(Struct, kw_only=True, eq=False):
     spell_setting: Callable[[ClientTool], str] | None = None
     # Set if it applies only to the calls whose arguments meet this condition, as it is written.
     argument_condition: str = ""
+    # The words in such a condition that may be names of parameters.
+    argument_names: frozenset[str] = frozenset()
     # Why it can match nothing at all.
     flaw: str = ""
     # Why a person must repair it.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from mcpver.audit.permissions.likely_successors import measure_resemblance
 from mcpver.audit.permissions.stale_rule import NAME_PLACEHOLDER, StaleRule
-from mcpver.audit.permissions.tool_changes import ToolChanges
+from mcpver.audit.permissions.tool_changes import ToolChanges, ToolPair
 from mcpver.clients.policy import (
     ClientTool,
     Decision,
@@ -60,8 +60,22 @@ class DeadRuleCheck:
             advice = _advise_on_unknown_successor(rule, [tool.name for tool in self._changes.added])
             yield StaleRule(self._client, rule, "dead", old_tool.name, cause=cause, advice=advice)
         for pair in pairs:
-            if not self._is_covered(pair.new, rule):
+            if not self._is_covered(pair.new, rule) or self._is_only_repaired_elsewhere(pair, rule):
                 yield StaleRule(self._client, rule, "dead", old_tool.name, pair)
+
+    def _is_only_repaired_elsewhere(self, pair: ToolPair, rule: PermissionRule) -> bool:
+        """Tell whether all that covers a successor is the repair of the same rule in other files.
+
+        This file needs that repair too, because it is also read without them, as in a teammate's copy.
+        """
+        other_files = {
+            other.file for other in self._verdicts[pair.old].matched if other.names_exactly(pair.old)
+        } - {rule.file}
+        return all(
+            other.file in other_files and other.names_exactly(pair.new)
+            for other in self._verdicts[pair.new].matched
+            if _does_job_of(other, rule)
+        )
 
     def _check_unknown_name(self, rule: PermissionRule, position: int) -> Iterator[StaleRule]:
         """Check a rule that matches nothing in either version, perhaps because it names a tool of an earlier one."""

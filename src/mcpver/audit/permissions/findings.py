@@ -85,7 +85,7 @@ def _make_finding(site: AuditSite, name: str, message: str, column: int, part: s
 
 
 def _describe_cause(stale: StaleRule) -> str:
-    if stale.pair is None:
+    if stale.cause or stale.pair is None:
         return stale.cause
     change, old, new = _describe_change(stale.pair), stale.old_decision, stale.new_decision
     if stale.rule.is_built_in:
@@ -133,7 +133,7 @@ def _advise(stale: StaleRule, remedy: RuleRemedy, was_tried: bool) -> str:
         return "check that nothing depends on calling the tool without a person"
     if stale.effect == "widened" and not remedy.ask_list_key:
         return "if that is not what you want, narrow the rule, or add a stricter one for the tool"
-    if stale.pair is None:
+    if stale.advice or stale.pair is None:
         return stale.advice
     if not remedy.spelling:
         return remedy.manual_reason or "if that is not what you want, narrow the rule"

@@ -23,9 +23,9 @@ class StaleRule(Struct, frozen=True):
     pair: ToolPair | None = None
     old_decision: Decision | None = None
     new_decision: Decision | None = None
-    # What is wrong, if there is no pair to say it.
+    # What is wrong, if no pair says it.
     cause: str = ""
-    # What to do about it, if there is no pair to work that out from.
+    # What to do about it, if that cannot be worked out from a pair.
     advice: str = ""
     # Another predecessor of the same successor, which the client restricts. A grant would undo that.
     restricted_predecessor: str = ""

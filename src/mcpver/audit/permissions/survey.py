@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from mcpver.audit.permissions.argument_rules import find_stale_argument_rules
 from mcpver.audit.permissions.changed_decisions import find_stale_rules
 from mcpver.audit.permissions.pins import ReadHeldNames, apply_pin, infer_held_names
 from mcpver.audit.permissions.rule_keys import KeyFindings, NearMiss, RuleKeyCheck
@@ -101,6 +102,9 @@ def _survey_client(survey: RuleSurvey, client: Client, files: list[ClientFile], 
             stale += _find_stale_rules_behind_pin(client, policy, pinned_changes, target.changes)
         else:
             stale += find_stale_rules(client.id, policy, target.changes)
+    # A pin also holds the names of parameters.
+    unpinned = [policy for policy in policies if policy not in survey.pinned_changes]
+    stale += find_stale_argument_rules(client.id, unpinned, target.changes)
     if stale:
         survey.notes += _describe_older_pins(entries, target)
     survey.stale += stale

@@ -224,6 +224,7 @@ def _make_tools(
             server_title=title,
             is_old=is_old,
             meta=as_object(definition.get("_meta")),
+            parameters=frozenset(as_object(as_object(definition.get("inputSchema")).get("properties"))),
         )
         for name, definition in definitions.items()
     }

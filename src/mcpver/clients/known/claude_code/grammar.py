@@ -104,6 +104,7 @@ class ClaudeGrammar:
             flaw, names_audited_server = missing_prefix, True
         # A subagent's lists take no notice of what is in the parentheses.
         has_condition = not flaw and parentheses not in _NO_CONDITION and place is not RulePlace.SUBAGENT
+        parameter = parentheses.removeprefix("(").partition(":")[0].strip()
         return PermissionRule(
             file=file,
             node=node,
@@ -115,6 +116,7 @@ class ClaudeGrammar:
             names_audited_server=names_audited_server,
             flaw=flaw,
             argument_condition=parentheses if has_condition else "",
+            argument_names=frozenset([parameter] if has_condition else []),
             manual_reason="its arguments may have new names" if has_condition else "",
         )
 

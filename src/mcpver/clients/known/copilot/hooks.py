@@ -55,12 +55,15 @@ def _read_rules_by_handler(
 
 def _choose_grammar(context: RuleContext, event: str) -> MatcherGrammar | None:
     if event in _TOOL_EVENTS:
-        prefixes = [spell_for_copilot_model(key, "") for key in context.keys]
-        return MatcherGrammar(spell_model_name, prefixes, is_anchored=True)
-    if event == _PERMISSION_EVENT:
-        prefixes = [f"{key}/" for key in context.keys]
         return MatcherGrammar(
-            lambda tool: f"{tool.server}/{spell_approved_name(tool)}", prefixes, is_anchored=True
+            spell_model_name, lambda key: spell_for_copilot_model(key, ""), context, is_anchored=True
+        )
+    if event == _PERMISSION_EVENT:
+        return MatcherGrammar(
+            lambda tool: f"{tool.server}/{spell_approved_name(tool)}",
+            lambda key: f"{key}/",
+            context,
+            is_anchored=True,
         )
     return None
 

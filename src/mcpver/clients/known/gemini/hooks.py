@@ -15,8 +15,7 @@ _TOOL_EVENTS = ("BeforeTool", "AfterTool")
 
 def read_hook_policies(context: RuleContext, layers: Sequence[SettingsLayer]) -> Iterator[Policy]:
     """Read a policy for each command, with all the matchers that lead to it in one file's settings."""
-    prefixes = [spell_for_gemini(key, "") for key in context.keys]
-    grammar = MatcherGrammar(spell_tool, prefixes, is_anchored=False)
+    grammar = MatcherGrammar(spell_tool, lambda key: spell_for_gemini(key, ""), context, is_anchored=False)
     for file, settings in layers:
         by_handler: defaultdict[tuple[str, ...], list[PermissionRule]] = defaultdict(list)
         for event in _TOOL_EVENTS:

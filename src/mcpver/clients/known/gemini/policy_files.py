@@ -1,6 +1,7 @@
 """Gemini CLI's policy files. The highest priority wins, even an allow."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -15,6 +16,8 @@ from mcpver.clients.rule_builders import read_decision
 from mcpver.support.documents.node import Node
 
 _DECISIONS = {"deny": Decision.DENY, "ask_user": Decision.ASK, "allow": Decision.ALLOW}
+# A pattern is matched against the arguments as JSON, so a parameter's name stands before a quote and a colon.
+_KEY_IN_PATTERN = re.compile(r"""(?<![\w-])([\w-]+)\\?"(?:\\s[*?]| [*?]?)?:""")
 _CONDITION_KEYS = ("argsPattern", "modes", "interactive", "subagent")
 _MODES = ("default", "autoEdit", "yolo", "plan")
 _PRIORITIES = range(1000)
@@ -63,6 +66,7 @@ def read_policy_files(context: RuleContext, files: Sequence[ClientFile], tier: T
                 options["manual_reason"] = "it is managed policy"
             elif table["argsPattern"]:
                 options["manual_reason"] = "its arguments may have new names"
+            options["argument_names"] = frozenset(_KEY_IN_PATTERN.findall(table["argsPattern"].text))
             rules = _read_rule_table(context, file, table, options)
             by_condition.setdefault(_spell_conditions(file, table), []).extend(rules)
     return RuleGroup(rules=by_condition.pop("", []), by_condition=by_condition)
