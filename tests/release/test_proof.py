@@ -245,6 +245,13 @@ def test_a_result_is_compared_in_its_old_form():
     assert (finding.rule, 10 < finding.witness.value["x"] <= 20) == ("output-widened", True)
 
 
+def test_a_field_that_only_the_new_result_has_may_be_dropped():
+    gate = check_result(closed(a=STRING), closed(a=STRING, x=STRING), "drop = true")
+    assert (gate.blocking, gate.coverage().status) == ([], "all")
+    gate = check_result(closed(a=STRING), closed(a=STRING, y=STRING), "drop = true")
+    assert "migration-misfit" in rules(gate.blocking)
+
+
 def test_under_its_own_name_a_result_is_converted_only_for_a_pin():
     gate = Gate(tool("t", outputSchema=record(x=STRING)))
     gate.check([tool("t", outputSchema=record(y=STRING))], convert('to = "y"', 'result = "x"'))

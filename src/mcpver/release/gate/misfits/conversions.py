@@ -79,7 +79,7 @@ class _ConversionCheck:
     def _check_old_paths(self) -> Finding | None:
         entry = self._entry
         # A value may be supplied for a parameter that is new, but its object must have been there.
-        needed = [self._path[:-1] if entry.is_fill else self._path]
+        needed = [self._path[:-1] if entry.is_fill or self._drops_new_field() else self._path]
         if entry.copy is not None:
             needed.append(read_path(entry.copy, self._old))
         for path in needed:
@@ -87,6 +87,15 @@ class _ConversionCheck:
                 message = f"is converted, but {format_path(path) or entry.path} was no {self._noun} in the last release"
                 return make_misfit(entry, message, suggest_backdating(entry, "if it is older"), "unknown")
         return None
+
+    def _drops_new_field(self) -> bool:
+        """Tells whether it takes out of the result a field that an old caller may not accept."""
+        if not self._entry.drop or self._entry.result is None:
+            return False
+        return any(
+            declares(self._context.new_schema(branch.target, self._key), self._find_new_path(branch))
+            for branch in self._branches
+        )
 
     def _check_new_path(self) -> Finding | None:
         entry, context = self._entry, self._context
