@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import statistics
+import sys
 import tempfile
 import time
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
@@ -12,6 +13,7 @@ from mcp import Client, StdioServerParameters
 from proxy_rig import BARE_RELAY, ECHO, bare_client, cpu_seconds, listening, proxy_in, resident_mb
 
 ROUNDS, CALLS_IN_A_ROUND = 60, 25
+AIOHTTP_RELAY = [sys.executable, str(Path(__file__).with_name("aiohttp_relay.py"))]
 
 
 @asynccontextmanager
@@ -60,7 +62,11 @@ async def main(folder, *, with_fastmcp):
     print(f"to the first reply: {cpu:.3f} s of CPU; resident: {resident:.0f} MB")
     with ExitStack() as stack:
         url, _ = stack.enter_context(listening(ECHO))
-        fronts = {"relay": [*BARE_RELAY, url], "mcpver": [*proxy, url, "--listen"]}
+        fronts = {
+            "relay": [*BARE_RELAY, url],
+            "aiohttp alone": [*AIOHTTP_RELAY, url],
+            "mcpver": [*proxy, url, "--listen"],
+        }
         if with_fastmcp:
             stdio["FastMCP"] = [*ECHO, "--behind", "stdio"]
             fronts["FastMCP"] = [*ECHO, "--behind", url]

@@ -46,6 +46,18 @@ def test_modern_requests_repeat_their_method_and_revision_in_headers():
     assert sent == [*one_reading, *one_reading, ("initialize", None, None)]
 
 
+def test_a_connection_is_used_again_after_a_reply_on_an_event_stream():
+    def respond(exchange):
+        exchange.protocol_version, exchange.close_connection = "HTTP/1.1", False
+        text = f"data: {json.dumps(exchange.reply(script))}\n\n" if "id" in exchange.message else ""
+        exchange.send(200, text, {"Content-Type": "text/event-stream", "Content-Length": len(text)})
+
+    script = {"tools": [tool(f"t{number}") for number in range(30)], "page_size": 1, "revision": MODERN}
+    with http_mock(respond) as (url, seen):
+        assert len(mcpver.capture(url).tools) == 30
+    assert len({exchange.client_address for exchange in seen}) < len(seen) / 2
+
+
 def serve_both_eras(exchange):
     is_modern = exchange.headers["MCP-Protocol-Version"] == MODERN
     exchange.serve({**SCRIPT, "revision": MODERN if is_modern else "2025-11-25"})

@@ -55,11 +55,15 @@ class Frame(Struct, frozen=True):
         """As `body`, but a result's content stays bytes, however large or deep it is."""
         try:
             fields = _decode_fields(self.data)
-            result = _decode_fields(fields.pop("result"))
-            parsed = {key: _parse_result_field(key, value) for key, value in result.items()}
+            result: JsonObject = _decode_fields(fields.pop("result"))
+            for key, value in result.items():
+                if key == "content":
+                    result[key] = _decode_items(value)
+                elif key != "structuredContent":
+                    result[key] = parse_json_exactly(bytes(value))
         except (msgspec.MsgspecError, KeyError):
             return self.body()
-        return {**fields, "result": parsed}
+        return {**fields, "result": result}
 
 
 class UnreadableMessage(Struct, frozen=True):
@@ -138,9 +142,3 @@ def _make_frame(data: bytes, request_id: object, method: object, has_outcome: bo
     return Frame(
         data, request_id if isinstance(request_id, RequestId) else None, method, has_outcome and not method
     )
-
-
-def _parse_result_field(key: str, value: Raw) -> Json:
-    if key == "structuredContent":
-        return value
-    return _decode_items(value) if key == "content" else parse_json_exactly(bytes(value))

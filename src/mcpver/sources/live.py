@@ -1,6 +1,5 @@
 """A running server: its contract, and the means to call it."""
 
-import importlib
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -46,6 +45,8 @@ class LiveServer:
     def __init__(self, source: Source, settings: SourceSettings, stack: ExitStack) -> None:
         self._source, self._settings = source, settings
         self._session: ClientSession | None = None
+        # By the Authorization values that had been sent.
+        self._secrets: dict[frozenset[str], ServerSecrets] = {}
         timeout = timeout_for(source, settings)
         try:
             if source.kind == "url":
@@ -57,8 +58,8 @@ class LiveServer:
             self._handshake = Handshake(session, connect_over_sse)
         except McpverError as error:
             raise self._explain_error(error) from None
-        # Its patterns take a while to compile, which the wait for the server hides.
-        importlib.import_module("mcpver.sources.secret_masking")
+        # Searching the environment for credentials takes a while, which the wait for the server hides.
+        self.secrets()
 
     def read(
         self,
@@ -103,8 +104,11 @@ class LiveServer:
         from mcpver.sources.secret_masking import ServerSecrets
 
         session = self._session
-        sent = tuple(session.channel.credentials | session.earlier_credentials) if session else ()
-        return ServerSecrets(self._source, self._settings, {**os.environ, **self._settings.env}, sent)
+        sent = frozenset(session.channel.credentials | session.earlier_credentials if session else ())
+        if sent not in self._secrets:
+            environment = {**os.environ, **self._settings.env}
+            self._secrets[sent] = ServerSecrets(self._source, self._settings, environment, sent)
+        return self._secrets[sent]
 
     def _merge(
         self, contracts: Mapping[ClientKind, Contract | None], refusals: Mapping[ClientKind, McpverError]

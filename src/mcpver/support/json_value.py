@@ -37,6 +37,12 @@ class _ExactNumber(float):
     text: str
 
 
+def _read_fraction(text: str) -> float:
+    """Gives a plain float if that is written back in the same way, as most are. It is much faster to encode."""
+    number = float(text)
+    return number if "e" not in text and repr(number) == text else _read_exact_number(text)
+
+
 def _read_exact_number(text: str) -> float:
     number = _ExactNumber(text)
     number.text = text
@@ -49,7 +55,7 @@ def _write_exact_number(value: object) -> msgspec.Raw:
     return msgspec.Raw(value.text)
 
 
-_decode_exactly = msgspec.json.Decoder(float_hook=_read_exact_number).decode
+_decode_exactly = msgspec.json.Decoder(float_hook=_read_fraction).decode
 _decode_start = json.JSONDecoder().raw_decode
 _encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=_write_exact_number).encode
 _encode_unsorted = msgspec.json.Encoder(enc_hook=_write_exact_number).encode

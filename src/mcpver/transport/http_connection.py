@@ -4,7 +4,7 @@ It carries messages as bytes. Capture uses it through `HttpChannel`, and the pro
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -28,6 +28,7 @@ ReceiveMessage: TypeAlias = Callable[[bytes], Iterable[RequestId]]
 
 _RETRY_SECONDS = 1.0
 _MAX_FAILED_RESUMPTIONS = 3
+_STREAM_END_SECONDS = 0.1
 
 
 class HttpMessage(Struct, kw_only=True):
@@ -233,7 +234,8 @@ class HttpConnection:
 async def _read_stream(response: httpx2.Response, stream: _EventStream) -> None:
     """Passes on a response's messages until it ends, or until the last awaited reply has come."""
     awaits_reply = bool(stream.unanswered)
-    async for event in read_events(response):
+    events = aiter(read_events(response))
+    async for event in events:
         if event.id:
             stream.last_event_id = event.id
         if event.retry:
@@ -243,7 +245,15 @@ async def _read_stream(response: httpx2.Response, stream: _EventStream) -> None:
         elif event.event == "endpoint":
             stream.names_endpoint = True
         if awaits_reply and (stream.names_endpoint or not stream.unanswered):
+            await _wait_for_end(events)
             return
+
+
+async def _wait_for_end(events: AsyncIterator[httpx2.ServerSentEvent]) -> None:
+    """Gives a stream a moment to end. Only then can its connection be used again, without a new TLS handshake."""
+    with suppress(TimeoutError, httpx2.HTTPError):
+        async with asyncio.timeout(_STREAM_END_SECONDS):
+            await anext(events, None)
 
 
 async def _read_refusal(response: httpx2.Response) -> HttpFailure:

@@ -12,6 +12,8 @@ from mcpver.transport.process_group import ProcessGroup
 
 GRACE_SECONDS = 1.0
 _KEPT_STDERR_BYTES = 16_384
+# As much as a pipe holds. With Python's default, a large message takes many more system calls.
+_PIPE_BUFFER_BYTES = 65_536
 
 
 class ChildProcess:
@@ -29,6 +31,7 @@ class ChildProcess:
         try:
             self._process = subprocess.Popen(
                 [program, *command[1:]],
+                bufsize=_PIPE_BUFFER_BYTES,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=None if inherit_stderr else subprocess.PIPE,
@@ -102,7 +105,7 @@ class ChildProcess:
         if not self._process.stderr:
             return
         with self._process.stderr as stream:
-            while chunk := os.read(stream.fileno(), 65_536):
+            while chunk := os.read(stream.fileno(), _PIPE_BUFFER_BYTES):
                 self._stderr = (self._stderr + chunk)[-_KEPT_STDERR_BYTES:]
 
 

@@ -60,9 +60,8 @@ class DailyCounter:
     def add(self, key: UsageKey) -> None:
         """Counts one call."""
         with self._lock:
-            client, caller = self._clients.admit(key.client), self._callers.admit(key.caller)
-            if OTHER in (client, caller):
-                key = replace(key, client=client, caller=caller)
+            if key not in self._new_counts:
+                key = self._limit_labels(key)
             self._new_counts[key] += 1
             if (key.old_name or key.old_param) and key not in self._written and not self._is_failing:
                 self._must_write_soon.set()
@@ -78,6 +77,9 @@ class DailyCounter:
         if lost := sum(self._unwritten.values()):
             self._warn(f"{lost:,} counts could not be written to {self._path}, and are lost")
         self._unwritten.clear()
+
+    def _limit_labels(self, key: UsageKey) -> UsageKey:
+        return replace(key, client=self._clients.admit(key.client), caller=self._callers.admit(key.caller))
 
     def _keep_writing(self) -> None:
         while not self._is_closed.is_set():

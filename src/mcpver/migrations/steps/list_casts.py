@@ -59,9 +59,14 @@ class Join(ValueStep, frozen=True, kw_only=True):
     def convert(self, value: Json) -> Json:
         if not isinstance(value, list):
             return value
-        if not all(isinstance(item, str) or is_number(item) for item in value):
-            raise self.refuse("other_type")
-        items = [item if isinstance(item, str) else write_number(item) for item in value]
+        items = []
+        for item in value:
+            if isinstance(item, str):
+                items.append(item)
+            elif is_number(item):
+                items.append(write_number(item))
+            else:
+                raise self.refuse("other_type")
         joined = self.separator.join(items)
         if _split(joined, self.separator) != items:
             raise self.refuse("empty" if items == [""] else "separator")

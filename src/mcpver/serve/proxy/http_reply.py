@@ -135,7 +135,7 @@ class ResponseRelay:
             rewrite_server_message(self._runtime, self._peer, frame, self._take_exchange(frame))
             for frame in frames
         ]
-        if not own_answers and all(new is old.data for new, old in zip(messages, frames, strict=True)):
+        if not own_answers and messages == [frame.data for frame in frames]:
             return data
         return join_messages(messages + own_answers, is_batch=is_batch or bool(own_answers))
 

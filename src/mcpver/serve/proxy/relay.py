@@ -65,11 +65,10 @@ def route_client_message(
             yield from _route_request(runtime, peer, frame, routed)
         else:
             _forward(routed, frame, None)
-    if routed.frames:
-        is_untouched = len(frames) == len(routed.frames) and all(map(_has_same_bytes, frames, routed.frames))
-        routed.data = (
-            data if is_untouched else join_messages([f.data for f in routed.frames], is_batch=is_batch)
-        )
+    if routed.frames == frames:
+        routed.data = data
+    elif routed.frames:
+        routed.data = join_messages([frame.data for frame in routed.frames], is_batch=is_batch)
     return routed
 
 
@@ -137,7 +136,3 @@ def _forward(routed: RoutedMessage, frame: Frame, exchange: Exchange | None) -> 
     routed.frames.append(frame)
     if frame.method and frame.id is not None:
         routed.awaited[frame.id] = exchange
-
-
-def _has_same_bytes(given: Frame, forwarded: Frame) -> bool:
-    return given.data is forwarded.data

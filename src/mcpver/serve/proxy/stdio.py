@@ -129,9 +129,7 @@ class StdioProxy:
             messages: list[bytes] = []
             for frame in frames:
                 messages += self._on_server_frame(frame)
-            if len(messages) == len(frames) and all(
-                new is old.data for new, old in zip(messages, frames, strict=True)
-            ):
+            if messages == [frame.data for frame in frames]:
                 self._write(data)
             elif messages:
                 self._write(join_messages(messages, is_batch=is_batch or len(messages) > 1))

@@ -1,7 +1,7 @@
 """Finds credentials in text and in the members of JSON, in time that is linear in the input.
 
 The token shapes are listed here because no library was both well kept and light enough. Measured on one
-machine, where all of `diff` takes 0.1 s:
+machine, where all of `diff` takes under 0.2 s:
 
 - detect-secrets 1.5.0 has had no release since May 2024. It and its fork bc-detect-secrets take 0.12 to 0.14 s to
   import and bring in `requests`. The fork's JWT pattern is quadratic, and it lacks shapes such as `github_pat_`.
