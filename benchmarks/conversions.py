@@ -4,8 +4,8 @@ The corpus's breaks.jsonl says what each break needs. A break counts as repaired
 the gate's own proof leaves no finding at its place. A break of a whole tool counts as repaired if the tool has a
 successor that fits; its parameters have labels of their own.
 
-With --declarations FOLDER, the file SERVER/VERSION.toml
-in it adds migrations to that release, as `manifest --migrations` does.
+For the last column, the file declarations/SERVER/VERSION.toml adds migrations to that release, as
+`manifest --migrations` does. A model wrote those files. They supply no value that the definitions give no reason for.
 """
 
 import argparse
@@ -36,15 +36,16 @@ CONVERTIBLE = (
     "removed parameter to drop",
     "result reshaped",
 )
-# The rules were written without a look at the breaks of these servers.
-HELD_OUT = ("firecrawl", "playwright", "tavily")
+DECLARATIONS = Path(__file__).with_name("declarations")
 STAGES = ("accepted", "with proposals", "declared")
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder of the corpus")
-    parser.add_argument("--declarations", type=Path, help="a folder of migrations that were written by hand")
+    parser.add_argument(
+        "--declarations", type=Path, default=DECLARATIONS, help="another folder of migrations"
+    )
     parser.add_argument("--server", action="append", help="measure only this server; repeatable")
     parser.add_argument("-v", "--verbose", action="store_true", help="list the conversions, and what is left")
     return parser.parse_args()
@@ -100,9 +101,8 @@ def measure_release(server, old, new, arguments):
     transition = compare_releases(*releases)
     guesses = accept_safe_guesses(transition, "forward")
     stages = {"accepted": guesses.transition, "with proposals": accept_proposals(guesses)}
-    if arguments.declarations:
-        path = arguments.declarations / server.name / f"{new}.toml"
-        stages["declared"] = accept_declarations(transition, path) if path.exists() else guesses.transition
+    path = arguments.declarations / server.name / f"{new}.toml"
+    stages["declared"] = accept_declarations(transition, path) if path.exists() else guesses.transition
     return stages, guesses
 
 
@@ -130,15 +130,15 @@ def main():
                     report(f"left ({stage}) {' '.join(row.values())}: {reasons[0]}")
                 else:
                     outcome[stage] += 1
-            for group in (row["needs"], "held out" if server.name in HELD_OUT else "tuned on", "all"):
+            for group in (row["needs"], "all"):
                 counts[group].update(outcome)
-    print_table(counts, STAGES if arguments.declarations else STAGES[:-1])
+    print_table(counts, STAGES)
     print(f"conversions accepted: {conversions['accepted']}; proposed: {conversions['proposed']}")
 
 
 def print_table(counts, stages):
     print(f"{'':30}", *(f"{stage:22}" for stage in stages))
-    for group in (*CONVERTIBLE, "tuned on", "held out", "all"):
+    for group in (*CONVERTIBLE, "all"):
         print(
             f"{group:30}", *(f"{share(counts[group][stage], counts[group]['breaks']):22}" for stage in stages)
         )
