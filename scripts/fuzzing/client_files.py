@@ -11,7 +11,7 @@ from helpers.build import tool
 
 from fuzzing.mutation import SCRATCH, bent, try_text
 from mcpver import Contract, McpverError
-from mcpver.audit.permissions.mentions import find_old_name_mentions
+from mcpver.audit.permissions.mentions import compile_mention_pattern, find_old_name_mentions
 from mcpver.audit.permissions.server_keys import find_server_keys
 from mcpver.audit.permissions.server_origin import ServerOrigin
 from mcpver.audit.permissions.survey import AuditTarget, survey_rules
@@ -73,7 +73,7 @@ def rules(chance):
         with suppress(McpverError):
             find_server_keys(list_all_servers(files), files, [ServerOrigin()], {"refund"}, lambda *_: None)
         first = survey_rules(files, TARGET)
-        list(find_old_name_mentions(files[0], ["refund"], ["shop"], first.rules))
+        list(find_old_name_mentions(files[0], compile_mention_pattern(["refund"], ["shop"]), first.rules))
         for done in repair_rules(files, TARGET, first, grants=True):
             list(render_patch(done))
             remaining = iter(done.after[0].text)

@@ -32,5 +32,5 @@ def test_an_unchanged_file_is_compared_without_the_schema_engine(tmp_path):
     contract = write(tmp_path / "old.json", [tool("a")])
     command = [sys.executable, "-X", "importtime", "-m", "mcpver", "diff", contract, contract]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "mcpver.diff.contract.contracts" in log
+    assert "mcpver.diff.contract.new_text" in log
     assert "jsonschema_rs" not in log

@@ -8,7 +8,8 @@ from helpers.build import STRING, record, tool
 from helpers.running import cli, write
 
 from mcpver import compare
-from mcpver.cli.options.report import FORMATS, _render_report
+from mcpver.cli.options.report import FORMATS
+from mcpver.cli.report_output import _render_report
 from mcpver.protocol.contract import Contract
 from mcpver.render.report import build_diff_report
 

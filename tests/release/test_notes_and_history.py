@@ -72,6 +72,8 @@ def test_the_manifest_fits_its_schema_and_a_stale_copy_fails(tmp_path):
     write(tmp_path / "manifest.json", manifest)
     assert project.blocked_by() == []
     project.ok("deprecate", "quote")
+    assert project.blocked_by() == []
+    write(tmp_path / "manifest.json", manifest)
     assert project.blocked_by() == ["manifest-stale"]
     project.ok("release")
     assert project.blocked_by() == []

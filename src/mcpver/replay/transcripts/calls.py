@@ -127,10 +127,10 @@ class Transcripts:
         for name, count in joined_counts.items():
             own = self._splits[name]
             if own.server == server and respell(own.tool) not in spelled_tools:
-                split = judge.choose_split(name, own, self._clients_by_joined_name[name])
-                if split is None and (_JOINED, name) in self._runnable:
+                chosen = judge.choose_split(name, own, self._clients_by_joined_name[name])
+                if chosen is None and (_JOINED, name) in self._runnable:
                     self.ambiguous_names.append(name)
-                self._move_calls(name, split or NameSplit(name, name), count)
+                self._move_calls(name, chosen or NameSplit(name, name), count)
         return server
 
     def _choose_server(self, known: ServerHints) -> str:
