@@ -227,7 +227,7 @@ def test_the_bodies_of_webhooks(released, tmp_path, occasion):
 def test_generated_toml_reads_back_and_hides_nothing(changed, tmp_path):
     text = changed.config.read_bytes().decode()
     assert (tomllib.loads(text)["server"]["name"], tomllib.loads(text)["rename"][0]["from"]) == (TYPED, TYPED)
-    changed.ok("smoke", "--init", tmp_path / "smoke.toml")
+    changed.ok("smoke", "--init", "--prompts", tmp_path / "smoke.toml")
     draft = (tmp_path / "smoke.toml").read_bytes().decode()
     assert f"{TYPED}2" in [case["tool"] for case in tomllib.loads(draft)["case"]]
     assert all(row.isprintable() for row in (text + draft).split("\n"))

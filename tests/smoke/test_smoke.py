@@ -395,6 +395,7 @@ def test_a_mistake_in_the_file_is_refused_with_its_line(text, phrase, tmp_path):
     ("words", "phrase"),
     [
         (["other.toml"], "there is no other.toml; draft it with mcpver smoke --init"),
+        (["smoke.toml", "--prompts", "smoke.toml"], "named twice"),
         (["--trials", "5"], "--trials is for a chat model"),
         (["--model", "gpt"], "PROVIDER:NAME"),
         (["--model", "opnai:gpt"], "did you mean openai?"),

@@ -35,6 +35,7 @@ def configure(parser: Parser) -> None:
     usual = SmokeConfig()
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help=f"the prompts; default: {usual.prompts}, beside {FILE_NAME}")
+    add("--prompts", metavar="FILE", help="the same")
     add("--init", action="store_true", help="draft that file from the server's tools")
     add("--from", dest="old", metavar="OLD", help="with --to: two SOURCEs, in place of a project")
     add("--to", dest="new", metavar="NEW")
@@ -93,21 +94,27 @@ def _run_init(arguments: Namespace) -> int:
     written = arguments.old or arguments.source or arguments.new
     if not (arguments.old or arguments.new) and has_project(read_source_settings(arguments)):
         project = open_project(arguments)
-        path = arguments.file or read_smoke_config(project).prompts
+        path = _read_prompts_path(arguments) or read_smoke_config(project).prompts
         write_draft(Path(path), project.capture)
     else:
         if not (written or arguments.command):
             raise McpverError(f"there is no {FILE_NAME} here or above; name the server with --source SOURCE")
         source = read_last_source(written, arguments)
-        path = arguments.file or SmokeConfig().prompts
+        path = _read_prompts_path(arguments) or SmokeConfig().prompts
         write_draft(Path(path), lambda: read_source(source, read_source_settings(arguments)))
     say(f"Wrote {path}. Its prompts only repeat the descriptions: rewrite them in a user's words.")
     return 0
 
 
+def _read_prompts_path(arguments: Namespace) -> str | None:
+    if arguments.file and arguments.prompts:
+        raise McpverError("the prompts file is named twice; give either FILE or --prompts")
+    return str(arguments.file or arguments.prompts or "") or None
+
+
 def _read_overrides(arguments: Namespace) -> SmokeOverrides:
     return SmokeOverrides(
-        prompts=arguments.file or None,
+        prompts=_read_prompts_path(arguments),
         model=arguments.model,
         base_url=arguments.base_url,
         trials=arguments.trials,
