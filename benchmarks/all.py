@@ -46,11 +46,12 @@ def main(scratch):
     }
     failed = []
     for name, arguments in runs.items():
-        print(
-            f"\n## {name}{': skipped, for want of its input; see --help' * (arguments is None)}", flush=True
-        )
+        print(f"\n## {name}", flush=True)
+        if arguments is None:
+            print("Skipped, for want of its input; see --help.")
+            continue
         script = Path(__file__).with_name(f"{name}.py")
-        if arguments is not None and subprocess.run([sys.executable, script, *arguments]).returncode:
+        if subprocess.run([sys.executable, script, *arguments]).returncode:
             failed.append(name)
     return f"failed: {', '.join(failed)}" if failed else 0
 

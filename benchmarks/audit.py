@@ -27,7 +27,7 @@ def build(folder):
             / f"repo/p{number % 20}/d{number % 2_500}/f{number}.{chance.choice(['py', 'ts', 'md', 'json'])}"
         )
         path.parent.mkdir(parents=True, exist_ok=True)
-        mention = old[number % RENAMES]["name"] * (number % 100 == 0)
+        mention = old[number % RENAMES]["name"] if number % 100 == 0 else ""
         path.write_text(json.dumps([*chance.choices(words, k=300), mention], indent=1))
     (folder / "repo/.gitignore").write_text("".join(f"*.x{n}\nbuild{n}/\n" for n in range(25)))
     for number in range(20):
@@ -43,7 +43,7 @@ def seconds(command, folder):
     return time.perf_counter() - start, result.stdout
 
 
-with tempfile.TemporaryDirectory() as scratch:
+def main(scratch):
     grep = ["grep", "-rlw", build(Path(scratch)), "repo"]
     sources = ["--server", "shop", "--from", "old.json", "--to", "new.json", "--format", "json"]
     audit = [sys.executable, "-m", "mcpver", "audit", "repo", *sources]
@@ -51,3 +51,8 @@ with tempfile.TemporaryDirectory() as scratch:
     ours, theirs = (statistics.median(run[side][0] for run in runs) for side in (0, 1))
     print(f"audit {ours:.2f} s, grep {theirs:.2f} s ({ours / theirs:.1f} times)")
     print(len(json.loads(runs[0][0][1])["findings"]), f"findings of {20 * RENAMES + FILES // 100}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch_folder:
+        main(scratch_folder)

@@ -5,7 +5,7 @@ from collections import Counter
 from corpus import consecutive_pairs, corpus_argument, is_true, release, servers, share, versions
 
 import mcpver
-from mcpver.diff.contract.callables import prompt_as_tool
+from mcpver.protocol.contract import prompt_as_tool
 
 
 def callables(contract):
