@@ -139,7 +139,8 @@ def desk(tmp_path):
 def test_a_stale_rule_is_found_and_repaired(desk, client, name, effect, text):
     before = re.sub("«.*?»", "", text, flags=re.DOTALL)
     desk.write(name, before)
-    report = desk.report("--fix", *["--grants"] * (effect == CLOSED))
+    flags = ["--grants"] if effect == CLOSED else []
+    report = desk.report("--fix", *flags)
     assert desk.read(name) == re.sub("[«»]", "", text)
     [finding] = report["fixed"]
     assert (finding["client"], finding["effect"], finding["name"]) == (client, effect, "refund")

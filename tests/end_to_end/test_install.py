@@ -83,7 +83,8 @@ def test_an_installed_mcpver_does_its_jobs(python, origin, extra, origins, tmp_p
     if found.returncode:
         pytest.skip(f"there is no Python {python}")
     succeed(UV, "venv", "--python", found.stdout.strip(), tmp_path / "env")
-    requirement = f"mcpver{f'[{extra}]' * bool(extra)} @ {origins[origin]}"
+    name = f"mcpver[{extra}]" if extra else "mcpver"
+    requirement = f"{name} @ {origins[origin]}"
     succeed(UV, "pip", "install", "--python", tmp_path / "env", requirement)
 
     def mcpver(line, program="mcpver", stdin=""):

@@ -34,29 +34,31 @@ READS = {"annotations": {"readOnlyHint": True}}
 
 def server(is_new):
     """The same text in a tool that goes, one that is renamed, one that narrows, and everything around them."""
-    narrowed = {"enum": ["b"] if is_new else [HOSTILE, "b"], "description": HOSTILE * is_new + "A kind."}
+    added, suffix = (HOSTILE, "2") if is_new else ("", "")
+    gone = [] if is_new else [tool(f"{HOSTILE} gone", "Cancel an order.", record(order=STRING))]
+    narrowed = {"enum": ["b"] if is_new else [HOSTILE, "b"], "description": added + "A kind."}
     tools = [
-        *[tool(f"{HOSTILE} gone", "Cancel an order.", record(order=STRING))] * (not is_new),
-        tool(TYPED + "2" * is_new, "Show where a parcel is now.", record(**{TYPED + "2" * is_new: STRING})),
+        *gone,
+        tool(TYPED + suffix, "Show where a parcel is now.", record(**{TYPED + suffix: STRING})),
         tool(
             "find",
-            f"Find parcels. {HOSTILE * is_new}",
+            f"Find parcels. {added}",
             record(HOSTILE, **{HOSTILE: narrowed, TYPED: STRING}),
             **READS,
         ),
         tool(
             f"{HOSTILE} kept",
             f"{HOSTILE}. Deprecated.",
-            record(**{HOSTILE: {"default": HOSTILE * is_new}}),
+            record(**{HOSTILE: {"default": added}}),
             **READS,
         ),
     ]
     return {
         "tools": tools,
-        "serverInfo": {"name": HOSTILE + "2" * is_new, "version": HOSTILE},
-        "instructions": f"Be brief. {HOSTILE * is_new}",
+        "serverInfo": {"name": HOSTILE + suffix, "version": HOSTILE},
+        "instructions": f"Be brief. {added}",
         "prompts": [{"name": HOSTILE, "arguments": [{"name": HOSTILE, "required": is_new}]}],
-        "resources": [{"name": HOSTILE, "uri": HOSTILE + "2" * is_new}],
+        "resources": [{"name": HOSTILE, "uri": HOSTILE + suffix}],
     }
 
 

@@ -363,4 +363,4 @@ def shop(seed, change=None):
 def test_random_shops(change):
     for seed in range(40):
         found = [rule for rule, _ in compared(shop(seed), shop(seed, change))]
-        assert found == [change] * (change != "nothing"), seed
+        assert found == ([] if change == "nothing" else [change]), seed

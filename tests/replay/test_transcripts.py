@@ -296,7 +296,9 @@ def test_each_side_of_json_rpc_numbers_its_own_requests(tmp_path):
     ],
 )
 def test_a_call_that_the_client_stopped_is_never_made(said, tmp_path):
-    rows = [use(1, "mcp__parcels__get"), *[outcome(1, said, is_error=True)] * bool(said)]
+    rows = [use(1, "mcp__parcels__get")]
+    if said:
+        rows.append(outcome(1, said, is_error=True))
     assert [call.obstacle for call in read(jsonl(tmp_path / "t", *rows))[0]] == [
         "it never reached the server"
     ]

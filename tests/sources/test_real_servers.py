@@ -82,7 +82,9 @@ def test_an_sdk_upgrade_alone_breaks_nothing(old, new):
 )
 def test_a_reference_server_equals_its_own_snapshot(name, known_tool, tmp_path):
     script = installed(f"node/node_modules/@modelcontextprotocol/server-{name}/dist/index.js")
-    server = ["--", "node", script, *[tmp_path] * (name == "filesystem")]
+    server = ["--", "node", script]
+    if name == "filesystem":
+        server.append(tmp_path)
     assert cli("snapshot", "-o", tmp_path / "snapshot.json", *server).returncode == 0
     assert known_tool in [tool["name"] for tool in mcpver.capture(tmp_path / "snapshot.json").tools]
     result = cli("diff", "--format", "json", tmp_path / "snapshot.json", *server)
