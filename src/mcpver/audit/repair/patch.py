@@ -9,6 +9,7 @@ from mcpver.clients.documents.words import WordNode
 from mcpver.clients.files import ClientFile
 from mcpver.clients.known import CLIENTS
 from mcpver.clients.rule_builders import DECISION_WORDS
+from mcpver.support.unified_diff import format_line_range
 
 _WORD = re.compile(r"""[^\s"'`,\[\]{}=|&?;]+""")
 _STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'[^'"]*+')""")
@@ -71,12 +72,6 @@ def diff_file(before: ClientFile, after: ClientFile, mask: Callable[[str], str])
     yield f"+++ {before.location.label}"
     for action, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if action != "equal":
-            yield f"@@ -{_format_range(old_start, old_end)} +{_format_range(new_start, new_end)} @@"
+            yield f"@@ -{format_line_range(old_start, old_end)} +{format_line_range(new_start, new_end)} @@"
             yield from (f"-{mask(line)}" for line in old[old_start:old_end])
             yield from (f"+{mask(line)}" for line in new[new_start:new_end])
-
-
-def _format_range(start: int, end: int) -> str:
-    # A unified diff counts lines from 1, but names an empty range by the line before it.
-    first_line = start + 1 if end > start else start
-    return f"{first_line},{end - start}"
