@@ -1,4 +1,4 @@
-"""Reruns every benchmark, one after the other. It takes about 20 minutes, and wants an idle Linux machine."""
+"""Reruns every benchmark, one after the other. It takes about 30 minutes, and wants an idle Linux machine."""
 
 import argparse
 import subprocess
