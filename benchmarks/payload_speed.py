@@ -7,8 +7,10 @@ approved, and for one that has changed, whose every argument it checks.
 
 import argparse
 import asyncio
+import gc
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -31,7 +33,7 @@ from helpers.serving import manifest_of
 MCPVER = [sys.executable, "-m", "mcpver"]
 SERVER = [sys.executable, str(Path(__file__).with_name("orders_server.py"))]
 TRANSPORTS = ("stdio", "HTTP", "stdio-to-HTTP")
-SECONDS_FOR_A_CASE, MIN_ROUNDS = 3, 5
+SECONDS_FOR_A_CASE, MIN_ROUNDS = 3, 15
 ORDERS = array(
     record(
         "id",
@@ -109,13 +111,14 @@ def start_targets(stack, folder, transport):
     def listen(command):
         return stack.enter_context(listening(command))[0]
 
-    url = listen(server)
+    # Each has a server of its own, as on stdio. A shared one would be warmer than the middleware's.
     if transport == "stdio-to-HTTP":
-        return {"direct": url} | {name: [*command, url] for name, command in fronts.items()}
-    behind = {name: listen([*command, url, "--listen"]) for name, command in fronts.items()}
+        behind = {name: [*command, listen(server)] for name, command in fronts.items()}
+        return {"direct": listen(server)} | behind
+    behind = {name: listen([*command, listen(server), "--listen"]) for name, command in fronts.items()}
     return {
-        "direct": url,
-        "relay": listen([*BARE_RELAY, url]),
+        "direct": listen(server),
+        "relay": listen([*BARE_RELAY, listen(server)]),
         "middleware": listen(servers["middleware"]),
     } | behind
 
@@ -133,13 +136,13 @@ async def time_request(request, case, name, parameter):
 
 
 async def compare(title, case, connections):
-    """Takes the ways in turn, so that a busy moment falls on all of them. The first round warms up."""
+    """Takes the ways in random turns, so that a busy moment falls on all of them. The first round warms up."""
     ways = {way: (connections[front], *call) for way, (front, *call) in WAYS.items() if front in connections}
     for request, *call in ways.values():
         await time_request(request, case, *call)
     times, deadline = {way: [] for way in ways}, time.monotonic() + SECONDS_FOR_A_CASE
     while len(times["direct"]) < MIN_ROUNDS or time.monotonic() < deadline:
-        for way, (request, *call) in ways.items():
+        for way, (request, *call) in random.sample(list(ways.items()), len(ways)):
             times[way].append(await time_request(request, case, *call))
     direct = statistics.median(times.pop("direct"))
     cells = [f"{way} {statistics.median(seconds) / direct:.2f}" for way, seconds in times.items()]
@@ -164,4 +167,6 @@ async def main(transports):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=TRANSPORTS, default=TRANSPORTS)
+    # The client's collections would fall on some requests and not on others.
+    gc.disable()
     asyncio.run(main(parser.parse_args().only))
