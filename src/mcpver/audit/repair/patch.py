@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
 
 from mcpver.audit.repair.rounds import RepairRound
 from mcpver.clients.documents.words import WordNode
 from mcpver.clients.files import ClientFile
 from mcpver.clients.known import CLIENTS
 from mcpver.clients.rule_builders import DECISION_WORDS
-from mcpver.support.unified_diff import format_line_range
+from mcpver.support.unified_diff import format_hunk_header, list_line_edits
 
 _WORD = re.compile(r"""[^\s"'`,\[\]{}=|&?;]+""")
 _STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'[^'"]*+')""")
@@ -70,8 +69,7 @@ def diff_file(before: ClientFile, after: ClientFile, mask: Callable[[str], str])
     new = re.split(r"\r\n?|\n", after.text)
     yield f"--- {before.location.label}"
     yield f"+++ {before.location.label}"
-    for action, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        if action != "equal":
-            yield f"@@ -{format_line_range(old_start, old_end)} +{format_line_range(new_start, new_end)} @@"
-            yield from (f"-{mask(line)}" for line in old[old_start:old_end])
-            yield from (f"+{mask(line)}" for line in new[new_start:new_end])
+    for edit in list_line_edits(old, new):
+        yield format_hunk_header(edit)
+        yield from (f"-{mask(line)}" for line in old[edit.old_start : edit.old_end])
+        yield from (f"+{mask(line)}" for line in new[edit.new_start : edit.new_end])
