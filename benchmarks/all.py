@@ -1,4 +1,4 @@
-"""Reruns every benchmark, one after the other. It takes about 30 minutes, and wants an idle Linux machine."""
+"""Reruns every benchmark, one after the other. Run it on an idle Linux machine."""
 
 import argparse
 import subprocess
@@ -48,7 +48,7 @@ def main(scratch):
     for name, arguments in runs.items():
         print(f"\n## {name}", flush=True)
         if arguments is None:
-            print("Skipped, for want of its input; see --help.")
+            print("Skipped, because its input was not given; see --help.")
             continue
         script = Path(__file__).with_name(f"{name}.py")
         if subprocess.run([sys.executable, script, *arguments]).returncode:

@@ -132,15 +132,15 @@ def main():
                     outcome[stage] += 1
             for group in (row["needs"], "all"):
                 counts[group].update(outcome)
-    print_table(counts, STAGES)
+    print_table(counts)
     print(f"conversions accepted: {conversions['accepted']}; proposed: {conversions['proposed']}")
 
 
-def print_table(counts, stages):
-    print(f"{'':30}", *(f"{stage:22}" for stage in stages))
+def print_table(counts):
+    print(f"{'':30}", *(f"{stage:22}" for stage in STAGES))
     for group in (*CONVERTIBLE, "all"):
         print(
-            f"{group:30}", *(f"{share(counts[group][stage], counts[group]['breaks']):22}" for stage in stages)
+            f"{group:30}", *(f"{share(counts[group][stage], counts[group]['breaks']):22}" for stage in STAGES)
         )
 
 

@@ -111,7 +111,7 @@ def start_targets(stack, folder, transport):
     def listen(command):
         return stack.enter_context(listening(command))[0]
 
-    # Each has a server of its own, as on stdio. A shared one would be warmer than the middleware's.
+    # Each has a server of its own, as on stdio. A shared one gets more requests, and so answers faster.
     if transport == "stdio-to-HTTP":
         behind = {name: [*command, listen(server)] for name, command in fronts.items()}
         return {"direct": listen(server)} | behind
@@ -167,6 +167,6 @@ async def main(transports):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=TRANSPORTS, default=TRANSPORTS)
-    # The client's collections would fall on some requests and not on others.
+    # The client's garbage collector would pause some requests and not others.
     gc.disable()
     asyncio.run(main(parser.parse_args().only))

@@ -13,7 +13,7 @@ from mcpver.lock.guard.guard import Guard
 from mcpver.lock.guard.reviewer import ReviewSettings
 from mcpver.lock.locations import find_guard_lock
 from mcpver.lock.machine import find_local_values
-from mcpver.lock.packages import find_source_package, name_version
+from mcpver.lock.packages import find_source_package, get_requested_version
 from mcpver.serve.runtime.callers import CallerLabeller
 from mcpver.serve.runtime.runtime import Runtime
 from mcpver.sources.settings import SourceSettings
@@ -59,7 +59,7 @@ def build_guard_runtime(request: GuardRequest, warn: Callable[[str], None]) -> R
     source, settings = request.source, request.settings
     review_settings = ReviewSettings(
         is_strict=request.is_strict,
-        package_version=name_version(find_source_package(source)),
+        package_version=get_requested_version(find_source_package(source)),
         find_local_values=partial(find_local_values, source, settings),
         mask_secrets=partial(_mask_secrets, source, settings),
     )

@@ -26,7 +26,7 @@ def find_source_package(source: Source) -> LaunchedPackage | None:
     return find_package([f"{source.kind}:{source.target}"])
 
 
-def name_version(package: LaunchedPackage | None) -> str:
+def get_requested_version(package: LaunchedPackage | None) -> str:
     """Give the version, range or tag that a package is started with. Empty if there is no package."""
     if package is None:
         return ""

@@ -42,7 +42,7 @@ class SeenList(Struct, frozen=True, kw_only=True):
     definitions: DefinitionsByName
     optional: list[str]
     observer: str = GUARD_OBSERVER
-    # As the server was started. Empty if that is unknown, or if it is no package.
+    # The version that the server's package was started with. Empty if that is unknown, or if it is no package.
     package_version: str = ""
 
 
@@ -81,7 +81,7 @@ def save_seen(
 def load_seen(lock_path: Path, key: str, package_versions: Collection[str] = ()) -> SeenOffer | None:
     """Gives None if nothing was saved for this server. Raises McpverError if a file is damaged.
 
-    If the clients start a package in `package_versions`, a list of any other version does not count.
+    If `package_versions` has any, a list that was seen with another version of the package does not count.
     """
     folder = _find_folder(lock_path, key)
     paths: dict[LockedKind, Path] = {kind: folder / f"{kind}.json" for kind in get_args(LockedKind)}
@@ -91,16 +91,16 @@ def load_seen(lock_path: Path, key: str, package_versions: Collection[str] = ())
         lists = {
             kind: seen for kind, seen in lists.items() if seen.package_version in ("", *package_versions)
         }
-        times = {kind: times[kind] for kind in lists}
     if not lists:
         return None
-    versions = [lists[kind].version for kind in sorted(times, key=times.__getitem__, reverse=True)]
+    newest_first = sorted(lists, key=times.__getitem__, reverse=True)
+    versions = [lists[kind].version for kind in newest_first]
     offer = Offer(
         version=next(filter(None, versions), ""),
         definitions={kind: seen.definitions for kind, seen in lists.items()},
         optional={kind: frozenset(seen.optional) for kind, seen in lists.items()},
     )
-    latest = max(times, key=times.__getitem__)
+    latest = newest_first[0]
     return SeenOffer(offer, datetime.fromtimestamp(int(times[latest]), UTC), lists[latest].observer)
 
 

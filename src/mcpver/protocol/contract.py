@@ -187,6 +187,11 @@ class Contract(Struct, frozen=True, kw_only=True):
         return (self.tools, self.prompts, self.resources, self.resource_templates)[SECTIONS.index(section)]
 
 
+def get_parameters(definition: JsonObject) -> JsonObject:
+    """Gives the schema of each of a tool's top-level parameters, by name."""
+    return as_object(as_object(definition.get("inputSchema")).get("properties"))
+
+
 def prompt_as_tool(prompt: Json) -> Json:
     """Describes a prompt as a tool whose parameters are strings, so that one comparison serves both."""
     if not isinstance(prompt, dict):

@@ -35,7 +35,7 @@ def event_of(data: bytes, head: bytes = b"event: message\n") -> bytes:
     return b"".join([head, *(b"data: %s\n" % line for line in data.splitlines()), b"\n"])
 
 
-def _skip_lines(held: bytearray, start: int) -> int:
+def _find_blank_line(held: bytearray, start: int) -> int:
     """Gives the offset of the first blank line. The pattern is slow on megabytes, and `find` is fast."""
     if (line_end := _find_first(held, (b"\n", b"\r"), start)) == len(held):
         return line_end
@@ -55,7 +55,7 @@ class EventSplitter:
         held, events, start = self._held, [], 0
         searched = max(len(held) - 1, 0)
         held += chunk
-        for blank in _BLANK_LINE.finditer(held, _skip_lines(held, searched)):
+        for blank in _BLANK_LINE.finditer(held, _find_blank_line(held, searched)):
             events.append(Event(bytes(held[start : blank.end()])))
             start = blank.end()
         if events:

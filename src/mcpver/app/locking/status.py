@@ -12,7 +12,7 @@ from mcpver.app.locking.targets import FoundTargets, find_targets
 from mcpver.app.source_reading import ReadingOutcome, SourceRequest
 from mcpver.lock.machine import find_local_values
 from mcpver.lock.offer import read_offer
-from mcpver.lock.packages import find_package, name_version
+from mcpver.lock.packages import find_package, get_requested_version
 from mcpver.lock.review.lists import review_offer
 from mcpver.lock.review.local_values import LocalValues
 from mcpver.lock.seen import load_seen, save_seen
@@ -102,8 +102,8 @@ def _add_offer(
         offer = read_offer(outcome)
         observer = f"mcpver --source {scope.source.label}" if scope.source else "mcpver --connect"
         # What --source gives stands in for the entries, whichever version they have.
-        launch = target.entries[0].launch if target.entries and not scope.source else ()
-        version = name_version(find_package(launch)) if launch else ""
+        package = find_package(target.entries[0].launch) if target.entries and not scope.source else None
+        version = get_requested_version(package)
         try:
             save_seen(target.lock_path, target.key, offer, observer, package_version=version)
         except McpverError as error:
@@ -118,7 +118,7 @@ def _add_offer(
 
 
 def _add_last_seen(status: ServerStatus, target: LockTarget) -> ServerStatus:
-    versions = {name_version(find_package(entry.launch)) for entry in target.entries}
+    versions = {get_requested_version(find_package(entry.launch)) for entry in target.entries}
     try:
         seen = load_seen(status.lock_path, status.key, () if "" in versions else versions)
     except McpverError as error:

@@ -14,7 +14,7 @@ from mcpver.diff.renames.profile import ToolProfile
 from mcpver.diff.wording.deprecation import list_announced_deprecations
 from mcpver.findings.finding import Rename
 from mcpver.findings.subject import FindingSubject
-from mcpver.protocol.contract import Contract
+from mcpver.protocol.contract import Contract, get_parameters
 from mcpver.protocol.meta_keys import remove_runtime_changes
 from mcpver.support.json_value import JsonObject, as_object, as_text
 
@@ -224,7 +224,7 @@ def _make_tools(
             server_title=title,
             is_old=is_old,
             meta=as_object(definition.get("_meta")),
-            parameters=frozenset(as_object(as_object(definition.get("inputSchema")).get("properties"))),
+            parameters=frozenset(get_parameters(definition)),
         )
         for name, definition in definitions.items()
     }

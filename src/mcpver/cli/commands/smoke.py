@@ -35,7 +35,7 @@ def configure(parser: Parser) -> None:
     usual = SmokeConfig()
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help=f"the prompts; default: {usual.prompts}, beside {FILE_NAME}")
-    add("--prompts", metavar="FILE", help="the same")
+    add("--prompts", metavar="FILE", help="another way to name that file")
     add("--init", action="store_true", help="draft that file from the server's tools")
     add("--from", dest="old", metavar="OLD", help="with --to: two SOURCEs, in place of a project")
     add("--to", dest="new", metavar="NEW")
@@ -109,7 +109,7 @@ def _run_init(arguments: Namespace) -> int:
 def _read_prompts_path(arguments: Namespace) -> str | None:
     if arguments.file and arguments.prompts:
         raise McpverError("the prompts file is named twice; give either FILE or --prompts")
-    return str(arguments.file or arguments.prompts or "") or None
+    return arguments.file or arguments.prompts or None
 
 
 def _read_overrides(arguments: Namespace) -> SmokeOverrides:

@@ -1,7 +1,7 @@
 """Turns the guesses about removed and split tools, or prompts, into renames."""
 
 from mcpver.findings.finding import Rename
-from mcpver.protocol.contract import EntryKind
+from mcpver.protocol.contract import EntryKind, get_parameters
 from mcpver.support.json_value import Json, JsonObject, as_object
 
 # A tool that is this surely the successor of one tool is no part of another.
@@ -69,7 +69,7 @@ def _omit_parameters(definition: JsonObject, names: set[str]) -> JsonObject:
     if not names:
         return definition
     schema = as_object(definition.get("inputSchema"))
-    properties = {key: node for key, node in _get_parameters(definition).items() if key not in names}
+    properties = {key: node for key, node in get_parameters(definition).items() if key not in names}
     result = schema | {"properties": properties}
     if isinstance(schema.get("required"), list):
         result["required"] = [
@@ -78,18 +78,14 @@ def _omit_parameters(definition: JsonObject, names: set[str]) -> JsonObject:
     return definition | {"inputSchema": result}
 
 
-def _get_parameters(definition: JsonObject) -> JsonObject:
-    return as_object(as_object(definition.get("inputSchema")).get("properties"))
-
-
 def _may_have_lost_operations(old: JsonObject, new: JsonObject) -> bool:
     """A quick test, which spares most changed tools the search for a split."""
     if _get_definitions(old) != _get_definitions(new):
         return True
-    new_parameters = _get_parameters(new)
+    new_parameters = get_parameters(new)
     return any(
         node != new_parameters.get(name) and _may_list_values(as_object(node))
-        for name, node in _get_parameters(old).items()
+        for name, node in get_parameters(old).items()
     )
 
 
